@@ -1,0 +1,1 @@
+//! The designer and the run monitor, rendered on the server and hydrated in the browser.

@@ -1,0 +1,1 @@
+//! What actions do outside the engine: HTTP calls and scripts.

@@ -1,0 +1,1 @@
+//! The sequencer, its journal, and the worker that drives runs.

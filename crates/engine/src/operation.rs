@@ -1,0 +1,125 @@
+//! The one interface between the engine and the connectors.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use expr::{Failure, Text, Value};
+use wdl::plan::{Kind, Settings};
+use wdl::{HostSettings, Status};
+
+/// Work that leaves the process or is too heavy for the sequencer. The engine has recorded the call's inputs, and
+/// owns retries, waits and `limit.timeout`. Dropping the future abandons the call.
+#[async_trait]
+pub trait Operation: Send + Sync {
+    async fn call(&self, call: Call) -> Outcome;
+}
+
+/// The operations, by the catalogue's spelling of the trigger or action type that each serves.
+pub type Operations = HashMap<&'static str, Arc<dyn Operation>>;
+
+#[derive(Debug, Clone)]
+pub struct Call {
+    pub purpose: Purpose,
+    /// Evaluated, credentials included. For a webhook, just its `subscribe` or `unsubscribe`.
+    pub inputs: Value,
+    /// What the last [`Outcome::Pending`] or [`Outcome::Polled`] asked to have back.
+    pub state: Option<Value>,
+    /// For a script: its `workflowContext`.
+    pub context: Option<Value>,
+    pub settings: Arc<Settings>,
+    pub origin: Origin,
+    /// The live settings of `host.json`.
+    pub host: Arc<HostSettings>,
+    /// The live app settings.
+    pub app_settings: Arc<HashMap<String, String>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Action,
+    /// A polling trigger asks for news.
+    Poll,
+    Subscribe,
+    Unsubscribe,
+}
+
+/// Who is calling, for tracking headers.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    pub workflow: Text,
+    /// 32 hex digits, the same for every version.
+    pub workflow_id: Text,
+    pub version: u32,
+    pub kind: Kind,
+    /// The action's or trigger's name.
+    pub operation: Text,
+    /// Absent for a trigger.
+    pub run: Option<RunOrigin>,
+}
+
+#[derive(Debug, Clone)]
+pub struct RunOrigin {
+    pub name: String,
+    pub client_tracking_id: String,
+    /// The same across retries and recovery.
+    pub idempotency_key: String,
+}
+
+#[derive(Debug, Clone)]
+pub enum Outcome {
+    Done(Reply),
+    /// A failure that the retry policy may try again, after the wait that the other side asked for, if any.
+    Retryable { reply: Reply, after: Option<Duration> },
+    /// Still going on elsewhere: call again with this state. The wait is durable.
+    Pending { state: Value, after: Duration },
+    /// The answer to [`Purpose::Poll`]. `fired` is the operation's own verdict, which a trigger condition may replace.
+    Polled { reply: Reply, fired: bool, state: Option<Value>, after: Option<Duration> },
+}
+
+/// How a call ended.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Reply {
+    pub status: Status,
+    /// Such as `OK` or `NotFound`.
+    pub code: Text,
+    pub outputs: Option<Value>,
+    pub error: Option<Fault>,
+}
+
+/// The `error` of an action or a run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fault {
+    pub code: Text,
+    pub message: Text,
+}
+
+impl Reply {
+    pub fn succeeded(outputs: Value) -> Self {
+        Self { status: Status::Succeeded, code: "OK".into(), outputs: Some(outputs), error: None }
+    }
+
+    /// An answer from a server or a child workflow, as `{statusCode, headers, body}`. 400 and above is a failure.
+    pub fn http(status_code: u16, headers: Value, body: Option<Value>) -> Self {
+        let head = [("statusCode", Value::Integer(status_code.into())), ("headers", headers)];
+        Self {
+            status: if status_code < 400 { Status::Succeeded } else { Status::Failed },
+            code: expr::content::status_name(status_code).into(),
+            outputs: Some(Value::object(head.into_iter().chain(body.map(|body| ("body", body))))),
+            error: None,
+        }
+    }
+}
+
+impl From<Failure> for Reply {
+    fn from(failure: Failure) -> Self {
+        let error = Fault { code: failure.error_code.into(), message: failure.message.into() };
+        Self { status: Status::Failed, code: failure.code.into(), outputs: failure.outputs, error: Some(error) }
+    }
+}
+
+/// Whether Azure's retry policies try again after this HTTP status.
+pub fn is_retryable(status_code: u16) -> bool {
+    matches!(status_code, 408 | 429 | 500..)
+}

@@ -1,0 +1,26 @@
+use std::borrow::Cow;
+
+use crate::Value;
+
+/// Why an action failed, in the terms that its record uses.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    /// The action's `code`, such as `BadRequest`.
+    pub code: Cow<'static, str>,
+    /// Its `error.code`, such as `InvalidTemplate`.
+    pub error_code: Cow<'static, str>,
+    pub message: String,
+    pub outputs: Option<Value>,
+}
+
+impl Failure {
+    /// A failure whose two codes are the same.
+    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code: code.into(), error_code: code.into(), message: message.into(), outputs: None }
+    }
+
+    pub fn bad_request(error_code: &'static str, message: impl Into<String>) -> Self {
+        Self { error_code: error_code.into(), ..Self::new("BadRequest", message) }
+    }
+}

@@ -1,0 +1,99 @@
+//! The engine's values: JSON with decimals and ordered keys, shared so that a clone copies a pointer.
+
+mod object;
+
+use std::sync::Arc;
+
+pub use object::Object;
+pub use rust_decimal::Decimal;
+
+pub type Text = Arc<str>;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub enum Value {
+    #[default]
+    Null,
+    Bool(bool),
+    Integer(i64),
+    Float(f64),
+    Decimal(Decimal),
+    String(Text),
+    Array(Arc<Vec<Value>>),
+    Object(Arc<Object>),
+}
+
+impl Value {
+    pub fn object<K: Into<Text>>(members: impl IntoIterator<Item = (K, Value)>) -> Self {
+        members.into_iter().map(|(key, value)| (key.into(), value)).collect::<Object>().into()
+    }
+
+    pub fn array(elements: impl IntoIterator<Item = Value>) -> Self {
+        Self::Array(Arc::new(elements.into_iter().collect()))
+    }
+
+    /// The member of an object, found as [`Object::get`] finds it.
+    pub fn get(&self, name: &str) -> Option<&Value> {
+        self.as_object()?.get(name)
+    }
+
+    pub fn is_null(&self) -> bool {
+        matches!(self, Self::Null)
+    }
+
+    pub fn as_bool(&self) -> Option<bool> {
+        if let Self::Bool(flag) = self { Some(*flag) } else { None }
+    }
+
+    pub fn as_integer(&self) -> Option<i64> {
+        if let Self::Integer(number) = self { Some(*number) } else { None }
+    }
+
+    /// An integer, a whole float or a string of digits: definitions spell counts and status codes in all three ways.
+    pub fn to_whole_number(&self) -> Option<i64> {
+        match self {
+            Self::Integer(number) => Some(*number),
+            Self::Float(number) if number.fract() == 0.0 => Some(*number as i64),
+            Self::String(text) => text.trim().parse().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn as_str(&self) -> Option<&str> {
+        if let Self::String(text) = self { Some(text) } else { None }
+    }
+
+    pub fn as_array(&self) -> Option<&[Value]> {
+        if let Self::Array(elements) = self { Some(elements) } else { None }
+    }
+
+    pub fn as_object(&self) -> Option<&Object> {
+        if let Self::Object(object) = self { Some(object) } else { None }
+    }
+
+    /// The type's name in error messages.
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "Null",
+            Self::Bool(_) => "Boolean",
+            Self::Integer(_) => "Integer",
+            Self::Float(_) => "Float",
+            Self::Decimal(_) => "Decimal",
+            Self::String(_) => "String",
+            Self::Array(_) => "Array",
+            Self::Object(_) => "Object",
+        }
+    }
+}
+
+macro_rules! value_from {
+    ($($source:ty => $variant:ident),*) => {$(
+        impl From<$source> for Value {
+            fn from(source: $source) -> Self {
+                Self::$variant(source.into())
+            }
+        }
+    )*};
+}
+
+value_from!(bool => Bool, i64 => Integer, f64 => Float, Decimal => Decimal, &str => String, String => String,
+    Text => String, Vec<Value> => Array, Object => Object);

@@ -1,0 +1,1 @@
+//! Durable state behind one interface, and the only place with SQL.
