@@ -1,1 +1,19 @@
-//! The requests and replies of the HTTP API, shared by the server and the UI.
+//! The requests and replies of the HTTP API, shared by the server, the command line and the UI.
+//!
+//! Azure's shapes are kept as Azure sends them, and Millrace's fields are added beside them. [`path`] builds the
+//! address of each resource. This crate sends nothing.
+
+pub mod action;
+pub mod draft;
+pub mod error;
+pub mod path;
+pub mod project;
+pub mod resource;
+pub mod resubmit;
+pub mod run;
+pub mod trigger;
+pub mod version;
+pub mod workflow;
+
+pub use error::{Error, ErrorBody, Fault};
+pub use resource::{ContentLink, Correlation, List, RawJson, Reference, Resource};

@@ -1,0 +1,61 @@
+//! What the designer asks while a workflow is being written.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Fault;
+use crate::action::RepetitionIndex;
+use crate::run::Start;
+
+/// The body of `POST /workflows/{w}/test`, which runs a draft without publishing it and answers with
+/// [`Started`](crate::run::Started).
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Test {
+    /// The text of a `workflow.json`.
+    pub source: String,
+    #[serde(default)]
+    pub start: Start,
+    /// A past run of this workflow, whose trigger is used in place of `start`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trigger_of_run: Option<String>,
+}
+
+/// The body of `POST /workflows/{w}/runs/{r}/evaluate`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Evaluate {
+    /// A value as a definition would hold it, such as `"@body('Get')?['id']"`.
+    pub expression: Value,
+    /// The action in whose place to evaluate, which decides what `item()` is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<String>,
+    /// A loop that isn't named is at its first iteration.
+    #[serde(default)]
+    pub repetition_indexes: Vec<RepetitionIndex>,
+}
+
+/// An expression that fails is an answer, not an error of the request.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Evaluation {
+    Value(Value),
+    Error(Fault),
+}
+
+/// The body of `POST /occurrences`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Schedule {
+    /// A trigger's `recurrence`.
+    pub recurrence: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Occurrences {
+    /// The next five.
+    Times(Vec<Timestamp>),
+    Error(Fault),
+}

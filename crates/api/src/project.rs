@@ -1,0 +1,70 @@
+//! Whole projects: what `--project` loaded, deployments and exports.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use wdl::Problem;
+
+/// The text of a project's files, by their paths from its root with `/` between the parts: `host.json`,
+/// `orders/workflow.json`, `Artifacts/Maps/order.xslt`.
+pub type Files = BTreeMap<String, String>;
+
+/// The answer of `GET /project`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Project {
+    /// Absent when the server has no `--project`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub folder: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loaded_time: Option<Timestamp>,
+    pub problems: Vec<FileProblems>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileProblems {
+    /// A key of [`Files`].
+    pub file: String,
+    pub problems: Vec<Problem>,
+}
+
+/// The body of `POST /deployments`, which publishes all of a project or none of it.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Deployment {
+    pub files: Files,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comment: Option<String>,
+    #[serde(default)]
+    pub dry_run: bool,
+}
+
+/// What a deployment did, or would do. An invalid project gets 400, with each problem's file in its message.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Deployed {
+    pub workflows: Vec<DeployedWorkflow>,
+    /// Warnings, and what can't run.
+    pub problems: Vec<FileProblems>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct DeployedWorkflow {
+    pub name: String,
+    pub change: Change,
+    /// The latest version after the deployment.
+    pub version: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Change {
+    Created,
+    Updated,
+    Unchanged,
+}
+
+/// The answer of `GET /export`: the latest version of every workflow, and the project's files less their secrets.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Export {
+    pub files: Files,
+}

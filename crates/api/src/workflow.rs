@@ -1,0 +1,80 @@
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use wdl::Problem;
+use wdl::plan::Kind;
+
+use crate::{Fault, RawJson};
+
+/// The answer to reading, saving or patching a workflow. Listing gives a bare array of these.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Workflow {
+    pub name: String,
+    pub kind: Kind,
+    pub is_disabled: bool,
+    pub href: String,
+    #[serde(rename = "definition_href")]
+    pub definition_href: String,
+    pub triggers: BTreeMap<String, TriggerType>,
+    pub health: Health,
+    /// The latest version, which is also the `ETag`. Absent for a project file that has never loaded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changed_time: Option<Timestamp>,
+    /// When false, `health.error` says why.
+    pub runnable: bool,
+    /// Those of the latest version, or of the project file when that is broken.
+    pub problems: Vec<Problem>,
+    /// Comes from `--project`, so it can't be written or deleted through the API.
+    pub from_project: bool,
+    /// Left out of lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub definition: Option<RawJson>,
+    /// The whole `workflow.json`, exactly as it was saved. Left out of lists.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TriggerType {
+    #[serde(rename = "type")]
+    pub type_name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Health {
+    pub state: HealthState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Fault>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum HealthState {
+    Healthy,
+    Unhealthy,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    Enabled,
+    Disabled,
+}
+
+/// The body of `PATCH /workflows/{w}`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Patch {
+    pub state: State,
+}
+
+/// The answer of `POST /workflows/{w}/validate` when the definition is valid.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Validation {
+    pub runnable: bool,
+    pub problems: Vec<Problem>,
+}
