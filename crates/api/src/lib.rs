@@ -4,8 +4,12 @@
 //! address of each resource. This crate sends nothing.
 
 pub mod action;
+pub mod bulk;
 pub mod draft;
 pub mod error;
+pub mod filter;
+pub mod monitor;
+mod monitor_path;
 pub mod path;
 pub mod project;
 pub mod resource;

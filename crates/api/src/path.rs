@@ -6,6 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use wdl::Status;
 
 use crate::action::RepetitionIndex;
+pub use crate::monitor_path::*;
 
 pub const BASE: &str = "/manage";
 /// The same API is served here, where Azure's clients look for it.

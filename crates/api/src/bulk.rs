@@ -1,0 +1,125 @@
+//! Resubmitting, cancelling or dismissing many runs.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use crate::filter::Filter;
+use crate::resubmit::{ActionName, From};
+use crate::{Fault, Resource};
+
+/// Send it with a bulk request, and a repeat of that request gets the first answer.
+pub const IDEMPOTENCY_KEY_HEADER: &str = "idempotency-key";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    Resubmit,
+    Cancel,
+    Dismiss,
+}
+
+/// The body of `POST /runs/resubmit`, `/runs/cancel` and `/runs/dismiss`. A dry run answers with a [`Count`];
+/// otherwise the answer is 202 with the [`Operation`].
+#[skip_serializing_none]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+pub struct Request {
+    /// Runs by name. Give this or `filter`.
+    pub runs: Option<Vec<String>>,
+    pub filter: Option<Filter>,
+    pub note: Option<String>,
+    /// Runs a second. Without it, one run after another as fast as they are accepted.
+    pub pace: Option<f64>,
+    pub dry_run: bool,
+
+    /// This and the rest are for a resubmit, as in [`Resubmit`](crate::resubmit::Resubmit).
+    pub from: Option<From>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub actions_to_resubmit: Vec<ActionName>,
+    pub version: Option<String>,
+    /// Also runs that were resubmitted or dismissed before.
+    pub include_handled: bool,
+    /// Also child runs whose failed parent is selected.
+    pub include_children: bool,
+}
+
+/// What a bulk request would do.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Count {
+    /// The runs that it would act on.
+    pub count: u64,
+    /// Those and the skipped ones.
+    pub selected: u64,
+    pub skipped: Vec<Skipped>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Skipped {
+    pub code: String,
+    pub message: String,
+    pub count: u64,
+}
+
+pub type Operation = Resource<OperationProperties>;
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct OperationProperties {
+    pub kind: Kind,
+    pub status: State,
+    pub by: String,
+    pub note: Option<String>,
+    pub pace: Option<f64>,
+    pub start_time: Timestamp,
+    pub end_time: Option<Timestamp>,
+    pub progress: Progress,
+    /// One page, oldest run first. Left out of `GET /operations`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub outcomes: Vec<RunOutcome>,
+    /// The operation again, with the next page of outcomes.
+    pub next_link: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    Running,
+    /// Every run has its outcome.
+    Completed,
+    /// The runs that it hadn't reached stay `Pending`.
+    Stopped,
+}
+
+/// How many runs have each outcome.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub total: u64,
+    pub pending: u64,
+    pub done: u64,
+    pub skipped: u64,
+    pub refused: u64,
+}
+
+#[skip_serializing_none]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RunOutcome {
+    pub run: String,
+    /// Absent when there is no such run.
+    pub workflow: Option<String>,
+    pub outcome: Outcome,
+    /// Why it was skipped or refused.
+    pub reason: Option<Fault>,
+    /// The run that a resubmit started.
+    pub new_run: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Pending,
+    Done,
+    /// There was nothing to do, or doing it would have repeated work.
+    Skipped,
+    /// It was tried and can't be done.
+    Refused,
+}
