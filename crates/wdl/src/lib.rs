@@ -3,13 +3,25 @@
 //! This crate does no I/O and evaluates nothing, so it also runs in the browser. Start at [`Plan`], which is what a
 //! valid definition becomes.
 
+pub mod duration;
+mod host;
+pub mod json;
+pub mod lenient;
+mod place;
 pub mod plan;
+pub mod pointer;
 mod problem;
+pub mod recurrence;
+mod retry;
 mod status;
 pub mod syntax;
 mod template;
 
+pub use host::{ByKind, HostSettings, HttpSettings};
+pub use json::{Json, decode};
 pub use plan::Plan;
-pub use problem::{Position, Problem, Severity};
+pub use problem::{Position, Problem, Severity, suggestion};
+pub use recurrence::Recurrence;
+pub use retry::RetryPolicy;
 pub use status::{Status, StatusSet};
-pub use template::{Part, Source, Template};
+pub use template::{Part, Source, Template, TemplateError};

@@ -1,3 +1,6 @@
+use std::borrow::Cow;
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 /// Something wrong with a definition or a project file, and where it is.
@@ -30,4 +33,73 @@ pub enum Severity {
 pub struct Position {
     pub line: u32,
     pub column: u32,
+}
+
+impl Problem {
+    pub fn new(severity: Severity, code: &str, pointer: &str, message: impl Into<String>) -> Self {
+        let (code, pointer) = (code.to_owned(), pointer.to_owned());
+        Self { severity, code, message: message.into(), pointer, position: None, action: None }
+    }
+
+    pub fn error(code: &str, pointer: &str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Error, code, pointer, message)
+    }
+
+    pub fn warning(code: &str, pointer: &str, message: impl Into<String>) -> Self {
+        Self::new(Severity::Warning, code, pointer, message)
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(Position { line, column }) = self.position {
+            write!(out, "line {line}, column {column}: ")?;
+        }
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Problem {}
+
+impl Position {
+    pub const START: Self = Self { line: 1, column: 1 };
+
+    /// The position reached by going over this text.
+    pub fn after(self, text: &str) -> Self {
+        let columns = |line: &str| line.chars().count() as u32;
+        match text.rsplit_once('\n') {
+            Some((lines, last)) => {
+                Self { line: self.line + 1 + lines.matches('\n').count() as u32, column: 1 + columns(last) }
+            }
+            None => Self { column: self.column + columns(text), ..self },
+        }
+    }
+}
+
+/// As much of a user's text as fits in a message.
+pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
+    const LONGEST: usize = 100;
+    match text.char_indices().nth(LONGEST) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// A sentence to append that offers the nearest of some names, or nothing if none is near.
+pub fn suggestion<'a>(misspelt: &str, names: impl IntoIterator<Item = &'a str>) -> String {
+    // Comparing costs the product of the lengths, and no real name is this long.
+    const LONGEST: usize = 128;
+    if misspelt.len() > LONGEST {
+        return String::new();
+    }
+    let misspelt = misspelt.to_lowercase();
+    let tolerance = (misspelt.chars().count() / 3).max(1);
+    let plausible = names.into_iter().filter(|name| name.len().abs_diff(misspelt.len()) <= tolerance);
+    let distances = plausible.map(|name| (strsim::osa_distance(&misspelt, &name.to_lowercase()), name));
+    let nearest = distances.filter(|(distance, _)| *distance <= tolerance).min_by_key(|(distance, _)| *distance);
+    nearest.map(|(_, name)| format!(" Did you mean '{name}'?")).unwrap_or_default()
 }

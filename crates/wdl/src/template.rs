@@ -1,6 +1,8 @@
 use serde_json::Value;
 
-use crate::syntax::Expr;
+use crate::pointer;
+use crate::problem::excerpt;
+use crate::syntax::{self, Expr, SegmentKind, SyntaxError};
 
 /// A JSON value whose strings, object keys included, have been parsed for expressions.
 #[derive(Debug, Clone, PartialEq)]
@@ -14,7 +16,10 @@ pub enum Template {
     Array(Vec<Template>),
     Object(Vec<(Template, Template)>),
     /// A condition in object form, such as `{"equals": [a, b]}`.
-    Call { name: String, arguments: Vec<Template> },
+    Call {
+        name: String,
+        arguments: Vec<Template>,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -30,8 +35,86 @@ pub struct Source {
     pub expr: Expr,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("The expression \"{}\" can't be read: {error}.", excerpt(.expression))]
+pub struct TemplateError {
+    /// Leads from the parsed value to the string at fault.
+    pub pointer: String,
+    /// The text that the error's span is in.
+    pub expression: String,
+    pub error: SyntaxError,
+}
+
+/// Told of each expression met, with the pointer to its string.
+pub(crate) type Observer<'a> = dyn FnMut(&str, Result<&Source, TemplateError>) + 'a;
+
 impl Template {
     pub const NULL: Self = Self::Literal(Value::Null);
+
+    pub fn parse(value: &Value) -> Result<Self, TemplateError> {
+        let mut first_error = None;
+        let template = Self::observed(value, "", &mut |_, parsed| first_error = first_error.take().or(parsed.err()));
+        first_error.map_or(Ok(template), Err)
+    }
+
+    /// Parses all of a value, leaving out the expressions that are at fault.
+    pub(crate) fn observed(value: &Value, at: &str, observe: &mut Observer) -> Self {
+        match value {
+            Value::String(text) => Self::string(text, at, observe),
+            Value::Array(items) => {
+                let item = |(index, item): (usize, _)| Self::observed(item, &format!("{at}/{index}"), observe);
+                Self::Array(items.iter().enumerate().map(item).collect())
+            }
+            Value::Object(members) => {
+                let member = |(key, value): (&String, _)| {
+                    let at = pointer::child(at, key);
+                    (Self::string(key, &at, observe), Self::observed(value, &at, observe))
+                };
+                Self::Object(members.iter().map(member).collect())
+            }
+            scalar => Self::Literal(scalar.clone()),
+        }
+    }
+
+    fn string(text: &str, at: &str, observe: &mut Observer) -> Self {
+        if !text.contains('@') {
+            return Self::Literal(text.into());
+        }
+        let mut parts = Vec::new();
+        for segment in syntax::segments(text) {
+            let piece = &text[segment.span];
+            match (segment.kind, parts.last_mut()) {
+                (SegmentKind::Text, Some(Part::Text(before))) => before.push_str(piece),
+                (SegmentKind::Text, _) => parts.push(Part::Text(piece.to_owned())),
+                (kind, _) => match Source::parse(piece, kind, at) {
+                    Ok(source) => {
+                        observe(at, Ok(&source));
+                        if kind == SegmentKind::Whole {
+                            return Self::Expression(source);
+                        }
+                        parts.push(Part::Expression(source));
+                    }
+                    Err(error) => observe(at, Err(error)),
+                },
+            }
+        }
+        match parts.as_slice() {
+            [Part::Text(text)] => Self::Literal(text.as_str().into()),
+            _ => Self::Interpolation(parts),
+        }
+    }
+
+    /// The value, if there is no expression anywhere in it.
+    pub fn constant(&self) -> Option<Value> {
+        match self {
+            Self::Literal(value) => Some(value.clone()),
+            Self::Array(items) => items.iter().map(Self::constant).collect(),
+            Self::Object(members) => {
+                members.iter().map(|(key, value)| Some((key.as_str()?, value.constant()?))).collect()
+            }
+            Self::Expression(_) | Self::Interpolation(_) | Self::Call { .. } => None,
+        }
+    }
 
     /// The member of an object that has this literal key, in any letter case.
     pub fn field(&self, name: &str) -> Option<&Self> {
@@ -44,5 +127,17 @@ impl Template {
             Self::Literal(value) => value.as_str(),
             _ => None,
         }
+    }
+}
+
+impl Source {
+    fn parse(text: &str, kind: SegmentKind, at: &str) -> Result<Self, TemplateError> {
+        let parsed = syntax::parse(text).and_then(|expr| match kind {
+            SegmentKind::Unclosed => {
+                Err(SyntaxError { message: "'@{' has no closing '}'".to_owned(), span: text.len()..text.len() })
+            }
+            _ => Ok(Self { text: text.to_owned(), expr }),
+        });
+        parsed.map_err(|error| TemplateError { pointer: at.to_owned(), expression: text.to_owned(), error })
     }
 }

@@ -92,18 +92,39 @@ pub enum Step {
     /// The variables in the order of `inputs.variables`.
     InitializeVariables(Vec<VariableId>),
     ChangeVariable(VariableId, VariableChange),
-    Scope { body: BlockId },
+    Scope {
+        body: BlockId,
+    },
     /// A missing `else` is an empty block.
-    If { condition: Template, then: BlockId, otherwise: BlockId },
+    If {
+        condition: Template,
+        then: BlockId,
+        otherwise: BlockId,
+    },
     /// A missing `default` is an empty block.
-    Switch { on: Template, cases: Vec<Case>, default: BlockId },
+    Switch {
+        on: Template,
+        cases: Vec<Case>,
+        default: BlockId,
+    },
     /// `concurrency` is 1 for `Sequential`, and absent when the host's default applies.
-    Foreach { items: Template, body: BlockId, concurrency: Option<u32> },
-    Until { condition: Template, body: BlockId, count: Option<Template>, timeout: Option<Template> },
+    Foreach {
+        items: Template,
+        body: BlockId,
+        concurrency: Option<u32>,
+    },
+    Until {
+        condition: Template,
+        body: BlockId,
+        count: Option<Template>,
+        timeout: Option<Template>,
+    },
     Wait,
     Terminate,
     Response,
-    Workflow { child: String },
+    Workflow {
+        child: String,
+    },
     /// Done outside the engine, by the connector that serves [`Settings::type_name`].
     Operation,
 }
@@ -195,7 +216,11 @@ pub struct Trigger {
 #[derive(Debug, Clone)]
 pub enum TriggerSource {
     /// `method` is in capitals.
-    Request { method: Option<String>, relative_path: Option<String>, schema: Option<Value> },
+    Request {
+        method: Option<String>,
+        relative_path: Option<String>,
+        schema: Option<Value>,
+    },
     Recurrence,
     SlidingWindow,
     /// Asks its connector for news at each occurrence of its recurrence.
