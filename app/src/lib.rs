@@ -1,1 +1,24 @@
-//! The designer and the run monitor, rendered on the server and hydrated in the browser.
+//! The designer and the run monitor: rendered on the server, then hydrated in the browser.
+//!
+//! Every screen gets its data from the management HTTP API through [`client`], so the UI can do nothing that a script
+//! can't. Start at [`App`] for the pages, and at [`widgets`] for what they are made of.
+
+#![recursion_limit = "256"]
+
+pub mod client;
+pub mod format;
+mod frame;
+mod routes;
+mod sign_in;
+pub mod url;
+pub mod widgets;
+
+pub use routes::{App, shell};
+
+/// The browser's entry point.
+#[cfg(feature = "hydrate")]
+#[wasm_bindgen::prelude::wasm_bindgen]
+pub fn hydrate() {
+    console_error_panic_hook::set_once();
+    leptos::mount::hydrate_body(App);
+}

@@ -1,0 +1,89 @@
+//! The server's event stream, which tells live queries when to read again.
+
+use std::time::Duration;
+
+use api::path::{BASE, EVENTS};
+use leptos::ev;
+use leptos::prelude::*;
+use wasm_bindgen::prelude::{Closure, JsCast};
+use web_sys::EventSource;
+
+const RETRY: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy)]
+pub struct Live {
+    changes: Trigger,
+    lost: RwSignal<bool>,
+}
+
+impl Live {
+    pub(crate) fn provide() -> Self {
+        let live = Self { changes: Trigger::new(), lost: RwSignal::new(false) };
+        provide_context(live);
+        Effect::new(move || live.listen());
+        live
+    }
+
+    pub fn expect() -> Self {
+        expect_context()
+    }
+
+    pub fn is_lost(self) -> bool {
+        self.lost.get()
+    }
+
+    /// Makes every live query read again, as after a write.
+    pub fn refresh(self) {
+        self.changes.notify();
+    }
+
+    pub(super) fn track(self) {
+        self.changes.track();
+    }
+
+    fn listen(self) {
+        let reconnect = Trigger::new();
+        let listener = window_event_listener(ev::visibilitychange, move |_| reconnect.notify());
+        on_cleanup(move || listener.remove());
+        // A browser allows only six connections to a host, so a hidden tab gives its own back.
+        Effect::new(move |previous: Option<Option<Stream>>| {
+            reconnect.track();
+            drop(previous);
+            if document().hidden() { None } else { Stream::open(self, reconnect) }
+        });
+    }
+}
+
+struct Stream {
+    source: EventSource,
+    _handlers: [Closure<dyn Fn()>; 2],
+}
+
+impl Stream {
+    fn open(live: Live, reconnect: Trigger) -> Option<Self> {
+        let source = EventSource::new(&format!("{BASE}{EVENTS}")).ok()?;
+        let changed = Closure::<dyn Fn()>::new(move || {
+            if live.lost.get_untracked() {
+                live.lost.set(false);
+            }
+            live.refresh();
+        });
+        let failed = Closure::<dyn Fn()>::new(move || {
+            live.lost.set(true);
+            // The stream can't tell an ended session from a stopped server; an ordinary request can.
+            live.refresh();
+            set_timeout(move || reconnect.notify(), RETRY);
+        });
+        // Whatever happened before the stream opened was missed, so opening counts as a change.
+        source.set_onopen(Some(changed.as_ref().unchecked_ref()));
+        source.set_onmessage(Some(changed.as_ref().unchecked_ref()));
+        source.set_onerror(Some(failed.as_ref().unchecked_ref()));
+        Some(Self { source, _handlers: [changed, failed] })
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.source.close();
+    }
+}

@@ -1,0 +1,119 @@
+//! Calls made from the browser.
+
+use gloo_net::http::{Headers, Method, RequestBuilder};
+use leptos::prelude::window;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Error;
+use crate::url;
+use api::path::BASE;
+
+pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Error> {
+    Request::get(path).send().await
+}
+
+#[must_use]
+pub struct Request {
+    method: Method,
+    address: String,
+    headers: Vec<(&'static str, String)>,
+    body: Option<String>,
+}
+
+/// A successful answer.
+pub struct Reply {
+    pub status: u16,
+    pub body: String,
+    headers: Headers,
+}
+
+impl Reply {
+    pub fn header(&self, name: &str) -> Option<String> {
+        self.headers.get(name)
+    }
+}
+
+impl Request {
+    pub fn get(path: impl AsRef<str>) -> Self {
+        Self::new(Method::GET, path.as_ref())
+    }
+
+    pub fn post(path: impl AsRef<str>) -> Self {
+        Self::new(Method::POST, path.as_ref())
+    }
+
+    pub fn put(path: impl AsRef<str>) -> Self {
+        Self::new(Method::PUT, path.as_ref())
+    }
+
+    pub fn patch(path: impl AsRef<str>) -> Self {
+        Self::new(Method::PATCH, path.as_ref())
+    }
+
+    pub fn delete(path: impl AsRef<str>) -> Self {
+        Self::new(Method::DELETE, path.as_ref())
+    }
+
+    /// Reads a link that the API gave out. Only its path is used, since behind a proxy the server may not know the
+    /// host by which the browser reaches it.
+    pub fn follow(link: &str) -> Self {
+        let after_scheme = link.split_once("://").map_or(link, |(_, rest)| rest);
+        let path = after_scheme.find('/').map_or("/", |start| &after_scheme[start..]);
+        Self { address: path.to_owned(), ..Self::get("") }
+    }
+
+    fn new(method: Method, path: &str) -> Self {
+        Self { method, address: format!("{BASE}{path}"), headers: Vec::new(), body: None }
+    }
+
+    pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
+        self.headers.push((name, value.into()));
+        self
+    }
+
+    pub fn json(self, body: &impl Serialize) -> Self {
+        self.json_text(serde_json::to_string(body).expect("the API's types have only string keys"))
+    }
+
+    /// Sends JSON exactly as it is written.
+    pub fn json_text(mut self, body: String) -> Self {
+        self.body = Some(body);
+        self.header("content-type", "application/json")
+    }
+
+    /// Sends the request and reads the answer as JSON.
+    pub async fn send<T: DeserializeOwned>(self) -> Result<T, Error> {
+        Ok(serde_json::from_str(&self.reply().await?.body)?)
+    }
+
+    pub async fn reply(self) -> Result<Reply, Error> {
+        let reply = self.fetch().await.map_err(|_| Error::Unreachable)?;
+        if reply.status == 401 {
+            go_to_sign_in();
+        }
+        match reply.status {
+            200..300 => Ok(reply),
+            status => Err(Error::refusal(status, &reply.body)),
+        }
+    }
+
+    async fn fetch(self) -> Result<Reply, gloo_net::Error> {
+        let mut builder = RequestBuilder::new(&self.address).method(self.method);
+        for (name, value) in &self.headers {
+            builder = builder.header(name, value);
+        }
+        let request = match self.body {
+            Some(body) => builder.body(body)?,
+            None => builder.build()?,
+        };
+        let response = request.send().await?;
+        Ok(Reply { status: response.status(), headers: response.headers(), body: response.text().await? })
+    }
+}
+
+fn go_to_sign_in() {
+    let location = window().location();
+    let here = location.pathname().unwrap_or_default() + &location.search().unwrap_or_default();
+    _ = location.assign(&url::with_query(api::path::SIGN_IN, &[("next", &here)]));
+}

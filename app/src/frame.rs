@@ -1,0 +1,60 @@
+//! What surrounds every page once the visitor has signed in.
+
+use icondata_lu as icons;
+use leptos::prelude::*;
+use leptos_router::components::Outlet;
+use leptos_router::hooks::use_location;
+
+use crate::client::Live;
+use crate::widgets::{Icon, ToastList};
+
+#[component]
+pub fn Frame() -> impl IntoView {
+    let live = Live::provide();
+    let offline = move || {
+        live.is_lost().then(|| {
+            view! {
+                <Icon icon=icons::LuWifiOff />
+                "The connection to the server is lost, so this page may be out of date. Reconnecting…"
+            }
+        })
+    };
+    view! {
+        <div class="frame">
+            <a class="skip-link" href="#content">"Skip to the content"</a>
+            <Navigation />
+            <main id="content" tabindex="-1">
+                <div class="offline" role="status">{offline}</div>
+                <Outlet />
+            </main>
+            <ToastList />
+        </div>
+    }
+}
+
+#[component]
+fn Navigation() -> impl IntoView {
+    let path = use_location().pathname;
+    let section = Memo::new(move |_| section_of(&path.read()));
+    let current = move |href: &'static str| move || (section.get() == href).then_some("page");
+    view! {
+        <nav class="navigation" aria-label="Main">
+            <span class="brand"><Icon icon=icons::LuWaves /><span>"Millrace"</span></span>
+            <a href="/" aria-current=current("/")>"Overview"</a>
+            <a href="/workflows" aria-current=current("/workflows")>"Workflows"</a>
+            <a href="/runs" aria-current=current("/runs")>"Runs"</a>
+            <form method="post" action=api::path::SIGN_OUT>
+                <button title="Sign out"><Icon icon=icons::LuLogOut /><span>"Sign out"</span></button>
+            </form>
+        </nav>
+    }
+}
+
+fn section_of(path: &str) -> &'static str {
+    let segments: Vec<_> = path.split('/').skip(1).collect();
+    match segments[..] {
+        ["runs", ..] | ["workflows", _, "runs", ..] => "/runs",
+        ["workflows", ..] => "/workflows",
+        _ => "/",
+    }
+}

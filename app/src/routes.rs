@@ -1,0 +1,70 @@
+//! The document and its pages.
+
+use leptos::prelude::*;
+use leptos_meta::{MetaTags, Title, provide_meta_context};
+use leptos_router::components::{ParentRoute, Route, Router, Routes};
+use leptos_router::{SsrMode, path};
+
+use crate::frame::Frame;
+use crate::sign_in::SignInPage;
+use crate::widgets::{Clock, Empty, Toasts};
+
+/// The HTML document around [`App`].
+pub fn shell(options: LeptosOptions) -> impl IntoView {
+    let stylesheet = format!("/{}/{}.css", options.site_pkg_dir, options.output_name);
+    view! {
+        <!DOCTYPE html>
+        <html lang="en">
+            <head>
+                <meta charset="utf-8" />
+                <meta name="viewport" content="width=device-width, initial-scale=1" />
+                <link rel="icon" type="image/svg+xml" href="/favicon.svg" />
+                <link rel="stylesheet" href=stylesheet />
+                <HydrationScripts options />
+                <MetaTags />
+            </head>
+            <body>
+                <App />
+            </body>
+        </html>
+    }
+}
+
+#[component]
+pub fn App() -> impl IntoView {
+    provide_meta_context();
+    Clock::provide();
+    Toasts::provide();
+    Effect::new(mark_interactive);
+
+    view! {
+        <Title formatter=|page: String| format!("{page} · Millrace") />
+        <Router>
+            <Routes fallback=NotFoundPage>
+                <Route path=path!("/sign-in") view=SignInPage />
+                <ParentRoute path=path!("") view=Frame ssr=SsrMode::Async>
+                    <Route path=path!("") view=NotFoundPage />
+                </ParentRoute>
+            </Routes>
+        </Router>
+    }
+}
+
+/// Tells styles and browser tests that the page's controls now respond.
+fn mark_interactive() {
+    if let Some(body) = document().body() {
+        _ = body.set_attribute("data-interactive", "");
+    }
+}
+
+#[component]
+fn NotFoundPage() -> impl IntoView {
+    view! {
+        <Title text="Page not found" />
+        <main class="standalone">
+            <Empty icon=icondata_lu::LuCompass title="There is no page at this address">
+                <a href="/">"Go to the overview"</a>
+            </Empty>
+        </main>
+    }
+}

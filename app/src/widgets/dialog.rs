@@ -1,0 +1,50 @@
+use leptos::html;
+use leptos::prelude::*;
+use send_wrapper::SendWrapper;
+use wasm_bindgen::JsCast;
+
+use super::Icon;
+
+/// A modal dialog, open for as long as it is mounted. Its buttons go in a `<footer>`.
+#[component]
+pub fn Dialog(
+    #[prop(into)] title: String,
+    /// Called on Escape and by the close button.
+    #[prop(into)]
+    on_close: Callback<()>,
+    #[prop(optional)] wide: bool,
+    children: Children,
+) -> impl IntoView {
+    let dialog = NodeRef::<html::Dialog>::new();
+    Effect::new(move || {
+        if let Some(dialog) = dialog.get() {
+            return_focus_on_cleanup();
+            _ = dialog.show_modal();
+        }
+    });
+    let label = title.clone();
+    view! {
+        <dialog class="dialog" class:wide=wide aria-label=label node_ref=dialog on:close=move |_| _ = on_close.try_run(())>
+            <h2>{title}</h2>
+            {children()}
+            <button type="button" class="button quiet close" aria-label="Close" on:click=move |_| on_close.run(())>
+                <Icon icon=icondata_lu::LuX />
+            </button>
+        </dialog>
+    }
+}
+
+/// Browsers do this for a dialog that is closed, but not for one that is removed.
+fn return_focus_on_cleanup() {
+    if let Some(opener) = document().active_element().and_then(|active| active.dyn_into::<web_sys::HtmlElement>().ok())
+    {
+        let opener = SendWrapper::new(opener);
+        on_cleanup(move || {
+            request_animation_frame(move || {
+                if document().active_element() == document().body().map(Into::into) {
+                    _ = opener.focus();
+                }
+            })
+        });
+    }
+}
