@@ -1,1 +1,46 @@
 //! Durable state behind one interface, and the only place with SQL.
+//!
+//! The store keeps bytes for the engine and doesn't know what a record means. Start at [`Commit`], which is all that a
+//! run ever writes. Nothing in the interface assumes a single process: claims, leases and fences are explicit.
+
+mod commit;
+mod ids;
+mod runs;
+mod sqlite;
+mod triggers;
+mod workers;
+mod workflows;
+
+use std::path::PathBuf;
+
+pub use commit::*;
+pub use ids::*;
+pub use runs::*;
+pub use sqlite::SqliteStore;
+pub use triggers::*;
+pub use workers::*;
+pub use workflows::*;
+
+/// Every concern of the store. Each database implements each of them.
+pub trait Store: Runs + Triggers + Workers + Workflows + Send + Sync + 'static {}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("another Millrace process is using {0}; stop it, or give this one another --data folder")]
+    InUse(PathBuf),
+    #[error("cannot use {path}: {source}")]
+    Folder { path: PathBuf, source: std::io::Error },
+    #[error("the store was written by a newer version of Millrace; upgrade this one")]
+    TooNew,
+    #[error("cannot bring the store up to date: {0}")]
+    Migration(sqlx::migrate::MigrateError),
+    #[error("the store holds something that Millrace did not write: {0}")]
+    Corrupt(String),
+    #[error("the database failed: {0}")]
+    Database(#[from] sqlx::Error),
+    /// The transaction that a commit shared with others failed.
+    #[error("the write failed: {0}")]
+    Commit(String),
+}

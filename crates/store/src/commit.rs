@@ -1,0 +1,163 @@
+use jiff::Timestamp;
+use wdl::Status;
+
+use crate::{Fence, RunId, TriggerWrite, VersionId, WorkerId, WorkflowId};
+
+/// Writes that land together or not at all.
+#[derive(Debug, Clone, Default)]
+pub struct Commit {
+    pub runs: Vec<RunWrite>,
+    pub signals: Vec<Signal>,
+    pub trigger: Option<TriggerWrite>,
+    /// The commit is stale if this run has a disposition.
+    pub unless_handled: Option<RunId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Committed {
+    Done {
+        /// New runs that found their workflow's queue full, and were left out.
+        refused: Vec<RunId>,
+        /// Whether some run is ready to be claimed now.
+        wakes: bool,
+    },
+    /// A run has another owner or has been handled, or a trigger's cursor has moved. Nothing was written.
+    Stale,
+    /// A resubmit with the same key made this run. Nothing was written.
+    Repeated(RunId),
+}
+
+#[derive(Debug, Clone)]
+pub struct RunWrite {
+    pub run: RunId,
+    pub workflow: WorkflowId,
+    pub author: Author,
+    pub entries: Vec<Entry>,
+    /// Every large value that the entries are the first of this run to use, stored already or not.
+    pub blobs: Vec<Blob>,
+    /// The values of the entries' tracked properties, as text, for search.
+    pub tracked: Vec<String>,
+    /// The signals that the entries act on.
+    pub consumed: Vec<SignalId>,
+    /// Absent when the run stays as it is.
+    pub state: Option<RunState>,
+}
+
+/// The right by which a write is made.
+#[derive(Debug, Clone)]
+pub enum Author {
+    Creator(Box<NewRun>),
+    Owner(Fence),
+}
+
+#[derive(Debug, Clone)]
+pub struct NewRun {
+    pub version: VersionId,
+    pub started_at: Timestamp,
+    /// Absent when it is the run's own name.
+    pub tracking_id: Option<String>,
+    pub is_test: bool,
+    pub caller: Option<CallingAction>,
+    pub resubmission: Option<Resubmission>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CallingAction {
+    pub run: RunId,
+    pub action: String,
+}
+
+/// Creating a run with this also gives its parent the disposition Resubmitted.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Resubmission {
+    pub parent: RunId,
+    pub root: RunId,
+    /// `trigger`, `checkpoint`, `failure` or `action`.
+    pub from: String,
+    pub by: String,
+    pub note: Option<String>,
+    /// Makes a repeated request harmless.
+    pub key: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum RunState {
+    /// In a worker's memory. A new run starts with the default fence.
+    Held {
+        worker: WorkerId,
+        waiting_for: Option<String>,
+    },
+    /// Without an owner until `wake_at`, or until a signal comes.
+    Released {
+        wake_at: Timestamp,
+        waiting_for: Option<String>,
+    },
+    /// A new run that needs one of its workflow's run slots.
+    Queued {
+        /// How many may wait before this one is refused. Absent: it is never refused.
+        max_waiting: Option<u32>,
+        if_refused: Option<Signal>,
+    },
+    Ended(Ending),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ending {
+    pub status: Status,
+    pub started_at: Timestamp,
+    pub ended_at: Timestamp,
+    pub cause: Option<Cause>,
+}
+
+/// The failure at the root of a failed run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cause {
+    pub action: Option<String>,
+    pub code: String,
+    pub message: String,
+    /// The child run that the action called.
+    pub child: Option<RunId>,
+}
+
+/// One row of a run's journal.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Entry {
+    pub sequence: u32,
+    /// A snapshot stands for all the entries before it.
+    pub is_snapshot: bool,
+    pub records: Vec<u8>,
+}
+
+pub type BlobHash = [u8; 32];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Blob {
+    pub hash: BlobHash,
+    pub data: bytes::Bytes,
+}
+
+/// News for a run, whoever holds it. It wakes a released run, and is dropped if the run has ended.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Signal {
+    pub run: RunId,
+    pub body: Vec<u8>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct SignalId(pub i64);
+
+impl RunWrite {
+    pub fn new_run(&self) -> Option<&NewRun> {
+        match &self.author {
+            Author::Creator(new_run) => Some(new_run),
+            Author::Owner(_) => None,
+        }
+    }
+
+    pub fn ending(&self) -> Option<&Ending> {
+        match &self.state {
+            Some(RunState::Ended(ending)) => Some(ending),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,90 @@
+use std::fmt;
+use std::str::FromStr;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use jiff::Timestamp;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct WorkflowId(pub i64);
+
+/// Names a version or a tested draft across all workflows. Users see the version's number instead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct VersionId(pub i64);
+
+/// One incarnation of a worker: a restart gets a new id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct WorkerId(pub i64);
+
+/// Rises each time a run changes hands, so that a former owner's writes are refused.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Fence(pub i64);
+
+/// Microseconds since the epoch, then bits of the worker's id: unique without coordination, and sorted by time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RunId(pub i64);
+
+const WORKER_BITS: u32 = 10;
+const NAME_LENGTH: usize = 13;
+/// Crockford's base 32, which leaves out the letters that look like digits.
+const DIGITS: &[u8; 32] = b"0123456789ABCDEFGHJKMNPQRSTVWXYZ";
+
+impl RunId {
+    /// No run that started at or after `time` has a smaller id.
+    pub fn earliest_at(time: Timestamp) -> Self {
+        Self(time.as_microsecond().saturating_mul(1 << WORKER_BITS))
+    }
+
+    pub fn time(self) -> Timestamp {
+        Timestamp::from_microsecond(self.0 >> WORKER_BITS).unwrap_or_default()
+    }
+
+    /// The run's name. The worker's bits come first, so that the end of a name tells runs apart.
+    pub fn name(self) -> [u8; NAME_LENGTH] {
+        let bits = self.0.cast_unsigned().rotate_right(WORKER_BITS);
+        std::array::from_fn(|place| DIGITS[(bits >> (5 * (NAME_LENGTH - 1 - place))) as usize & 31])
+    }
+}
+
+impl fmt::Display for RunId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(str::from_utf8(&self.name()).map_err(|_| fmt::Error)?)
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("not the name of a run")]
+pub struct NotARunName;
+
+impl FromStr for RunId {
+    type Err = NotARunName;
+
+    fn from_str(name: &str) -> Result<Self, NotARunName> {
+        let bits = name.bytes().try_fold(0_u64, |bits, letter| {
+            let digit = DIGITS.iter().position(|digit| *digit == letter.to_ascii_uppercase())?;
+            Some(bits.checked_mul(32)? | digit as u64)
+        });
+        match bits {
+            Some(bits) if name.len() == NAME_LENGTH => Ok(Self(bits.rotate_left(WORKER_BITS).cast_signed())),
+            _ => Err(NotARunName),
+        }
+    }
+}
+
+/// Gives a worker's runs ids that only ever rise, even when the clock stands still or steps back.
+#[derive(Debug)]
+pub struct RunIds {
+    worker_bits: i64,
+    last_microsecond: AtomicI64,
+}
+
+impl RunIds {
+    pub fn new(worker: WorkerId) -> Self {
+        Self { worker_bits: worker.0 % (1 << WORKER_BITS), last_microsecond: AtomicI64::new(0) }
+    }
+
+    pub fn next(&self, now: Timestamp) -> RunId {
+        self.last_microsecond.fetch_max(now.as_microsecond() - 1, Ordering::Relaxed);
+        let microsecond = self.last_microsecond.fetch_add(1, Ordering::Relaxed) + 1;
+        RunId(microsecond << WORKER_BITS | self.worker_bits)
+    }
+}

@@ -1,0 +1,4 @@
+mod commits;
+mod fixture;
+mod run_slots;
+mod workflows;
