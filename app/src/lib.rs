@@ -5,6 +5,7 @@
 
 #![recursion_limit = "256"]
 
+pub mod canvas;
 pub mod client;
 pub mod format;
 mod frame;

@@ -1,4 +1,5 @@
 //! The UI's logic that needs no browser.
 
+mod canvas_layout;
 mod format;
 mod json_tree;

@@ -4,6 +4,7 @@
 //! valid definition becomes.
 
 pub mod duration;
+pub mod edit;
 mod host;
 pub mod json;
 pub mod lenient;

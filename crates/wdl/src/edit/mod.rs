@@ -1,0 +1,79 @@
+//! The designer's edits: pure functions from one definition to the next.
+//!
+//! They work on the lossless [`Json`], so whatever an edit doesn't concern keeps its bytes. They take half-finished
+//! definitions, and refuse only what would lose something or close a cycle. The rest is for the validator to report.
+
+mod clipboard;
+mod history;
+mod links;
+mod outline;
+mod references;
+mod structure;
+
+pub use clipboard::{copy, duplicate, paste};
+pub use history::History;
+pub use links::{connect, disconnect, set_statuses};
+pub use outline::{Branch, Node, Outline, Place, spelt};
+pub use references::{Subject, mentions, rename, rename_parameter, rename_variable};
+pub use structure::{add_trigger, delete, insert, move_to, wrap};
+
+use crate::Json;
+use crate::json::PointerError;
+
+/// A definition after an edit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Edited {
+    pub json: Json,
+    /// What the edit added, moved or renamed, by its name from now on.
+    pub subject: Option<String>,
+}
+
+impl Edited {
+    fn of(json: Json, subject: &str) -> Self {
+        Self { json, subject: Some(subject.to_owned()) }
+    }
+}
+
+impl From<Json> for Edited {
+    fn from(json: Json) -> Self {
+        Self { json, subject: None }
+    }
+}
+
+/// Why an edit was not made.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    #[error("There is no action named '{0}'.")]
+    Unknown(String),
+    #[error("That place is no longer in the workflow.")]
+    NoSuchPlace,
+    #[error("The name '{0}' is taken.")]
+    NameTaken(String),
+    #[error("A name can't be empty.")]
+    EmptyName,
+    #[error("'{0}' and '{1}' are not in the same scope or branch.")]
+    NotSiblings(String, String),
+    #[error("'{0}' would have to run after itself.")]
+    Cycle(String),
+    #[error("'{0}' can't go inside itself.")]
+    InsideItself(String),
+    #[error("'{0}' runs between the selected actions. Select it too.")]
+    Between(String),
+    #[error("There are no actions in that.")]
+    NoActions,
+    #[error(transparent)]
+    Malformed(#[from] PointerError),
+}
+
+/// `wanted`, or that with the first number that makes it free.
+pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    if !is_taken(wanted) {
+        return wanted.to_owned();
+    }
+    let stem = wanted.rsplit_once('_').filter(|(_, count)| count.parse::<u8>().is_ok()).map_or(wanted, |parts| parts.0);
+    (2_u64..).map(|count| format!("{stem}_{count}")).find(|name| !is_taken(name)).unwrap_or_default()
+}
+
+fn same_name(one: &str, other: &str) -> bool {
+    one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
+}

@@ -1,0 +1,192 @@
+//! Finding and rewriting the names that expressions refer to.
+
+use std::ops::Range;
+
+use super::{Edited, Outline, Refusal, links, same_name, spelt};
+use crate::syntax::{self, TokenKind};
+use crate::{Json, pointer};
+
+/// What a name is the name of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Subject {
+    Action,
+    Variable,
+    Parameter,
+}
+
+impl Subject {
+    /// What the first argument of a function names.
+    pub fn of_function(function: &str) -> Option<Self> {
+        match function.to_ascii_lowercase().as_str() {
+            "actions"
+            | "actionbody"
+            | "actionoutputs"
+            | "body"
+            | "outputs"
+            | "result"
+            | "items"
+            | "iterationindexes"
+            | "formdatavalue"
+            | "formdatamultivalues"
+            | "multipartbody" => Some(Self::Action),
+            "variables" => Some(Self::Variable),
+            "parameters" => Some(Self::Parameter),
+            _ => None,
+        }
+    }
+}
+
+/// Renames a trigger or an action, and every reference to it. See [`mentions`] for what may be left.
+pub fn rename(file: &Json, old: &str, new: &str) -> Result<Edited, Refusal> {
+    let outline = Outline::of(file);
+    let index = outline.index(old).ok_or_else(|| Refusal::Unknown(old.to_owned()))?;
+    check_name(new, outline.index(new).is_some_and(|other| other != index))?;
+    let mut json = file.clone();
+    for node in &outline.nodes {
+        if let Some(link) = links::find(&node.json, "", old) {
+            json.rename_key(&(node.pointer.clone() + &link), new)?;
+        }
+        let dependencies = node.locate("/inputs/explicitDependencies/actions");
+        for (position, name) in file.get(&dependencies).into_iter().flat_map(Json::items).enumerate() {
+            if name.as_str().is_some_and(|name| same_name(name, old)) {
+                json.set(&format!("{dependencies}/{position}"), new)?;
+            }
+        }
+    }
+    if !outline.nodes[index].is_trigger {
+        rewrite(&mut json, &outline, Subject::Action, old, new)?;
+    }
+    json.rename_key(&outline.nodes[index].pointer, new)?;
+    Ok(Edited::of(json, new))
+}
+
+/// Renames a variable where it is initialised, changed and read.
+pub fn rename_variable(file: &Json, old: &str, new: &str) -> Result<Edited, Refusal> {
+    let outline = Outline::of(file);
+    let declared = declarations(&outline);
+    check_name(new, !same_name(old, new) && declared.iter().any(|(_, name)| same_name(name, new)))?;
+    let changers = outline.nodes.iter().filter(|node| node.type_name.to_ascii_lowercase().ends_with("variable"));
+    let changed = changers.filter_map(|node| Some((node.locate("/inputs/name"), node.text("/inputs/name")?)));
+    let mut json = file.clone();
+    for (place, _) in declared.into_iter().chain(changed).filter(|(_, name)| same_name(name, old)) {
+        json.set(&place, new)?;
+    }
+    rewrite(&mut json, &outline, Subject::Variable, old, new)?;
+    Ok(json.into())
+}
+
+pub fn rename_parameter(file: &Json, old: &str, new: &str) -> Result<Edited, Refusal> {
+    let outline = Outline::of(file);
+    let declared = spelt(file, &outline.definition, "/parameters");
+    check_name(new, !same_name(old, new) && file.get(&declared).is_some_and(|all| all.member(new).is_some()))?;
+    let mut json = file.clone();
+    json.rename_key(&pointer::child(&declared, old), new)?;
+    // A code view from Azure's portal gives the values beside the definition.
+    let value = pointer::child(&spelt(file, "", "/parameters"), old);
+    if json.get(&value).is_some() {
+        json.rename_key(&value, new)?;
+    }
+    rewrite(&mut json, &outline, Subject::Parameter, old, new)?;
+    Ok(json.into())
+}
+
+/// The nodes that may depend on an action's name in a way that no rename can follow: in a script, or as plain text in
+/// an expression.
+pub fn mentions(file: &Json, name: &str) -> Vec<String> {
+    let outline = Outline::of(file);
+    let (name, quoted) = (name.to_lowercase(), syntax::quote(name));
+    let is_quoted = |template: &str| {
+        syntax::expression_spans(template).into_iter().map(|span| &template[span]).any(|expression| {
+            syntax::tokenize(expression).into_iter().any(|token| same_name(&expression[token.span], &quoted))
+        })
+    };
+    let mentioning = outline.nodes.iter().enumerate().filter(|(index, node)| {
+        let mut found = node.text("/inputs/code").is_some_and(|code| code.to_lowercase().contains(&name));
+        each_template(&outline.own_json(*index), "", &mut |_, template, _| found |= is_quoted(template));
+        found
+    });
+    mentioning.map(|(_, node)| node.name.clone()).collect()
+}
+
+/// The pointer to the name of each variable that is initialised, and that name.
+pub(super) fn declarations(outline: &Outline) -> Vec<(String, &str)> {
+    let mut found = Vec::new();
+    for node in outline.nodes.iter().filter(|node| node.is("InitializeVariable")) {
+        for index in 0..node.get("/inputs/variables").map_or(0, |variables| variables.items().count()) {
+            let path = format!("/inputs/variables/{index}/name");
+            found.extend(node.text(&path).map(|name| (node.locate(&path), name)));
+        }
+    }
+    found
+}
+
+/// Whether anything in `json` refers to `name`.
+pub(super) fn refers_to(json: &Json, subject: Subject, name: &str) -> bool {
+    let mut found = false;
+    each_template(json, "", &mut |_, template, _| found |= !spans(template, subject, name).is_empty());
+    found
+}
+
+fn check_name(name: &str, is_taken: bool) -> Result<(), Refusal> {
+    match name.trim() {
+        "" => Err(Refusal::EmptyName),
+        _ if is_taken => Err(Refusal::NameTaken(name.to_owned())),
+        _ => Ok(()),
+    }
+}
+
+fn rewrite(file: &mut Json, outline: &Outline, subject: Subject, old: &str, new: &str) -> Result<(), Refusal> {
+    let mut changes = Vec::new();
+    let mut collect = |place: &str, template: &str, is_key: bool| {
+        let mut text = template.to_owned();
+        spans(template, subject, old).into_iter().rev().for_each(|span| text.replace_range(span, &syntax::quote(new)));
+        changes.extend((text != template).then(|| (place.to_owned(), text, is_key)));
+    };
+    for (index, node) in outline.nodes.iter().enumerate() {
+        let own = outline.own_json(index);
+        let is_note = |key: &str| ["description", "metadata"].iter().any(|note| note.eq_ignore_ascii_case(key));
+        for (key, value) in own.members().filter(|(key, _)| !is_note(key)) {
+            each_template(value, &pointer::child(&node.pointer, key), &mut collect);
+        }
+    }
+    let outputs = spelt(file, &outline.definition, "/outputs");
+    file.get(&outputs).into_iter().for_each(|json| each_template(json, &outputs, &mut collect));
+    for (place, text, is_key) in changes {
+        if is_key { file.rename_key(&place, &text)? } else { file.set(&place, text.as_str())? }
+    }
+    Ok(())
+}
+
+/// Visits each string and key that may hold an expression. A key comes after all that is under it.
+fn each_template(json: &Json, place: &str, visit: &mut dyn FnMut(&str, &str, bool)) {
+    if let Some(text) = json.as_str().filter(|text| text.contains('@')) {
+        visit(place, text, false);
+    }
+    for (index, item) in json.items().enumerate() {
+        each_template(item, &format!("{place}/{index}"), visit);
+    }
+    for (key, value) in json.members() {
+        let place = pointer::child(place, key);
+        each_template(value, &place, visit);
+        if key.contains('@') {
+            visit(&place, key, true);
+        }
+    }
+}
+
+/// The string literals in a template that name `name`. Tokens are enough for that, so unfinished expressions count.
+fn spans(template: &str, subject: Subject, name: &str) -> Vec<Range<usize>> {
+    let quoted = syntax::quote(name);
+    let mut found = Vec::new();
+    for span in syntax::expression_spans(template) {
+        let expression = &template[span.clone()];
+        for call in syntax::tokenize(expression).windows(3) {
+            let [function, _, argument] = [0, 1, 2].map(|position| &expression[call[position].span.clone()]);
+            let is_call = call[0].kind == TokenKind::Name && call[1].kind == TokenKind::Punctuation('(');
+            if is_call && Subject::of_function(function) == Some(subject) && same_name(argument, &quoted) {
+                found.push(span.start + call[2].span.start..span.start + call[2].span.end);
+            }
+        }
+    }
+    found
+}
