@@ -3,26 +3,36 @@
 //! The store keeps bytes for the engine and doesn't know what a record means. Start at [`Commit`], which is all that a
 //! run ever writes. Nothing in the interface assumes a single process: claims, leases and fences are explicit.
 
+mod bulk;
+mod changes;
 mod commit;
 mod ids;
+mod monitor;
+mod retention;
 mod runs;
 mod sqlite;
 mod triggers;
+mod window;
 mod workers;
 mod workflows;
 
 use std::path::PathBuf;
 
+pub use bulk::*;
+pub use changes::{Change, Changes};
 pub use commit::*;
 pub use ids::*;
+pub use monitor::*;
+pub use retention::*;
 pub use runs::*;
 pub use sqlite::SqliteStore;
 pub use triggers::*;
+pub use window::Window;
 pub use workers::*;
 pub use workflows::*;
 
 /// Every concern of the store. Each database implements each of them.
-pub trait Store: Runs + Triggers + Workers + Workflows + Send + Sync + 'static {}
+pub trait Store: Bulk + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static {}
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

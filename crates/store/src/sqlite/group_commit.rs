@@ -8,7 +8,8 @@ use sqlx::SqliteConnection;
 use tokio::sync::{Mutex, mpsc, oneshot};
 
 use super::{admission, begin, id_list, rollup, run_writes, triggers};
-use crate::{Author, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
+use crate::changes::Announcer;
+use crate::{Author, Change, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
 
 const MOST_COMMITS: usize = 1024;
 
@@ -19,9 +20,9 @@ pub struct GroupCommit {
 }
 
 impl GroupCommit {
-    pub fn start(writer: Arc<Mutex<SqliteConnection>>) -> Self {
+    pub fn start(writer: Arc<Mutex<SqliteConnection>>, changes: Announcer) -> Self {
         let (requests, queue) = mpsc::unbounded_channel();
-        tokio::spawn(serve(writer, queue));
+        tokio::spawn(serve(writer, queue, changes));
         Self { requests }
     }
 
@@ -33,11 +34,17 @@ impl GroupCommit {
     }
 }
 
-async fn serve(writer: Arc<Mutex<SqliteConnection>>, mut queue: mpsc::UnboundedReceiver<Request>) {
+async fn serve(writer: Arc<Mutex<SqliteConnection>>, mut queue: mpsc::UnboundedReceiver<Request>, changes: Announcer) {
     let mut requests = Vec::new();
     while queue.recv_many(&mut requests, MOST_COMMITS).await > 0 {
         let commits: Vec<&Commit> = requests.iter().map(|(commit, _)| &**commit).collect();
         let outcomes = write(&mut *writer.lock().await, &commits).await;
+        if commits.iter().any(|commit| !commit.runs.is_empty()) {
+            changes.announce(Change::Runs);
+        }
+        if commits.iter().any(|commit| commit.trigger.is_some()) {
+            changes.announce(Change::Triggers);
+        }
         for (position, (_, reply)) in requests.drain(..).enumerate() {
             let outcome = match &outcomes {
                 Ok(outcomes) => Ok(outcomes[position].clone()),

@@ -1,11 +1,17 @@
 //! The store on SQLite: one connection writes, a small pool reads, and a lock file keeps other processes out.
 
 mod admission;
+mod bulk;
 mod bulk_insert;
+mod charts;
 mod group_commit;
+mod matching;
+mod monitor;
+mod retention;
 mod rollup;
 mod run_writes;
 mod runs;
+mod search;
 mod triggers;
 mod workers;
 mod workflows;
@@ -21,6 +27,7 @@ use sqlx::{ConnectOptions, Connection, Sqlite, SqliteConnection, SqlitePool, Tra
 use tokio::sync::{Mutex, MutexGuard};
 use wdl::Status;
 
+use crate::changes::Announcer;
 use crate::{Error, Result, Store};
 use group_commit::GroupCommit;
 
@@ -34,6 +41,7 @@ pub struct SqliteStore {
     writer: Arc<Mutex<SqliteConnection>>,
     readers: SqlitePool,
     group_commit: GroupCommit,
+    changes: Announcer,
     _lock: File,
 }
 
@@ -64,9 +72,11 @@ impl SqliteStore {
 
         let readers = SqlitePoolOptions::new().max_connections(READERS).test_before_acquire(false);
         let writer = Arc::new(Mutex::new(writer));
+        let changes = Announcer::default();
         Ok(Self {
             readers: readers.connect_lazy_with(options.read_only(true)),
-            group_commit: GroupCommit::start(writer.clone()),
+            group_commit: GroupCommit::start(writer.clone(), changes.clone()),
+            changes,
             writer,
             _lock: lock,
         })

@@ -4,7 +4,7 @@ use sqlx::{Row, SqliteConnection};
 
 use super::{SqliteStore, admission, begin, now, time};
 use crate::{
-    Identity, NewVersion, Origin, Result, Version, VersionId, Workflow, WorkflowChange, WorkflowId, Workflows,
+    Change, Identity, NewVersion, Origin, Result, Version, VersionId, Workflow, WorkflowChange, WorkflowId, Workflows,
 };
 
 #[async_trait]
@@ -27,6 +27,7 @@ impl Workflows for SqliteStore {
             query.bind(name).bind(value).execute(&mut *transaction).await?;
         }
         transaction.commit().await?;
+        self.changes.announce(Change::Workflows);
         Ok(true)
     }
 
@@ -35,7 +36,9 @@ impl Workflows for SqliteStore {
             "UPDATE workflows SET version_id = NULL, max_runs = NULL, changed_at = ?2
              WHERE workflow_id = ?1 AND NOT EXISTS (SELECT 1 FROM open_runs WHERE workflow_id = ?1)",
         );
-        Ok(deleted.bind(workflow.0).bind(now()).execute(&mut *self.writer().await).await?.rows_affected() > 0)
+        let deleted = deleted.bind(workflow.0).bind(now()).execute(&mut *self.writer().await).await?;
+        self.changes.announce(Change::Workflows);
+        Ok(deleted.rows_affected() > 0)
     }
 
     async fn save_draft(&self, workflow: &Identity, draft: &NewVersion) -> Result<VersionId> {

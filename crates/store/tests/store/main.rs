@@ -1,4 +1,10 @@
+mod bulk;
+mod charts;
 mod commits;
 mod fixture;
+mod listing;
+mod past_runs;
+mod retention;
 mod run_slots;
+mod search;
 mod workflows;

@@ -1,0 +1,190 @@
+//! The histogram and the overview. Ended runs are read from `run_totals` wherever a filter allows it.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+use sqlx::{QueryBuilder, Sqlite};
+use wdl::Status;
+
+use super::matching::{Matching, NEEDS_ATTENTION, Scope, push_totalled_conditions};
+use super::{SqliteStore, status};
+use crate::{Activity, Durations, FailureGroup, Histogram, Overview, Result, RunFilter, RunId, WaitingGroup, Window};
+
+/// Where runs have to be counted one by one, how many are.
+const MOST_COUNTED: usize = 20_000;
+const MOST_GROUPS: u32 = 100;
+
+const LISTED: &str = "kind <> 'unrecorded'";
+const REAL: &str = "kind <> 'test'";
+
+type Query = QueryBuilder<Sqlite>;
+type Counts = Vec<(usize, Status, u64)>;
+
+pub async fn histogram(store: &SqliteStore, filter: &RunFilter) -> Result<Histogram> {
+    let since = match filter.since {
+        Some(since) => since,
+        None => oldest_start(store).await?,
+    };
+    let window = Window::covering(since, filter.until);
+    let open = filter.open || filter.is_totalled();
+    let one_by_one = RunFilter { since: Some(window.since()), until: Some(window.until()), open, ..filter.clone() };
+    let matching = store.matching(&one_by_one, MOST_COUNTED).await?;
+    let mut counts = count_one_by_one(store, matching, window).await?;
+    let partial = counts.iter().map(|(.., runs)| runs).sum::<u64>() == MOST_COUNTED as u64;
+    if filter.is_totalled() {
+        let mut query = select_buckets(window);
+        push_totals(&mut query, matching.scope, window, LISTED);
+        push_totalled_conditions(&mut query, filter, matching.scope);
+        counts.extend(fetch_counts(store, query).await?);
+    }
+    Ok(Histogram { window, counts, partial })
+}
+
+pub async fn overview(store: &SqliteStore, scope: Scope, window: Window) -> Result<Overview> {
+    let (counts, activity, waiting, (failures, attention)) = tokio::try_join!(
+        overview_counts(store, scope, window),
+        activity(store, scope, window),
+        waiting(store, scope),
+        failures(store, scope, window),
+    )?;
+    Ok(Overview { histogram: Histogram { window, counts, partial: false }, attention, activity, waiting, failures })
+}
+
+async fn oldest_start(store: &SqliteStore) -> Result<Timestamp> {
+    let oldest: Option<i64> = sqlx::query_scalar("SELECT min(run_id) FROM runs").fetch_one(&store.readers).await?;
+    Ok(oldest.map_or_else(Timestamp::now, |run| RunId(run).time()))
+}
+
+/// Pushes a FROM and a WHERE. `workflows` drives it, so that each workflow's periods are one range of the key.
+fn push_totals(query: &mut Query, scope: Scope, window: Window, kinds: &str) {
+    query.push(format_args!(
+        " FROM (SELECT workflow_id, name, name_key FROM workflows) CROSS JOIN run_totals USING (workflow_id)
+          WHERE {kinds} AND grain = "
+    ));
+    query.push_bind(window.grain()).push(" AND period_start >= ").push_bind(window.start);
+    query.push(" AND period_start < ").push_bind(window.end);
+    push_workflow(query, scope);
+}
+
+/// Pushes a FROM and a WHERE for the open runs that aren't tests.
+fn push_open(query: &mut Query, scope: Scope) {
+    query.push(
+        " FROM open_runs CROSS JOIN runs NOT INDEXED USING (run_id, workflow_id) CROSS JOIN workflows USING (workflow_id)
+          WHERE NOT is_test",
+    );
+    push_workflow(query, scope);
+}
+
+fn push_open_in(query: &mut Query, scope: Scope, window: Window) {
+    push_open(query, scope);
+    query.push(" AND started_at >= ").push_bind(window.start).push(" AND started_at < ").push_bind(window.end);
+}
+
+fn push_workflow(query: &mut Query, scope: Scope) {
+    if let Some(workflow) = scope.workflow {
+        query.push(" AND workflow_id = ").push_bind(workflow);
+    }
+}
+
+fn select(position: &str, start: i64, width: i64, count: &str) -> Query {
+    let mut query = Query::new(format!("SELECT ({position} - "));
+    query.push_bind(start).push(") / ").push_bind(width).push(format_args!(" AS bucket, status, {count}"));
+    query
+}
+
+fn select_buckets(window: Window) -> Query {
+    select("period_start", window.start, window.width, "sum(runs)")
+}
+
+async fn count_one_by_one(store: &SqliteStore, matching: Matching<'_>, window: Window) -> Result<Counts> {
+    let [first, second] = [0, 1].map(|bucket| RunId::earliest_at(window.bucket_start(bucket)).0);
+    let mut query = select("run_id", first, second - first, "count(*) FROM (");
+    matching.push(&mut query);
+    query.push(")");
+    fetch_counts(store, query).await
+}
+
+async fn overview_counts(store: &SqliteStore, scope: Scope, window: Window) -> Result<Counts> {
+    let mut ended = select_buckets(window);
+    push_totals(&mut ended, scope, window, REAL);
+    let mut open = select("started_at", window.start, window.width, "count(*)");
+    push_open_in(&mut open, scope, window);
+    Ok([fetch_counts(store, ended).await?, fetch_counts(store, open).await?].concat())
+}
+
+async fn fetch_counts(store: &SqliteStore, mut query: Query) -> Result<Counts> {
+    let query = query.push(" GROUP BY bucket, status").build_query_as();
+    let rows: Vec<(u32, String, u64)> = query.fetch_all(&store.readers).await?;
+    rows.into_iter().map(|(bucket, text, runs)| Ok((bucket as usize, status(&text)?, runs))).collect()
+}
+
+async fn activity(store: &SqliteStore, scope: Scope, window: Window) -> Result<Vec<Activity>> {
+    let mut query = Query::new(
+        "SELECT name, status, sum(iif(kind = 'unrecorded', runs, 0)), sum(runs), total(total_duration), max(max_duration)",
+    );
+    push_totals(&mut query, scope, window, REAL);
+    query.push(" GROUP BY workflow_id, status UNION ALL SELECT name, status, 0, count(*), 0.0, 0");
+    push_open_in(&mut query, scope, window);
+    query.push(" GROUP BY workflow_id, status ORDER BY 1 COLLATE NOCASE");
+    let rows: Vec<(String, String, u64, u64, f64, u64)> = query.build_query_as().fetch_all(&store.readers).await?;
+    let activity = rows.into_iter().map(|(workflow, text, unrecorded, runs, total, longest)| {
+        let [total, longest] = [total as u64, longest].map(Duration::from_micros);
+        Ok(Activity { workflow, status: status(&text)?, unrecorded, durations: Durations { runs, total, longest } })
+    });
+    activity.collect()
+}
+
+async fn waiting(store: &SqliteStore, scope: Scope) -> Result<Vec<WaitingGroup>> {
+    let mut query = Query::new("SELECT name, waiting_for, count(*) AS runs, min(run_id)");
+    push_open(&mut query, scope);
+    query.push(format_args!(
+        " AND waiting_for IS NOT NULL GROUP BY workflow_id, waiting_for ORDER BY runs DESC LIMIT {MOST_GROUPS}"
+    ));
+    let rows = query.build_query_as().fetch_all(&store.readers).await?;
+    let group = |(workflow, waiting_for, runs, oldest)| WaitingGroup {
+        workflow,
+        waiting_for,
+        runs,
+        oldest_started_at: RunId(oldest).time(),
+    };
+    Ok(rows.into_iter().map(group).collect())
+}
+
+type FailureRow = (String, Option<String>, Option<String>, Option<String>, u64, u64, i64, u64);
+
+/// The first groups, and how many runs of all the groups need attention.
+async fn failures(store: &SqliteStore, scope: Scope, window: Window) -> Result<(Vec<FailureGroup>, u64)> {
+    let mut query = Query::new(
+        "WITH parts (workflow_id, action, code, failed, attention, last_run_id) AS (
+             SELECT workflow_id, nullif(failed_action, ''), nullif(error_code, ''), runs, 0, last_run_id",
+    );
+    push_totals(&mut query, scope, window, REAL);
+    query.push(format_args!(
+        " AND status IN ('Failed', 'TimedOut')
+          UNION ALL SELECT workflow_id, failed_action, error_code, 0, count(*), max(run_id)
+          FROM runs INDEXED BY runs_needing_attention WHERE {NEEDS_ATTENTION}"
+    ));
+    push_workflow(&mut query, scope);
+    query.push(format_args!(
+        " GROUP BY workflow_id, failed_action, error_code),
+          groups AS (
+              SELECT workflow_id, action, code, sum(failed) AS failed, sum(attention) AS attention,
+                     max(last_run_id) AS last_run_id, sum(sum(attention)) OVER () AS all_attention
+              FROM parts GROUP BY workflow_id, action, code ORDER BY 5 DESC, 4 DESC LIMIT {MOST_GROUPS})
+          SELECT name, action, code, (SELECT error_message FROM runs WHERE run_id = last_run_id),
+                 failed, attention, last_run_id, all_attention
+          FROM groups CROSS JOIN workflows USING (workflow_id) ORDER BY attention DESC, failed DESC, last_run_id DESC"
+    ));
+    let rows: Vec<FailureRow> = query.build_query_as().fetch_all(&store.readers).await?;
+    let all_attention = rows.first().map_or(0, |(.., all_attention)| *all_attention);
+    let group = |(workflow, action, code, message, runs, attention, latest, _): FailureRow| FailureGroup {
+        workflow,
+        action,
+        code,
+        message,
+        runs,
+        attention,
+        latest_started_at: RunId(latest).time(),
+    };
+    Ok((rows.into_iter().map(group).collect(), all_attention))
+}

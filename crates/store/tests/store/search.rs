@@ -1,0 +1,71 @@
+use store::*;
+use wdl::Status;
+
+use crate::fixture::Fixture;
+use crate::past_runs::{cause, ending, minutes_ago};
+
+async fn search(fixture: &Fixture, text: &str) -> Vec<RunId> {
+    fixture.list(RunFilter { search: Some(text.into()), ..RunFilter::default() }).await
+}
+
+#[tokio::test]
+async fn a_run_is_found_by_its_name_tracking_id_tracked_properties_and_error() {
+    let fixture = Fixture::new().await;
+    let plain = fixture.past(4).store().await;
+    let tracking = fixture.past(3).tracking("A-10482").store().await;
+    let mut past = fixture.past(2);
+    past.write.tracked = vec!["Åsa Öberg".into(), "42".into()];
+    let tracked = past.store().await;
+    let error = cause("Parse_order", "ValidationFailed", "\"lines\" is\nrequired (100%)");
+    let failed = fixture.past(1).ended(Status::Failed, error).store().await;
+
+    let name = format!(" {} ", plain.to_string().to_lowercase());
+    let found = [
+        (&*name, plain),
+        ("a-10482", tracking),
+        ("048", tracking),
+        ("åsa ÖBERG", tracked),
+        ("42", tracked),
+        ("parse_order", failed),
+        ("validationf", failed),
+        ("\"lines\" is required (100%", failed),
+    ];
+    for (text, run) in found {
+        assert_eq!(search(&fixture, text).await, [run], "{text}");
+    }
+    for text in ["4", "berg 42", "A_10482", "%", "a-1 OR lines", "text:*", "\"", "\0\0\0", "w1w", "Suc"] {
+        assert_eq!(search(&fixture, text).await, [], "{text}");
+    }
+}
+
+#[tokio::test]
+async fn text_is_found_from_the_commit_that_adds_it_and_after_the_run_ends() {
+    let fixture = Fixture::new().await;
+    let run = fixture.past(1).tracking("A-10482").open(None).store().await;
+    assert_eq!(search(&fixture, "10482").await, [run]);
+    assert_eq!(search(&fixture, "parcel").await, []);
+
+    let tracked = vec!["Parcel 9".into()];
+    fixture.write(RunWrite { tracked, ..fixture.update(run, Fence::default(), 1, None) }).await;
+    assert_eq!(search(&fixture, "parcel").await, [run]);
+
+    let end = ending(Status::Succeeded, minutes_ago(1), None);
+    fixture.write(fixture.update(run, Fence::default(), 2, Some(end))).await;
+    for text in ["10482", "parcel"] {
+        assert_eq!(search(&fixture, text).await, [run]);
+    }
+}
+
+#[tokio::test]
+async fn a_tracking_id_filter_takes_the_whole_id_which_is_the_name_by_default() {
+    let fixture = Fixture::new().await;
+    let plain = fixture.past(4).store().await;
+    let child = fixture.past(3).tracking(&plain.to_string()).store().await;
+    let short = fixture.past(2).tracking("A-104").store().await;
+    fixture.past(1).tracking("A-10482").store().await;
+
+    let with = |id: String| fixture.list(RunFilter { tracking_id: Some(id), ..RunFilter::default() });
+    assert_eq!(with("A-104".into()).await, [short]);
+    assert_eq!(with(plain.to_string()).await, [child, plain]);
+    assert_eq!(with(short.to_string()).await, []);
+}
