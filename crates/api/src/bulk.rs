@@ -2,10 +2,9 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
 
 use crate::filter::Filter;
-use crate::resubmit::{ActionName, From};
+use crate::resubmit::{ActionName, StartFrom};
 use crate::{Fault, Resource};
 
 /// Send it with a bulk request, and a repeat of that request gets the first answer.
@@ -20,22 +19,27 @@ pub enum Kind {
 
 /// The body of `POST /runs/resubmit`, `/runs/cancel` and `/runs/dismiss`. A dry run answers with a [`Count`];
 /// otherwise the answer is 202 with the [`Operation`].
-#[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Request {
     /// Runs by name. Give this or `filter`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub runs: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub filter: Option<Filter>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// Runs a second. Without it, one run after another as fast as they are accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub pace: Option<f64>,
     pub dry_run: bool,
 
     /// This and the rest are for a resubmit, as in [`Resubmit`](crate::resubmit::Resubmit).
-    pub from: Option<From>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub from: Option<StartFrom>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub actions_to_resubmit: Vec<ActionName>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// Also runs that were resubmitted or dismissed before.
     pub include_handled: bool,
@@ -62,22 +66,25 @@ pub struct Skipped {
 
 pub type Operation = Resource<OperationProperties>;
 
-#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OperationProperties {
     pub kind: Kind,
     pub status: State,
     pub by: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub pace: Option<f64>,
     pub start_time: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub end_time: Option<Timestamp>,
     pub progress: Progress,
     /// One page, oldest run first. Left out of `GET /operations`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub outcomes: Vec<RunOutcome>,
     /// The operation again, with the next page of outcomes.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub next_link: Option<String>,
 }
 
@@ -100,17 +107,19 @@ pub struct Progress {
     pub refused: u64,
 }
 
-#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunOutcome {
     pub run: String,
     /// Absent when there is no such run.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow: Option<String>,
     pub outcome: Outcome,
     /// Why it was skipped or refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Fault>,
     /// The run that a resubmit started.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub new_run: Option<String>,
 }
 

@@ -5,32 +5,39 @@ use std::fmt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use serde_with::skip_serializing_none;
 use wdl::Status;
 
 /// A run matches when every field that is set holds.
-#[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", try_from = "Map<String, Value>")]
 pub struct Filter {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow: Option<String>,
     /// Needs `workflow`.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<u32>,
     /// Any of these.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub status: Vec<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub disposition: Option<DispositionFilter>,
     /// The action that failed the run.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,
     /// The code of that failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
     /// The `reason` that an open run is waiting for.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting_for: Option<String>,
     /// Started at or after.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<Timestamp>,
     /// Started before.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
     /// A run's name, or part of its client tracking id, a tracked property or its error.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub q: Option<String>,
     /// Failed or timed out, and neither resubmitted nor dismissed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]

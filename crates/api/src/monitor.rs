@@ -2,7 +2,6 @@
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
 use wdl::Status;
 
 use crate::Resource;
@@ -12,14 +11,15 @@ use crate::run::{RunLink, RunProperties};
 /// A row of `GET /runs`: a [`Run`](crate::run::Run), with what a list shows beside it.
 pub type ListedRun = Resource<ListedProperties>;
 
-#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ListedProperties {
     #[serde(flatten)]
     pub run: RunProperties,
     pub needs_attention: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub dismissal: Option<Dismissal>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub latest_resubmit: Option<Resubmitted>,
     /// The first few child runs whose failure failed this run.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -27,11 +27,11 @@ pub struct ListedProperties {
     pub failed_child_count: u64,
 }
 
-#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Dismissal {
     pub by: String,
     pub time: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }
 
@@ -41,21 +41,22 @@ pub struct Resubmitted {
     pub status: Status,
 }
 
-#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FailedChild {
     #[serde(flatten)]
     pub link: RunLink,
     pub status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 }
 
 /// The optional body of `POST /workflows/{w}/runs/{r}/dismiss`. `DELETE` there undoes it. Both answer 204.
-#[skip_serializing_none]
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Dismiss {
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }
 
@@ -122,7 +123,6 @@ pub struct Overview {
     pub failures: Vec<FailureGroup>,
 }
 
-#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkflowActivity {
@@ -131,7 +131,9 @@ pub struct WorkflowActivity {
     pub counts: Counts,
     /// How many of the runs were stateless, and so can't be listed.
     pub unrecorded: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_duration_micros: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub longest_duration_micros: Option<u64>,
 }
 
@@ -146,14 +148,16 @@ pub struct WaitingGroup {
     pub filter: Filter,
 }
 
-#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct FailureGroup {
     pub workflow: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
     /// Of the newest stored run.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// Failures in the window.
     pub count: u64,
@@ -173,13 +177,13 @@ pub struct Tree {
     pub partial: bool,
 }
 
-#[skip_serializing_none]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TreeNode {
     pub name: String,
     pub depth: u32,
     /// Retention has removed the run, so there is no `run`.
     pub expired: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<ListedRun>,
 }
 

@@ -166,8 +166,10 @@ impl RunFilter {
         !Status::ALL.into_iter().all(|status| self.admits(status))
     }
 
+    /// Never when no status can match: SQLite folds such a condition to false, and then refuses a partial index.
     fn is_notable(&self) -> bool {
-        !self.admits(Status::Succeeded) || matches!(self.disposition, Some(Some(_)))
+        let excludes_most = !self.admits(Status::Succeeded) || matches!(self.disposition, Some(Some(_)));
+        excludes_most && Status::ALL.into_iter().any(|status| self.admits(status))
     }
 
     /// Whether `run_totals` can count the ended runs that match.
