@@ -80,3 +80,17 @@ pub fn short_id(name: &str) -> String {
         _ => name.to_owned(),
     }
 }
+
+/// `v6`, or `draft` for a test.
+pub fn version(name: &str) -> String {
+    if name.starts_with(|first: char| first.is_ascii_digit()) { format!("v{name}") } else { name.to_owned() }
+}
+
+/// A share from 0 to 1 as `2.5%`. What is above nothing never reads as nothing.
+pub fn rate(share: Option<f64>) -> String {
+    match share.map(|share| (share * 1000.0).ceil() as u32) {
+        None => "–".to_owned(),
+        Some(thousandths) if thousandths % 10 == 0 => format!("{}%", thousandths / 10),
+        Some(thousandths) => format!("{}.{}%", thousandths / 10, thousandths % 10),
+    }
+}

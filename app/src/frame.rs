@@ -5,12 +5,30 @@ use leptos::prelude::*;
 use leptos_router::components::Outlet;
 use leptos_router::hooks::use_location;
 
-use crate::client::Live;
+use crate::bulk::{OperationDialog, RunningOperations};
+use crate::client::{Live, Query};
+use crate::format;
 use crate::widgets::{Icon, ToastList};
+use api::monitor::Attention;
+
+/// How many runs need attention.
+#[derive(Clone, Copy)]
+struct AttentionQuery(Query<Attention>);
+
+/// The number of runs that need attention, or nothing when none do.
+#[component]
+pub fn AttentionCount(class: &'static str) -> impl IntoView {
+    let AttentionQuery(attention) = expect_context();
+    move || {
+        let count = attention.get().map(|attention| attention.count).filter(|count| *count > 0)?;
+        Some(view! { <span class=class title="Runs that need attention">{format::number(count)}</span> })
+    }
+}
 
 #[component]
 pub fn Frame() -> impl IntoView {
     let live = Live::provide();
+    provide_context(AttentionQuery(Query::deferred(|| api::path::ATTENTION.into()).live_while(|| true)));
     let offline = move || {
         live.is_lost().then(|| {
             view! {
@@ -27,6 +45,7 @@ pub fn Frame() -> impl IntoView {
                 <div class="offline" role="status">{offline}</div>
                 <Outlet />
             </main>
+            <OperationDialog />
             <ToastList />
         </div>
     }
@@ -42,7 +61,8 @@ fn Navigation() -> impl IntoView {
             <span class="brand"><Icon icon=icons::LuWaves /><span>"Millrace"</span></span>
             <a href="/" aria-current=current("/")>"Overview"</a>
             <a href="/workflows" aria-current=current("/workflows")>"Workflows"</a>
-            <a href="/runs" aria-current=current("/runs")>"Runs"</a>
+            <a href="/runs" aria-current=current("/runs")>"Runs"<AttentionCount class="count" /></a>
+            <RunningOperations />
             <form method="post" action=api::path::SIGN_OUT>
                 <button title="Sign out"><Icon icon=icons::LuLogOut /><span>"Sign out"</span></button>
             </form>

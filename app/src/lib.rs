@@ -5,12 +5,19 @@
 
 #![recursion_limit = "256"]
 
+mod bulk;
 pub mod canvas;
 pub mod client;
 pub mod format;
 mod frame;
+mod overview;
+mod period;
+mod resubmit;
 mod routes;
+mod run;
+pub mod runs;
 mod sign_in;
+pub mod triggers;
 pub mod url;
 pub mod widgets;
 

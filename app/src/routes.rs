@@ -6,6 +6,9 @@ use leptos_router::components::{ParentRoute, Route, Router, Routes};
 use leptos_router::{SsrMode, path};
 
 use crate::frame::Frame;
+use crate::overview::OverviewPage;
+use crate::run::RunPage;
+use crate::runs::RunsPage;
 use crate::sign_in::SignInPage;
 use crate::widgets::{Clock, Empty, Toasts};
 
@@ -43,7 +46,9 @@ pub fn App() -> impl IntoView {
             <Routes fallback=NotFoundPage>
                 <Route path=path!("/sign-in") view=SignInPage />
                 <ParentRoute path=path!("") view=Frame ssr=SsrMode::Async>
-                    <Route path=path!("") view=NotFoundPage />
+                    <Route path=path!("") view=OverviewPage />
+                    <Route path=path!("/runs") view=RunsPage />
+                    <Route path=path!("/workflows/:workflow/runs/:run") view=RunPage />
                 </ParentRoute>
             </Routes>
         </Router>

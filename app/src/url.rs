@@ -46,6 +46,12 @@ impl Params {
         Memo::new(move |_| self.get(key))
     }
 
+    /// The values whose keys start with `prefix`, by the rest of their keys.
+    pub fn with_prefix(self, prefix: &str) -> Vec<(String, String)> {
+        let pairs = self.pairs.read();
+        pairs.iter().filter_map(|(key, value)| Some((key.strip_prefix(prefix)?.to_owned(), value.clone()))).collect()
+    }
+
     /// This page's address with some values changed.
     pub fn href(self, changes: &[(&str, &str)]) -> String {
         let pairs = self.pairs.read();

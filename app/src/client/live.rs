@@ -9,16 +9,19 @@ use wasm_bindgen::prelude::{Closure, JsCast};
 use web_sys::EventSource;
 
 const RETRY: Duration = Duration::from_secs(2);
+/// Changes that come within this time of each other share one refresh.
+const GATHER: Duration = Duration::from_millis(400);
 
 #[derive(Clone, Copy)]
 pub struct Live {
     changes: Trigger,
     lost: RwSignal<bool>,
+    gathering: StoredValue<bool>,
 }
 
 impl Live {
     pub(crate) fn provide() -> Self {
-        let live = Self { changes: Trigger::new(), lost: RwSignal::new(false) };
+        let live = Self { changes: Trigger::new(), lost: RwSignal::new(false), gathering: StoredValue::new(false) };
         provide_context(live);
         Effect::new(move || live.listen());
         live
@@ -39,6 +42,16 @@ impl Live {
 
     pub(super) fn track(self) {
         self.changes.track();
+    }
+
+    fn refresh_soon(self) {
+        if !std::mem::replace(&mut *self.gathering.write_value(), true) {
+            let refresh = move || {
+                self.gathering.try_set_value(false);
+                self.refresh();
+            };
+            set_timeout(refresh, GATHER);
+        }
     }
 
     fn listen(self) {
@@ -66,7 +79,7 @@ impl Stream {
             if live.lost.get_untracked() {
                 live.lost.set(false);
             }
-            live.refresh();
+            live.refresh_soon();
         });
         let failed = Closure::<dyn Fn()>::new(move || {
             live.lost.set(true);

@@ -7,10 +7,12 @@ mod error;
 mod live;
 mod query;
 mod request;
+mod submission;
 mod transport;
 
 pub use error::Error;
 pub use live::Live;
 pub use query::Query;
-pub use request::{Reply, Request, get};
+pub use request::{IdempotencyKey, Reply, Request, get};
+pub use submission::Submission;
 pub use transport::Transport;

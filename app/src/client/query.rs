@@ -30,7 +30,7 @@ impl<T> Copy for Query<T> {}
 
 impl<T: DeserializeOwned + Send + Sync + 'static> Query<T> {
     pub fn new(path: impl Fn() -> String + Send + Sync + 'static) -> Self {
-        Self::start(Memo::new(move |_| path()), is_first_render())
+        Self::start(Memo::new(move |_| Request::get(path())), is_first_render())
     }
 
     /// Also reads again when the server reports a change.
@@ -40,16 +40,21 @@ impl<T: DeserializeOwned + Send + Sync + 'static> Query<T> {
 
     /// Never read on the server: for what the first paint can do without.
     pub fn deferred(path: impl Fn() -> String + Send + Sync + 'static) -> Self {
-        Self::start(Memo::new(move |_| path()), false)
+        Self::of(move || Request::get(path()))
     }
 
-    fn start(path: Memo<String>, preload: bool) -> Self {
+    /// Any request that changes nothing, such as a dry run. Never sent by the server.
+    pub fn of(request: impl Fn() -> Request + Send + Sync + 'static) -> Self {
+        Self::start(Memo::new(move |_| request()), false)
+    }
+
+    fn start(request: Memo<Request>, preload: bool) -> Self {
         let value = RwSignal::new(None);
         let accept = move |body: &str| {
             value.set(Some(Arc::new(serde_json::from_str(body)?)));
             Ok(())
         };
-        Self { value, loader: Loader::start(path, preload, Box::new(accept)) }
+        Self { value, loader: Loader::start(request, preload, Box::new(accept)) }
     }
 
     /// Reads again when the server reports a change, for as long as `wanted` holds.
@@ -70,7 +75,19 @@ impl<T: DeserializeOwned + Send + Sync + 'static> Query<T> {
 
     /// Whether the answer on show belongs to an earlier path.
     pub fn is_stale(self) -> bool {
-        self.loader.answered.read().as_ref() != Some(&*self.loader.path.read())
+        self.loader.answered.read().as_ref() != Some(&*self.loader.request.read())
+    }
+
+    /// The latest answer, unless it is stale or has been followed by an error.
+    pub fn current(self) -> Option<Arc<T>> {
+        self.get().filter(|_| !self.is_stale() && self.error().is_none())
+    }
+
+    pub fn error(self) -> Option<Error> {
+        match self.loader.phase.get() {
+            Phase::Failed(error) => Some(error),
+            _ => None,
+        }
     }
 
     /// Shows the loading state, the error, or `content`, which is built once and follows the answer as a signal.
@@ -101,7 +118,7 @@ enum Phase {
 #[derive(Default)]
 struct Progress {
     /// The number of the latest request. Answers to earlier ones are dropped.
-    request: u64,
+    latest: u64,
     in_flight: bool,
     changed_meanwhile: bool,
     body: Option<String>,
@@ -110,27 +127,29 @@ struct Progress {
 /// The part of a query that doesn't depend on its type, and so is compiled once.
 #[derive(Clone, Copy)]
 struct Loader {
-    path: Memo<String>,
-    answered: RwSignal<Option<String>>,
+    request: Memo<Request>,
+    answered: RwSignal<Option<Request>>,
     phase: RwSignal<Phase>,
     preloaded: Option<Resource<Result<String, Error>>>,
+    first_request: StoredValue<Request>,
     progress: StoredValue<Progress>,
     accept: StoredValue<Accept>,
 }
 
 impl Loader {
-    fn start(path: Memo<String>, preload: bool, accept: Accept) -> Self {
+    fn start(request: Memo<Request>, preload: bool, accept: Accept) -> Self {
         let loader = Self {
-            path,
+            request,
             answered: RwSignal::new(None),
             phase: RwSignal::new(Phase::Loading),
-            preloaded: preload.then(|| read_on_server(path.get_untracked())),
+            preloaded: preload.then(|| read_on_server(request.get_untracked().address)),
+            first_request: StoredValue::new(request.get_untracked()),
             progress: StoredValue::default(),
             accept: StoredValue::new(accept),
         };
         Effect::new(move |previous: Option<()>| {
-            path.track();
-            if previous.is_none() && preload { spawn_local(loader.take_preloaded()) } else { loader.load() }
+            let is_first = *request.read() == *loader.first_request.read_value() && previous.is_none();
+            if is_first && preload { spawn_local(loader.take_preloaded()) } else { loader.load() }
         });
         loader
     }
@@ -139,7 +158,7 @@ impl Loader {
         let Some(preloaded) = self.preloaded.filter(|_| self.is_waiting()) else { return };
         let answer = preloaded.await;
         if self.is_waiting() {
-            self.settle(self.path.get_untracked(), answer);
+            self.settle(self.first_request.get_value(), answer);
         }
     }
 
@@ -164,35 +183,35 @@ impl Loader {
     }
 
     fn load(self) {
-        let Some(path) = self.path.try_get_untracked() else { return };
-        let request = {
+        let Some(request) = self.request.try_get_untracked() else { return };
+        let number = {
             let mut progress = self.progress.write_value();
             (progress.in_flight, progress.changed_meanwhile) = (true, false);
-            progress.request += 1;
-            progress.request
+            progress.latest += 1;
+            progress.latest
         };
         spawn_local(async move {
-            let answer = Request::get(&path).reply().await.map(|reply| reply.body);
-            if self.progress.try_with_value(|progress| progress.request) != Some(request) {
+            let answer = request.clone().reply().await.map(|reply| reply.body);
+            if self.progress.try_with_value(|progress| progress.latest) != Some(number) {
                 return;
             }
             self.progress.write_value().in_flight = false;
-            self.settle(path, answer);
+            self.settle(request, answer);
             if self.progress.read_value().changed_meanwhile {
                 self.load();
             }
         });
     }
 
-    fn settle(self, path: String, answer: Result<String, Error>) {
-        let is_refresh = self.answered.read_untracked().as_ref() == Some(&path);
+    fn settle(self, request: Request, answer: Result<String, Error>) {
+        let is_refresh = self.answered.read_untracked().as_ref() == Some(&request);
         let phase = match answer.and_then(|body| self.store(body)) {
             Ok(()) => Phase::Ready,
             Err(Error::Unreachable) if is_refresh => return,
             Err(error) => Phase::Failed(error),
         };
         if !is_refresh {
-            self.answered.set(Some(path));
+            self.answered.set(Some(request));
         }
         if self.phase.get_untracked() != phase {
             self.phase.set(phase);
@@ -227,14 +246,14 @@ impl Loader {
     }
 }
 
-/// The server reads `path` and sends the answer along with the page.
-fn read_on_server(path: String) -> Resource<Result<String, Error>> {
+/// The server reads `address` and sends the answer along with the page.
+fn read_on_server(address: String) -> Resource<Result<String, Error>> {
     let transport = use_context::<Transport>();
     Resource::new(
         || (),
         move |()| {
-            let (transport, path) = (transport.clone(), path.clone());
-            async move { transport.ok_or(Error::Unreachable)?.get(&path).await }
+            let (transport, address) = (transport.clone(), address.clone());
+            async move { transport.ok_or(Error::Unreachable)?.get(address).await }
         },
     )
 }

@@ -14,11 +14,21 @@ pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Error> {
 }
 
 #[must_use]
+#[derive(Clone, PartialEq)]
 pub struct Request {
     method: Method,
-    address: String,
+    pub(super) address: String,
     headers: Vec<(&'static str, String)>,
     body: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct IdempotencyKey(u64, u64);
+
+impl IdempotencyKey {
+    pub fn random() -> Self {
+        Self(js_sys::Math::random().to_bits(), js_sys::Math::random().to_bits())
+    }
 }
 
 /// A successful answer.
@@ -70,6 +80,11 @@ impl Request {
     pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
         self.headers.push((name, value.into()));
         self
+    }
+
+    /// Lets the server recognise a repeat, such as a double click, and give the first answer again.
+    pub fn once(self, key: IdempotencyKey) -> Self {
+        self.header(api::bulk::IDEMPOTENCY_KEY_HEADER, format!("ui-{:x}{:x}", key.0, key.1))
     }
 
     pub fn json(self, body: &impl Serialize) -> Self {

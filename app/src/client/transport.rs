@@ -4,7 +4,6 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::Error;
-use api::path::BASE;
 
 /// How a page reads the API while it renders on the server, which provides one as context for each request.
 #[derive(Clone)]
@@ -19,8 +18,8 @@ impl Transport {
         Self(Arc::new(move |path| get(path).boxed()))
     }
 
-    pub(super) async fn get(&self, path: &str) -> Result<String, Error> {
-        match (self.0)(format!("{BASE}{path}")).await {
+    pub(super) async fn get(&self, address: String) -> Result<String, Error> {
+        match (self.0)(address).await {
             (200..300, body) => Ok(body),
             (status, body) => Err(Error::refusal(status, &body)),
         }

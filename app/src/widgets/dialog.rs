@@ -4,6 +4,7 @@ use send_wrapper::SendWrapper;
 use wasm_bindgen::JsCast;
 
 use super::Icon;
+use crate::client::Submission;
 
 /// A modal dialog, open for as long as it is mounted. Its buttons go in a `<footer>`.
 #[component]
@@ -31,6 +32,33 @@ pub fn Dialog(
                 <Icon icon=icondata_lu::LuX />
             </button>
         </dialog>
+    }
+}
+
+/// The foot of a dialog that sends one request: why it was refused, and the buttons to send it or back out.
+#[component]
+pub fn DialogButtons(
+    submission: Submission,
+    #[prop(into)] label: Signal<String>,
+    #[prop(into, default = true.into())] ready: Signal<bool>,
+    #[prop(into)] on_confirm: Callback<()>,
+    on_close: Callback<()>,
+) -> impl IntoView {
+    let refusal =
+        move || submission.error().map(|error| view! { <p class="notice failed" role="alert">{error.to_string()}</p> });
+    view! {
+        <footer>
+            {refusal}
+            <button type="button" class="button" on:click=move |_| on_close.run(())>"Back"</button>
+            <button
+                type="button"
+                class="button primary"
+                disabled=move || !ready.get() || submission.is_pending()
+                on:click=move |_| on_confirm.run(())
+            >
+                {label}
+            </button>
+        </footer>
     }
 }
 

@@ -1,10 +1,13 @@
 //! The parts that screens are made of.
 
+mod choice;
 mod dialog;
 mod diff;
 mod header;
+mod histogram;
 mod icon;
 pub mod json_tree;
+mod links;
 mod states;
 mod status;
 mod tabs;
@@ -12,11 +15,14 @@ mod time;
 mod toast;
 mod transfer;
 
-pub use dialog::Dialog;
+pub use choice::{Select, options};
+pub use dialog::{Dialog, DialogButtons};
 pub use diff::TextDiff;
 pub use header::PageHeader;
+pub use histogram::HistogramChart;
 pub use icon::Icon;
 pub use json_tree::JsonTree;
+pub use links::{Clipped, RunAnchor};
 pub use states::{Empty, Failure, Loading};
 pub use status::{StatusPill, status_label, status_tone};
 pub use tabs::{Tabs, use_tab};
