@@ -8,6 +8,8 @@ CREATE TABLE runs (
     ended_at         INTEGER,
     tracking_id      TEXT,                -- null when it is the run's own name
     is_test          INTEGER NOT NULL,
+    trigger          TEXT NOT NULL,
+    scheduled_at     INTEGER,
     failed_action    TEXT,
     error_code       TEXT,
     error_message    TEXT,

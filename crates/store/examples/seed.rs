@@ -108,8 +108,16 @@ impl Seeder {
             key: None,
         });
         let tracking_id = Some(format!("{}-{number:07}", model.workflow_name));
-        let new_run =
-            NewRun { version: model.version, started_at, tracking_id, is_test: false, caller: None, resubmission };
+        let new_run = NewRun {
+            version: model.version,
+            started_at,
+            tracking_id,
+            is_test: false,
+            trigger: "manual".into(),
+            scheduled_at: None,
+            caller: None,
+            resubmission,
+        };
         RunWrite {
             run: self.ids.next(started_at),
             workflow: model.workflow,

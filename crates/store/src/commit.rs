@@ -57,6 +57,8 @@ pub struct NewRun {
     /// Absent when it is the run's own name.
     pub tracking_id: Option<String>,
     pub is_test: bool,
+    pub trigger: String,
+    pub scheduled_at: Option<Timestamp>,
     pub caller: Option<CallingAction>,
     pub resubmission: Option<Resubmission>,
 }

@@ -55,6 +55,8 @@ pub struct Run {
     pub ended_at: Option<Timestamp>,
     pub tracking_id: Option<String>,
     pub is_test: bool,
+    pub trigger: String,
+    pub scheduled_at: Option<Timestamp>,
     pub cause: Option<Cause>,
     pub caller: Option<CallingAction>,
     pub resubmission: Option<Resubmission>,

@@ -1,12 +1,26 @@
+use std::ops::Range;
+
 use async_trait::async_trait;
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::{Result, RunId, WorkflowId};
+use crate::{Result, Run, RunId, WorkflowId};
 
 #[async_trait]
 pub trait Triggers {
     async fn trigger_cursor(&self, workflow: WorkflowId, trigger: &str) -> Result<Option<Cursor>>;
+
+    /// Includes triggers that have since been removed, and may have something left to undo.
+    async fn triggers_with_cursors(&self) -> Result<Vec<(WorkflowId, String)>>;
+
+    /// Does nothing if the cursor has moved.
+    async fn remove_cursor(&self, workflow: WorkflowId, trigger: &str, revision: i64) -> Result<()>;
+
+    /// Running and queued alike.
+    async fn open_run_count(&self, workflow: WorkflowId) -> Result<u32>;
+
+    /// Newest first.
+    async fn trigger_history(&self, query: &HistoryQuery<'_>) -> Result<Vec<HistoryEntry>>;
 }
 
 /// Where a trigger has got to.
@@ -36,4 +50,43 @@ pub struct Miss {
     pub code: String,
     pub reason: String,
     pub scheduled_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone)]
+pub struct HistoryQuery<'a> {
+    pub workflow: WorkflowId,
+    pub trigger: &'a str,
+    /// Ids sort by time, so this serves for paging and for a span of time.
+    pub ids: Range<RunId>,
+    pub status: Option<Status>,
+    pub limit: u32,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum HistoryEntry {
+    Fired(Box<Run>),
+    Missed(Miss),
+}
+
+impl<'a> HistoryQuery<'a> {
+    pub fn newest(workflow: WorkflowId, trigger: &'a str, limit: u32) -> Self {
+        Self { workflow, trigger, ids: RunId(0)..RunId(i64::MAX), status: None, limit }
+    }
+}
+
+impl HistoryEntry {
+    pub fn id(&self) -> RunId {
+        match self {
+            Self::Fired(run) => run.id,
+            Self::Missed(miss) => miss.id,
+        }
+    }
+
+    /// The trigger's own status: one that fired has succeeded, whatever becomes of the run.
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Fired(_) => Status::Succeeded,
+            Self::Missed(miss) => miss.status,
+        }
+    }
 }

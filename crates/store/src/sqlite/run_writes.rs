@@ -62,7 +62,8 @@ pub async fn apply(connection: &mut SqliteConnection, writes: &[&RunWrite], sign
 
 async fn insert_runs(connection: &mut SqliteConnection, created: &[(&RunWrite, &NewRun)]) -> Result<()> {
     let head = "INSERT INTO runs (run_id, workflow_id, version_id, status, started_at, ended_at, tracking_id, is_test,
-                                  failed_action, error_code, error_message, failed_child_id, caller_run_id, caller_action) ";
+                                  trigger, scheduled_at, failed_action, error_code, error_message, failed_child_id,
+                                  caller_run_id, caller_action) ";
     insert(connection, head, created, |row, (write, new_run)| {
         let status = match &write.state {
             Some(RunState::Ended(ending)) => ending.status,
@@ -74,6 +75,7 @@ async fn insert_runs(connection: &mut SqliteConnection, created: &[(&RunWrite, &
         row.push_bind(status.as_str()).push_bind(new_run.started_at.as_microsecond());
         row.push_bind(write.ending().map(|ending| ending.ended_at.as_microsecond()));
         row.push_bind(&new_run.tracking_id).push_bind(new_run.is_test);
+        row.push_bind(&new_run.trigger).push_bind(new_run.scheduled_at.map(|at| at.as_microsecond()));
         row.push_bind(cause.and_then(|cause| cause.action.as_ref()));
         row.push_bind(cause.map(|cause| &cause.code)).push_bind(cause.map(|cause| &cause.message));
         row.push_bind(cause.and_then(|cause| cause.child).map(|child| child.0));

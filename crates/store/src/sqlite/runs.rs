@@ -90,6 +90,8 @@ pub fn run_from(row: &SqliteRow) -> Result<Run> {
         ended_at: row.try_get::<Option<i64>, _>("ended_at")?.map(time).transpose()?,
         tracking_id: row.try_get("tracking_id")?,
         is_test: row.try_get("is_test")?,
+        trigger: row.try_get("trigger")?,
+        scheduled_at: row.try_get::<Option<i64>, _>("scheduled_at")?.map(time).transpose()?,
         cause: cause_from(row)?,
         caller: caller_from(row)?,
         resubmission: resubmission_from(row)?,

@@ -1,9 +1,14 @@
-use async_trait::async_trait;
-use sqlx::SqliteConnection;
+use std::cmp::Reverse;
 
-use super::SqliteStore;
+use async_trait::async_trait;
+use sqlx::sqlite::SqliteRow;
+use sqlx::{AssertSqlSafe, Row, SqliteConnection};
+use wdl::Status;
+
 use super::bulk_insert::insert;
-use crate::{Cursor, Result, TriggerWrite, Triggers, WorkflowId};
+use super::runs::{SELECT_RUNS, run_from};
+use super::{SqliteStore, status, time};
+use crate::{Cursor, HistoryEntry, HistoryQuery, Miss, Result, RunId, TriggerWrite, Triggers, WorkflowId};
 
 #[async_trait]
 impl Triggers for SqliteStore {
@@ -12,6 +17,58 @@ impl Triggers for SqliteStore {
         let row = query.bind(workflow.0).bind(trigger).fetch_optional(&self.readers).await?;
         Ok(row.map(|(revision, state)| Cursor { revision, state }))
     }
+
+    async fn triggers_with_cursors(&self) -> Result<Vec<(WorkflowId, String)>> {
+        let rows = sqlx::query_as("SELECT workflow_id, trigger FROM trigger_cursors").fetch_all(&self.readers).await?;
+        Ok(rows.into_iter().map(|(workflow, trigger)| (WorkflowId(workflow), trigger)).collect())
+    }
+
+    async fn remove_cursor(&self, workflow: WorkflowId, trigger: &str, revision: i64) -> Result<()> {
+        let query = sqlx::query("DELETE FROM trigger_cursors WHERE workflow_id = ? AND trigger = ? AND revision = ?");
+        query.bind(workflow.0).bind(trigger).bind(revision).execute(&mut *self.writer().await).await?;
+        Ok(())
+    }
+
+    async fn open_run_count(&self, workflow: WorkflowId) -> Result<u32> {
+        let query = sqlx::query_scalar("SELECT count(*) FROM open_runs WHERE workflow_id = ?").bind(workflow.0);
+        Ok(query.fetch_one(&self.readers).await?)
+    }
+
+    async fn trigger_history(&self, query: &HistoryQuery<'_>) -> Result<Vec<HistoryEntry>> {
+        let fired = format!(
+            "{SELECT_RUNS} WHERE runs.workflow_id = ?1 AND runs.trigger = ?2 AND runs.run_id >= ?3 AND runs.run_id < ?4
+             AND NOT runs.is_test ORDER BY runs.run_id DESC LIMIT ?5"
+        );
+        let missed =
+            "SELECT * FROM trigger_misses WHERE workflow_id = ?1 AND trigger = ?2 AND miss_id >= ?3 AND miss_id < ?4
+             AND (?6 IS NULL OR status = ?6) ORDER BY miss_id DESC LIMIT ?5";
+        let select = |sql: String| {
+            let select = sqlx::query(AssertSqlSafe(sql)).bind(query.workflow.0).bind(query.trigger);
+            select.bind(query.ids.start.0).bind(query.ids.end.0).bind(query.limit)
+        };
+        let mut entries = Vec::new();
+        for row in select(missed.into()).bind(query.status.map(Status::as_str)).fetch_all(&self.readers).await? {
+            entries.push(HistoryEntry::Missed(miss_from(&row)?));
+        }
+        if query.status.is_none_or(|status| status == Status::Succeeded) {
+            for row in select(fired).fetch_all(&self.readers).await? {
+                entries.push(HistoryEntry::Fired(run_from(&row)?.into()));
+            }
+        }
+        entries.sort_by_key(|entry| Reverse(entry.id()));
+        entries.truncate(query.limit as usize);
+        Ok(entries)
+    }
+}
+
+fn miss_from(row: &SqliteRow) -> Result<Miss> {
+    Ok(Miss {
+        id: RunId(row.try_get("miss_id")?),
+        status: status(row.try_get("status")?)?,
+        code: row.try_get("code")?,
+        reason: row.try_get("reason")?,
+        scheduled_at: row.try_get::<Option<i64>, _>("scheduled_at")?.map(time).transpose()?,
+    })
 }
 
 /// False, having written nothing, when the cursor has moved.

@@ -37,6 +37,8 @@ impl Fixture {
             started_at: now,
             tracking_id: None,
             is_test: false,
+            trigger: "manual".into(),
+            scheduled_at: None,
             caller: None,
             resubmission: None,
         };

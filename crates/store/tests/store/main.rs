@@ -7,4 +7,5 @@ mod past_runs;
 mod retention;
 mod run_slots;
 mod search;
+mod triggers;
 mod workflows;
