@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use wdl::Problem;
 
 /// The text of a project's files, by their paths from its root with `/` between the parts: `host.json`,
-/// `orders/workflow.json`, `Artifacts/Maps/order.xslt`.
+/// `orders/workflow.json`.
 pub type Files = BTreeMap<String, String>;
 
 /// The answer of `GET /project`.

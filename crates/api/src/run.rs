@@ -191,10 +191,13 @@ pub struct Start {
 }
 
 /// The answer to starting a run or testing a draft.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Started {
     /// None when the trigger's conditions didn't hold or a poll found nothing; several with `splitOn`.
     pub runs: Vec<String>,
     /// False for a stateless workflow that keeps no history: its runs can't be opened.
     pub recorded: bool,
+    /// The Response of a run that isn't recorded, as `{statusCode, headers, body}`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub response: Option<Value>,
 }

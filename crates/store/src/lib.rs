@@ -3,6 +3,7 @@
 //! The store keeps bytes for the engine and doesn't know what a record means. Start at [`Commit`], which is all that a
 //! run ever writes. Nothing in the interface assumes a single process: claims, leases and fences are explicit.
 
+mod access;
 mod bulk;
 mod changes;
 mod commit;
@@ -18,6 +19,7 @@ mod workflows;
 
 use std::path::PathBuf;
 
+pub use access::*;
 pub use bulk::*;
 pub use changes::{Change, Changes};
 pub use commit::*;
@@ -32,7 +34,7 @@ pub use workers::*;
 pub use workflows::*;
 
 /// Every concern of the store. Each database implements each of them.
-pub trait Store: Bulk + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static {}
+pub trait Store: Access + Bulk + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static {}
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -1,1 +1,3 @@
 mod filter;
+mod odata;
+mod paths;

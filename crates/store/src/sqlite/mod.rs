@@ -1,5 +1,6 @@
 //! The store on SQLite: one connection writes, a small pool reads, and a lock file keeps other processes out.
 
+mod access;
 mod admission;
 mod bulk;
 mod bulk_insert;

@@ -1,3 +1,4 @@
+mod access;
 mod bulk;
 mod charts;
 mod commits;
