@@ -3,6 +3,7 @@
 //! This crate does no I/O and evaluates nothing, so it also runs in the browser. Start at [`Plan`], which is what a
 //! valid definition becomes.
 
+pub mod catalogue;
 pub mod duration;
 pub mod edit;
 mod host;
@@ -12,6 +13,7 @@ mod place;
 pub mod plan;
 pub mod pointer;
 mod problem;
+pub mod project;
 pub mod recurrence;
 mod retry;
 mod status;

@@ -1,6 +1,8 @@
+use std::borrow::Cow;
+
 use serde_json::Value;
 
-use crate::{Json, Problem, lenient, pointer};
+use crate::{Json, Problem, lenient, pointer, syntax};
 
 /// A value in a file, perhaps a missing one, with the pointer to it.
 #[derive(Clone)]
@@ -40,6 +42,37 @@ impl<'a> Place<'a> {
         self.value.as_str()
     }
 
+    /// Whether this is that word, in any letter case.
+    pub fn is(&self, word: &str) -> bool {
+        self.text().is_some_and(|text| text.eq_ignore_ascii_case(word))
+    }
+
+    /// Whether there is a member with this key, even a null one.
+    pub fn has(&self, key: &str) -> bool {
+        lenient::entry(self.value, key).is_some()
+    }
+
+    /// Whether this is a string with an expression in it.
+    pub fn is_computed(&self) -> bool {
+        self.text().is_some_and(|text| !syntax::expression_spans(text).is_empty())
+    }
+
+    /// Whether an expression is anywhere in this.
+    pub fn holds_expression(&self) -> bool {
+        self.is_computed()
+            || self.items().chain(self.members().map(|member| member.1)).any(|inner| inner.holds_expression())
+    }
+
+    /// This, if it is there and is known before the run.
+    pub fn literal(self) -> Option<Self> {
+        self.given().filter(|place| !place.is_computed())
+    }
+
+    /// The last key of the pointer.
+    pub fn key(&self) -> Cow<'_, str> {
+        pointer::split_last(&self.pointer).map(|(_, key)| key).unwrap_or_default()
+    }
+
     pub fn members(&self) -> impl Iterator<Item = (&'a str, Self)> + use<'a> {
         let parent = self.pointer.clone();
         let members = self.value.as_object().into_iter().flatten();
@@ -62,9 +95,10 @@ impl<'a> Place<'a> {
 
     /// The problem, if there is something here and it is not an object.
     pub fn expect_object(&self) -> Option<Problem> {
-        let subject = pointer::split_last(&self.pointer).map_or("The file".to_owned(), |(_, key)| format!("'{key}'"));
-        let is_wrong = self.exists() && !self.value.is_object();
-        is_wrong.then(|| self.error("InvalidValue", format!("{subject} must be a JSON object.")))
+        (self.exists() && !self.value.is_object()).then(|| {
+            let subject = if self.pointer.is_empty() { "The file".to_owned() } else { format!("'{}'", self.key()) };
+            self.error("InvalidValue", format!("{subject} must be a JSON object."))
+        })
     }
 }
 

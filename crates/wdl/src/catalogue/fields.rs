@@ -1,0 +1,117 @@
+//! The parts of an entry, and those that several entries share.
+
+/// Something that the author of a trigger or an action fills in.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Field {
+    /// A JSON pointer from the trigger or action.
+    pub path: &'static str,
+    pub label: &'static str,
+    pub control: Control,
+    pub required: bool,
+    pub help: &'static str,
+}
+
+/// What a field holds, and so how it is edited and checked. Most may hold an expression instead.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Control {
+    Text,
+    Multiline,
+    /// A script, in which `@` means nothing.
+    Code,
+    Integer,
+    Boolean,
+    /// Any JSON.
+    Any,
+    /// A JSON schema.
+    Schema,
+    /// Names with values, such as headers.
+    Map,
+    /// One of these, in any letter case.
+    Choice(&'static [&'static str]),
+    /// ISO 8601.
+    Duration,
+    Timestamp,
+    /// A Windows zone name.
+    TimeZone,
+    Condition,
+    /// The name of a variable.
+    Variable,
+    /// `[{name, type, value}]`.
+    Variables,
+    /// The name of a workflow.
+    Workflow,
+    /// `[{header, value}]`.
+    Columns,
+    /// `{name: {case, actions}}`.
+    Cases,
+    Authentication,
+    RetryPolicy,
+    /// `{hours, minutes, weekDays, monthDays}`.
+    Schedule,
+}
+
+/// Something that later actions can read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Output {
+    /// A JSON pointer into `outputs(name)` or `triggerOutputs()`; empty for the whole.
+    pub path: &'static str,
+    pub help: &'static str,
+}
+
+pub(super) const fn optional(path: &'static str, label: &'static str, control: Control) -> Field {
+    Field { path, label, control, required: false, help: "" }
+}
+
+pub(super) const fn required(path: &'static str, label: &'static str, control: Control) -> Field {
+    Field { required: true, ..optional(path, label, control) }
+}
+
+pub(super) const fn output(path: &'static str, help: &'static str) -> Output {
+    Output { path, help }
+}
+
+impl Field {
+    pub(super) const fn help(self, help: &'static str) -> Self {
+        Self { help, ..self }
+    }
+}
+
+pub(super) const METHOD: Control = Control::Choice(&["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]);
+
+pub(super) const HTTP_METHOD: Field = required("/inputs/method", "Method", METHOD);
+pub(super) const URI: Field = required("/inputs/uri", "URI", Control::Text);
+pub(super) const QUERIES: Field = optional("/inputs/queries", "Queries", Control::Map).help("Added to the URI.");
+pub(super) const HEADERS: Field = optional("/inputs/headers", "Headers", Control::Map);
+pub(super) const BODY: Field = optional("/inputs/body", "Body", Control::Any);
+pub(super) const COOKIE: Field = optional("/inputs/cookie", "Cookie", Control::Text);
+pub(super) const AUTHENTICATION: Field = optional("/inputs/authentication", "Authentication", Control::Authentication);
+pub(super) const RETRY_POLICY: Field = optional("/inputs/retryPolicy", "Retry policy", Control::RetryPolicy)
+    .help("Applies to 408, 429, 5xx and connection errors.");
+
+pub(super) const SUBSCRIPTION: &[Field] = &[
+    required("/inputs/subscribe/method", "Subscribe method", METHOD),
+    required("/inputs/subscribe/uri", "Subscribe URI", Control::Text),
+    optional("/inputs/subscribe/headers", "Subscribe headers", Control::Map),
+    optional("/inputs/subscribe/body", "Subscribe body", Control::Any)
+        .help("Pass on `listCallbackUrl()`, the address to call back."),
+    optional("/inputs/subscribe/authentication", "Subscribe authentication", Control::Authentication),
+    optional("/inputs/subscribe/retryPolicy", "Subscribe retry policy", Control::RetryPolicy),
+    optional("/inputs/unsubscribe/method", "Unsubscribe method", METHOD),
+    optional("/inputs/unsubscribe/uri", "Unsubscribe URI", Control::Text),
+    optional("/inputs/unsubscribe/headers", "Unsubscribe headers", Control::Map),
+    optional("/inputs/unsubscribe/body", "Unsubscribe body", Control::Any),
+    optional("/inputs/unsubscribe/authentication", "Unsubscribe authentication", Control::Authentication),
+    optional("/inputs/unsubscribe/retryPolicy", "Unsubscribe retry policy", Control::RetryPolicy),
+];
+
+pub(super) const REPLY: &[Output] = &[
+    output("/statusCode", "The reply's status code"),
+    output("/headers", "The reply's headers"),
+    output("/body", "The reply's body"),
+];
+
+pub(super) const CALLBACK: &[Output] =
+    &[output("/headers", "The callback's headers"), output("/body", "The callback's body")];
+
+pub(super) const HTTP_OPTIONS: &[&str] =
+    &["DisableAsyncPattern", "SuppressWorkflowHeaders", "DisableAutomaticDecompression", "PreserveHttpContent"];
