@@ -4,11 +4,13 @@
 //! valid definition becomes.
 
 pub mod catalogue;
+mod compile;
 pub mod duration;
 pub mod edit;
 mod host;
 pub mod json;
 pub mod lenient;
+mod outline;
 mod place;
 pub mod plan;
 pub mod pointer;
@@ -16,12 +18,15 @@ mod problem;
 pub mod project;
 pub mod recurrence;
 mod retry;
+mod rules;
 mod status;
 pub mod syntax;
 mod template;
 
+pub use compile::{Compiled, Environment, compile, plan_of};
 pub use host::{ByKind, HostSettings, HttpSettings};
 pub use json::{Json, decode};
+pub use outline::{Visible, visible};
 pub use plan::Plan;
 pub use problem::{Position, Problem, Severity, suggestion};
 pub use recurrence::Recurrence;

@@ -2,6 +2,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
+use crate::problem::excerpt;
 use crate::{Json, Problem, lenient, pointer, syntax};
 
 /// A value in a file, perhaps a missing one, with the pointer to it.
@@ -47,9 +48,22 @@ impl<'a> Place<'a> {
         self.text().is_some_and(|text| text.eq_ignore_ascii_case(word))
     }
 
-    /// Whether there is a member with this key, even a null one.
+    /// The member with this key, even a null one.
+    pub fn written(&self, key: &str) -> Option<&'a Value> {
+        lenient::entry(self.value, key).map(|(_, value)| value)
+    }
+
     pub fn has(&self, key: &str) -> bool {
-        lenient::entry(self.value, key).is_some()
+        self.written(key).is_some()
+    }
+
+    pub fn whole_number(&self) -> Option<i64> {
+        lenient::whole_number(self.value)
+    }
+
+    /// The value as a message shows it.
+    pub fn quoted(&self) -> String {
+        excerpt(&self.value.to_string()).into_owned()
     }
 
     /// Whether this is a string with an expression in it.

@@ -1,0 +1,152 @@
+use serde_json::Value;
+
+use super::builder::{Builder, concurrency, settings};
+use super::{Owner, script};
+use crate::catalogue::Role;
+use crate::outline::Node;
+use crate::place::Place;
+use crate::plan::{Action, ActionId, Case, Reads, Step, VariableId};
+use crate::{Template, pointer};
+
+impl Builder<'_> {
+    pub(super) fn action(&mut self, id: ActionId) -> Action {
+        let (node, first_usage) = (&self.outline.actions[id], self.usages.len());
+        let (place, extensions) = (&node.place, node.place.at("/metadata/millrace"));
+        self.owner = Owner::Action(id);
+        Action {
+            name: node.name.to_owned(),
+            block: node.block,
+            run_after: node.run_after.clone(),
+            step: self.step(id, node),
+            inputs: self.inputs(node),
+            timeout: if node.is(Role::Until) { None } else { self.optional(&place.at("/limit/timeout")) },
+            static_result: self.static_result(node),
+            tracked_properties: self.optional(&place.get("trackedProperties")),
+            checkpoint: extensions.get("checkpoint").value == true,
+            gate: extensions.get("gate").text().map(str::to_owned),
+            settings: settings(node),
+            reads: self.action_reads(node, first_usage),
+            source: own_source(node),
+        }
+    }
+
+    fn step(&mut self, id: ActionId, node: &Node) -> Step {
+        let (place, blocks) = (&node.place, &node.blocks);
+        match node.role() {
+            Some(Role::Compose) => Step::Compose,
+            Some(Role::Data(operation)) => Step::Data(operation),
+            Some(Role::InitializeVariables) => {
+                let first_of = |action| self.outline.variables.partition_point(|variable| variable.action < action);
+                Step::InitializeVariables((first_of(id)..first_of(id + 1)).collect())
+            }
+            Some(Role::ChangeVariable(change)) => match self.changed_variable(&place.at("/inputs/name")) {
+                Some(variable) => Step::ChangeVariable(variable, change),
+                None => Step::Operation,
+            },
+            Some(Role::Scope) => Step::Scope { body: blocks[0] },
+            Some(Role::If) => {
+                Step::If { condition: self.condition(&place.get("expression")), then: blocks[0], otherwise: blocks[1] }
+            }
+            Some(Role::Switch) => self.switch(node),
+            Some(Role::Foreach) => Step::Foreach {
+                items: self.template(&place.get("foreach")),
+                body: blocks[0],
+                concurrency: if node.has_option("Sequential") { Some(1) } else { concurrency(node, "repetitions") },
+            },
+            Some(Role::Until) => Step::Until {
+                condition: self.condition(&place.get("expression")),
+                body: blocks[0],
+                count: self.optional(&place.at("/limit/count")),
+                timeout: self.optional(&place.at("/limit/timeout")),
+            },
+            Some(Role::Wait) => Step::Wait,
+            Some(Role::Terminate) => Step::Terminate,
+            Some(Role::Response) => Step::Response,
+            Some(Role::Workflow) => {
+                // Consumption gives a resource id, which ends in the name.
+                let id = place.at("/inputs/host/workflow/id").text().unwrap_or_default();
+                Step::Workflow { child: id.rsplit('/').next().unwrap_or(id).to_owned() }
+            }
+            _ => Step::Operation,
+        }
+    }
+
+    fn switch(&mut self, node: &Node) -> Step {
+        let cases = node.place.get("cases");
+        self.problems.extend(cases.expect_object());
+        let on = self.template(&node.place.get("expression"));
+        let case = |((name, case), &body): ((&str, Place), _)| Case {
+            name: name.to_owned(),
+            value: self.template(&case.get("case")),
+            body,
+        };
+        let cases: Vec<_> = cases.members().zip(&node.blocks).map(case).collect();
+        Step::Switch { on, default: node.blocks[cases.len()], cases }
+    }
+
+    fn changed_variable(&mut self, name: &Place) -> Option<VariableId> {
+        let text = name.text().filter(|text| !text.is_empty());
+        let variable = text.and_then(|text| self.outline.variable_id(text));
+        if variable.is_none() {
+            let fault = text.map_or("Name the variable to change.".to_owned(), |t| self.outline.no_such_variable(t));
+            self.problems.push(name.error("InvalidVariable", fault));
+        }
+        variable
+    }
+
+    fn inputs(&mut self, node: &Node) -> Template {
+        let inputs = node.place.get("inputs");
+        if !node.is(Role::Script) || !inputs.value.is_object() {
+            return self.template(&inputs);
+        }
+        let member = |(key, value): (&str, Place)| {
+            let is_code = key.eq_ignore_ascii_case("code") && value.text().is_some();
+            let value = if is_code { Template::Literal(value.value.clone()) } else { self.template(&value) };
+            (Template::Literal(key.into()), value)
+        };
+        Template::Object(inputs.members().map(member).collect())
+    }
+
+    fn action_reads(&mut self, node: &Node, first_usage: usize) -> Reads {
+        let mut reads = self.reads(first_usage);
+        if node.is(Role::Script) {
+            let mentions = script::mentions(&node.place.get("inputs"));
+            reads.actions.extend(mentions.actions.iter().filter_map(|name| self.outline.action_id(name)));
+            reads.trigger |= mentions.trigger;
+            reads.dynamic |= mentions.dynamic;
+            reads.tidy();
+        }
+        reads
+    }
+
+    /// One that is missing is an error, or the real call would be made in its place.
+    fn static_result(&mut self, node: &Node) -> Option<Value> {
+        let setting = node.place.at("/runtimeConfiguration/staticResult").given()?;
+        if !setting.get("staticResultOptions").is("Enabled") {
+            return None;
+        }
+        let (name, results) = (setting.get("name"), self.outline.parts.definition.get("staticResults"));
+        let text = name.text().unwrap_or_default();
+        let result = results.get(text).given();
+        if result.is_none() {
+            let nearest = self.outline.nearest(text, results.members().map(|(name, _)| name));
+            self.problems.push(name.error("InvalidValue", format!("'staticResults' has no entry '{text}'.{nearest}")));
+        }
+        result.map(|result| result.value.clone())
+    }
+}
+
+fn own_source(node: &Node) -> Value {
+    let mut left_out: Vec<_> = node.branches().iter().map(|branch| branch.get("actions").pointer).collect();
+    left_out.extend(["description", "metadata"].map(|key| node.place.get(key).pointer));
+    without(&node.place, &left_out)
+}
+
+fn without(place: &Place, left_out: &[String]) -> Value {
+    let within: Vec<_> = left_out.iter().filter(|out| pointer::is_within(out, &place.pointer)).cloned().collect();
+    if within.is_empty() || !place.value.is_object() {
+        return place.value.clone();
+    }
+    let kept = place.members().filter(|(_, member)| !within.contains(&member.pointer));
+    kept.map(|(key, member)| (key, without(&member, &within))).collect()
+}

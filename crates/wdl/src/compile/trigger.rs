@@ -1,0 +1,43 @@
+use super::Owner;
+use super::builder::{Builder, concurrency, settings};
+use crate::Template;
+use crate::catalogue::Role;
+use crate::plan::{Trigger, TriggerSource};
+
+impl Builder<'_> {
+    pub(super) fn trigger(&mut self, id: usize) -> Trigger {
+        let (node, first_usage) = (&self.outline.triggers[id], self.usages.len());
+        let place = &node.place;
+        self.owner = Owner::Trigger;
+        let inputs = self.template(&place.get("inputs"));
+        let conditions = place.get("conditions").items();
+        Trigger {
+            name: node.name.to_owned(),
+            source: source(node.role(), &inputs),
+            inputs,
+            recurrence: self.optional(&place.get("recurrence")),
+            conditions: conditions.map(|condition| self.condition(&condition.get("expression"))).collect(),
+            split_on: self.optional(&place.get("splitOn")),
+            client_tracking_id: self.optional(&place.at("/correlation/clientTrackingId")),
+            max_runs: if node.has_option("SingleInstance") { Some(1) } else { concurrency(node, "runs") },
+            max_waiting_runs: concurrency(node, "maximumWaitingRuns"),
+            settings: settings(node),
+            reads: self.reads(first_usage),
+        }
+    }
+}
+
+fn source(role: Option<Role>, inputs: &Template) -> TriggerSource {
+    let text = |key| inputs.field(key).and_then(Template::as_str).filter(|text| !text.is_empty());
+    match role {
+        Some(Role::Request) => TriggerSource::Request {
+            method: text("method").map(str::to_ascii_uppercase),
+            relative_path: text("relativePath").map(str::to_owned),
+            schema: inputs.field("schema").and_then(Template::constant).filter(|schema| !schema.is_null()),
+        },
+        Some(Role::Recurrence) => TriggerSource::Recurrence,
+        Some(Role::SlidingWindow) => TriggerSource::SlidingWindow,
+        Some(Role::Webhook) => TriggerSource::Webhook,
+        _ => TriggerSource::Polling,
+    }
+}

@@ -1,0 +1,261 @@
+//! The skeleton of a definition: what is in it, where, and in what order. It is made even of a broken one.
+
+mod graph;
+mod sight;
+
+use std::cell::Cell;
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+pub use sight::{Visible, visible};
+
+use crate::catalogue::{self, Entry, Role};
+use crate::place::Place;
+use crate::plan::{ActionId, Block, BlockId, VariableId};
+use crate::{Problem, StatusSet, suggestion};
+
+/// Far past what is valid. Reading stops here, since some rules cost the square of the count.
+const MOST_ACTIONS_READ: usize = 2000;
+const MOST_SUGGESTIONS: usize = 50;
+
+/// Where a file keeps the parts of a workflow.
+pub(crate) struct Parts<'a> {
+    pub definition: Place<'a>,
+    pub kind: Place<'a>,
+    /// The `parameters` beside the definition.
+    pub values: Place<'a>,
+}
+
+pub(crate) struct Outline<'a> {
+    pub parts: Parts<'a>,
+    pub triggers: Vec<Node<'a>>,
+    /// In the order of a plan's. What a container holds follows it directly.
+    pub actions: Vec<Node<'a>>,
+    pub blocks: Vec<Block>,
+    pub variables: Vec<Declaration<'a>>,
+    /// Faults of the skeleton itself.
+    pub problems: Vec<Problem>,
+    action_ids: HashMap<String, ActionId>,
+    variable_ids: HashMap<String, VariableId>,
+    suggestions_made: Cell<usize>,
+}
+
+/// A trigger or an action.
+pub(crate) struct Node<'a> {
+    pub name: &'a str,
+    pub place: Place<'a>,
+    /// None when the type is unknown.
+    pub entry: Option<&'static Entry>,
+    pub block: BlockId,
+    pub run_after: Vec<(ActionId, StatusSet)>,
+    /// The blocks that it holds, in the order of [`Node::branches`].
+    pub blocks: Vec<BlockId>,
+    /// The id after those of all that it holds.
+    pub end: ActionId,
+}
+
+/// An entry of an InitializeVariable action.
+pub(crate) struct Declaration<'a> {
+    pub name: &'a str,
+    pub place: Place<'a>,
+    pub action: ActionId,
+}
+
+impl<'a> Parts<'a> {
+    /// Takes a `workflow.json`, a code view, an exported resource or a bare definition.
+    pub fn find(file: &Place<'a>) -> Option<Self> {
+        if let Some(host) = [file.clone(), file.get("properties")].into_iter().find(|host| host.has("definition")) {
+            let (definition, values) = (host.get("definition"), host.get("parameters"));
+            return Some(Self { definition, kind: file.get("kind"), values });
+        }
+        let names_schema = file.get("$schema").text().is_some_and(|schema| schema.contains("workflowdefinition"));
+        (names_schema || file.has("triggers") || file.has("actions")).then(|| Self {
+            definition: file.clone(),
+            kind: file.get("kind"),
+            values: Place::root(&Value::Null),
+        })
+    }
+}
+
+impl<'a> Outline<'a> {
+    pub fn read(parts: Parts<'a>) -> Self {
+        let (triggers, actions) = (parts.definition.get("triggers"), parts.definition.get("actions"));
+        let mut outline = Self {
+            parts,
+            triggers: Vec::new(),
+            actions: Vec::new(),
+            blocks: Vec::new(),
+            variables: Vec::new(),
+            problems: Vec::from_iter(triggers.expect_object()),
+            action_ids: HashMap::new(),
+            variable_ids: HashMap::new(),
+            suggestions_made: Cell::new(0),
+        };
+        for (name, place) in triggers.members().take(MOST_ACTIONS_READ) {
+            let trigger = outline.node(name, place, &catalogue::TRIGGERS, "trigger");
+            outline.triggers.push(trigger);
+        }
+        outline.read_block(&actions, None);
+        outline.index_actions();
+        outline.link_actions();
+        outline.declare_variables();
+        outline
+    }
+
+    pub fn action_id(&self, name: &str) -> Option<ActionId> {
+        self.action_ids.get(&name.to_lowercase()).copied()
+    }
+
+    pub fn variable_id(&self, name: &str) -> Option<VariableId> {
+        self.variable_ids.get(&name.to_lowercase()).copied()
+    }
+
+    /// The triggers and then the actions.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node<'a>> {
+        self.triggers.iter().chain(&self.actions)
+    }
+
+    /// The containers around an action, innermost first.
+    pub fn containers(&self, action: ActionId) -> impl Iterator<Item = ActionId> {
+        let owner = |action: ActionId| self.blocks[self.actions[action].block].owner;
+        std::iter::successors(owner(action), move |&container| owner(container))
+    }
+
+    /// A [`suggestion`], while there have not been too many to stay quick.
+    pub fn nearest<'n>(&self, misspelt: &str, names: impl IntoIterator<Item = &'n str>) -> String {
+        self.suggestions_made.update(|count| count + 1);
+        if self.suggestions_made.get() > MOST_SUGGESTIONS { String::new() } else { suggestion(misspelt, names) }
+    }
+
+    pub fn no_such_action(&self, name: &str) -> String {
+        format!("There is no action '{name}'.{}", self.nearest(name, self.actions.iter().map(|action| action.name)))
+    }
+
+    pub fn no_such_variable(&self, name: &str) -> String {
+        let nearest = self.nearest(name, self.variables.iter().map(|variable| variable.name));
+        format!("No variable '{name}' is initialized.{nearest}")
+    }
+
+    fn read_block(&mut self, actions: &Place<'a>, owner: Option<ActionId>) -> BlockId {
+        let block = self.blocks.len();
+        self.blocks.push(Block { owner, actions: Vec::new() });
+        self.problems.extend(actions.expect_object());
+        for (name, place) in graph::in_running_order(actions, &mut self.problems) {
+            let id = self.actions.len();
+            if id == MOST_ACTIONS_READ {
+                self.problems.push(place.error("LimitExceeded", "There are too many actions to read any further."));
+                break;
+            }
+            let node = Node { block, ..self.node(name, place, &catalogue::ACTIONS, "action") };
+            let branches = node.branches();
+            self.actions.push(node);
+            self.blocks[block].actions.push(id);
+            for branch in branches {
+                self.problems.extend(branch.expect_object());
+                let inner = self.read_block(&branch.get("actions"), Some(id));
+                self.actions[id].blocks.push(inner);
+            }
+            self.actions[id].end = self.actions.len();
+        }
+        block
+    }
+
+    fn node(&mut self, name: &'a str, place: Place<'a>, entries: &'static [Entry], noun: &str) -> Node<'a> {
+        let type_name = place.get("type").text();
+        let entry = type_name.and_then(|type_name| catalogue::find(entries, type_name, place.get("kind").text()));
+        if entry.is_none() {
+            self.problems.push(self.unknown_type(name, &place, entries, noun));
+        }
+        Node { name, place, entry, block: 0, run_after: Vec::new(), blocks: Vec::new(), end: 0 }
+    }
+
+    fn unknown_type(&self, name: &str, place: &Place, entries: &[Entry], noun: &str) -> Problem {
+        let given = place.get("type");
+        let Some(type_name) = given.text() else {
+            return place.error("UnknownType", format!("The {noun} '{name}' must be an object with a 'type'."));
+        };
+        let kinds: Vec<_> = entries.iter().filter(|entry| given.is(entry.type_name)).filter_map(|e| e.kind).collect();
+        if kinds.is_empty() {
+            let nearest = self.nearest(type_name, entries.iter().map(|entry| entry.type_name));
+            return given.error("UnknownType", format!("There is no {noun} type '{type_name}'.{nearest}"));
+        }
+        place.get("kind").error("UnknownType", format!("The 'kind' of '{name}' must be one of {}.", kinds.join(", ")))
+    }
+
+    fn index_actions(&mut self) {
+        for (id, action) in self.actions.iter().enumerate() {
+            if *self.action_ids.entry(action.name.to_lowercase()).or_insert(id) != id {
+                let message = format!(
+                    "Another action is named '{}'. Names must differ across the whole workflow, whatever their case.",
+                    action.name
+                );
+                self.problems.push(action.place.error("DuplicateName", message));
+            }
+        }
+    }
+
+    fn declare_variables(&mut self) {
+        for (action, node) in self.actions.iter().enumerate().filter(|(_, node)| node.is(Role::InitializeVariables)) {
+            let list = node.place.at("/inputs/variables");
+            if list.items().next().is_none() {
+                self.problems.push(list.error("InvalidVariable", "'variables' must list at least one variable."));
+            }
+            for place in list.items() {
+                let (given, id) = (place.get("name"), self.variables.len());
+                let Some(name) = given.text().filter(|name| !name.is_empty()) else {
+                    self.problems.push(given.error("InvalidVariable", "A variable needs a name."));
+                    continue;
+                };
+                if *self.variable_ids.entry(name.to_lowercase()).or_insert(id) == id {
+                    self.variables.push(Declaration { name, place, action });
+                } else {
+                    let message = format!("The variable '{name}' is initialized twice.");
+                    self.problems.push(given.error("InvalidVariable", message));
+                }
+            }
+        }
+    }
+}
+
+impl<'a> Node<'a> {
+    pub fn role(&self) -> Option<Role> {
+        self.entry.map(|entry| entry.role)
+    }
+
+    pub fn is(&self, role: Role) -> bool {
+        self.role() == Some(role)
+    }
+
+    pub fn is_loop(&self) -> bool {
+        self.role().is_some_and(Role::is_loop)
+    }
+
+    /// The flags in `operationOptions`.
+    pub fn options(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        let flags = self.place.get("operationOptions").text().unwrap_or_default();
+        flags.split(',').map(str::trim).filter(|flag| !flag.is_empty())
+    }
+
+    pub fn has_option(&self, name: &str) -> bool {
+        self.options().any(|option| option.eq_ignore_ascii_case(name))
+    }
+
+    /// The objects whose `actions` it holds.
+    pub fn branches(&self) -> Vec<Place<'a>> {
+        let place = &self.place;
+        let each = |key| place.get(key).members().map(|(_, branch)| branch);
+        match self.role() {
+            Some(Role::Scope | Role::Foreach | Role::Until) => vec![place.clone()],
+            Some(Role::If) => vec![place.clone(), place.get("else")],
+            Some(Role::Switch) => each("cases").chain([place.get("default")]).collect(),
+            Some(Role::Agent) => each("tools").collect(),
+            Some(_) => Vec::new(),
+            // What a misspelt container holds is still read, so that references to it don't seem broken as well.
+            None => {
+                let all = [place.clone(), place.get("else"), place.get("default")].into_iter().chain(each("cases"));
+                all.filter(|branch| branch.has("actions")).collect()
+            }
+        }
+    }
+}

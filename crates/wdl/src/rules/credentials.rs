@@ -1,0 +1,63 @@
+//! Credentials typed straight into a definition, where every reader of a version can see them.
+
+use super::Checker;
+use crate::place::Place;
+use crate::project::is_secure;
+
+const AUTHENTICATION_KEYS: [&str; 5] = ["password", "secret", "pfx", "value", "parameter"];
+const HEADERS: [&str; 5] = ["Authorization", "Ocp-Apim-Subscription-Key", "api-key", "x-api-key", "x-functions-key"];
+const QUERY_KEYS: [&str; 6] = ["sig", "api_key", "apikey", "access_token", "client_secret", "subscription-key"];
+
+impl Checker<'_> {
+    pub(super) fn check_credentials(&mut self) {
+        let outline = self.outline;
+        for node in outline.nodes().filter(|node| node.entry.is_some_and(|entry| entry.effect)) {
+            let inputs = node.place.get("inputs");
+            [inputs.get("subscribe"), inputs.get("unsubscribe"), inputs]
+                .iter()
+                .for_each(|call| self.check_call_of(call));
+        }
+        for (name, declaration) in outline.parts.definition.get("parameters").members() {
+            let values = [declaration.get("defaultValue"), outline.parts.values.get(name).get("value")];
+            let is_filled = |value: &&Place| is_typed_in(value) || value.members().next().is_some();
+            values.iter().filter(|_| is_secure(&declaration)).filter(is_filled).for_each(|value| self.found(value));
+        }
+    }
+
+    fn check_call_of(&mut self, call: &Place) {
+        for (section, keys) in
+            [("authentication", &AUTHENTICATION_KEYS[..]), ("headers", &HEADERS), ("queries", &QUERY_KEYS)]
+        {
+            let Some(section) = call.get(section).given() else { continue };
+            keys.iter().map(|key| section.get(key)).filter(is_typed_in).for_each(|place| self.found(&place));
+        }
+        let uri = call.get("uri");
+        if uri.text().is_some_and(holds_credential) {
+            self.found(&uri);
+        }
+    }
+
+    fn found(&mut self, place: &Place) {
+        let message = format!(
+            "'{}' holds a credential that anyone who can read the definition will see. \
+             Keep it in an app setting, and read it with appsetting() or a secure parameter.",
+            place.key()
+        );
+        self.warn(place, "CredentialInDefinition", message);
+    }
+}
+
+fn is_typed_in(place: &Place) -> bool {
+    place.text().is_some_and(|text| !text.is_empty()) && !place.is_computed()
+}
+
+fn holds_credential(uri: &str) -> bool {
+    let is_literal = |secret: &str| !secret.is_empty() && !secret.starts_with(['@', '\'']);
+    let (address, query) = uri.split_once('?').unwrap_or((uri, ""));
+    let authority = address.split('/').nth(2).filter(|_| !uri.starts_with('@')).unwrap_or_default();
+    let user = authority.split_once('@').filter(|(_, host)| !host.starts_with('{'));
+    let password = user.and_then(|(user, _)| user.split_once(':')).map(|(_, password)| password);
+    let pairs = query.split('&').filter_map(|pair| pair.split_once('='));
+    let secrets = pairs.filter(|(key, _)| QUERY_KEYS.iter().any(|known| known.eq_ignore_ascii_case(key)));
+    secrets.map(|(_, secret)| secret).chain(password).any(is_literal)
+}

@@ -1,0 +1,72 @@
+//! How large a definition and its parts may be.
+
+use super::Checker;
+use crate::Problem;
+use crate::outline::Node;
+use crate::place::Place;
+
+const ACTIONS: usize = 500;
+const NESTING: usize = 8;
+const CASES: usize = 25;
+const VARIABLES: usize = 250;
+const TRIGGERS: usize = 10;
+const PARAMETERS: usize = 50;
+const OUTPUTS: usize = 10;
+const NAME_LENGTH: usize = 80;
+const DESCRIPTION_LENGTH: usize = 256;
+const EXPRESSION_LENGTH: usize = 8192;
+const TRACKED_LENGTH: usize = 16_000;
+const URI_LENGTH: usize = 16_384;
+
+impl Checker<'_> {
+    pub(super) fn check_limits(&mut self) {
+        let outline = self.outline;
+        let section = |key| outline.parts.definition.get(key);
+        self.at_most(&section("actions").pointer, outline.actions.len(), ACTIONS, "actions in a workflow");
+        self.at_most(&section("actions").pointer, outline.variables.len(), VARIABLES, "variables in a workflow");
+        self.members_at_most(&section("triggers"), TRIGGERS, "triggers in a workflow");
+        self.members_at_most(&section("parameters"), PARAMETERS, "parameters in a workflow");
+        self.members_at_most(&section("outputs"), OUTPUTS, "outputs in a workflow");
+        outline.nodes().for_each(|node| self.check_sizes(node));
+        for (id, action) in outline.actions.iter().enumerate() {
+            // What lies deeper still would only say the same again.
+            if outline.containers(id).count() == NESTING + 1 {
+                self.at_most(&action.place.pointer, NESTING + 1, NESTING, "containers around an action");
+            }
+        }
+        for usage in self.usages {
+            self.at_most(&usage.pointer, usage.length, EXPRESSION_LENGTH, "characters in an expression");
+        }
+    }
+
+    fn check_sizes(&mut self, Node { name, place, .. }: &Node) {
+        if name.is_empty() {
+            self.error(place, "InvalidValue", "A name can't be empty.");
+        }
+        self.at_most(&place.pointer, name.chars().count(), NAME_LENGTH, "characters in a name");
+        self.text_at_most(&place.get("description"), DESCRIPTION_LENGTH, "characters in a description");
+        self.members_at_most(&place.get("cases"), CASES, "cases in a Switch");
+        if let Some(uri) = place.at("/inputs/uri").literal().filter(|_| place.get("type").is("Http")) {
+            self.text_at_most(&uri, URI_LENGTH, "characters in a URI");
+        }
+        if let Some(tracked) = place.get("trackedProperties").given() {
+            let length = tracked.value.to_string().chars().count();
+            self.at_most(&tracked.pointer, length, TRACKED_LENGTH, "characters of tracked properties");
+        }
+    }
+
+    fn members_at_most(&mut self, place: &Place, most: usize, what: &str) {
+        self.at_most(&place.pointer, place.members().count(), most, what);
+    }
+
+    fn text_at_most(&mut self, place: &Place, most: usize, what: &str) {
+        self.at_most(&place.pointer, place.text().map_or(0, |text| text.chars().count()), most, what);
+    }
+
+    fn at_most(&mut self, pointer: &str, count: usize, most: usize, what: &str) {
+        if count > most {
+            let message = format!("There may be at most {most} {what}, and here there are {count}.");
+            self.problems.push(Problem::error("LimitExceeded", pointer, message));
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The settings that triggers and actions share: options, concurrency, secure data, static results and extensions.
+
+use super::Checker;
+use crate::Status;
+use crate::catalogue::{Entry, Role};
+use crate::outline::Node;
+
+const MOST_REPETITIONS: u32 = 50;
+
+impl Checker<'_> {
+    pub(super) fn check_settings(&mut self) {
+        let outline = self.outline;
+        for (node, entry) in outline.nodes().filter_map(|node| Some((node, node.entry?))) {
+            self.problems.extend(node.place.get("runtimeConfiguration").expect_object());
+            self.check_options(node, entry);
+            self.check_concurrency(node);
+            self.check_secure_data(node, entry);
+            self.check_timeout(node);
+            self.check_extensions(node);
+        }
+        for (_, result) in outline.parts.definition.get("staticResults").members() {
+            let status = result.get("status");
+            if !status.text().and_then(Status::parse).is_some_and(Status::is_final) {
+                self.error(&status, "InvalidValue", "A static result needs a 'status', such as Succeeded or Failed.");
+            }
+        }
+    }
+
+    fn check_options(&mut self, node: &Node, entry: &Entry) {
+        let place = node.place.get("operationOptions");
+        if place.exists() && place.text().is_none() {
+            self.error(&place, "InvalidValue", "'operationOptions' must be text: flags with commas between them.");
+        }
+        let is_allowed = |flag: &str| entry.options.iter().chain(&["None"]).any(|own| own.eq_ignore_ascii_case(flag));
+        for flag in node.options().filter(|flag| !is_allowed(flag)) {
+            let nearest = self.outline.nearest(flag, entry.options.iter().copied());
+            let message = format!("The type {} has no operation option '{flag}'.{nearest}", entry.type_name);
+            self.error(&place, "ValueNotSupported", message);
+        }
+    }
+
+    fn check_concurrency(&mut self, node: &Node) {
+        let (concurrency, host) = (node.place.at("/runtimeConfiguration/concurrency"), &self.environment.host);
+        self.problems.extend(concurrency.expect_object());
+        self.check_count(&concurrency.get("maximumWaitingRuns"), host.max_waiting_runs);
+        let caps =
+            [("repetitions", MOST_REPETITIONS, "Sequential"), ("runs", host.max_run_concurrency, "SingleInstance")];
+        for (key, most, rival) in caps {
+            let cap = concurrency.get(key);
+            self.check_count(&cap, most);
+            if cap.exists() && node.has_option(rival) {
+                let message = format!("'{key}' can't be set together with the option {rival}. Keep one of them.");
+                self.error(&cap, "InvalidConcurrencyConfiguration", message);
+            }
+        }
+    }
+
+    fn check_secure_data(&mut self, node: &Node, entry: &Entry) {
+        let Some(secure) = node.place.at("/runtimeConfiguration/secureData").given() else { return };
+        let parts = secure.get("properties");
+        // A slip here would put secrets into the history.
+        if !parts.value.is_array() || parts.items().any(|part| !part.is("inputs") && !part.is("outputs")) {
+            self.error(&parts, "InvalidValue", "'secureData' needs 'properties': a list of 'inputs' and 'outputs'.");
+        }
+        if parts.items().next().is_none() {
+            return;
+        }
+        let is_variable = matches!(entry.role, Role::InitializeVariables | Role::ChangeVariable(_));
+        if is_variable || entry.role.is_container() || matches!(entry.role, Role::Terminate | Role::Recurrence) {
+            self.warn(
+                &secure,
+                "SecureDataNotOffered",
+                format!("Azure doesn't offer 'secureData' on {}.", entry.type_name),
+            );
+        } else if node.place.get("trackedProperties").members().next().is_some() {
+            self.warn(&secure, "SecureDataNotOffered", "Azure doesn't offer 'secureData' with 'trackedProperties'.");
+        }
+    }
+
+    fn check_extensions(&mut self, node: &Node) {
+        let extensions = node.place.at("/metadata/millrace");
+        self.problems.extend(extensions.expect_object());
+        for (key, place) in extensions.members() {
+            match key.to_ascii_lowercase().as_str() {
+                "checkpoint" if !place.value.is_boolean() => {
+                    self.error(&place, "InvalidValue", "'checkpoint' must be true or false.");
+                }
+                "gate" if place.text().is_none() => self.error(&place, "InvalidValue", "'gate' must be a gate's name."),
+                "checkpoint" | "gate" => {}
+                _ => {
+                    let nearest = self.outline.nearest(key, ["checkpoint", "gate"]);
+                    self.warn(&place, "UnknownKey", format!("Millrace has no extension '{key}'.{nearest}"));
+                }
+            }
+        }
+    }
+}
