@@ -39,4 +39,5 @@ CREATE TABLE open_run_text (
 CREATE INDEX open_run_text_by_run ON open_run_text (run_id);
 
 -- The rowid is the run's id. A run with no tracking id, tracked property or error has no row.
-CREATE VIRTUAL TABLE run_search USING fts5 (text, facets, tokenize = 'trigram case_sensitive 1', columnsize = 0);
+CREATE VIRTUAL TABLE run_search
+    USING fts5 (text, facets, tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0);

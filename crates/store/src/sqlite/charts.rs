@@ -10,8 +10,9 @@ use super::matching::{Matching, NEEDS_ATTENTION, Scope, push_totalled_conditions
 use super::{SqliteStore, status};
 use crate::{Activity, Durations, FailureGroup, Histogram, Overview, Result, RunFilter, RunId, WaitingGroup, Window};
 
-/// Where runs have to be counted one by one, how many are.
-const MOST_COUNTED: usize = 20_000;
+/// Where runs have to be counted one by one, how many are: from an index, and when each one's text must be read.
+const MOST_COUNTED: usize = 30_000;
+const MOST_SEARCHED: usize = 5_000;
 const MOST_GROUPS: u32 = 100;
 
 const LISTED: &str = "kind <> 'unrecorded'";
@@ -28,9 +29,10 @@ pub async fn histogram(store: &SqliteStore, filter: &RunFilter) -> Result<Histog
     let window = Window::covering(since, filter.until);
     let open = filter.open || filter.is_totalled();
     let one_by_one = RunFilter { since: Some(window.since()), until: Some(window.until()), open, ..filter.clone() };
-    let matching = store.matching(&one_by_one, MOST_COUNTED).await?;
-    let mut counts = count_one_by_one(store, matching, window).await?;
-    let partial = counts.iter().map(|(.., runs)| runs).sum::<u64>() == MOST_COUNTED as u64;
+    let limit = if filter.search.is_some() { MOST_SEARCHED } else { MOST_COUNTED };
+    let matching = store.matching(&one_by_one, limit).await?;
+    let mut counts = count_one_by_one(store, &matching, window).await?;
+    let partial = counts.iter().map(|(.., runs)| runs).sum::<u64>() == limit as u64;
     if filter.is_totalled() {
         let mut query = select_buckets(window);
         push_totals(&mut query, matching.scope, window, LISTED);
@@ -96,7 +98,7 @@ fn select_buckets(window: Window) -> Query {
     select("period_start", window.start, window.width, "sum(runs)")
 }
 
-async fn count_one_by_one(store: &SqliteStore, matching: Matching<'_>, window: Window) -> Result<Counts> {
+async fn count_one_by_one(store: &SqliteStore, matching: &Matching<'_>, window: Window) -> Result<Counts> {
     let [first, second] = [0, 1].map(|bucket| RunId::earliest_at(window.bucket_start(bucket)).0);
     let mut query = select("run_id", first, second - first, "count(*) FROM (");
     matching.push(&mut query);

@@ -3,13 +3,16 @@
 use sqlx::{QueryBuilder, Sqlite};
 use wdl::Status;
 
-use super::{SqliteStore, search};
+use super::SqliteStore;
+use super::search::Search;
 use crate::{DispositionKind, Result, RunFilter, RunId};
 
 /// The conditions of the two partial indexes, which a query must repeat in order to use them.
 const NOTABLE: &str = "(status <> 'Succeeded' OR disposition IS NOT NULL)";
 pub const NEEDS_ATTENTION: &str =
     "status IN ('Failed', 'TimedOut') AND disposition IS NULL AND is_test = 0 AND failed_caller = 0";
+
+const FEW: usize = 1000;
 
 /// Ids start at 1.
 const NO_SUCH_ID: i64 = 0;
@@ -40,7 +43,19 @@ impl SqliteStore {
 
     pub(super) async fn matching<'a>(&self, filter: &'a RunFilter, limit: usize) -> Result<Matching<'a>> {
         let scope = self.scope(filter.workflow.as_deref(), filter.version).await?;
-        Ok(Matching { filter, scope, before: None, limit })
+        let mut search = filter.search.as_ref().or(filter.tracking_id.as_ref()).and_then(|text| Search::new(text));
+        if let Some(search) = &mut search
+            && !self.few_pass(filter, scope).await?
+        {
+            search.use_index(&self.readers, filter, scope).await?;
+        }
+        Ok(Matching { filter, scope, search, before: None, limit })
+    }
+
+    /// Whether a filter leaves so few runs that reading the text of each beats the full-text index.
+    async fn few_pass(&self, filter: &RunFilter, scope: Scope) -> Result<bool> {
+        let unsearched = Matching { filter, scope, search: None, before: None, limit: FEW };
+        Ok(filter.is_notable() && self.ids_of(unsearched).await?.len() < FEW)
     }
 
     pub(super) async fn ids_of(&self, matching: Matching<'_>) -> Result<Vec<RunId>> {
@@ -51,24 +66,39 @@ impl SqliteStore {
 }
 
 /// The newest runs that match a filter.
-#[derive(Clone, Copy)]
 pub struct Matching<'a> {
     pub filter: &'a RunFilter,
     pub scope: Scope,
+    pub search: Option<Search>,
     pub before: Option<RunId>,
     pub limit: usize,
 }
 
 impl Matching<'_> {
     /// Pushes a whole SELECT of `run_id` and `status`, newest first.
-    pub fn push(self, query: &mut QueryBuilder<Sqlite>) {
-        match self.filter.search.as_ref().or(self.filter.tracking_id.as_ref()) {
-            Some(text) => self.push_search(query, text),
+    pub fn push(&self, query: &mut QueryBuilder<Sqlite>) {
+        let Some(Search { named, needle, candidates }) = &self.search else {
+            self.push_scan(query);
+            return self.push_conditions(query, "run_id");
+        };
+        query.push("SELECT * FROM (SELECT run_id, status FROM runs NOT INDEXED WHERE run_id IN (SELECT ");
+        query.push_bind(named.map(|run| run.0));
+        query.push(" UNION ALL SELECT run_id FROM open_run_text WHERE instr(text, ").push_bind(needle).push("))");
+        self.push_conditions(query, "run_id");
+
+        query.push(") UNION SELECT * FROM (");
+        match candidates {
+            Some(candidates) => self.push_look_up(query, candidates),
             None => self.push_scan(query),
         }
+        // As a subquery, the text is read only for the runs that pass the rest of the filter.
+        query.push(" AND (SELECT instr(text, ").push_bind(needle);
+        query.push(") FROM run_search AS document WHERE document.rowid = run_id)");
+        self.push_conditions(query, if candidates.is_some() { "run_search.rowid" } else { "run_id" });
+        query.push(") ORDER BY run_id DESC LIMIT ").push_bind(self.limit as i64);
     }
 
-    fn push_scan(self, query: &mut QueryBuilder<Sqlite>) {
+    fn push_scan(&self, query: &mut QueryBuilder<Sqlite>) {
         let index = match self.scope {
             _ if self.filter.is_notable() => "INDEXED BY notable_runs",
             Scope { version: Some(_), .. } => "INDEXED BY runs_by_version",
@@ -76,33 +106,19 @@ impl Matching<'_> {
             _ => "NOT INDEXED",
         };
         query.push(format_args!("SELECT run_id, status FROM runs {index} WHERE true"));
-        self.push_conditions(query, "run_id");
     }
 
-    fn push_search(self, query: &mut QueryBuilder<Sqlite>, text: &str) {
-        let needle = search::needle(text);
-        query.push("SELECT * FROM (SELECT run_id, status FROM runs NOT INDEXED WHERE run_id IN (SELECT ");
-        query.push_bind(text.trim().parse().ok().map(|run: RunId| run.0));
-        query.push(" UNION ALL SELECT run_id FROM open_run_text WHERE instr(text, ").push_bind(&needle).push("))");
-        self.push_conditions(query, "run_id");
-        query.push(")");
-
-        if let Some(fts_query) = search::fts_query(&needle, self.filter, self.scope) {
-            let index = if self.filter.is_notable() { "INDEXED BY notable_runs" } else { "NOT INDEXED" };
-            query.push(format_args!(
-                " UNION SELECT * FROM (
-                    SELECT run_id, status FROM run_search CROSS JOIN runs {index} ON run_id = run_search.rowid
-                    WHERE run_search MATCH "
-            ));
-            query.push_bind(fts_query);
-            self.push_conditions(query, "run_search.rowid");
-            query.push(")");
-        }
-        query.push(" ORDER BY run_id DESC LIMIT ").push_bind(self.limit as i64);
+    fn push_look_up(&self, query: &mut QueryBuilder<Sqlite>, candidates: &str) {
+        let index = if self.filter.is_notable() { "INDEXED BY notable_runs" } else { "NOT INDEXED" };
+        query.push(format_args!(
+            "SELECT run_id, status FROM run_search CROSS JOIN runs {index} ON run_id = run_search.rowid
+             WHERE run_search MATCH "
+        ));
+        query.push_bind(candidates);
     }
 
     /// `id` is the run's id in the table that drives the query.
-    fn push_conditions(self, query: &mut QueryBuilder<Sqlite>, id: &str) {
+    fn push_conditions(&self, query: &mut QueryBuilder<Sqlite>, id: &str) {
         let filter = self.filter;
         if let Some(since) = filter.since {
             query.push(format_args!(" AND {id} >= ")).push_bind(RunId::earliest_at(since).0);

@@ -1,21 +1,33 @@
 //! Finding runs by text. Ended runs are in a trigram index; open runs, whose text still grows, are scanned.
+//!
+//! The index only proposes candidates, whose text is then checked. Asking it for every trigram of a search would be
+//! exact, but `order-10482` would then read the list of all the runs with `ord`, with `rde`, and so on.
 
-use sqlx::{AssertSqlSafe, SqliteConnection};
+use std::collections::BTreeSet;
+
+use sqlx::{AssertSqlSafe, QueryBuilder, SqliteConnection, SqlitePool};
 use wdl::Status;
 
 use super::bulk_insert::insert;
 use super::id_list;
 use super::matching::Scope;
-use crate::{DispositionKind, Result, RunFilter, RunWrite};
+use crate::{Result, RunFilter, RunId, RunWrite};
 
 /// How much of each value can be searched.
 const MOST_CHARACTERS: usize = 1000;
 const TRIGRAM: usize = 3;
 
-/// A short word for each filter that could otherwise discard most of the matches of a common text, one look-up at a
-/// time. [`fts_query`] asks for the same words.
+/// Of a search's trigrams, how many are weighed and how many of the rarest are asked for.
+const TRIGRAMS_WEIGHED: usize = 32;
+const TRIGRAMS_ASKED: usize = 3;
+/// A trigram is the rarer, the further back it takes to find it this many times.
+const WEIGHING_DEPTH: usize = 2000;
+
+/// A trigram for each filter that could otherwise discard most candidates of a common text, one look-up at a time.
+/// Each has a capital letter, which text never has. [`facets`] asks for the same ones.
 const FACETS: &str =
-    "format('w%dw v%dv %.3s%s', workflow_id, version_id, status, iif(disposition = 'Resubmitted', ' Res', ''))";
+    "'W' || char(0x10000 + workflow_id % 0x100000) || 'WV' || char(0x10000 + version_id % 0x100000) || 'V'
+                      || substr(status, 1, 3)";
 
 pub async fn index(connection: &mut SqliteConnection, writes: &[&RunWrite]) -> Result<()> {
     let texts: Vec<(&RunWrite, String)> = writes.iter().filter_map(|write| Some((*write, text_of(write)?))).collect();
@@ -27,25 +39,15 @@ pub async fn index(connection: &mut SqliteConnection, writes: &[&RunWrite]) -> R
     let with_text = texts.iter().map(|(write, _)| *write);
     let with_past = writes.iter().copied().filter(|write| write.new_run().is_none());
     let ended = with_text.chain(with_past).filter(|write| write.ending().is_some());
-    let move_text = format!(
-        "INSERT INTO run_search (rowid, text, facets)
-         SELECT run_id, group_concat(text, ''), {FACETS} FROM open_run_text CROSS JOIN runs USING (run_id)
-         WHERE open_run_text.run_id IN (SELECT value FROM json_each(?1)) GROUP BY run_id;
-         DELETE FROM open_run_text WHERE run_id IN (SELECT value FROM json_each(?1))"
-    );
-    execute_for(connection, move_text, ended.map(|write| write.run.0).collect()).await?;
-
-    let resubmitted = writes.iter().filter_map(|write| Some(write.new_run()?.resubmission.as_ref()?.parent.0));
-    let renew_facets = format!(
-        "UPDATE run_search SET facets = (SELECT {FACETS} FROM runs WHERE run_id = run_search.rowid)
-         WHERE rowid IN (SELECT value FROM json_each(?))"
-    );
-    execute_for(connection, renew_facets, resubmitted.collect()).await
-}
-
-async fn execute_for(connection: &mut SqliteConnection, statement: String, runs: Vec<i64>) -> Result<()> {
-    if !runs.is_empty() {
-        sqlx::query(AssertSqlSafe(statement)).bind(id_list(runs)).execute(connection).await?;
+    let ended: Vec<i64> = ended.map(|write| write.run.0).collect();
+    if !ended.is_empty() {
+        let statements = format!(
+            "INSERT INTO run_search (rowid, text, facets)
+             SELECT run_id, group_concat(text, ''), {FACETS} FROM open_run_text CROSS JOIN runs USING (run_id)
+             WHERE open_run_text.run_id IN (SELECT value FROM json_each(?1)) GROUP BY run_id;
+             DELETE FROM open_run_text WHERE run_id IN (SELECT value FROM json_each(?1))"
+        );
+        sqlx::query(AssertSqlSafe(statements)).bind(id_list(ended)).execute(connection).await?;
     }
     Ok(())
 }
@@ -65,23 +67,59 @@ fn fold(value: &str) -> String {
     characters.map(|character| if character.is_control() { ' ' } else { character }).collect()
 }
 
-/// What a run's text must contain. Less than a trigram can only be looked up as a whole value.
-pub fn needle(search: &str) -> String {
-    let folded = fold(search);
-    if folded.chars().count() < TRIGRAM { format!("\n{folded}\n") } else { folded }
+pub struct Search {
+    /// The run that the text names, if it is a name.
+    pub named: Option<RunId>,
+    /// What a run's text must contain.
+    pub needle: String,
+    /// A full-text query that every ended match satisfies. Without one, each run that passes the filter is checked.
+    pub candidates: Option<String>,
 }
 
-/// None when no ended run can match.
-pub fn fts_query(needle: &str, filter: &RunFilter, scope: Scope) -> Option<String> {
+impl Search {
+    /// None for a blank text.
+    pub fn new(text: &str) -> Option<Self> {
+        let folded = Some(fold(text)).filter(|folded| !folded.is_empty())?;
+        // Less than a trigram can only be looked up as a whole value.
+        let needle = if folded.chars().count() < TRIGRAM { format!("\n{folded}\n") } else { folded };
+        Some(Self { named: text.trim().parse().ok(), needle, candidates: None })
+    }
+
+    pub async fn use_index(&mut self, readers: &SqlitePool, filter: &RunFilter, scope: Scope) -> Result<()> {
+        let trigrams = rarest_trigrams(readers, &self.needle).await?;
+        self.candidates = facets(filter, scope).map(|facets| [trigrams, facets].concat().join(" AND "));
+        Ok(())
+    }
+}
+
+async fn rarest_trigrams(readers: &SqlitePool, needle: &str) -> Result<Vec<String>> {
+    let characters: Vec<char> = needle.chars().collect();
+    let trigrams = characters.windows(TRIGRAM).step_by(characters.len().div_ceil(TRIGRAMS_WEIGHED));
+    let quoted: BTreeSet<String> =
+        trigrams.map(|trigram| format!("\"{}\"", String::from_iter(trigram).replace('"', "\"\""))).collect();
+    if quoted.len() <= TRIGRAMS_ASKED {
+        return Ok(quoted.into_iter().collect());
+    }
+    let mut query = QueryBuilder::new("SELECT column1 FROM (");
+    query.push_values(quoted, |mut row, trigram| _ = row.push_bind(trigram));
+    query.push(format_args!(
+        ") ORDER BY (SELECT rowid FROM run_search WHERE run_search MATCH column1
+                     ORDER BY rowid DESC LIMIT 1 OFFSET {WEIGHING_DEPTH})
+         LIMIT {TRIGRAMS_ASKED}"
+    ));
+    Ok(query.build_query_scalar().fetch_all(readers).await?)
+}
+
+/// None when the filter admits no ended run.
+fn facets(filter: &RunFilter, scope: Scope) -> Option<Vec<String>> {
+    let of_id = |letter: char, id: i64| {
+        Some(format!("\"{letter}{}{letter}\"", char::from_u32(0x10000 + (id % 0x100000) as u32)?))
+    };
     let ended = Status::ALL.into_iter().filter(|status| status.is_final() && filter.admits(*status));
     let statuses: Vec<&str> = ended.map(|status| &status.as_str()[..TRIGRAM]).collect();
-    let resubmitted = filter.disposition == Some(Some(DispositionKind::Resubmitted));
     let facets = [
-        scope.version.map(|version| format!("v{version}v")).or(scope.workflow.map(|workflow| format!("w{workflow}w"))),
+        scope.version.and_then(|id| of_id('V', id)).or(scope.workflow.and_then(|id| of_id('W', id))),
         filter.narrows_status().then(|| format!("({})", statuses.join(" OR "))),
-        resubmitted.then(|| "Res".to_owned()),
     ];
-    let text = format!("text: \"{}\"", needle.replace('"', "\"\""));
-    let query = facets.into_iter().flatten().fold(text, |query, facet| format!("{query} AND facets: {facet}"));
-    (!statuses.is_empty()).then_some(query)
+    (!statuses.is_empty()).then(|| facets.into_iter().flatten().collect())
 }

@@ -69,3 +69,22 @@ async fn a_tracking_id_filter_takes_the_whole_id_which_is_the_name_by_default() 
     assert_eq!(with(plain.to_string()).await, [child, plain]);
     assert_eq!(with(short.to_string()).await, []);
 }
+
+#[tokio::test]
+async fn a_search_within_a_filter_that_leaves_many_runs_finds_just_the_matches() {
+    let fixture = Fixture::new().await;
+    let invoices = fixture.publish("invoices", None).await;
+    let failure = |number: i64| fixture.past(2000 - number).tracking(&format!("A-{number:05}")).failed("Send", "503");
+    let runs: Vec<RunWrite> = (0..1500).map(|number| failure(number).of(&invoices).write).collect();
+    let expected = [runs[1001].run, runs[1000].run];
+    let until = Some(runs[1002].run.time());
+    fixture.store.commit(Commit { runs, ..Commit::default() }.into()).await.unwrap();
+    failure(1000).store().await;
+    fixture.past(1500).of(&invoices).tracking("A-01000").store().await;
+
+    for version in [None, Some(1)] {
+        let (workflow, search) = (Some("invoices".into()), Some("a-0100".into()));
+        let filter = RunFilter { workflow, version, search, until, attention: true, ..RunFilter::default() };
+        assert_eq!(fixture.list(filter).await, expected);
+    }
+}
