@@ -10,12 +10,11 @@ mod summary;
 mod timeline;
 mod viewer;
 
-use std::sync::Arc;
-
 use api::action::Records;
 use api::path;
 use api::run::{Run, RunLink};
 use leptos::prelude::*;
+use leptos_meta::Title;
 
 use self::commands::{Commands, Dialogs};
 use self::content::TriggerMessage;
@@ -42,8 +41,6 @@ pub fn RunPage() -> impl IntoView {
 }
 
 fn page(link: RunLink) -> AnyView {
-    let title = format!("Run {}", format::short_id(&link.run));
-    let parent = (link.workflow.clone(), path::workflow(&link.workflow) + "?tab=runs");
     let link = StoredValue::new(link);
     let run_query = Query::<Run>::live(move || link.with_value(|it| path::run_with_version(&it.workflow, &it.run)));
     let position = use_position(run_query);
@@ -60,17 +57,17 @@ fn page(link: RunLink) -> AnyView {
         has_ended.get()
     });
 
-    let heading = StoredValue::new((title, parent));
-    run_query.view(move |run| records_query.view(move |records| loaded(heading.get_value(), link, run, records)))
+    let content = run_query.view(move |run| records_query.view(move |records| loaded(Viewer::new(link, run, records))));
+    view! { <Title text=title(&link.read_value()) />{content} }.into_any()
 }
 
-fn loaded(
-    (title, parent): (String, (String, String)),
-    link: StoredValue<RunLink>,
-    run: Signal<Arc<Run>>,
-    records: Signal<Arc<Records>>,
-) -> AnyView {
-    let viewer = Viewer::new(link, run, records);
+fn title(link: &RunLink) -> String {
+    format!("Run {}", format::short_id(&link.run))
+}
+
+fn loaded(viewer: Viewer) -> AnyView {
+    let link = viewer.link.get_value();
+    let (title, parent) = (title(&link), (link.workflow.clone(), path::workflow(&link.workflow) + "?tab=runs"));
     let tab = use_tab("tab", TABS);
     let main = move || match tab.get() {
         "timeline" => view! { <Timeline viewer /> }.into_any(),

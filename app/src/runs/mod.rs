@@ -9,6 +9,7 @@ use api::filter::Filter;
 use api::monitor::{Histogram, ListedRun};
 use api::{List, path};
 use jiff::Timestamp;
+use leptos::html;
 use leptos::prelude::*;
 
 pub use self::cells::{disposition_pill, took};
@@ -52,13 +53,15 @@ fn run_list(workflow: Option<String>) -> AnyView {
 
     let is_scrolled = RwSignal::new(false);
     let on_scroll = move |event| is_scrolled.set(event_target::<web_sys::Element>(&event).scroll_top() > 0);
+    let body = NodeRef::<html::Div>::new();
+    Effect::watch(move || after.track(), move |_, _, _| body.get_untracked().map(|body| body.set_scroll_top(0)), false);
     let zoom = move |(since, until): (Timestamp, Timestamp)| {
         refine(params, &[("since", &since.to_string()), ("until", &until.to_string()), (period::PARAMETER, "")]);
     };
     let chart = histogram.view(move |histogram| view! { <HistogramChart histogram on_pick=zoom /> }.into_any());
     let table = runs.view(move |page| view! { <RunTable runs page filter is_one_workflow is_scrolled /> }.into_any());
     view! {
-        <div class="page-body" on:scroll=on_scroll>
+        <div class="page-body" node_ref=body on:scroll=on_scroll>
             <FilterBar filter is_one_workflow />
             <div class="panel chart">{chart}</div>
             <section class="panel run-list" aria-label="Runs">{table}</section>

@@ -44,7 +44,8 @@ pub fn RunTable(
         Memo::new(move |_| !rows.read().iter().map(|row| &row.name).eq(page.read().value.iter().map(|row| &row.name)));
     let reset = move |()| {
         selection.set(Selection::None);
-        (is_hovered.set(false), is_focused.set(false));
+        is_hovered.set(false);
+        is_focused.set(false);
         catch_up.notify();
     };
     Effect::watch(move || filter.track(), move |_, _, _| reset(()), false);
@@ -118,7 +119,10 @@ fn RunRow(run: ListedRun, rows: Memo<Vec<ListedRun>>, selection: RwSignal<Select
     let name = StoredValue::new(run.name.clone());
     let run = Memo::new(move |_| rows.read().iter().find(|row| row.name == run.name).unwrap_or(&run).clone());
     let checked = Memo::new(move |_| selection.read().contains(&name.read_value()));
-    let toggle = move |_| selection.update(|selection| selection.toggle(name.get_value(), &rows.read_untracked()));
+    let toggle = move |_| {
+        let rows = rows.get_untracked();
+        selection.write().toggle(name.get_value(), &rows);
+    };
     view! {
         <tr class:selected=checked>
             <td class="check"><input type="checkbox" aria-label=label prop:checked=checked on:change=toggle /></td>
