@@ -36,13 +36,20 @@ pub struct Source {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("The expression \"{}\" can't be read: {error}.", excerpt(.expression))]
+#[error("The expression \"{}\" can't be read at character {}: {error}.", excerpt(.expression), self.character())]
 pub struct TemplateError {
     /// Leads from the parsed value to the string at fault.
     pub pointer: String,
     /// The text that the error's span is in.
     pub expression: String,
     pub error: SyntaxError,
+}
+
+impl TemplateError {
+    /// Counted from 1.
+    fn character(&self) -> usize {
+        self.expression.char_indices().take_while(|(offset, _)| *offset < self.error.span.start).count() + 1
+    }
 }
 
 /// Told of each expression met, with the pointer to its string.

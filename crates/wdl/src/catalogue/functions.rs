@@ -217,7 +217,8 @@ pub static FUNCTIONS: &[Function] = &[
     Conversion.has("dataUriToString(uri)", "The text in a data URI."),
     Conversion.has("dataUriToBinary(uri)", "The content in a data URI."),
     Conversion.has("decodeDataUri(uri)", "The text or content in a data URI, by its media type."),
-    Uris.has("uriComponent(value)", "The text, percent-encoded.").alias(&["encodeUriComponent"]),
+    Uris.has("uriComponent(value, ...)", "The text of the values, joined and percent-encoded.")
+        .alias(&["encodeUriComponent"]),
     Uris.has("uriComponentToString(text)", "The text, percent-decoded. A plus becomes a space.")
         .alias(&["decodeUriComponent"]),
     Uris.has("uriComponentToBinary(text)", "The percent-decoded bytes, as content."),

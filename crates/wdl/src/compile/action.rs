@@ -1,12 +1,14 @@
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::builder::{Builder, concurrency, settings};
 use super::{Owner, script};
+use crate::Template;
 use crate::catalogue::Role;
 use crate::outline::Node;
 use crate::place::Place;
 use crate::plan::{Action, ActionId, Case, Reads, Step, VariableId};
-use crate::{Template, pointer};
 
 impl Builder<'_> {
     pub(super) fn action(&mut self, id: ActionId) -> Action {
@@ -137,16 +139,17 @@ impl Builder<'_> {
 }
 
 fn own_source(node: &Node) -> Value {
-    let mut left_out: Vec<_> = node.branches().iter().map(|branch| branch.get("actions").pointer).collect();
+    // The deepest that nested actions lie is `cases/{name}/actions`.
+    const LEVELS: usize = 3;
+    let mut left_out: HashSet<_> = node.branches().iter().map(|branch| branch.get("actions").pointer).collect();
     left_out.extend(["description", "metadata"].map(|key| node.place.get(key).pointer));
-    without(&node.place, &left_out)
+    without(&node.place, &left_out, if node.blocks.is_empty() { 1 } else { LEVELS })
 }
 
-fn without(place: &Place, left_out: &[String]) -> Value {
-    let within: Vec<_> = left_out.iter().filter(|out| pointer::is_within(out, &place.pointer)).cloned().collect();
-    if within.is_empty() || !place.value.is_object() {
+fn without(place: &Place, left_out: &HashSet<String>, levels: usize) -> Value {
+    if levels == 0 || !place.value.is_object() {
         return place.value.clone();
     }
-    let kept = place.members().filter(|(_, member)| !within.contains(&member.pointer));
-    kept.map(|(key, member)| (key, without(&member, &within))).collect()
+    let kept = place.members().filter(|(_, member)| !left_out.contains(&member.pointer));
+    kept.map(|(key, member)| (key, without(&member, left_out, levels - 1))).collect()
 }

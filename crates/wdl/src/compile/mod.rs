@@ -16,7 +16,7 @@ pub(crate) use expressions::{Call, Owner, Usage};
 
 use crate::outline::{Outline, Parts};
 use crate::place::Place;
-use crate::{HostSettings, Json, Plan, Problem, Severity, rules};
+use crate::{HostSettings, Json, Plan, Position, Problem, Severity, rules};
 
 /// What surrounds a definition. With the default it is a lone file.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -54,46 +54,42 @@ impl Compiled {
 
 /// Checks a `workflow.json`, a code view, an exported resource or a bare definition. For ARM, see [`crate::load`].
 pub fn compile(source: &str, environment: &Environment) -> Compiled {
-    compile_text(source, Some(environment))
+    Json::parse(source).map_or_else(Compiled::refused, |file| compile_file(&file, environment))
 }
 
 /// The plan of a version that was once accepted. No limit or surrounding applies, so it opens whatever has changed.
 pub fn plan_of(source: &str) -> Result<Plan, Vec<Problem>> {
-    let Compiled { plan, problems } = compile_text(source, None);
+    let file = Json::parse(source).map_err(|problem| vec![problem])?;
+    let Compiled { plan, mut problems } = compile_value(&file.to_value(), |_, _, _| Vec::new());
+    file.locate(&mut problems);
     plan.ok_or(problems)
 }
 
-fn compile_text(source: &str, environment: Option<&Environment>) -> Compiled {
-    let file = match Json::parse(source) {
-        Ok(file) => file,
-        Err(problem) => return Compiled::refused(problem),
-    };
-    let mut compiled = compile_value(&file.to_value(), environment, &|_| false);
+pub(crate) fn compile_file(file: &Json, environment: &Environment) -> Compiled {
+    let mut compiled = compile_value(&file.to_value(), |outline, plan, usages| {
+        let mut problems = rules::check(outline, plan, usages, environment);
+        file.find_repeated_keys("", &mut problems);
+        problems
+    });
     file.locate(&mut compiled.problems);
     compiled
 }
 
-/// Applies the rules if there is an environment, but for the problems that are `waived`. Gives no positions.
-pub(crate) fn compile_value(
-    file: &Value,
-    environment: Option<&Environment>,
-    waived: &dyn Fn(&Problem) -> bool,
-) -> Compiled {
+/// Builds the plan, and adds the problems that `check` finds. They have no positions yet.
+pub(crate) fn compile_value(file: &Value, check: impl FnOnce(&Outline, &Plan, &[Usage]) -> Vec<Problem>) -> Compiled {
     let Some(parts) = Parts::find(&Place::root(file)).filter(|parts| parts.definition.value.is_object()) else {
         return Compiled::refused(not_a_definition());
     };
     let outline = Outline::read(parts);
     let (plan, usages, mut problems) = builder::build(&outline);
-    if let Some(environment) = environment {
-        problems.extend(rules::check(&outline, &plan, &usages, environment).into_iter().filter(|p| !waived(p)));
-    }
+    problems.extend(check(&outline, &plan, &usages));
     name_actions(&outline, &mut problems);
     Compiled { plan: (!problems.iter().any(Problem::is_error)).then_some(plan), problems }
 }
 
 pub(crate) fn not_a_definition() -> Problem {
     let message = "This is not a workflow: it has no 'definition' object, and no 'triggers' or 'actions'.";
-    Problem::error("NotADefinition", "", message)
+    Problem { position: Some(Position::START), ..Problem::error("NotADefinition", "", message) }
 }
 
 fn name_actions(outline: &Outline, problems: &mut [Problem]) {

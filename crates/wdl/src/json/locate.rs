@@ -1,6 +1,6 @@
 //! From pointers to lines and columns.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Json;
 use crate::{Position, Problem, pointer};
@@ -24,6 +24,20 @@ impl Json {
             problem.position.get_or_insert(position);
         }
         problems.sort_by_key(|problem| problem.position.map(|position| (position.line, position.column)));
+    }
+
+    /// A warning for each key that hides an earlier one of the same name. `at` is the pointer to this value.
+    pub(crate) fn find_repeated_keys(&self, at: &str, problems: &mut Vec<Problem>) {
+        let mut seen = HashSet::new();
+        for (index, entry) in self.entries().iter().enumerate().rev() {
+            let here = || entry.name().map_or_else(|| format!("{at}/{index}"), |name| pointer::child(at, name));
+            if let Some(name) = entry.name().filter(|name| !seen.insert(*name)) {
+                let message = format!("'{name}' is also written earlier in this object. Only this last one counts.");
+                problems.push(Problem::warning("RepeatedKey", &here(), message));
+            } else if !entry.value.entries().is_empty() {
+                entry.value.find_repeated_keys(&here(), problems);
+            }
+        }
     }
 
     /// Goes over the text once, however many pointers there are.

@@ -5,6 +5,7 @@ mod layout;
 mod locate;
 mod parse;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
@@ -81,7 +82,7 @@ impl Json {
 
     /// The members of an object in their order, less those that a later one with the same key overrides.
     pub fn members(&self) -> impl Iterator<Item = (&str, &Self)> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let members = self.entries().iter().rev().filter_map(Entry::as_member);
         members.filter(|(name, _)| seen.insert(*name)).collect::<Vec<_>>().into_iter().rev()
     }

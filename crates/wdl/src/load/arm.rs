@@ -4,6 +4,7 @@
 //! never uses a made-up value, and `parameters.json` can supply the real one.
 
 use std::cell::Cell;
+use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
@@ -11,7 +12,7 @@ use super::evaluate::{Scope, WORK_ALLOWED};
 use crate::compile::compile_value;
 use crate::place::Place;
 use crate::problem::excerpt;
-use crate::{Compiled, Environment, Problem, pointer, syntax};
+use crate::{Compiled, Environment, Problem, pointer, rules, syntax};
 
 /// A workflow as a deployment would create it.
 #[derive(Debug, Clone)]
@@ -62,10 +63,11 @@ impl Expansion {
     }
 
     pub(super) fn compile(&self, environment: &Environment) -> Compiled {
-        let is_about_a_stand_in =
-            |problem: &Problem| self.unknown.iter().any(|unknown| unknown.pointer == problem.pointer);
-        let mut compiled = compile_value(&self.workflow, Some(environment), &is_about_a_stand_in);
-        compiled.problems.extend(self.unknown.iter().cloned());
+        let stand_ins: HashSet<_> = self.unknown.iter().map(|unknown| &unknown.pointer).collect();
+        let mut compiled = compile_value(&self.workflow, |outline, plan, usages| {
+            let problems = rules::check(outline, plan, usages, environment).into_iter();
+            problems.filter(|problem| !stand_ins.contains(&problem.pointer)).chain(self.unknown.clone()).collect()
+        });
         compiled.problems.iter_mut().for_each(|problem| problem.pointer.insert_str(0, &self.origin));
         compiled
     }

@@ -24,7 +24,8 @@ pub(super) fn in_running_order<'a>(actions: &Place<'a>, problems: &mut Vec<Probl
         }
     }
     let mut ordered = Vec::with_capacity(members.len());
-    for group in kosaraju_scc(&graph) {
+    for mut group in kosaraju_scc(&graph) {
+        group.sort_by_key(|node| graph[*node]);
         let first = ordered.len();
         ordered.extend(group.iter().map(|node| members[graph[*node]].clone()));
         if group.len() > 1 {

@@ -1,0 +1,14 @@
+//! Tests of the definition crate, a module per topic.
+
+mod advice;
+mod catalogue;
+mod json;
+mod load;
+mod plan;
+mod project;
+mod properties;
+mod reference;
+mod rules;
+mod support;
+mod syntax;
+mod times;
