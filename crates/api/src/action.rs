@@ -55,6 +55,31 @@ pub struct ActionProperties {
     pub child_run: Option<RunLink>,
 }
 
+impl ActionProperties {
+    /// With nothing recorded but a status.
+    pub fn new(status: Status, correlation: Correlation) -> Self {
+        Self {
+            status,
+            code: None,
+            start_time: None,
+            end_time: None,
+            error: None,
+            can_resubmit: false,
+            correlation,
+            inputs_link: None,
+            outputs_link: None,
+            tracked_properties: None,
+            retry_history: Vec::new(),
+            iteration_count: None,
+            repetition_count: None,
+            tracking_id: None,
+            repetition_indexes: Vec::new(),
+            reused: false,
+            child_run: None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Retry {

@@ -140,9 +140,6 @@ pub enum Disposition {
 /// Why an open run isn't moving.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WaitingFor {
-    /// One word, such as `Delay` or `Webhook`.
-    pub reason: String,
-    /// The same for people to read.
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,
