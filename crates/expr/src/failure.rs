@@ -1,6 +1,7 @@
 use std::borrow::Cow;
 
-use crate::Value;
+use crate::content::ContentError;
+use crate::{Error, Value};
 
 /// Why an action failed, in the terms that its record uses.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -22,5 +23,17 @@ impl Failure {
 
     pub fn bad_request(error_code: &'static str, message: impl Into<String>) -> Self {
         Self { error_code: error_code.into(), ..Self::new("BadRequest", message) }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::bad_request("InvalidTemplate", error.to_string())
+    }
+}
+
+impl From<ContentError> for Failure {
+    fn from(error: ContentError) -> Self {
+        Self::bad_request("InvalidRequestContent", format!("The content can't be used: {error}."))
     }
 }

@@ -1,9 +1,16 @@
 //! The engine's values: JSON with decimals and ordered keys, shared so that a clone copies a pointer.
 
+mod compare;
+mod json;
+mod limits;
 mod object;
+mod text;
 
 use std::sync::Arc;
 
+pub use compare::equals;
+pub(crate) use compare::{Equal, compare, uppercase};
+pub(crate) use limits::{check_result_size, check_text_size};
 pub use object::Object;
 pub use rust_decimal::Decimal;
 

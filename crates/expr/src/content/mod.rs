@@ -1,0 +1,217 @@
+//! Message bodies: from bytes to values and back, by content type.
+
+mod multipart;
+mod names;
+
+use std::borrow::Cow;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use mime::Mime;
+pub(crate) use multipart::field_value;
+pub use names::{header_name, status_code, status_name};
+use url::form_urlencoded;
+
+use crate::{Object, Value};
+
+pub const BINARY: &str = "application/octet-stream";
+const JSON: &str = "application/json; charset=utf-8";
+const TEXT: &str = "text/plain; charset=utf-8";
+const FORM: &str = "application/x-www-form-urlencoded";
+
+const TYPE_KEY: &str = "$content-type";
+const CONTENT_KEY: &str = "$content";
+pub(crate) const FORM_KEY: &str = "$formdata";
+pub(crate) const PARTS_KEY: &str = "$multipart";
+
+#[derive(Debug, thiserror::Error)]
+pub enum ContentError {
+    #[error("it is not valid JSON: {0}")]
+    Json(#[from] serde_json::Error),
+    #[error("it is not valid base64: {0}")]
+    Base64(#[from] base64::DecodeError),
+    #[error("it is not valid {0} text")]
+    Undecodable(&'static str),
+    #[error("it has characters that {0} can't express")]
+    Unencodable(&'static str),
+    #[error("it is not a valid multipart body: {0}")]
+    Multipart(&'static str),
+}
+
+/// A body that is ready to be sent.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Encoded {
+    pub content_type: String,
+    pub bytes: Bytes,
+}
+
+/// Binary data as the language holds it: `{"$content-type": ..., "$content": base64}`.
+#[derive(Debug, Clone, Copy)]
+pub struct Envelope<'a> {
+    pub content_type: &'a str,
+    pub base64: &'a str,
+}
+
+impl<'a> Envelope<'a> {
+    pub fn of(value: &'a Value) -> Option<Self> {
+        let object = value.as_object()?;
+        let (content_type, base64) = (object.get_exact(TYPE_KEY)?.as_str()?, object.get_exact(CONTENT_KEY)?.as_str()?);
+        Some(Self { content_type, base64 })
+    }
+
+    pub fn bytes(self) -> Result<Vec<u8>, ContentError> {
+        decode_base64(self.base64)
+    }
+}
+
+pub fn envelope(content_type: &str, bytes: &[u8]) -> Value {
+    envelope_object(content_type, bytes).into()
+}
+
+fn envelope_object(content_type: &str, bytes: &[u8]) -> Object {
+    [(TYPE_KEY.into(), content_type.into()), (CONTENT_KEY.into(), BASE64_STANDARD.encode(bytes).into())]
+        .into_iter()
+        .collect()
+}
+
+/// An envelope's bytes, or any other value's text as UTF-8.
+pub fn bytes_of(value: &Value) -> Result<Cow<'_, [u8]>, ContentError> {
+    if let Some(envelope) = Envelope::of(value) {
+        return envelope.bytes().map(Cow::Owned);
+    }
+    Ok(match value.to_text() {
+        Cow::Borrowed(text) => text.as_bytes().into(),
+        Cow::Owned(text) => text.into_bytes().into(),
+    })
+}
+
+/// As .NET reads base64: white space is skipped, padding is required, and spare bits may be anything.
+pub(crate) fn decode_base64(text: &str) -> Result<Vec<u8>, ContentError> {
+    use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
+    const LENIENT: GeneralPurpose = GeneralPurpose::new(
+        &base64::alphabet::STANDARD,
+        GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
+    );
+    Ok(LENIENT.decode(text.split_ascii_whitespace().collect::<String>())?)
+}
+
+pub fn is_json(content_type: &str) -> bool {
+    let essence = essence(content_type);
+    essence == "application/json" || essence.ends_with("+json")
+}
+
+/// The type and subtype, in lower case.
+pub(crate) fn essence(content_type: &str) -> String {
+    content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+}
+
+fn parameter(content_type: &str, name: &str) -> Option<String> {
+    let parameters = content_type.split_once(';')?.1.trim_end_matches([';', ' ']);
+    Some(format!("x/x;{parameters}").parse::<Mime>().ok()?.get_param(name)?.as_str().to_owned())
+}
+
+pub(crate) fn charset(content_type: &str) -> Option<&'static Encoding> {
+    Encoding::for_label_no_replacement(parameter(content_type, "charset")?.as_bytes())
+}
+
+/// Text in the encoding that its byte order mark names, else the content type, else UTF-8.
+pub fn decode_text<'a>(content_type: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, ContentError> {
+    match charset(content_type).unwrap_or(UTF_8).decode(bytes) {
+        (text, _, false) => Ok(text),
+        (_, encoding, true) => Err(ContentError::Undecodable(encoding.name())),
+    }
+}
+
+/// The value of a body that has arrived. An empty body has none.
+pub fn decode(content_type: Option<&str>, bytes: &[u8]) -> Result<Option<Value>, ContentError> {
+    if bytes.is_empty() {
+        return Ok(None);
+    }
+    let content_type = content_type.filter(|text| !text.trim().is_empty()).unwrap_or(BINARY);
+    if essence(content_type) == "multipart/form-data" {
+        let parts = multipart::decode(content_type, bytes)?;
+        return Ok(Some(envelope_with(content_type, bytes, PARTS_KEY, parts)));
+    }
+    decode_single(content_type, bytes).map(Some)
+}
+
+fn decode_single(content_type: &str, bytes: &[u8]) -> Result<Value, ContentError> {
+    if is_json(content_type) {
+        return Ok(Value::parse(&decode_text(content_type, bytes)?)?);
+    }
+    Ok(match essence(content_type).as_str() {
+        FORM => {
+            let field = |(key, value): (Cow<str>, Cow<str>)| {
+                Value::object([("key", (*key).into()), ("value", (*value).into())])
+            };
+            envelope_with(content_type, bytes, FORM_KEY, Value::array(form_urlencoded::parse(bytes).map(field)))
+        }
+        // Text that isn't in the encoding it claims stays binary, so that no byte of it is lost.
+        text if text.starts_with("text/") => {
+            decode_text(content_type, bytes).map_or_else(|_| envelope(content_type, bytes), |text| (*text).into())
+        }
+        _ => envelope(content_type, bytes),
+    })
+}
+
+fn envelope_with(content_type: &str, bytes: &[u8], key: &str, value: Value) -> Value {
+    let mut object = envelope_object(content_type, bytes);
+    object.insert(key, value);
+    object.into()
+}
+
+/// The bytes to send for a body; none for null. `explicit_type` is the `Content-Type` that the workflow set.
+pub fn encode(body: &Value, explicit_type: Option<&str>) -> Result<Option<Encoded>, ContentError> {
+    let (own_type, bytes) = match (body, Envelope::of(body)) {
+        (Value::Null, _) => return Ok(None),
+        (Value::String(text), _) => (TEXT, encode_text(text.to_string(), explicit_type)?),
+        (_, Some(envelope)) => (envelope.content_type, envelope.bytes()?),
+        _ => match (typed_list(body, PARTS_KEY), typed_list(body, FORM_KEY)) {
+            (Some((own_type, parts)), _) => {
+                return multipart::encode(explicit_type.unwrap_or(own_type), parts).map(Some);
+            }
+            (_, Some((own_type, fields))) => (own_type, encode_form(fields)),
+            _ => (JSON, encode_text(body.to_json(), explicit_type)?),
+        },
+    };
+    let content_type = match explicit_type {
+        Some(explicit) if !drops_boundary(explicit, own_type) => explicit,
+        _ => own_type,
+    };
+    Ok(Some(Encoded { content_type: content_type.to_owned(), bytes: bytes.into() }))
+}
+
+/// A multipart body that is passed on can't be read without the boundary that it came with.
+fn drops_boundary(explicit_type: &str, own_type: &str) -> bool {
+    parameter(own_type, "boundary").is_some()
+        && essence(explicit_type) == essence(own_type)
+        && parameter(explicit_type, "boundary").is_none()
+}
+
+/// The content type and the entries of `{"$content-type": ..., key: [...]}`.
+fn typed_list<'a>(body: &'a Value, key: &str) -> Option<(&'a str, &'a [Value])> {
+    let object = body.as_object()?;
+    Some((object.get_exact(TYPE_KEY)?.as_str()?, object.get_exact(key)?.as_array()?))
+}
+
+fn encode_form(fields: &[Value]) -> Vec<u8> {
+    let mut form = form_urlencoded::Serializer::new(String::new());
+    for field in fields {
+        let text = |name| field.get(name).map(Value::to_text).unwrap_or_default();
+        form.append_pair(&text("key"), &text("value"));
+    }
+    form.finish().into_bytes()
+}
+
+fn encode_text(text: String, content_type: Option<&str>) -> Result<Vec<u8>, ContentError> {
+    match content_type.and_then(charset).filter(|encoding| *encoding != UTF_8) {
+        None => Ok(text.into_bytes()),
+        Some(encoding) if encoding == UTF_16LE => Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
+        Some(encoding) if encoding == UTF_16BE => Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+        Some(encoding) => match encoding.encode(&text) {
+            (bytes, _, false) => Ok(bytes.into_owned()),
+            (_, _, true) => Err(ContentError::Unencodable(encoding.name())),
+        },
+    }
+}

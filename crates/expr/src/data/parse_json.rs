@@ -1,0 +1,73 @@
+use super::invalid_input;
+use crate::content::{self, Envelope};
+use crate::{Compiled, Failure, Schema, Value, Violation};
+
+#[derive(Debug)]
+pub(super) struct ParseJson {
+    /// Absent when the schema is computed anew for each run.
+    schema: Option<Result<Schema, String>>,
+}
+
+impl ParseJson {
+    pub fn new(schema: &Compiled) -> Self {
+        Self { schema: schema.constant().map(compile) }
+    }
+
+    pub fn run(&self, content: &Value, schema: &Value) -> Result<Value, Failure> {
+        let body = parse(content)?;
+        let schema = self.schema.clone().unwrap_or_else(|| compile(schema));
+        let schema = schema
+            .map_err(|reason| Failure::bad_request("InvalidSchema", format!("The schema is wrong: {reason}.")))?;
+        let violations = schema.violations(&body);
+        let Some(first) = violations.first() else { return Ok(body) };
+        Err(Failure {
+            outputs: Some(Value::object([("errors", Value::array(violations.iter().map(describe)))])),
+            ..Failure::new("ValidationFailed", format!("The content doesn't match the schema: {first}."))
+        })
+    }
+}
+
+fn compile(schema: &Value) -> Result<Schema, String> {
+    match schema {
+        Value::String(text) => Schema::new(&serde_json::from_str(text).map_err(|error| error.to_string())?),
+        other => Schema::new(&other.into()),
+    }
+}
+
+fn parse(content: &Value) -> Result<Value, Failure> {
+    let not_json = |error| Failure::bad_request("InvalidJSON", format!("The content is not valid JSON: {error}."));
+    match (content, Envelope::of(content)) {
+        _ if content.is_null() || content.as_str() == Some("") => {
+            Err(Failure::bad_request("InvalidTemplate", "'content' must have a value, but it is null or empty."))
+        }
+        (Value::String(text), _) => Value::parse(text).map_err(not_json),
+        (_, Some(envelope)) if content::is_json(envelope.content_type) => {
+            Value::parse(&content::decode_text(envelope.content_type, &envelope.bytes()?)?).map_err(not_json)
+        }
+        (_, Some(envelope)) => Err(invalid_input(format!(
+            "'content' must be JSON, but its type is {}. Convert it with json() first.",
+            crate::error::quoted(envelope.content_type)
+        ))),
+        _ => Ok(content.clone()),
+    }
+}
+
+/// An entry of `errors`, with the members of Azure's that workflows read.
+fn describe(violation: &Violation) -> Value {
+    Value::object([
+        ("message", violation.message.as_str().into()),
+        ("path", dotted_path(&violation.pointer).into()),
+        ("errorType", violation.keyword.as_str().into()),
+        ("childErrors", Value::array([])),
+    ])
+}
+
+/// `/lines/0/sku` as `lines[0].sku`.
+fn dotted_path(pointer: &str) -> String {
+    let step = |step: &str| match step.parse::<usize>() {
+        Ok(index) => format!("[{index}]"),
+        Err(_) => format!(".{}", step.replace("~1", "/").replace("~0", "~")),
+    };
+    let path: String = pointer.split('/').skip(1).map(step).collect();
+    path.strip_prefix('.').unwrap_or(&path).to_owned()
+}

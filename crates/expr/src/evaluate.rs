@@ -1,0 +1,96 @@
+//! Evaluates a compiled tree.
+
+use std::borrow::Cow;
+
+use crate::compile::{Node, Step};
+use crate::error::Result;
+use crate::functions::{Arguments, Body, Function};
+use crate::{Context, Object, Value, access};
+
+/// Calls with no more arguments than this, which is nearly all of them, allocate nothing to hold them.
+const INLINE_ARGUMENTS: usize = 4;
+
+pub(crate) struct Scope<'a> {
+    pub context: &'a dyn Context,
+    /// The element that a data operation is at, which hides that of a Foreach around it.
+    pub item: Option<&'a Value>,
+}
+
+impl Node {
+    pub(crate) fn evaluate(&self, scope: &Scope) -> Result {
+        match self {
+            Self::Constant(value) => Ok(value.clone()),
+            Self::Source(text, node) => node.evaluate(scope).map_err(|error| error.in_expression(text)),
+            Self::Interpolation(parts) => interpolate(parts, scope),
+            Self::Array(elements) => Ok(evaluate_all(elements, scope)?.into()),
+            Self::Object(members) => build_object(members, scope),
+            Self::Call(function, arguments) => call(function, arguments, scope),
+            Self::Resolved { function, reference, index, name } => {
+                reference.read(scope.context, *index, name).map_err(|error| error.in_function(function))
+            }
+            Self::Access(target, steps) => follow(&target.evaluate(scope)?, steps, scope),
+            Self::Invalid(error) => Err(error.clone()),
+        }
+    }
+
+    /// Constants are shared between threads, so even counting a reference to one has a cost.
+    fn borrow_or_evaluate(&self, scope: &Scope) -> Result<Cow<'_, Value>> {
+        match self {
+            Self::Constant(value) => Ok(Cow::Borrowed(value)),
+            node => node.evaluate(scope).map(Cow::Owned),
+        }
+    }
+}
+
+fn evaluate_all(nodes: &[Node], scope: &Scope) -> Result<Vec<Value>> {
+    let mut values = Vec::with_capacity(nodes.len());
+    for node in nodes {
+        values.push(node.evaluate(scope)?);
+    }
+    Ok(values)
+}
+
+fn interpolate(parts: &[Node], scope: &Scope) -> Result {
+    let mut text = String::with_capacity(64);
+    for part in parts {
+        part.borrow_or_evaluate(scope)?.append_to(&mut text)?;
+    }
+    Ok(text.into())
+}
+
+fn build_object(members: &[(Node, Node)], scope: &Scope) -> Result {
+    let mut object = Object::with_capacity(members.len());
+    for (key, value) in members {
+        let key = match key.evaluate(scope)? {
+            Value::String(key) => key,
+            other => other.to_bounded_text()?.into(),
+        };
+        object.insert(key, value.evaluate(scope)?);
+    }
+    Ok(object.into())
+}
+
+fn follow(mut value: &Value, steps: &[Step], scope: &Scope) -> Result {
+    for step in steps {
+        value = access::select(value, &*step.key.borrow_or_evaluate(scope)?, step.optional)?;
+    }
+    Ok(value.clone())
+}
+
+fn call(function: &Function, nodes: &[Node], scope: &Scope) -> Result {
+    if let Body::Lazy(body) = function.body {
+        return body(nodes, scope);
+    }
+    let mut inline = [const { Value::Null }; INLINE_ARGUMENTS];
+    let spilled;
+    let values = if nodes.len() <= INLINE_ARGUMENTS {
+        for (slot, node) in inline.iter_mut().zip(nodes) {
+            *slot = node.evaluate(scope)?;
+        }
+        &inline[..nodes.len()]
+    } else {
+        spilled = evaluate_all(nodes, scope)?;
+        &spilled[..]
+    };
+    function.apply(&Arguments { values, scope })
+}

@@ -1,0 +1,60 @@
+//! Bounds on what a workflow can build. Sharing makes it cheap to describe a value far too large to write out, and
+//! every walk over a value recurses, so both size and depth are checked where values are made.
+
+use super::Value;
+use crate::error::{Result, fail};
+
+pub(super) const MAX_DOCUMENT_DEPTH: usize = 100;
+/// With the record around it, a result stays within the 128 levels that `serde_json` reads back.
+const MAX_RESULT_DEPTH: usize = 112;
+const MAX_TEXT_BYTES: usize = 104_857_600;
+const MAX_RESULT_BYTES: usize = 209_715_200;
+/// What a number, a boolean or null is taken to need.
+const SCALAR_BYTES: usize = 8;
+
+impl Value {
+    /// Roughly the length of the value's JSON.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::String(text) => text.len() + 2,
+            Self::Array(elements) => elements.iter().map(|element| element.size() + 1).sum::<usize>() + 2,
+            Self::Object(object) => object.iter().map(|(key, value)| key.len() + value.size() + 4).sum::<usize>() + 2,
+            _ => SCALAR_BYTES,
+        }
+    }
+
+    /// Refuses a value that is too large or too deep to be a result, without walking more of it than the limit.
+    pub fn check_limits(&self) -> Result<()> {
+        self.measure(0, &mut 0)
+    }
+
+    fn measure(&self, depth: usize, bytes: &mut usize) -> Result<()> {
+        if depth > MAX_RESULT_DEPTH {
+            fail!("the result is nested more than {MAX_RESULT_DEPTH} deep");
+        }
+        *bytes += self.as_str().map_or(SCALAR_BYTES, |text| text.len().max(SCALAR_BYTES));
+        check_result_size(*bytes)?;
+        match self {
+            Self::Array(elements) => elements.iter().try_for_each(|element| element.measure(depth + 1, bytes)),
+            Self::Object(object) => object.iter().try_for_each(|(key, value)| {
+                *bytes += key.len();
+                value.measure(depth + 1, bytes)
+            }),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(crate) fn check_text_size(bytes: usize) -> Result<()> {
+    if bytes > MAX_TEXT_BYTES {
+        fail!("the text would be longer than {MAX_TEXT_BYTES} bytes");
+    }
+    Ok(())
+}
+
+pub(crate) fn check_result_size(bytes: usize) -> Result<()> {
+    if bytes > MAX_RESULT_BYTES {
+        fail!("the result would be larger than {MAX_RESULT_BYTES} bytes");
+    }
+    Ok(())
+}

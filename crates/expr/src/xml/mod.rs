@@ -1,0 +1,121 @@
+//! XML as .NET's `XmlDocument` reads and writes it. Nothing outside a document is ever loaded.
+
+mod json;
+mod names;
+mod read;
+mod write;
+
+use std::borrow::Cow;
+
+use encoding_rs::Encoding;
+pub(crate) use names::{decode_name, decode_text, encode_name};
+use uppsala::{NodeKind, XPathEvaluator, XPathValue};
+pub(crate) use write::escape_text;
+
+use crate::content::{self, Envelope};
+use crate::error::{Result, fail, shortened};
+use crate::value::check_result_size;
+use crate::{Error, Value};
+
+const CONTENT_TYPE: &str = "application/xml;charset=utf-8";
+/// Enough to cross a large document several times, and few enough that a runaway path ends within seconds.
+const MAX_NODE_VISITS: usize = 50_000_000;
+const MAX_LIBRARY_MESSAGE: usize = 160;
+
+#[derive(Debug)]
+enum Node {
+    Element(Element),
+    Text(String),
+    CData(String),
+    Comment(String),
+    /// A processing instruction, or the declaration.
+    Instruction {
+        target: String,
+        data: String,
+    },
+}
+
+#[derive(Debug)]
+struct Element {
+    name: String,
+    attributes: Vec<(String, String)>,
+    /// Absent for `<a/>`, which unlike `<a></a>` becomes null in JSON.
+    children: Option<Vec<Node>>,
+}
+
+pub(crate) fn is_xml(content_type: &str) -> bool {
+    let essence = content::essence(content_type);
+    essence.ends_with("/xml") || essence.ends_with("+xml")
+}
+
+/// What `xml()` makes of a string, an envelope or an object.
+pub(crate) fn from_value(value: &Value) -> Result {
+    let text = match (value, Envelope::of(value)) {
+        (Value::String(text), _) => return Ok(envelope(&write::to_text(&read::nodes(&read::parse(text)?)))),
+        (_, Some(envelope)) => text_of(envelope)?,
+        (Value::Object(object), _) => {
+            value.check_limits()?;
+            write::to_text(&json::to_document(object)?)
+        }
+        _ => fail!("XML is made from a string or an object, not {}", value.type_name()),
+    };
+    read::parse(&text)?;
+    Ok(envelope(&text))
+}
+
+pub(crate) fn to_json(xml: Envelope) -> Result {
+    Ok(json::from_document(&read::nodes(&read::parse(&text_of(xml)?)?)))
+}
+
+pub(crate) fn xpath(xml: Envelope, path: &str) -> Result {
+    let text = text_of(xml)?;
+    let mut document = read::parse(&text)?;
+    document.prepare_xpath();
+    let evaluator = XPathEvaluator::new().with_max_node_visits(MAX_NODE_VISITS);
+    let found = evaluator.evaluate(&document, document.root(), path).map_err(|error| problem("the path", &error))?;
+    let ids = match found {
+        XPathValue::NodeSet(ids) => ids,
+        XPathValue::Boolean(flag) => return Ok(flag.into()),
+        XPathValue::Number(number) if number.is_finite() => return Ok(number.into()),
+        // As in Json.NET, a number that JSON lacks is written as a string: "NaN".
+        other => return Ok(other.to_string_value(&document).into()),
+    };
+    let mut values = Vec::with_capacity(ids.len());
+    let mut bytes = 0;
+    for id in ids {
+        let value = match document.node_kind(id) {
+            Some(NodeKind::Document) => envelope(&write::to_text(&read::nodes(&document))),
+            Some(NodeKind::Element(_)) => envelope(&write::to_text(read::node(&document, id).as_slice())),
+            _ => XPathValue::NodeSet(vec![id]).to_string_value(&document).into(),
+        };
+        bytes += value.size();
+        check_result_size(bytes)?;
+        values.push(value);
+    }
+    Ok(values.into())
+}
+
+fn envelope(text: &str) -> Value {
+    content::envelope(CONTENT_TYPE, text.as_bytes())
+}
+
+/// The content type's charset comes before the one that the document declares.
+fn text_of(xml: Envelope) -> Result<String> {
+    let bytes = xml.bytes()?;
+    let content_type = match declared_encoding(&bytes).filter(|_| content::charset(xml.content_type).is_none()) {
+        Some(encoding) => Cow::Owned(format!("text/xml;charset={}", encoding.name())),
+        None => xml.content_type.into(),
+    };
+    Ok(content::decode_text(&content_type, &bytes)?.into_owned())
+}
+
+fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    let declaration = bytes.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
+    let label = std::str::from_utf8(declaration).ok()?.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
+    // A declaration that could be read as ASCII is not UTF-16, whatever it says.
+    Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
+}
+
+fn problem(subject: &str, error: &uppsala::XmlError) -> Error {
+    Error::new(format!("{subject} is not valid: {}", shortened(&error.to_string(), MAX_LIBRARY_MESSAGE)))
+}

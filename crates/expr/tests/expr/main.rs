@@ -1,0 +1,4 @@
+//! Tests of the expression language, through the crate's public interface.
+
+mod conformance;
+mod support;
