@@ -1,1 +1,32 @@
 //! The sequencer, its journal, and the worker that drives runs.
+//!
+//! [`sequencer`] and [`state`] are pure, and know nothing of the store or of time passing. [`Engine`] is the handle
+//! that does the I/O around them. This crate knows no wire protocol: connectors come in through [`operation`].
+
+mod catalog;
+mod error;
+mod history;
+pub mod journal;
+mod keyring;
+pub mod operation;
+pub mod operations;
+mod program;
+pub mod record;
+mod resubmit;
+pub mod retry;
+pub mod sequencer;
+pub mod state;
+mod worker;
+
+pub use catalog::{
+    Change, Configuration, Expect, KeyKind, Published, Registry, Rejection, Release, Settings, Submission, Version,
+    Workflow,
+};
+pub use error::{Error, Result};
+pub use history::{ActionView, History, Iteration};
+pub use keyring::Keyring;
+pub use operation::Operations;
+pub use program::Answers;
+pub use record::{Answer, Attempt, Finish, Payload, Place, RawBody, Secrecy, Start};
+pub use resubmit::{Preview, PreviewedAction, Resubmit, ResumeFrom, Resumption, VersionChoice};
+pub use worker::{Callback, CallbackUrl, Config, Engine, Fired, Firing, StandIn, Started, TriggerScope};

@@ -1,0 +1,12 @@
+//! The workflows that are published, their versions, and the settings that they share.
+
+mod publish;
+mod registry;
+mod settings;
+mod version;
+
+pub use publish::{Change, Expect, Published, Rejection, Release, Submission};
+pub(crate) use registry::max_runs;
+pub use registry::{KeyKind, Registry, Workflow};
+pub use settings::{Configuration, Settings};
+pub use version::Version;

@@ -1,0 +1,217 @@
+//! Turning sources into versions.
+
+use std::sync::Arc;
+
+use store::{NewVersion, Origin, WorkflowChange};
+use wdl::plan::{Plan, same_name};
+use wdl::{Compiled, Problem};
+
+use super::registry::{environment, max_runs};
+use super::version::{Parameters, used_parameters};
+use super::{Configuration, Registry, Settings, Version};
+use crate::worker::CONFIGURATION;
+use crate::{Engine, Error, Result};
+
+const LONGEST_NAME: usize = 80;
+
+/// From the API it is all or nothing. From a project, each good workflow is published, each of the others keeps its last
+/// good version, and a project workflow that isn't named is disabled.
+#[derive(Debug, Clone)]
+pub struct Release {
+    pub workflows: Vec<Submission>,
+    pub origin: Origin,
+    /// Absent to keep the one in force.
+    pub configuration: Option<Configuration>,
+    pub author: String,
+    pub comment: Option<String>,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Submission {
+    pub name: String,
+    pub source: String,
+    pub expect: Expect,
+    /// Absent to leave it as it is.
+    pub enabled: Option<bool>,
+}
+
+/// What the submitter takes the current version to be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Expect {
+    Any,
+    Absent,
+    Version(u32),
+}
+
+#[derive(Debug, Clone)]
+pub struct Published {
+    pub name: String,
+    pub change: Change,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Change {
+    Created,
+    Changed,
+    Unchanged,
+    Refused(Rejection),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rejection {
+    Invalid,
+    FromProject,
+    Stale,
+    BadName,
+}
+
+impl Engine {
+    pub fn validate(&self, source: &str) -> Compiled {
+        wdl::compile(source, &self.registry().environment())
+    }
+
+    pub async fn publish(&self, release: Release) -> Result<Vec<Published>> {
+        // On a task of its own, since a caller that hangs up after the commit must not leave the registry behind.
+        let engine = self.clone();
+        tokio::spawn(async move { engine.publish_now(&release).await }).await.map_err(Error::damaged)?
+    }
+
+    async fn publish_now(&self, release: &Release) -> Result<Vec<Published>> {
+        let _publishing = self.shared.publishing.lock().await;
+        let registry = self.registry();
+        let configuration = release.configuration.as_ref().filter(|new| **new != registry.settings.configuration);
+        let settings = match configuration {
+            Some(new) => Arc::new(Settings::new(new.clone(), &self.shared.environment)),
+            None => registry.settings.clone(),
+        };
+
+        let (mut outcomes, mut changes) = (Vec::new(), Vec::new());
+        for (submission, compiled) in release.workflows.iter().zip(compile_all(release, &registry, &settings)) {
+            let change = match (rejection(submission, release, &registry), &compiled.plan) {
+                (Some(rejection), _) => Change::Refused(rejection),
+                (None, None) => Change::Refused(Rejection::Invalid),
+                (None, Some(plan)) => {
+                    let mut change = self.change_to(&submission.name, &submission.source, plan, release, &settings);
+                    let outcome = match (&change.version, change.expected) {
+                        (None, _) => Change::Unchanged,
+                        (Some(_), None) => Change::Created,
+                        (Some(_), Some(_)) => Change::Changed,
+                    };
+                    let before = (change.origin, change.enabled);
+                    (change.origin, change.enabled) = (release.origin, submission.enabled.unwrap_or(change.enabled));
+                    changes.extend((outcome != Change::Unchanged || before != (change.origin, change.enabled)).then_some(change));
+                    outcome
+                }
+            };
+            outcomes.push(Published { name: submission.name.clone(), change, problems: compiled.problems });
+        }
+        let any_refused = outcomes.iter().any(|outcome| matches!(outcome.change, Change::Refused(_)));
+        if release.dry_run || (any_refused && release.origin != Origin::Project) {
+            return Ok(outcomes);
+        }
+
+        changes.extend(self.changes_to_the_others(release, &registry, &settings));
+        let properties: Vec<_> = configuration.map(|new| (CONFIGURATION, self.seal_json(new))).into_iter().collect();
+        if !changes.is_empty() || !properties.is_empty() {
+            self.save(&changes, &properties, settings).await?;
+        }
+        Ok(outcomes)
+    }
+
+    /// A workflow that the release doesn't name may have lost its file, or use a parameter that has changed.
+    fn changes_to_the_others(&self, release: &Release, registry: &Registry, settings: &Settings) -> Vec<WorkflowChange> {
+        let others = registry.iter().filter(|workflow| !names(release, &workflow.name));
+        let changes = others.filter_map(|workflow| match workflow.origin {
+            Origin::Project if release.origin == Origin::Project => {
+                Some(WorkflowChange { origin: Origin::Removed, ..registry.unchanged(&workflow.name, self.keyring()) })
+            }
+            Origin::Api if release.configuration.is_some() => {
+                let version = &workflow.version;
+                let change = self.change_to(&workflow.name, &version.source, version.plan(), release, settings);
+                change.version.is_some().then_some(change)
+            }
+            _ => None,
+        });
+        changes.collect()
+    }
+
+    /// It has a new version unless the source and the parameters that it uses are those that serve already.
+    fn change_to(&self, name: &str, source: &str, plan: &Plan, release: &Release, settings: &Settings) -> WorkflowChange {
+        let registry = self.registry();
+        let parameters = used_parameters(plan, &settings.configuration.parameters);
+        let current = registry.get(name).map(|workflow| &workflow.version);
+        let is_new = current.is_none_or(|current| current.source != source || current.parameters != parameters);
+        let version = is_new.then(|| self.new_version(source, &parameters, &release.author, release.comment.clone()));
+        WorkflowChange { max_runs: max_runs(plan), version, ..registry.unchanged(name, self.keyring()) }
+    }
+
+    fn new_version(&self, source: &str, parameters: &Parameters, author: &str, comment: Option<String>) -> NewVersion {
+        NewVersion { source: source.to_owned(), parameters: self.seal_json(parameters), author: author.to_owned(), comment }
+    }
+
+    fn seal_json(&self, value: &impl serde::Serialize) -> Vec<u8> {
+        self.keyring().seal(&serde_json::to_vec(value).expect("maps with text keys can always be written"))
+    }
+
+    /// Stores a source as a version that has no number and never serves.
+    pub(crate) async fn save_draft(&self, name: &str, source: &str, author: &str) -> Result<Arc<Version>> {
+        if !is_workflow_name(name) {
+            return Err(Error::bad_request("InvalidWorkflowName", format!("'{name}' can't be the name of a workflow.")));
+        }
+        let _publishing = self.shared.publishing.lock().await;
+        let registry = self.registry();
+        let Compiled { plan, problems } = self.validate(source);
+        let parameters = used_parameters(&plan.ok_or(Error::Invalid(problems))?, &registry.settings.configuration.parameters);
+        let identity = registry.unchanged(name, self.keyring()).identity;
+        let id = self.store().save_draft(&identity, &self.new_version(source, &parameters, author, None)).await?;
+        self.reload(registry.settings.clone()).await?;
+        self.version(id).await
+    }
+}
+
+/// A new workflow that is invalid makes those that call it invalid too, so this repeats until no more drop out.
+fn compile_all(release: &Release, registry: &Registry, settings: &Settings) -> Vec<Compiled> {
+    let stays = |origin: Origin| origin == Origin::Api || (origin == Origin::Project && release.origin != origin);
+    let others = registry.iter().filter(|workflow| stays(workflow.origin)).map(|workflow| workflow.name.to_string());
+    let mut callable: Vec<String> = others.chain(release.workflows.iter().map(|new| new.name.clone())).collect();
+    loop {
+        let against = environment(settings, callable.clone());
+        let compiled: Vec<_> = release.workflows.iter().map(|new| wdl::compile(&new.source, &against)).collect();
+        let invalid = release.workflows.iter().zip(&compiled).filter(|(_, compiled)| !compiled.is_valid());
+        let absent: Vec<&String> = invalid.map(|(new, _)| &new.name).filter(|name| registry.get(name).is_none()).collect();
+        let before = callable.len();
+        callable.retain(|name| !absent.contains(&name));
+        if callable.len() == before || release.workflows.len() == 1 {
+            return compiled;
+        }
+    }
+}
+
+fn rejection(submission: &Submission, release: &Release, registry: &Registry) -> Option<Rejection> {
+    let current = registry.get(&submission.name);
+    let is_expected = match submission.expect {
+        Expect::Any => true,
+        Expect::Absent => current.is_none(),
+        Expect::Version(number) => current.is_some_and(|current| current.version.number == Some(number)),
+    };
+    let namesakes = release.workflows.iter().filter(|other| same_name(&other.name, &submission.name)).count();
+    if !is_workflow_name(&submission.name) || namesakes > 1 {
+        Some(Rejection::BadName)
+    } else if release.origin != Origin::Project && current.is_some_and(|current| current.origin == Origin::Project) {
+        Some(Rejection::FromProject)
+    } else {
+        (!is_expected).then_some(Rejection::Stale)
+    }
+}
+
+fn names(release: &Release, name: &str) -> bool {
+    release.workflows.iter().any(|submission| same_name(&submission.name, name))
+}
+
+/// A name is also a folder's, in an export, and a segment of an address.
+fn is_workflow_name(name: &str) -> bool {
+    let is_allowed = |letter: char| letter.is_alphanumeric() || "-_.() ".contains(letter);
+    (1..=LONGEST_NAME).contains(&name.chars().count()) && name.chars().all(is_allowed) && name.trim_matches(['.', ' ']) == name
+}

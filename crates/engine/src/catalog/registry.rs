@@ -1,0 +1,265 @@
+//! The published workflows, in memory, so that a trigger reads nothing from the store.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use expr::Text;
+use jiff::Timestamp;
+use ring::hmac;
+use store::{Origin, Store, VersionId, WorkflowChange, WorkflowId};
+use wdl::Environment;
+use wdl::plan::{Kind, Plan};
+
+use super::{Settings, Version};
+use crate::keyring::random_bytes;
+use crate::{Engine, Error, Keyring, Result};
+
+const KEY_LENGTH: usize = 32;
+/// How many versions that no longer serve stay compiled.
+const OLD_VERSIONS: usize = 256;
+
+/// One moment's workflows and settings. A change makes a new registry.
+#[derive(Debug, Default)]
+pub struct Registry {
+    pub settings: Arc<Settings>,
+    /// By name in lower case, here and below.
+    serving: BTreeMap<String, Arc<Workflow>>,
+    stored: BTreeMap<String, store::Workflow>,
+}
+
+#[derive(Debug)]
+pub struct Workflow {
+    pub id: WorkflowId,
+    pub name: Text,
+    pub public_id: Text,
+    pub origin: Origin,
+    /// False when an operator, the `FlowState` setting or the removal of its file has turned it off.
+    pub enabled: bool,
+    pub created_at: Timestamp,
+    pub changed_at: Timestamp,
+    pub version: Arc<Version>,
+    /// True of every stateful workflow, and of a stateless one with `WithStatelessRunHistory`.
+    pub keeps_history: bool,
+    keys: [hmac::Key; 2],
+}
+
+/// A workflow has two keys for its trigger addresses, so that one can be replaced while callers use the other.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum KeyKind {
+    Primary,
+    Secondary,
+}
+
+impl Workflow {
+    fn new(row: &store::Workflow, version: Arc<Version>, settings: &Settings, keyring: &Keyring) -> Result<Self> {
+        let name = row.identity.name.as_str();
+        let keys = keyring.unseal(&row.identity.access_keys)?;
+        let keys = keys.split_at_checked(KEY_LENGTH).ok_or_else(|| Error::damaged("a workflow's keys are too short"))?;
+        Ok(Self {
+            id: row.id,
+            name: name.into(),
+            public_id: row.identity.public_id.as_str().into(),
+            origin: row.origin,
+            enabled: row.enabled && row.origin != Origin::Removed && !settings.workflow_has(name, "FlowState", "Disabled"),
+            created_at: row.created_at,
+            changed_at: row.changed_at,
+            keeps_history: version.plan().kind == Kind::Stateful
+                || settings.workflow_has(name, "OperationOptions", "WithStatelessRunHistory"),
+            version,
+            keys: [keys.0, keys.1].map(|key| hmac::Key::new(hmac::HMAC_SHA256, key)),
+        })
+    }
+
+    pub fn sign(&self, key: KeyKind, message: &[u8]) -> [u8; 32] {
+        let tag = hmac::sign(&self.keys[key as usize], message);
+        std::array::from_fn(|byte| tag.as_ref()[byte])
+    }
+
+    /// Whether either key made the signature.
+    pub fn verifies(&self, message: &[u8], signature: &[u8]) -> bool {
+        self.keys.iter().any(|key| hmac::verify(key, message, signature).is_ok())
+    }
+}
+
+/// How many runs of a workflow may be active at once.
+pub fn max_runs(plan: &Plan) -> Option<u32> {
+    plan.triggers.iter().filter_map(|trigger| trigger.max_runs).min()
+}
+
+impl Registry {
+    /// In any letter case.
+    pub fn get(&self, name: &str) -> Option<&Arc<Workflow>> {
+        self.serving.get(name).or_else(|| self.serving.get(&name.to_lowercase()))
+    }
+
+    /// In the order of their names.
+    pub fn iter(&self) -> impl Iterator<Item = &Arc<Workflow>> {
+        self.serving.values()
+    }
+
+    /// Also finds a workflow that was deleted or has only been tested, whose history remains.
+    pub fn id_of(&self, name: &str) -> Option<WorkflowId> {
+        self.row(name).map(|row| row.id)
+    }
+
+    pub(super) fn row(&self, name: &str) -> Option<&store::Workflow> {
+        self.stored.get(&name.to_lowercase())
+    }
+
+    /// What a definition is checked against.
+    pub(super) fn environment(&self) -> Environment {
+        let serving = self.stored.values().filter(|row| row.version.is_some());
+        environment(&self.settings, serving.map(|row| row.identity.name.clone()).collect())
+    }
+
+    /// Reads the store, keeping whatever is unchanged since `earlier`.
+    pub(crate) async fn load(store: &dyn Store, keyring: &Keyring, settings: Arc<Settings>, earlier: &Self) -> Result<Self> {
+        let rows = store.workflows().await?.into_iter().map(|row| (row.identity.name.to_lowercase(), row));
+        let mut registry = Self { settings, serving: BTreeMap::new(), stored: rows.collect() };
+        let environment = registry.environment();
+        let same_settings = Arc::ptr_eq(&registry.settings, &earlier.settings);
+        for (key, row) in &registry.stored {
+            let Some(id) = row.version else { continue };
+            let workflow = match earlier.serving.get(key).filter(|known| known.version.id == id) {
+                Some(known) if same_settings && earlier.stored.get(key) == Some(row) => known.clone(),
+                Some(known) => Arc::new(Workflow::new(row, known.version.clone(), &registry.settings, keyring)?),
+                None => {
+                    let stored = store.version(id).await?.ok_or(Error::NoVersion)?;
+                    let version = compile(stored, row, keyring, &environment)?;
+                    Arc::new(Workflow::new(row, version, &registry.settings, keyring)?)
+                }
+            };
+            registry.serving.insert(key.clone(), workflow);
+        }
+        Ok(registry)
+    }
+
+    /// A change that changes nothing, to build a real one from.
+    pub(super) fn unchanged(&self, name: &str, keyring: &Keyring) -> WorkflowChange {
+        let row = self.row(name);
+        let new_identity = || store::Identity {
+            name: name.to_owned(),
+            public_id: uuid::Uuid::from_bytes(random_bytes()).simple().to_string(),
+            access_keys: keyring.seal(&random_bytes::<{ 2 * KEY_LENGTH }>()),
+        };
+        let serving = row.filter(|row| row.version.is_some());
+        WorkflowChange {
+            identity: row.map_or_else(new_identity, |row| row.identity.clone()),
+            expected: row.and_then(|row| row.version),
+            origin: serving.map_or(Origin::Api, |row| row.origin),
+            enabled: serving.is_none_or(|row| row.enabled),
+            max_runs: self.get(name).and_then(|workflow| max_runs(workflow.version.plan())),
+            version: None,
+        }
+    }
+}
+
+pub(super) fn environment(settings: &Settings, workflows: Vec<String>) -> Environment {
+    let parameters = settings.configuration.parameters.keys().cloned().collect();
+    Environment { host: (*settings.host).clone(), workflows: Some(workflows), parameters: Some(parameters) }
+}
+
+fn compile(stored: store::Version, of: &store::Workflow, keyring: &Keyring, against: &Environment) -> Result<Arc<Version>> {
+    let parameters = serde_json::from_slice(&keyring.unseal(&stored.content.parameters)?).map_err(Error::damaged)?;
+    Version::new(stored, &of.identity, parameters, against).map(Arc::new)
+}
+
+impl Engine {
+    pub fn workflow(&self, name: &str) -> Option<Arc<Workflow>> {
+        self.shared.registry.borrow().get(name).cloned()
+    }
+
+    pub async fn version(&self, id: VersionId) -> Result<Arc<Version>> {
+        if let Some(known) = self.shared.versions().get(&id) {
+            return Ok(known.clone());
+        }
+        let serving = self.registry().iter().find(|workflow| workflow.version.id == id).cloned();
+        let version = match serving {
+            Some(workflow) => workflow.version.clone(),
+            None => self.compile_stored(self.store().version(id).await?.ok_or(Error::NoVersion)?)?,
+        };
+        let mut versions = self.shared.versions();
+        if versions.len() >= OLD_VERSIONS {
+            versions.clear();
+        }
+        versions.insert(id, version.clone());
+        Ok(version)
+    }
+
+    pub async fn numbered_version(&self, workflow: WorkflowId, number: u32) -> Result<Arc<Version>> {
+        let newest = self.store().versions(workflow, Some(number), 1).await?;
+        self.version(newest.iter().find(|version| version.number == Some(number)).ok_or(Error::NoVersion)?.id).await
+    }
+
+    fn compile_stored(&self, stored: store::Version) -> Result<Arc<Version>> {
+        let registry = self.registry();
+        let row = registry.stored.values().find(|row| row.id == stored.workflow).ok_or(Error::NoVersion)?;
+        compile(stored, row, self.keyring(), &registry.environment())
+    }
+
+    pub async fn set_enabled(&self, name: &str, enabled: bool) -> Result<()> {
+        self.amend(name, |change| {
+            if enabled && change.origin == Origin::Removed {
+                let message = "Its file is no longer in the project. Put the file back, or publish the workflow anew.";
+                return Err(Error::conflict("WorkflowFileRemoved", message));
+            }
+            change.enabled = enabled;
+            Ok(())
+        })
+        .await
+    }
+
+    /// Addresses signed with the old key stop working.
+    pub async fn regenerate_key(&self, name: &str, key: KeyKind) -> Result<()> {
+        self.amend(name, |change| {
+            let mut keys = self.keyring().unseal(&change.identity.access_keys)?;
+            keys.splice(key as usize * KEY_LENGTH..(key as usize + 1) * KEY_LENGTH, random_bytes::<KEY_LENGTH>());
+            change.identity.access_keys = self.keyring().seal(&keys);
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn delete(&self, name: &str) -> Result<()> {
+        let _publishing = self.shared.publishing.lock().await;
+        let workflow = self.workflow(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?;
+        if workflow.origin == Origin::Project {
+            return Err(Error::conflict("WorkflowFromProject", "It comes from the project folder. Remove its file first."));
+        }
+        if !self.store().delete_workflow(workflow.id).await? {
+            return Err(Error::conflict("WorkflowHasOpenRuns", "It has open runs. Cancel them, or wait for them to end."));
+        }
+        self.reload(self.registry().settings.clone()).await
+    }
+
+    async fn amend(&self, name: &str, edit: impl FnOnce(&mut WorkflowChange) -> Result<()>) -> Result<()> {
+        let _publishing = self.shared.publishing.lock().await;
+        let registry = self.registry();
+        registry.get(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?;
+        let mut change = registry.unchanged(name, self.keyring());
+        edit(&mut change)?;
+        self.save(&[change], &[], registry.settings.clone()).await
+    }
+
+    /// The caller holds the publishing lock.
+    pub(super) async fn save(
+        &self,
+        changes: &[WorkflowChange],
+        properties: &[(&str, Vec<u8>)],
+        settings: Arc<Settings>,
+    ) -> Result<()> {
+        if !self.store().save_workflows(changes, properties).await? {
+            self.reload(self.registry().settings.clone()).await?;
+            return Err(Error::conflict("WorkflowChanged", "Someone else changed the workflow meanwhile. Try again."));
+        }
+        // A higher concurrency limit may have admitted runs.
+        self.shared.work_due.notify_one();
+        self.reload(settings).await
+    }
+
+    pub(super) async fn reload(&self, settings: Arc<Settings>) -> Result<()> {
+        let registry = Registry::load(self.store().as_ref(), self.keyring(), settings, &self.registry()).await?;
+        self.shared.registry.send_replace(Arc::new(registry));
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+use wdl::Problem;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("There is no workflow named '{0}'.")]
+    NoWorkflow(String),
+    #[error("There is no such run. It may have expired.")]
+    NoRun,
+    #[error("There is no such version.")]
+    NoVersion,
+    #[error("The workflow is disabled.")]
+    Disabled,
+    #[error("The workflow can't run here: {0}")]
+    NotRunnable(String),
+    #[error("The definition is not valid.")]
+    Invalid(Vec<Problem>),
+    /// A sound request that the state of things rules out.
+    #[error("{message}")]
+    Conflict { code: &'static str, message: String },
+    #[error("{message}")]
+    BadRequest { code: &'static str, message: String },
+    #[error("The workflow is at its concurrency limit, and no more runs may wait.")]
+    TooManyRuns,
+    #[error("This worker is shutting down and takes no new work.")]
+    Draining,
+    #[error(transparent)]
+    Store(#[from] store::Error),
+    #[error("Stored data can't be read: {0}.")]
+    Damaged(String),
+    #[error("The secret key is not the one that this store was sealed with. Restore the key file or MILLRACE_SECRET_KEY.")]
+    WrongKey,
+}
+
+impl Error {
+    /// Stable, for programs to branch on.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::NoWorkflow(_) => "WorkflowNotFound",
+            Self::NoRun => "WorkflowRunNotFound",
+            Self::NoVersion => "WorkflowVersionNotFound",
+            Self::Disabled => "WorkflowDisabled",
+            Self::NotRunnable(_) => "WorkflowNotRunnable",
+            Self::Invalid(_) => "InvalidTemplate",
+            Self::Conflict { code, .. } | Self::BadRequest { code, .. } => code,
+            Self::TooManyRuns => "WorkflowRunLimitExceeded",
+            Self::Draining => "WorkerDraining",
+            Self::Store(_) => "StoreUnavailable",
+            Self::Damaged(_) => "StoreDamaged",
+            Self::WrongKey => "WrongSecretKey",
+        }
+    }
+
+    pub(crate) fn conflict(code: &'static str, message: impl Into<String>) -> Self {
+        Self::Conflict { code, message: message.into() }
+    }
+
+    pub(crate) fn bad_request(code: &'static str, message: impl Into<String>) -> Self {
+        Self::BadRequest { code, message: message.into() }
+    }
+
+    pub(crate) fn damaged(what: impl ToString) -> Self {
+        Self::Damaged(what.to_string())
+    }
+}

@@ -1,0 +1,255 @@
+//! Reading a run's past. It is the same fold that rebuilds a run, told to forget nothing.
+
+use std::sync::Arc;
+
+use expr::{Compiled, Text};
+use jiff::Timestamp;
+use store::{BlobHash, Entry, JournalSpan, RunId};
+use wdl::plan::{ActionId, Step};
+use wdl::{Status, Template};
+
+use crate::journal::{Blobs, Missing, Reading, decompress};
+use crate::operation::Fault;
+use crate::record::{Answer, Attempt, CallStep, Finish, Payload, Place, Record, Start};
+use crate::state::{Memory, Scope, State, overall_status};
+use crate::worker::now;
+use crate::{Engine, Error, Result, Settings, Version};
+
+pub struct History {
+    pub version: Arc<Version>,
+    pub(crate) state: State,
+    pub(crate) records: Vec<Record>,
+    missing: Missing,
+    settings: Arc<Settings>,
+}
+
+/// One execution of an action, or for [`History::summary`] all of them.
+#[derive(Debug, Clone)]
+pub struct ActionView {
+    pub place: Place,
+    pub status: Status,
+    pub code: Option<Text>,
+    pub error: Option<Fault>,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    pub inputs: Option<Payload>,
+    pub outputs: Option<Payload>,
+    pub tracked: Option<Payload>,
+    /// The tries before the last.
+    pub attempts: Vec<Arc<Attempt>>,
+    /// The run and workflow that each try of a Workflow action started.
+    pub children: Vec<(RunId, Text)>,
+    /// Of a loop: a Foreach's items, or an Until's passes.
+    pub iteration_count: Option<u32>,
+    /// In the summary of an action inside a loop.
+    pub repetition_count: Option<u32>,
+    pub reused: bool,
+    pub waiting_for: Option<String>,
+    pub wakes_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Iteration {
+    pub index: u32,
+    pub status: Status,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+}
+
+impl History {
+    pub fn new(run: RunId, version: Arc<Version>, reading: Reading, settings: Arc<Settings>) -> Result<Self> {
+        let state = State::fold(run, version.clone(), &reading.records, Memory::Everything)?;
+        Ok(Self { version, state, records: reading.records, missing: reading.missing, settings })
+    }
+
+    pub fn start(&self) -> &Start {
+        &self.state.start
+    }
+
+    pub fn finish(&self) -> Option<&Finish> {
+        self.state.finish.as_deref()
+    }
+
+    pub fn response(&self) -> Option<ActionView> {
+        self.action(&self.state.response.as_ref()?.place)
+    }
+
+    /// What the caller is told, once that is settled.
+    pub fn answer(&self) -> Option<Answer> {
+        self.state.answer()
+    }
+
+    /// Where to look first in a run that failed.
+    pub fn cause(&self) -> Option<Place> {
+        self.state.cause()
+    }
+
+    /// None for an action that the run hasn't reached.
+    pub fn action(&self, place: &Place) -> Option<ActionView> {
+        let slot = self.state.slot(place);
+        Some(self.view(place, slot.status()?))
+    }
+
+    /// An action as a flat list shows it: inside a loop, one view stands for all its repetitions.
+    pub fn summary(&self, action: ActionId) -> Option<ActionView> {
+        let place = Place { action, indexes: Vec::new() };
+        let Some(outermost) = self.version.loops_around(action).first() else {
+            return self.action(&place).or_else(|| self.finish().map(|_| self.never_ran(&place)));
+        };
+        let slots: Vec<_> = self.repetitions(action).iter().map(|place| self.state.slot(place)).collect();
+        if slots.is_empty() {
+            let is_over = self.finish().is_some() || self.state.slot_at(*outermost, &[]).ended.is_some();
+            return is_over.then(|| ActionView { repetition_count: Some(0), ..self.never_ran(&place) });
+        }
+        let status = overall_status(slots.iter().filter_map(|slot| slot.status()));
+        let typical = slots.iter().find(|slot| slot.status() == Some(status)).and_then(|slot| slot.ended.as_ref());
+        let last_end = slots.iter().filter_map(|slot| Some(slot.ended.as_ref()?.at)).max();
+        Some(ActionView {
+            code: typical.map(|ended| ended.code.clone()),
+            error: typical.and_then(|ended| ended.error.clone()),
+            started_at: slots.iter().filter_map(|slot| slot.started_at()).min(),
+            ended_at: last_end.filter(|_| status.is_final()),
+            repetition_count: Some(slots.len() as u32),
+            reused: slots.iter().all(|slot| slot.ended.as_ref().is_some_and(|ended| ended.reused)),
+            ..self.view(&place, status)
+        })
+    }
+
+    /// Every execution of an action that the run has reached, in order.
+    pub fn repetitions(&self, action: ActionId) -> Vec<Place> {
+        let mut places = self.state.places(action, &[]);
+        places.retain(|place| self.state.slot(place).status().is_some());
+        places
+    }
+
+    pub fn iterations(&self, of: &Place) -> Vec<Iteration> {
+        let Some(iterations) = &self.state.slot(of).iterations else { return Vec::new() };
+        let iteration = |(index, frame): (&u32, &crate::state::Frame)| {
+            let status = iterations.status(*index).unwrap_or(Status::Waiting);
+            Iteration { index: *index, status, started_at: frame.started_at, ended_at: frame.ended_at }
+        };
+        iterations.frames.iter().map(iteration).collect()
+    }
+
+    /// The length of a payload's JSON: exact, unless it has large values that are stored apart.
+    pub fn size(&self, payload: &Payload) -> u64 {
+        let apart: usize = self.missing.within(&payload.value).iter().map(|(_, size)| size).sum();
+        (payload.value.to_json().len() + apart) as u64
+    }
+
+    /// Evaluates a template as an action at `place` would, with the variables as they are at the journal's end.
+    pub fn evaluate(&self, template: &serde_json::Value, place: Option<&Place>) -> Result<Payload, String> {
+        let template = Template::parse(template).map_err(|error| error.to_string())?;
+        let place = place.filter(|place| place.indexes.len() == self.version.loops_around(place.action).len());
+        let scope = Scope::new(&self.state, &self.settings, now(), place).hiding_app_settings();
+        scope.evaluate(&Compiled::new(&template, Some(self.version.plan()))).map_err(|error| match scope.secrecy() {
+            crate::Secrecy::Clear => error.to_string(),
+            _ => "The expression failed. The details are hidden, because it reads secured data.".to_owned(),
+        })
+    }
+
+    fn never_ran(&self, place: &Place) -> ActionView {
+        ActionView { code: Some("ActionSkipped".into()), ..self.view(place, Status::Skipped) }
+    }
+
+    fn view(&self, place: &Place, status: Status) -> ActionView {
+        let (slot, program) = (self.state.slot(place), self.state.program());
+        let ended = slot.ended.as_ref();
+        let (mut attempts, mut children) = (Vec::new(), Vec::new());
+        for step in &slot.steps {
+            match step {
+                CallStep::Failed(attempt) => attempts.push(attempt.clone()),
+                CallStep::Child { run, workflow } => children.push((*run, workflow.clone())),
+                CallStep::Pending { .. } | CallStep::Subscribed(_) => {}
+            }
+        }
+        let begun = slot.iterations.as_ref().map_or(0, |iterations| iterations.statuses.len());
+        let iteration_count = match program.step(place.action) {
+            Step::Foreach { .. } => slot.inputs().map(|items| items.value.as_array().map_or(begun, <[_]>::len)),
+            Step::Until { .. } => slot.began.as_ref().map(|_| begun),
+            _ => None,
+        };
+        ActionView {
+            place: place.clone(),
+            status,
+            code: ended.map(|ended| ended.code.clone()),
+            error: slot.error().cloned(),
+            started_at: slot.started_at(),
+            ended_at: ended.map(|ended| ended.at),
+            inputs: slot.inputs().cloned(),
+            outputs: slot.outputs().cloned(),
+            tracked: ended.and_then(|ended| ended.tracked.clone()),
+            attempts,
+            children,
+            iteration_count: iteration_count.map(|count| count as u32),
+            repetition_count: None,
+            reused: ended.is_some_and(|ended| ended.reused),
+            waiting_for: slot.waiting_for(&program.actions[place.action].name),
+            wakes_at: slot.wakes_at(),
+        }
+    }
+}
+
+impl Engine {
+    /// Without its large values, each of which is a placeholder. Read payloads with [`Self::content`].
+    pub async fn history(&self, run: RunId) -> Result<History> {
+        let (version, entries) = self.journal_of(run).await?;
+        self.history_with(run, &version, &entries, &Blobs::default())
+    }
+
+    pub async fn whole_history(&self, run: RunId) -> Result<History> {
+        let (version, entries) = self.journal_of(run).await?;
+        let (reading, _) = self.read_whole(&entries, &version).await?;
+        History::new(run, version, reading, self.settings())
+    }
+
+    /// One payload of a run, for which only its own large values are fetched. A hidden one may be incomplete.
+    pub async fn content(&self, run: RunId, choose: impl Fn(&History) -> Option<Payload>) -> Result<Option<Payload>> {
+        let (version, entries) = self.journal_of(run).await?;
+        let mut blobs = Blobs::default();
+        loop {
+            let history = self.history_with(run, &version, &entries, &blobs)?;
+            let payload = choose(&history);
+            let shown = payload.iter().filter(|payload| !payload.is_hidden());
+            let lacking: Vec<_> = shown.flat_map(|payload| history.missing.within(&payload.value)).collect();
+            if lacking.is_empty() {
+                return Ok(payload);
+            }
+            self.fetch(lacking.into_iter().map(|(hash, _)| hash).collect(), &mut blobs).await?;
+        }
+    }
+
+    /// A large value may refer to others, so reading and fetching take turns.
+    pub(crate) async fn read_whole(&self, entries: &[Entry], version: &Version) -> Result<(Reading, Blobs)> {
+        let mut blobs = Blobs::default();
+        loop {
+            let reading = Reading::new(entries, &blobs, version, self.keyring())?;
+            let lacking = reading.missing.hashes();
+            if lacking.is_empty() {
+                return Ok((reading, blobs));
+            }
+            drop(reading);
+            self.fetch(lacking, &mut blobs).await?;
+        }
+    }
+
+    async fn journal_of(&self, run: RunId) -> Result<(Arc<Version>, Vec<Entry>)> {
+        let version = self.version(self.run(run).await?.version).await?;
+        let entries = self.store().journal(run, JournalSpan::Whole).await?;
+        if entries.is_empty() { Err(Error::NoRun) } else { Ok((version, entries)) }
+    }
+
+    fn history_with(&self, run: RunId, version: &Arc<Version>, entries: &[Entry], blobs: &Blobs) -> Result<History> {
+        History::new(run, version.clone(), Reading::new(entries, blobs, version, self.keyring())?, self.settings())
+    }
+
+    async fn fetch(&self, hashes: Vec<BlobHash>, blobs: &mut Blobs) -> Result<()> {
+        for hash in hashes {
+            if !blobs.contains_key(&hash) {
+                let blob = self.store().blob(&hash).await?.ok_or_else(|| Error::damaged("a large value is missing"))?;
+                blobs.insert(hash, decompress(&blob.data)?.into());
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,206 @@
+//! Bytes to records. `encode` mirrors this, field for field.
+
+use std::sync::Arc;
+
+use expr::{Text, Value};
+use jiff::Timestamp;
+use store::{RunId, VersionId};
+use wdl::Status;
+
+use super::value_reader::{Fetched, ValueReader};
+use super::wire::{CHANGES, Input, SECRECIES, STATUSES, malformed, record_tag as tag};
+use crate::keyring::Keyring;
+use crate::operation::Fault;
+use crate::program::Program;
+use crate::record::{
+    Attempt, Began, CallStep, Caller, Change, Ended, Finish, Inheritance, IterationMark, Opening, Payload, Place,
+    RawBody, Record, Secrecy, Start,
+};
+use crate::{Error, Result};
+
+pub fn records(
+    input: &mut Input<'_>,
+    values: &mut ValueReader<'_>,
+    program: &Program,
+    keyring: &Keyring,
+) -> Result<Vec<Record>> {
+    let mut decoder = Decoder { input: Input(input.0), values, program, keyring, last_time: 0 };
+    std::iter::from_fn(|| (!decoder.input.0.is_empty()).then(|| decoder.record())).collect()
+}
+
+struct Decoder<'a, 'blobs> {
+    input: Input<'a>,
+    values: &'a mut ValueReader<'blobs>,
+    program: &'a Program,
+    keyring: &'a Keyring,
+    last_time: i64,
+}
+
+fn unknown(what: &str, name: &str) -> Error {
+    Error::damaged(format!("a journal names the {what} '{name}', which its version doesn't have"))
+}
+
+impl Decoder<'_, '_> {
+    fn record(&mut self) -> Result<Record> {
+        Ok(match self.input.byte()? {
+            tag::STARTED => Record::Started(Arc::new(self.start()?)),
+            tag::BEGAN => Record::Began(Arc::new(self.began()?)),
+            tag::PROGRESSED => Record::Progressed(self.place()?, self.step()?),
+            tag::ITERATED => Record::Iterated(self.place()?, IterationMark {
+                at: self.time()?,
+                index: self.input.unsigned()?,
+                status: self.status()?,
+            }),
+            tag::ENDED => Record::Ended(Arc::new(self.ended()?)),
+            tag::FINISHED => Record::Finished(Arc::new(Finish {
+                at: self.time()?,
+                status: self.status()?,
+                code: self.optional(Self::text)?,
+                error: self.optional(Self::fault)?,
+                outputs: self.optional(Self::payload)?,
+            })),
+            tag::INHERITED => Record::Inherited(self.place()?, Inheritance {
+                key_of: self.optional(Self::run)?,
+                child: self.optional(|this| Ok((this.run()?, VersionId(this.input.signed()?))))?,
+            }),
+            tag::TALLIED => Record::Tallied(self.place()?, self.list(|this| this.input.choice(&STATUSES))?),
+            tag::VALUED => Record::Valued(self.variable()?, self.payload()?),
+            _ => return Err(malformed()),
+        })
+    }
+
+    fn start(&mut self) -> Result<Start> {
+        let trigger = self.input.text()?;
+        Ok(Start {
+            trigger: self.program.plan.trigger_id(trigger).ok_or_else(|| unknown("trigger", trigger))?,
+            at: self.time()?,
+            scheduled_at: self.optional(Self::time)?,
+            tracking_id: self.optional(Self::text)?,
+            depth: self.input.unsigned()?,
+            caller: match self.input.byte()? {
+                0 => Caller::Nobody,
+                1 => Caller::Connected,
+                2 => Caller::Polling,
+                3 => Caller::Parent(self.run()?),
+                _ => return Err(malformed()),
+            },
+            raw: self.raw_body()?,
+            outputs: self.payload()?,
+        })
+    }
+
+    fn raw_body(&mut self) -> Result<Option<RawBody>> {
+        let form = self.input.byte()?;
+        if form == 0 {
+            return Ok(None);
+        }
+        let content_type = self.text()?;
+        let bytes = if form == 1 { self.sealed()? } else { self.values.opaque(&mut self.input)? };
+        if form == 2 {
+            self.values.adopt(&mut self.input, &content_type, &bytes)?;
+        }
+        Ok(bytes.ok().map(|bytes| RawBody { content_type, bytes }))
+    }
+
+    fn began(&mut self) -> Result<Began> {
+        let (place, at, inputs) = (self.place()?, self.time()?, self.optional(Self::payload)?);
+        let opening = match self.input.byte()? {
+            0 => {
+                let name = self.input.text()?;
+                Opening::Block(self.program.branch(place.action, name).ok_or_else(|| unknown("branch", name))?)
+            }
+            1 => Opening::Items,
+            2 => Opening::Passes { count: self.input.signed()?.try_into().map_err(|_| malformed())?, deadline: self.time()? },
+            3 => Opening::Delay(self.time()?),
+            4 => Opening::Call { deadline: self.optional(Self::time)?, credentials: self.optional(Self::sealed_value)? },
+            _ => return Err(malformed()),
+        };
+        Ok(Began { place, at, inputs, opening })
+    }
+
+    fn step(&mut self) -> Result<CallStep> {
+        Ok(match self.input.byte()? {
+            0 => CallStep::Failed(Arc::new(Attempt {
+                started_at: self.time()?,
+                ended_at: self.time()?,
+                retry_at: self.time()?,
+                code: self.text()?,
+                error: self.optional(Self::fault)?,
+                outputs: self.optional(Self::payload)?,
+            })),
+            1 => CallStep::Pending { state: self.sealed_value()?, at: self.time()? },
+            2 => CallStep::Subscribed(self.optional(Self::payload)?),
+            3 => CallStep::Child { run: self.run()?, workflow: self.text()? },
+            _ => return Err(malformed()),
+        })
+    }
+
+    fn ended(&mut self) -> Result<Ended> {
+        let (place, at, status) = (self.place()?, self.time()?, self.status()?);
+        let (code, error, inputs) = (self.text()?, self.optional(Self::fault)?, self.optional(Self::payload)?);
+        let outputs = if self.input.flag()? { inputs.clone() } else { self.optional(Self::payload)? };
+        let (tracked, reused) = (self.optional(Self::payload)?, self.input.flag()?);
+        let changes = self.list(|this| {
+            Ok(Change { variable: this.variable()?, kind: this.input.choice(&CHANGES)?, operand: this.payload()? })
+        })?;
+        Ok(Ended { place, at, status, code, error, inputs, outputs, tracked, changes, reused })
+    }
+
+    fn place(&mut self) -> Result<Place> {
+        let name = self.input.text()?;
+        let action = self.program.action_id(name).ok_or_else(|| unknown("action", name))?;
+        let indexes = self.program.actions[action].loops.iter().map(|_| self.input.unsigned());
+        Ok(Place { action, indexes: indexes.collect::<Result<_>>()? })
+    }
+
+    fn variable(&mut self) -> Result<usize> {
+        let name = self.input.text()?;
+        self.program.plan.variable_id(name).ok_or_else(|| unknown("variable", name))
+    }
+
+    fn payload(&mut self) -> Result<Payload> {
+        let secrecy = self.input.choice(&SECRECIES)?;
+        let value = if secrecy == Secrecy::Clear { self.values.value(&mut self.input)? } else { self.sealed_value()? };
+        Ok(Payload { value, secrecy })
+    }
+
+    fn sealed_value(&mut self) -> Result<Value> {
+        self.sealed()?.map_or_else(Ok, |plain| ValueReader::alone(&plain))
+    }
+
+    fn sealed(&mut self) -> Result<Fetched> {
+        Ok(match self.values.opaque(&mut self.input)? {
+            Ok(sealed) => Ok(self.keyring.unseal(&sealed)?.into()),
+            missing => missing,
+        })
+    }
+
+    fn fault(&mut self) -> Result<Fault> {
+        Ok(Fault { code: self.text()?, message: self.text()? })
+    }
+
+    fn optional<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        self.input.flag()?.then(|| read(self)).transpose()
+    }
+
+    fn list<T>(&mut self, read: impl Fn(&mut Self) -> Result<T>) -> Result<Vec<T>> {
+        (0..self.input.count()?).map(|_| read(self)).collect()
+    }
+
+    fn time(&mut self) -> Result<Timestamp> {
+        self.last_time = self.last_time.wrapping_add(self.input.signed()?);
+        Timestamp::from_microsecond(self.last_time).map_err(|_| malformed())
+    }
+
+    fn status(&mut self) -> Result<Status> {
+        self.input.choice(&STATUSES)?.ok_or_else(malformed)
+    }
+
+    fn run(&mut self) -> Result<RunId> {
+        self.input.signed().map(RunId)
+    }
+
+    fn text(&mut self) -> Result<Text> {
+        self.input.text().map(Text::from)
+    }
+}

@@ -1,0 +1,193 @@
+//! Records to bytes. `decode` mirrors this, field for field.
+
+use expr::{Value, content};
+use jiff::Timestamp;
+
+use super::value_writer::{ValueWriter, address};
+use super::wire::{CHANGES, Output, SECRECIES, STATUSES, record_tag as tag};
+use crate::keyring::Keyring;
+use crate::operation::Fault;
+use crate::program::Program;
+use crate::record::{Began, CallStep, Caller, Ended, Opening, Payload, Place, RawBody, Record, Start};
+
+pub fn records(records: &[Record], values: &mut ValueWriter, program: &Program, keyring: &Keyring) {
+    let mut encoder = Encoder { values, program, keyring, last_time: 0 };
+    records.iter().for_each(|record| encoder.record(record));
+}
+
+struct Encoder<'a> {
+    values: &'a mut ValueWriter,
+    program: &'a Program,
+    keyring: &'a Keyring,
+    /// Times are microseconds since the one written before.
+    last_time: i64,
+}
+
+impl Encoder<'_> {
+    fn record(&mut self, record: &Record) {
+        match record {
+            Record::Started(start) => self.tag(tag::STARTED).start(start),
+            Record::Began(began) => self.tag(tag::BEGAN).began(began),
+            Record::Progressed(place, step) => self.tag(tag::PROGRESSED).place(place).step(step),
+            Record::Iterated(place, mark) => {
+                self.tag(tag::ITERATED).place(place).time(mark.at).out().unsigned(mark.index.into());
+                self.out().choice(&STATUSES, Some(mark.status));
+            }
+            Record::Ended(ended) => self.tag(tag::ENDED).ended(ended),
+            Record::Finished(finish) => {
+                self.tag(tag::FINISHED).time(finish.at).out().choice(&STATUSES, Some(finish.status));
+                self.optional(finish.code.as_deref(), Self::text).optional(finish.error.as_ref(), Self::fault);
+                self.optional(finish.outputs.as_ref(), Self::payload);
+            }
+            Record::Inherited(place, inheritance) => {
+                self.tag(tag::INHERITED).place(place).optional(inheritance.key_of.map(|run| run.0), Self::id);
+                self.optional(inheritance.child, |this, (run, version)| this.id(run.0).id(version.0));
+            }
+            Record::Tallied(place, statuses) => {
+                self.tag(tag::TALLIED).place(place).out().unsigned(statuses.len() as u64);
+                statuses.iter().for_each(|status| self.out().choice(&STATUSES, *status));
+            }
+            Record::Valued(variable, value) => _ = self.tag(tag::VALUED).variable(*variable).payload(value),
+        }
+    }
+
+    fn start(&mut self, start: &Start) {
+        let program = self.program;
+        self.text(&program.plan.triggers[start.trigger].name).time(start.at).optional(start.scheduled_at, Self::time);
+        self.optional(start.tracking_id.as_deref(), Self::text).out().unsigned(start.depth.into());
+        match start.caller {
+            Caller::Nobody => self.tag(0),
+            Caller::Connected => self.tag(1),
+            Caller::Polling => self.tag(2),
+            Caller::Parent(run) => self.tag(3).id(run.0),
+        };
+        let body = start.outputs.value.get("body").unwrap_or(&Value::Null);
+        match start.raw.as_ref().filter(|raw| !gives_back(body, raw)) {
+            None => _ = self.tag(0),
+            Some(raw) if start.outputs.is_hidden() => _ = self.tag(1).text(&raw.content_type).sealed(&raw.bytes),
+            Some(raw) if content::is_json(&raw.content_type) => {
+                self.tag(2).text(&raw.content_type).values.opaque(&raw.bytes);
+                self.values.adopt(body);
+            }
+            Some(raw) => self.tag(3).text(&raw.content_type).values.opaque(&raw.bytes),
+        }
+        self.payload(&start.outputs);
+    }
+
+    fn began(&mut self, began: &Began) {
+        self.place(&began.place).time(began.at).optional(began.inputs.as_ref(), Self::payload);
+        match &began.opening {
+            Opening::Block(block) => {
+                let name = self.program.branch_name(*block);
+                self.tag(0).text(&name)
+            }
+            Opening::Items => self.tag(1),
+            Opening::Passes { count, deadline } => self.tag(2).id((*count).into()).time(*deadline),
+            Opening::Delay(until) => self.tag(3).time(*until),
+            Opening::Call { deadline, credentials } => {
+                self.tag(4).optional(*deadline, Self::time).optional(credentials.as_ref(), Self::sealed_value)
+            }
+        };
+    }
+
+    fn step(&mut self, step: &CallStep) {
+        match step {
+            CallStep::Failed(attempt) => {
+                self.tag(0).time(attempt.started_at).time(attempt.ended_at).time(attempt.retry_at).text(&attempt.code);
+                self.optional(attempt.error.as_ref(), Self::fault).optional(attempt.outputs.as_ref(), Self::payload)
+            }
+            CallStep::Pending { state, at } => self.tag(1).sealed_value(state).time(*at),
+            CallStep::Subscribed(reply) => self.tag(2).optional(reply.as_ref(), Self::payload),
+            CallStep::Child { run, workflow } => self.tag(3).id(run.0).text(workflow),
+        };
+    }
+
+    fn ended(&mut self, ended: &Ended) {
+        self.place(&ended.place).time(ended.at).out().choice(&STATUSES, Some(ended.status));
+        self.text(&ended.code).optional(ended.error.as_ref(), Self::fault).optional(ended.inputs.as_ref(), Self::payload);
+        let outputs_are_inputs = ended.inputs.as_ref().zip(ended.outputs.as_ref()).is_some_and(|(inputs, outputs)| {
+            inputs.secrecy == outputs.secrecy && address(&inputs.value).is_some_and(|at| address(&outputs.value) == Some(at))
+        });
+        if !outputs_are_inputs {
+            self.tag(0).optional(ended.outputs.as_ref(), Self::payload);
+        } else {
+            self.tag(1);
+        }
+        self.optional(ended.tracked.as_ref(), Self::payload).tag(ended.reused.into());
+        self.out().unsigned(ended.changes.len() as u64);
+        for change in &ended.changes {
+            self.variable(change.variable).out().choice(&CHANGES, change.kind);
+            self.payload(&change.operand);
+        }
+    }
+
+    fn place(&mut self, place: &Place) -> &mut Self {
+        let program = self.program;
+        self.text(&program.actions[place.action].name);
+        place.indexes.iter().for_each(|index| self.out().unsigned((*index).into()));
+        self
+    }
+
+    fn variable(&mut self, variable: usize) -> &mut Self {
+        let program = self.program;
+        self.text(&program.plan.variables[variable].name)
+    }
+
+    fn payload(&mut self, payload: &Payload) -> &mut Self {
+        self.out().choice(&SECRECIES, payload.secrecy);
+        if payload.is_hidden() {
+            return self.sealed_value(&payload.value);
+        }
+        self.values.value(&payload.value);
+        self
+    }
+
+    fn sealed_value(&mut self, value: &Value) -> &mut Self {
+        self.sealed(&ValueWriter::alone(value))
+    }
+
+    fn sealed(&mut self, plain: &[u8]) -> &mut Self {
+        self.values.opaque(&self.keyring.seal(plain).into());
+        self
+    }
+
+    fn fault(&mut self, fault: &Fault) -> &mut Self {
+        self.text(&fault.code).text(&fault.message)
+    }
+
+    fn optional<T>(&mut self, value: Option<T>, write: impl FnOnce(&mut Self, T) -> &mut Self) -> &mut Self {
+        match value {
+            Some(value) => write(self.tag(1), value),
+            None => self.tag(0),
+        }
+    }
+
+    fn time(&mut self, time: Timestamp) -> &mut Self {
+        let last = std::mem::replace(&mut self.last_time, time.as_microsecond());
+        self.id(time.as_microsecond() - last)
+    }
+
+    fn id(&mut self, number: i64) -> &mut Self {
+        self.out().signed(number);
+        self
+    }
+
+    fn text(&mut self, text: &str) -> &mut Self {
+        self.out().bytes(text.as_bytes());
+        self
+    }
+
+    fn tag(&mut self, tag: u8) -> &mut Self {
+        self.out().push(tag);
+        self
+    }
+
+    fn out(&mut self) -> &mut Vec<u8> {
+        &mut self.values.out
+    }
+}
+
+/// Whether a decoded body still has the bytes that it came from, which then needn't be stored beside it.
+fn gives_back(body: &Value, raw: &RawBody) -> bool {
+    !content::is_json(&raw.content_type) && content::bytes_of(body).is_ok_and(|bytes| *bytes == *raw.bytes)
+}

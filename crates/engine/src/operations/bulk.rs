@@ -1,0 +1,91 @@
+//! Resubmitting, cancelling or dismissing many runs. The selection is frozen at once; [`driver`] works through it.
+
+use serde::{Deserialize, Serialize};
+use store::{NewOperation, OperationId};
+
+use super::{Selection, driver};
+use crate::{Engine, Error, Result, ResumeFrom, VersionChoice};
+
+/// In runs a second: about one every quarter of an hour.
+const SLOWEST_PACE: f64 = 0.001;
+
+/// Stored with its operation as JSON, so its names are part of the store's format.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct BulkRequest {
+    pub action: BulkAction,
+    pub by: String,
+    pub note: Option<String>,
+    /// Runs a second.
+    pub pace: Option<f64>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub enum BulkAction {
+    Resubmit {
+        from: ResumeFrom,
+        version: Option<VersionChoice>,
+        /// Also runs that have a disposition.
+        include_handled: bool,
+        /// Also child runs whose failed parent is selected.
+        include_children: bool,
+    },
+    Cancel,
+    Dismiss,
+}
+
+#[derive(Debug, Clone)]
+pub struct BulkOperation {
+    pub request: BulkRequest,
+    pub stored: store::Operation,
+}
+
+impl TryFrom<store::Operation> for BulkOperation {
+    type Error = Error;
+
+    fn try_from(stored: store::Operation) -> Result<Self> {
+        let damaged = |error| Error::Damaged(format!("the request of operation {}: {error}", stored.id.0));
+        Ok(Self { request: serde_json::from_slice(&stored.request).map_err(damaged)?, stored })
+    }
+}
+
+impl Engine {
+    /// Answers once the selection is on disk. With a `key` that was used before, it answers with that operation.
+    pub async fn start_bulk(&self, request: &BulkRequest, selection: Selection, key: Option<&str>) -> Result<OperationId> {
+        if let Some(key) = key
+            && let Some(first) = self.store().operation_with_key(key).await?
+        {
+            return Ok(first);
+        }
+        if request.pace.is_some_and(|pace| !(SLOWEST_PACE..=f64::MAX).contains(&pace)) {
+            let message = format!("The pace is in runs a second, and must be at least {SLOWEST_PACE}.");
+            return Err(Error::BadRequest { code: "InvalidPace", message });
+        }
+        let runs = self.freeze(&request.action, selection).await?;
+        let request = serde_json::to_vec(request).map_err(|error| Error::Damaged(error.to_string()))?;
+
+        // In a task, so that a caller who hangs up can't leave the operation stored and nobody driving it.
+        let (engine, key) = (self.clone(), key.map(str::to_owned));
+        let created = tokio::spawn(async move {
+            let new = NewOperation { key: key.as_deref(), request: &request, runs: &runs };
+            let operation = engine.store().create_operation(new).await?;
+            driver::spawn(&engine, operation);
+            Ok(operation)
+        });
+        created.await.unwrap_or(Err(Error::Draining))
+    }
+
+    pub async fn bulk_operation(&self, operation: OperationId) -> Result<Option<BulkOperation>> {
+        self.store().operation(operation).await?.map(BulkOperation::try_from).transpose()
+    }
+
+    /// Every open operation, then the newest `ended` of the others.
+    pub async fn bulk_operations(&self, ended: usize) -> Result<Vec<BulkOperation>> {
+        self.store().operations(ended).await?.into_iter().map(BulkOperation::try_from).collect()
+    }
+
+    /// Once this answers, the operation acts on no more runs.
+    pub async fn stop_bulk(&self, operation: OperationId) -> Result<()> {
+        let _between_batches = self.operations().drivers.turn.lock().await;
+        Ok(self.store().stop_operation(operation).await?)
+    }
+}

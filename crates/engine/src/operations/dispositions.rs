@@ -1,0 +1,35 @@
+use store::{Dismissal, DispositionKind, RunId};
+
+use super::selection::Skip;
+use crate::{Engine, Error, Result};
+
+impl Engine {
+    /// Takes a failure out of Needs attention. Dismissing it again changes nothing.
+    pub async fn dismiss(&self, run: RunId, dismissal: Dismissal<'_>) -> Result<()> {
+        if self.store().dismiss(run, dismissal).await? {
+            return Ok(());
+        }
+        match self.disposition(run).await? {
+            Some(DispositionKind::Dismissed) => Ok(()),
+            Some(DispositionKind::Resubmitted) => Err(conflict(Skip::Resubmitted)),
+            None => Err(conflict(Skip::NotAFailure)),
+        }
+    }
+
+    /// Puts a dismissed failure back. A run that has no disposition stays as it is.
+    pub async fn undo_dismissal(&self, run: RunId) -> Result<()> {
+        self.store().undo_dismissal(run).await?;
+        match self.disposition(run).await? {
+            Some(DispositionKind::Resubmitted) => Err(conflict(Skip::Resubmitted)),
+            Some(DispositionKind::Dismissed) | None => Ok(()),
+        }
+    }
+
+    async fn disposition(&self, run: RunId) -> Result<Option<DispositionKind>> {
+        Ok(self.run(run).await?.disposition.map(|disposition| disposition.kind))
+    }
+}
+
+fn conflict(skip: Skip) -> Error {
+    Error::Conflict { code: skip.code(), message: skip.message().into() }
+}

@@ -1,0 +1,154 @@
+//! Works through an operation's pending runs, oldest first, a batch at a time.
+//!
+//! A crash may come between acting on a run and recording its outcome, so each action is safe to repeat: a resubmit
+//! carries a key, a cancelled run stays cancelled, and a dismissal shares a commit with its outcome.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use store::{Dismissal, OperationId, Outcome, OutcomeKind, OutcomePage, Reason, RunId, Standing};
+use tokio::time::{Instant, sleep_until};
+use wdl::Status;
+
+use super::selection::Skip;
+use super::{BulkAction, BulkOperation, BulkRequest};
+use crate::{Engine, Error, Resubmit, Result};
+
+/// Small, since a stop waits for the batch in hand. Dismissals are one write, however many.
+const BATCH: usize = 16;
+const DISMISSAL_BATCH: usize = 500;
+const PACED_BATCHES_A_SECOND: f64 = 20.0;
+const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub(super) struct Drivers {
+    driven: Mutex<HashSet<OperationId>>,
+    /// Held for a batch, so that a stop falls between two, and two operations can't both find a run unhandled.
+    pub turn: tokio::sync::Mutex<()>,
+}
+
+impl Drivers {
+    fn driven(&self) -> MutexGuard<'_, HashSet<OperationId>> {
+        self.driven.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(super) async fn resume_all(engine: Engine) {
+    match engine.store().operations(0).await {
+        Ok(open) => open.iter().for_each(|operation| spawn(&engine, operation.id)),
+        Err(error) => tracing::error!("Cannot resume bulk operations until the next start: {error}"),
+    }
+}
+
+pub(super) fn spawn(engine: &Engine, operation: OperationId) {
+    if engine.operations().drivers.driven().insert(operation) {
+        tokio::spawn(Driver { engine: engine.clone(), operation, after: None }.run());
+    }
+}
+
+struct Driver {
+    engine: Engine,
+    operation: OperationId,
+    /// Every run up to this one has an outcome.
+    after: Option<RunId>,
+}
+
+impl Driver {
+    async fn run(mut self) {
+        while !self.engine.is_draining() {
+            let began = Instant::now();
+            let pause = match self.batch().await {
+                Ok(Some(pause)) => pause,
+                Ok(None) | Err(Error::Draining) => break,
+                Err(error) => {
+                    tracing::error!("Bulk operation {} will try again: {error}", self.operation.0);
+                    PAUSE_AFTER_FAULT
+                }
+            };
+            tokio::select! {
+                () = sleep_until(began + pause) => {}
+                () = self.engine.stopped() => break,
+            }
+        }
+        self.engine.operations().drivers.driven().remove(&self.operation);
+    }
+
+    /// How long the batch should take at the operation's pace. None once the operation has ended.
+    async fn batch(&mut self) -> Result<Option<Duration>> {
+        let _turn = self.engine.operations().drivers.turn.lock().await;
+        let open = self.engine.bulk_operation(self.operation).await?.filter(|open| open.stored.ended_at.is_none());
+        let Some(BulkOperation { request, .. }) = open else { return Ok(None) };
+        let page = OutcomePage { kind: Some(OutcomeKind::Pending), after: self.after, limit: batch_size(&request) };
+        let pending = self.engine.store().outcomes(self.operation, page).await?;
+        let runs: Vec<RunId> = pending.iter().map(|pending| pending.run).collect();
+        let Some(last) = runs.last() else { return Ok(None) };
+
+        if let BulkAction::Dismiss = request.action {
+            let dismissal = Dismissal { by: &request.by, note: request.note.as_deref() };
+            self.engine.store().dismiss_selected(self.operation, &runs, dismissal).await?;
+        }
+        let standings = self.engine.standings(&runs).await?;
+        let mut outcomes = Vec::with_capacity(runs.len());
+        let acted = async {
+            for run in &runs {
+                outcomes.push((*run, self.act(&request, *run, standings.get(run)).await?));
+            }
+            Result::<()>::Ok(())
+        };
+        let acted = acted.await;
+        self.engine.store().record_outcomes(self.operation, &outcomes).await?;
+        acted?;
+
+        self.after = Some(*last);
+        Ok(Some(request.pace.map_or(Duration::ZERO, |pace| Duration::from_secs_f64(runs.len() as f64 / pace))))
+    }
+
+    async fn act(&self, request: &BulkRequest, run: RunId, standing: Option<&Standing>) -> Result<Outcome> {
+        let skip = Skip::of(&request.action, standing);
+        match &request.action {
+            // The runs that it dismissed have their outcome already, and keep it.
+            BulkAction::Dismiss => Ok(skip.unwrap_or(Skip::Dismissed).outcome()),
+            BulkAction::Cancel => match self.engine.cancel(run).await {
+                Err(Error::Conflict { .. }) if self.engine.run(run).await?.status == Status::Cancelled => done(None),
+                Err(Error::Conflict { .. }) => Ok(Skip::Ended.outcome()),
+                cancelled => cancelled.map_or_else(refused, |_| done(None)),
+            },
+            BulkAction::Resubmit { from, version, include_handled, .. } => {
+                let key = format!("operation {} of {run}", self.operation.0);
+                if let Some(new_run) = self.engine.store().resubmitted_with(&key).await? {
+                    return done(Some(new_run));
+                }
+                if let Some(skip) = skip {
+                    return Ok(skip.outcome());
+                }
+                let resubmit = Resubmit {
+                    from: from.clone(),
+                    version: *version,
+                    by: request.by.clone(),
+                    note: request.note.clone(),
+                    key: Some(key),
+                    unless_handled: !include_handled,
+                };
+                self.engine.resubmit(run, &resubmit).await.map_or_else(refused, |new_run| done(Some(new_run)))
+            }
+        }
+    }
+}
+
+fn batch_size(request: &BulkRequest) -> usize {
+    let most = if matches!(request.action, BulkAction::Dismiss) { DISMISSAL_BATCH } else { BATCH };
+    request.pace.map_or(most, |pace| ((pace / PACED_BATCHES_A_SECOND) as usize).clamp(1, most))
+}
+
+fn done(new_run: Option<RunId>) -> Result<Outcome> {
+    Ok(Outcome::Done { new_run })
+}
+
+/// An error about the run is its outcome. One about the server leaves it pending.
+fn refused(error: Error) -> Result<Outcome> {
+    match error {
+        Error::Store(_) | Error::Draining => Err(error),
+        _ => Ok(Outcome::Refused(Reason { code: error.code().into(), message: error.to_string() })),
+    }
+}

@@ -1,0 +1,30 @@
+//! What operators do to runs after the fact, and the chores that go with it: dismissals, bulk operations, the trees
+//! of related runs, counts of stateless runs, and retention.
+
+mod bulk;
+mod dispositions;
+mod driver;
+mod retention;
+mod selection;
+mod tallies;
+mod trees;
+
+pub use bulk::{BulkAction, BulkOperation, BulkRequest};
+pub use retention::InvalidRetention;
+pub use selection::{Count, Selection};
+pub use trees::{Tree, TreeNode};
+
+use crate::Engine;
+
+#[derive(Default)]
+pub(crate) struct State {
+    drivers: driver::Drivers,
+    tallies: tallies::Tallies,
+}
+
+/// Starts the chores, which end when the engine stops.
+pub(crate) fn start(engine: &Engine) {
+    tokio::spawn(driver::resume_all(engine.clone()));
+    tokio::spawn(retention::keep_pruning(engine.clone()));
+    tokio::spawn(tallies::keep_flushing(engine.clone()));
+}

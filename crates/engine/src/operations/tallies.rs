@@ -1,0 +1,52 @@
+//! Counts of the runs that keep no history. They gather in memory, so a crash loses the last second's.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use store::{Durations, Ending, UnrecordedKey};
+
+use crate::{Engine, Version};
+
+const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
+
+#[derive(Default)]
+pub(super) struct Tallies(Mutex<HashMap<UnrecordedKey, Durations>>);
+
+impl Tallies {
+    fn lock(&self) -> MutexGuard<'_, HashMap<UnrecordedKey, Durations>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Engine {
+    pub(crate) fn note_stateless_end(&self, version: &Version, ending: &Ending) {
+        let key = UnrecordedKey {
+            workflow: version.workflow,
+            version: version.id,
+            started_at: Timestamp::from_second(ending.started_at.as_second() / 60 * 60).unwrap_or(ending.started_at),
+            status: ending.status,
+            failed_action: ending.cause.as_ref().and_then(|cause| cause.action.clone()),
+            error_code: ending.cause.as_ref().map(|cause| cause.code.clone()),
+        };
+        let took = ending.ended_at.duration_since(ending.started_at).try_into().unwrap_or_default();
+        self.operations().tallies.lock().entry(key).or_default().add(Durations::of_one(took));
+    }
+
+    /// Stores the counts that have gathered. If that fails they are dropped, so that memory stays bounded.
+    pub(crate) async fn flush_tallies(&self) {
+        let tallies: Vec<_> = self.operations().tallies.lock().drain().collect();
+        if !tallies.is_empty()
+            && let Err(error) = self.store().count_unrecorded(&tallies).await
+        {
+            tracing::warn!("Some stateless runs were not counted: {error}");
+        }
+    }
+}
+
+pub(super) async fn keep_flushing(engine: Engine) {
+    while tokio::time::timeout(FLUSH_INTERVAL, engine.stopped()).await.is_err() {
+        engine.flush_tallies().await;
+    }
+}

@@ -1,0 +1,223 @@
+//! A plan made ready to run: expressions compiled, and everything that the sequencer looks up turned into an index.
+
+use std::sync::Arc;
+
+use expr::{Compiled, DataAction, Schema, Text};
+use foldhash::HashMap;
+use wdl::plan::{self, ActionId, BlockId, Plan, Step, TriggerSource};
+use wdl::{Template, plan::same_name};
+
+#[derive(Debug)]
+pub struct Program {
+    pub plan: Plan,
+    pub actions: Vec<Action>,
+    pub triggers: Vec<Trigger>,
+    pub outputs: Vec<Compiled>,
+    /// For each block, the actions that no sibling runs after.
+    pub leaves: Vec<Vec<ActionId>>,
+    /// How many actions are in no loop.
+    pub root_slots: usize,
+    pub answers: Answers,
+    by_name: HashMap<Text, ActionId>,
+}
+
+/// A template that an action doesn't have is compiled as null.
+#[derive(Debug)]
+pub struct Action {
+    pub name: Text,
+    pub settings: Arc<plan::Settings>,
+    pub successors: Vec<ActionId>,
+    /// The loops around it, outermost first.
+    pub loops: Vec<ActionId>,
+    /// Its position among the actions of its innermost loop, or of the top level.
+    pub slot: usize,
+    /// For a loop: how many slots each iteration has.
+    pub inner_slots: usize,
+    /// For a Foreach: whether something after it reads its iterations, which must then stay in memory.
+    pub read_afterwards: bool,
+    /// For a call: less its `authentication`. For a webhook: just its `subscribe`.
+    pub inputs: Compiled,
+    /// Apart from the inputs, so that a secure password hides only itself.
+    pub authentication: Compiled,
+    pub unsubscribe: Compiled,
+    /// A condition, what a Switch looks at, or the items of a Foreach.
+    pub subject: Compiled,
+    pub cases: Vec<Compiled>,
+    pub count: Compiled,
+    pub timeout: Compiled,
+    pub tracked: Option<Compiled>,
+    pub data: Option<DataAction>,
+}
+
+#[derive(Debug)]
+pub struct Trigger {
+    pub conditions: Vec<Compiled>,
+    pub split_on: Option<Compiled>,
+    pub client_tracking_id: Option<Compiled>,
+    /// Only when the trigger enforces it.
+    pub schema: Option<Schema>,
+}
+
+/// How a workflow answers the caller of its Request trigger.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Answers {
+    Never,
+    Synchronously,
+    Asynchronously,
+}
+
+const WEBHOOK: &str = "HttpWebhook";
+const SCRIPT: &str = "JavaScriptCode";
+
+impl Action {
+    pub fn is_webhook(&self) -> bool {
+        self.settings.type_name == WEBHOOK
+    }
+
+    pub fn is_script(&self) -> bool {
+        self.settings.type_name == SCRIPT
+    }
+}
+
+impl Program {
+    pub fn new(plan: Plan) -> Self {
+        let mut actions: Vec<Action> = (0..plan.actions.len()).map(|action| compile_action(&plan, action)).collect();
+        let mut root_slots = 0;
+        for (id, action) in plan.actions.iter().enumerate() {
+            action.run_after.iter().for_each(|(earlier, _)| actions[*earlier].successors.push(id));
+            let slots = match actions[id].loops.last().copied() {
+                Some(innermost) => &mut actions[innermost].inner_slots,
+                None => &mut root_slots,
+            };
+            actions[id].slot = std::mem::replace(slots, *slots + 1);
+        }
+        mark_loops_read_afterwards(&plan, &mut actions);
+
+        let leaves = |block: &plan::Block| -> Vec<ActionId> {
+            block.actions.iter().copied().filter(|action| actions[*action].successors.is_empty()).collect()
+        };
+        Self {
+            triggers: plan.triggers.iter().map(|trigger| compile_trigger(&plan, trigger)).collect(),
+            outputs: plan.outputs.iter().map(|(_, value)| Compiled::new(value, Some(&plan))).collect(),
+            leaves: plan.blocks.iter().map(leaves).collect(),
+            by_name: actions.iter().enumerate().map(|(id, action)| (action.name.clone(), id)).collect(),
+            answers: answers(&plan),
+            root_slots,
+            actions,
+            plan,
+        }
+    }
+
+    pub fn action_id(&self, name: &str) -> Option<ActionId> {
+        self.by_name.get(name).copied().or_else(|| self.plan.action_id(name))
+    }
+
+    pub fn step(&self, action: ActionId) -> &Step {
+        &self.plan.actions[action].step
+    }
+
+    /// What a block is called within its container, in words that mean the same in every version.
+    pub fn branch_name(&self, block: BlockId) -> String {
+        match self.plan.blocks[block].owner.map(|owner| self.step(owner)) {
+            Some(Step::If { otherwise, .. }) if *otherwise == block => "else".to_owned(),
+            Some(Step::Switch { cases, .. }) => match cases.iter().find(|case| case.body == block) {
+                Some(case) => format!("cases/{}", case.name),
+                None => "default".to_owned(),
+            },
+            _ => "actions".to_owned(),
+        }
+    }
+
+    pub fn branch(&self, container: ActionId, name: &str) -> Option<BlockId> {
+        self.step(container).blocks().into_iter().find(|block| self.branch_name(*block) == name)
+    }
+}
+
+fn compile_action(plan: &Plan, id: ActionId) -> Action {
+    let action = &plan.actions[id];
+    let compile = |template: Option<&Template>| Compiled::new(template.unwrap_or(&Template::NULL), Some(plan));
+    let (subject, count, timeout) = match &action.step {
+        Step::If { condition: subject, .. } | Step::Switch { on: subject, .. } | Step::Foreach { items: subject, .. } => {
+            (Some(subject), None, None)
+        }
+        Step::Until { condition, count, timeout, .. } => (Some(condition), count.as_ref(), timeout.as_ref()),
+        _ => (None, None, action.timeout.as_ref()),
+    };
+    let is_webhook = action.settings.type_name == WEBHOOK;
+    let inputs = match &action.step {
+        Step::Operation if is_webhook => action.inputs.field("subscribe").unwrap_or(&Template::NULL),
+        Step::Data(_) => &Template::NULL,
+        _ => &action.inputs,
+    };
+    let authentication = inputs.field("authentication").filter(|_| matches!(action.step, Step::Operation));
+    let mut loops: Vec<_> = plan.containers(id).filter(|container| plan.actions[*container].step.is_loop()).collect();
+    loops.reverse();
+    Action {
+        name: action.name.as_str().into(),
+        settings: Arc::new(action.settings.clone()),
+        successors: Vec::new(),
+        loops,
+        slot: 0,
+        inner_slots: 0,
+        read_afterwards: false,
+        inputs: compile(Some(authentication.map(|_| without(inputs, "authentication")).as_ref().unwrap_or(inputs))),
+        authentication: compile(authentication),
+        unsubscribe: compile(action.inputs.field("unsubscribe").filter(|_| is_webhook)),
+        subject: compile(subject),
+        cases: match &action.step {
+            Step::Switch { cases, .. } => cases.iter().map(|case| compile(Some(&case.value))).collect(),
+            _ => Vec::new(),
+        },
+        count: compile(count),
+        timeout: compile(timeout),
+        tracked: action.tracked_properties.as_ref().map(|tracked| compile(Some(tracked))),
+        data: if let Step::Data(operation) = action.step { Some(DataAction::new(operation, action, plan)) } else { None },
+    }
+}
+
+fn without(object: &Template, name: &str) -> Template {
+    let Template::Object(members) = object else { return object.clone() };
+    let others = members.iter().filter(|(key, _)| !key.as_str().is_some_and(|key| same_name(key, name)));
+    Template::Object(others.cloned().collect())
+}
+
+fn mark_loops_read_afterwards(plan: &Plan, actions: &mut [Action]) {
+    if !plan.outputs.is_empty() || plan.actions.iter().any(|action| action.reads.dynamic) {
+        actions.iter_mut().for_each(|action| action.read_afterwards = true);
+        return;
+    }
+    for (reader, action) in plan.actions.iter().enumerate() {
+        let around = |read: &ActionId| actions[*read].loops.clone();
+        let reads = action.reads.actions.iter().chain(&action.reads.results);
+        let loops: Vec<ActionId> = reads.flat_map(around).chain(action.reads.results.iter().copied()).collect();
+        for read in loops {
+            actions[read].read_afterwards |= !actions[reader].loops.contains(&read);
+        }
+    }
+}
+
+fn compile_trigger(plan: &Plan, trigger: &plan::Trigger) -> Trigger {
+    let compile = |template: &Template| Compiled::new(template, Some(plan));
+    let schema = match &trigger.source {
+        TriggerSource::Request { schema, .. } if trigger.settings.has_option("EnableSchemaValidation") => schema.as_ref(),
+        _ => None,
+    };
+    Trigger {
+        conditions: trigger.conditions.iter().map(compile).collect(),
+        split_on: trigger.split_on.as_ref().map(compile),
+        client_tracking_id: trigger.client_tracking_id.as_ref().map(compile),
+        // A schema that can't be read lets nothing through, rather than everything.
+        schema: schema.and_then(|schema| Schema::new(schema).or_else(|_| Schema::new(&false.into())).ok()),
+    }
+}
+
+fn answers(plan: &Plan) -> Answers {
+    let mut responses = plan.actions.iter().filter(|action| matches!(action.step, Step::Response)).peekable();
+    if responses.peek().is_none() {
+        Answers::Never
+    } else if plan.kind == plan::Kind::Stateful && responses.any(|action| action.settings.has_option("Asynchronous")) {
+        Answers::Asynchronously
+    } else {
+        Answers::Synchronously
+    }
+}

@@ -1,0 +1,270 @@
+//! What a run's journal says. A run's state is the fold of these, and nothing else.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use expr::{Text, Value};
+use jiff::Timestamp;
+use ring::digest;
+use store::{RunId, VersionId};
+use wdl::Status;
+use wdl::plan::{ActionId, BlockId, VariableId};
+
+use crate::operation::Fault;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Record {
+    Started(Arc<Start>),
+    /// Only of actions that take time: one that runs inline has just its ending.
+    Began(Arc<Began>),
+    Progressed(Place, CallStep),
+    /// An iteration began, when the status is Running, or ended.
+    Iterated(Place, IterationMark),
+    Ended(Arc<Ended>),
+    Finished(Arc<Finish>),
+    /// What an action that runs again on a resume takes over from its earlier try.
+    Inherited(Place, Inheritance),
+    /// In a snapshot only: the status of each iteration of a loop.
+    Tallied(Place, Vec<Option<Status>>),
+    /// In a snapshot only: a variable's value.
+    Valued(VariableId, Payload),
+}
+
+/// One execution of an action: in loops, the indexes say which, outermost first.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Place {
+    pub action: ActionId,
+    pub indexes: Vec<u32>,
+}
+
+impl Place {
+    pub fn sibling(&self, action: ActionId) -> Self {
+        Self { action, indexes: self.indexes.clone() }
+    }
+}
+
+/// A UUID that depends only on the run, the action's name and its loop indexes.
+pub fn derived_id(run: RunId, action: &str, indexes: &[u32]) -> String {
+    let mut hash = digest::Context::new(&digest::SHA256);
+    hash.update(&run.0.to_be_bytes());
+    hash.update(action.to_lowercase().as_bytes());
+    indexes.iter().for_each(|index| hash.update(&index.to_be_bytes()));
+    let hash = hash.finish();
+    uuid::Builder::from_random_bytes(std::array::from_fn(|byte| hash.as_ref()[byte])).into_uuid().to_string()
+}
+
+/// A value with how far it may be shown.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Payload {
+    pub value: Value,
+    pub secrecy: Secrecy,
+}
+
+impl Payload {
+    pub fn clear(value: Value) -> Self {
+        Self { value, secrecy: Secrecy::Clear }
+    }
+
+    /// A hidden value is sealed in the store, and shown to nobody.
+    pub fn is_hidden(&self) -> bool {
+        self.secrecy != Secrecy::Clear
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Secrecy {
+    #[default]
+    Clear,
+    /// Computed from secured data. As in Azure, what is computed from it in turn is shown.
+    Hidden,
+    /// Marked by `secureData`: what is computed from it is hidden.
+    Secured,
+    /// A secure parameter, and all that is computed from it.
+    Secret,
+}
+
+impl Secrecy {
+    /// The secrecy of a value that is computed from one with this.
+    pub fn derived(self) -> Self {
+        match self {
+            Self::Clear | Self::Hidden => Self::Clear,
+            Self::Secured => Self::Hidden,
+            Self::Secret => Self::Secret,
+        }
+    }
+
+    /// Variables and loops only carry values, so they don't use up the one step that secured data spreads.
+    pub fn carried(self) -> Self {
+        if self == Self::Hidden { Self::Secured } else { self }
+    }
+
+    pub fn secured_if(self, secured: bool) -> Self {
+        if secured { self.max(Self::Secured) } else { self }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Start {
+    pub trigger: usize,
+    pub at: Timestamp,
+    pub scheduled_at: Option<Timestamp>,
+    pub outputs: Payload,
+    /// What the `body` of the outputs was decoded from.
+    pub raw: Option<RawBody>,
+    /// Absent when it is the run's own name.
+    pub tracking_id: Option<Text>,
+    pub caller: Caller,
+    /// How many parent runs are above this one.
+    pub depth: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RawBody {
+    pub content_type: Text,
+    pub bytes: Bytes,
+}
+
+/// Who wants the run's Response.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Caller {
+    Nobody,
+    /// Someone on an open connection, which a restart loses.
+    Connected,
+    /// Someone who will come back for it.
+    Polling,
+    Parent(RunId),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Began {
+    pub place: Place,
+    pub at: Timestamp,
+    /// With credentials masked.
+    pub inputs: Option<Payload>,
+    pub opening: Opening,
+}
+
+/// What an action decided as it began, so that rebuilding need not decide again.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Opening {
+    /// A scope's body, or the branch taken.
+    Block(BlockId),
+    /// A Foreach, whose inputs are its items.
+    Items,
+    /// An Until.
+    Passes { count: u32, deadline: Timestamp },
+    Delay(Timestamp),
+    /// `credentials` holds the members of the inputs that were masked, and is always sealed.
+    Call { deadline: Option<Timestamp>, credentials: Option<Value> },
+}
+
+/// Something that happened to a call before its end.
+#[derive(Debug, Clone, PartialEq)]
+pub enum CallStep {
+    Failed(Arc<Attempt>),
+    /// The work goes on elsewhere, and is asked about again at `at`. The state is always sealed.
+    Pending { state: Value, at: Timestamp },
+    /// A webhook's subscription, with the reply to it.
+    Subscribed(Option<Payload>),
+    Child { run: RunId, workflow: Text },
+}
+
+/// A try that will be followed by another.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Attempt {
+    pub started_at: Timestamp,
+    pub ended_at: Timestamp,
+    pub retry_at: Timestamp,
+    pub code: Text,
+    pub error: Option<Fault>,
+    pub outputs: Option<Payload>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct IterationMark {
+    pub index: u32,
+    pub status: Status,
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Ended {
+    pub place: Place,
+    pub at: Timestamp,
+    pub status: Status,
+    pub code: Text,
+    pub error: Option<Fault>,
+    /// Of an action that ran inline.
+    pub inputs: Option<Payload>,
+    pub outputs: Option<Payload>,
+    pub tracked: Option<Payload>,
+    pub changes: Vec<Change>,
+    /// Taken over from the run that this one resumes.
+    pub reused: bool,
+}
+
+/// A change rather than its result, so that a resume can keep some changes and drop others.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Change {
+    pub variable: VariableId,
+    pub kind: ChangeKind,
+    pub operand: Payload,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ChangeKind {
+    Set,
+    Add,
+    AppendText,
+    AppendElement,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Finish {
+    pub at: Timestamp,
+    pub status: Status,
+    pub code: Option<Text>,
+    pub error: Option<Fault>,
+    /// The definition's `outputs`, by name.
+    pub outputs: Option<Payload>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Inheritance {
+    /// The run whose `Idempotency-Key` the call keeps, because no reply to it was recorded.
+    pub key_of: Option<RunId>,
+    /// The child run to resume, and the version to resume it on.
+    pub child: Option<(RunId, VersionId)>,
+}
+
+/// What a run tells its caller.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Answer {
+    pub status: u16,
+    /// An object.
+    pub headers: Value,
+    pub body: Option<Value>,
+    pub secrecy: Secrecy,
+    /// Calls under this run were nested too deeply, so calling it again would only multiply them.
+    pub too_deep: bool,
+}
+
+impl Answer {
+    pub fn bare(status: u16) -> Self {
+        let headers = expr::Object::default().into();
+        Self { status, headers, body: None, secrecy: Secrecy::Clear, too_deep: false }
+    }
+
+    pub fn error(status: u16, code: &str, message: &str) -> Self {
+        let error = Value::object([("code", code.into()), ("message", message.into())]);
+        Self { body: Some(Value::object([("error", error)])), ..Self::bare(status) }
+    }
+}
+
+/// News for a run from outside it.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Signal {
+    Cancel,
+    Callback { action: Text, indexes: Vec<u32>, outputs: Value },
+    ChildAnswered { child: RunId, answer: Answer },
+}

@@ -1,0 +1,171 @@
+//! Which parts of a run are done again: the chosen actions, and all that follows them.
+
+use foldhash::{HashMap, HashSet};
+use wdl::Status;
+use wdl::plan::Step;
+
+use super::ResumeFrom;
+use crate::record::{Place, Record};
+use crate::state::{Body, State};
+use crate::{Error, History, Result};
+
+pub const NOTHING_FAILED: &str = "NothingFailed";
+
+#[derive(Default)]
+pub struct Marks {
+    everything: bool,
+    /// Run again from their beginning, with all that they hold.
+    redone: HashSet<Place>,
+    /// Containers that keep their beginning and some of their contents, and end anew.
+    reopened: HashSet<Place>,
+    reopened_iterations: HashSet<(Place, u32)>,
+    /// For an Until: its last pass that keeps anything.
+    last_pass: HashMap<Place, u32>,
+}
+
+enum Mark {
+    Redo(Place),
+    /// All that follows an action.
+    After(Place),
+    Reopen(Place, Option<u32>),
+}
+
+impl Marks {
+    pub fn new(history: &History, from: &ResumeFrom) -> Result<Self> {
+        let state = &history.state;
+        let mut marks = unfinished(history);
+        match from {
+            ResumeFrom::Trigger => return Ok(Self { everything: true, ..Self::default() }),
+            ResumeFrom::Failure => {
+                marks.extend(state.failures().into_iter().map(Mark::Redo));
+                let ended_well = history.finish().is_some_and(|finish| finish.status == Status::Succeeded);
+                if marks.is_empty() || (ended_well && state.failures().is_empty()) {
+                    return Err(Error::conflict(NOTHING_FAILED, "No action of the run failed, so there is no failure to resume from."));
+                }
+            }
+            ResumeFrom::Checkpoint => {
+                let failures = state.failures();
+                let interrupted = marks.iter().filter_map(|mark| if let Mark::Redo(place) = mark { Some(place) } else { None });
+                let checkpoints = last_checkpoints(state, if failures.is_empty() { interrupted.cloned().collect() } else { failures.clone() });
+                if checkpoints.is_empty() {
+                    return Err(Error::conflict("NoCheckpoint", "The run passed no checkpoint before it stopped."));
+                }
+                marks.extend(checkpoints.into_iter().map(Mark::After).chain(failures.into_iter().map(Mark::Redo)));
+            }
+            ResumeFrom::Actions(names) => {
+                for name in names {
+                    marks.extend(chosen(history, name)?.into_iter().map(Mark::Redo));
+                }
+            }
+        }
+        let mut spread = Self::default();
+        while let Some(mark) = marks.pop() {
+            spread.spread(state, mark, &mut marks);
+        }
+        Ok(spread)
+    }
+
+    fn spread(&mut self, state: &State, mark: Mark, more: &mut Vec<Mark>) {
+        match mark {
+            Mark::Redo(place) => more.extend(self.redone.insert(place.clone()).then_some(Mark::After(place))),
+            Mark::After(place) => {
+                let successors = &state.program().actions[place.action].successors;
+                more.extend(successors.iter().map(|successor| Mark::Redo(place.sibling(*successor))));
+                more.extend(state.owner_of(&state.body_of(&place)).map(|(owner, index)| Mark::Reopen(owner, index)));
+            }
+            Mark::Reopen(container, iteration) => {
+                if let Some(index) = iteration {
+                    self.reopened_iterations.insert((container.clone(), index));
+                    if matches!(state.program().step(container.action), Step::Until { .. }) {
+                        let last = self.last_pass.entry(container.clone()).or_insert(index);
+                        *last = index.min(*last);
+                    }
+                }
+                more.extend(self.reopened.insert(container.clone()).then_some(Mark::After(container)));
+            }
+        }
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.everything
+    }
+
+    /// Whether nothing of an action is kept.
+    pub fn is_redone(&self, state: &State, place: &Place) -> bool {
+        self.everything
+            || self.redone.contains(place)
+            || state.owner_of(&state.body_of(place)).is_some_and(|(owner, iteration)| {
+                iteration.is_some_and(|index| self.is_cut(&owner, index)) || self.is_redone(state, &owner)
+            })
+    }
+
+    /// Whether an action's ending is kept.
+    pub fn is_reused(&self, state: &State, place: &Place) -> bool {
+        !self.reopened.contains(place) && !self.is_redone(state, place)
+    }
+
+    pub fn keeps(&self, state: &State, record: &Record) -> bool {
+        match record {
+            Record::Began(began) => !self.is_redone(state, &began.place),
+            Record::Progressed(place, _) => !self.is_redone(state, place),
+            Record::Ended(ended) => self.is_reused(state, &ended.place),
+            Record::Iterated(place, mark) => {
+                // A reopened item waits its turn like a new one. An Until has only one pass to reopen.
+                let stays_begun = self.last_pass.contains_key(place) && mark.status == Status::Running;
+                let is_reopened = self.reopened_iterations.contains(&(place.clone(), mark.index));
+                !self.is_redone(state, place) && !self.is_cut(place, mark.index) && (stays_begun || !is_reopened)
+            }
+            Record::Started(_) | Record::Finished(_) | Record::Inherited(..) | Record::Tallied(..) | Record::Valued(..) => false,
+        }
+    }
+
+    fn is_cut(&self, until: &Place, pass: u32) -> bool {
+        self.last_pass.get(until).is_some_and(|last| pass > *last)
+    }
+}
+
+/// What a Terminate, a cancellation or a time-out cut short has no result to reuse.
+fn unfinished(history: &History) -> Vec<Mark> {
+    let state = &history.state;
+    let marks = history.records.iter().filter_map(|record| match record {
+        Record::Ended(ended) => match (ended.status, state.program().step(ended.place.action)) {
+            (Status::Cancelled, step) if !step.blocks().is_empty() => Some(Mark::Reopen(ended.place.clone(), None)),
+            (Status::Cancelled, _) | (Status::Succeeded, Step::Terminate) => Some(Mark::Redo(ended.place.clone())),
+            (Status::Skipped, _) if &*ended.code != "ActionSkipped" => Some(Mark::Redo(ended.place.clone())),
+            _ => None,
+        },
+        Record::Iterated(place, mark) if mark.status == Status::Cancelled => Some(Mark::Reopen(place.clone(), Some(mark.index))),
+        _ => None,
+    });
+    marks.collect()
+}
+
+/// The last checkpoints before `stops` or, when there are none, before the run's end.
+fn last_checkpoints(state: &State, stops: Vec<Place>) -> Vec<Place> {
+    let is_passed = |place: &Place| {
+        state.program().plan.actions[place.action].checkpoint && state.slot(place).status() == Some(Status::Succeeded)
+    };
+    let before = |places: &[Place]| places.iter().flat_map(|place| state.before(place)).collect::<Vec<_>>();
+    let mut last = state.nearest(if stops.is_empty() { state.last_in(&Body::ROOT) } else { before(&stops) }, is_passed);
+    // A path that bypasses a checkpoint leads to an earlier one, from which the later would be done again.
+    let (mut earlier, mut frontier) = (HashSet::default(), last.clone());
+    while !frontier.is_empty() {
+        frontier = state.nearest(before(&frontier), is_passed);
+        frontier.retain(|place| earlier.insert(place.clone()));
+    }
+    last.retain(|place| !earlier.contains(place));
+    last
+}
+
+/// In a loop: the repetitions that failed or, when none did, all that ran.
+fn chosen(history: &History, name: &str) -> Result<Vec<Place>> {
+    let unknown = || Error::conflict("ActionNotFound", format!("The run has no action named '{name}'."));
+    let mut places = history.repetitions(history.state.program().action_id(name).ok_or_else(unknown)?);
+    let status = |place: &Place| history.state.slot(place).status();
+    let any_failed = places.iter().any(|place| status(place).is_some_and(Status::is_failure));
+    places.retain(|place| status(place).is_some_and(|status| if any_failed { status.is_failure() } else { status != Status::Skipped }));
+    if places.is_empty() {
+        return Err(Error::conflict("ActionDidNotRun", format!("The action '{name}' didn't run, so the run can't resume there.")));
+    }
+    Ok(places)
+}

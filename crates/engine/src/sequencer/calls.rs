@@ -1,0 +1,287 @@
+//! Actions that take time: delays, operations, webhooks and child workflows, with their retries and time-outs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use expr::{Failure, Text, Value};
+use jiff::Timestamp;
+use store::RunId;
+use wdl::plan::{Kind, Step};
+use wdl::{RetryPolicy, Status};
+
+use super::credentials::{mask, set, unmask};
+use super::ending::{Ending, Refusal};
+use super::flow::{Started, evaluate};
+use super::{Activity, ChildCall, Effect, Sequencer, after};
+use crate::operation::{Call, Fault, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
+use crate::record::{Answer, Attempt, CallStep, Opening, Payload, Place, Record, Secrecy, Signal, derived_id};
+use crate::retry;
+use crate::state::{Slot, TOO_DEEP};
+
+/// How many parent runs a run may have above it.
+pub const MAX_DEPTH: u32 = 64;
+
+fn invalid(message: impl Into<String>, secrecy: Secrecy) -> Refusal {
+    Refusal::new(Failure::bad_request("InvalidTemplate", message), secrecy)
+}
+
+fn too_deep() -> Failure {
+    Failure::new(TOO_DEEP, format!("Workflows may call each other {MAX_DEPTH} deep, and no deeper."))
+}
+
+fn retry_policy(inputs: &Value) -> Result<RetryPolicy, String> {
+    inputs.get("retryPolicy").map_or(Ok(RetryPolicy::Default), |policy| RetryPolicy::from_value(&policy.into()))
+}
+
+fn deadline(slot: &Slot) -> Option<Timestamp> {
+    if let Opening::Call { deadline, .. } = slot.opening()? { *deadline } else { None }
+}
+
+impl Sequencer {
+    pub(super) fn delay(&self, place: &Place) -> Result<Started, Refusal> {
+        let inputs = self.inputs(place)?;
+        let member = |object: &str, name: &str| inputs.value.get(object)?.get(name);
+        let count = member("interval", "count").and_then(Value::to_whole_number).filter(|count| *count >= 0);
+        let unit = member("interval", "unit").and_then(Value::as_str);
+        let until = match (member("until", "timestamp").and_then(Value::as_str), count.zip(unit)) {
+            (Some(timestamp), _) => expr::time::parse_timestamp(timestamp),
+            (None, Some((count, unit))) => expr::time::add(self.now, count, unit),
+            (None, None) => {
+                let message = "It needs 'until.timestamp', or an 'interval' with a 'unit' and a whole 'count' of 0 or more.";
+                return Err(invalid(message, Secrecy::Clear));
+            }
+        };
+        let until = until.map_err(|error| Refusal::new(error, inputs.secrecy))?;
+        Ok(Started::Began(Some(inputs), Opening::Delay(until)))
+    }
+
+    pub(super) fn prepare_call(&self, place: &Place) -> Result<Started, Refusal> {
+        let program = self.state.program();
+        if matches!(program.step(place.action), Step::Workflow { .. }) && self.state.start.depth >= MAX_DEPTH {
+            return Err(Refusal::plain(too_deep()));
+        }
+        let Payload { mut value, secrecy } = self.inputs(place)?;
+        let authentication = evaluate(&self.scope(place), &program.actions[place.action].authentication)?.value;
+        if !authentication.is_null() {
+            set(&mut value, "authentication", authentication);
+        }
+        retry_policy(&value).map_err(|message| invalid(message, secrecy))?;
+        let deadline = self.timeout(place)?.map(|timeout| after(self.now, timeout));
+        let (shown, credentials) = mask(&value);
+        Ok(Started::Began(Some(Payload { value: shown, secrecy }), Opening::Call { deadline, credentials }))
+    }
+
+    pub(super) fn timeout(&self, place: &Place) -> Result<Option<Duration>, Refusal> {
+        let timeout = evaluate(&self.scope(place), &self.state.program().actions[place.action].timeout)?.value;
+        let duration = timeout.as_str().and_then(wdl::duration::iso8601);
+        if duration.is_none() && !timeout.is_null() {
+            return Err(invalid("Its 'limit.timeout' must be an ISO 8601 duration such as PT20S.", Secrecy::Clear));
+        }
+        Ok(duration)
+    }
+
+    /// Makes the call or waits, as the action's last step says.
+    pub(super) fn proceed_with_call(&mut self, place: Place) {
+        let slot = self.state.slot(&place);
+        let deadline = deadline(slot);
+        self.timers.extend([deadline, slot.wakes_at()].into_iter().flatten().map(|at| (at, place.clone())));
+        let is_due = slot.steps.is_empty() && slot.wakes_at().is_none() && deadline.is_none_or(|at| self.now < at);
+        self.active.insert(place.clone(), Activity::Waiting);
+        if is_due {
+            self.call(place);
+        }
+    }
+
+    fn call(&mut self, place: Place) {
+        let slot = self.state.slot(&place);
+        let (Some(Opening::Call { credentials, .. }), Some(shown)) = (slot.opening(), slot.inputs()) else { return };
+        let inputs = unmask(&shown.value, credentials.as_ref());
+        let program = self.state.program();
+        let action = &program.actions[place.action];
+        let effect = if let Step::Workflow { child } = program.step(place.action) {
+            let inheritance = self.state.inherited.get(&place).filter(|_| slot.steps.is_empty());
+            Effect::CallChild(place.clone(), ChildCall {
+                workflow: child.as_str().into(),
+                inputs: Payload { value: inputs, secrecy: shown.secrecy },
+                waits: program.plan.kind == Kind::Stateful && !action.settings.has_option("DisableAsyncPattern"),
+                inheritance: inheritance.copied().unwrap_or_default(),
+            })
+        } else {
+            let purpose = if action.is_webhook() { Purpose::Subscribe } else { Purpose::Action };
+            let state = slot.steps.iter().rev().find_map(|step| match step {
+                CallStep::Pending { state, .. } => Some(state.clone()),
+                _ => None,
+            });
+            let context = action.is_script().then(|| self.scope(&place).script_context(place.action));
+            Effect::Call(place.clone(), Box::new(Call { state, context, ..self.describe_call(&place, purpose, inputs) }))
+        };
+        self.output.effects.push(effect);
+        self.active.insert(place, Activity::Calling { since: self.now });
+    }
+
+    fn describe_call(&self, place: &Place, purpose: Purpose, inputs: Value) -> Call {
+        let (state, version) = (&self.state, &self.state.version);
+        let action = &version.program.actions[place.action];
+        let key_of = state.inherited.get(place).and_then(|inheritance| inheritance.key_of).unwrap_or(state.run);
+        let keyed = if purpose == Purpose::Unsubscribe { &format!("{}/unsubscribe", action.name) } else { &*action.name };
+        let run = RunOrigin {
+            name: state.run.to_string(),
+            client_tracking_id: state.start.tracking_id.as_deref().map_or_else(|| state.run.to_string(), str::to_owned),
+            idempotency_key: derived_id(key_of, keyed, &place.indexes),
+        };
+        Call {
+            purpose,
+            inputs,
+            state: None,
+            context: None,
+            settings: action.settings.clone(),
+            origin: Origin { run: Some(run), ..version.origin(action.name.clone()) },
+            host: self.settings.host.clone(),
+            app_settings: self.settings.app_settings.clone(),
+        }
+    }
+
+    pub(super) fn timer_fired(&mut self, at: Timestamp, place: Place) {
+        let slot = self.state.slot(&place);
+        if matches!(slot.opening(), Some(Opening::Delay(_))) {
+            self.settle(&place);
+            self.end(place, Ending::new(Status::Succeeded, "OK"));
+        } else if deadline(slot).is_some_and(|deadline| deadline <= self.now) {
+            let error = Fault { code: "ActionTimedOut".into(), message: "It didn't end within its 'limit.timeout'.".into() };
+            self.give_up(&place);
+            self.end(place, Ending { error: Some(error), ..Ending::new(Status::TimedOut, "ActionTimedOut") });
+        } else if slot.wakes_at() == Some(at) {
+            self.call(place);
+        }
+    }
+
+    pub(super) fn call_returned(&mut self, place: Place, outcome: Outcome) {
+        if !matches!(self.active.get(&place), Some(Activity::Calling { .. })) {
+            return;
+        }
+        let is_webhook = self.state.program().actions[place.action].is_webhook();
+        match outcome {
+            Outcome::Done(reply) if is_webhook && reply.status == Status::Succeeded => {
+                let reply = self.ending_of(&place, reply, Secrecy::Clear).outputs;
+                self.progress_call(place, CallStep::Subscribed(reply));
+            }
+            Outcome::Done(reply) | Outcome::Polled { reply, .. } => self.conclude(place, reply),
+            Outcome::Retryable { reply, after } => {
+                let ending = self.ending_of(&place, reply, Secrecy::Clear);
+                self.retry_or_end(place, ending, after);
+            }
+            Outcome::Pending { state, after: wait } => {
+                self.progress_call(place, CallStep::Pending { state, at: after(self.now, wait) });
+            }
+        }
+    }
+
+    pub(super) fn conclude(&mut self, place: Place, reply: Reply) {
+        if self.active.contains_key(&place) {
+            let ending = self.ending_of(&place, reply, Secrecy::Clear);
+            self.settle(&place);
+            self.end(place, ending);
+        }
+    }
+
+    pub(super) fn child_started(&mut self, place: Place, run: RunId, workflow: Text) {
+        if self.active.contains_key(&place) {
+            self.progress_call(place, CallStep::Child { run, workflow });
+        }
+    }
+
+    pub(super) fn child_answered(&mut self, place: Place, answer: Answer) {
+        if !self.active.contains_key(&place) {
+            return;
+        }
+        let mut reply = Reply::http(answer.status, answer.headers, answer.body);
+        let gives_up = answer.too_deep && reply.status.is_failure();
+        if gives_up {
+            reply.error = Reply::from(too_deep()).error;
+        }
+        let ending = self.ending_of(&place, reply, answer.secrecy);
+        if is_retryable(answer.status) && !gives_up {
+            return self.retry_or_end(place, ending, None);
+        }
+        self.settle(&place);
+        self.end(place, ending);
+    }
+
+    pub(super) fn receive(&mut self, signal: Signal) {
+        match signal {
+            Signal::Cancel => self.cancel(),
+            Signal::ChildAnswered { child, answer } => {
+                if let Some(place) = self.active.keys().find(|place| self.state.slot(place).child() == Some(child)) {
+                    self.child_answered(place.clone(), answer);
+                }
+            }
+            Signal::Callback { action, indexes, outputs } => {
+                let program = self.state.program();
+                if let Some(action) = program.action_id(&action).filter(|action| program.actions[*action].is_webhook()) {
+                    self.conclude(Place { action, indexes }, Reply::succeeded(outputs));
+                }
+            }
+        }
+    }
+
+    /// A reply from outside isn't computed from the inputs, so only a script's is as secret as what it read.
+    fn ending_of(&self, place: &Place, reply: Reply, mut secrecy: Secrecy) -> Ending {
+        let read = self.state.slot(place).inputs().map(|inputs| inputs.secrecy).unwrap_or_default();
+        if self.state.program().actions[place.action].is_script() {
+            let scope = self.scope(place);
+            scope.script_context(place.action);
+            secrecy = scope.secrecy();
+        }
+        Ending::of_reply(reply, read, self.outputs_secrecy(place, secrecy))
+    }
+
+    fn retry_or_end(&mut self, place: Place, ending: Ending, asked: Option<Duration>) {
+        let slot = self.state.slot(&place);
+        let since_last_poll = slot.steps.iter().rev().take_while(|step| !matches!(step, CallStep::Pending { .. }));
+        let retries = since_last_poll.filter(|step| matches!(step, CallStep::Failed(_))).count() as u32;
+        let policy = slot.inputs().and_then(|inputs| retry_policy(&inputs.value).ok()).unwrap_or_default();
+        let host = &self.settings.host;
+        let defaults = if self.state.program().actions[place.action].is_webhook() { &host.webhook } else { &host.http };
+        let wait = retry::wait_before(&policy, retries, asked, defaults).filter(|_| retries < host.max_retry_count);
+        let Some(wait) = wait else {
+            self.settle(&place);
+            return self.end(place, ending);
+        };
+        let started_at = match self.active.get(&place) {
+            Some(Activity::Calling { since }) => *since,
+            _ => slot.child().map_or(self.now, RunId::time),
+        };
+        let Ending { code, error, outputs, .. } = ending;
+        let attempt = Attempt { started_at, ended_at: self.now, retry_at: after(self.now, wait), code, error, outputs };
+        self.progress_call(place, CallStep::Failed(Arc::new(attempt)));
+    }
+
+    fn progress_call(&mut self, place: Place, step: CallStep) {
+        self.record(Record::Progressed(place.clone(), step));
+        self.proceed_with_call(place);
+    }
+
+    /// Stops an action before its own end, and with it the child that it is waiting for.
+    pub(super) fn give_up(&mut self, place: &Place) {
+        self.output.effects.extend(self.state.slot(place).child().map(Effect::CancelChild));
+        self.settle(place);
+    }
+
+    /// Lets go of all that an action holds, just before its ending is recorded.
+    fn settle(&mut self, place: &Place) {
+        let slot = self.state.slot(place);
+        for at in [deadline(slot), slot.wakes_at()].into_iter().flatten() {
+            self.timers.remove(&(at, place.clone()));
+        }
+        if let Some(Activity::Calling { .. }) = self.active.remove(place) {
+            self.output.effects.push(Effect::Abandon(place.clone()));
+        }
+        let unsubscribe = self.scope(place).evaluate(&self.state.program().actions[place.action].unsubscribe);
+        if let Ok(Payload { value: request @ Value::Object(_), .. }) = unsubscribe
+            && request.get("uri").is_some()
+        {
+            let call = self.describe_call(place, Purpose::Unsubscribe, request);
+            self.output.effects.push(Effect::Unsubscribe(Box::new(call)));
+        }
+    }
+}

@@ -1,0 +1,224 @@
+//! The sequencer: a pure state machine that turns events into records and effects.
+//!
+//! It does no I/O and reads no clock. Whoever drives it must put the records on disk before acting on the effects that
+//! came with them. Read `flow` for scheduling, then `inline` and `calls` for what actions do.
+
+mod calls;
+mod containers;
+mod credentials;
+mod ending;
+mod flow;
+mod inline;
+mod stop;
+mod variables;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use expr::Text;
+use jiff::Timestamp;
+use store::RunId;
+
+use crate::operation::{Call, Outcome, Reply};
+use crate::record::{Answer, Caller, Inheritance, Payload, Place, Record, Signal, Start};
+use crate::state::{Body, Memory, Scope, State};
+use crate::{Settings, Version};
+
+pub use calls::MAX_DEPTH;
+use flow::Task;
+
+/// Gives the address that calls back a webhook action.
+pub type CallbackUrls = Box<dyn Fn(&str, &[u32]) -> String + Send + Sync>;
+
+pub struct Sequencer {
+    state: State,
+    settings: Arc<Settings>,
+    now: Timestamp,
+    agenda: VecDeque<Task>,
+    /// The calls that are out, and the actions that wait for something else.
+    active: BTreeMap<Place, Activity>,
+    timers: BTreeSet<(Timestamp, Place)>,
+    caller_waits: bool,
+    callback_urls: Option<CallbackUrls>,
+    output: Output,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Activity {
+    Calling { since: Timestamp },
+    Waiting,
+}
+
+#[derive(Debug, Default)]
+pub struct Output {
+    pub records: Vec<Record>,
+    pub effects: Vec<Effect>,
+}
+
+#[derive(Debug)]
+pub enum Effect {
+    /// Answer with [`Event::Returned`].
+    Call(Place, Box<Call>),
+    /// Answer with [`Event::ChildStarted`] for a stateful child, and with [`Event::ChildAnswered`] unless the child
+    /// will send its answer as a signal.
+    CallChild(Place, ChildCall),
+    /// A call's result is no longer wanted.
+    Abandon(Place),
+    CancelChild(RunId),
+    /// Nothing waits for the result.
+    Unsubscribe(Box<Call>),
+    Answer(Answer),
+}
+
+#[derive(Debug)]
+pub struct ChildCall {
+    pub workflow: Text,
+    pub inputs: Payload,
+    /// False when the parent only wants a stateful child to be accepted.
+    pub waits: bool,
+    /// Only on the first try of a resumed action.
+    pub inheritance: Inheritance,
+}
+
+#[derive(Debug)]
+pub enum Event {
+    Returned(Place, Outcome),
+    /// Ends a call with this reply, whatever it was waiting for.
+    Concluded(Place, Reply),
+    ChildStarted { place: Place, run: RunId, workflow: Text },
+    ChildAnswered(Place, Answer),
+    Signal(Signal),
+}
+
+impl Sequencer {
+    pub fn start(run: RunId, version: Arc<Version>, start: Start, settings: Arc<Settings>) -> Self {
+        let (now, start) = (start.at, Arc::new(start));
+        let mut sequencer = Self::resume(State::new(run, version, start.clone(), Memory::Working), settings, now);
+        sequencer.caller_waits = start.caller != Caller::Nobody;
+        sequencer.output.records.reserve(2 + sequencer.state.program().root_slots);
+        sequencer.output.records.push(Record::Started(start));
+        sequencer
+    }
+
+    /// Goes on from a rebuilt state, whether after a crash, a hand-over, a long wait or a resume.
+    pub fn resume(state: State, settings: Arc<Settings>, now: Timestamp) -> Self {
+        let mut sequencer = Self {
+            caller_waits: matches!(state.start.caller, Caller::Polling | Caller::Parent(_)),
+            agenda: VecDeque::new(),
+            active: BTreeMap::new(),
+            timers: BTreeSet::new(),
+            callback_urls: None,
+            output: Output::default(),
+            state,
+            settings,
+            now,
+        };
+        if !sequencer.is_finished() {
+            sequencer.open(Body::ROOT);
+        }
+        sequencer
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    pub fn set_settings(&mut self, settings: Arc<Settings>) {
+        self.settings = settings;
+    }
+
+    /// Whether a caller on an open connection is still there.
+    pub fn set_caller_waits(&mut self, waits: bool) {
+        if self.state.start.caller == Caller::Connected {
+            self.caller_waits = waits;
+        }
+    }
+
+    pub fn set_callback_urls(&mut self, urls: CallbackUrls) {
+        self.callback_urls = Some(urls);
+    }
+
+    /// An event for something that has ended meanwhile is ignored.
+    pub fn handle(&mut self, event: Event, now: Timestamp) {
+        self.now = now;
+        if self.is_finished() {
+            return;
+        }
+        match event {
+            Event::Returned(place, outcome) => self.call_returned(place, outcome),
+            Event::Concluded(place, reply) => self.conclude(place, reply),
+            Event::ChildStarted { place, run, workflow } => self.child_started(place, run, workflow),
+            Event::ChildAnswered(place, answer) => self.child_answered(place, answer),
+            Event::Signal(signal) => self.receive(signal),
+        }
+    }
+
+    /// Does one piece of work, whose cost doesn't grow with the run's length. False when there is none to do by `now`.
+    pub fn step(&mut self, now: Timestamp) -> bool {
+        self.now = now;
+        if self.is_finished() {
+            return false;
+        }
+        if now >= self.deadline() {
+            self.time_out();
+        } else if let Some(task) = self.agenda.pop_front() {
+            self.perform(task);
+        } else if self.timers.first().is_some_and(|(at, _)| *at <= now) {
+            self.timers.pop_first().into_iter().for_each(|(at, place)| self.timer_fired(at, place));
+        } else {
+            return false;
+        }
+        true
+    }
+
+    pub fn take_output(&mut self) -> Output {
+        std::mem::take(&mut self.output)
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.state.finish.is_some()
+    }
+
+    /// When [`Self::step`] next has work, if no event comes first.
+    pub fn wakes_at(&self) -> Timestamp {
+        let timer = if self.agenda.is_empty() { self.timers.first().map(|(at, _)| *at) } else { Some(self.now) };
+        timer.map_or(self.deadline(), |timer| timer.min(self.deadline()))
+    }
+
+    /// Why the run isn't moving, when it has no call out and nothing to do.
+    pub fn waiting_for(&self) -> Option<String> {
+        if !self.agenda.is_empty() || self.active.values().any(|activity| *activity != Activity::Waiting) {
+            return None;
+        }
+        let place = self.active.keys().next()?;
+        self.state.slot(place).waiting_for(&self.state.program().actions[place.action].name)
+    }
+
+    /// Whether a child's answer or a callback may come at any moment.
+    pub fn expects_signal(&self) -> bool {
+        self.active.keys().any(|place| self.state.slot(place).wakes_at().is_none())
+    }
+
+    fn deadline(&self) -> Timestamp {
+        after(self.state.start.at, self.settings.host.run_timeout.of(self.state.program().plan.kind))
+    }
+
+    fn record(&mut self, record: Record) {
+        self.state.apply(&record);
+        self.output.records.push(record);
+    }
+
+    fn scope<'a>(&'a self, place: &'a Place) -> Scope<'a> {
+        let mut scope = Scope::new(&self.state, &self.settings, self.now, Some(place));
+        let action = &self.state.program().actions[place.action];
+        if let Some(urls) = self.callback_urls.as_ref().filter(|_| action.is_webhook()) {
+            scope.callback_url = Some(urls(&action.name, &place.indexes));
+        }
+        scope
+    }
+}
+
+pub fn after(time: Timestamp, wait: Duration) -> Timestamp {
+    time.checked_add(wait).unwrap_or(Timestamp::MAX)
+}

@@ -1,0 +1,93 @@
+//! The ways that a run ends.
+
+use std::sync::Arc;
+
+use expr::{Object, Text};
+use wdl::Status;
+use wdl::plan::Kind;
+
+use super::ending::{Ending, action_failed, concealed};
+use super::inline::{fault_from, run_status};
+use super::{Effect, Sequencer};
+use crate::operation::Fault;
+use crate::program::Answers;
+use crate::record::{Finish, Payload, Place, Record};
+use crate::state::{Body, Scope};
+
+impl Sequencer {
+    pub(super) fn finish_naturally(&mut self, status: Status) {
+        let error = status.is_failure().then(action_failed);
+        self.finish(status, error.as_ref().map(|error| error.code.clone()), error);
+    }
+
+    pub(super) fn stop_as_terminated(&mut self, terminate: Place, ending: Ending) {
+        let inputs = ending.inputs.clone().unwrap_or_default();
+        let error = inputs.value.get("runError").map(|error| concealed(fault_from(error), inputs.secrecy));
+        self.record_ending(terminate, ending);
+        self.stop(run_status(&inputs.value).unwrap_or(Status::Failed), "Terminated", error);
+    }
+
+    pub(super) fn cancel(&mut self) {
+        self.stop(Status::Cancelled, "Cancelled", None);
+    }
+
+    pub(super) fn time_out(&mut self) {
+        let stateless = if self.state.program().plan.kind == Kind::Stateless { "Stateless." } else { "" };
+        let message = format!("The run took longer than Runtime.Backend.{stateless}FlowRunTimeout allows.");
+        self.stop(Status::TimedOut, "RunTimedOut", Some(Fault { code: "RunTimedOut".into(), message: message.into() }));
+    }
+
+    fn stop(&mut self, status: Status, code: &str, error: Option<Fault>) {
+        self.stop_body(&Body::ROOT, code);
+        self.finish(status, Some(code.into()), error);
+    }
+
+    /// Cancels what is running and skips what has yet to start.
+    fn stop_body(&mut self, body: &Body, code: &str) {
+        for action in self.state.program().plan.blocks[body.block].actions.clone() {
+            let place = body.place(action);
+            match self.state.slot(&place).status() {
+                None => {
+                    let skipped = || Ending::new(Status::Skipped, code);
+                    self.skip_contents(&place, None, &skipped);
+                    self.record_ending(place, skipped());
+                }
+                Some(Status::Running) => {
+                    for inner in self.running_bodies(&place) {
+                        self.stop_body(&inner, code);
+                        if let Some((owner, Some(index))) = self.state.owner_of(&inner) {
+                            self.end_iteration(owner, index, Status::Cancelled);
+                        }
+                    }
+                    self.give_up(&place);
+                    self.record_ending(place, Ending::new(Status::Cancelled, code));
+                }
+                Some(_) => {}
+            }
+        }
+    }
+
+    fn finish(&mut self, status: Status, code: Option<Text>, error: Option<Fault>) {
+        let outputs = self.run_outputs();
+        self.record(Record::Finished(Arc::new(Finish { at: self.now, status, code, error, outputs })));
+        self.agenda.clear();
+        let program = self.state.program();
+        if program.plan.kind == Kind::Stateless || (self.state.response.is_none() && program.answers != Answers::Never) {
+            self.send_answer();
+        }
+    }
+
+    pub(super) fn send_answer(&mut self) {
+        self.output.effects.extend(self.state.answer().map(Effect::Answer));
+    }
+
+    /// An output that can't be evaluated is left out: the run's status is settled by then.
+    fn run_outputs(&self) -> Option<Payload> {
+        let program = self.state.program();
+        program.outputs.first()?;
+        let scope = Scope::new(&self.state, &self.settings, self.now, None);
+        let named = program.plan.outputs.iter().zip(&program.outputs);
+        let values = named.filter_map(|((name, _), output)| Some((name.as_str().into(), output.evaluate(&scope).ok()?)));
+        Some(Payload { value: values.collect::<Object>().into(), secrecy: scope.secrecy() })
+    }
+}

@@ -1,0 +1,139 @@
+//! Walking back through what ran, to find why it ended as it did.
+
+use foldhash::HashSet;
+use store::Cause;
+use wdl::Status;
+use wdl::plan::{ActionId, Step};
+
+use super::{Body, State};
+use crate::record::Place;
+
+impl State {
+    /// The actions that make a body fail: its leaves, with each skipped one replaced by what it runs after.
+    pub fn failed_ends(&self, body: &Body) -> Vec<ActionId> {
+        let status = |action: ActionId| self.slot_at(action, &body.indexes).status();
+        let leaves = &self.program().leaves[body.block];
+        if leaves.iter().all(|leaf| status(*leaf) == Some(Status::Succeeded)) {
+            return Vec::new();
+        }
+        let (mut unseen, mut seen, mut failed) = (leaves.clone(), HashSet::default(), Vec::new());
+        while let Some(action) = unseen.pop() {
+            match status(action).filter(|_| seen.insert(action)) {
+                Some(Status::Skipped) => unseen.extend(self.predecessors(action)),
+                Some(status) if status.is_failure() => failed.push(action),
+                _ => {}
+            }
+        }
+        failed.sort_unstable();
+        failed
+    }
+
+    /// The innermost failures behind the run's ending, first in the plan first. When no failure decided the status,
+    /// because a handler caught it, these are the last failures on each path to the end.
+    pub fn failures(&self) -> Vec<Place> {
+        let failed = |place: &Place| self.slot(place).status().is_some_and(Status::is_failure);
+        let ends = |body: &Body| self.failed_ends(body).into_iter().map(|action| body.place(action)).collect::<Vec<_>>();
+        let mut outermost = ends(&Body::ROOT);
+        if let Some(terminate) = self.terminate() {
+            outermost.extend(self.nearest(self.before(&terminate), failed));
+        } else if outermost.is_empty() {
+            outermost = self.nearest(self.last_in(&Body::ROOT), failed);
+        }
+
+        let (mut innermost, mut seen) = (Vec::new(), HashSet::default());
+        while let Some(place) = outermost.pop() {
+            if !seen.insert(place.clone()) {
+                continue;
+            }
+            let inner: Vec<Place> = self.deciding_bodies(&place).iter().flat_map(ends).collect();
+            // A handler that failed leaves the failure that it was handling unresolved too.
+            outermost.extend(self.predecessors(place.action).map(|action| place.sibling(action)).filter(failed));
+            if inner.is_empty() {
+                innermost.push(place);
+            }
+            outermost.extend(inner);
+        }
+        innermost.sort_unstable();
+        innermost
+    }
+
+    /// Where to look first in a run that failed.
+    pub fn cause(&self) -> Option<Place> {
+        self.finish.as_ref().filter(|finish| finish.status == Status::Failed)?;
+        self.failures().into_iter().next().or_else(|| self.terminate())
+    }
+
+    /// The cause as lists show it.
+    pub fn cause_summary(&self) -> Option<Cause> {
+        let finish = self.finish.as_ref().filter(|finish| finish.status.is_failure())?;
+        let place = self.cause();
+        let slot = place.as_ref().map(|place| self.slot(place));
+        let failure = slot.and_then(|slot| slot.ended.as_ref()).filter(|ended| ended.status.is_failure());
+        let (code, message) = match (failure, failure.map_or(&finish.error, |ended| &ended.error)) {
+            (_, Some(error)) => (error.code.to_string(), error.message.to_string()),
+            (Some(ended), None) => {
+                let number = expr::content::status_code(&ended.code).map(|number| format!("{number} "));
+                (ended.code.to_string(), format!("{}{}", number.unwrap_or_default(), ended.code))
+            }
+            (None, None) => ("Terminated".to_owned(), "The run was ended by a Terminate action.".to_owned()),
+        };
+        let action = place.map(|place| self.program().actions[place.action].name.to_string());
+        Some(Cause { action, code, message })
+    }
+
+    /// The Terminate action that ended the run. One can't be in a loop.
+    pub fn terminate(&self) -> Option<Place> {
+        let actions = self.program().plan.actions.iter().enumerate();
+        let terminates = actions.filter(|(_, action)| matches!(action.step, Step::Terminate));
+        let mut places = terminates.map(|(action, _)| Body::ROOT.place(action));
+        places.find(|place| self.slot(place).status() == Some(Status::Succeeded))
+    }
+
+    /// On each path back from `from`, the first action that is wanted.
+    pub fn nearest(&self, mut from: Vec<Place>, wanted: impl Fn(&Place) -> bool) -> Vec<Place> {
+        let (mut found, mut seen) = (Vec::new(), HashSet::default());
+        while let Some(place) = from.pop() {
+            if !seen.insert(place.clone()) {
+                continue;
+            }
+            if wanted(&place) {
+                found.push(place);
+                continue;
+            }
+            let inner: Vec<Place> = self.deciding_bodies(&place).iter().flat_map(|body| self.last_in(body)).collect();
+            from.extend(if inner.is_empty() { self.before(&place) } else { inner });
+        }
+        found
+    }
+
+    /// What ran just before an action: what it runs after, else the previous pass of its Until, else what ran just
+    /// before its container.
+    pub fn before(&self, place: &Place) -> Vec<Place> {
+        let predecessors: Vec<Place> = self.predecessors(place.action).map(|action| place.sibling(action)).collect();
+        let body = self.body_of(place);
+        match self.owner_of(&body).filter(|_| predecessors.is_empty()) {
+            Some((owner, Some(pass @ 1..))) if matches!(self.program().step(owner.action), Step::Until { .. }) => {
+                self.last_in(&Body::iteration(&owner, body.block, pass - 1))
+            }
+            Some((owner, _)) => self.before(&owner),
+            None => predecessors,
+        }
+    }
+
+    pub fn last_in(&self, body: &Body) -> Vec<Place> {
+        self.program().leaves[body.block].iter().map(|leaf| body.place(*leaf)).collect()
+    }
+
+    /// The bodies that a container's status comes from: of an Until, only the last.
+    fn deciding_bodies(&self, place: &Place) -> Vec<Body> {
+        let mut bodies = self.bodies_in(place);
+        if matches!(self.program().step(place.action), Step::Until { .. }) {
+            bodies.drain(..bodies.len().saturating_sub(1));
+        }
+        bodies
+    }
+
+    fn predecessors(&self, action: ActionId) -> impl Iterator<Item = ActionId> {
+        self.program().plan.actions[action].run_after.iter().map(|(earlier, _)| *earlier)
+    }
+}

@@ -1,0 +1,354 @@
+//! A run's state: the fold of its records. Folding evaluates nothing, so it gives the same state every time.
+
+mod causes;
+mod scope;
+mod snapshot;
+mod variable;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use expr::Value;
+use foldhash::HashMap;
+use jiff::Timestamp;
+use store::RunId;
+use wdl::Status;
+use wdl::plan::{ActionId, BlockId, ROOT, Step};
+
+pub use scope::{Scope, overall_status};
+pub use variable::Variable;
+
+use crate::operation::Fault;
+use crate::program::{Answers, Program};
+use crate::record::{
+    Answer, Began, CallStep, Ended, Finish, Inheritance, IterationMark, Opening, Payload, Place, Record, Start,
+};
+use crate::{Error, Result, Version};
+
+/// The error code of a Workflow action that would nest calls too deeply.
+pub const TOO_DEEP: &str = "NestedWorkflowDepthExceeded";
+
+#[derive(Debug)]
+pub struct State {
+    pub run: RunId,
+    pub version: Arc<Version>,
+    pub start: Arc<Start>,
+    pub variables: Vec<Variable>,
+    pub inherited: HashMap<Place, Inheritance>,
+    /// The Response that answered.
+    pub response: Option<Arc<Ended>>,
+    pub finish: Option<Arc<Finish>>,
+    too_deep: bool,
+    root: Frame,
+    memory: Memory,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Memory {
+    /// Only what the rest of the run can still read, so that a long loop doesn't grow.
+    Working,
+    Everything,
+}
+
+/// The actions of the top level or of one iteration, with those of the scopes and branches in it.
+#[derive(Debug, Default)]
+pub struct Frame {
+    slots: Vec<Slot>,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Default)]
+pub struct Slot {
+    pub began: Option<Arc<Began>>,
+    pub steps: Vec<CallStep>,
+    pub iterations: Option<Box<Iterations>>,
+    pub ended: Option<Arc<Ended>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Iterations {
+    /// None for an iteration that has yet to begin. After a resume there can be gaps, whose frames hold reused results.
+    pub statuses: Vec<Option<Status>>,
+    pub frames: BTreeMap<u32, Frame>,
+    pub running: u32,
+    pub first_unstarted: u32,
+}
+
+/// One execution of a block. The indexes are those of its actions.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Body {
+    pub block: BlockId,
+    pub indexes: Vec<u32>,
+}
+
+impl Body {
+    pub const ROOT: Self = Self { block: ROOT, indexes: Vec::new() };
+
+    pub fn place(&self, action: ActionId) -> Place {
+        Place { action, indexes: self.indexes.clone() }
+    }
+
+    /// A scope's body or a branch.
+    pub fn within(container: &Place, block: BlockId) -> Self {
+        Self { block, indexes: container.indexes.clone() }
+    }
+
+    pub fn iteration(of: &Place, block: BlockId, index: u32) -> Self {
+        Self { block, indexes: [&of.indexes[..], &[index]].concat() }
+    }
+}
+
+static UNREACHED: Slot = Slot { began: None, steps: Vec::new(), iterations: None, ended: None };
+
+impl State {
+    pub fn new(run: RunId, version: Arc<Version>, start: Arc<Start>, memory: Memory) -> Self {
+        Self {
+            run,
+            variables: version.plan().variables.iter().map(|_| Variable::default()).collect(),
+            root: Frame::with_slots(version.program.root_slots),
+            version,
+            start,
+            inherited: HashMap::default(),
+            response: None,
+            finish: None,
+            too_deep: false,
+            memory,
+        }
+    }
+
+    pub fn fold(run: RunId, version: Arc<Version>, records: &[Record], memory: Memory) -> Result<Self> {
+        let Some(Record::Started(start)) = records.first() else {
+            return Err(Error::damaged("a journal doesn't begin with its trigger"));
+        };
+        let mut state = Self::new(run, version, start.clone(), memory);
+        records.iter().for_each(|record| state.apply(record));
+        Ok(state)
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.version.program
+    }
+
+    pub fn apply(&mut self, record: &Record) {
+        match record {
+            Record::Started(_) => {}
+            Record::Began(began) => self.slot_mut(&began.place).began = Some(began.clone()),
+            Record::Progressed(place, step) => {
+                let steps = &mut self.slot_mut(place).steps;
+                if matches!((steps.last(), step), (Some(CallStep::Pending { .. }), CallStep::Pending { .. })) {
+                    steps.pop();
+                }
+                steps.push(step.clone());
+            }
+            Record::Iterated(place, mark) => self.mark_iteration(place, *mark),
+            Record::Ended(ended) => self.end(ended),
+            Record::Finished(finish) => self.finish = Some(finish.clone()),
+            Record::Inherited(place, inheritance) => _ = self.inherited.insert(place.clone(), *inheritance),
+            Record::Tallied(place, statuses) => {
+                let iterations = self.slot_mut(place).iterations.get_or_insert_default();
+                (0..).zip(statuses).for_each(|(index, status)| iterations.set_status(index, *status));
+            }
+            Record::Valued(variable, value) => self.variables[*variable].set(value.clone()),
+        }
+    }
+
+    fn end(&mut self, ended: &Arc<Ended>) {
+        for change in &ended.changes {
+            self.variables[change.variable].apply(change);
+        }
+        if ended.status == Status::Succeeded && matches!(self.program().step(ended.place.action), Step::Response) {
+            self.response = Some(ended.clone());
+        }
+        self.too_deep |= ended.error.as_ref().is_some_and(|error| &*error.code == TOO_DEEP);
+        self.slot_mut(&ended.place).ended = Some(ended.clone());
+    }
+
+    fn mark_iteration(&mut self, place: &Place, mark: IterationMark) {
+        let action = &self.program().actions[place.action];
+        let (slots, read_afterwards) = (action.inner_slots, action.read_afterwards);
+        let is_until = matches!(self.program().step(place.action), Step::Until { .. });
+        let forgets = self.memory == Memory::Working;
+
+        let iterations = self.slot_mut(place).iterations.get_or_insert_default();
+        let frame = iterations.frames.entry(mark.index).or_insert_with(|| Frame::with_slots(slots));
+        *(if mark.status.is_final() { &mut frame.ended_at } else { &mut frame.started_at }) = Some(mark.at);
+        if forgets && is_until {
+            iterations.frames.retain(|index, _| *index == mark.index);
+        } else if forgets && mark.status.is_final() && !read_afterwards {
+            // One failed iteration stays, to name the cause if the run fails.
+            if !mark.status.is_failure() || iterations.failed().next().is_some() {
+                iterations.frames.remove(&mark.index);
+            }
+        }
+        iterations.set_status(mark.index, Some(mark.status));
+    }
+
+    /// The frame that `indexes` lead to through `loops`.
+    fn frame(&self, loops: &[ActionId], indexes: &[u32]) -> Option<&Frame> {
+        loops.iter().zip(indexes).try_fold(&self.root, |frame, (container, index)| {
+            frame.slots[self.program().actions[*container].slot].iterations.as_ref()?.frames.get(index)
+        })
+    }
+
+    pub fn slot(&self, place: &Place) -> &Slot {
+        self.slot_at(place.action, &place.indexes)
+    }
+
+    pub fn slot_at(&self, action: ActionId, indexes: &[u32]) -> &Slot {
+        let action = &self.program().actions[action];
+        let frame = self.frame(&action.loops, indexes).filter(|_| action.loops.len() == indexes.len());
+        frame.map_or(&UNREACHED, |frame| &frame.slots[action.slot])
+    }
+
+    pub(crate) fn slot_mut(&mut self, place: &Place) -> &mut Slot {
+        let actions = &self.version.program.actions;
+        let mut frame = &mut self.root;
+        for (container, index) in actions[place.action].loops.iter().map(|id| &actions[*id]).zip(&place.indexes) {
+            let iterations = frame.slots[container.slot].iterations.get_or_insert_default();
+            frame = iterations.frames.entry(*index).or_insert_with(|| Frame::with_slots(container.inner_slots));
+        }
+        &mut frame.slots[actions[place.action].slot]
+    }
+
+    pub fn body_of(&self, place: &Place) -> Body {
+        Body { block: self.program().plan.actions[place.action].block, indexes: place.indexes.clone() }
+    }
+
+    /// The container of a body and, when that is a loop, which iteration the body is.
+    pub fn owner_of(&self, body: &Body) -> Option<(Place, Option<u32>)> {
+        let mut owner = body.place(self.program().plan.blocks[body.block].owner?);
+        let iteration = if self.program().step(owner.action).is_loop() { owner.indexes.pop() } else { None };
+        Some((owner, iteration))
+    }
+
+    /// The bodies that a container has entered and that are still known.
+    pub fn bodies_in(&self, place: &Place) -> Vec<Body> {
+        let slot = self.slot(place);
+        match (self.program().step(place.action), slot.opening()) {
+            (Step::Foreach { body, .. } | Step::Until { body, .. }, _) => {
+                let indexes = slot.iterations.iter().flat_map(|iterations| iterations.frames.keys());
+                indexes.map(|index| Body::iteration(place, *body, *index)).collect()
+            }
+            (_, Some(Opening::Block(block))) => vec![Body::within(place, *block)],
+            _ => Vec::new(),
+        }
+    }
+
+    /// Every known execution of an action whose indexes begin with `outer`, in order.
+    pub fn places(&self, action: ActionId, outer: &[u32]) -> Vec<Place> {
+        let Some(container) = self.program().actions[action].loops.get(outer.len()) else {
+            return vec![Place { action, indexes: outer.to_vec() }];
+        };
+        let bodies = self.bodies_in(&Place { action: *container, indexes: outer.to_vec() });
+        bodies.iter().flat_map(|body| self.places(action, &body.indexes)).collect()
+    }
+
+    /// What the caller is told, once that is settled.
+    pub fn answer(&self) -> Option<Answer> {
+        let answer = match self.response.as_ref().and_then(|response| response.outputs.as_ref()) {
+            Some(Payload { value, secrecy }) => {
+                let status = value.get("statusCode").and_then(Value::as_integer).and_then(|code| code.try_into().ok());
+                let bare = Answer::bare(status.unwrap_or(200));
+                let headers = value.get("headers").cloned().unwrap_or(bare.headers);
+                Answer { headers, body: value.get("body").cloned(), secrecy: *secrecy, ..bare }
+            }
+            None => {
+                let status = self.finish.as_ref()?.status;
+                let message = format!("The run ended as {status} without reaching a Response action.");
+                match self.program().answers {
+                    Answers::Never => Answer::bare(202),
+                    _ => Answer::error(502, "NoResponse", &message),
+                }
+            }
+        };
+        Some(Answer { too_deep: self.too_deep, ..answer })
+    }
+}
+
+impl Frame {
+    fn with_slots(slots: usize) -> Self {
+        Self { slots: std::iter::repeat_with(Slot::default).take(slots).collect(), ..Self::default() }
+    }
+}
+
+impl Slot {
+    /// Running from its beginning to its end, and none before.
+    pub fn status(&self) -> Option<Status> {
+        self.ended.as_ref().map(|ended| ended.status).or(self.began.as_ref().map(|_| Status::Running))
+    }
+
+    pub fn is_active(&self) -> bool {
+        self.status() == Some(Status::Running)
+    }
+
+    pub fn opening(&self) -> Option<&Opening> {
+        self.began.as_ref().map(|began| &began.opening)
+    }
+
+    pub fn started_at(&self) -> Option<Timestamp> {
+        self.began.as_ref().map(|began| began.at).or(self.ended.as_ref().map(|ended| ended.at))
+    }
+
+    pub fn inputs(&self) -> Option<&Payload> {
+        self.began.as_ref().and_then(|began| began.inputs.as_ref()).or(self.ended.as_ref()?.inputs.as_ref())
+    }
+
+    pub fn outputs(&self) -> Option<&Payload> {
+        self.ended.as_ref()?.outputs.as_ref()
+    }
+
+    pub fn error(&self) -> Option<&Fault> {
+        self.ended.as_ref()?.error.as_ref()
+    }
+
+    /// The child run of its last try.
+    pub fn child(&self) -> Option<RunId> {
+        if let CallStep::Child { run, .. } = self.steps.last()? { Some(*run) } else { None }
+    }
+
+    /// When a delay, a back-off or the pause between two polls is over.
+    pub fn wakes_at(&self) -> Option<Timestamp> {
+        match (self.opening().filter(|_| self.is_active())?, self.steps.last()) {
+            (Opening::Delay(at), _) | (_, Some(CallStep::Pending { at, .. })) => Some(*at),
+            (_, Some(CallStep::Failed(attempt))) => Some(attempt.retry_at),
+            _ => None,
+        }
+    }
+
+    /// Why an active action isn't moving. Free of times, so that runs can be grouped by it.
+    pub fn waiting_for(&self, name: &str) -> Option<String> {
+        Some(match (self.opening().filter(|_| self.is_active())?, self.steps.last()) {
+            (Opening::Delay(_), _) => format!("the delay of {name}"),
+            (_, Some(CallStep::Failed(_))) => format!("a retry of {name}"),
+            (_, Some(CallStep::Pending { .. })) => format!("the back end to finish {name}"),
+            (_, Some(CallStep::Subscribed(_))) => format!("a callback to {name}"),
+            (_, Some(CallStep::Child { workflow, .. })) => format!("the child workflow {workflow}"),
+            _ => return None,
+        })
+    }
+}
+
+impl Iterations {
+    pub fn status(&self, index: u32) -> Option<Status> {
+        self.statuses.get(index as usize).copied().flatten()
+    }
+
+    /// The failed iterations whose frames are known.
+    pub fn failed(&self) -> impl Iterator<Item = u32> {
+        self.frames.keys().copied().filter(|index| self.status(*index).is_some_and(Status::is_failure))
+    }
+
+    fn set_status(&mut self, index: u32, status: Option<Status>) {
+        let position = index as usize;
+        if self.statuses.len() <= position {
+            self.statuses.resize(position + 1, None);
+        }
+        let before = std::mem::replace(&mut self.statuses[position], status);
+        self.running += u32::from(status == Some(Status::Running));
+        self.running -= u32::from(before == Some(Status::Running));
+        while self.status(self.first_unstarted).is_some() {
+            self.first_unstarted += 1;
+        }
+    }
+}

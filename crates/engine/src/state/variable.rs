@@ -1,0 +1,84 @@
+use std::sync::{Arc, OnceLock};
+
+use expr::Value;
+
+use crate::record::{Change, ChangeKind, Payload, Secrecy};
+
+/// A variable's value, kept so that appending to it costs only what is appended.
+#[derive(Debug, Default)]
+pub struct Variable {
+    content: Content,
+    pub secrecy: Secrecy,
+    /// About the length of its JSON.
+    pub size: usize,
+}
+
+#[derive(Debug)]
+enum Content {
+    Value(Value),
+    /// A string that is being appended to, and the value that its last reader made of it.
+    Text(String, OnceLock<Value>),
+}
+
+impl Default for Content {
+    fn default() -> Self {
+        Self::Value(Value::Null)
+    }
+}
+
+impl Variable {
+    pub fn value(&self) -> &Value {
+        match &self.content {
+            Content::Value(value) => value,
+            Content::Text(text, shared) => shared.get_or_init(|| text.as_str().into()),
+        }
+    }
+
+    pub fn set(&mut self, payload: Payload) {
+        *self = Self { size: payload.value.size(), content: Content::Value(payload.value), secrecy: payload.secrecy };
+    }
+
+    pub fn apply(&mut self, change: &Change) {
+        let operand = &change.operand.value;
+        self.secrecy = self.secrecy.max(change.operand.secrecy);
+        match change.kind {
+            ChangeKind::Set => self.set(change.operand.clone()),
+            ChangeKind::Add => {
+                if let Some(sum) = self.plus(operand) {
+                    self.content = Content::Value(sum);
+                }
+            }
+            ChangeKind::AppendText => self.append_text(operand.as_str().unwrap_or_default()),
+            ChangeKind::AppendElement => {
+                self.size += operand.size() + 1;
+                match &mut self.content {
+                    Content::Value(Value::Array(elements)) => Arc::make_mut(elements).push(operand.clone()),
+                    other => *other = Content::Value(Value::array([operand.clone()])),
+                }
+            }
+        }
+    }
+
+    /// `None` on overflow. Null counts as zero.
+    pub fn plus(&self, step: &Value) -> Option<Value> {
+        let float = |number: &Value| match number {
+            Value::Float(number) => *number,
+            other => other.as_integer().unwrap_or(0) as f64,
+        };
+        match (self.value(), step) {
+            (Value::Null, _) => Some(step.clone()),
+            (Value::Integer(value), Value::Integer(step)) => value.checked_add(*step).map(Value::Integer),
+            (value, _) => Some(float(value) + float(step)).filter(|sum| sum.is_finite()).map(Value::Float),
+        }
+    }
+
+    fn append_text(&mut self, more: &str) {
+        let mut text = match std::mem::take(&mut self.content) {
+            Content::Text(text, _) => text,
+            Content::Value(value) => value.as_str().unwrap_or_default().to_owned(),
+        };
+        text.push_str(more);
+        self.size = text.len();
+        self.content = Content::Text(text, OnceLock::new());
+    }
+}

@@ -1,0 +1,139 @@
+//! What a Workflow action does, in each pairing of stateful and stateless.
+
+use std::sync::Arc;
+
+use expr::{Failure, Object, Value};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use store::{CallingAction, RunWrite};
+use wdl::Status;
+use wdl::plan::{Kind, TriggerSource};
+
+use super::firing::Starts;
+use super::{Busy, Engine, Fired, Firing, NewRun, Refusable, Started};
+use crate::record::{Answer, Caller, Place, Record, Start};
+use crate::resubmit::ChildResumption;
+use crate::sequencer::{ChildCall, Event};
+use crate::state::State;
+use crate::{Answers, Error, Result, Workflow};
+
+pub enum ChildStart {
+    /// Runs to create in the parent's commit, and what the parent learns at once.
+    Stored { writes: Vec<RunWrite>, news: Vec<Event> },
+    Stateless(StatelessChild),
+}
+
+pub struct StatelessChild {
+    pub place: Place,
+    workflow: Arc<Workflow>,
+    start: Start,
+}
+
+impl StatelessChild {
+    /// Boxed, because a child's future holds those of its own children.
+    pub fn run(self, engine: Busy) -> BoxFuture<'static, Event> {
+        async move {
+            let answer = match engine.launch(&self.workflow, Start { caller: Caller::Connected, ..self.start }, None).await {
+                Ok(Fired::Started(Started { answer: Some(answer), .. })) => answer.await.map_err(|_| Error::Draining),
+                Ok(_) => Ok(Answer::bare(202)),
+                Err(error) => Err(error),
+            };
+            Event::ChildAnswered(self.place, answer.unwrap_or_else(|error| refusal(&error)))
+        }
+        .boxed()
+    }
+}
+
+fn refusal(error: &Error) -> Answer {
+    let status = match error {
+        Error::TooManyRuns => 429,
+        Error::Store(_) | Error::Draining => 503,
+        _ => 400,
+    };
+    Answer::error(status, error.code(), &error.to_string())
+}
+
+impl Engine {
+    /// `is_recorded` says whether the parent has a row for its child to point at.
+    pub(super) async fn start_child(&self, parent: &State, is_recorded: bool, place: Place, call: ChildCall) -> ChildStart {
+        let news = match self.try_start_child(parent, is_recorded, &place, &call).await {
+            Ok(started) => return started,
+            Err(error @ (Error::Store(_) | Error::BadRequest { .. })) => Event::ChildAnswered(place, refusal(&error)),
+            Err(error) => {
+                let code = if matches!(error, Error::NoWorkflow(_)) { "NestedWorkflowNotFound" } else { error.code() };
+                let message = format!("The child workflow '{}' can't be called. {error}", call.workflow);
+                Event::Concluded(place, Failure::new(code, message).into())
+            }
+        };
+        ChildStart::Stored { writes: Vec::new(), news: vec![news] }
+    }
+
+    async fn try_start_child(&self, parent: &State, is_recorded: bool, place: &Place, call: &ChildCall) -> Result<ChildStart> {
+        let workflow = self.workflow(&call.workflow).ok_or_else(|| Error::NoWorkflow(call.workflow.to_string()))?;
+        if !workflow.enabled {
+            return Err(Error::Disabled);
+        }
+        self.check_runnable(&workflow.version)?;
+        let action = &parent.program().actions[place.action].name;
+        let caller = is_recorded.then(|| CallingAction { run: parent.run, action: action.to_string() });
+        let new_run = |start: Start| {
+            let records = vec![Record::Started(Arc::new(start))];
+            NewRun { caller: caller.clone(), ..NewRun::new(self, workflow.version.clone(), records) }
+        };
+        let accepted = || Event::ChildAnswered(place.clone(), Answer::bare(202));
+        let started = |run| Event::ChildStarted { place: place.clone(), run, workflow: workflow.name.clone() };
+
+        let depth = parent.start.depth + 1;
+        let start = match self.starts(&workflow.version, firing(parent, action, &workflow, call)?, call.inputs.secrecy.carried()) {
+            Ok(Starts::One(start)) => Start { depth, ..start },
+            Ok(Starts::Split(starts)) => {
+                let writes = starts.into_iter().map(|start| self.queue(new_run(Start { depth, ..start }), Refusable::No));
+                return Ok(ChildStart::Stored { writes: writes.collect(), news: vec![accepted()] });
+            }
+            Err(no_run) if no_run.status == Status::Skipped => return Ok(ChildStart::Stored { writes: Vec::new(), news: vec![accepted()] }),
+            Err(no_run) => return Err(Error::bad_request(no_run.code, no_run.reason)),
+        };
+        if workflow.version.plan().kind == Kind::Stateless {
+            return Ok(ChildStart::Stateless(StatelessChild { place: place.clone(), workflow, start }));
+        }
+
+        let waits = call.waits && workflow.version.answers() != Answers::Never;
+        let mut run = new_run(Start { caller: if waits { Caller::Parent(parent.run) } else { Caller::Nobody }, ..start });
+        if let Some((earlier, version)) = call.inheritance.child
+            && let ChildResumption::Answered(answer) = self.resume_child(&mut run, parent.run, earlier, version).await?
+        {
+            let news = vec![started(earlier), Event::ChildAnswered(place.clone(), answer)];
+            return Ok(ChildStart::Stored { writes: Vec::new(), news });
+        }
+        // A parent that doesn't wait records its 202 in this commit, so it could never hear of a refusal.
+        let (news, refusable) =
+            if waits { (vec![started(run.id)], Refusable::Yes) } else { (vec![started(run.id), accepted()], Refusable::No) };
+        Ok(ChildStart::Stored { writes: vec![self.queue(run, refusable)], news })
+    }
+}
+
+fn firing(parent: &State, action: &str, child: &Workflow, call: &ChildCall) -> Result<Firing> {
+    let (plan, inputs) = (child.version.plan(), &call.inputs.value);
+    let named = inputs.get("host").and_then(|host| plan.trigger_id(host.get("triggerName")?.as_str()?));
+    let request = || plan.triggers.iter().position(|trigger| matches!(trigger.source, TriggerSource::Request { .. }));
+    let trigger = named.or_else(request).ok_or_else(|| Error::conflict("NoRequestTrigger", "It has no Request trigger."))?;
+
+    let body = inputs.get("body").filter(|body| !body.is_null());
+    let violations = child.version.trigger_schema(trigger).map(|schema| schema.violations(body.unwrap_or(&Value::Null)));
+    if let Some(first) = violations.as_ref().and_then(|violations| violations.first()) {
+        let detail = if call.inputs.is_hidden() { String::new() } else { format!(" {first}") };
+        return Err(Error::bad_request("TriggerInputSchemaMismatch", format!("The body doesn't match the schema.{detail}")));
+    }
+
+    let tracking_id = parent.start.tracking_id.as_deref().map_or_else(|| parent.run.to_string(), str::to_owned);
+    let mut headers = Object::default();
+    headers.insert("x-ms-workflow-name", parent.version.workflow_name.clone().into());
+    headers.insert("x-ms-workflow-run-id", parent.run.to_string().into());
+    headers.insert("x-ms-workflow-operation-name", action.into());
+    headers.insert("x-ms-client-tracking-id", tracking_id.as_str().into());
+    for (name, value) in inputs.get("headers").and_then(Value::as_object).into_iter().flat_map(Object::iter) {
+        headers.set(name, (*value.to_text()).into());
+    }
+    let outputs = Value::object([("headers", headers.into())].into_iter().chain(body.map(|body| ("body", body.clone()))));
+    Ok(Firing { trigger, outputs, tracking_id: Some(tracking_id), ..Firing::default() })
+}

@@ -1,0 +1,212 @@
+//! From a trigger's outputs to runs: conditions, `splitOn`, correlation, and the record of a trigger that started none.
+
+use std::sync::Arc;
+
+use expr::{Text, Value};
+use jiff::Timestamp;
+use store::{Commit, Committed, Cursor, Miss, RunId, TriggerWrite};
+use tokio::sync::oneshot;
+use wdl::Status;
+
+use super::{Engine, NewRun, Refusable, TriggerScope, now};
+use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};
+use crate::{Answers, Error, Result, Version, Workflow};
+
+const LONGEST_TRACKING_ID: usize = 255;
+
+#[derive(Debug, Clone, Default)]
+pub struct Firing {
+    /// An index into the plan's triggers.
+    pub trigger: usize,
+    pub outputs: Value,
+    /// What the `body` of the outputs was decoded from, by `expr::content::decode`.
+    pub raw: Option<RawBody>,
+    pub scheduled_at: Option<Timestamp>,
+    /// The caller's own, used when the trigger has no `correlation`.
+    pub tracking_id: Option<String>,
+    pub caller_waits: bool,
+    /// Moves in the commit that creates the runs.
+    pub cursor: Option<Cursor>,
+}
+
+#[derive(Debug)]
+pub enum Fired {
+    Started(Started),
+    Split(Vec<RunId>),
+    /// A condition was false.
+    Skipped(String),
+    /// The cursor had moved, so this occurrence has fired already.
+    Stale,
+}
+
+#[derive(Debug)]
+pub struct Started {
+    pub run: RunId,
+    /// Absent when it is the run's own name.
+    pub tracking_id: Option<Text>,
+    /// Present when the caller waits and the workflow answers synchronously. Drop it to stop waiting.
+    pub answer: Option<oneshot::Receiver<Answer>>,
+}
+
+pub(super) enum Starts {
+    One(Start),
+    Split(Vec<Start>),
+}
+
+/// Why a trigger starts no run.
+pub(super) struct NoRun {
+    pub status: Status,
+    pub code: &'static str,
+    pub reason: String,
+}
+
+impl Engine {
+    /// Answers once the runs are on disk.
+    pub async fn fire(&self, workflow: &Arc<Workflow>, mut firing: Firing) -> Result<Fired> {
+        self.check_open(workflow)?;
+        let (version, scheduled_at) = (&workflow.version, firing.scheduled_at);
+        let name = &version.plan().triggers[firing.trigger].name;
+        let cursor = firing.cursor.take();
+        let write = |cursor, misses| TriggerWrite { workflow: workflow.id, trigger: name.clone(), cursor, misses };
+        let missed = async |cursor, NoRun { status, code, reason }| {
+            let miss = Miss { id: self.next_id(), status, code: code.to_owned(), reason, scheduled_at };
+            self.commit(Commit { trigger: Some(write(cursor, vec![miss])), ..Commit::default() }).await
+        };
+
+        let fired = match self.starts(version, firing, Secrecy::Clear) {
+            Ok(Starts::One(start)) => self.launch(workflow, start, cursor.map(|to| write(Some(to), Vec::new()))).await,
+            Ok(Starts::Split(starts)) => self.queue_split(workflow, starts, write(cursor, Vec::new())).await,
+            Err(no_run) => {
+                let (status, code, message) = (no_run.status, no_run.code, no_run.reason.clone());
+                return match missed(cursor, no_run).await? {
+                    Committed::Stale => Ok(Fired::Stale),
+                    _ if status == Status::Skipped => Ok(Fired::Skipped(message)),
+                    _ => Err(Error::BadRequest { code, message }),
+                };
+            }
+        };
+        if let Err(error @ Error::TooManyRuns) = &fired {
+            missed(None, NoRun { status: Status::Skipped, code: error.code(), reason: error.to_string() }).await?;
+        }
+        fired
+    }
+
+    /// Runs a source without publishing it. The trigger's conditions and `splitOn` are left out, so one run starts.
+    pub async fn test(&self, name: &str, source: &str, author: &str, firing: Firing) -> Result<RunId> {
+        let version = self.save_draft(name, source, author).await?;
+        self.check_runnable(&version)?;
+        if version.plan().triggers.is_empty() {
+            return Err(Error::bad_request("NoTrigger", "A workflow needs a trigger before it can be run."));
+        }
+        let trigger = Some(firing.trigger).filter(|trigger| *trigger < version.plan().triggers.len()).unwrap_or(0);
+        let start = self.start_of(&version, Firing { trigger, caller_waits: false, ..firing }, Secrecy::Clear);
+        let run = NewRun::new(self, version, vec![Record::Started(Arc::new(start))]);
+        let id = run.id;
+        self.commit(Commit { runs: vec![self.queue(run, Refusable::No)], ..Commit::default() }).await?;
+        Ok(id)
+    }
+
+    /// A past run's trigger, to fire again.
+    pub async fn firing_of(&self, run: RunId) -> Result<Firing> {
+        let Start { trigger, outputs, raw, scheduled_at, .. } = self.whole_history(run).await?.start().clone();
+        if outputs.is_hidden() {
+            return Err(Error::conflict("SecuredTrigger", "That run's trigger is secured, so only a resubmit can use it."));
+        }
+        Ok(Firing { trigger, outputs: outputs.value, raw, scheduled_at, ..Firing::default() })
+    }
+
+    pub(crate) fn check_open(&self, workflow: &Workflow) -> Result<()> {
+        if self.is_draining() {
+            return Err(Error::Draining);
+        }
+        if workflow.enabled { self.check_runnable(&workflow.version) } else { Err(Error::Disabled) }
+    }
+
+    pub(crate) fn check_runnable(&self, version: &Version) -> Result<()> {
+        let problem = version.unsupported().filter(|_| self.shared.stand_in.is_none());
+        problem.map_or(Ok(()), |problem| Err(Error::NotRunnable(problem.message.clone())))
+    }
+
+    pub(super) fn starts(&self, version: &Version, firing: Firing, secrecy: Secrecy) -> Result<Starts, NoRun> {
+        let trigger = &version.program.triggers[firing.trigger];
+        let Some(split_on) = &trigger.split_on else {
+            self.check_conditions(version, &firing)?;
+            return Ok(Starts::One(self.start_of(version, firing, secrecy)));
+        };
+        let failed = |reason: String| NoRun { status: Status::Failed, code: "InvalidSplitOn", reason };
+        let scope = TriggerScope::of_version(self, version, firing.trigger, Some(&firing.outputs));
+        let items = split_on.evaluate(&scope).map_err(|error| failed(scope.describe(&error)))?;
+        let not_an_array = || failed(format!("'splitOn' must give an array, but gave a value of type {}.", items.type_name()));
+        let items = if items.is_null() { &[] } else { items.as_array().ok_or_else(not_an_array)? };
+        let limit = self.settings().host.split_on_items;
+        if items.len() > limit {
+            let setting = "Runtime.Backend.FlowDefaultSplitOnItemsLimit";
+            return Err(failed(format!("'splitOn' gave {} items, and the limit is {limit} ({setting}).", items.len())));
+        }
+
+        let mut starts = Vec::with_capacity(items.len());
+        let mut none = NoRun { status: Status::Skipped, code: "NoItems", reason: "'splitOn' gave no items.".to_owned() };
+        for item in items {
+            let mut outputs = firing.outputs.as_object().cloned().unwrap_or_default();
+            outputs.set("body", item.clone());
+            let firing = Firing { outputs: outputs.into(), raw: None, caller_waits: false, ..firing.clone() };
+            match self.check_conditions(version, &firing) {
+                Ok(()) => starts.push(self.start_of(version, firing, secrecy)),
+                Err(no_run) if no_run.status == Status::Skipped => none = no_run,
+                Err(no_run) => return Err(no_run),
+            }
+        }
+        if starts.is_empty() { Err(none) } else { Ok(Starts::Split(starts)) }
+    }
+
+    fn check_conditions(&self, version: &Version, firing: &Firing) -> Result<(), NoRun> {
+        for (number, condition) in (1..).zip(&version.program.triggers[firing.trigger].conditions) {
+            let scope = TriggerScope::of_version(self, version, firing.trigger, Some(&firing.outputs));
+            let (status, code, why) = match condition.evaluate(&scope) {
+                Ok(Value::Bool(true)) => continue,
+                Ok(Value::Bool(false)) => (Status::Skipped, "ConditionNotMet", "is false.".to_owned()),
+                Ok(other) => (Status::Failed, "InvalidTemplate", format!("gave a value of type {}.", other.type_name())),
+                Err(error) => (Status::Failed, "InvalidTemplate", format!("failed. {}", scope.describe(&error))),
+            };
+            return Err(NoRun { status, code, reason: format!("The trigger's condition {number} {why}") });
+        }
+        Ok(())
+    }
+
+    fn start_of(&self, version: &Version, firing: Firing, secrecy: Secrecy) -> Start {
+        // A message without the field that would name it is still worth a run.
+        let correlated = version.program.triggers[firing.trigger].client_tracking_id.as_ref().and_then(|id| {
+            let id = id.evaluate(&TriggerScope::of_version(self, version, firing.trigger, Some(&firing.outputs)));
+            Some(id.ok()?.to_text().into_owned())
+        });
+        let tracking_id = correlated.filter(|id| !id.is_empty()).or(firing.tracking_id).map(|id| {
+            id.chars().filter(|letter| !letter.is_control()).take(LONGEST_TRACKING_ID).collect::<String>().into()
+        });
+        let secured = version.plan().triggers[firing.trigger].settings.secure_outputs;
+        Start {
+            trigger: firing.trigger,
+            at: now(),
+            scheduled_at: firing.scheduled_at,
+            outputs: Payload { value: firing.outputs, secrecy: secrecy.secured_if(secured) },
+            raw: firing.raw,
+            tracking_id,
+            caller: match version.answers() {
+                Answers::Synchronously if firing.caller_waits => Caller::Connected,
+                Answers::Asynchronously if firing.caller_waits => Caller::Polling,
+                _ => Caller::Nobody,
+            },
+            depth: 0,
+        }
+    }
+
+    /// Refusing some of a batch would lose them, so all of it may wait for run slots.
+    async fn queue_split(&self, workflow: &Workflow, starts: Vec<Start>, trigger: TriggerWrite) -> Result<Fired> {
+        let new_run = |start| NewRun::new(self, workflow.version.clone(), vec![Record::Started(Arc::new(start))]);
+        let runs: Vec<_> = starts.into_iter().map(|start| self.queue(new_run(start), Refusable::No)).collect();
+        let ids = runs.iter().map(|write| write.run).collect();
+        Ok(match self.commit(Commit { runs, trigger: Some(trigger), ..Commit::default() }).await? {
+            Committed::Done { .. } => Fired::Split(ids),
+            _ => Fired::Stale,
+        })
+    }
+}

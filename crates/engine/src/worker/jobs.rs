@@ -1,0 +1,99 @@
+//! A run's calls in flight. Each is a task, so that it goes on while the run commits, and a panic costs one action.
+
+use std::panic::AssertUnwindSafe;
+
+use expr::Failure;
+use foldhash::HashMap;
+use futures_util::FutureExt;
+use tokio::task::{AbortHandle, JoinError, JoinSet};
+use wdl::RetryPolicy;
+
+use super::{Busy, Engine};
+use crate::operation::{Call, Outcome};
+use crate::record::Place;
+use crate::retry::wait_before;
+use crate::sequencer::Event;
+
+#[derive(Default)]
+pub struct Jobs {
+    /// Made with the first job, since many runs have none.
+    tasks: Option<JoinSet<(Place, Event)>>,
+    by_place: HashMap<Place, AbortHandle>,
+}
+
+impl Jobs {
+    pub fn is_empty(&self) -> bool {
+        self.by_place.is_empty()
+    }
+
+    pub fn call(&mut self, engine: &Engine, place: Place, call: Call) {
+        let (engine, own_place) = (engine.clone(), place.clone());
+        self.spawn(place, async move { Event::Returned(own_place, engine.perform(call).await) });
+    }
+
+    pub fn spawn(&mut self, place: Place, job: impl Future<Output = Event> + Send + 'static) {
+        let own_place = place.clone();
+        let task = self.tasks.get_or_insert_default().spawn(async move {
+            let event = AssertUnwindSafe(job).catch_unwind().await.unwrap_or_else(|_| {
+                let failure = Failure::new("InternalError", "Millrace failed while running the action. Its log says why.");
+                Event::Concluded(own_place.clone(), failure.into())
+            });
+            (own_place, event)
+        });
+        self.by_place.insert(place, task);
+    }
+
+    pub fn abandon(&mut self, place: &Place) {
+        self.by_place.remove(place).inspect(|task| task.abort());
+    }
+
+    /// None at once when nothing is in flight.
+    pub async fn next(&mut self) -> Option<Event> {
+        loop {
+            let ended = self.tasks.as_mut()?.join_next().await?;
+            if let Some(event) = self.event_of(ended) {
+                return Some(event);
+            }
+        }
+    }
+
+    pub fn ready(&mut self) -> Option<Event> {
+        loop {
+            let ended = self.tasks.as_mut()?.try_join_next()?;
+            if let Some(event) = self.event_of(ended) {
+                return Some(event);
+            }
+        }
+    }
+
+    fn event_of(&mut self, ended: Result<(Place, Event), JoinError>) -> Option<Event> {
+        let (place, event) = ended.ok()?;
+        self.by_place.remove(&place).map(|_| event)
+    }
+}
+
+impl Engine {
+    /// One try of a call, by the connector for its type.
+    pub(crate) async fn perform(&self, call: Call) -> Outcome {
+        let type_name = call.settings.type_name.as_str();
+        match self.shared.connectors.get(type_name) {
+            Some(connector) => connector.call(call).await,
+            None => Outcome::Done(Failure::new("NotSupported", format!("Millrace can't run the type {type_name}.")).into()),
+        }
+    }
+}
+
+/// The action has ended, so this is tried as its retry policy says, but not again after a restart.
+pub fn unsubscribe(engine: Busy, call: Call) {
+    let policy = call.inputs.get("retryPolicy").and_then(|policy| RetryPolicy::from_value(&policy.into()).ok());
+    tokio::spawn(async move {
+        for retries in 0.. {
+            let Outcome::Retryable { after, .. } = engine.perform(call.clone()).await else { return };
+            let Some(wait) = wait_before(&policy.unwrap_or_default(), retries, after, &call.host.webhook) else { break };
+            if tokio::time::timeout(wait, engine.stopped()).await.is_ok() {
+                break;
+            }
+        }
+        tracing::warn!(workflow = %call.origin.workflow, action = %call.origin.operation, "cannot unsubscribe a webhook");
+    });
+}

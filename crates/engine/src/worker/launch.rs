@@ -1,0 +1,166 @@
+//! The two ways into the engine: a run starts here and now, or it is stored for the dispatcher to claim.
+
+use std::sync::Arc;
+
+use store::{Author, CallingAction, Commit, Committed, Resubmission, RunId, RunState, RunWrite, TriggerWrite};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use wdl::plan::{Kind, TriggerSource};
+
+use super::runner::{Journal, Runner};
+use super::{Engine, Fired, Started, locked, now};
+use crate::catalog::max_runs;
+use crate::journal::{Writer, encode_signal};
+use crate::record::{Answer, Caller, Record, Signal, Start};
+use crate::sequencer::Sequencer;
+use crate::{Error, Result, Version, Workflow};
+
+/// How many more runs than may be active may wait, unless the trigger says.
+const EXTRA_WAITING_RUNS: u32 = 10;
+
+pub(crate) struct NewRun {
+    pub id: RunId,
+    pub version: Arc<Version>,
+    /// Its trigger, and after that whatever it reuses.
+    pub records: Vec<Record>,
+    pub caller: Option<CallingAction>,
+    pub resubmission: Option<Resubmission>,
+}
+
+impl NewRun {
+    pub fn new(engine: &Engine, version: Arc<Version>, records: Vec<Record>) -> Self {
+        Self { id: engine.next_id(), version, records, caller: None, resubmission: None }
+    }
+}
+
+/// Whether a run may be turned away when too many are waiting for a run slot.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Refusable {
+    Yes,
+    No,
+}
+
+/// A stateless run has no row to be its slot.
+pub(super) struct StatelessSlots {
+    limits: (u32, u32),
+    active: Arc<Semaphore>,
+    admitted: Arc<Semaphore>,
+}
+
+fn max_waiting(version: &Version, trigger: usize, max_runs: u32) -> u32 {
+    let trigger = &version.plan().triggers[trigger];
+    let recurs = matches!(trigger.source, TriggerSource::Recurrence | TriggerSource::Polling);
+    let default = if recurs && trigger.settings.has_option("SingleInstance") { 0 } else { max_runs + EXTRA_WAITING_RUNS };
+    trigger.max_waiting_runs.unwrap_or(default)
+}
+
+pub(super) fn creation(version: &Version, start: &Start) -> store::NewRun {
+    store::NewRun {
+        version: version.id,
+        trigger: version.plan().triggers[start.trigger].name.clone(),
+        scheduled_at: start.scheduled_at,
+        started_at: start.at,
+        tracking_id: start.tracking_id.as_deref().map(str::to_owned),
+        is_test: version.number.is_none(),
+        caller: None,
+        resubmission: None,
+    }
+}
+
+impl Engine {
+    /// The write that hands a run to the dispatcher. Triggers, resubmits and child calls all pass the limit here.
+    pub(crate) fn queue(&self, run: NewRun, refusable: Refusable) -> RunWrite {
+        let NewRun { id, version, records, caller, resubmission } = run;
+        let Some(Record::Started(start)) = records.first() else { unreachable!("a run begins with its trigger") };
+        // The limit is the serving version's, whichever version the run is on.
+        let serving = self.workflow(&version.workflow_name).filter(|_| version.number.is_some());
+        let state = match serving.and_then(|workflow| max_runs(workflow.version.plan())) {
+            None => RunState::Released { wake_at: now(), waiting_for: None },
+            Some(max_runs) => RunState::Queued {
+                max_waiting: (refusable == Refusable::Yes).then(|| max_waiting(&version, start.trigger, max_runs)),
+                if_refused: caller.as_ref().map(|caller| {
+                    let answer = Answer::error(429, Error::TooManyRuns.code(), &Error::TooManyRuns.to_string());
+                    encode_signal(caller.run, &Signal::ChildAnswered { child: id, answer }, self.keyring())
+                }),
+            },
+        };
+        let author = Author::Creator(Box::new(store::NewRun { caller, resubmission, ..creation(&version, start) }));
+        Journal::new(Writer::new(version.clone(), self.keyring().clone()), author).write(id, &version, &records, Some(state))
+    }
+
+    pub(super) async fn launch(&self, workflow: &Workflow, start: Start, trigger: Option<TriggerWrite>) -> Result<Fired> {
+        let version = workflow.version.clone();
+        let (caller, answer) = (start.caller == Caller::Connected).then(oneshot::channel).unzip();
+        let started = Started { run: self.shared.ids.next(start.at), tracking_id: start.tracking_id.clone(), answer };
+        let committed = match max_runs(version.plan()) {
+            Some(_) if version.plan().kind == Kind::Stateful => {
+                let records = vec![Record::Started(Arc::new(start))];
+                let run = NewRun { id: started.run, version, records, caller: None, resubmission: None };
+                self.queue_with_caller(run, trigger, caller).await?
+            }
+            limit => {
+                let slot = limit.map(|limit| self.stateless_slot(&version, start.trigger, limit)).transpose()?;
+                let journal = workflow.keeps_history.then(|| {
+                    let author = Author::Creator(Box::new(creation(&version, &start)));
+                    Journal::new(Writer::new(version.clone(), self.keyring().clone()), author)
+                });
+                let sequencer = Sequencer::start(started.run, version, start, self.settings());
+                let runner = Runner::new(self.busy(), sequencer, journal, caller);
+                match slot {
+                    None => runner.begin(trigger).await?,
+                    Some(slot) => self.begin_in_turn(runner, trigger, slot).await?,
+                }
+            }
+        };
+        match committed {
+            Committed::Done { refused, .. } if refused.contains(&started.run) => Err(Error::TooManyRuns),
+            Committed::Done { .. } => Ok(Fired::Started(started)),
+            Committed::Stale | Committed::Repeated(_) => Ok(Fired::Stale),
+        }
+    }
+
+    async fn queue_with_caller(
+        &self,
+        run: NewRun,
+        trigger: Option<TriggerWrite>,
+        caller: Option<oneshot::Sender<Answer>>,
+    ) -> Result<Committed> {
+        if let Some(caller) = caller {
+            let mut callers = locked(&self.shared.callers);
+            callers.retain(|_, waiting| !waiting.is_closed());
+            callers.insert(run.id, caller);
+        }
+        self.commit(Commit { runs: vec![self.queue(run, Refusable::Yes)], trigger, ..Commit::default() }).await
+    }
+
+    /// A place among the active and waiting runs, and the slots to wait for.
+    fn stateless_slot(&self, version: &Version, trigger: usize, limit: u32) -> Result<(OwnedSemaphorePermit, Arc<Semaphore>)> {
+        let limits = (limit, max_waiting(version, trigger, limit));
+        let semaphore = |permits: u32| Arc::new(Semaphore::new(permits as usize));
+        let new = || Arc::new(StatelessSlots { limits, active: semaphore(limit), admitted: semaphore(limit + limits.1) });
+        let mut all = locked(&self.shared.stateless_slots);
+        let slots = all.entry(version.workflow).or_insert_with(new);
+        if slots.limits != limits {
+            *slots = new();
+        }
+        Ok((slots.admitted.clone().try_acquire_owned().map_err(|_| Error::TooManyRuns)?, slots.active.clone()))
+    }
+
+    async fn begin_in_turn(
+        &self,
+        runner: Runner,
+        trigger: Option<TriggerWrite>,
+        (admitted, active): (OwnedSemaphorePermit, Arc<Semaphore>),
+    ) -> Result<Committed> {
+        let committed = match trigger {
+            Some(trigger) => self.commit(Commit { trigger: Some(trigger), ..Commit::default() }).await?,
+            None => Committed::Done { refused: Vec::new(), wakes: false },
+        };
+        if matches!(committed, Committed::Done { .. }) {
+            tokio::spawn(async move {
+                let _slot = (admitted, active.acquire_owned().await);
+                runner.drive().await;
+            });
+        }
+        Ok(committed)
+    }
+}

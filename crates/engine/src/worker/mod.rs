@@ -1,0 +1,308 @@
+//! The worker: everything around the sequencer that touches the store, the clock or the connectors.
+
+mod children;
+mod dispatcher;
+mod firing;
+mod jobs;
+mod launch;
+mod runner;
+mod trigger_scope;
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use expr::Value;
+use jiff::Timestamp;
+use store::{Commit, Committed, RunId, RunIds, Store, VersionId, WorkerId, WorkflowId};
+use tokio::sync::{Notify, oneshot, watch};
+
+pub use firing::{Fired, Firing, Started};
+pub(crate) use launch::{NewRun, Refusable};
+pub use trigger_scope::TriggerScope;
+
+use crate::journal::encode_signal;
+use crate::operation::{Operations, Reply};
+use crate::record::{Answer, Place, Signal};
+use crate::{Error, Keyring, Registry, Result, Settings, Version, Workflow};
+
+/// The names of the store's properties.
+pub(crate) const CONFIGURATION: &str = "configuration";
+const KEY_CHECK: &str = "key check";
+
+pub struct Config {
+    pub worker_name: String,
+    pub lease_time: Duration,
+    pub secret_key: String,
+    pub operations: Operations,
+    /// App settings that win over the project's.
+    pub environment: HashMap<String, String>,
+    pub callback_url: CallbackUrl,
+    pub stand_in: Option<StandIn>,
+}
+
+/// Gives the signed address that `listCallbackUrl()` returns.
+pub type CallbackUrl = Arc<dyn Fn(&Workflow, Callback<'_>) -> String + Send + Sync>;
+
+/// Asked before every call, with the workflow's name, the action's name and its inputs. A reply replaces the call.
+/// With one of these, a workflow may be run although Millrace lacks some of its actions.
+pub type StandIn = Arc<dyn Fn(&str, &str, &Value) -> Option<Reply> + Send + Sync>;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Callback<'a> {
+    Trigger { name: &'a str },
+    Action { run: RunId, action: &'a str, indexes: &'a [u32] },
+}
+
+/// A cheap handle on one worker.
+#[derive(Clone)]
+pub struct Engine {
+    pub(crate) shared: Arc<Shared>,
+}
+
+pub(crate) struct Shared {
+    store: Arc<dyn Store>,
+    keyring: Arc<Keyring>,
+    worker: WorkerId,
+    lease_time: Duration,
+    ids: RunIds,
+    connectors: Operations,
+    operations: crate::operations::State,
+    pub environment: HashMap<String, String>,
+    callback_url: CallbackUrl,
+    stand_in: Option<StandIn>,
+
+    pub registry: watch::Sender<Arc<Registry>>,
+    pub publishing: tokio::sync::Mutex<()>,
+    versions: Mutex<HashMap<VersionId, Arc<Version>>>,
+
+    phase: watch::Sender<Phase>,
+    /// Tells the dispatcher that the store has a run for it.
+    pub work_due: Notify,
+    busy: AtomicUsize,
+    idle: Notify,
+    /// Tells each run in memory that the store has a signal for it.
+    mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,
+    /// Those waiting for the answer of a run that is queued.
+    callers: Mutex<HashMap<RunId, oneshot::Sender<Answer>>>,
+    stateless_slots: Mutex<HashMap<WorkflowId, Arc<launch::StatelessSlots>>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Phase {
+    Serving,
+    Draining,
+    Stopped,
+}
+
+/// The maps behind these locks are whole after every statement, so a panic elsewhere spoils nothing.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Shared {
+    pub fn versions(&self) -> MutexGuard<'_, HashMap<VersionId, Arc<Version>>> {
+        locked(&self.versions)
+    }
+}
+
+/// The time, as precisely as the journal keeps it.
+pub(crate) fn now() -> Timestamp {
+    let now = Timestamp::now();
+    Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now)
+}
+
+impl Engine {
+    /// Nothing that is stored runs until [`Self::start`].
+    pub async fn open(store: Arc<dyn Store>, config: Config) -> Result<Self> {
+        let keyring = Arc::new(Keyring::new(&config.secret_key));
+        keyring.unseal(&store.initialize_property(KEY_CHECK, &keyring.seal(b"")).await?)?;
+        let configuration = match store.property(CONFIGURATION).await? {
+            Some(sealed) => serde_json::from_slice(&keyring.unseal(&sealed)?).map_err(Error::damaged)?,
+            None => Default::default(),
+        };
+        let settings = Arc::new(Settings::new(configuration, &config.environment));
+        let registry = Registry::load(store.as_ref(), &keyring, settings, &Registry::default()).await?;
+        let worker = store.register_worker(&config.worker_name, config.lease_time).await?;
+        let shared = Shared {
+            store,
+            keyring,
+            worker,
+            lease_time: config.lease_time,
+            ids: RunIds::new(worker),
+            connectors: config.operations,
+            operations: Default::default(),
+            environment: config.environment,
+            callback_url: config.callback_url,
+            stand_in: config.stand_in,
+            registry: watch::Sender::new(Arc::new(registry)),
+            publishing: Default::default(),
+            versions: Default::default(),
+            phase: watch::Sender::new(Phase::Serving),
+            work_due: Notify::new(),
+            busy: AtomicUsize::new(0),
+            idle: Notify::new(),
+            mailboxes: Default::default(),
+            callers: Default::default(),
+            stateless_slots: Default::default(),
+        };
+        Ok(Self { shared: Arc::new(shared) })
+    }
+
+    /// Starts the background work.
+    pub fn start(&self) {
+        tokio::spawn(dispatcher::dispatch(self.clone()));
+        tokio::spawn(dispatcher::keep_lease(self.clone()));
+        crate::operations::start(self);
+    }
+
+    /// Takes no new work, lets calls in flight end within `time`, and releases every run for the next worker.
+    pub async fn drain(&self, time: Duration) {
+        self.shared.phase.send_replace(Phase::Draining);
+        let finished = async {
+            loop {
+                let idle = self.shared.idle.notified();
+                if self.shared.busy.load(Ordering::Acquire) == 0 {
+                    break;
+                }
+                idle.await;
+            }
+        };
+        if tokio::time::timeout(time, finished).await.is_err() {
+            tracing::warn!("the drain time is over; calls still in flight will be made again at the next start");
+        }
+        self.shared.phase.send_replace(Phase::Stopped);
+        self.flush_tallies().await;
+        if let Err(error) = self.store().retire_worker(self.shared.worker).await {
+            tracing::error!(%error, "cannot release this worker's runs; they will be taken over when its lease lapses");
+        }
+    }
+
+    pub fn is_draining(&self) -> bool {
+        *self.shared.phase.borrow() != Phase::Serving
+    }
+
+    /// Ends when background tasks should stop taking work.
+    pub async fn stopped(&self) {
+        self.reaches(Phase::Draining).await;
+    }
+
+    async fn reaches(&self, phase: Phase) {
+        // The sender is in `self`, so it can't have gone.
+        let _ = self.shared.phase.subscribe().wait_for(|now| *now >= phase).await;
+    }
+
+    pub fn store(&self) -> &Arc<dyn Store> {
+        &self.shared.store
+    }
+
+    pub fn keyring(&self) -> &Arc<Keyring> {
+        &self.shared.keyring
+    }
+
+    pub fn registry(&self) -> Arc<Registry> {
+        self.shared.registry.borrow().clone()
+    }
+
+    pub fn watch_registry(&self) -> watch::Receiver<Arc<Registry>> {
+        self.shared.registry.subscribe()
+    }
+
+    pub(crate) fn operations(&self) -> &crate::operations::State {
+        &self.shared.operations
+    }
+
+    pub(crate) fn settings(&self) -> Arc<Settings> {
+        self.shared.registry.borrow().settings.clone()
+    }
+
+    pub fn next_id(&self) -> RunId {
+        self.shared.ids.next(now())
+    }
+
+    /// Commits, then wakes whatever the commit has news for.
+    pub(crate) async fn commit(&self, commit: impl Into<Arc<Commit>>) -> Result<Committed> {
+        let commit = commit.into();
+        let committed = self.store().commit(commit.clone()).await?;
+        if let Committed::Done { wakes, refused } = &committed {
+            if *wakes {
+                self.shared.work_due.notify_one();
+            }
+            // A child that was refused has sent its parent a signal.
+            let callers = commit.runs.iter().filter(|write| refused.contains(&write.run));
+            let callers = callers.filter_map(|write| Some(write.new_run()?.caller.as_ref()?.run));
+            for run in commit.signals.iter().map(|signal| signal.run).chain(callers) {
+                locked(&self.shared.mailboxes).get(&run).inspect(|mailbox| mailbox.notify_one());
+            }
+        }
+        Ok(committed)
+    }
+
+    pub async fn run(&self, run: RunId) -> Result<store::Run> {
+        self.store().run(run).await?.ok_or(Error::NoRun)
+    }
+
+    /// Waits for a run to end.
+    pub async fn ended(&self, run: RunId) -> Result<store::Run> {
+        let mut changes = self.store().changes();
+        while changes.next().await.is_some() {
+            let row = self.run(run).await?;
+            if row.status.is_final() {
+                return Ok(row);
+            }
+        }
+        Err(Error::Draining)
+    }
+
+    /// Answers once the request is on disk. The run and its open children end moments later.
+    pub async fn cancel(&self, run: RunId) -> Result<()> {
+        let status = self.run(run).await?.status;
+        if status.is_final() {
+            return Err(Error::conflict("WorkflowRunCanNotBeCancelled", format!("The run has already ended as {status}.")));
+        }
+        self.signal(run, &Signal::Cancel).await
+    }
+
+    /// Gives a webhook action the call that it is waiting for.
+    pub async fn call_back(&self, run: RunId, action: &str, indexes: &[u32], outputs: Value) -> Result<()> {
+        let history = self.history(run).await?;
+        let place = history.version.plan().action_id(action).map(|action| Place { action, indexes: indexes.to_vec() });
+        if place.and_then(|place| history.action(&place)).is_none_or(|view| view.status.is_final()) {
+            return Err(Error::conflict("ActionNotWaiting", format!("The action '{action}' isn't waiting for a callback.")));
+        }
+        self.signal(run, &Signal::Callback { action: action.into(), indexes: indexes.to_vec(), outputs }).await
+    }
+
+    async fn signal(&self, run: RunId, signal: &Signal) -> Result<()> {
+        let signals = vec![encode_signal(run, signal, self.keyring())];
+        // On a task of its own, so that the run is told even if the sender hangs up.
+        let engine = self.clone();
+        let sent = tokio::spawn(async move { engine.commit(Commit { signals, ..Commit::default() }).await });
+        sent.await.map_err(Error::damaged)?.map(drop)
+    }
+
+    /// Keeps a drain waiting until it is dropped.
+    pub(crate) fn busy(&self) -> Busy {
+        self.shared.busy.fetch_add(1, Ordering::Relaxed);
+        Busy(self.clone())
+    }
+}
+
+pub(crate) struct Busy(Engine);
+
+impl std::ops::Deref for Busy {
+    type Target = Engine;
+
+    fn deref(&self) -> &Engine {
+        &self.0
+    }
+}
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        if self.0.shared.busy.fetch_sub(1, Ordering::AcqRel) == 1 {
+            self.0.shared.idle.notify_waiters();
+        }
+    }
+}

@@ -1,0 +1,366 @@
+//! Drives one run while it is in memory: step the sequencer, commit, then act.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use expr::Value;
+use store::{Author, Commit, Committed, Ending, Fence, RunId, RunState, RunWrite, SignalId, TriggerWrite};
+use tokio::sync::{Notify, oneshot};
+use wdl::Status;
+use wdl::plan::Kind;
+
+use super::children::{ChildStart, StatelessChild};
+use super::jobs::Jobs;
+use super::{Busy, Callback, Phase, locked, now};
+use crate::journal::{Writer, decode_signal, encode_signal};
+use crate::record::{Answer, Caller, Record, Signal};
+use crate::sequencer::{Effect, Event, Sequencer, after};
+use crate::{Result, Version};
+
+/// How many steps a run takes before it commits and lets others have the thread.
+const SLICE: usize = 4096;
+/// A run with nothing to do for longer than this leaves memory.
+const LONG_WAIT: Duration = Duration::from_secs(2);
+const PAUSE_AFTER_STORE_FAULT: Duration = Duration::from_secs(1);
+
+pub struct Runner {
+    engine: Busy,
+    sequencer: Sequencer,
+    /// Absent for a run that keeps no history.
+    journal: Option<Journal>,
+    caller: Option<oneshot::Sender<Answer>>,
+    jobs: Jobs,
+    mailbox: Option<Arc<Notify>>,
+    consumed: Vec<SignalId>,
+    /// It has waited in memory for a signal, and none came.
+    waited_in_vain: bool,
+}
+
+pub struct Journal {
+    writer: Writer,
+    author: Author,
+    waiting_for: Option<String>,
+}
+
+/// One turn's commit, and what may be done once it is on disk.
+#[derive(Default)]
+struct Turn {
+    commit: Commit,
+    effects: Vec<Effect>,
+    stateless_children: Vec<StatelessChild>,
+    leaves_memory: bool,
+}
+
+impl Journal {
+    pub fn new(writer: Writer, author: Author) -> Self {
+        Self { writer, author, waiting_for: None }
+    }
+
+    pub fn write(&mut self, run: RunId, version: &Version, records: &[Record], state: Option<RunState>) -> RunWrite {
+        let mut blobs = Vec::new();
+        let entries = (!records.is_empty()).then(|| self.writer.entry(records, &mut blobs)).into_iter().collect();
+        let fence = if let Author::Owner(fence) = self.author { fence } else { Fence::default() };
+        let author = std::mem::replace(&mut self.author, Author::Owner(fence));
+        let tracked = records.iter().flat_map(tracked_values).collect();
+        RunWrite { run, workflow: version.workflow, author, entries, blobs, tracked, consumed: Vec::new(), state }
+    }
+}
+
+fn tracked_values(record: &Record) -> impl Iterator<Item = String> {
+    let tracked = if let Record::Ended(ended) = record { ended.tracked.as_ref() } else { None };
+    let properties = tracked.filter(|tracked| !tracked.is_hidden()).and_then(|tracked| tracked.value.as_object());
+    properties.into_iter().flat_map(expr::Object::iter).map(|(_, value)| Value::to_text(value).into_owned())
+}
+
+impl Runner {
+    pub fn new(engine: Busy, mut sequencer: Sequencer, journal: Option<Journal>, caller: Option<oneshot::Sender<Answer>>) -> Self {
+        let (run, version) = (sequencer.state().run, &sequencer.state().version);
+        if version.program.actions.iter().any(|action| action.is_webhook())
+            && let Some(workflow) = engine.workflow(&version.workflow_name)
+        {
+            let url = engine.shared.callback_url.clone();
+            sequencer.set_callback_urls(Box::new(move |action, indexes| url(&workflow, Callback::Action { run, action, indexes })));
+        }
+        let (jobs, consumed) = (Jobs::default(), Vec::new());
+        Self { engine, sequencer, journal, caller, jobs, mailbox: None, consumed, waited_in_vain: false }
+    }
+
+    /// Takes a new run through its first commit, and leaves the rest to a task of its own.
+    pub async fn begin(mut self, trigger: Option<TriggerWrite>) -> Result<Committed> {
+        let mut turn = self.take_turn().await;
+        turn.commit.trigger = trigger;
+        // A run that is over already needs no task: if the caller hangs up, nothing is left undone.
+        if turn.leaves_memory && turn.effects.iter().all(|effect| matches!(effect, Effect::Answer(_))) && self.sequencer.is_finished() {
+            return self.commit_and_act(turn).await;
+        }
+        let (accept, accepted) = oneshot::channel();
+        tokio::spawn(async move {
+            let leaves_memory = turn.leaves_memory;
+            let committed = self.commit_and_act(turn).await;
+            let goes_on = !leaves_memory && matches!(committed, Ok(Committed::Done { .. }));
+            // The run is on disk whether or not the caller is still there to hear it.
+            let _ = accept.send(committed);
+            if goes_on && self.wait().await {
+                self.drive().await;
+            }
+        });
+        accepted.await.map_err(crate::Error::damaged)?
+    }
+
+    /// Goes on with a run that was rebuilt. Its signals come first, so that a cancelled run does nothing more.
+    pub async fn carry_on(mut self) {
+        self.open_mailbox();
+        self.read_signals().await;
+        self.drive().await;
+    }
+
+    pub async fn drive(mut self) {
+        loop {
+            let mut turn = self.take_turn().await;
+            let leaves_memory = turn.leaves_memory;
+            if !self.commit_in_the_end(Arc::new(std::mem::take(&mut turn.commit))).await {
+                return;
+            }
+            self.act(turn);
+            if leaves_memory || !self.wait().await {
+                return;
+            }
+        }
+    }
+
+    async fn take_turn(&mut self) -> Turn {
+        self.sequencer.set_settings(self.engine.settings());
+        self.caller.take_if(|caller| caller.is_closed());
+        self.sequencer.set_caller_waits(self.caller.is_some());
+        let (mut turn, mut records, mut steps) = (Turn::default(), Vec::new(), 0..SLICE);
+        loop {
+            while steps.next().is_some() && self.sequencer.step(now()) {}
+            let mut output = self.sequencer.take_output();
+            if records.is_empty() { records = output.records } else { records.append(&mut output.records) }
+            let mut events = Vec::new();
+            for effect in output.effects {
+                self.prepare(effect, &mut turn, &mut events).await;
+            }
+            if events.is_empty() {
+                break;
+            }
+            events.into_iter().for_each(|event| self.sequencer.handle(event, now()));
+        }
+        let state = self.next_state(&turn);
+        turn.leaves_memory = matches!(state, Some(RunState::Ended(_) | RunState::Released { .. }));
+        self.add_own_write(&mut turn, &records, state).await;
+        turn
+    }
+
+    /// Moves into the commit whatever an effect writes: a child run, or a signal to another run.
+    async fn prepare(&mut self, effect: Effect, turn: &mut Turn, events: &mut Vec<Event>) {
+        let state = self.sequencer.state();
+        let call = match &effect {
+            Effect::Call(place, call) => Some((place, &call.inputs)),
+            Effect::CallChild(place, call) => Some((place, &call.inputs.value)),
+            _ => None,
+        };
+        if let Some((place, inputs)) = call {
+            // It may have been stopped in the very turn that began it.
+            if !state.slot(place).is_active() {
+                return;
+            }
+            let (workflow, action) = (&state.version.workflow_name, &state.program().actions[place.action].name);
+            if let Some(reply) = self.engine.shared.stand_in.as_ref().and_then(|reply| reply(workflow, action, inputs)) {
+                return events.push(Event::Concluded(place.clone(), reply));
+            }
+        }
+        let mut signal = |run, signal| turn.commit.signals.push(encode_signal(run, &signal, self.engine.keyring()));
+        match (effect, state.start.caller) {
+            (Effect::CancelChild(child), _) => signal(child, Signal::Cancel),
+            (Effect::Answer(answer), Caller::Parent(parent)) => signal(parent, Signal::ChildAnswered { child: state.run, answer }),
+            (Effect::CallChild(place, call), _) => match self.engine.start_child(state, self.journal.is_some(), place, call).await {
+                ChildStart::Stateless(child) => turn.stateless_children.push(child),
+                ChildStart::Stored { writes, news } => {
+                    turn.commit.runs.extend(writes);
+                    events.extend(news);
+                }
+            },
+            (effect, _) => turn.effects.push(effect),
+        }
+    }
+
+    /// Whether the run could go on elsewhere with nobody the worse for it.
+    fn is_movable(&self) -> bool {
+        self.journal.is_some() && self.caller.is_none() && self.sequencer.state().program().plan.kind == Kind::Stateful
+    }
+
+    fn is_handing_over(&self) -> bool {
+        self.is_movable() && self.engine.is_draining()
+    }
+
+    fn next_state(&self, turn: &Turn) -> Option<RunState> {
+        let state = self.sequencer.state();
+        if let Some(finish) = &state.finish {
+            let (status, started_at, cause) = (finish.status, state.start.at, state.cause_summary());
+            return Some(RunState::Ended(Ending { status, started_at, ended_at: finish.at, cause }));
+        }
+        let journal = self.journal.as_ref()?;
+        let (waiting_for, wake_at) = (self.sequencer.waiting_for(), self.sequencer.wakes_at());
+        if self.is_handing_over() && self.jobs.is_empty() {
+            return Some(RunState::Released { wake_at: now(), waiting_for });
+        }
+        let answers_now = turn.effects.iter().any(|effect| matches!(effect, Effect::Answer(_)));
+        let is_free = self.is_movable() || (answers_now && state.program().plan.kind == Kind::Stateful);
+        let waits_long = wake_at > after(now(), LONG_WAIT) && (self.waited_in_vain || !self.sequencer.expects_signal());
+        if is_free && waiting_for.is_some() && waits_long {
+            return Some(RunState::Released { wake_at, waiting_for });
+        }
+        let is_news = matches!(journal.author, Author::Creator(_)) || journal.waiting_for != waiting_for;
+        is_news.then_some(RunState::Held { worker: self.engine.shared.worker, waiting_for })
+    }
+
+    async fn add_own_write(&mut self, turn: &mut Turn, records: &[Record], next: Option<RunState>) {
+        let state = self.sequencer.state();
+        let Some(journal) = &mut self.journal else {
+            if let Some(RunState::Ended(ending)) = &next {
+                self.engine.note_stateless_end(&state.version, ending);
+            }
+            return;
+        };
+        if records.is_empty() && next.is_none() && self.consumed.is_empty() {
+            return;
+        }
+        if let Some(RunState::Held { waiting_for, .. }) = &next {
+            journal.waiting_for.clone_from(waiting_for);
+        }
+        let mut write = journal.write(state.run, &state.version, records, next);
+        write.consumed = std::mem::take(&mut self.consumed);
+        if state.finish.is_none() && journal.writer.wants_snapshot() {
+            write.entries.push(journal.writer.snapshot(&state.snapshot(), &mut write.blobs));
+        }
+        turn.commit.runs.push(write);
+
+        // Those that it no longer waits for, such as a child that has answered and goes on.
+        if state.finish.as_ref().is_some_and(|finish| finish.status == Status::Cancelled && state.terminate().is_none()) {
+            let children = self.engine.store().open_children(state.run).await.unwrap_or_default();
+            turn.commit.signals.extend(children.iter().map(|child| encode_signal(*child, &Signal::Cancel, self.engine.keyring())));
+        }
+        if !turn.leaves_memory {
+            self.open_mailbox();
+        }
+    }
+
+    async fn commit_and_act(&mut self, mut turn: Turn) -> Result<Committed> {
+        let committed = self.commit(Arc::new(std::mem::take(&mut turn.commit))).await?;
+        if matches!(committed, Committed::Done { .. }) {
+            self.act(turn);
+        }
+        Ok(committed)
+    }
+
+    async fn commit(&self, commit: Arc<Commit>) -> Result<Committed> {
+        if commit.runs.is_empty() && commit.signals.is_empty() && commit.trigger.is_none() {
+            return Ok(Committed::Done { refused: Vec::new(), wakes: false });
+        }
+        self.engine.commit(commit).await
+    }
+
+    /// An accepted run outlasts a fault of the store, such as a full disk. False when the run is no longer this worker's.
+    async fn commit_in_the_end(&self, commit: Arc<Commit>) -> bool {
+        let run = self.sequencer.state().run;
+        while *self.engine.shared.phase.borrow() != Phase::Stopped {
+            match self.commit(commit.clone()).await {
+                Ok(committed) => return matches!(committed, Committed::Done { .. }),
+                Err(error) => tracing::error!(%run, %error, "cannot record the run's progress; trying again"),
+            }
+            tokio::time::sleep(PAUSE_AFTER_STORE_FAULT).await;
+        }
+        false
+    }
+
+    fn act(&mut self, turn: Turn) {
+        // A call that is recorded but not made is made by the run's next owner.
+        let makes_calls = !turn.leaves_memory && !self.is_handing_over();
+        for effect in turn.effects {
+            match effect {
+                Effect::Call(place, call) if makes_calls => self.jobs.call(&self.engine, place, *call),
+                Effect::Abandon(place) => self.jobs.abandon(&place),
+                Effect::Unsubscribe(call) => super::jobs::unsubscribe(self.engine.busy(), *call),
+                Effect::Answer(answer) => _ = self.caller.take().map(|caller| caller.send(answer)),
+                Effect::Call(..) | Effect::CallChild(..) | Effect::CancelChild(_) => {}
+            }
+        }
+        for child in turn.stateless_children.into_iter().filter(|_| makes_calls) {
+            self.jobs.spawn(child.place.clone(), child.run(self.engine.busy()));
+        }
+    }
+
+    /// Until there is something to do. False when the worker has stopped.
+    async fn wait(&mut self) -> bool {
+        let until_timer = Duration::try_from(self.sequencer.wakes_at().duration_since(now())).unwrap_or_default();
+        let lingers = self.is_movable() && self.jobs.is_empty() && !self.waited_in_vain;
+        // A timer can't see the wall clock jump, so a long one is checked now and then.
+        let pause = until_timer.min(if lingers { LONG_WAIT / 2 } else { Duration::from_mins(1) });
+        let next_phase = if self.engine.is_draining() { Phase::Stopped } else { Phase::Draining };
+        let hands_over = self.is_handing_over() && self.jobs.is_empty();
+        let (mailbox, caller) = (&self.mailbox, &mut self.caller);
+        let signalled = async { if let Some(mailbox) = mailbox { mailbox.notified().await } else { std::future::pending().await } };
+        let caller_left = async { if let Some(caller) = caller { caller.closed().await } else { std::future::pending().await } };
+        let timer = async { if pause.is_zero() || hands_over { tokio::task::yield_now().await } else { tokio::time::sleep(pause).await } };
+
+        self.waited_in_vain = false;
+        tokio::select! {
+            biased;
+            () = signalled => self.read_signals().await,
+            Some(event) = self.jobs.next() => self.sequencer.handle(event, now()),
+            () = caller_left => self.caller_left(),
+            () = timer => self.waited_in_vain = lingers && !pause.is_zero(),
+            () = self.engine.reaches(next_phase) => return next_phase == Phase::Draining,
+        }
+        while let Some(event) = self.jobs.ready() {
+            self.sequencer.handle(event, now());
+        }
+        true
+    }
+
+    /// A stateless child lives only for its parent.
+    fn caller_left(&mut self) {
+        self.caller = None;
+        if self.sequencer.state().start.depth > 0 {
+            self.sequencer.handle(Event::Signal(Signal::Cancel), now());
+        }
+    }
+
+    fn open_mailbox(&mut self) {
+        if self.mailbox.is_none() {
+            let mailbox = self.mailbox.insert(Arc::default());
+            locked(&self.engine.shared.mailboxes).insert(self.sequencer.state().run, mailbox.clone());
+        }
+    }
+
+    async fn read_signals(&mut self) {
+        let run = self.sequencer.state().run;
+        let signals = match self.engine.store().signals(run).await {
+            Ok(signals) => signals,
+            Err(error) => {
+                tracing::error!(%run, %error, "cannot read the run's signals; trying again");
+                tokio::time::sleep(PAUSE_AFTER_STORE_FAULT).await;
+                return self.mailbox.iter().for_each(|mailbox| mailbox.notify_one());
+            }
+        };
+        for (id, body) in signals {
+            self.consumed.push(id);
+            match decode_signal(&body, self.engine.keyring()) {
+                Ok(signal) => self.sequencer.handle(Event::Signal(signal), now()),
+                Err(error) => tracing::error!(%run, %error, "a signal can't be read, and is dropped"),
+            }
+        }
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        let Some(own) = &self.mailbox else { return };
+        let (run, mut mailboxes) = (self.sequencer.state().run, locked(&self.engine.shared.mailboxes));
+        // The run may have been claimed again already.
+        if mailboxes.get(&run).is_some_and(|mailbox| Arc::ptr_eq(mailbox, own)) {
+            mailboxes.remove(&run);
+        }
+    }
+}
