@@ -28,6 +28,6 @@ CREATE TABLE versions (
     comment     TEXT,
     created_at  INTEGER NOT NULL,
     parameters  BLOB NOT NULL,        -- sealed
-    source      TEXT NOT NULL,
+    source      BLOB NOT NULL,        -- sealed, since a definition may hold credentials
     UNIQUE (workflow_id, number)
 ) STRICT;

@@ -13,7 +13,6 @@ CREATE TABLE runs (
     failed_action    TEXT,
     error_code       TEXT,
     error_message    TEXT,
-    failed_child_id  INTEGER,             -- the child run behind the failed action
     caller_run_id    INTEGER,             -- the run whose Workflow action started this one
     caller_action    TEXT,
     parent_run_id    INTEGER,             -- the run that this one resubmits

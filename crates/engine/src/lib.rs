@@ -27,6 +27,6 @@ pub use history::{ActionView, History, Iteration};
 pub use keyring::Keyring;
 pub use operation::Operations;
 pub use program::Answers;
-pub use record::{Answer, Attempt, Finish, Payload, Place, RawBody, Secrecy, Start};
+pub use record::{Answer, Attempt, Finish, Payload, Place, RawBody, Secrecy, Start, derived_id};
 pub use resubmit::{Preview, PreviewedAction, Resubmit, ResumeFrom, Resumption, VersionChoice};
 pub use worker::{Callback, CallbackUrl, Config, Engine, Fired, Firing, StandIn, Started, TriggerScope};

@@ -117,8 +117,6 @@ pub struct Cause {
     pub action: Option<String>,
     pub code: String,
     pub message: String,
-    /// The child run that the action called.
-    pub child: Option<RunId>,
 }
 
 /// One row of a run's journal.

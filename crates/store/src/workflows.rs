@@ -72,8 +72,8 @@ pub struct WorkflowChange {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct NewVersion {
-    pub source: String,
-    /// Sealed.
+    /// Sealed, as are the parameters.
+    pub source: Vec<u8>,
     pub parameters: Vec<u8>,
     pub author: String,
     pub comment: Option<String>,

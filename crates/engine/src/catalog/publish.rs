@@ -48,6 +48,8 @@ pub enum Expect {
 pub struct Published {
     pub name: String,
     pub change: Change,
+    /// The number of the version that serves afterwards.
+    pub version: Option<u32>,
     pub problems: Vec<Problem>,
 }
 
@@ -105,7 +107,11 @@ impl Engine {
                     outcome
                 }
             };
-            outcomes.push(Published { name: submission.name.clone(), change, problems: compiled.problems });
+            let version = match change {
+                Change::Created | Change::Changed => Some(self.last_number(&registry, &submission.name).await? + 1),
+                _ => registry.get(&submission.name).and_then(|current| current.version.number),
+            };
+            outcomes.push(Published { name: submission.name.clone(), change, version, problems: compiled.problems });
         }
         let any_refused = outcomes.iter().any(|outcome| matches!(outcome.change, Change::Refused(_)));
         if release.dry_run || (any_refused && release.origin != Origin::Project) {
@@ -118,6 +124,12 @@ impl Engine {
             self.save(&changes, &properties, settings).await?;
         }
         Ok(outcomes)
+    }
+
+    /// A deleted workflow's numbers count too.
+    async fn last_number(&self, registry: &Registry, name: &str) -> Result<u32> {
+        let Some(workflow) = registry.id_of(name) else { return Ok(0) };
+        Ok(self.store().versions(workflow, None, 1).await?.first().and_then(|last| last.number).unwrap_or(0))
     }
 
     /// A workflow that the release doesn't name may have lost its file, or use a parameter that has changed.
@@ -148,7 +160,7 @@ impl Engine {
     }
 
     fn new_version(&self, source: &str, parameters: &Parameters, author: &str, comment: Option<String>) -> NewVersion {
-        NewVersion { source: source.to_owned(), parameters: self.seal_json(parameters), author: author.to_owned(), comment }
+        NewVersion { source: self.keyring().seal(source.as_bytes()), parameters: self.seal_json(parameters), author: author.to_owned(), comment }
     }
 
     fn seal_json(&self, value: &impl serde::Serialize) -> Vec<u8> {

@@ -125,7 +125,7 @@ impl Registry {
                 Some(known) => Arc::new(Workflow::new(row, known.version.clone(), &registry.settings, keyring)?),
                 None => {
                     let stored = store.version(id).await?.ok_or(Error::NoVersion)?;
-                    let version = compile(stored, row, keyring, &environment)?;
+                    let version = Arc::new(Version::new(stored, &row.identity, keyring, &environment)?);
                     Arc::new(Workflow::new(row, version, &registry.settings, keyring)?)
                 }
             };
@@ -159,11 +159,6 @@ pub(super) fn environment(settings: &Settings, workflows: Vec<String>) -> Enviro
     Environment { host: (*settings.host).clone(), workflows: Some(workflows), parameters: Some(parameters) }
 }
 
-fn compile(stored: store::Version, of: &store::Workflow, keyring: &Keyring, against: &Environment) -> Result<Arc<Version>> {
-    let parameters = serde_json::from_slice(&keyring.unseal(&stored.content.parameters)?).map_err(Error::damaged)?;
-    Version::new(stored, &of.identity, parameters, against).map(Arc::new)
-}
-
 impl Engine {
     pub fn workflow(&self, name: &str) -> Option<Arc<Workflow>> {
         self.shared.registry.borrow().get(name).cloned()
@@ -194,7 +189,7 @@ impl Engine {
     fn compile_stored(&self, stored: store::Version) -> Result<Arc<Version>> {
         let registry = self.registry();
         let row = registry.stored.values().find(|row| row.id == stored.workflow).ok_or(Error::NoVersion)?;
-        compile(stored, row, self.keyring(), &registry.environment())
+        Version::new(stored, &row.identity, self.keyring(), &registry.environment()).map(Arc::new)
     }
 
     pub async fn set_enabled(&self, name: &str, enabled: bool) -> Result<()> {

@@ -9,7 +9,7 @@ use super::Settings;
 use crate::operation::Origin;
 use crate::program::{Answers, Program};
 use crate::record::{Payload, Secrecy};
-use crate::{Error, Result};
+use crate::{Error, Keyring, Result};
 
 pub type Parameters = serde_json::Map<String, serde_json::Value>;
 
@@ -43,17 +43,19 @@ enum ParameterValue {
 }
 
 impl Version {
-    pub fn new(stored: store::Version, of: &Identity, parameters: Parameters, environment: &Environment) -> Result<Self> {
-        let wdl::Compiled { plan, problems } = wdl::compile(&stored.content.source, environment);
+    pub fn new(stored: store::Version, of: &Identity, keyring: &Keyring, against: &Environment) -> Result<Self> {
+        let source = String::from_utf8(keyring.unseal(&stored.content.source)?).map_err(Error::damaged)?;
+        let parameters = serde_json::from_slice(&keyring.unseal(&stored.content.parameters)?).map_err(Error::damaged)?;
+        let wdl::Compiled { plan, problems } = wdl::compile(&source, against);
         // What was valid once must go on running, though a limit has been lowered or a child removed since.
-        let plan = plan.map_or_else(|| wdl::plan_of(&stored.content.source), Ok).map_err(Error::Invalid)?;
+        let plan = plan.map_or_else(|| wdl::plan_of(&source), Ok).map_err(Error::Invalid)?;
         Ok(Self {
             id: stored.id,
             workflow: stored.workflow,
             workflow_name: of.name.as_str().into(),
             public_id: of.public_id.as_str().into(),
             number: stored.number,
-            source: stored.content.source,
+            source,
             author: stored.content.author,
             comment: stored.content.comment,
             created_at: stored.created_at,

@@ -43,7 +43,7 @@ pub struct Config {
 }
 
 /// Gives the signed address that `listCallbackUrl()` returns.
-pub type CallbackUrl = Arc<dyn Fn(&Workflow, Callback<'_>) -> String + Send + Sync>;
+pub type CallbackUrl = Arc<dyn Fn(&Keyring, &Workflow, Callback<'_>) -> String + Send + Sync>;
 
 /// Asked before every call, with the workflow's name, the action's name and its inputs. A reply replaces the call.
 /// With one of these, a workflow may be run although Millrace lacks some of its actions.

@@ -78,8 +78,8 @@ impl Runner {
         if version.program.actions.iter().any(|action| action.is_webhook())
             && let Some(workflow) = engine.workflow(&version.workflow_name)
         {
-            let url = engine.shared.callback_url.clone();
-            sequencer.set_callback_urls(Box::new(move |action, indexes| url(&workflow, Callback::Action { run, action, indexes })));
+            let (url, keyring) = (engine.shared.callback_url.clone(), engine.keyring().clone());
+            sequencer.set_callback_urls(Box::new(move |action, indexes| url(&keyring, &workflow, Callback::Action { run, action, indexes })));
         }
         let (jobs, consumed) = (Jobs::default(), Vec::new());
         Self { engine, sequencer, journal, caller, jobs, mailbox: None, consumed, waited_in_vain: false }

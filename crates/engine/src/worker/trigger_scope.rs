@@ -78,6 +78,6 @@ impl Context for TriggerScope<'_> {
 
     fn callback_url(&self) -> Option<Value> {
         let workflow = self.engine.workflow(&self.version.workflow_name)?;
-        Some((self.engine.shared.callback_url)(&workflow, Callback::Trigger { name: self.name() }).into())
+        Some((self.engine.shared.callback_url)(self.engine.keyring(), &workflow, Callback::Trigger { name: self.name() }).into())
     }
 }

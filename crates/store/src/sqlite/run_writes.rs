@@ -62,7 +62,7 @@ pub async fn apply(connection: &mut SqliteConnection, writes: &[&RunWrite], sign
 
 async fn insert_runs(connection: &mut SqliteConnection, created: &[(&RunWrite, &NewRun)]) -> Result<()> {
     let head = "INSERT INTO runs (run_id, workflow_id, version_id, status, started_at, ended_at, tracking_id, is_test,
-                                  trigger, scheduled_at, failed_action, error_code, error_message, failed_child_id,
+                                  trigger, scheduled_at, failed_action, error_code, error_message,
                                   caller_run_id, caller_action) ";
     insert(connection, head, created, |row, (write, new_run)| {
         let status = match &write.state {
@@ -78,7 +78,6 @@ async fn insert_runs(connection: &mut SqliteConnection, created: &[(&RunWrite, &
         row.push_bind(&new_run.trigger).push_bind(new_run.scheduled_at.map(|at| at.as_microsecond()));
         row.push_bind(cause.and_then(|cause| cause.action.as_ref()));
         row.push_bind(cause.map(|cause| &cause.code)).push_bind(cause.map(|cause| &cause.message));
-        row.push_bind(cause.and_then(|cause| cause.child).map(|child| child.0));
         row.push_bind(new_run.caller.as_ref().map(|caller| caller.run.0));
         row.push_bind(new_run.caller.as_ref().map(|caller| &caller.action));
     })
@@ -174,8 +173,7 @@ async fn end(connection: &mut SqliteConnection, ended: &[(RunId, &Ending)]) -> R
     for (run, ending) in ended {
         let cause = ending.cause.as_ref();
         sqlx::query(
-            "UPDATE runs SET status = ?, ended_at = ?, failed_action = ?, error_code = ?, error_message = ?,
-                             failed_child_id = ?
+            "UPDATE runs SET status = ?, ended_at = ?, failed_action = ?, error_code = ?, error_message = ?
              WHERE run_id = ?",
         )
         .bind(ending.status.as_str())
@@ -183,7 +181,6 @@ async fn end(connection: &mut SqliteConnection, ended: &[(RunId, &Ending)]) -> R
         .bind(cause.and_then(|cause| cause.action.as_ref()))
         .bind(cause.map(|cause| &cause.code))
         .bind(cause.map(|cause| &cause.message))
-        .bind(cause.and_then(|cause| cause.child).map(|child| child.0))
         .bind(run.0)
         .execute(&mut *connection)
         .await?;

@@ -107,7 +107,6 @@ fn cause_from(row: &SqliteRow) -> Result<Option<Cause>> {
         action: row.try_get("failed_action")?,
         code,
         message: row.try_get("error_message")?,
-        child: row.try_get::<Option<i64>, _>("failed_child_id")?.map(RunId),
     }))
 }
 

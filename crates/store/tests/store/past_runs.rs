@@ -18,7 +18,7 @@ pub fn ending(status: Status, started_at: Timestamp, cause: Option<Cause>) -> Ru
 }
 
 pub fn cause(action: &str, code: &str, message: &str) -> Option<Cause> {
-    Some(Cause { action: Some(action.into()), code: code.into(), message: message.into(), child: None })
+    Some(Cause { action: Some(action.into()), code: code.into(), message: message.into() })
 }
 
 /// A run that has yet to be stored.
