@@ -29,7 +29,9 @@ pub enum Error {
     Store(#[from] store::Error),
     #[error("Stored data can't be read: {0}.")]
     Damaged(String),
-    #[error("The secret key is not the one that this store was sealed with. Restore the key file or MILLRACE_SECRET_KEY.")]
+    #[error(
+        "The secret key is not the one that this store was sealed with. Restore the key file or MILLRACE_SECRET_KEY."
+    )]
     WrongKey,
 }
 

@@ -71,11 +71,22 @@ pub struct RunOrigin {
 pub enum Outcome {
     Done(Reply),
     /// A failure that the retry policy may try again, after the wait that the other side asked for, if any.
-    Retryable { reply: Reply, after: Option<Duration> },
+    Retryable {
+        reply: Reply,
+        after: Option<Duration>,
+    },
     /// Still going on elsewhere: call again with this state. The wait is durable.
-    Pending { state: Value, after: Duration },
+    Pending {
+        state: Value,
+        after: Duration,
+    },
     /// The answer to [`Purpose::Poll`]. `fired` is the operation's own verdict, which a trigger condition may replace.
-    Polled { reply: Reply, fired: bool, state: Option<Value>, after: Option<Duration> },
+    Polled {
+        reply: Reply,
+        fired: bool,
+        state: Option<Value>,
+        after: Option<Duration>,
+    },
 }
 
 /// How a call ended.

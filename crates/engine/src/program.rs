@@ -137,9 +137,9 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
     let action = &plan.actions[id];
     let compile = |template: Option<&Template>| Compiled::new(template.unwrap_or(&Template::NULL), Some(plan));
     let (subject, count, timeout) = match &action.step {
-        Step::If { condition: subject, .. } | Step::Switch { on: subject, .. } | Step::Foreach { items: subject, .. } => {
-            (Some(subject), None, None)
-        }
+        Step::If { condition: subject, .. }
+        | Step::Switch { on: subject, .. }
+        | Step::Foreach { items: subject, .. } => (Some(subject), None, None),
         Step::Until { condition, count, timeout, .. } => (Some(condition), count.as_ref(), timeout.as_ref()),
         _ => (None, None, action.timeout.as_ref()),
     };
@@ -171,7 +171,11 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
         count: compile(count),
         timeout: compile(timeout),
         tracked: action.tracked_properties.as_ref().map(|tracked| compile(Some(tracked))),
-        data: if let Step::Data(operation) = action.step { Some(DataAction::new(operation, action, plan)) } else { None },
+        data: if let Step::Data(operation) = action.step {
+            Some(DataAction::new(operation, action, plan))
+        } else {
+            None
+        },
     }
 }
 
@@ -199,7 +203,9 @@ fn mark_loops_read_afterwards(plan: &Plan, actions: &mut [Action]) {
 fn compile_trigger(plan: &Plan, trigger: &plan::Trigger) -> Trigger {
     let compile = |template: &Template| Compiled::new(template, Some(plan));
     let schema = match &trigger.source {
-        TriggerSource::Request { schema, .. } if trigger.settings.has_option("EnableSchemaValidation") => schema.as_ref(),
+        TriggerSource::Request { schema, .. } if trigger.settings.has_option("EnableSchemaValidation") => {
+            schema.as_ref()
+        }
         _ => None,
     };
     Trigger {

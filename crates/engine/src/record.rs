@@ -152,10 +152,16 @@ pub enum Opening {
     /// A Foreach, whose inputs are its items.
     Items,
     /// An Until.
-    Passes { count: u32, deadline: Timestamp },
+    Passes {
+        count: u32,
+        deadline: Timestamp,
+    },
     Delay(Timestamp),
     /// `credentials` holds the members of the inputs that were masked, and is always sealed.
-    Call { deadline: Option<Timestamp>, credentials: Option<Value> },
+    Call {
+        deadline: Option<Timestamp>,
+        credentials: Option<Value>,
+    },
 }
 
 /// Something that happened to a call before its end.
@@ -163,10 +169,16 @@ pub enum Opening {
 pub enum CallStep {
     Failed(Arc<Attempt>),
     /// The work goes on elsewhere, and is asked about again at `at`. The state is always sealed.
-    Pending { state: Value, at: Timestamp },
+    Pending {
+        state: Value,
+        at: Timestamp,
+    },
     /// A webhook's subscription, with the reply to it.
     Subscribed(Option<Payload>),
-    Child { run: RunId, workflow: Text },
+    Child {
+        run: RunId,
+        workflow: Text,
+    },
 }
 
 /// A try that will be followed by another.

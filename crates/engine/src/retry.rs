@@ -25,7 +25,9 @@ pub fn wait_before(
         RetryPolicy::None => return None,
         RetryPolicy::Default => (defaults.retry_count, exponential(defaults.retry_interval, None, None)),
         RetryPolicy::Fixed { count, interval } => (count, interval),
-        RetryPolicy::Exponential { count, interval, minimum, maximum } => (count, exponential(interval, minimum, maximum)),
+        RetryPolicy::Exponential { count, interval, minimum, maximum } => {
+            (count, exponential(interval, minimum, maximum))
+        }
     };
     (retries_so_far < count).then(|| asked.map_or(wait, |asked| asked.min(LONGEST_WAIT)))
 }

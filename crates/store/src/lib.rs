@@ -34,7 +34,10 @@ pub use workers::*;
 pub use workflows::*;
 
 /// Every concern of the store. Each database implements each of them.
-pub trait Store: Access + Bulk + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static {}
+pub trait Store:
+    Access + Bulk + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static
+{
+}
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

@@ -103,7 +103,9 @@ impl Engine {
                     };
                     let before = (change.origin, change.enabled);
                     (change.origin, change.enabled) = (release.origin, submission.enabled.unwrap_or(change.enabled));
-                    changes.extend((outcome != Change::Unchanged || before != (change.origin, change.enabled)).then_some(change));
+                    changes.extend(
+                        (outcome != Change::Unchanged || before != (change.origin, change.enabled)).then_some(change),
+                    );
                     outcome
                 }
             };
@@ -133,7 +135,12 @@ impl Engine {
     }
 
     /// A workflow that the release doesn't name may have lost its file, or use a parameter that has changed.
-    fn changes_to_the_others(&self, release: &Release, registry: &Registry, settings: &Settings) -> Vec<WorkflowChange> {
+    fn changes_to_the_others(
+        &self,
+        release: &Release,
+        registry: &Registry,
+        settings: &Settings,
+    ) -> Vec<WorkflowChange> {
         let others = registry.iter().filter(|workflow| !names(release, &workflow.name));
         let changes = others.filter_map(|workflow| match workflow.origin {
             Origin::Project if release.origin == Origin::Project => {
@@ -150,7 +157,14 @@ impl Engine {
     }
 
     /// It has a new version unless the source and the parameters that it uses are those that serve already.
-    fn change_to(&self, name: &str, source: &str, plan: &Plan, release: &Release, settings: &Settings) -> WorkflowChange {
+    fn change_to(
+        &self,
+        name: &str,
+        source: &str,
+        plan: &Plan,
+        release: &Release,
+        settings: &Settings,
+    ) -> WorkflowChange {
         let registry = self.registry();
         let parameters = used_parameters(plan, &settings.configuration.parameters);
         let current = registry.get(name).map(|workflow| &workflow.version);
@@ -160,7 +174,12 @@ impl Engine {
     }
 
     fn new_version(&self, source: &str, parameters: &Parameters, author: &str, comment: Option<String>) -> NewVersion {
-        NewVersion { source: self.keyring().seal(source.as_bytes()), parameters: self.seal_json(parameters), author: author.to_owned(), comment }
+        NewVersion {
+            source: self.keyring().seal(source.as_bytes()),
+            parameters: self.seal_json(parameters),
+            author: author.to_owned(),
+            comment,
+        }
     }
 
     fn seal_json(&self, value: &impl serde::Serialize) -> Vec<u8> {
@@ -170,12 +189,16 @@ impl Engine {
     /// Stores a source as a version that has no number and never serves.
     pub(crate) async fn save_draft(&self, name: &str, source: &str, author: &str) -> Result<Arc<Version>> {
         if !is_workflow_name(name) {
-            return Err(Error::bad_request("InvalidWorkflowName", format!("'{name}' can't be the name of a workflow.")));
+            return Err(Error::bad_request(
+                "InvalidWorkflowName",
+                format!("'{name}' can't be the name of a workflow."),
+            ));
         }
         let _publishing = self.shared.publishing.lock().await;
         let registry = self.registry();
         let Compiled { plan, problems } = self.validate(source);
-        let parameters = used_parameters(&plan.ok_or(Error::Invalid(problems))?, &registry.settings.configuration.parameters);
+        let parameters =
+            used_parameters(&plan.ok_or(Error::Invalid(problems))?, &registry.settings.configuration.parameters);
         let identity = registry.unchanged(name, self.keyring()).identity;
         let id = self.store().save_draft(&identity, &self.new_version(source, &parameters, author, None)).await?;
         self.reload(registry.settings.clone()).await?;
@@ -192,7 +215,8 @@ fn compile_all(release: &Release, registry: &Registry, settings: &Settings) -> V
         let against = environment(settings, callable.clone());
         let compiled: Vec<_> = release.workflows.iter().map(|new| wdl::compile(&new.source, &against)).collect();
         let invalid = release.workflows.iter().zip(&compiled).filter(|(_, compiled)| !compiled.is_valid());
-        let absent: Vec<&String> = invalid.map(|(new, _)| &new.name).filter(|name| registry.get(name).is_none()).collect();
+        let absent: Vec<&String> =
+            invalid.map(|(new, _)| &new.name).filter(|name| registry.get(name).is_none()).collect();
         let before = callable.len();
         callable.retain(|name| !absent.contains(&name));
         if callable.len() == before || release.workflows.len() == 1 {
@@ -225,5 +249,7 @@ fn names(release: &Release, name: &str) -> bool {
 /// A name is also a folder's, in an export, and a segment of an address.
 fn is_workflow_name(name: &str) -> bool {
     let is_allowed = |letter: char| letter.is_alphanumeric() || "-_.() ".contains(letter);
-    (1..=LONGEST_NAME).contains(&name.chars().count()) && name.chars().all(is_allowed) && name.trim_matches(['.', ' ']) == name
+    (1..=LONGEST_NAME).contains(&name.chars().count())
+        && name.chars().all(is_allowed)
+        && name.trim_matches(['.', ' ']) == name
 }

@@ -54,13 +54,16 @@ impl Workflow {
     fn new(row: &store::Workflow, version: Arc<Version>, settings: &Settings, keyring: &Keyring) -> Result<Self> {
         let name = row.identity.name.as_str();
         let keys = keyring.unseal(&row.identity.access_keys)?;
-        let keys = keys.split_at_checked(KEY_LENGTH).ok_or_else(|| Error::damaged("a workflow's keys are too short"))?;
+        let keys =
+            keys.split_at_checked(KEY_LENGTH).ok_or_else(|| Error::damaged("a workflow's keys are too short"))?;
         Ok(Self {
             id: row.id,
             name: name.into(),
             public_id: row.identity.public_id.as_str().into(),
             origin: row.origin,
-            enabled: row.enabled && row.origin != Origin::Removed && !settings.workflow_has(name, "FlowState", "Disabled"),
+            enabled: row.enabled
+                && row.origin != Origin::Removed
+                && !settings.workflow_has(name, "FlowState", "Disabled"),
             created_at: row.created_at,
             changed_at: row.changed_at,
             keeps_history: version.plan().kind == Kind::Stateful
@@ -113,7 +116,12 @@ impl Registry {
     }
 
     /// Reads the store, keeping whatever is unchanged since `earlier`.
-    pub(crate) async fn load(store: &dyn Store, keyring: &Keyring, settings: Arc<Settings>, earlier: &Self) -> Result<Self> {
+    pub(crate) async fn load(
+        store: &dyn Store,
+        keyring: &Keyring,
+        settings: Arc<Settings>,
+        earlier: &Self,
+    ) -> Result<Self> {
         let rows = store.workflows().await?.into_iter().map(|row| (row.identity.name.to_lowercase(), row));
         let mut registry = Self { settings, serving: BTreeMap::new(), stored: rows.collect() };
         let environment = registry.environment();
@@ -219,10 +227,16 @@ impl Engine {
         let _publishing = self.shared.publishing.lock().await;
         let workflow = self.workflow(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?;
         if workflow.origin == Origin::Project {
-            return Err(Error::conflict("WorkflowFromProject", "It comes from the project folder. Remove its file first."));
+            return Err(Error::conflict(
+                "WorkflowFromProject",
+                "It comes from the project folder. Remove its file first.",
+            ));
         }
         if !self.store().delete_workflow(workflow.id).await? {
-            return Err(Error::conflict("WorkflowHasOpenRuns", "It has open runs. Cancel them, or wait for them to end."));
+            return Err(Error::conflict(
+                "WorkflowHasOpenRuns",
+                "It has open runs. Cancel them, or wait for them to end.",
+            ));
         }
         self.reload(self.registry().settings.clone()).await
     }

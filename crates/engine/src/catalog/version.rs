@@ -45,7 +45,8 @@ enum ParameterValue {
 impl Version {
     pub fn new(stored: store::Version, of: &Identity, keyring: &Keyring, against: &Environment) -> Result<Self> {
         let source = String::from_utf8(keyring.unseal(&stored.content.source)?).map_err(Error::damaged)?;
-        let parameters = serde_json::from_slice(&keyring.unseal(&stored.content.parameters)?).map_err(Error::damaged)?;
+        let parameters =
+            serde_json::from_slice(&keyring.unseal(&stored.content.parameters)?).map_err(Error::damaged)?;
         let wdl::Compiled { plan, problems } = wdl::compile(&source, against);
         // What was valid once must go on running, though a limit has been lowered or a child removed since.
         let plan = plan.map_or_else(|| wdl::plan_of(&source), Ok).map_err(Error::Invalid)?;
@@ -97,7 +98,14 @@ impl Version {
     /// Who is calling, outside any run.
     pub fn origin(&self, operation: Text) -> Origin {
         let (workflow, workflow_id) = (self.workflow_name.clone(), self.public_id.clone());
-        Origin { workflow, workflow_id, version: self.number.unwrap_or(0), kind: self.plan().kind, operation, run: None }
+        Origin {
+            workflow,
+            workflow_id,
+            version: self.number.unwrap_or(0),
+            kind: self.plan().kind,
+            operation,
+            run: None,
+        }
     }
 
     pub(crate) fn parameter(&self, parameter: usize, settings: &Settings) -> Option<Payload> {

@@ -46,11 +46,10 @@ impl Decoder<'_, '_> {
             tag::STARTED => Record::Started(Arc::new(self.start()?)),
             tag::BEGAN => Record::Began(Arc::new(self.began()?)),
             tag::PROGRESSED => Record::Progressed(self.place()?, self.step()?),
-            tag::ITERATED => Record::Iterated(self.place()?, IterationMark {
-                at: self.time()?,
-                index: self.input.unsigned()?,
-                status: self.status()?,
-            }),
+            tag::ITERATED => Record::Iterated(
+                self.place()?,
+                IterationMark { at: self.time()?, index: self.input.unsigned()?, status: self.status()? },
+            ),
             tag::ENDED => Record::Ended(Arc::new(self.ended()?)),
             tag::FINISHED => Record::Finished(Arc::new(Finish {
                 at: self.time()?,
@@ -59,10 +58,13 @@ impl Decoder<'_, '_> {
                 error: self.optional(Self::fault)?,
                 outputs: self.optional(Self::payload)?,
             })),
-            tag::INHERITED => Record::Inherited(self.place()?, Inheritance {
-                key_of: self.optional(Self::run)?,
-                child: self.optional(|this| Ok((this.run()?, VersionId(this.input.signed()?))))?,
-            }),
+            tag::INHERITED => Record::Inherited(
+                self.place()?,
+                Inheritance {
+                    key_of: self.optional(Self::run)?,
+                    child: self.optional(|this| Ok((this.run()?, VersionId(this.input.signed()?))))?,
+                },
+            ),
             tag::TALLIED => Record::Tallied(self.place()?, self.list(|this| this.input.choice(&STATUSES))?),
             tag::VALUED => Record::Valued(self.variable()?, self.payload()?),
             _ => return Err(malformed()),
@@ -110,9 +112,14 @@ impl Decoder<'_, '_> {
                 Opening::Block(self.program.branch(place.action, name).ok_or_else(|| unknown("branch", name))?)
             }
             1 => Opening::Items,
-            2 => Opening::Passes { count: self.input.signed()?.try_into().map_err(|_| malformed())?, deadline: self.time()? },
+            2 => Opening::Passes {
+                count: self.input.signed()?.try_into().map_err(|_| malformed())?,
+                deadline: self.time()?,
+            },
             3 => Opening::Delay(self.time()?),
-            4 => Opening::Call { deadline: self.optional(Self::time)?, credentials: self.optional(Self::sealed_value)? },
+            4 => {
+                Opening::Call { deadline: self.optional(Self::time)?, credentials: self.optional(Self::sealed_value)? }
+            }
             _ => return Err(malformed()),
         };
         Ok(Began { place, at, inputs, opening })

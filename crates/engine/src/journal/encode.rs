@@ -104,9 +104,12 @@ impl Encoder<'_> {
 
     fn ended(&mut self, ended: &Ended) {
         self.place(&ended.place).time(ended.at).out().choice(&STATUSES, Some(ended.status));
-        self.text(&ended.code).optional(ended.error.as_ref(), Self::fault).optional(ended.inputs.as_ref(), Self::payload);
+        self.text(&ended.code)
+            .optional(ended.error.as_ref(), Self::fault)
+            .optional(ended.inputs.as_ref(), Self::payload);
         let outputs_are_inputs = ended.inputs.as_ref().zip(ended.outputs.as_ref()).is_some_and(|(inputs, outputs)| {
-            inputs.secrecy == outputs.secrecy && address(&inputs.value).is_some_and(|at| address(&outputs.value) == Some(at))
+            inputs.secrecy == outputs.secrecy
+                && address(&inputs.value).is_some_and(|at| address(&outputs.value) == Some(at))
         });
         if !outputs_are_inputs {
             self.tag(0).optional(ended.outputs.as_ref(), Self::payload);

@@ -78,7 +78,9 @@ impl<'a> ValueReader<'a> {
             tag::FLOAT => Value::Float(f64::from_le_bytes(input.array()?)),
             tag::DECIMAL => Value::Decimal(Decimal::deserialize(input.array()?)),
             tag::STRING => input.text()?.into(),
-            tag::ARRAY => (0..input.count()?).map(|_| self.nested(input, depth_left)).collect::<Result<Vec<_>>>()?.into(),
+            tag::ARRAY => {
+                (0..input.count()?).map(|_| self.nested(input, depth_left)).collect::<Result<Vec<_>>>()?.into()
+            }
             tag::OBJECT => self.object(input, depth_left)?,
             tag::EARLIER => {
                 let position = self.table.len().checked_sub(input.unsigned()?);

@@ -39,7 +39,9 @@ pub fn shareable_parts(value: &Value, visit: &mut impl FnMut(&Value)) -> usize {
     let weight = 2 + match value {
         Value::String(text) => text.len(),
         Value::Array(elements) => elements.iter().map(|element| shareable_parts(element, visit)).sum(),
-        Value::Object(members) => members.iter().map(|(name, member)| name.len() + shareable_parts(member, visit)).sum(),
+        Value::Object(members) => {
+            members.iter().map(|(name, member)| name.len() + shareable_parts(member, visit)).sum()
+        }
         _ => 0,
     };
     if weight >= KEPT_FROM {

@@ -50,7 +50,12 @@ impl TryFrom<store::Operation> for BulkOperation {
 
 impl Engine {
     /// Answers once the selection is on disk. With a `key` that was used before, it answers with that operation.
-    pub async fn start_bulk(&self, request: &BulkRequest, selection: Selection, key: Option<&str>) -> Result<OperationId> {
+    pub async fn start_bulk(
+        &self,
+        request: &BulkRequest,
+        selection: Selection,
+        key: Option<&str>,
+    ) -> Result<OperationId> {
         if let Some(key) = key
             && let Some(first) = self.store().operation_with_key(key).await?
         {

@@ -62,9 +62,8 @@ impl Engine {
     /// A workflow's own setting wins over the global one. As on Azure, their names ignore case.
     fn retention(&self, workflow: Option<&str>) -> Result<SignedDuration, InvalidRetention> {
         let registry = self.registry();
-        let setting = |wanted: &str| {
-            registry.settings.app_settings.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted))
-        };
+        let setting =
+            |wanted: &str| registry.settings.app_settings.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
         let own = workflow.and_then(|name| setting(&format!("Workflows.{name}.RuntimeConfiguration.RetentionInDays")));
         let days = match own.or_else(|| setting(GLOBAL_SETTING)) {
             Some((name, value)) => {

@@ -119,7 +119,8 @@ impl Engine {
         runs.sort_unstable();
         runs.dedup();
         if runs.len() > MOST_SELECTED {
-            let message = format!("One operation takes at most {MOST_SELECTED} runs. Narrow the selection, by time say.");
+            let message =
+                format!("One operation takes at most {MOST_SELECTED} runs. Narrow the selection, by time say.");
             return Err(Error::BadRequest { code: "SelectionTooLarge", message });
         }
         Ok(runs)
@@ -129,7 +130,8 @@ impl Engine {
     async fn called_by_failures(&self, selected: &HashMap<RunId, Standing>) -> Result<HashSet<RunId>> {
         let is_selected_failure = |run| selected.get(&run).is_some_and(|standing| standing.status.is_failure());
         let mut covered = HashSet::new();
-        let mut climbing: Vec<(RunId, RunId)> = selected.values().filter_map(|run| Some((run.run, run.caller?))).collect();
+        let mut climbing: Vec<(RunId, RunId)> =
+            selected.values().filter_map(|run| Some((run.run, run.caller?))).collect();
         while !climbing.is_empty() {
             covered.extend(climbing.extract_if(.., |(_, above)| is_selected_failure(*above)).map(|(run, _)| run));
             let callers = self.standings(&climbing.iter().map(|(_, above)| *above).collect::<Vec<_>>()).await?;

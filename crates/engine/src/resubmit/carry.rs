@@ -63,13 +63,18 @@ impl Resumption {
 
     pub fn into_records(self, start: Start, now: Timestamp) -> Vec<Record> {
         let started = Record::Started(Arc::new(Start { trigger: self.trigger, at: now, ..start }));
-        let inherited = self.inherited.iter().filter_map(|(place, what)| Some(Record::Inherited(self.moved(place)?, *what)));
+        let inherited =
+            self.inherited.iter().filter_map(|(place, what)| Some(Record::Inherited(self.moved(place)?, *what)));
         let kept = self.kept.iter().map(|record| match record {
             // An Until's time limit starts anew, or the one that has passed would end it at once.
             Record::Began(began) => match began.opening {
                 Opening::Passes { count, deadline } => {
                     let deadline = now.checked_add(deadline.duration_since(began.at)).unwrap_or(Timestamp::MAX);
-                    Record::Began(Arc::new(Began { at: now, opening: Opening::Passes { count, deadline }, ..Began::clone(began) }))
+                    Record::Began(Arc::new(Began {
+                        at: now,
+                        opening: Opening::Passes { count, deadline },
+                        ..Began::clone(began)
+                    }))
                 }
                 _ => record.clone(),
             },
@@ -88,8 +93,12 @@ impl Resumption {
     /// The Workflow actions that run again after failing or being stopped, each with its child run.
     pub(super) fn failed_children(&self, history: &History) -> Vec<(Place, RunId)> {
         let state = &history.state;
-        let endings = history.records.iter().filter_map(|record| if let Record::Ended(ended) = record { Some(ended) } else { None });
-        let failed = endings.filter(|ended| ended.status != Status::Succeeded && self.marks.is_redone(state, &ended.place));
+        let endings = history
+            .records
+            .iter()
+            .filter_map(|record| if let Record::Ended(ended) = record { Some(ended) } else { None });
+        let failed =
+            endings.filter(|ended| ended.status != Status::Succeeded && self.marks.is_redone(state, &ended.place));
         let children = failed.filter_map(|ended| Some((ended.place.clone(), state.slot(&ended.place).child()?)));
         if self.marks.is_everything() { Vec::new() } else { children.collect() }
     }
@@ -102,7 +111,9 @@ impl Resumption {
     fn inherit_keys(&mut self, history: &History) {
         let state = &history.state;
         let calls = history.records.iter().filter_map(|record| match record {
-            Record::Began(began) if matches!(state.program().step(began.place.action), Step::Operation) => Some(&began.place),
+            Record::Began(began) if matches!(state.program().step(began.place.action), Step::Operation) => {
+                Some(&began.place)
+            }
             Record::Inherited(place, Inheritance { key_of: Some(_), .. }) => Some(place),
             _ => None,
         });
@@ -117,7 +128,13 @@ impl Resumption {
     }
 
     /// None for a skipped action that the new version doesn't have. `unchanged` remembers the actions already compared.
-    fn carry(&self, record: &Record, history: &History, new: &Version, unchanged: &mut [bool]) -> Result<Option<Record>> {
+    fn carry(
+        &self,
+        record: &Record,
+        history: &History,
+        new: &Version,
+        unchanged: &mut [bool],
+    ) -> Result<Option<Record>> {
         let old = &*history.version;
         let place = match record {
             Record::Began(began) => &began.place,
@@ -173,17 +190,27 @@ impl Resumption {
     /// A body that is reused whole must not have gained an action, which would never run.
     fn check_contents(&self, container: &str, block: usize, new: &Version) -> Result<()> {
         match new.plan().blocks[block].actions.iter().find(|action| !self.counterparts.contains(&Some(**action))) {
-            Some(added) => Err(changed(container, &format!("it also holds '{}'", new.plan().actions[*added].name), new)),
+            Some(added) => {
+                Err(changed(container, &format!("it also holds '{}'", new.plan().actions[*added].name), new))
+            }
             None => Ok(()),
         }
     }
 
     /// What an action depends on is reused too, and so compared in its turn. One that was skipped did nothing, so only
     /// what it runs after matters.
-    fn difference(&self, before: ActionId, after: ActionId, old: &Version, new: &Version, was_skipped: bool) -> Option<String> {
+    fn difference(
+        &self,
+        before: ActionId,
+        after: ActionId,
+        old: &Version,
+        new: &Version,
+        was_skipped: bool,
+    ) -> Option<String> {
         let (before, after) = (&old.plan().actions[before], &new.plan().actions[after]);
         if was_skipped {
-            let mut conditions = before.run_after.iter().map(|(action, statuses)| Some((self.counterparts[*action]?, *statuses)));
+            let mut conditions =
+                before.run_after.iter().map(|(action, statuses)| Some((self.counterparts[*action]?, *statuses)));
             let same = before.run_after.len() == after.run_after.len()
                 && conditions.all(|condition| condition.is_some_and(|condition| after.run_after.contains(&condition)));
             return (!same).then(|| "it runs after something else".to_owned());

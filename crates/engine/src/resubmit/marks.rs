@@ -40,13 +40,20 @@ impl Marks {
                 marks.extend(state.failures().into_iter().map(Mark::Redo));
                 let ended_well = history.finish().is_some_and(|finish| finish.status == Status::Succeeded);
                 if marks.is_empty() || (ended_well && state.failures().is_empty()) {
-                    return Err(Error::conflict(NOTHING_FAILED, "No action of the run failed, so there is no failure to resume from."));
+                    return Err(Error::conflict(
+                        NOTHING_FAILED,
+                        "No action of the run failed, so there is no failure to resume from.",
+                    ));
                 }
             }
             ResumeFrom::Checkpoint => {
                 let failures = state.failures();
-                let interrupted = marks.iter().filter_map(|mark| if let Mark::Redo(place) = mark { Some(place) } else { None });
-                let checkpoints = last_checkpoints(state, if failures.is_empty() { interrupted.cloned().collect() } else { failures.clone() });
+                let interrupted =
+                    marks.iter().filter_map(|mark| if let Mark::Redo(place) = mark { Some(place) } else { None });
+                let checkpoints = last_checkpoints(
+                    state,
+                    if failures.is_empty() { interrupted.cloned().collect() } else { failures.clone() },
+                );
                 if checkpoints.is_empty() {
                     return Err(Error::conflict("NoCheckpoint", "The run passed no checkpoint before it stopped."));
                 }
@@ -115,7 +122,11 @@ impl Marks {
                 let is_reopened = self.reopened_iterations.contains(&(place.clone(), mark.index));
                 !self.is_redone(state, place) && !self.is_cut(place, mark.index) && (stays_begun || !is_reopened)
             }
-            Record::Started(_) | Record::Finished(_) | Record::Inherited(..) | Record::Tallied(..) | Record::Valued(..) => false,
+            Record::Started(_)
+            | Record::Finished(_)
+            | Record::Inherited(..)
+            | Record::Tallied(..)
+            | Record::Valued(..) => false,
         }
     }
 
@@ -134,7 +145,9 @@ fn unfinished(history: &History) -> Vec<Mark> {
             (Status::Skipped, _) if &*ended.code != "ActionSkipped" => Some(Mark::Redo(ended.place.clone())),
             _ => None,
         },
-        Record::Iterated(place, mark) if mark.status == Status::Cancelled => Some(Mark::Reopen(place.clone(), Some(mark.index))),
+        Record::Iterated(place, mark) if mark.status == Status::Cancelled => {
+            Some(Mark::Reopen(place.clone(), Some(mark.index)))
+        }
         _ => None,
     });
     marks.collect()
@@ -163,9 +176,14 @@ fn chosen(history: &History, name: &str) -> Result<Vec<Place>> {
     let mut places = history.repetitions(history.state.program().action_id(name).ok_or_else(unknown)?);
     let status = |place: &Place| history.state.slot(place).status();
     let any_failed = places.iter().any(|place| status(place).is_some_and(Status::is_failure));
-    places.retain(|place| status(place).is_some_and(|status| if any_failed { status.is_failure() } else { status != Status::Skipped }));
+    places.retain(|place| {
+        status(place).is_some_and(|status| if any_failed { status.is_failure() } else { status != Status::Skipped })
+    });
     if places.is_empty() {
-        return Err(Error::conflict("ActionDidNotRun", format!("The action '{name}' didn't run, so the run can't resume there.")));
+        return Err(Error::conflict(
+            "ActionDidNotRun",
+            format!("The action '{name}' didn't run, so the run can't resume there."),
+        ));
     }
     Ok(places)
 }

@@ -77,7 +77,13 @@ impl ResumeFrom {
     }
 }
 
-fn resubmission(of: &store::Run, from: &ResumeFrom, by: &str, note: Option<String>, key: Option<String>) -> Resubmission {
+fn resubmission(
+    of: &store::Run,
+    from: &ResumeFrom,
+    by: &str,
+    note: Option<String>,
+    key: Option<String>,
+) -> Resubmission {
     let root = of.resubmission.as_ref().map_or(of.id, |earlier| earlier.root);
     Resubmission { parent: of.id, root, from: from.name().to_owned(), by: by.to_owned(), note, key }
 }
@@ -95,14 +101,25 @@ impl Engine {
         let Prepared { row, history, version, resumption } = self.prepare_resubmit(run, request).await?;
         let start = Start { caller: Caller::Nobody, depth: 0, ..history.start().clone() };
         let new_run = NewRun {
-            resubmission: Some(resubmission(&row, &request.from, &request.by, request.note.clone(), request.key.clone())),
+            resubmission: Some(resubmission(
+                &row,
+                &request.from,
+                &request.by,
+                request.note.clone(),
+                request.key.clone(),
+            )),
             ..NewRun::new(self, version, resumption.into_records(start, now()))
         };
         let (id, unless_handled) = (new_run.id, request.unless_handled.then_some(run));
-        match self.commit(Commit { runs: vec![self.queue(new_run, Refusable::No)], unless_handled, ..Commit::default() }).await? {
+        match self
+            .commit(Commit { runs: vec![self.queue(new_run, Refusable::No)], unless_handled, ..Commit::default() })
+            .await?
+        {
             Committed::Done { .. } => Ok(id),
             Committed::Repeated(first) => Ok(first),
-            Committed::Stale => Err(Error::conflict("AlreadyHandled", "The run has been resubmitted or dismissed already.")),
+            Committed::Stale => {
+                Err(Error::conflict("AlreadyHandled", "The run has been resubmitted or dismissed already."))
+            }
         }
     }
 
@@ -114,7 +131,10 @@ impl Engine {
     async fn prepare_resubmit(&self, run: RunId, request: &Resubmit) -> Result<Prepared> {
         let row = self.run(run).await?;
         if !row.status.is_final() {
-            return Err(Error::conflict("RunStillOpen", "The run hasn't ended. Cancel it first, or wait for it to end."));
+            return Err(Error::conflict(
+                "RunStillOpen",
+                "The run hasn't ended. Cancel it first, or wait for it to end.",
+            ));
         }
         let history = self.whole_history(run).await?;
         let default = if request.from == ResumeFrom::Trigger { VersionChoice::Latest } else { VersionChoice::Original };
@@ -132,7 +152,9 @@ impl Engine {
             VersionChoice::Original => original.clone(),
             VersionChoice::Latest => self.workflow(name).ok_or_else(deleted)?.version.clone(),
             VersionChoice::Number(number) => match self.numbered_version(original.workflow, number).await {
-                Err(Error::NoVersion) => Err(Error::conflict("NoSuchVersion", format!("'{name}' has no version {number}."))),
+                Err(Error::NoVersion) => {
+                    Err(Error::conflict("NoSuchVersion", format!("'{name}' has no version {number}.")))
+                }
                 found => found,
             }?,
         };
@@ -147,7 +169,12 @@ impl Engine {
     }
 
     /// Picks the run and version that each failed child resumes from, and refuses now if one of them can't.
-    async fn choose_children(&self, parent: &History, resumption: &mut Resumption, choice: VersionChoice) -> Result<()> {
+    async fn choose_children(
+        &self,
+        parent: &History,
+        resumption: &mut Resumption,
+        choice: VersionChoice,
+    ) -> Result<()> {
         let choice = if choice == VersionChoice::Original { choice } else { VersionChoice::Latest };
         for (place, mut child) in resumption.failed_children(parent) {
             while let Some(later) = self.store().resubmits(child).await?.last() {
@@ -160,7 +187,10 @@ impl Engine {
                 Err(Error::Conflict { code: marks::NOTHING_FAILED, .. }) => self.run(child).await?.version,
                 Err(Error::Conflict { code, message }) => {
                     let action = &parent.version.plan().actions[place.action].name;
-                    return Err(Error::conflict(code, format!("The child run of '{action}' can't be resumed. {message}")));
+                    return Err(Error::conflict(
+                        code,
+                        format!("The child run of '{action}' can't be resumed. {message}"),
+                    ));
                 }
                 Err(error) => return Err(error),
             };
@@ -178,10 +208,12 @@ impl Engine {
         earlier: RunId,
         version: VersionId,
     ) -> Result<ChildResumption> {
-        let (Some(row), Some(Record::Started(start))) = (self.store().run(earlier).await?, child.records.first()) else {
+        let (Some(row), Some(Record::Started(start))) = (self.store().run(earlier).await?, child.records.first())
+        else {
             return Ok(ChildResumption::Prepared);
         };
-        let (start, history, version) = (Start::clone(start), self.whole_history(earlier).await?, self.version(version).await?);
+        let (start, history, version) =
+            (Start::clone(start), self.whole_history(earlier).await?, self.version(version).await?);
         let same_call = history.start().outputs.value.get("body") == start.outputs.value.get("body");
         let put_right = same_call && row.status == Status::Succeeded && row.caller.is_none();
         if let Some(answer) = history.answer().filter(|answer| put_right && answer.status < 400) {
@@ -190,10 +222,13 @@ impl Engine {
 
         let resumption = Resumption::new(&history, &ResumeFrom::Failure, &version).ok();
         let mut from = ResumeFrom::Trigger;
-        if let Some(mut resumption) = resumption.filter(|resumption| same_call && !resumption.keeps(&version, is_response)) {
+        if let Some(mut resumption) =
+            resumption.filter(|resumption| same_call && !resumption.keeps(&version, is_response))
+        {
             let choice = if version.id == history.version.id { VersionChoice::Original } else { VersionChoice::Latest };
             self.choose_children(&history, &mut resumption, choice).await?;
-            (child.records, child.version, from) = (resumption.into_records(start, now()), version, ResumeFrom::Failure);
+            (child.records, child.version, from) =
+                (resumption.into_records(start, now()), version, ResumeFrom::Failure);
         }
         let asked = self.run(parent).await?.resubmission;
         let (by, note) = asked.map(|asked| (asked.by, asked.note)).unwrap_or_default();

@@ -41,7 +41,8 @@ impl Preview {
 
 fn previewed(action: &Action, history: &History, resumption: &Resumption) -> PreviewedAction {
     let mut preview = PreviewedAction { name: action.name.clone(), ..PreviewedAction::default() };
-    let places = history.state.program().action_id(&action.name).map(|old| history.repetitions(old)).unwrap_or_default();
+    let places =
+        history.state.program().action_id(&action.name).map(|old| history.repetitions(old)).unwrap_or_default();
     // An action that is new, or whose loop was never reached.
     preview.rerun = u32::from(places.is_empty() && !is_in_reused_container(action, history, resumption));
     for place in places {
@@ -59,8 +60,11 @@ fn previewed(action: &Action, history: &History, resumption: &Resumption) -> Pre
 }
 
 fn is_in_reused_container(action: &Action, history: &History, resumption: &Resumption) -> bool {
-    let outermost = history.state.program().action_id(&action.name).and_then(|old| history.version.loops_around(old).first());
-    outermost.is_some_and(|outermost| resumption.marks.is_reused(&history.state, &Place { action: *outermost, indexes: Vec::new() }))
+    let outermost =
+        history.state.program().action_id(&action.name).and_then(|old| history.version.loops_around(old).first());
+    outermost.is_some_and(|outermost| {
+        resumption.marks.is_reused(&history.state, &Place { action: *outermost, indexes: Vec::new() })
+    })
 }
 
 /// A child that failed may still have done part of its work.

@@ -47,7 +47,8 @@ impl Sequencer {
             (Some(timestamp), _) => expr::time::parse_timestamp(timestamp),
             (None, Some((count, unit))) => expr::time::add(self.now, count, unit),
             (None, None) => {
-                let message = "It needs 'until.timestamp', or an 'interval' with a 'unit' and a whole 'count' of 0 or more.";
+                let message =
+                    "It needs 'until.timestamp', or an 'interval' with a 'unit' and a whole 'count' of 0 or more.";
                 return Err(invalid(message, Secrecy::Clear));
             }
         };
@@ -100,12 +101,15 @@ impl Sequencer {
         let action = &program.actions[place.action];
         let effect = if let Step::Workflow { child } = program.step(place.action) {
             let inheritance = self.state.inherited.get(&place).filter(|_| slot.steps.is_empty());
-            Effect::CallChild(place.clone(), ChildCall {
-                workflow: child.as_str().into(),
-                inputs: Payload { value: inputs, secrecy: shown.secrecy },
-                waits: program.plan.kind == Kind::Stateful && !action.settings.has_option("DisableAsyncPattern"),
-                inheritance: inheritance.copied().unwrap_or_default(),
-            })
+            Effect::CallChild(
+                place.clone(),
+                ChildCall {
+                    workflow: child.as_str().into(),
+                    inputs: Payload { value: inputs, secrecy: shown.secrecy },
+                    waits: program.plan.kind == Kind::Stateful && !action.settings.has_option("DisableAsyncPattern"),
+                    inheritance: inheritance.copied().unwrap_or_default(),
+                },
+            )
         } else {
             let purpose = if action.is_webhook() { Purpose::Subscribe } else { Purpose::Action };
             let state = slot.steps.iter().rev().find_map(|step| match step {
@@ -113,7 +117,10 @@ impl Sequencer {
                 _ => None,
             });
             let context = action.is_script().then(|| self.scope(&place).script_context(place.action));
-            Effect::Call(place.clone(), Box::new(Call { state, context, ..self.describe_call(&place, purpose, inputs) }))
+            Effect::Call(
+                place.clone(),
+                Box::new(Call { state, context, ..self.describe_call(&place, purpose, inputs) }),
+            )
         };
         self.output.effects.push(effect);
         self.active.insert(place, Activity::Calling { since: self.now });
@@ -123,7 +130,8 @@ impl Sequencer {
         let (state, version) = (&self.state, &self.state.version);
         let action = &version.program.actions[place.action];
         let key_of = state.inherited.get(place).and_then(|inheritance| inheritance.key_of).unwrap_or(state.run);
-        let keyed = if purpose == Purpose::Unsubscribe { &format!("{}/unsubscribe", action.name) } else { &*action.name };
+        let keyed =
+            if purpose == Purpose::Unsubscribe { &format!("{}/unsubscribe", action.name) } else { &*action.name };
         let run = RunOrigin {
             name: state.run.to_string(),
             client_tracking_id: state.start.tracking_id.as_deref().map_or_else(|| state.run.to_string(), str::to_owned),
@@ -147,7 +155,8 @@ impl Sequencer {
             self.settle(&place);
             self.end(place, Ending::new(Status::Succeeded, "OK"));
         } else if deadline(slot).is_some_and(|deadline| deadline <= self.now) {
-            let error = Fault { code: "ActionTimedOut".into(), message: "It didn't end within its 'limit.timeout'.".into() };
+            let error =
+                Fault { code: "ActionTimedOut".into(), message: "It didn't end within its 'limit.timeout'.".into() };
             self.give_up(&place);
             self.end(place, Ending { error: Some(error), ..Ending::new(Status::TimedOut, "ActionTimedOut") });
         } else if slot.wakes_at() == Some(at) {
@@ -217,7 +226,8 @@ impl Sequencer {
             }
             Signal::Callback { action, indexes, outputs } => {
                 let program = self.state.program();
-                if let Some(action) = program.action_id(&action).filter(|action| program.actions[*action].is_webhook()) {
+                if let Some(action) = program.action_id(&action).filter(|action| program.actions[*action].is_webhook())
+                {
                     self.conclude(Place { action, indexes }, Reply::succeeded(outputs));
                 }
             }

@@ -101,7 +101,9 @@ impl Sequencer {
     pub(super) fn running_bodies(&self, place: &Place) -> Vec<Body> {
         let mut bodies = self.state.bodies_in(place);
         if let Some(iterations) = &self.state.slot(place).iterations {
-            bodies.retain(|body| body.indexes.last().and_then(|index| iterations.status(*index)) == Some(Status::Running));
+            bodies.retain(|body| {
+                body.indexes.last().and_then(|index| iterations.status(*index)) == Some(Status::Running)
+            });
         }
         bodies
     }
@@ -132,7 +134,9 @@ impl Sequencer {
         let items = self.state.slot(&place).inputs().and_then(|items| items.value.as_array()).map_or(0, <[_]>::len);
         loop {
             match self.progress(&place) {
-                (running, next) if running < at_once && (next as usize) < items => self.begin_iteration(&place, body, next),
+                (running, next) if running < at_once && (next as usize) < items => {
+                    self.begin_iteration(&place, body, next)
+                }
                 (0, _) => break,
                 _ => return,
             }
@@ -157,9 +161,12 @@ impl Sequencer {
         } else {
             match self.condition(&place) {
                 Err(refusal) => self.refused(&place, refusal),
-                Ok((false, _)) if next < count && self.now < deadline => return self.begin_iteration(&place, body, next),
+                Ok((false, _)) if next < count && self.now < deadline => {
+                    return self.begin_iteration(&place, body, next);
+                }
                 Ok((false, _)) if settings.has_option("FailWhenLimitsReached") => {
-                    let message = format!("Its condition was still false when it reached its limit, after {next} passes.");
+                    let message =
+                        format!("Its condition was still false when it reached its limit, after {next} passes.");
                     self.refused(&place, Refusal::plain(Failure::new("LoopLimitsReached", message)))
                 }
                 Ok(_) => Ending::of_container(last),

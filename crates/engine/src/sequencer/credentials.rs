@@ -46,7 +46,8 @@ pub fn set(object: &mut Value, name: &str, value: Value) {
 }
 
 fn mask_members(object: &Value, is_secret: impl Fn(&str) -> bool) -> Value {
-    let member = |(name, value): (&Text, &Value)| (name.clone(), if is_secret(name) { MASK.into() } else { value.clone() });
+    let member =
+        |(name, value): (&Text, &Value)| (name.clone(), if is_secret(name) { MASK.into() } else { value.clone() });
     match object {
         Value::Object(members) => Value::object(members.iter().map(member)),
         Value::Null => Value::Null,

@@ -29,7 +29,10 @@ impl Ending {
     }
 
     pub fn skipped(why: &str, message: impl Into<Text>) -> Self {
-        Self { error: Some(Fault { code: why.into(), message: message.into() }), ..Self::new(Status::Skipped, "ActionSkipped") }
+        Self {
+            error: Some(Fault { code: why.into(), message: message.into() }),
+            ..Self::new(Status::Skipped, "ActionSkipped")
+        }
     }
 
     pub fn of_container(status: Status) -> Self {

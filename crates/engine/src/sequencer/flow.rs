@@ -72,7 +72,8 @@ impl Sequencer {
         });
         let started = match unmet {
             Some((earlier, status)) => {
-                let message = format!("It doesn't run after '{}' has ended as {status}.", program.actions[earlier].name);
+                let message =
+                    format!("It doesn't run after '{}' has ended as {status}.", program.actions[earlier].name);
                 Started::Ended(Ending::skipped("ActionConditionFailed", message))
             }
             None => self.start_action(&place).unwrap_or_else(|refusal| Started::Ended(self.refused(&place, refusal))),

@@ -38,7 +38,8 @@ impl Sequencer {
         let inputs = self.inputs(place)?;
         let invalid = |message: String| Refusal::new(Failure::bad_request("InvalidResponse", message), inputs.secrecy);
         let given = |name: &str| inputs.value.get(name).filter(|value| !value.is_null());
-        let status = given("statusCode").map_or(Some(200), Value::to_whole_number).and_then(|code| code.try_into().ok());
+        let status =
+            given("statusCode").map_or(Some(200), Value::to_whole_number).and_then(|code| code.try_into().ok());
         let status: u16 = status
             .filter(|status| matches!(status, 200..300 | 400..600))
             .ok_or_else(|| invalid("Its 'statusCode' must be in the 200s, 400s or 500s.".to_owned()))?;
@@ -76,7 +77,9 @@ impl Sequencer {
         let status = result.get("status").and_then(Value::as_str).and_then(Status::parse).filter(|s| s.is_final());
         let mut outputs = result.get("outputs").cloned();
         let named = outputs.as_ref().and_then(|outputs| outputs.get("statusCode")?.as_str().map(str::to_owned));
-        if let (Some(Value::Object(outputs)), Some(number)) = (&mut outputs, named.as_deref().and_then(content::status_code)) {
+        if let (Some(Value::Object(outputs)), Some(number)) =
+            (&mut outputs, named.as_deref().and_then(content::status_code))
+        {
             std::sync::Arc::make_mut(outputs).set("statusCode", Value::Integer(number.into()));
         }
         let code = result.get("code").and_then(Value::as_str).or(named.as_deref()).unwrap_or("OK");

@@ -86,7 +86,11 @@ pub enum Event {
     Returned(Place, Outcome),
     /// Ends a call with this reply, whatever it was waiting for.
     Concluded(Place, Reply),
-    ChildStarted { place: Place, run: RunId, workflow: Text },
+    ChildStarted {
+        place: Place,
+        run: RunId,
+        workflow: Text,
+    },
     ChildAnswered(Place, Answer),
     Signal(Signal),
 }

@@ -72,7 +72,8 @@ impl Sequencer {
         self.record(Record::Finished(Arc::new(Finish { at: self.now, status, code, error, outputs })));
         self.agenda.clear();
         let program = self.state.program();
-        if program.plan.kind == Kind::Stateless || (self.state.response.is_none() && program.answers != Answers::Never) {
+        if program.plan.kind == Kind::Stateless || (self.state.response.is_none() && program.answers != Answers::Never)
+        {
             self.send_answer();
         }
     }
@@ -87,7 +88,8 @@ impl Sequencer {
         program.outputs.first()?;
         let scope = Scope::new(&self.state, &self.settings, self.now, None);
         let named = program.plan.outputs.iter().zip(&program.outputs);
-        let values = named.filter_map(|((name, _), output)| Some((name.as_str().into(), output.evaluate(&scope).ok()?)));
+        let values =
+            named.filter_map(|((name, _), output)| Some((name.as_str().into(), output.evaluate(&scope).ok()?)));
         Some(Payload { value: values.collect::<Object>().into(), secrecy: scope.secrecy() })
     }
 }

@@ -69,7 +69,8 @@ impl Sequencer {
         let outputs = result.map(|result| {
             let name = self.state.program().plan.variables[variable].name.as_str();
             let body = Value::object([("name", name.into()), ("value", result)]);
-            let kept = if kind == ChangeKind::Set { Default::default() } else { self.state.variables[variable].secrecy };
+            let kept =
+                if kind == ChangeKind::Set { Default::default() } else { self.state.variables[variable].secrecy };
             Payload { value: Value::object([("body", body)]), secrecy: inputs.secrecy.max(kept) }
         });
         let changes = vec![Change { variable, kind, operand: Payload { value, secrecy: inputs.secrecy.carried() } }];
@@ -104,7 +105,8 @@ impl Sequencer {
         let held = &self.state.variables[variable];
         let limit = self.settings.host.array_variable_items;
         if held.value().as_array().is_some_and(|elements| elements.len() >= limit) {
-            let message = format!("An array variable holds {limit} items (Runtime.Backend.DefaultAppendArrayItemsLimit).");
+            let message =
+                format!("An array variable holds {limit} items (Runtime.Backend.DefaultAppendArrayItemsLimit).");
             return Err(refusal("VariableSizeLimitExceeded", message));
         }
         self.check_size(variable, held.size + element.size())?;
@@ -136,7 +138,8 @@ impl Sequencer {
         if size <= limit {
             return Ok(());
         }
-        let (name, stateless) = (&plan.variables[variable].name, if plan.kind == Kind::Stateless { "Stateless" } else { "" });
+        let (name, stateless) =
+            (&plan.variables[variable].name, if plan.kind == Kind::Stateless { "Stateless" } else { "" });
         let setting = format!("Runtime.Backend.VariableOperation.Maximum{stateless}VariableSize");
         let message = format!("The variable '{name}' would hold {size} bytes, and the limit is {limit} ({setting}).");
         Err(refusal("VariableSizeLimitExceeded", message))

@@ -32,7 +32,8 @@ impl State {
     /// because a handler caught it, these are the last failures on each path to the end.
     pub fn failures(&self) -> Vec<Place> {
         let failed = |place: &Place| self.slot(place).status().is_some_and(Status::is_failure);
-        let ends = |body: &Body| self.failed_ends(body).into_iter().map(|action| body.place(action)).collect::<Vec<_>>();
+        let ends =
+            |body: &Body| self.failed_ends(body).into_iter().map(|action| body.place(action)).collect::<Vec<_>>();
         let mut outermost = ends(&Body::ROOT);
         if let Some(terminate) = self.terminate() {
             outermost.extend(self.nearest(self.before(&terminate), failed));

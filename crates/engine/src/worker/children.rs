@@ -19,7 +19,10 @@ use crate::{Answers, Error, Result, Workflow};
 
 pub enum ChildStart {
     /// Runs to create in the parent's commit, and what the parent learns at once.
-    Stored { writes: Vec<RunWrite>, news: Vec<Event> },
+    Stored {
+        writes: Vec<RunWrite>,
+        news: Vec<Event>,
+    },
     Stateless(StatelessChild),
 }
 
@@ -33,7 +36,10 @@ impl StatelessChild {
     /// Boxed, because a child's future holds those of its own children.
     pub fn run(self, engine: Busy) -> BoxFuture<'static, Event> {
         async move {
-            let answer = match engine.launch(&self.workflow, Start { caller: Caller::Connected, ..self.start }, None).await {
+            let answer = match engine
+                .launch(&self.workflow, Start { caller: Caller::Connected, ..self.start }, None)
+                .await
+            {
                 Ok(Fired::Started(Started { answer: Some(answer), .. })) => answer.await.map_err(|_| Error::Draining),
                 Ok(_) => Ok(Answer::bare(202)),
                 Err(error) => Err(error),
@@ -55,7 +61,13 @@ fn refusal(error: &Error) -> Answer {
 
 impl Engine {
     /// `is_recorded` says whether the parent has a row for its child to point at.
-    pub(super) async fn start_child(&self, parent: &State, is_recorded: bool, place: Place, call: ChildCall) -> ChildStart {
+    pub(super) async fn start_child(
+        &self,
+        parent: &State,
+        is_recorded: bool,
+        place: Place,
+        call: ChildCall,
+    ) -> ChildStart {
         let news = match self.try_start_child(parent, is_recorded, &place, &call).await {
             Ok(started) => return started,
             Err(error @ (Error::Store(_) | Error::BadRequest { .. })) => Event::ChildAnswered(place, refusal(&error)),
@@ -68,7 +80,13 @@ impl Engine {
         ChildStart::Stored { writes: Vec::new(), news: vec![news] }
     }
 
-    async fn try_start_child(&self, parent: &State, is_recorded: bool, place: &Place, call: &ChildCall) -> Result<ChildStart> {
+    async fn try_start_child(
+        &self,
+        parent: &State,
+        is_recorded: bool,
+        place: &Place,
+        call: &ChildCall,
+    ) -> Result<ChildStart> {
         let workflow = self.workflow(&call.workflow).ok_or_else(|| Error::NoWorkflow(call.workflow.to_string()))?;
         if !workflow.enabled {
             return Err(Error::Disabled);
@@ -84,13 +102,20 @@ impl Engine {
         let started = |run| Event::ChildStarted { place: place.clone(), run, workflow: workflow.name.clone() };
 
         let depth = parent.start.depth + 1;
-        let start = match self.starts(&workflow.version, firing(parent, action, &workflow, call)?, call.inputs.secrecy.carried()) {
+        let start = match self.starts(
+            &workflow.version,
+            firing(parent, action, &workflow, call)?,
+            call.inputs.secrecy.carried(),
+        ) {
             Ok(Starts::One(start)) => Start { depth, ..start },
             Ok(Starts::Split(starts)) => {
-                let writes = starts.into_iter().map(|start| self.queue(new_run(Start { depth, ..start }), Refusable::No));
+                let writes =
+                    starts.into_iter().map(|start| self.queue(new_run(Start { depth, ..start }), Refusable::No));
                 return Ok(ChildStart::Stored { writes: writes.collect(), news: vec![accepted()] });
             }
-            Err(no_run) if no_run.status == Status::Skipped => return Ok(ChildStart::Stored { writes: Vec::new(), news: vec![accepted()] }),
+            Err(no_run) if no_run.status == Status::Skipped => {
+                return Ok(ChildStart::Stored { writes: Vec::new(), news: vec![accepted()] });
+            }
             Err(no_run) => return Err(Error::bad_request(no_run.code, no_run.reason)),
         };
         if workflow.version.plan().kind == Kind::Stateless {
@@ -98,7 +123,8 @@ impl Engine {
         }
 
         let waits = call.waits && workflow.version.answers() != Answers::Never;
-        let mut run = new_run(Start { caller: if waits { Caller::Parent(parent.run) } else { Caller::Nobody }, ..start });
+        let mut run =
+            new_run(Start { caller: if waits { Caller::Parent(parent.run) } else { Caller::Nobody }, ..start });
         if let Some((earlier, version)) = call.inheritance.child
             && let ChildResumption::Answered(answer) = self.resume_child(&mut run, parent.run, earlier, version).await?
         {
@@ -106,8 +132,11 @@ impl Engine {
             return Ok(ChildStart::Stored { writes: Vec::new(), news });
         }
         // A parent that doesn't wait records its 202 in this commit, so it could never hear of a refusal.
-        let (news, refusable) =
-            if waits { (vec![started(run.id)], Refusable::Yes) } else { (vec![started(run.id), accepted()], Refusable::No) };
+        let (news, refusable) = if waits {
+            (vec![started(run.id)], Refusable::Yes)
+        } else {
+            (vec![started(run.id), accepted()], Refusable::No)
+        };
         Ok(ChildStart::Stored { writes: vec![self.queue(run, refusable)], news })
     }
 }
@@ -116,13 +145,18 @@ fn firing(parent: &State, action: &str, child: &Workflow, call: &ChildCall) -> R
     let (plan, inputs) = (child.version.plan(), &call.inputs.value);
     let named = inputs.get("host").and_then(|host| plan.trigger_id(host.get("triggerName")?.as_str()?));
     let request = || plan.triggers.iter().position(|trigger| matches!(trigger.source, TriggerSource::Request { .. }));
-    let trigger = named.or_else(request).ok_or_else(|| Error::conflict("NoRequestTrigger", "It has no Request trigger."))?;
+    let trigger =
+        named.or_else(request).ok_or_else(|| Error::conflict("NoRequestTrigger", "It has no Request trigger."))?;
 
     let body = inputs.get("body").filter(|body| !body.is_null());
-    let violations = child.version.trigger_schema(trigger).map(|schema| schema.violations(body.unwrap_or(&Value::Null)));
+    let violations =
+        child.version.trigger_schema(trigger).map(|schema| schema.violations(body.unwrap_or(&Value::Null)));
     if let Some(first) = violations.as_ref().and_then(|violations| violations.first()) {
         let detail = if call.inputs.is_hidden() { String::new() } else { format!(" {first}") };
-        return Err(Error::bad_request("TriggerInputSchemaMismatch", format!("The body doesn't match the schema.{detail}")));
+        return Err(Error::bad_request(
+            "TriggerInputSchemaMismatch",
+            format!("The body doesn't match the schema.{detail}"),
+        ));
     }
 
     let tracking_id = parent.start.tracking_id.as_deref().map_or_else(|| parent.run.to_string(), str::to_owned);
@@ -134,6 +168,7 @@ fn firing(parent: &State, action: &str, child: &Workflow, call: &ChildCall) -> R
     for (name, value) in inputs.get("headers").and_then(Value::as_object).into_iter().flat_map(Object::iter) {
         headers.set(name, (*value.to_text()).into());
     }
-    let outputs = Value::object([("headers", headers.into())].into_iter().chain(body.map(|body| ("body", body.clone()))));
+    let outputs =
+        Value::object([("headers", headers.into())].into_iter().chain(body.map(|body| ("body", body.clone()))));
     Ok(Firing { trigger, outputs, tracking_id: Some(tracking_id), ..Firing::default() })
 }

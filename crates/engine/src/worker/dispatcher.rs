@@ -73,7 +73,8 @@ async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
     let entries = engine.store().journal(claim.run, JournalSpan::SinceSnapshot).await?;
     let (reading, blobs) = engine.read_whole(&entries, &version).await?;
     let state = State::fold(claim.run, version.clone(), &reading.records, Memory::Working)?;
-    let journal = Journal::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
+    let journal =
+        Journal::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
     let caller = locked(&engine.shared.callers).remove(&claim.run);
     Ok(Runner::new(engine.busy(), Sequencer::resume(state, engine.settings(), now()), Some(journal), caller))
 }
@@ -102,7 +103,9 @@ pub async fn keep_lease(engine: Engine) {
     while tokio::time::timeout(lease / 3, engine.reaches(Phase::Stopped)).await.is_err() {
         match engine.store().heartbeat(worker, lease).await {
             Ok(true) => {}
-            Ok(false) => return tracing::error!("this worker's lease has lapsed, and others have its runs; restart it"),
+            Ok(false) => {
+                return tracing::error!("this worker's lease has lapsed, and others have its runs; restart it");
+            }
             Err(error) => tracing::error!(%error, "cannot renew this worker's lease"),
         }
     }

@@ -110,7 +110,10 @@ impl Engine {
     pub async fn firing_of(&self, run: RunId) -> Result<Firing> {
         let Start { trigger, outputs, raw, scheduled_at, .. } = self.whole_history(run).await?.start().clone();
         if outputs.is_hidden() {
-            return Err(Error::conflict("SecuredTrigger", "That run's trigger is secured, so only a resubmit can use it."));
+            return Err(Error::conflict(
+                "SecuredTrigger",
+                "That run's trigger is secured, so only a resubmit can use it.",
+            ));
         }
         Ok(Firing { trigger, outputs: outputs.value, raw, scheduled_at, ..Firing::default() })
     }
@@ -136,7 +139,8 @@ impl Engine {
         let failed = |reason: String| NoRun { status: Status::Failed, code: "InvalidSplitOn", reason };
         let scope = TriggerScope::of_version(self, version, firing.trigger, Some(&firing.outputs));
         let items = split_on.evaluate(&scope).map_err(|error| failed(scope.describe(&error)))?;
-        let not_an_array = || failed(format!("'splitOn' must give an array, but gave a value of type {}.", items.type_name()));
+        let not_an_array =
+            || failed(format!("'splitOn' must give an array, but gave a value of type {}.", items.type_name()));
         let items = if items.is_null() { &[] } else { items.as_array().ok_or_else(not_an_array)? };
         let limit = self.settings().host.split_on_items;
         if items.len() > limit {
@@ -145,7 +149,8 @@ impl Engine {
         }
 
         let mut starts = Vec::with_capacity(items.len());
-        let mut none = NoRun { status: Status::Skipped, code: "NoItems", reason: "'splitOn' gave no items.".to_owned() };
+        let mut none =
+            NoRun { status: Status::Skipped, code: "NoItems", reason: "'splitOn' gave no items.".to_owned() };
         for item in items {
             let mut outputs = firing.outputs.as_object().cloned().unwrap_or_default();
             outputs.set("body", item.clone());
@@ -165,7 +170,9 @@ impl Engine {
             let (status, code, why) = match condition.evaluate(&scope) {
                 Ok(Value::Bool(true)) => continue,
                 Ok(Value::Bool(false)) => (Status::Skipped, "ConditionNotMet", "is false.".to_owned()),
-                Ok(other) => (Status::Failed, "InvalidTemplate", format!("gave a value of type {}.", other.type_name())),
+                Ok(other) => {
+                    (Status::Failed, "InvalidTemplate", format!("gave a value of type {}.", other.type_name()))
+                }
                 Err(error) => (Status::Failed, "InvalidTemplate", format!("failed. {}", scope.describe(&error))),
             };
             return Err(NoRun { status, code, reason: format!("The trigger's condition {number} {why}") });

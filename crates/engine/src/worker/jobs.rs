@@ -35,7 +35,8 @@ impl Jobs {
         let own_place = place.clone();
         let task = self.tasks.get_or_insert_default().spawn(async move {
             let event = AssertUnwindSafe(job).catch_unwind().await.unwrap_or_else(|_| {
-                let failure = Failure::new("InternalError", "Millrace failed while running the action. Its log says why.");
+                let failure =
+                    Failure::new("InternalError", "Millrace failed while running the action. Its log says why.");
                 Event::Concluded(own_place.clone(), failure.into())
             });
             (own_place, event)
@@ -78,7 +79,9 @@ impl Engine {
         let type_name = call.settings.type_name.as_str();
         match self.shared.connectors.get(type_name) {
             Some(connector) => connector.call(call).await,
-            None => Outcome::Done(Failure::new("NotSupported", format!("Millrace can't run the type {type_name}.")).into()),
+            None => {
+                Outcome::Done(Failure::new("NotSupported", format!("Millrace can't run the type {type_name}.")).into())
+            }
         }
     }
 }
@@ -89,7 +92,9 @@ pub fn unsubscribe(engine: Busy, call: Call) {
     tokio::spawn(async move {
         for retries in 0.. {
             let Outcome::Retryable { after, .. } = engine.perform(call.clone()).await else { return };
-            let Some(wait) = wait_before(&policy.unwrap_or_default(), retries, after, &call.host.webhook) else { break };
+            let Some(wait) = wait_before(&policy.unwrap_or_default(), retries, after, &call.host.webhook) else {
+                break;
+            };
             if tokio::time::timeout(wait, engine.stopped()).await.is_ok() {
                 break;
             }

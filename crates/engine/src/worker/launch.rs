@@ -49,7 +49,8 @@ pub(super) struct StatelessSlots {
 fn max_waiting(version: &Version, trigger: usize, max_runs: u32) -> u32 {
     let trigger = &version.plan().triggers[trigger];
     let recurs = matches!(trigger.source, TriggerSource::Recurrence | TriggerSource::Polling);
-    let default = if recurs && trigger.settings.has_option("SingleInstance") { 0 } else { max_runs + EXTRA_WAITING_RUNS };
+    let default =
+        if recurs && trigger.settings.has_option("SingleInstance") { 0 } else { max_runs + EXTRA_WAITING_RUNS };
     trigger.max_waiting_runs.unwrap_or(default)
 }
 
@@ -84,10 +85,20 @@ impl Engine {
             },
         };
         let author = Author::Creator(Box::new(store::NewRun { caller, resubmission, ..creation(&version, start) }));
-        Journal::new(Writer::new(version.clone(), self.keyring().clone()), author).write(id, &version, &records, Some(state))
+        Journal::new(Writer::new(version.clone(), self.keyring().clone()), author).write(
+            id,
+            &version,
+            &records,
+            Some(state),
+        )
     }
 
-    pub(super) async fn launch(&self, workflow: &Workflow, start: Start, trigger: Option<TriggerWrite>) -> Result<Fired> {
+    pub(super) async fn launch(
+        &self,
+        workflow: &Workflow,
+        start: Start,
+        trigger: Option<TriggerWrite>,
+    ) -> Result<Fired> {
         let version = workflow.version.clone();
         let (caller, answer) = (start.caller == Caller::Connected).then(oneshot::channel).unzip();
         let started = Started { run: self.shared.ids.next(start.at), tracking_id: start.tracking_id.clone(), answer };
@@ -133,10 +144,16 @@ impl Engine {
     }
 
     /// A place among the active and waiting runs, and the slots to wait for.
-    fn stateless_slot(&self, version: &Version, trigger: usize, limit: u32) -> Result<(OwnedSemaphorePermit, Arc<Semaphore>)> {
+    fn stateless_slot(
+        &self,
+        version: &Version,
+        trigger: usize,
+        limit: u32,
+    ) -> Result<(OwnedSemaphorePermit, Arc<Semaphore>)> {
         let limits = (limit, max_waiting(version, trigger, limit));
         let semaphore = |permits: u32| Arc::new(Semaphore::new(permits as usize));
-        let new = || Arc::new(StatelessSlots { limits, active: semaphore(limit), admitted: semaphore(limit + limits.1) });
+        let new =
+            || Arc::new(StatelessSlots { limits, active: semaphore(limit), admitted: semaphore(limit + limits.1) });
         let mut all = locked(&self.shared.stateless_slots);
         let slots = all.entry(version.workflow).or_insert_with(new);
         if slots.limits != limits {

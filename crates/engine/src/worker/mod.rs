@@ -259,7 +259,10 @@ impl Engine {
     pub async fn cancel(&self, run: RunId) -> Result<()> {
         let status = self.run(run).await?.status;
         if status.is_final() {
-            return Err(Error::conflict("WorkflowRunCanNotBeCancelled", format!("The run has already ended as {status}.")));
+            return Err(Error::conflict(
+                "WorkflowRunCanNotBeCancelled",
+                format!("The run has already ended as {status}."),
+            ));
         }
         self.signal(run, &Signal::Cancel).await
     }
@@ -269,7 +272,10 @@ impl Engine {
         let history = self.history(run).await?;
         let place = history.version.plan().action_id(action).map(|action| Place { action, indexes: indexes.to_vec() });
         if place.and_then(|place| history.action(&place)).is_none_or(|view| view.status.is_final()) {
-            return Err(Error::conflict("ActionNotWaiting", format!("The action '{action}' isn't waiting for a callback.")));
+            return Err(Error::conflict(
+                "ActionNotWaiting",
+                format!("The action '{action}' isn't waiting for a callback."),
+            ));
         }
         self.signal(run, &Signal::Callback { action: action.into(), indexes: indexes.to_vec(), outputs }).await
     }

@@ -73,13 +73,20 @@ fn tracked_values(record: &Record) -> impl Iterator<Item = String> {
 }
 
 impl Runner {
-    pub fn new(engine: Busy, mut sequencer: Sequencer, journal: Option<Journal>, caller: Option<oneshot::Sender<Answer>>) -> Self {
+    pub fn new(
+        engine: Busy,
+        mut sequencer: Sequencer,
+        journal: Option<Journal>,
+        caller: Option<oneshot::Sender<Answer>>,
+    ) -> Self {
         let (run, version) = (sequencer.state().run, &sequencer.state().version);
         if version.program.actions.iter().any(|action| action.is_webhook())
             && let Some(workflow) = engine.workflow(&version.workflow_name)
         {
             let (url, keyring) = (engine.shared.callback_url.clone(), engine.keyring().clone());
-            sequencer.set_callback_urls(Box::new(move |action, indexes| url(&keyring, &workflow, Callback::Action { run, action, indexes })));
+            sequencer.set_callback_urls(Box::new(move |action, indexes| {
+                url(&keyring, &workflow, Callback::Action { run, action, indexes })
+            }));
         }
         let (jobs, consumed) = (Jobs::default(), Vec::new());
         Self { engine, sequencer, journal, caller, jobs, mailbox: None, consumed, waited_in_vain: false }
@@ -90,7 +97,10 @@ impl Runner {
         let mut turn = self.take_turn().await;
         turn.commit.trigger = trigger;
         // A run that is over already needs no task: if the caller hangs up, nothing is left undone.
-        if turn.leaves_memory && turn.effects.iter().all(|effect| matches!(effect, Effect::Answer(_))) && self.sequencer.is_finished() {
+        if turn.leaves_memory
+            && turn.effects.iter().all(|effect| matches!(effect, Effect::Answer(_)))
+            && self.sequencer.is_finished()
+        {
             return self.commit_and_act(turn).await;
         }
         let (accept, accepted) = oneshot::channel();
@@ -136,7 +146,11 @@ impl Runner {
         loop {
             while steps.next().is_some() && self.sequencer.step(now()) {}
             let mut output = self.sequencer.take_output();
-            if records.is_empty() { records = output.records } else { records.append(&mut output.records) }
+            if records.is_empty() {
+                records = output.records
+            } else {
+                records.append(&mut output.records)
+            }
             let mut events = Vec::new();
             for effect in output.effects {
                 self.prepare(effect, &mut turn, &mut events).await;
@@ -166,21 +180,26 @@ impl Runner {
                 return;
             }
             let (workflow, action) = (&state.version.workflow_name, &state.program().actions[place.action].name);
-            if let Some(reply) = self.engine.shared.stand_in.as_ref().and_then(|reply| reply(workflow, action, inputs)) {
+            if let Some(reply) = self.engine.shared.stand_in.as_ref().and_then(|reply| reply(workflow, action, inputs))
+            {
                 return events.push(Event::Concluded(place.clone(), reply));
             }
         }
         let mut signal = |run, signal| turn.commit.signals.push(encode_signal(run, &signal, self.engine.keyring()));
         match (effect, state.start.caller) {
             (Effect::CancelChild(child), _) => signal(child, Signal::Cancel),
-            (Effect::Answer(answer), Caller::Parent(parent)) => signal(parent, Signal::ChildAnswered { child: state.run, answer }),
-            (Effect::CallChild(place, call), _) => match self.engine.start_child(state, self.journal.is_some(), place, call).await {
-                ChildStart::Stateless(child) => turn.stateless_children.push(child),
-                ChildStart::Stored { writes, news } => {
-                    turn.commit.runs.extend(writes);
-                    events.extend(news);
+            (Effect::Answer(answer), Caller::Parent(parent)) => {
+                signal(parent, Signal::ChildAnswered { child: state.run, answer })
+            }
+            (Effect::CallChild(place, call), _) => {
+                match self.engine.start_child(state, self.journal.is_some(), place, call).await {
+                    ChildStart::Stateless(child) => turn.stateless_children.push(child),
+                    ChildStart::Stored { writes, news } => {
+                        turn.commit.runs.extend(writes);
+                        events.extend(news);
+                    }
                 }
-            },
+            }
             (effect, _) => turn.effects.push(effect),
         }
     }
@@ -237,9 +256,12 @@ impl Runner {
         turn.commit.runs.push(write);
 
         // Those that it no longer waits for, such as a child that has answered and goes on.
-        if state.finish.as_ref().is_some_and(|finish| finish.status == Status::Cancelled && state.terminate().is_none()) {
+        if state.finish.as_ref().is_some_and(|finish| finish.status == Status::Cancelled && state.terminate().is_none())
+        {
             let children = self.engine.store().open_children(state.run).await.unwrap_or_default();
-            turn.commit.signals.extend(children.iter().map(|child| encode_signal(*child, &Signal::Cancel, self.engine.keyring())));
+            turn.commit
+                .signals
+                .extend(children.iter().map(|child| encode_signal(*child, &Signal::Cancel, self.engine.keyring())));
         }
         if !turn.leaves_memory {
             self.open_mailbox();
@@ -300,9 +322,13 @@ impl Runner {
         let next_phase = if self.engine.is_draining() { Phase::Stopped } else { Phase::Draining };
         let hands_over = self.is_handing_over() && self.jobs.is_empty();
         let (mailbox, caller) = (&self.mailbox, &mut self.caller);
-        let signalled = async { if let Some(mailbox) = mailbox { mailbox.notified().await } else { std::future::pending().await } };
-        let caller_left = async { if let Some(caller) = caller { caller.closed().await } else { std::future::pending().await } };
-        let timer = async { if pause.is_zero() || hands_over { tokio::task::yield_now().await } else { tokio::time::sleep(pause).await } };
+        let signalled =
+            async { if let Some(mailbox) = mailbox { mailbox.notified().await } else { std::future::pending().await } };
+        let caller_left =
+            async { if let Some(caller) = caller { caller.closed().await } else { std::future::pending().await } };
+        let timer = async {
+            if pause.is_zero() || hands_over { tokio::task::yield_now().await } else { tokio::time::sleep(pause).await }
+        };
 
         self.waited_in_vain = false;
         tokio::select! {

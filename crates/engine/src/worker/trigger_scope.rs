@@ -23,7 +23,12 @@ impl<'a> TriggerScope<'a> {
         Self::of_version(engine, &workflow.version, trigger, None)
     }
 
-    pub(super) fn of_version(engine: &'a Engine, version: &'a Version, trigger: usize, outputs: Option<&'a Value>) -> Self {
+    pub(super) fn of_version(
+        engine: &'a Engine,
+        version: &'a Version,
+        trigger: usize,
+        outputs: Option<&'a Value>,
+    ) -> Self {
         Self { engine, version, trigger, settings: engine.settings(), outputs, read_a_secret: Cell::new(false) }
     }
 
@@ -35,7 +40,8 @@ impl<'a> TriggerScope<'a> {
     pub fn describe(&self, error: &impl std::fmt::Display) -> String {
         let settings = &self.version.plan().triggers[self.trigger].settings;
         if self.read_a_secret.get() || settings.secure_inputs || settings.secure_outputs {
-            return "An expression failed. The details are hidden, because the trigger handles secured data.".to_owned();
+            return "An expression failed. The details are hidden, because the trigger handles secured data."
+                .to_owned();
         }
         error.to_string()
     }
@@ -78,6 +84,13 @@ impl Context for TriggerScope<'_> {
 
     fn callback_url(&self) -> Option<Value> {
         let workflow = self.engine.workflow(&self.version.workflow_name)?;
-        Some((self.engine.shared.callback_url)(self.engine.keyring(), &workflow, Callback::Trigger { name: self.name() }).into())
+        Some(
+            (self.engine.shared.callback_url)(
+                self.engine.keyring(),
+                &workflow,
+                Callback::Trigger { name: self.name() },
+            )
+            .into(),
+        )
     }
 }

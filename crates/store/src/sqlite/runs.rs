@@ -103,11 +103,7 @@ pub fn run_from(row: &SqliteRow) -> Result<Run> {
 
 fn cause_from(row: &SqliteRow) -> Result<Option<Cause>> {
     let Some(code) = row.try_get("error_code")? else { return Ok(None) };
-    Ok(Some(Cause {
-        action: row.try_get("failed_action")?,
-        code,
-        message: row.try_get("error_message")?,
-    }))
+    Ok(Some(Cause { action: row.try_get("failed_action")?, code, message: row.try_get("error_message")? }))
 }
 
 fn caller_from(row: &SqliteRow) -> Result<Option<CallingAction>> {

@@ -24,7 +24,8 @@ async fn deleting_waits_for_open_runs_and_never_frees_a_version_number() {
     fixture.store.save_draft(&draft.identity, &draft.version.unwrap()).await.unwrap();
     assert!(fixture.store.save_workflows(&[change("orders", None, "second")], &[]).await.unwrap());
     let versions = fixture.store.versions(fixture.workflow.id, None, 10).await.unwrap();
-    let versions: Vec<_> = versions.iter().map(|version| (version.number, str::from_utf8(&version.content.source).unwrap())).collect();
+    let versions: Vec<_> =
+        versions.iter().map(|version| (version.number, str::from_utf8(&version.content.source).unwrap())).collect();
     assert_eq!(versions, [(Some(2), "second"), (Some(1), "first")]);
     assert_eq!(fixture.run(run).await.version_number, Some(1));
 }
