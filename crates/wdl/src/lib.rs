@@ -24,7 +24,7 @@ mod status;
 pub mod syntax;
 mod template;
 
-pub use compile::{Compiled, Environment, compile, plan_of};
+pub use compile::{Compiled, Environment, compile, compile_json, plan_of};
 pub use host::{ByKind, HostSettings, HttpSettings};
 pub use json::{Json, decode};
 pub use load::{Loaded, load};

@@ -20,15 +20,23 @@ impl<'a> Place<'a> {
 
     /// The member with this key, in any letter case.
     pub fn get(&self, key: &str) -> Self {
-        match lenient::entry(self.value, key) {
-            Some((key, value)) => Self { value, pointer: pointer::child(&self.pointer, key) },
-            None => Self { value: &Value::Null, pointer: pointer::child(&self.pointer, key) },
-        }
+        self.follow([key.into()], key.len() + 1)
     }
 
     /// Follows a pointer, in any letter case.
     pub fn at(&self, path: &str) -> Self {
-        pointer::keys(path).fold(self.clone(), |parent, key| parent.get(&key))
+        self.follow(pointer::keys(path), path.len())
+    }
+
+    fn follow<'k>(&self, keys: impl IntoIterator<Item = Cow<'k, str>>, length: usize) -> Self {
+        let mut place = Self { value: self.value, pointer: String::with_capacity(self.pointer.len() + length) };
+        place.pointer += &self.pointer;
+        for key in keys {
+            let entry = lenient::entry(place.value, &key);
+            pointer::push(&mut place.pointer, entry.map_or(&key, |(spelt, _)| spelt));
+            place.value = entry.map_or(&Value::Null, |(_, value)| value);
+        }
+        place
     }
 
     pub fn exists(&self) -> bool {

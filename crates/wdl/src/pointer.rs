@@ -4,10 +4,18 @@ use std::borrow::Cow;
 
 /// The pointer to a member of what `parent` points to.
 pub fn child(parent: &str, key: &str) -> String {
-    if key.contains(['~', '/']) {
-        [parent, "/", &key.replace('~', "~0").replace('/', "~1")].concat()
+    let mut pointer = String::with_capacity(parent.len() + 1 + key.len());
+    pointer += parent;
+    push(&mut pointer, key);
+    pointer
+}
+
+pub(crate) fn push(pointer: &mut String, key: &str) {
+    pointer.push('/');
+    if key.bytes().any(|byte| byte == b'~' || byte == b'/') {
+        *pointer += &key.replace('~', "~0").replace('/', "~1");
     } else {
-        [parent, "/", key].concat()
+        *pointer += key;
     }
 }
 

@@ -1,8 +1,8 @@
 //! The actions that Millrace runs.
 
 use super::fields::{
-    AUTHENTICATION, BODY, CALLBACK, COOKIE, HEADERS, HTTP_METHOD, HTTP_OPTIONS, QUERIES, REPLY, RETRY_POLICY,
-    SUBSCRIPTION, URI, optional, output, required,
+    AUTHENTICATION, BODY, CALLBACK, COOKIE, HEADERS, HTTP_METHOD, QUERIES, REPLY, RETRY_POLICY, SUBSCRIPTION, URI,
+    optional, output, required,
 };
 use super::{Category, Control, Entry, Field, Role};
 use crate::plan::{DataOperation, VariableChange};
@@ -43,7 +43,7 @@ pub(super) const ALL: &[Entry] = &[
         help: "Calls an address. A reply of 400 or above fails; a 202 with a `Location` is polled until it ends.",
         fields: &[HTTP_METHOD, URI, QUERIES, HEADERS, BODY, COOKIE, AUTHENTICATION, RETRY_POLICY],
         outputs: REPLY,
-        options: HTTP_OPTIONS,
+        options: &["DisableAsyncPattern", "SuppressWorkflowHeaders"],
         effect: true,
         starter: r#"{"type":"Http","inputs":{"method":"GET","uri":""}}"#,
         ..Entry::new("Http", "HTTP", Category::Http, Role::Operation)

@@ -112,6 +112,3 @@ pub(super) const REPLY: &[Output] = &[
 
 pub(super) const CALLBACK: &[Output] =
     &[output("/headers", "The callback's headers"), output("/body", "The callback's body")];
-
-pub(super) const HTTP_OPTIONS: &[&str] =
-    &["DisableAsyncPattern", "SuppressWorkflowHeaders", "DisableAutomaticDecompression", "PreserveHttpContent"];

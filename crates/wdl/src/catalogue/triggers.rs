@@ -43,8 +43,6 @@ pub(super) const ALL: &[Entry] = &[
             "IncludeAuthorizationHeadersInOutputs",
             "SuppressWorkflowHeadersOnResponse",
             "SingleInstance",
-            "PersistRequestContextForConcurrencyControl",
-            "PreserveHttpContent",
         ],
         starter: r#"{"type":"Request","kind":"Http"}"#,
         ..Entry::new("Request", "When a request is received", Category::Http, Role::Request)
@@ -93,7 +91,7 @@ pub(super) const ALL: &[Entry] = &[
             SPLIT_ON,
         ],
         outputs: REPLY,
-        options: &["SingleInstance", "SuppressWorkflowHeaders", "DisableAutomaticDecompression", "PreserveHttpContent"],
+        options: &["SingleInstance", "SuppressWorkflowHeaders"],
         effect: true,
         starter: r#"{"type":"Http","inputs":{"method":"GET","uri":""},"recurrence":{"frequency":"Minute","interval":5}}"#,
         ..Entry::new("Http", "Poll an address", Category::Http, Role::Polling)

@@ -54,7 +54,7 @@ impl Compiled {
 
 /// Checks a `workflow.json`, a code view, an exported resource or a bare definition. For ARM, see [`crate::load`].
 pub fn compile(source: &str, environment: &Environment) -> Compiled {
-    Json::parse(source).map_or_else(Compiled::refused, |file| compile_file(&file, environment))
+    Json::parse(source).map_or_else(Compiled::refused, |file| compile_json(&file, environment))
 }
 
 /// The plan of a version that was once accepted. No limit or surrounding applies, so it opens whatever has changed.
@@ -65,7 +65,8 @@ pub fn plan_of(source: &str) -> Result<Plan, Vec<Problem>> {
     plan.ok_or(problems)
 }
 
-pub(crate) fn compile_file(file: &Json, environment: &Environment) -> Compiled {
+/// As [`compile`], for an editor that holds the tree already.
+pub fn compile_json(file: &Json, environment: &Environment) -> Compiled {
     let mut compiled = compile_value(&file.to_value(), |outline, plan, usages| {
         let mut problems = rules::check(outline, plan, usages, environment);
         file.find_repeated_keys("", &mut problems);

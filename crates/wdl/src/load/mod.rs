@@ -6,7 +6,7 @@ mod functions;
 
 use serde_json::json;
 
-use crate::compile::{compile_file, not_a_definition};
+use crate::compile::{compile_json, not_a_definition};
 use crate::outline::Parts;
 use crate::place::Place;
 use crate::{Compiled, Environment, Json, Problem};
@@ -58,7 +58,7 @@ pub fn load(text: &str, name: &str) -> Result<Vec<Loaded>, Problem> {
 impl Loaded {
     /// As [`crate::compile`] of the source, with pointers, lines and columns of the file that it was found in.
     pub fn compile(&self, environment: &Environment) -> Compiled {
-        let Some(expansion) = &self.expansion else { return compile_file(&self.file, environment) };
+        let Some(expansion) = &self.expansion else { return compile_json(&self.file, environment) };
         let mut compiled = expansion.compile(environment);
         self.file.locate(&mut compiled.problems);
         compiled

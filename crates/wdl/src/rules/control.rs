@@ -110,7 +110,7 @@ impl Checker<'_> {
             let Some(code) = status.whole_number() else { continue };
             if !matches!(code, 200..300 | 400..600) {
                 let message = format!("A Response answers with 2xx, 4xx or 5xx. With {code} it will fail.");
-                self.warn(&status, "InvalidValue", message);
+                self.warn(&status, "ResponseWillFail", message);
             }
             if !schema.exists() {
                 continue;

@@ -6,6 +6,9 @@ use crate::catalogue::{Entry, Role};
 use crate::outline::Node;
 
 const MOST_REPETITIONS: u32 = 50;
+/// Flags that Azure has, and that change nothing here.
+const IGNORED_OPTIONS: [&str; 3] =
+    ["DisableAutomaticDecompression", "PreserveHttpContent", "PersistRequestContextForConcurrencyControl"];
 
 impl Checker<'_> {
     pub(super) fn check_settings(&mut self) {
@@ -33,6 +36,10 @@ impl Checker<'_> {
         }
         let is_allowed = |flag: &str| entry.options.iter().chain(&["None"]).any(|own| own.eq_ignore_ascii_case(flag));
         for flag in node.options().filter(|flag| !is_allowed(flag)) {
+            if IGNORED_OPTIONS.iter().any(|ignored| ignored.eq_ignore_ascii_case(flag)) {
+                self.warn(&place, "SettingNotHonoured", format!("Millrace doesn't honour the option '{flag}'."));
+                continue;
+            }
             let nearest = self.outline.nearest(flag, entry.options.iter().copied());
             let message = format!("The type {} has no operation option '{flag}'.{nearest}", entry.type_name);
             self.error(&place, "ValueNotSupported", message);

@@ -329,7 +329,9 @@ fn a_slip_that_would_leak_or_call_for_real_is_refused() {
 }
 
 #[test]
-fn a_key_with_no_effect_is_warned_of() {
+fn what_has_no_effect_is_warned_of() {
+    let preserving = with(http("GET"), "/operationOptions", json!("PreserveHttpContent"));
+    assert_warned(only(preserving), "/actions/A/operationOptions", "doesn't honour");
     assert_warned(only(with(http("GET"), "/retryPolicy", json!({}))), "/actions/A/retryPolicy", "inside 'inputs'");
     assert_warned(only(with(compose(1), "/runAftr", json!({}))), "/actions/A/runAftr", "Did you mean 'runAfter'?");
     let misspelt = with(compose(1), "/metadata/millrace/chekpoint", json!(true));
