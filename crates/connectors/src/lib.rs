@@ -1,1 +1,34 @@
-//! What actions do outside the engine: HTTP calls and scripts.
+//! What actions do outside the engine: HTTP calls and scripts, each behind [`engine::operation::Operation`].
+//!
+//! A connector makes one attempt and says how it ended. It knows nothing of retries, waits or history.
+
+mod hosts;
+mod http;
+mod script;
+
+use std::sync::Arc;
+
+use engine::operation::{Operation, Operations};
+
+pub use hosts::{HostRule, InvalidHostRule};
+
+#[derive(Debug, Clone, Default)]
+pub struct Options {
+    /// The only hosts that workflows may reach. Empty allows any.
+    pub allowed_hosts: Vec<HostRule>,
+}
+
+/// Every connector, by the trigger or action type that it serves. Nothing is loaded or connected until its first use.
+pub fn operations(options: Options) -> Operations {
+    install_tls();
+    let http: Arc<dyn Operation> = Arc::new(http::Http::new(options.allowed_hosts));
+    let script: Arc<dyn Operation> = Arc::new(script::Script::new());
+    Operations::from([("Http", http.clone()), ("HttpWebhook", http), ("JavaScriptCode", script)])
+}
+
+/// Chooses the process's TLS cryptography, which any `reqwest` client needs before it is built.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is the one library that all else here uses")]
+pub fn install_tls() {
+    // This only fails when a provider is already installed.
+    let _ = rustls::crypto::ring::default_provider().install_default();
+}

@@ -1,0 +1,125 @@
+//! The Http action and polling trigger, and the calls that subscribe a webhook.
+
+mod authentication;
+mod cache;
+mod certificate;
+mod chunks;
+mod error;
+mod inputs;
+mod limits;
+mod oauth;
+mod pages;
+mod response;
+mod session;
+mod transport;
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use engine::operation::{Call, Operation, Outcome, Purpose};
+use expr::Value;
+use reqwest::{Method, StatusCode};
+use url::Url;
+use wdl::Status;
+use wdl::plan::Kind;
+
+use self::authentication::Authenticator;
+use self::error::Error;
+use self::inputs::Inputs;
+use self::session::Session;
+use self::transport::Transport;
+use crate::HostRule;
+
+/// The wait after a 202 that names none, and the least that one may name.
+const DEFAULT_POLLING_INTERVAL: Duration = Duration::from_secs(5);
+const SHORTEST_POLLING_INTERVAL: Duration = Duration::from_secs(1);
+
+pub struct Http {
+    transport: Transport,
+    authenticator: Authenticator,
+}
+
+#[async_trait]
+impl Operation for Http {
+    async fn call(&self, call: Call) -> Outcome {
+        self.attempt(&call).await.unwrap_or_else(Outcome::from)
+    }
+}
+
+impl Http {
+    pub fn new(allowed_hosts: Vec<HostRule>) -> Self {
+        Self { transport: Transport::new(allowed_hosts), authenticator: Authenticator::default() }
+    }
+
+    async fn attempt(&self, call: &Call) -> Result<Outcome, Error> {
+        let inputs = Inputs::read(&call.inputs)?;
+        let session = Session::open(self, call, &inputs).await?;
+        match call.purpose {
+            Purpose::Action => act(&session, call, &inputs).await,
+            Purpose::Poll => poll(&session, call, &inputs).await,
+            Purpose::Subscribe | Purpose::Unsubscribe => Ok(session.send(session.first(&inputs)?).await?.outcome()),
+        }
+    }
+}
+
+async fn act(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result<Outcome, Error> {
+    let stateful = call.origin.kind == Kind::Stateful;
+    let polled = saved_address(call);
+    let is_download = polled.is_some() || inputs.method == Method::GET;
+    let mut response = match &polled {
+        Some(address) => session.send(session.follow(Method::GET, address.clone())).await?,
+        None if stateful && is_chunked(call) => chunks::upload(session, session.first(inputs)?).await?,
+        None => session.send(session.first(inputs)?).await?,
+    };
+    if response.status == StatusCode::ACCEPTED
+        && stateful
+        && !call.settings.has_option("DisableAsyncPattern")
+        && let Some(address) = response.location()?.or(polled)
+    {
+        let after = response.retry_after().unwrap_or(DEFAULT_POLLING_INTERVAL).max(SHORTEST_POLLING_INTERVAL);
+        return Ok(Outcome::Pending { state: address.as_str().into(), after });
+    }
+    if stateful && is_download {
+        response = chunks::download(session, response).await?;
+    }
+    match configured(call, "paginationPolicy", "minimumItemCount").and_then(|count| count.to_whole_number()) {
+        Some(count) => pages::join(session, response, usize::try_from(count).unwrap_or(0)).await,
+        None => Ok(response.outcome()),
+    }
+}
+
+async fn poll(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result<Outcome, Error> {
+    let request = match saved_address(call) {
+        Some(address) if address.origin() != inputs.url.origin() => session.follow(Method::GET, address),
+        Some(url) => transport::Request { url, ..session.first(inputs)? },
+        None => session.first(inputs)?,
+    };
+    let response = session.send(request).await?;
+    let reply = match response.outcome() {
+        Outcome::Done(reply) => reply,
+        retryable => return Ok(retryable),
+    };
+    // Only an answer that was read moves the trigger on, so that none of its news is passed over.
+    let moves_on = reply.status == Status::Succeeded && matches!(response.status.as_u16(), 200 | 202);
+    if !moves_on {
+        return Ok(Outcome::Polled { reply, fired: false, state: call.state.clone(), after: None });
+    }
+    let state = response.location()?.map(|address| address.as_str().into());
+    let after = response.retry_after().map(|after| after.max(SHORTEST_POLLING_INTERVAL));
+    Ok(Outcome::Polled { reply, fired: response.status == StatusCode::OK, state, after })
+}
+
+/// The `Location` that the last call asked to have back.
+fn saved_address(call: &Call) -> Option<Url> {
+    Url::parse(call.state.as_ref()?.as_str()?).ok()
+}
+
+fn is_chunked(call: &Call) -> bool {
+    configured(call, "contentTransfer", "transferMode")
+        .is_some_and(|mode| mode.to_text().eq_ignore_ascii_case("chunked"))
+}
+
+/// A setting under `runtimeConfiguration`.
+fn configured(call: &Call, group: &str, name: &str) -> Option<Value> {
+    Value::from(&call.settings.runtime_configuration).get(group)?.get(name).cloned()
+}

@@ -1,0 +1,112 @@
+//! The requests of one call: the one that the workflow wrote, and those that a server's links lead to.
+
+use bytes::Bytes;
+use engine::operation::{Call, Purpose};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use reqwest::header::{
+    AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, RANGE,
+};
+use reqwest::{Method, StatusCode};
+use url::{Origin, Url};
+
+use super::authentication::{Authenticator, Credentials};
+use super::inputs::{Inputs, header_value};
+use super::limits::Limits;
+use super::response::Response;
+use super::transport::{Channel, Request, TRUSTED_CERTIFICATES};
+use super::{Error, Http};
+
+const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+
+/// These describe the first request alone. A server that saw its key again would repeat its first answer.
+const NOT_REPEATED: [HeaderName; 5] = [IDEMPOTENCY_KEY, CONTENT_TYPE, CONTENT_ENCODING, CONTENT_DISPOSITION, RANGE];
+
+pub struct Session<'a> {
+    channel: Channel<'a>,
+    authenticator: &'a Authenticator,
+    /// The only origin that sees the credentials and the workflow's headers, any of which may be a key.
+    home: Origin,
+    credentials: Credentials,
+    headers: HeaderMap,
+}
+
+impl<'a> Session<'a> {
+    pub async fn open(http: &'a Http, call: &'a Call, inputs: &Inputs<'_>) -> Result<Self, Error> {
+        // Before a token is fetched for a call that can't be made.
+        http.transport.check(&inputs.url)?;
+        let channel = Channel {
+            transport: &http.transport,
+            limits: Limits::of(call)?,
+            trusted_certificates: call.app_settings.get(TRUSTED_CERTIFICATES).map_or("", String::as_str),
+        };
+        let credentials = match inputs.authentication {
+            Some(authentication) => http.authenticator.credentials(authentication, &call.app_settings, channel).await?,
+            None => Credentials::None,
+        };
+        let mut headers = tracking_headers(call)?;
+        headers.extend(inputs.headers.clone());
+        if let Some(authorization) = credentials.authorization() {
+            headers.insert(AUTHORIZATION, authorization.clone());
+        }
+        Ok(Self { channel, authenticator: &http.authenticator, home: inputs.url.origin(), credentials, headers })
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.channel.limits
+    }
+
+    /// The request as the workflow wrote it.
+    pub fn first(&self, inputs: &Inputs) -> Result<Request, Error> {
+        let mut headers = self.headers.clone();
+        let mut body = Bytes::new();
+        if let Some(encoded) = inputs.body()? {
+            headers.insert(CONTENT_TYPE, header_value("Content-Type", &encoded.content_type)?);
+            body = encoded.bytes;
+        }
+        Ok(Request { method: inputs.method.clone(), url: inputs.url.clone(), headers, body })
+    }
+
+    /// A request to an address that a server gave.
+    pub fn follow(&self, method: Method, url: Url) -> Request {
+        let mut headers = if url.origin() == self.home { self.headers.clone() } else { HeaderMap::new() };
+        for name in NOT_REPEATED {
+            headers.remove(name);
+        }
+        Request { method, url, headers, body: Bytes::new() }
+    }
+
+    pub async fn send(&self, request: Request) -> Result<Response, Error> {
+        let at_home = request.url.origin() == self.home;
+        let response = self.channel.send(request, self.credentials.certificate().filter(|_| at_home)).await?;
+        if at_home && response.status == StatusCode::UNAUTHORIZED {
+            self.authenticator.refused(&self.credentials);
+        }
+        Ok(response)
+    }
+}
+
+fn tracking_headers(call: &Call) -> Result<HeaderMap, Error> {
+    let origin = &call.origin;
+    let mut headers = HeaderMap::new();
+    let mut add = |name: &'static str, text: &str| {
+        // Names and tracking ids are any text, and many servers refuse a header that isn't ASCII.
+        let value = header_value(name, &utf8_percent_encode(text, CONTROLS).to_string())?;
+        headers.insert(name, value);
+        Ok::<_, Error>(())
+    };
+    if let Some(run) = &origin.run {
+        let suffix = if call.purpose == Purpose::Unsubscribe { "-unsubscribe" } else { "" };
+        add("idempotency-key", &format!("{}{suffix}", run.idempotency_key))?;
+    }
+    if !call.settings.has_option("SuppressWorkflowHeaders") {
+        add("x-ms-workflow-id", &origin.workflow_id)?;
+        add("x-ms-workflow-name", &origin.workflow)?;
+        add("x-ms-workflow-version", &origin.version.to_string())?;
+        add("x-ms-workflow-operation-name", &origin.operation)?;
+        if let Some(run) = &origin.run {
+            add("x-ms-workflow-run-id", &run.name)?;
+            add("x-ms-client-tracking-id", &run.client_tracking_id)?;
+        }
+    }
+    Ok(headers)
+}

@@ -1,0 +1,10 @@
+mod allowed_hosts;
+mod authentication;
+mod certificates;
+mod chunks;
+mod links;
+mod mock;
+mod replies;
+mod requests;
+mod scripts;
+mod support;
