@@ -13,7 +13,7 @@ use engine::operation::{Call, Operation, Outcome, Reply};
 use expr::{Failure, Value};
 use tokio::sync::Semaphore;
 
-use self::sandbox::{Limits, Stop};
+use self::sandbox::Stop;
 
 const TIME_SETTING: &str = "SCRIPT_TIME_LIMIT_SECONDS";
 const MEMORY_SETTING: &str = "SCRIPT_MEMORY_LIMIT_MB";
@@ -26,7 +26,7 @@ pub struct Script {
     slots: Arc<Semaphore>,
 }
 
-/// Interrupts the script when the call that waits for it is dropped.
+/// Interrupts the script once nobody waits for it.
 struct Abandon(Arc<AtomicBool>);
 
 impl Drop for Abandon {
@@ -54,25 +54,25 @@ impl Script {
         };
         let seconds = limit(&call.app_settings, TIME_SETTING, DEFAULT_SECONDS)?;
         let megabytes = limit(&call.app_settings, MEMORY_SETTING, DEFAULT_MEGABYTES)?;
-        let limits = Limits { time: Duration::from_secs(seconds.into()), memory: (megabytes as usize) << 20 };
 
         let slot = self.slots.clone().acquire_owned().await.map_err(internal)?;
         let abandon = Abandon(Arc::default());
         let abandoned = abandon.0.clone();
         let ended = tokio::task::spawn_blocking(move || {
             let _slot = slot;
-            sandbox::run(&code, &call.context.unwrap_or_default(), limits, abandoned)
+            sandbox::run(&code, &call.context.unwrap_or_default(), (megabytes as usize) << 20, abandoned)
         });
-        ended.await.map_err(internal)?.map_err(|stop| {
-            let message = match stop {
-                Stop::Threw(error) => format!("The script failed: {error}"),
-                Stop::Interrupted => {
-                    format!("The script ran past its limit of {seconds} s (app setting {TIME_SETTING}).")
+        let message = match tokio::time::timeout(Duration::from_secs(seconds.into()), ended).await {
+            Ok(ended) => match ended.map_err(internal)? {
+                Ok(outputs) => return Ok(outputs),
+                Err(Stop::Threw(error)) => format!("The script failed: {error}"),
+                Err(Stop::OutOfMemory) => {
+                    format!("The script needs over {megabytes} MB (app setting {MEMORY_SETTING}).")
                 }
-                Stop::OutOfMemory => format!("The script needs over {megabytes} MB (app setting {MEMORY_SETTING})."),
-            };
-            Failure::new("InlineCodeScriptRuntimeFailure", message)
-        })
+            },
+            Err(_) => format!("The script ran past its limit of {seconds} s (app setting {TIME_SETTING})."),
+        };
+        Err(Failure::new("InlineCodeScriptRuntimeFailure", message))
     }
 }
 

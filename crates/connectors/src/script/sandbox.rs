@@ -2,48 +2,48 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::{Duration, Instant};
 
 use expr::Value;
 use rquickjs::context::EvalOptions;
 use rquickjs::promise::MaybePromise;
-use rquickjs::{CatchResultExt, CaughtError, Coerced, Context, Ctx, Function, Object, Runtime};
+use rquickjs::{CatchResultExt, CaughtError, Coerced, Context, Ctx, Function, Object, Runtime, qjs};
 
 /// Half of a blocking thread's stack.
 const STACK_SIZE: usize = 1 << 20;
 const FILE_NAME: &str = "code";
 
-#[derive(Debug, Clone, Copy)]
-pub struct Limits {
-    pub time: Duration,
-    pub memory: usize,
-}
-
 #[derive(Debug)]
 pub enum Stop {
     Threw(String),
-    Interrupted,
     OutOfMemory,
 }
 
-pub fn run(code: &str, workflow_context: &Value, limits: Limits, abandoned: Arc<AtomicBool>) -> Result<Value, Stop> {
-    let started = Instant::now();
+/// Ends soon after `abandoned` is set, with whatever error that causes.
+pub fn run(code: &str, workflow_context: &Value, memory: usize, abandoned: Arc<AtomicBool>) -> Result<Value, Stop> {
     let runtime = Runtime::new().map_err(|_| Stop::OutOfMemory)?;
     let context = Context::full(&runtime).map_err(|_| Stop::OutOfMemory)?;
-    runtime.set_memory_limit(limits.memory);
+    runtime.set_memory_limit(memory);
     runtime.set_max_stack_size(STACK_SIZE);
-    let must_stop = move || abandoned.load(Ordering::Relaxed) || started.elapsed() >= limits.time;
-    runtime.set_interrupt_handler(Some(Box::new(must_stop.clone())));
+    interrupt_when(abandoned, &context);
 
-    let json = context.with(|ctx| evaluate(&ctx, code, workflow_context).catch(&ctx).map_err(explain));
-    match json {
-        Ok(Some(json)) => {
-            Value::parse(&json).map_err(|error| Stop::Threw(format!("its result can't be kept: {error}")))
+    let json = context.with(|ctx| evaluate(&ctx, code, workflow_context).catch(&ctx).map_err(explain))?;
+    Value::parse(json.as_deref().unwrap_or("null"))
+        .map_err(|error| Stop::Threw(format!("its result can't be kept: {error}")))
+}
+
+/// `new Promise(..)` swallows an interruption, so a loop around it would go on for ever. Taking the stack away makes
+/// every later call fail as well.
+#[expect(unsafe_code, reason = "rquickjs locks its own setter while a script runs")]
+fn interrupt_when(abandoned: Arc<AtomicBool>, context: &Context) {
+    let runtime = context.get_runtime_ptr();
+    context.runtime().set_interrupt_handler(Some(Box::new(move || {
+        let must_stop = abandoned.load(Ordering::Relaxed);
+        if must_stop {
+            // SAFETY: only this runtime calls the handler, so it is alive and on this thread. The call sets two numbers.
+            unsafe { qjs::JS_SetMaxStackSize(runtime, 1) };
         }
-        Ok(None) => Ok(Value::Null),
-        Err(_) if must_stop() => Err(Stop::Interrupted),
-        Err(stop) => Err(stop),
-    }
+        must_stop
+    })));
 }
 
 /// The JSON of what the script returns, if that has any.

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use expr::Value;
 use serde_json::json;
+use tokio::time::timeout;
 
 use crate::support::Case;
 
@@ -55,17 +56,9 @@ async fn scripts_share_nothing() {
 }
 
 #[tokio::test]
-async fn the_time_limit_cannot_be_caught_or_outrun() {
-    let stopped = async |code| {
-        let message = script(code).app_setting("SCRIPT_TIME_LIMIT_SECONDS", "1").fails(FAILURE).await;
-        assert!(message.contains("SCRIPT_TIME_LIMIT_SECONDS"), "{code}: {message}");
-    };
-    tokio::join!(
-        stopped("for (;;) try { for (;;); } catch {}"),
-        stopped("return /(a+)+b/.test('a'.repeat(80))"),
-        stopped("return (async () => { for (;;) await 0 })()"),
-        stopped("const spin = () => new Promise(() => { for (;;); }).catch(spin); return spin()"),
-    );
+async fn the_time_limit_is_named() {
+    let message = script("for (;;);").app_setting("SCRIPT_TIME_LIMIT_SECONDS", "1").fails(FAILURE).await;
+    assert!(message.contains("1 s (app setting SCRIPT_TIME_LIMIT_SECONDS)"), "{message}");
 }
 
 #[tokio::test]
@@ -78,10 +71,20 @@ async fn the_memory_limit_is_named() {
 }
 
 #[tokio::test]
-async fn an_abandoned_script_gives_up_its_place() {
-    let endless = script("for (;;);").app_setting("SCRIPT_TIME_LIMIT_SECONDS", "100000");
-    for _ in 0..std::thread::available_parallelism().unwrap().get() * 2 {
-        assert!(tokio::time::timeout(Duration::from_millis(5), endless.outcome()).await.is_err());
+async fn an_abandoned_script_gives_up_its_place_whatever_it_does() {
+    let places = std::thread::available_parallelism().unwrap().get() * 2;
+    for code in [
+        "for (;;) try { for (;;); } catch {}",
+        "return /(a+)+b/.test('a'.repeat(80))",
+        "return (async () => { for (;;) await 0 })()",
+        "for (;;) new Promise(() => { for (;;); })",
+        "const spin = () => new Promise(() => { for (;;); }).catch(spin); return spin()",
+    ] {
+        let endless = script(code);
+        for _ in 0..places {
+            assert!(timeout(Duration::from_millis(5), endless.outcome()).await.is_err(), "{code}");
+        }
+        let next = endless.input("code", json!("return 1"));
+        assert_eq!(timeout(Duration::from_secs(60), next.succeeds()).await.expect(code), json!(1));
     }
-    assert_eq!(endless.input("code", json!("return 1")).succeeds().await, json!(1));
 }
