@@ -16,6 +16,7 @@ mod resubmit;
 pub mod retry;
 pub mod sequencer;
 pub mod state;
+pub mod triggers;
 mod worker;
 
 pub use catalog::{

@@ -46,7 +46,7 @@ pub(super) struct StatelessSlots {
     admitted: Arc<Semaphore>,
 }
 
-fn max_waiting(version: &Version, trigger: usize, max_runs: u32) -> u32 {
+pub(crate) fn max_waiting(version: &Version, trigger: usize, max_runs: u32) -> u32 {
     let trigger = &version.plan().triggers[trigger];
     let recurs = matches!(trigger.source, TriggerSource::Recurrence | TriggerSource::Polling);
     let default =

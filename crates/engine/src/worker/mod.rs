@@ -19,7 +19,7 @@ use store::{Commit, Committed, RunId, RunIds, Store, VersionId, WorkerId, Workfl
 use tokio::sync::{Notify, oneshot, watch};
 
 pub use firing::{Fired, Firing, Started};
-pub(crate) use launch::{NewRun, Refusable};
+pub(crate) use launch::{NewRun, Refusable, max_waiting};
 pub use trigger_scope::TriggerScope;
 
 use crate::journal::encode_signal;
@@ -69,6 +69,7 @@ pub(crate) struct Shared {
     ids: RunIds,
     connectors: Operations,
     operations: crate::operations::State,
+    pub watchers: crate::triggers::Watchers,
     pub environment: HashMap<String, String>,
     callback_url: CallbackUrl,
     stand_in: Option<StandIn>,
@@ -133,6 +134,7 @@ impl Engine {
             ids: RunIds::new(worker),
             connectors: config.operations,
             operations: Default::default(),
+            watchers: Default::default(),
             environment: config.environment,
             callback_url: config.callback_url,
             stand_in: config.stand_in,
@@ -155,6 +157,7 @@ impl Engine {
         tokio::spawn(dispatcher::dispatch(self.clone()));
         tokio::spawn(dispatcher::keep_lease(self.clone()));
         crate::operations::start(self);
+        crate::triggers::start(self);
     }
 
     /// Takes no new work, lets calls in flight end within `time`, and releases every run for the next worker.

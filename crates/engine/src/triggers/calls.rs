@@ -1,0 +1,97 @@
+//! A trigger's calls to its connector.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use expr::{Failure, Text, Value};
+use serde::{Deserialize, Serialize};
+use wdl::RetryPolicy;
+use wdl::plan::{Kind, Settings};
+
+use super::cursor::Reason;
+use super::trigger::Trigger;
+use crate::operation::{Call, Origin, Outcome, Purpose, Reply};
+use crate::{Engine, retry};
+
+/// All that a call needs to know of its trigger, in a form that can outlive the workflow.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Caller {
+    workflow: Text,
+    workflow_id: Text,
+    version: u32,
+    kind: Kind,
+    trigger: Text,
+    type_name: String,
+    options: Vec<String>,
+    runtime_configuration: serde_json::Value,
+}
+
+/// How many times in a row the call at hand has been tried again.
+#[derive(Debug, Default)]
+pub struct Retries(u32);
+
+impl Caller {
+    pub fn of(trigger: &Trigger) -> Self {
+        let (workflow, settings) = (&trigger.workflow, &trigger.plan().settings);
+        Self {
+            workflow: workflow.name.clone(),
+            workflow_id: workflow.public_id.clone(),
+            version: workflow.version.number.unwrap_or_default(),
+            kind: workflow.version.plan().kind,
+            trigger: trigger.plan().name.as_str().into(),
+            type_name: settings.type_name.clone(),
+            options: settings.options.clone(),
+            runtime_configuration: settings.runtime_configuration.clone(),
+        }
+    }
+
+    pub async fn call(&self, engine: &Engine, purpose: Purpose, inputs: Value, state: Option<Value>) -> Outcome {
+        let Self { workflow, workflow_id, version, kind, trigger, type_name, options, runtime_configuration } =
+            self.clone();
+        let live = engine.settings();
+        let call = Call {
+            purpose,
+            inputs,
+            state,
+            context: None,
+            settings: Arc::new(Settings { type_name, options, runtime_configuration, ..Settings::default() }),
+            origin: Origin { workflow, workflow_id, version, kind, operation: trigger, run: None },
+            host: live.host.clone(),
+            app_settings: live.app_settings.clone(),
+        };
+        engine.perform(call).await
+    }
+}
+
+impl Retries {
+    /// The wait before another try, if the outcome calls for one and the `retryPolicy` in `inputs` allows it.
+    pub fn wait(&mut self, engine: &Engine, purpose: Purpose, inputs: &Value, outcome: &Outcome) -> Option<Duration> {
+        let so_far = std::mem::take(&mut self.0);
+        let Outcome::Retryable { after, .. } = outcome else { return None };
+        let policy = inputs.get("retryPolicy").map(serde_json::Value::from).unwrap_or_default();
+        let host = engine.settings().host.clone();
+        let defaults = if purpose == Purpose::Poll { &host.http } else { &host.webhook };
+        let wait = retry::wait_before(&RetryPolicy::from_value(&policy).ok()?, so_far, *after, defaults)?;
+        self.0 = so_far + 1;
+        Some(wait)
+    }
+}
+
+pub fn reply_of(outcome: Outcome) -> Reply {
+    match outcome {
+        Outcome::Done(reply) | Outcome::Retryable { reply, .. } | Outcome::Polled { reply, .. } => reply,
+        Outcome::Pending { .. } => Failure::new("NotSupported", "A trigger's call can't be left pending.").into(),
+    }
+}
+
+/// `what` names the call, as the subject of a sentence.
+pub fn reason_of(what: &str, reply: &Reply) -> Reason {
+    let status_code = reply.outputs.as_ref().and_then(|outputs| outputs.get("statusCode")).cloned().unwrap_or_default();
+    let answered = format!("{what} was answered with status {}", status_code.to_text());
+    match &reply.error {
+        Some(error) => Reason::failed(&error.code, format!("{what} failed. {}", error.message)),
+        None if reply.status.is_failure() => Reason::failed(&reply.code, answered + "."),
+        None => Reason::skipped(&reply.code, answered + ", which means that there is nothing new."),
+    }
+}

@@ -1,0 +1,106 @@
+//! Evaluates a trigger's own expressions, and tells when what they stand for has changed.
+
+use std::cell::RefCell;
+
+use expr::{Compiled, Context, Names, Value};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use wdl::{Part, Template};
+
+use super::cursor::Reason;
+use super::trigger::Trigger;
+use crate::TriggerScope;
+
+/// A digest of a template and of the settings that it read. Unlike its value, this is the same each time for a
+/// template that uses `utcNow()` or `guid()`, so a restart doesn't look like an edit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Basis(u128);
+
+pub struct Evaluated {
+    pub value: Value,
+    pub basis: Basis,
+}
+
+/// Notes each value that is read from outside the template.
+struct Noting<'a> {
+    scope: &'a dyn Context,
+    outputs: Option<Value>,
+    read: RefCell<Vec<Value>>,
+}
+
+impl Trigger {
+    /// `outputs` is what `triggerOutputs()` gives.
+    pub fn evaluate(&self, template: &Template, outputs: Option<Value>) -> Result<Evaluated, Reason> {
+        let scope = TriggerScope::new(&self.engine, &self.workflow, self.index);
+        let noting = Noting { scope: &scope, outputs, read: RefCell::default() };
+        let value = Compiled::new(template, scope.names()).evaluate(&noting);
+        let value = value.map_err(|error| Reason::failed("InvalidTemplate", scope.describe(&error)))?;
+        let inputs = Value::array([spelling(template), noting.read.take().into()]);
+        let digest = self.engine.keyring().sign("trigger basis", inputs.to_json().as_bytes());
+        Ok(Evaluated { value, basis: Basis(u128::from_le_bytes(std::array::from_fn(|byte| digest[byte]))) })
+    }
+}
+
+/// The template as plain data, with its expressions as text.
+pub fn spelling(template: &Template) -> Value {
+    match template {
+        Template::Literal(value) => value.into(),
+        Template::Expression(source) => format!("@{}", source.text).into(),
+        Template::Interpolation(parts) => Value::array(parts.iter().map(|part| match part {
+            Part::Text(text) => text.as_str().into(),
+            Part::Expression(source) => format!("@{}", source.text).into(),
+        })),
+        Template::Array(elements) => Value::array(elements.iter().map(spelling)),
+        Template::Object(members) => {
+            let mut members: Vec<_> =
+                members.iter().map(|(key, value)| (spelling(key).to_json(), spelling(value))).collect();
+            // Editors reorder keys, which changes nothing.
+            members.sort_by(|left, right| left.0.cmp(&right.0));
+            Value::object(members)
+        }
+        Template::Call { name, arguments } => {
+            Value::object([(name.as_str(), Value::array(arguments.iter().map(spelling)))])
+        }
+    }
+}
+
+impl Noting<'_> {
+    fn note(&self, value: Option<Value>) -> Option<Value> {
+        self.read.borrow_mut().extend(value.clone());
+        value
+    }
+}
+
+impl Context for Noting<'_> {
+    fn now(&self) -> Timestamp {
+        self.scope.now()
+    }
+
+    fn names(&self) -> Option<&dyn Names> {
+        self.scope.names()
+    }
+
+    fn trigger(&self) -> Option<Value> {
+        Some(Value::object([("outputs", self.outputs.clone().unwrap_or_default())]))
+    }
+
+    fn trigger_outputs(&self) -> Option<Value> {
+        Some(self.outputs.clone().unwrap_or_default())
+    }
+
+    fn parameter(&self, parameter: usize) -> Option<Value> {
+        self.note(self.scope.parameter(parameter))
+    }
+
+    fn app_setting(&self, name: &str) -> Option<Value> {
+        self.note(self.scope.app_setting(name))
+    }
+
+    fn workflow(&self) -> Option<Value> {
+        self.scope.workflow()
+    }
+
+    fn callback_url(&self) -> Option<Value> {
+        self.note(self.scope.callback_url())
+    }
+}

@@ -1,0 +1,84 @@
+//! HttpWebhook triggers: keeps the subscription in step with the definition.
+
+use expr::Value;
+use wdl::Template;
+use wdl::plan::TriggerSource;
+
+use super::calls::{Caller, reason_of, reply_of};
+use super::cursor::{Reason, Saved, State, Subscription};
+use super::scope::Evaluated;
+use super::trigger::Trigger;
+use super::watcher::{Memory, Next};
+use crate::operation::Purpose;
+use crate::{Engine, Result};
+
+/// Whether the trigger, as it is now, would subscribe just as it did before.
+pub fn is_wanted(trigger: &Trigger, subscription: &Subscription) -> bool {
+    matches!(trigger.plan().source, TriggerSource::Webhook)
+        && trigger.is_active()
+        // While the request can't be evaluated, the subscription that works is better than none.
+        && request(trigger, "subscribe", None).ok().is_none_or(|request| request.basis == subscription.basis)
+}
+
+/// A crash between the call and its commit subscribes again, with the same callback address.
+pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory) -> Result<Next> {
+    let Evaluated { value: inputs, basis } = match request(trigger, "subscribe", None) {
+        Ok(request) => request,
+        Err(reason) => return memory.give_up(saved, reason).await,
+    };
+    let caller = Caller::of(trigger);
+    let outcome = caller.call(&trigger.engine, Purpose::Subscribe, inputs.clone(), None).await;
+    if let Some(wait) = memory.retries.wait(&trigger.engine, Purpose::Subscribe, &inputs, &outcome) {
+        return Ok(Next::after(wait));
+    }
+    let reply = reply_of(outcome);
+    if reply.status.is_failure() {
+        return memory.give_up(saved, reason_of("The subscribe call", &reply)).await;
+    }
+    let outputs = Value::object([("subscribe", reply.outputs.unwrap_or_default())]);
+    let (unsubscribe, fault) = match request(trigger, "unsubscribe", Some(outputs)) {
+        Ok(request) => (Some(request.value).filter(|inputs| inputs.get("uri").is_some()), None),
+        Err(reason) => (None, Some(reason)),
+    };
+    let state = State::Subscribed(Subscription { basis, caller, unsubscribe });
+    match fault {
+        Some(reason) => saved.miss(reason, None, Some(saved.moved_to(&state)?)).await?,
+        None => saved.save(&state).await?,
+    }
+    Ok(Next::Now)
+}
+
+/// When the retry policy is spent, the failure is recorded and the subscription is forgotten.
+pub async fn unsubscribe(
+    engine: &Engine,
+    subscription: &Subscription,
+    saved: &Saved<'_>,
+    memory: &mut Memory,
+) -> Result<Next> {
+    if let Some(inputs) = &subscription.unsubscribe {
+        let outcome = subscription.caller.call(engine, Purpose::Unsubscribe, inputs.clone(), None).await;
+        if let Some(wait) = memory.retries.wait(engine, Purpose::Unsubscribe, inputs, &outcome) {
+            return Ok(Next::after(wait));
+        }
+        let reply = reply_of(outcome);
+        if reply.status.is_failure() {
+            saved.miss(reason_of("The unsubscribe call", &reply), None, Some(saved.moved_to(&State::Idle)?)).await?;
+            return Ok(Next::Now);
+        }
+    }
+    saved.save(&State::Idle).await?;
+    Ok(Next::Now)
+}
+
+fn request(trigger: &Trigger, name: &str, outputs: Option<Value>) -> Result<Evaluated, Reason> {
+    let mut request = trigger.evaluate(trigger.plan().inputs.field(name).unwrap_or(&Template::NULL), outputs)?;
+    // A policy beside the two requests serves the one that has none of its own.
+    if let (Some(own), Some(shared)) = (request.value.as_object(), trigger.plan().inputs.field("retryPolicy"))
+        && own.get("retryPolicy").is_none()
+    {
+        let mut own = own.clone();
+        own.insert("retryPolicy", trigger.evaluate(shared, None)?.value);
+        request.value = own.into();
+    }
+    Ok(request)
+}

@@ -1,0 +1,222 @@
+//! The task behind each trigger. All of a trigger's work goes through its task, so no two of its calls overlap.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use jiff::Timestamp;
+use store::RunId;
+use tokio::sync::{mpsc, oneshot, watch};
+use wdl::plan::TriggerSource;
+
+use super::calls::Retries;
+use super::cursor::{Key, Reason, Saved, State};
+use super::trigger::Trigger;
+use super::{subscription, timetable};
+use crate::{Engine, Error, Registry, Result, Workflow};
+
+/// Timers don't follow the wall clock, so a long wait looks at it this often.
+const CLOCK_CHECK: Duration = Duration::from_secs(10);
+/// The wait for something that sends no signal: the store to recover, or room for a run.
+const PULSE: Duration = Duration::from_secs(1);
+
+/// A request to run the trigger now.
+type Request = oneshot::Sender<Result<Vec<RunId>>>;
+
+#[derive(Default)]
+pub struct Watchers(Mutex<HashMap<Key, mpsc::UnboundedSender<Request>>>);
+
+/// When a trigger's next step is due. Publishing always brings it forward.
+#[derive(Debug, Clone, Copy)]
+pub enum Next {
+    Now,
+    At(Timestamp),
+    WhenThereIsRoom,
+    OnChange,
+    Never,
+}
+
+/// What a trigger needs between steps, and can do without after a restart.
+pub struct Memory {
+    /// Occurrences before this passed while nobody was watching.
+    pub active_since: Timestamp,
+    pub retries: Retries,
+    reported: Option<Reason>,
+}
+
+struct Watcher {
+    engine: Engine,
+    key: Key,
+    registry: watch::Receiver<Arc<Registry>>,
+    requests: mpsc::UnboundedReceiver<Request>,
+    /// Absent while the trigger is disabled.
+    memory: Option<Memory>,
+}
+
+/// Keeps a task going for each trigger that acts on its own, until the engine stops.
+pub fn start(engine: &Engine) {
+    let engine = engine.clone();
+    tokio::spawn(async move {
+        tokio::select! {
+            () = engine.stopped() => {}
+            () = supervise(&engine) => {}
+        }
+    });
+}
+
+pub async fn run_now(engine: &Engine, key: Key) -> Result<Vec<RunId>> {
+    let (request, answer) = oneshot::channel();
+    watch_trigger(engine, key, Some(request));
+    answer.await.map_err(|_| Error::Draining)?
+}
+
+async fn supervise(engine: &Engine) {
+    match engine.store().triggers_with_cursors().await {
+        Ok(keys) => {
+            keys.into_iter().for_each(|(workflow, trigger)| watch_trigger(engine, Key { workflow, trigger }, None))
+        }
+        Err(error) => tracing::error!("Removed triggers can't be cleared up until the next start: {error}"),
+    }
+    let mut changes = engine.watch_registry();
+    loop {
+        let registry = changes.borrow_and_update().clone();
+        for trigger in registry.iter().flat_map(|workflow| watched_triggers(engine, workflow)) {
+            watch_trigger(engine, trigger.key(), None);
+        }
+        if changes.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+/// All but its Request triggers.
+fn watched_triggers<'a>(engine: &'a Engine, workflow: &'a Arc<Workflow>) -> impl Iterator<Item = Trigger> + 'a {
+    let triggers = (0..workflow.version.plan().triggers.len()).map(|index| Trigger::new(engine, workflow, index));
+    triggers.filter(|trigger| !matches!(trigger.plan().source, TriggerSource::Request { .. }))
+}
+
+/// Starts the trigger's task unless it is running, and hands it the request.
+fn watch_trigger(engine: &Engine, key: Key, request: Option<Request>) {
+    let mut tasks = engine.shared.watchers.lock();
+    if tasks.get(&key).is_none_or(mpsc::UnboundedSender::is_closed) {
+        let (sender, requests) = mpsc::unbounded_channel();
+        tasks.insert(key.clone(), sender);
+        let registry = engine.watch_registry();
+        tokio::spawn(Watcher { engine: engine.clone(), key: key.clone(), registry, requests, memory: None }.run());
+    }
+    if let Some(request) = request {
+        // If the task has just stopped, the request is dropped, which its caller sees.
+        let _ = tasks[&key].send(request);
+    }
+}
+
+impl Watchers {
+    fn lock(&self) -> MutexGuard<'_, HashMap<Key, mpsc::UnboundedSender<Request>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Next {
+    pub fn after(wait: Duration) -> Self {
+        Timestamp::now().checked_add(wait).map_or(Self::OnChange, Self::At)
+    }
+
+    async fn comes(self) {
+        match self {
+            Self::Now | Self::Never => {}
+            Self::At(time) => {
+                while let Ok(left) = Duration::try_from(time.duration_since(Timestamp::now())) {
+                    tokio::time::sleep(left.min(CLOCK_CHECK)).await;
+                }
+            }
+            Self::WhenThereIsRoom => tokio::time::sleep(PULSE).await,
+            Self::OnChange => std::future::pending().await,
+        }
+    }
+}
+
+impl Memory {
+    fn new() -> Self {
+        Self { active_since: Timestamp::now(), retries: Retries::default(), reported: None }
+    }
+
+    /// Records a fault that only a change can cure, once.
+    pub async fn give_up(&mut self, saved: &Saved<'_>, reason: Reason) -> Result<Next> {
+        if self.reported.as_ref() != Some(&reason) {
+            saved.miss(reason.clone(), None, None).await?;
+            self.reported = Some(reason);
+        }
+        Ok(Next::OnChange)
+    }
+}
+
+impl Watcher {
+    /// A drain waits for the step at hand, so that an answer which has been given is not lost.
+    async fn run(mut self) {
+        while !self.engine.is_draining() {
+            let next = self.step().await.unwrap_or_else(|error| {
+                if !matches!(error, Error::Draining | Error::Disabled) {
+                    tracing::error!("The trigger '{}' will try again: {error}", self.key.trigger);
+                }
+                Next::after(PULSE)
+            });
+            if matches!(next, Next::Never) && self.retire() {
+                return;
+            }
+            tokio::select! {
+                () = self.engine.stopped() => {}
+                () = next.comes() => {}
+                Ok(()) = self.registry.changed() => {}
+                Some(request) = self.requests.recv() => drop(request.send(self.run_now().await)),
+            }
+        }
+    }
+
+    fn trigger(&mut self) -> Option<Trigger> {
+        let registry = self.registry.borrow_and_update().clone();
+        let workflow = registry.iter().find(|workflow| workflow.id == self.key.workflow)?;
+        watched_triggers(&self.engine, workflow).find(|trigger| trigger.plan().name == self.key.trigger)
+    }
+
+    async fn step(&mut self) -> Result<Next> {
+        let _busy = self.engine.busy();
+        let trigger = self.trigger();
+        let saved = Saved::load(&self.engine, &self.key).await?;
+        let memory = self.memory.get_or_insert_with(Memory::new);
+        match (trigger, &saved.state) {
+            (Some(trigger), State::Subscribed(current)) if subscription::is_wanted(&trigger, current) => {
+                Ok(Next::OnChange)
+            }
+            (_, State::Subscribed(current)) => subscription::unsubscribe(&self.engine, current, &saved, memory).await,
+            (None, _) => saved.remove().await.map(|()| Next::Never),
+            (Some(trigger), _) if !trigger.is_active() => {
+                self.memory = None;
+                Ok(Next::OnChange)
+            }
+            (Some(trigger), _) => match trigger.plan().source {
+                TriggerSource::Webhook => subscription::subscribe(&trigger, &saved, memory).await,
+                _ => timetable::step(&trigger, &saved, memory).await,
+            },
+        }
+    }
+
+    async fn run_now(&mut self) -> Result<Vec<RunId>> {
+        let trigger =
+            self.trigger().ok_or_else(|| Error::conflict("TriggerRemoved", "The trigger has been removed."))?;
+        self.engine.check_open(&trigger.workflow)?;
+        let _busy = self.engine.busy();
+        if matches!(trigger.plan().source, TriggerSource::Webhook) {
+            // The step that follows subscribes if there is no subscription, and a failure is news again.
+            self.memory = None;
+            return Ok(Vec::new());
+        }
+        timetable::run_now(&trigger, &Saved::load(&self.engine, &self.key).await?).await
+    }
+
+    /// Under the lock, so that a trigger which comes back finds either this task or none.
+    fn retire(&self) -> bool {
+        let mut tasks = self.engine.shared.watchers.lock();
+        let is_unwanted = self.requests.is_empty() && !self.registry.has_changed().unwrap_or(false);
+        is_unwanted && tasks.remove(&self.key).is_some()
+    }
+}
