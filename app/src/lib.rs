@@ -8,6 +8,7 @@
 mod bulk;
 pub mod canvas;
 pub mod client;
+pub mod designer;
 pub mod format;
 mod frame;
 mod overview;
@@ -20,6 +21,7 @@ mod sign_in;
 pub mod triggers;
 pub mod url;
 pub mod widgets;
+mod workflows;
 
 pub use routes::{App, shell};
 

@@ -5,12 +5,14 @@ use leptos_meta::{MetaTags, Title, provide_meta_context};
 use leptos_router::components::{ParentRoute, Route, Router, Routes};
 use leptos_router::{SsrMode, path};
 
+use crate::designer::DesignerPage;
 use crate::frame::Frame;
 use crate::overview::OverviewPage;
 use crate::run::RunPage;
 use crate::runs::RunsPage;
 use crate::sign_in::SignInPage;
 use crate::widgets::{Clock, Empty, Toasts};
+use crate::workflows::WorkflowsPage;
 
 /// The HTML document around [`App`].
 pub fn shell(options: LeptosOptions) -> impl IntoView {
@@ -47,6 +49,8 @@ pub fn App() -> impl IntoView {
                 <Route path=path!("/sign-in") view=SignInPage />
                 <ParentRoute path=path!("") view=Frame ssr=SsrMode::Async>
                     <Route path=path!("") view=OverviewPage />
+                    <Route path=path!("/workflows") view=WorkflowsPage />
+                    <Route path=path!("/workflows/:workflow") view=DesignerPage />
                     <Route path=path!("/runs") view=RunsPage />
                     <Route path=path!("/workflows/:workflow/runs/:run") view=RunPage />
                 </ParentRoute>

@@ -3,6 +3,7 @@
 use icondata_lu as icons;
 use leptos::prelude::*;
 use wdl::Json;
+use wdl::catalogue::{self, Category, Entry};
 use wdl::edit::Node;
 
 use crate::widgets::Icon;
@@ -34,20 +35,77 @@ pub struct Look {
 
 impl Look {
     pub fn of(node: &Node) -> Self {
-        Self { icon: "", hue: if node.is_trigger { "teal" } else { "slate" } }
+        let look = entry(node).map_or(Self { icon: "", hue: "slate" }, Self::of_entry);
+        if node.is_trigger { Self { hue: "teal", ..look } } else { look }
+    }
+
+    pub fn of_entry(entry: &Entry) -> Self {
+        let hue = match entry.category {
+            Category::Http => "blue",
+            Category::Control | Category::Time => "slate",
+            Category::Data | Category::Code | Category::Transforms => "violet",
+            Category::Variables | Category::Ai => "plum",
+            Category::Connectors | Category::BusinessToBusiness => "amber",
+        };
+        Self { icon: entry.icon, hue }
     }
 
     pub fn tile(self) -> AnyView {
-        let icon = match self.icon {
-            "zap" => icons::LuZap,
-            _ => icons::LuPuzzle,
-        };
+        let icon = icon(self.icon).unwrap_or(icons::LuPuzzle);
         view! { <span class="tile" data-hue=self.hue><Icon icon /></span> }.into_any()
     }
 }
 
+/// The icons that the catalogue names. Listing them keeps all the others out of the download.
+pub fn icon(name: &str) -> Option<icondata_core::Icon> {
+    Some(match name {
+        "bot" => icons::LuBot,
+        "box" => icons::LuBox,
+        "braces" => icons::LuBraces,
+        "calendar-clock" => icons::LuCalendarClock,
+        "calendar-minus" => icons::LuCalendarMinus,
+        "calendar-plus" => icons::LuCalendarPlus,
+        "clock" => icons::LuClock,
+        "code" => icons::LuCode,
+        "earth" => icons::LuEarth,
+        "file-code" => icons::LuFileCode,
+        "file-json" => icons::LuFileJson,
+        "funnel" => icons::LuFunnel,
+        "git-branch" => icons::LuGitBranch,
+        "globe" => icons::LuGlobe,
+        "handshake" => icons::LuHandshake,
+        "hourglass" => icons::LuHourglass,
+        "inbox" => icons::LuInbox,
+        "list-checks" => icons::LuListChecks,
+        "list-plus" => icons::LuListPlus,
+        "merge" => icons::LuMerge,
+        "minus" => icons::LuMinus,
+        "octagon-x" => icons::LuOctagonX,
+        "pencil-line" => icons::LuPencilLine,
+        "plug" => icons::LuPlug,
+        "plus" => icons::LuPlus,
+        "refresh-cw" => icons::LuRefreshCw,
+        "repeat" => icons::LuRepeat,
+        "reply" => icons::LuReply,
+        "sparkles" => icons::LuSparkles,
+        "split" => icons::LuSplit,
+        "table" => icons::LuTable,
+        "text-cursor-input" => icons::LuTextCursorInput,
+        "timer" => icons::LuTimer,
+        "variable" => icons::LuVariable,
+        "webhook" => icons::LuWebhook,
+        "workflow" => icons::LuWorkflow,
+        _ => return None,
+    })
+}
+
+pub fn entry(node: &Node) -> Option<&'static Entry> {
+    let find = if node.is_trigger { catalogue::trigger } else { catalogue::action };
+    find(&node.type_name, node.text("/kind"))
+}
+
 pub fn type_title(node: &Node) -> &str {
-    &node.type_name
+    entry(node).filter(|_| !node.is("Request")).map_or(&node.type_name, |entry| entry.title)
 }
 
 pub fn summary(node: &Node) -> String {

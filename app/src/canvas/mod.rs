@@ -21,7 +21,7 @@ pub use wdl::edit::Outline;
 use wdl::edit::Place;
 
 use self::controls::{Controls, Minimap};
-pub use self::pointer::closest;
+pub use self::pointer::{card_name, closest};
 pub use self::scene::describe;
 use self::stage::Stage;
 

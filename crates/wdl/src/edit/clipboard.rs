@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::references::{Subject, declarations, refers_to};
+use super::references::{Named, declarations, refers_to};
 use super::structure::add_action;
 use super::{Edited, Outline, Place, Refusal, free_name, links, rename, rename_variable, same_name, spelt};
 use crate::{Json, pointer};
@@ -28,7 +28,7 @@ pub fn copy(file: &Json, names: &[String]) -> Result<Json, Refusal> {
     }
     let copied = Outline::of(&fragment);
     for (name, value) in section(file, &outline, "/parameters") {
-        if refers_to(&fragment, Subject::Parameter, name) {
+        if refers_to(&fragment, Named::Parameter, name) {
             fragment.set(&pointer::child("/parameters", name), value.clone())?;
         }
     }

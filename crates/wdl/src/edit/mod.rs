@@ -6,6 +6,7 @@
 mod clipboard;
 mod history;
 mod links;
+mod merge;
 mod outline;
 mod references;
 mod structure;
@@ -13,12 +14,13 @@ mod structure;
 pub use clipboard::{copy, duplicate, paste};
 pub use history::History;
 pub use links::{connect, disconnect, set_statuses};
+pub use merge::{Merged, merge};
 pub use outline::{Branch, Node, Outline, Place, spelt};
-pub use references::{Subject, mentions, rename, rename_parameter, rename_variable};
+pub use references::{mentions, rename, rename_parameter, rename_variable};
 pub use structure::{add_trigger, delete, insert, move_to, wrap};
 
-use crate::Json;
 use crate::json::PointerError;
+use crate::{Json, Problem, Severity};
 
 /// A definition after an edit.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -63,6 +65,12 @@ pub enum Refusal {
     NoActions,
     #[error(transparent)]
     Malformed(#[from] PointerError),
+}
+
+/// The errors that an edit has caused, given the problems before and after it.
+pub fn newly_broken(before: &[Problem], after: &[Problem]) -> Vec<Problem> {
+    let is_old = |new: &Problem| before.iter().any(|old| (&old.action, &old.message) == (&new.action, &new.message));
+    after.iter().filter(|problem| problem.severity == Severity::Error && !is_old(problem)).cloned().collect()
 }
 
 /// `wanted`, or that with the first number that makes it free.

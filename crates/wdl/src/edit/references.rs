@@ -3,35 +3,26 @@
 use std::ops::Range;
 
 use super::{Edited, Outline, Refusal, links, same_name, spelt};
+use crate::catalogue::{self, Subject};
 use crate::syntax::{self, TokenKind};
 use crate::{Json, pointer};
 
 /// What a name is the name of.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Subject {
+pub(super) enum Named {
     Action,
     Variable,
     Parameter,
 }
 
-impl Subject {
+impl Named {
     /// What the first argument of a function names.
-    pub fn of_function(function: &str) -> Option<Self> {
-        match function.to_ascii_lowercase().as_str() {
-            "actions"
-            | "actionbody"
-            | "actionoutputs"
-            | "body"
-            | "outputs"
-            | "result"
-            | "items"
-            | "iterationindexes"
-            | "formdatavalue"
-            | "formdatamultivalues"
-            | "multipartbody" => Some(Self::Action),
-            "variables" => Some(Self::Variable),
-            "parameters" => Some(Self::Parameter),
-            _ => None,
+    fn by_function(function: &str) -> Option<Self> {
+        match catalogue::function(function)?.subject? {
+            Subject::Action | Subject::Container | Subject::LoopItem | Subject::LoopIndex => Some(Self::Action),
+            Subject::Variable => Some(Self::Variable),
+            Subject::Parameter => Some(Self::Parameter),
+            Subject::Trigger | Subject::Item => None,
         }
     }
 }
@@ -54,7 +45,7 @@ pub fn rename(file: &Json, old: &str, new: &str) -> Result<Edited, Refusal> {
         }
     }
     if !outline.nodes[index].is_trigger {
-        rewrite(&mut json, &outline, Subject::Action, old, new)?;
+        rewrite(&mut json, &outline, Named::Action, old, new)?;
     }
     json.rename_key(&outline.nodes[index].pointer, new)?;
     Ok(Edited::of(json, new))
@@ -71,7 +62,7 @@ pub fn rename_variable(file: &Json, old: &str, new: &str) -> Result<Edited, Refu
     for (place, _) in declared.into_iter().chain(changed).filter(|(_, name)| same_name(name, old)) {
         json.set(&place, new)?;
     }
-    rewrite(&mut json, &outline, Subject::Variable, old, new)?;
+    rewrite(&mut json, &outline, Named::Variable, old, new)?;
     Ok(json.into())
 }
 
@@ -86,7 +77,7 @@ pub fn rename_parameter(file: &Json, old: &str, new: &str) -> Result<Edited, Ref
     if json.get(&value).is_some() {
         json.rename_key(&value, new)?;
     }
-    rewrite(&mut json, &outline, Subject::Parameter, old, new)?;
+    rewrite(&mut json, &outline, Named::Parameter, old, new)?;
     Ok(json.into())
 }
 
@@ -121,7 +112,7 @@ pub(super) fn declarations(outline: &Outline) -> Vec<(String, &str)> {
 }
 
 /// Whether anything in `json` refers to `name`.
-pub(super) fn refers_to(json: &Json, subject: Subject, name: &str) -> bool {
+pub(super) fn refers_to(json: &Json, subject: Named, name: &str) -> bool {
     let mut found = false;
     each_template(json, "", &mut |_, template, _| found |= !spans(template, subject, name).is_empty());
     found
@@ -135,7 +126,7 @@ fn check_name(name: &str, is_taken: bool) -> Result<(), Refusal> {
     }
 }
 
-fn rewrite(file: &mut Json, outline: &Outline, subject: Subject, old: &str, new: &str) -> Result<(), Refusal> {
+fn rewrite(file: &mut Json, outline: &Outline, subject: Named, old: &str, new: &str) -> Result<(), Refusal> {
     let mut changes = Vec::new();
     let mut collect = |place: &str, template: &str, is_key: bool| {
         let mut text = template.to_owned();
@@ -143,7 +134,10 @@ fn rewrite(file: &mut Json, outline: &Outline, subject: Subject, old: &str, new:
         changes.extend((text != template).then(|| (place.to_owned(), text, is_key)));
     };
     for (index, node) in outline.nodes.iter().enumerate() {
-        let own = outline.own_json(index);
+        let mut own = outline.own_json(index);
+        if node.is("JavaScriptCode") {
+            own.remove(&spelt(&own, "", "/inputs/code"));
+        }
         let is_note = |key: &str| ["description", "metadata"].iter().any(|note| note.eq_ignore_ascii_case(key));
         for (key, value) in own.members().filter(|(key, _)| !is_note(key)) {
             each_template(value, &pointer::child(&node.pointer, key), &mut collect);
@@ -175,7 +169,7 @@ fn each_template(json: &Json, place: &str, visit: &mut dyn FnMut(&str, &str, boo
 }
 
 /// The string literals in a template that name `name`. Tokens are enough for that, so unfinished expressions count.
-fn spans(template: &str, subject: Subject, name: &str) -> Vec<Range<usize>> {
+fn spans(template: &str, subject: Named, name: &str) -> Vec<Range<usize>> {
     let quoted = syntax::quote(name);
     let mut found = Vec::new();
     for span in syntax::expression_spans(template) {
@@ -183,7 +177,7 @@ fn spans(template: &str, subject: Subject, name: &str) -> Vec<Range<usize>> {
         for call in syntax::tokenize(expression).windows(3) {
             let [function, _, argument] = [0, 1, 2].map(|position| &expression[call[position].span.clone()]);
             let is_call = call[0].kind == TokenKind::Name && call[1].kind == TokenKind::Punctuation('(');
-            if is_call && Subject::of_function(function) == Some(subject) && same_name(argument, &quoted) {
+            if is_call && same_name(argument, &quoted) && Named::by_function(function) == Some(subject) {
                 found.push(span.start + call[2].span.start..span.start + call[2].span.end);
             }
         }

@@ -2,11 +2,13 @@
 
 mod advice;
 mod catalogue;
+mod edit;
 mod json;
 mod load;
 mod plan;
 mod project;
 mod properties;
+mod random_edits;
 mod reference;
 mod rules;
 mod support;

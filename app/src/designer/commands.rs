@@ -1,0 +1,150 @@
+//! What the user can do to the selection, by button, shortcut or gesture alike.
+
+use leptos::prelude::*;
+use wdl::Json;
+use wdl::edit::{self, Edited, Place, Refusal};
+
+use super::dialogs::Modal;
+use super::session::Session;
+use super::timing::focus_soon;
+use crate::canvas::{Gesture, label};
+
+pub const CARD: &str = ".card-main[tabindex='0']";
+pub const NAME_FIELD: &str = ".side-panel .name-field";
+
+impl Session {
+    pub fn gesture(self, gesture: Gesture) {
+        match gesture {
+            Gesture::Insert(place) => self.modal.set(Some(Modal::Actions(vec![place]))),
+            Gesture::AddTrigger => self.modal.set(Some(Modal::Triggers)),
+            Gesture::Move(name, place) => self.move_to(&name, &place),
+            Gesture::Connect { from, to } => _ = self.edit(|json| edit::connect(json, &from, &to)),
+            Gesture::Toggle(name) => self.toggle(name),
+        }
+    }
+
+    fn toggle(self, name: String) {
+        let mut names = untrack(|| self.selection());
+        match names.iter().position(|selected| *selected == name) {
+            Some(position) => _ = names.remove(position),
+            None => names.push(name),
+        }
+        self.select(names.first().cloned());
+        self.also_selected.set(names.into_iter().skip(1).collect());
+    }
+
+    /// The places around the selected card: first the one after it, last a new branch from it.
+    fn places(self) -> Vec<Place> {
+        let outline = self.outline.get_untracked();
+        let Some(index) = self.selected.get_untracked().and_then(|name| outline.index(&name)) else {
+            return vec![outline.place_in(edit::Outline::ROOT)];
+        };
+        let node = &outline.nodes[index];
+        let inside = node.branches.iter().map(|&branch| outline.place_in(branch));
+        let sources = node.run_after.iter().map(|link| Some(link.0));
+        let sources = sources.chain((node.run_after.is_empty() && !node.is_trigger).then_some(None));
+        let before = sources.map(|source| outline.place(node.branch, source, Some(index)));
+        let branch = outline.place(node.branch, Some(index), None);
+        let mut places = vec![outline.place_after(index)];
+        places.extend(inside.chain(before));
+        places.extend((places[0] != branch).then_some(branch));
+        places
+    }
+
+    pub fn add_after(self) {
+        self.modal.set(Some(Modal::Actions(self.places())));
+    }
+
+    pub fn add_inside(self) {
+        let mut places = self.places();
+        let outline = self.outline.get_untracked();
+        if self.selected.get_untracked().and_then(|name| outline.node(&name)).is_some_and(|n| !n.branches.is_empty()) {
+            places.rotate_left(1);
+        }
+        self.modal.set(Some(Modal::Actions(places)));
+    }
+
+    /// Adds a path that starts at the selected card and runs alongside what already follows it.
+    pub fn add_branch(self) {
+        let outline = self.outline.get_untracked();
+        let index = self.selected.get_untracked().and_then(|name| outline.index(&name));
+        let branch = index.map_or(edit::Outline::ROOT, |index| outline.nodes[index].branch);
+        self.modal.set(Some(Modal::Actions(vec![outline.place(branch, index, None)])));
+    }
+
+    pub fn choose_destination(self) {
+        self.modal.set(self.selected.get_untracked().map(Modal::Move));
+    }
+
+    pub fn move_to(self, name: &str, place: &Place) {
+        self.propose("Move", edit::move_to(&self.json.get_untracked(), name, place));
+    }
+
+    pub fn duplicate(self) {
+        self.edit_selection(edit::duplicate);
+    }
+
+    pub fn wrap(self) {
+        self.edit_selection(edit::wrap);
+    }
+
+    fn edit_selection(self, edit: fn(&Json, &[String]) -> Result<Edited, Refusal>) {
+        if self.edit(|json| edit(json, &untrack(|| self.selection()))) {
+            focus_soon(CARD);
+        }
+    }
+
+    pub fn delete(self) {
+        let (names, outline) = (untrack(|| self.selection()), self.outline.get_untracked());
+        let Some(first) = names.first().and_then(|name| outline.node(name)) else { return };
+        let nearby = first.run_after.iter().map(|link| link.0).chain(first.parent).chain(outline.triggers());
+        let subject = nearby.map(|index| outline.nodes[index].name.clone()).find(|name| !names.contains(name));
+        self.propose(
+            "Delete",
+            edit::delete(&self.json.get_untracked(), &names).map(|edited| Edited { subject, ..edited }),
+        );
+    }
+
+    pub fn copy(self) -> Option<String> {
+        edit::copy(&self.json.get(), &self.selection()).ok().map(|fragment| fragment.to_string())
+    }
+
+    pub fn paste(self, text: &str, place: Option<Place>) {
+        let place = place.unwrap_or_else(|| self.places().swap_remove(0));
+        let pasted = Json::parse(text).map_err(|_| Refusal::NoActions);
+        if self.edit(|json| edit::paste(json, &place, &pasted?)) {
+            focus_soon(CARD);
+        }
+    }
+
+    /// True if the name was changed.
+    pub fn rename(self, old: &str, new: &str) -> bool {
+        let renamed = edit::rename(&self.json.get_untracked(), old, new);
+        if !self.apply(renamed.map(|edited| edited.json.into())) {
+            return false;
+        }
+        self.follow_rename(Some(new.to_owned()));
+        let mentions: Vec<String> = edit::mentions(&self.json.get_untracked(), old).iter().map(|m| label(m)).collect();
+        if !mentions.is_empty() {
+            let places = mentions.join(", ");
+            self.toasts.error(format!("'{old}' is still mentioned in a script or in plain text. Check {places}."));
+        }
+        true
+    }
+
+    /// Makes an edit, but asks first if it would break something.
+    fn propose(self, verb: &'static str, outcome: Result<Edited, Refusal>) {
+        let edited = match outcome {
+            Ok(edited) => edited,
+            Err(refusal) => return self.toasts.error(refusal),
+        };
+        let before = self.check(&self.json.get_untracked());
+        let broken = edit::newly_broken(&before, &self.check(&edited.json));
+        if broken.is_empty() {
+            self.apply(Ok(edited));
+            focus_soon(CARD);
+        } else {
+            self.modal.set(Some(Modal::Breaks { verb, edited, broken }));
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! The designer's dialogs. One is open at a time.
+
+mod palette;
+mod problems;
+mod publish;
+mod run;
+
+use leptos::prelude::*;
+use wdl::Problem;
+use wdl::edit::{Edited, Place};
+
+pub use self::problems::problem_note;
+use super::session::Session;
+use crate::workflows::{DeleteDialog, NewWorkflowDialog};
+
+#[derive(Clone)]
+pub enum Modal {
+    /// The palette, with the places that the new action may go.
+    Actions(Vec<Place>),
+    Triggers,
+    Move(String),
+    /// An edit that waits for the user to accept what it breaks.
+    Breaks {
+        verb: &'static str,
+        edited: Edited,
+        broken: Vec<Problem>,
+    },
+    Problems,
+    Publish,
+    Run,
+    Copy,
+    Delete,
+}
+
+pub fn open_dialog(session: Session) -> AnyView {
+    let on_close = Callback::new(move |()| session.modal.set(None));
+    let build = move |modal| match modal {
+        Modal::Actions(places) => palette::actions(session, places, on_close),
+        Modal::Triggers => palette::triggers(session, on_close),
+        Modal::Move(name) => palette::destinations(session, name, on_close),
+        Modal::Breaks { verb, edited, broken } => problems::confirm(session, verb, edited, broken, on_close),
+        Modal::Problems => problems::all(session, on_close),
+        Modal::Publish => publish::dialog(session, on_close),
+        Modal::Run => run::dialog(session, on_close),
+        Modal::Copy => {
+            let original = (session.name(), session.json.get().to_string());
+            view! { <NewWorkflowDialog taken=session.remote.workflow_names.get() original on_close /> }.into_any()
+        }
+        Modal::Delete => {
+            let is_published = session.remote.listed.read().is_some();
+            let on_deleted = move |()| session.params.go(api::path::WORKFLOWS);
+            view! { <DeleteDialog name=session.name() is_published on_close on_deleted /> }.into_any()
+        }
+    };
+    let key = move || session.modal.read().as_ref().map(|modal| format!("{:?}", std::mem::discriminant(modal)));
+    super::remount(key, move |_| session.modal.get().map(build).into_any())
+}

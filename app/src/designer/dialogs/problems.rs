@@ -1,0 +1,77 @@
+//! Lists of problems: all of them, and those that an edit would cause.
+
+use leptos::prelude::*;
+use wdl::edit::Edited;
+use wdl::{Problem, Severity};
+
+use crate::canvas::label;
+use crate::designer::commands::CARD;
+use crate::designer::session::Session;
+use crate::designer::timing::focus_soon;
+use crate::widgets::{Dialog, Empty};
+
+fn tone_and_word(severity: Severity) -> (&'static str, &'static str) {
+    match severity {
+        Severity::Error => ("failed", "Error"),
+        Severity::Unsupported => ("waiting", "Can't run"),
+        Severity::Warning => ("waiting", "Warning"),
+    }
+}
+
+/// A problem beside the thing that has it.
+pub fn problem_note(problem: Problem) -> AnyView {
+    let (tone, word) = tone_and_word(problem.severity);
+    view! { <p class=format!("problem-note {tone}")><strong>{word}": "</strong>{problem.message}</p> }.into_any()
+}
+
+/// The worst first. Each leads to its card, or else to the code.
+pub fn list(session: Session, mut problems: Vec<Problem>) -> AnyView {
+    problems.sort_by_key(|problem| problem.severity);
+    let row = move |problem: Problem| {
+        let (tone, word) = tone_and_word(problem.severity);
+        let line = problem.position.map_or("Workflow".to_owned(), |position| format!("Line {}", position.line));
+        let place = problem.action.as_deref().map_or(line, label);
+        let go = move |_| {
+            session.modal.set(None);
+            match &problem.action {
+                Some(action) => session.show(action),
+                None => session.params.set(&[("tab", "code")]),
+            }
+        };
+        view! {
+            <li>
+                <span class=format!("pill {tone}")>{word}</span>
+                <div><button class="link" on:click=go>{place}</button><p>{problem.message}</p></div>
+            </li>
+        }
+    };
+    view! { <ul class="problem-list">{problems.into_iter().map(row).collect_view()}</ul> }.into_any()
+}
+
+pub fn all(session: Session, on_close: Callback<()>) -> AnyView {
+    let problems = session.check(&session.json.get()).to_vec();
+    let content = match problems.is_empty() {
+        true => view! { <Empty icon=icondata_lu::LuCheck title="No problems" /> }.into_any(),
+        false => list(session, problems),
+    };
+    view! { <Dialog title="Problems" on_close>{content}</Dialog> }.into_any()
+}
+
+pub fn confirm(session: Session, verb: &str, edited: Edited, broken: Vec<Problem>, on_close: Callback<()>) -> AnyView {
+    let accept = move |_| {
+        session.apply(Ok(edited.clone()));
+        on_close.run(());
+        focus_soon(CARD);
+    };
+    let anyway = format!("{verb} anyway");
+    view! {
+        <Dialog title="This would break the workflow" on_close>
+            {list(session, broken)}
+            <footer>
+                <button class="button" autofocus on:click=move |_| on_close.run(())>"Cancel"</button>
+                <button class="button primary danger" on:click=accept>{anyway}</button>
+            </footer>
+        </Dialog>
+    }
+    .into_any()
+}

@@ -1,0 +1,97 @@
+//! The past run against which values are previewed.
+
+use std::time::Duration;
+
+use api::draft::{Evaluate, Evaluation};
+use api::run::Run;
+use api::{List, path};
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use serde_json::Value;
+
+use crate::client::{self, Request};
+use crate::designer::session::Session;
+use crate::designer::timing::Debounce;
+use crate::designer::watch::{self, RUN};
+use crate::widgets::{Clock, Select, status_label};
+
+const RUNS_OFFERED: usize = 20;
+const PAUSE: Duration = Duration::from_millis(250);
+
+#[derive(Clone, Copy)]
+pub struct Sample {
+    session: Session,
+    runs: RwSignal<Vec<Run>>,
+    chosen: RwSignal<Option<String>>,
+    clock: Clock,
+}
+
+impl Sample {
+    /// The latest run is chosen at first, and again after each test.
+    pub fn follow(session: Session) -> Self {
+        let sample = Self { session, runs: RwSignal::default(), chosen: RwSignal::new(None), clock: Clock::expect() };
+        let watched = session.params.memo(RUN);
+        Effect::new(move || {
+            let watched = watched.get();
+            if watched.is_none() && session.remote.listed.read_untracked().is_none() {
+                return;
+            }
+            let address = path::page(path::runs(&session.name()), None, 0, RUNS_OFFERED);
+            spawn_local(async move {
+                // Without past runs there are no previews, and nothing else is lost.
+                let runs = client::get::<List<Run>>(&address).await.map(|list| list.value).unwrap_or_default();
+                sample.chosen.try_set(watched.or_else(|| runs.first().map(|run| run.name.clone())));
+                sample.runs.try_set(runs);
+            });
+        });
+        sample
+    }
+
+    pub fn expect() -> Self {
+        expect_context()
+    }
+
+    /// Each recent run's name and description.
+    pub fn choices(self) -> Vec<(String, String)> {
+        let describe = |run: &Run| {
+            let details = &run.properties;
+            let outcome = details.status.is_failure().then(|| format!(" ({})", status_label(details.status)));
+            let started = self.clock.moment(details.start_time);
+            (run.name.clone(), format!("{} at {started}{}", watch::title(details), outcome.unwrap_or_default()))
+        };
+        self.runs.read().iter().map(describe).collect()
+    }
+
+    pub fn chooser(self) -> AnyView {
+        let value = Signal::derive(move || self.chosen.get().unwrap_or_default());
+        view! {
+            <div class="sample-chooser" hidden=move || self.runs.read().is_empty()>
+                <span class="dim">"Preview with"</span>
+                <Select label="Preview with" options=Signal::derive(move || self.choices()) value
+                    on_change=move |run| self.chosen.set(Some(run)) />
+            </div>
+        }
+        .into_any()
+    }
+
+    /// Follows what `question` comes to in the chosen run, in the place of `action`.
+    pub fn evaluate(self, action: Signal<Option<String>>, question: Memo<Option<Value>>) -> Signal<Option<Evaluation>> {
+        let (answer, pause) = (RwSignal::new(None::<(Value, Evaluation)>), Debounce::new(PAUSE));
+        Effect::new(move || {
+            let Some((expression, run)) = question.get().zip(self.chosen.get()) else { return };
+            let ask = Evaluate { expression, action: action.get_untracked(), repetition_indexes: Vec::new() };
+            let request = Request::post(path::evaluate(&self.session.name(), &run)).json(&ask);
+            pause.run(move || {
+                spawn_local(async move {
+                    let evaluation = request.send().await.ok();
+                    if question.try_get_untracked().flatten().as_ref() == Some(&ask.expression) {
+                        answer.set(evaluation.map(|evaluation| (ask.expression, evaluation)));
+                    }
+                });
+            });
+        });
+        Signal::derive(move || {
+            answer.get().filter(|(asked, _)| question.get().as_ref() == Some(asked)).map(|pair| pair.1)
+        })
+    }
+}

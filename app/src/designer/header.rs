@@ -1,0 +1,105 @@
+//! The bar above the tabs, and the notices below them.
+
+use icondata_lu as icons;
+use leptos::prelude::*;
+use wdl::Severity;
+use wdl::edit::History;
+
+use super::dialogs::Modal;
+use super::panel::is_stateless;
+use super::session::Session;
+use crate::format;
+use crate::widgets::{Icon, PageHeader};
+
+pub fn parent() -> (String, String) {
+    ("Workflows".to_owned(), api::path::WORKFLOWS.to_owned())
+}
+
+pub fn header(session: Session) -> AnyView {
+    let open = move |modal: Modal| move |_| session.modal.set(Some(modal.clone()));
+    let is_disabled = move || session.remote.listed.read().as_ref().is_some_and(|workflow| workflow.is_disabled);
+    let standing = Memo::new(move |_| standing(session));
+    let problem_count = move || match session.problems.read().len() {
+        0 => "No problems".to_owned(),
+        count => format::count(count as u64, "problem"),
+    };
+    let has_errors = move || session.problems.read().iter().any(|problem| problem.severity == Severity::Error);
+    let editing = move || {
+        view! {
+            {history_button(session, "Undo", icons::LuUndo2, History::can_undo, History::undo)}
+            {history_button(session, "Redo", icons::LuRedo2, History::can_redo, History::redo)}
+        }
+    };
+    let (last_step, last_modal) = match session.is_read_only {
+        true => ("Edit a copy", Modal::Copy),
+        false => ("Review and publish", Modal::Publish),
+    };
+    view! {
+        <PageHeader title=session.name() parent=parent()>
+            <span class="pill">{move || if is_stateless(&session.json.read()) { "Stateless" } else { "Stateful" }}</span>
+            <span class=move || format!("pill {}", standing.read().0) role="status">{move || standing.get().1}</span>
+            <span class="pill waiting" hidden=move || !is_disabled()>"Disabled"</span>
+            <div class="actions">
+                {(!session.is_read_only).then(editing)}
+                <button class="button" class:danger=has_errors on:click=open(Modal::Problems)>{problem_count}</button>
+                <button class="button" on:click=open(Modal::Run)>
+                    <Icon icon=icons::LuPlay />
+                    {move || if session.is_draft() { "Test" } else { "Run" }}
+                </button>
+                <button class="button primary" on:click=open(last_modal)>{last_step}</button>
+            </div>
+        </PageHeader>
+    }
+    .into_any()
+}
+
+/// The tone and the text that say what is on the page.
+fn standing(session: Session) -> (&'static str, String) {
+    let base = session.base.get().filter(|_| session.version().is_some());
+    let draft = base.map_or_else(|| "New draft".to_owned(), |base| format!("Draft of v{base}"));
+    match session.version().filter(|_| !session.is_draft()) {
+        Some(version) => ("neutral", format!("Version {version}")),
+        None if session.is_stored.get() => ("waiting", format!("{draft} · saved")),
+        None => ("failed", format!("{draft} · not saved")),
+    }
+}
+
+fn history_button(
+    session: Session,
+    label: &'static str,
+    icon: icondata_core::Icon,
+    is_possible: fn(&History) -> bool,
+    step: fn(&mut History),
+) -> AnyView {
+    let is_disabled = move || !is_possible(&session.history.read());
+    view! {
+        <button class="button" aria-label=label title=label disabled=is_disabled on:click=move |_| session.history.update(step)>
+            <Icon icon />
+        </button>
+    }
+    .into_any()
+}
+
+pub fn notices(session: Session) -> AnyView {
+    let notice = |tone: &str, text: String| view! { <p class=format!("notice {tone}")>{text}</p> }.into_any();
+    let project = session.is_read_only.then(|| {
+        let text = "This workflow comes from the server's project folder, which Millrace never writes to. Change its \
+                    file there, or edit a copy.";
+        notice("neutral", text.to_owned())
+    });
+    let broken_file = move || {
+        let problems = session.remote.listed.get().filter(|workflow| workflow.from_project)?.problems;
+        let error = problems.into_iter().find(|problem| problem.severity == Severity::Error)?;
+        Some(notice("failed", format!("Its file no longer loads, so this version keeps serving. {error}")))
+    };
+    let behind = move || {
+        let latest = session.version().filter(|_| session.is_behind())?;
+        let text = format!("Version {latest} was published while you were working. Review and publish to merge it in.");
+        Some(notice("waiting", text))
+    };
+    let unstored = move || {
+        let text = "This browser's storage is full or switched off. Publish or download the draft before you leave.";
+        (!session.is_stored.get()).then(|| notice("failed", text.to_owned()))
+    };
+    view! { <div class="designer-notices" role="status">{project} {broken_file} {behind} {unstored}</div> }.into_any()
+}

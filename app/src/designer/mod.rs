@@ -1,0 +1,142 @@
+//! The page of one workflow: its designer, code, parameters, runs and versions.
+//!
+//! A [`Session`] holds the draft as a lossless tree, and every view reads and edits that one tree. The edits themselves
+//! are in [`wdl::edit`].
+
+mod board;
+mod code;
+mod commands;
+pub mod compare;
+mod dialogs;
+pub mod draft;
+pub mod expression;
+pub mod form;
+mod header;
+mod panel;
+mod parameters;
+mod session;
+mod shortcuts;
+mod timing;
+mod versions;
+mod watch;
+
+use std::sync::Arc;
+
+use api::path;
+use api::workflow::Workflow;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use self::session::{Published, Remote, Session};
+use crate::client::{self, Error, Query};
+use crate::runs::WorkflowRuns;
+use crate::triggers::TriggerHistory;
+use crate::url::use_segment;
+use crate::widgets::{Empty, Failure, Loading, PageHeader, Tabs, use_tab};
+
+const TABS: &[(&str, &str)] = &[
+    ("designer", "Designer"),
+    ("code", "Code"),
+    ("parameters", "Parameters"),
+    ("runs", "Runs"),
+    ("versions", "Versions"),
+    ("triggers", "Trigger history"),
+];
+
+#[component]
+pub fn DesignerPage() -> impl IntoView {
+    let name = use_segment("workflow");
+    // The list says whether the workflow is published, where asking for one that isn't would be a failed request.
+    let workflows = Query::<Vec<Workflow>>::live(|| path::WORKFLOWS.to_owned());
+    workflows.view(move |workflows| remount(move || Some(name.get()), move |name| load(name, workflows)))
+}
+
+/// Builds a view afresh for each new key, and shows nothing while there is none.
+fn remount(
+    key: impl Fn() -> Option<String> + Send + Sync + 'static,
+    build: impl Fn(String) -> AnyView + Send + Sync + 'static,
+) -> AnyView {
+    fn keyed(key: Memo<Option<String>>, build: Callback<String, AnyView>) -> AnyView {
+        let children = move |key| untrack(|| build.run(key));
+        view! { <For each=move || key.get() key=String::clone children /> }.into_any()
+    }
+    keyed(Memo::new(move |_| key()), Callback::new(build))
+}
+
+/// Reads the latest version whenever there is a new one. The editor opens in the browser, where the draft is.
+fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
+    let name = StoredValue::new(name);
+    let is_this = move |workflow: &&Workflow| workflow.name.eq_ignore_ascii_case(&name.read_value());
+    let listed = Memo::new(move |_| workflows.read().iter().find(is_this).cloned());
+    let workflow_names = Memo::new(move |_| workflows.read().iter().map(|workflow| workflow.name.clone()).collect());
+    let remote = Remote { name, listed, workflow_names, published: RwSignal::new(None) };
+    let version = Memo::new(move |_| listed.read().as_ref().and_then(|workflow| workflow.version.clone()));
+    let outcome = RwSignal::new(None::<Result<(), Error>>);
+    let read = move || {
+        let wanted = version.get();
+        let address = path::workflow(&name.read_value());
+        spawn_local(async move {
+            let latest = match wanted {
+                Some(_) => client::get::<Workflow>(&address).await.map(|workflow| Published::of(&workflow)),
+                None => Ok(None),
+            };
+            if version.try_get_untracked() == Some(wanted) {
+                let result = latest.map(|latest| remote.published.set(latest));
+                if outcome.get_untracked() != Some(Ok(())) {
+                    outcome.set(Some(result));
+                }
+            }
+        });
+    };
+    Effect::new(read);
+    let page = move || match outcome.get() {
+        None => view! { <Loading /> }.into_any(),
+        Some(Err(error)) => view! { <Failure error on_retry=move |()| untrack(read) /> }.into_any(),
+        Some(Ok(())) => untrack(|| Session::open(remote).map_or_else(|| missing(remote), editor)),
+    };
+    page.into_any()
+}
+
+fn missing(remote: Remote) -> AnyView {
+    let problems = remote.listed.get_untracked().map(|workflow| workflow.problems);
+    let title = if problems.is_some() { "This workflow's file has never loaded" } else { "There is no such workflow" };
+    let problems = problems.into_iter().flatten().map(|problem| view! { <p>{problem.to_string()}</p> });
+    let problems = problems.collect_view();
+    view! {
+        <PageHeader title=remote.name.get_value() parent=header::parent() />
+        <Empty icon=icondata_lu::LuWorkflow title>{problems} <a href=path::WORKFLOWS>"See all workflows"</a></Empty>
+    }
+    .into_any()
+}
+
+fn editor(session: Session) -> AnyView {
+    provide_context(expression::Sample::follow(session));
+    let tab = use_tab("tab", TABS);
+    shortcuts::listen(session, tab);
+    let content = move |tab: String| match tab.as_str() {
+        "designer" => board::board(session),
+        "code" => code::tab(session),
+        "parameters" => parameters::tab(session),
+        "unpublished" => view! {
+            <Empty icon=icondata_lu::LuPencilLine title="Not published yet">
+                "Runs, versions and trigger history appear once this draft is published."
+            </Empty>
+        }
+        .into_any(),
+        "runs" => view! { <WorkflowRuns workflow=session.name() /> }.into_any(),
+        "versions" => versions::tab(session),
+        _ => view! { <TriggerHistory workflow=session.name() /> }.into_any(),
+    };
+    let key = move || {
+        let needs_server = TABS[3..].iter().any(|(name, _)| *name == tab.get());
+        Some(if needs_server && session.remote.listed.read().is_none() { "unpublished" } else { tab.get() }.to_owned())
+    };
+    view! {
+        {header::header(session)}
+        <div class="tab-bar"><Tabs label="Workflow" tabs=TABS /></div>
+        {header::notices(session)}
+        {remount(key, content)}
+        {dialogs::open_dialog(session)}
+    }
+    .into_any()
+}

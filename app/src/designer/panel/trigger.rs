@@ -1,0 +1,90 @@
+//! What the server knows about a trigger: where to call it, or when it will fire.
+
+use api::draft::{Occurrences, Schedule};
+use api::path;
+use api::trigger::CallbackUrl;
+use leptos::prelude::*;
+use wdl::catalogue::{Entry, Role};
+
+use crate::client::{Query, Request};
+use crate::designer::form::Binding;
+use crate::designer::remount;
+use crate::widgets::{CopyButton, Time};
+
+pub fn facts(trigger: Binding, entry: &Entry) -> AnyView {
+    match entry.role {
+        Role::Request => address(trigger),
+        Role::Recurrence | Role::SlidingWindow | Role::Polling => next_times(trigger.at("/recurrence")),
+        _ => ().into_any(),
+    }
+}
+
+fn address(trigger: Binding) -> AnyView {
+    let session = trigger.session;
+    let published = move || {
+        let (workflow, name) = (session.remote.listed.get()?, trigger.action.get()?);
+        workflow.triggers.get(&name).filter(|published| published.type_name.eq_ignore_ascii_case("Request"))?;
+        Some(workflow.version? + &name)
+    };
+    let published_address = remount(published, move |_| {
+        let address = path::callback_url(&session.name(), &trigger.action.get().unwrap_or_default());
+        Query::<CallbackUrl>::of(move || Request::post(&address)).view(|callback| {
+            let url = Signal::derive(move || callback.get().value.clone());
+            vec![copyable("Address", url), copyable("curl line", Signal::derive(move || curl(&callback.get())))]
+                .into_any()
+        })
+    });
+    view! {
+        <p class="notice" hidden=move || published().is_some()>"Its address appears here once it is published."</p>
+        {published_address}
+    }
+    .into_any()
+}
+
+fn curl(callback: &CallbackUrl) -> String {
+    let quote = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+    let mut address = callback.value.clone();
+    if let Some(relative) = &callback.relative_path {
+        address = address.replacen('?', &format!("/{}?", relative.trim_start_matches('/')), 1);
+    }
+    match callback.method.to_ascii_uppercase().as_str() {
+        "GET" => format!("curl {}", quote(&address)),
+        method => {
+            format!("curl -X {} {} -H 'Content-Type: application/json' -d '{{}}'", quote(method), quote(&address))
+        }
+    }
+}
+
+fn copyable(label: &'static str, text: Signal<String>) -> AnyView {
+    view! {
+        <div class="field">
+            <span>{label}</span>
+            <div class="copyable">
+                <code class="clip" title=text>{text}</code>
+                <CopyButton what=format!("the {}", label.to_lowercase()) text />
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+fn next_times(recurrence: Binding) -> AnyView {
+    let times = Query::<Occurrences>::of(move || {
+        let recurrence = recurrence.value.get().map(|value| value.to_value()).unwrap_or_default();
+        Request::post(path::OCCURRENCES).json(&Schedule { recurrence })
+    });
+    let list = move || match times.get().as_deref() {
+        Some(Occurrences::Times(times)) => {
+            times.iter().map(|&at| view! { <li><Time at /></li> }).collect_view().into_any()
+        }
+        Some(Occurrences::Error(fault)) => view! { <li class="dim">{fault.message.clone()}</li> }.into_any(),
+        None => ().into_any(),
+    };
+    view! {
+        <div class="field">
+            <span>"Next times, on your clock"</span>
+            <ul class="next-times" aria-label="Next times">{list}</ul>
+        </div>
+    }
+    .into_any()
+}

@@ -1,0 +1,274 @@
+//! One workflow, open in the designer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use api::workflow::Workflow;
+use leptos::ev;
+use leptos::prelude::*;
+use wdl::edit::{Edited, History, Outline, Refusal};
+use wdl::{Json, Problem};
+
+use super::dialogs::Modal;
+use super::draft::{self, Draft};
+use super::timing::Debounce;
+use crate::url::{Params, use_params};
+use crate::widgets::Toasts;
+
+/// Validation waits for a pause, so that it never delays what an edit shows.
+const CHECK_DELAY: Duration = Duration::from_millis(120);
+const ACTION: &str = "action";
+
+/// The latest version on the server.
+#[derive(Clone, PartialEq)]
+pub struct Published {
+    pub version: String,
+    pub json: Json,
+}
+
+impl Published {
+    pub fn of(workflow: &Workflow) -> Option<Self> {
+        Some(Self { version: workflow.version.clone()?, json: Json::parse(workflow.source.as_ref()?).ok()? })
+    }
+}
+
+/// What the page knows from the server.
+#[derive(Clone, Copy)]
+pub struct Remote {
+    pub name: StoredValue<String>,
+    pub listed: Memo<Option<Workflow>>,
+    pub workflow_names: Memo<Vec<String>>,
+    pub published: RwSignal<Option<Published>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Session {
+    pub remote: Remote,
+    pub is_read_only: bool,
+    /// The version that the draft began from.
+    pub base: RwSignal<Option<String>>,
+    pub history: RwSignal<History>,
+    pub json: Memo<Json>,
+    pub outline: Memo<Arc<Outline>>,
+    pub problems: RwSignal<Arc<Vec<Problem>>>,
+    pub unparsed: RwSignal<Option<String>>,
+    /// Whether the draft is safe in the browser's storage.
+    pub is_stored: RwSignal<bool>,
+    pub selected: RwSignal<Option<String>>,
+    pub also_selected: RwSignal<Vec<String>>,
+    /// Counts changes of selection. A rename isn't one, so it leaves the form and its focus alone.
+    pub visits: RwSignal<u32>,
+    pub modal: RwSignal<Option<Modal>>,
+    /// The body of the last test.
+    pub test_body: RwSignal<String>,
+    pub params: Params,
+    pub toasts: Toasts,
+    checked: StoredValue<Option<(Json, Arc<Vec<Problem>>)>>,
+}
+
+impl Session {
+    /// None if there is neither a version nor a draft to open.
+    pub fn open(remote: Remote) -> Option<Self> {
+        let is_read_only = remote.listed.read_untracked().as_ref().is_some_and(|workflow| workflow.from_project);
+        let stored = draft::load(&remote.name.read_value()).filter(|_| !is_read_only);
+        let (json, base) = match &stored {
+            Some(draft) => (Json::parse(&draft.source).ok()?, draft.base.clone()),
+            None => remote.published.get_untracked().map(|latest| (latest.json, Some(latest.version)))?,
+        };
+        let history = RwSignal::new(History::new(json));
+        let json = Memo::new(move |_| history.read().present().clone());
+        let params = use_params();
+        let session = Self {
+            remote,
+            is_read_only,
+            base: RwSignal::new(base),
+            history,
+            json,
+            outline: Memo::new_with_compare(move |_| Arc::new(Outline::of(&json.read())), |_, _| true),
+            problems: RwSignal::default(),
+            unparsed: RwSignal::new(stored.as_ref().and_then(|draft| draft.unparsed.clone())),
+            is_stored: RwSignal::new(true),
+            selected: RwSignal::new(untrack(|| params.get(ACTION))),
+            also_selected: RwSignal::default(),
+            visits: RwSignal::new(0),
+            modal: RwSignal::new(None),
+            test_body: RwSignal::default(),
+            params,
+            toasts: Toasts::expect(),
+            checked: StoredValue::new(None),
+        };
+        session.follow_server();
+        session.follow_address();
+        session.keep_checking();
+        if !is_read_only {
+            session.keep_storing(stored);
+        }
+        Some(session)
+    }
+
+    pub fn name(self) -> String {
+        self.remote.name.get_value()
+    }
+
+    pub fn version(self) -> Option<String> {
+        self.remote.published.read().as_ref().map(|latest| latest.version.clone())
+    }
+
+    pub fn is_draft(self) -> bool {
+        self.remote.published.read().as_ref().is_none_or(|latest| latest.json != *self.json.read())
+    }
+
+    /// Whether a version has been published since the draft began.
+    pub fn is_behind(self) -> bool {
+        self.version().is_some_and(|latest| Some(latest) != self.base.get())
+    }
+
+    /// Changes that follow each other in one `field` are undone together.
+    pub fn record(self, json: Json, field: Option<&str>) {
+        if !self.is_read_only {
+            self.history.update(|history| history.record(json, field));
+        }
+    }
+
+    /// Makes an edit and selects its subject, or says why it was refused. True if it was made.
+    pub fn edit(self, edit: impl FnOnce(&Json) -> Result<Edited, Refusal>) -> bool {
+        let outcome = edit(&self.json.get_untracked());
+        self.apply(outcome)
+    }
+
+    pub fn apply(self, outcome: Result<Edited, Refusal>) -> bool {
+        let Ok(Edited { json, subject }) = outcome.inspect_err(|refusal| self.toasts.error(refusal)) else {
+            return false;
+        };
+        self.record(json, None);
+        if subject.is_some() {
+            self.select(subject);
+        }
+        true
+    }
+
+    pub fn select(self, name: Option<String>) {
+        if !self.also_selected.read_untracked().is_empty() {
+            self.also_selected.set(Vec::new());
+        }
+        if *self.selected.read_untracked() != name {
+            *self.visits.write() += 1;
+            self.follow_rename(name);
+        }
+    }
+
+    pub fn follow_rename(self, name: Option<String>) {
+        self.params.replace(&[(ACTION, name.as_deref().unwrap_or_default())]);
+        self.selected.set(name);
+    }
+
+    /// Goes to a trigger or an action from any tab.
+    pub fn show(self, name: &str) {
+        self.params.set(&[("tab", ""), (ACTION, name)]);
+    }
+
+    /// The selected triggers and actions that are in the workflow.
+    pub fn selection(self) -> Vec<String> {
+        let names = self.selected.get().into_iter().chain(self.also_selected.get());
+        names.filter(|name| self.outline.read().index(name).is_some()).collect()
+    }
+
+    /// What the validator finds in a definition.
+    pub fn check(self, json: &Json) -> Arc<Vec<Problem>> {
+        if let Some((_, problems)) = self.checked.get_value().filter(|(checked, _)| checked == json) {
+            return problems;
+        }
+        let mut workflows = self.remote.workflow_names.get_untracked();
+        workflows.push(self.name());
+        let environment = wdl::Environment { workflows: Some(workflows), ..Default::default() };
+        let problems = Arc::new(wdl::compile(&json.to_string(), &environment).problems);
+        self.checked.set_value(Some((json.clone(), problems.clone())));
+        problems
+    }
+
+    fn keep_checking(self) {
+        let pause = Debounce::new(CHECK_DELAY);
+        Effect::new(move |previous: Option<Vec<String>>| {
+            let (json, names) = (self.json.get(), self.remote.workflow_names.get());
+            if previous.as_ref() != Some(&names) {
+                self.checked.set_value(None);
+            }
+            pause.run(move || {
+                let problems = self.check(&json);
+                if *self.problems.read_untracked() != problems {
+                    self.problems.set(problems);
+                }
+            });
+            names
+        });
+    }
+
+    /// With no changes of its own, the designer moves on to each new version.
+    fn follow_server(self) {
+        Effect::new(move |previous: Option<Option<Published>>| {
+            let latest = self.remote.published.get();
+            let (json, base) = (self.json.get_untracked(), self.base.get_untracked());
+            let is_untouched = previous.flatten().is_some_and(|old| old.json == json && Some(old.version) == base);
+            if let Some(latest) = latest.clone().filter(|latest| is_untouched || latest.json == json) {
+                if latest.json != json {
+                    self.history.set(History::new(latest.json));
+                }
+                self.base.set(Some(latest.version));
+            }
+            latest
+        });
+    }
+
+    fn follow_address(self) {
+        let wanted = self.params.memo(ACTION);
+        Effect::new(move || {
+            let wanted = wanted.get();
+            if *self.selected.read_untracked() != wanted {
+                *self.visits.write() += 1;
+                self.selected.set(wanted);
+            }
+        });
+    }
+
+    /// Stores each change at once, and takes over those made in other tabs so that neither overwrites the other.
+    fn keep_storing(self, stored: Option<Draft>) {
+        let stored = StoredValue::new(stored);
+        Effect::new(move || {
+            let (base, unparsed) = (self.base.get(), self.unparsed.get());
+            let is_worth_keeping = self.is_draft() || unparsed.is_some();
+            let draft = is_worth_keeping.then(|| Draft { base, source: self.json.read().to_string(), unparsed });
+            if *stored.read_value() != draft {
+                self.is_stored.set(draft::store(&self.name(), draft.as_ref()));
+                stored.set_value(draft);
+            }
+        });
+        let elsewhere = window_event_listener(ev::storage, move |event| {
+            if event.key() == Some(draft::key(&self.name())) {
+                stored.set_value(draft::load(&self.name()));
+                self.take_over(stored.get_value());
+            }
+        });
+        let leaving = window_event_listener(ev::beforeunload, move |event| {
+            if !self.is_stored.get_untracked() {
+                event.prevent_default();
+            }
+        });
+        on_cleanup(move || [elsewhere, leaving].into_iter().for_each(WindowListenerHandle::remove));
+    }
+
+    fn take_over(self, draft: Option<Draft>) {
+        let Some(draft) = draft else { return self.discard() };
+        Json::parse(&draft.source).into_iter().for_each(|json| self.record(json, Some("another tab")));
+        self.base.set(draft.base);
+        self.unparsed.set(draft.unparsed);
+    }
+
+    /// Goes back to the latest version, as an edit that can be undone.
+    pub fn discard(self) {
+        if let Some(latest) = self.remote.published.get_untracked() {
+            self.record(latest.json, None);
+            self.base.set(Some(latest.version));
+            self.unparsed.set(None);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! Doing things a little later.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::{HtmlElement, HtmlInputElement, ScrollIntoViewOptions, ScrollLogicalPosition};
+
+/// Runs only the last of the tasks that come in quick succession, and none once its view has gone.
+#[derive(Clone, Copy)]
+pub struct Debounce {
+    delay: Duration,
+    turn: StoredValue<u64>,
+}
+
+impl Debounce {
+    pub fn new(delay: Duration) -> Self {
+        Self { delay, turn: StoredValue::new(0) }
+    }
+
+    pub fn run(self, task: impl FnOnce() + 'static) {
+        let turn = self.turn.get_value() + 1;
+        self.turn.set_value(turn);
+        set_timeout(move || _ = (self.turn.try_get_value() == Some(turn)).then(task), self.delay);
+    }
+}
+
+/// Gives the keyboard to the first match of `selector`. Typing there replaces what it holds.
+pub fn focus_soon(selector: &'static str) {
+    soon(selector, |element| {
+        _ = element.focus();
+        element.dyn_ref::<HtmlInputElement>().into_iter().for_each(HtmlInputElement::select);
+    });
+}
+
+/// Scrolls the first match of `selector` into view.
+pub fn reveal_soon(selector: &'static str) {
+    soon(selector, |element| {
+        let options = ScrollIntoViewOptions::new();
+        options.set_block(ScrollLogicalPosition::Nearest);
+        element.scroll_into_view_with_scroll_into_view_options(&options);
+    });
+}
+
+/// Waits until the page has caught up with the current event.
+fn soon(selector: &'static str, act: fn(HtmlElement)) {
+    let find = move || document().query_selector(selector).ok().flatten().map(JsCast::unchecked_into);
+    set_timeout(move || find().into_iter().for_each(act), Duration::ZERO);
+}

@@ -1,0 +1,137 @@
+//! The Versions tab: every version, a comparison of any two, and rolling back.
+
+use std::sync::Arc;
+
+use api::version::Version;
+use api::{List, path};
+use leptos::prelude::*;
+use wdl::Json;
+
+use super::session::Session;
+use super::{compare, remount};
+use crate::client::{Query, Submission};
+use crate::widgets::{Clipped, Dialog, Select, Tabs, TextDiff, Time, use_tab};
+use crate::{format, runs};
+
+const VIEWS: &[(&str, &str)] = &[("canvas", "Canvas"), ("text", "Text")];
+
+type Versions = Signal<Arc<List<Version>>>;
+
+pub fn tab(session: Session) -> AnyView {
+    let versions = Query::<List<Version>>::deferred(move || path::versions(&session.name()));
+    let latest = Memo::new(move |_| session.version());
+    Effect::watch(move || latest.track(), move |(), _, _| versions.refetch(), false);
+    let content = versions.view(move |versions| {
+        let restoring = RwSignal::new(None::<String>);
+        let rows = move || versions.read().value.iter().map(|version| row(session, version, restoring)).collect_view();
+        view! {
+            <div class="panel version-list" tabindex="0" role="group" aria-label="Versions">
+                <table class="table fixed">
+                    <thead>
+                        <tr>
+                            <th>"Version"</th><th>"Comment"</th><th>"Author"</th><th>"Published"</th><th class="number">"Runs"</th>
+                            <th><span class="visually-hidden">"Actions"</span></th>
+                        </tr>
+                    </thead>
+                    <tbody>{rows}</tbody>
+                </table>
+            </div>
+            {move || (versions.read().value.len() > 1).then(|| untrack(|| comparison(session, versions)))}
+            {remount(move || restoring.get(), move |version| roll_back(session, versions, version, restoring))}
+        }
+        .into_any()
+    });
+    view! { <div class="page-body">{content}</div> }.into_any()
+}
+
+fn row(session: Session, version: &Version, restoring: RwSignal<Option<String>>) -> AnyView {
+    let (name, details) = (version.name.clone(), &version.properties);
+    let is_latest = session.version().as_ref() == Some(&name);
+    let filter =
+        api::filter::Filter { workflow: Some(session.name()), version: name.parse().ok(), ..Default::default() };
+    let compared = name.clone();
+    let compare = move || session.params.href(&[("from", &compared), ("to", "")]);
+    let title = format!("v{name}");
+    let actions = (!is_latest).then(|| {
+        view! {
+            <a class="button small" href=compare>"Compare"</a>
+            <button class="button small" hidden=session.is_read_only on:click=move |_| restoring.set(Some(name.clone()))>"Roll back"</button>
+        }
+    });
+    view! {
+        <tr>
+            <td><strong>{title}</strong>" "{is_latest.then(|| view! { <span class="pill succeeded">"Latest"</span> })}</td>
+            <td><Clipped text=details.comment.clone().unwrap_or_default() /></td>
+            <td><Clipped text=details.author.clone() /></td>
+            <td><Time at=details.created_time relative=true /></td>
+            <td class="number"><a href=runs::href(&filter)>{format::number(details.run_count.unwrap_or(0))}</a></td>
+            <td><div class="row">{actions}</div></td>
+        </tr>
+    }
+    .into_any()
+}
+
+fn source(versions: Versions, name: &str) -> String {
+    let versions = versions.get_untracked();
+    versions.value.iter().find(|version| version.name == name).map(|v| v.properties.source.clone()).unwrap_or_default()
+}
+
+/// Of the two latest versions, unless the address names others.
+fn comparison(session: Session, versions: Versions) -> AnyView {
+    let names =
+        Memo::new(move |_| versions.read().value.iter().map(|version| version.name.clone()).collect::<Vec<_>>());
+    let options =
+        Signal::derive(move || names.get().into_iter().map(|name| (name.clone(), format!("v{name}"))).collect());
+    let side = move |param: &'static str, label: &'static str, default: usize| {
+        let asked = move || session.params.get(param).filter(|name| names.read().contains(name));
+        let value = Memo::new(move |_| asked().or_else(|| names.read().get(default).cloned()).unwrap_or_default());
+        let on_change = move |name: String| session.params.set(&[(param, &name)]);
+        (value, view! { <Select label options value on_change /> })
+    };
+    let ((from, from_choice), (to, to_choice)) = (side("from", "Older version", 1), side("to", "Newer version", 0));
+    let shown = use_tab("view", VIEWS);
+    let difference = move |_| {
+        let (old, new) = (source(versions, &from.get()), source(versions, &to.get()));
+        match (Json::parse(&old), Json::parse(&new), shown.get()) {
+            (Ok(old), Ok(new), "canvas") => {
+                view! { {compare::summary(&old, &new)} {compare::canvases(&old, &new)} }.into_any()
+            }
+            _ => view! { <TextDiff old new /> }.into_any(),
+        }
+    };
+    view! {
+        <section class="panel comparison" aria-label="Comparison">
+            <header><h2>"Compare"</h2> {from_choice} "with" {to_choice} <Tabs label="Comparison" param="view" tabs=VIEWS /></header>
+            <div class="stack">{remount(move || Some([&from.get(), &to.get(), shown.get()].join(" ")), difference)}</div>
+        </section>
+    }
+    .into_any()
+}
+
+fn roll_back(session: Session, versions: Versions, version: String, restoring: RwSignal<Option<String>>) -> AnyView {
+    let submission = Submission::begin();
+    let on_close = Callback::new(move |()| restoring.set(None));
+    let (old, new) = (source(versions, &session.version().unwrap_or_default()), source(versions, &version));
+    let (title, restored) = (format!("Roll back to version {version}"), new.clone());
+    let confirm = move |_| {
+        let comment = format!("Rolled back to version {version}");
+        submission.send(session.publication(restored.clone(), &comment), move |_| {
+            session.toasts.show(comment);
+            on_close.run(());
+        });
+    };
+    view! {
+        <Dialog title wide=true on_close>
+            <div class="stack">
+                <p class="dim">"This publishes a new version with that content. Runs in progress keep the version they began with."</p>
+                <TextDiff old new />
+                {move || submission.error().map(|error| view! { <p class="notice failed" role="alert">{error.to_string()}</p> })}
+            </div>
+            <footer>
+                <button class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
+                <button class="button primary" disabled=move || submission.is_pending() on:click=confirm>"Roll back"</button>
+            </footer>
+        </Dialog>
+    }
+    .into_any()
+}
