@@ -24,7 +24,7 @@ use wdl::plan::TriggerSource;
 use self::cursor::Saved;
 pub use self::schedule::Schedule;
 use self::trigger::Trigger;
-pub(crate) use self::watcher::{Watchers, start};
+pub(crate) use self::watcher::Watchers;
 use crate::{Engine, Result, Workflow};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -36,6 +36,17 @@ pub struct TriggerTimes {
 }
 
 impl Engine {
+    /// Apart from [`Self::start`], so that a workflow can be run once without its trigger going off as well.
+    pub fn start_triggers(&self) {
+        let engine = self.clone();
+        tokio::spawn(async move {
+            tokio::select! {
+                () = engine.stopped() => {}
+                () = watcher::supervise(&engine) => {}
+            }
+        });
+    }
+
     pub async fn trigger_times(&self, workflow: &Arc<Workflow>, trigger: usize) -> Result<TriggerTimes> {
         let trigger = Trigger::new(self, workflow, trigger);
         let key = trigger.key();

@@ -53,24 +53,14 @@ struct Watcher {
     memory: Option<Memory>,
 }
 
-/// Keeps a task going for each trigger that acts on its own, until the engine stops.
-pub fn start(engine: &Engine) {
-    let engine = engine.clone();
-    tokio::spawn(async move {
-        tokio::select! {
-            () = engine.stopped() => {}
-            () = supervise(&engine) => {}
-        }
-    });
-}
-
 pub async fn run_now(engine: &Engine, key: Key) -> Result<Vec<RunId>> {
     let (request, answer) = oneshot::channel();
     watch_trigger(engine, key, Some(request));
     answer.await.map_err(|_| Error::Draining)?
 }
 
-async fn supervise(engine: &Engine) {
+/// Keeps a task going for each trigger that acts on its own.
+pub async fn supervise(engine: &Engine) {
     match engine.store().triggers_with_cursors().await {
         Ok(keys) => {
             keys.into_iter().for_each(|(workflow, trigger)| watch_trigger(engine, Key { workflow, trigger }, None))

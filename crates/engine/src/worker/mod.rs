@@ -157,7 +157,6 @@ impl Engine {
         tokio::spawn(dispatcher::dispatch(self.clone()));
         tokio::spawn(dispatcher::keep_lease(self.clone()));
         crate::operations::start(self);
-        crate::triggers::start(self);
     }
 
     /// Takes no new work, lets calls in flight end within `time`, and releases every run for the next worker.
