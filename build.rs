@@ -59,7 +59,8 @@ fn compile_app(out_dir: &Path, release: bool) -> Result<PathBuf> {
 }
 
 fn require_wasm_target() -> Result<()> {
-    let printed = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", WASM_TARGET]).output()?;
+    let printed =
+        Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", WASM_TARGET]).output()?;
     ensure!(
         Path::new(String::from_utf8(printed.stdout)?.trim()).exists(),
         "this Rust toolchain has no {WASM_TARGET} target, which the UI needs. \

@@ -5,7 +5,8 @@ use wdl::Status;
 
 #[test]
 fn reads_what_azures_clients_send() {
-    let text = "Status eq 'failed' and startTime ge 2025-01-01T00:00:00Z  AND startTime le 2025-02-04T17:44:56.6396086Z";
+    let text =
+        "Status eq 'failed' and startTime ge 2025-01-01T00:00:00Z  AND startTime le 2025-02-04T17:44:56.6396086Z";
     let expected = Filter {
         statuses: Some(vec![Status::Failed]),
         since: "2025-01-01T00:00:00Z".parse().ok(),
@@ -62,7 +63,8 @@ fn a_filter_matches_exactly_when_all_its_comparisons_hold() {
 
 #[test]
 fn any_text_survives_quoting_and_none_causes_a_panic() {
-    let pieces = ["'", "''", " ", " and ", "status", "startTime", " eq ", " gt ", "9999-12-30T22:00:00.999999999Z", "é"];
+    let pieces =
+        ["'", "''", " ", " and ", "status", "startTime", " eq ", " gt ", "9999-12-30T22:00:00.999999999Z", "é"];
     let mut random = Rng::with_seed(2);
     for _ in 0..5000 {
         let text: String = (0..random.u8(0..8)).filter_map(|_| random.choice(pieces)).collect();

@@ -1,0 +1,227 @@
+use std::io::IsTerminal;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::builder::BoolishValueParser;
+use connectors::HostRule;
+use engine::Engine;
+use jiff::SignedDuration;
+use store::SqliteStore;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use url::Url;
+
+use super::local_servers::LocalServer;
+use crate::auth::{self, Auth, private};
+use crate::http::{self, Server};
+use crate::project;
+
+const ADMIN_TOKEN_FILE: &str = "admin-token";
+const SECRET_KEY_FILE: &str = "secret-key";
+/// How long answers that are under way may take once the engine has drained.
+const CLOSING_TIME: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+#[command(after_help = "\
+Secrets are set only in the environment. Each is made and kept in the data folder if not given:
+  MILLRACE_ADMIN_TOKEN  the credential for the API and the sign-in page
+  MILLRACE_SECRET_KEY   encrypts secrets in the database")]
+pub struct Args {
+    /// The address and port to listen on
+    #[arg(long, env = "MILLRACE_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:7071")]
+    listen: String,
+
+    /// The folder for the database and its key; made if missing [default: the user's data folder]
+    #[arg(long, env = "MILLRACE_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+
+    /// Reserved for PostgreSQL, which is not supported yet [default: SQLite in --data]
+    #[arg(long, env = "MILLRACE_DATABASE", value_name = "URL", hide_env_values = true)]
+    database: Option<String>,
+
+    /// A Logic Apps project folder, published at start and whenever a file changes; never written to
+    #[arg(long, env = "MILLRACE_PROJECT", value_name = "DIR")]
+    project: Option<PathBuf>,
+
+    /// This worker's name [default: the host name and port]
+    #[arg(long, env = "MILLRACE_WORKER", value_name = "NAME")]
+    worker: Option<String>,
+
+    /// How long work in flight may take after SIGTERM
+    #[arg(long, env = "MILLRACE_DRAIN_TIME", value_name = "D", default_value = "5m", value_parser = duration)]
+    drain_time: Duration,
+
+    /// How long until a silent worker's runs are taken over
+    #[arg(long, env = "MILLRACE_LEASE_TIME", value_name = "D", default_value = "15s", value_parser = duration)]
+    lease_time: Duration,
+
+    /// Let workflows reach only this host, or host:port; may be repeated [default: any]
+    #[arg(long, env = "MILLRACE_ALLOW_HOST", value_name = "H", value_delimiter = ',')]
+    allow_host: Vec<HostRule>,
+
+    /// Where others reach this server, for webhook callbacks and sign-in links [default: the --listen address]
+    #[arg(long, env = "MILLRACE_PUBLIC_URL", value_name = "URL", value_parser = origin)]
+    public_url: Option<Url>,
+
+    /// Ask for no credential, as Azure's local host does; only on loopback
+    #[arg(long, env = "MILLRACE_NO_AUTH", value_parser = BoolishValueParser::new())]
+    no_auth: bool,
+}
+
+fn duration(text: &str) -> Result<Duration> {
+    let duration = text.parse::<SignedDuration>().ok().and_then(|duration| duration.try_into().ok());
+    duration.context("expected a duration such as 15s, 5m or 1h30m")
+}
+
+fn origin(text: &str) -> Result<Url> {
+    let url = Url::parse(text)?;
+    ensure!(
+        matches!(url.scheme(), "http" | "https") && url.path() == "/",
+        "expected an http or https URL with no path"
+    );
+    Ok(url)
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let log = tracing_subscriber::fmt().with_target(false).with_ansi(std::io::stderr().is_terminal());
+    log.with_writer(std::io::stderr).init();
+    let mut signals = Signals::new()?;
+    let listener = listen(&args).await?;
+    let local = LocalServer { url: local_url(listener.local_addr()?), token: auth::random_secret()? };
+    let base = args.public_url.as_ref().map_or(local.url.clone(), |url| url.origin().ascii_serialization());
+
+    let data = data_folder(&args)?;
+    let store = Arc::new(SqliteStore::open(&data).await?);
+    let admin_token = secret("MILLRACE_ADMIN_TOKEN", &data.join(ADMIN_TOKEN_FILE))?;
+    let config = engine_config(&args, &data, listener.local_addr()?.port(), base.clone())?;
+    let engine = Engine::open(store.clone(), config).await?;
+    let project = match &args.project {
+        Some(folder) => project::serve(&engine, folder).await?,
+        None => watch::channel(api::project::Project::default()).1,
+    };
+    engine.start();
+    engine.start_triggers();
+
+    let server = Arc::new(Server {
+        engine,
+        auth: Auth::new(store, &admin_token, &local.token),
+        no_auth: args.no_auth,
+        url: local.url.clone(),
+        public_url: args.public_url,
+        project,
+        stopping: watch::Sender::new(false),
+    });
+    let _announcement = local.announce().inspect_err(|error| {
+        tracing::warn!("commands on this machine will need --server and MILLRACE_TOKEN: {error}");
+    });
+    let greeting = greeting(&server, &base, &data).await?;
+    let serving = tokio::spawn(http::serve(listener, server.clone()));
+    print!("{greeting}");
+
+    signals.next().await;
+    tracing::info!("stopping: work in flight has {:?}; a second signal stops at once", args.drain_time);
+    tokio::select! {
+        () = server.engine.drain(args.drain_time) => {}
+        () = signals.next() => bail!("stopped without draining; open runs go on at the next start"),
+    }
+    server.stopping.send_replace(true);
+    _ = tokio::time::timeout(CLOSING_TIME, serving).await;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn listen(args: &Args) -> Result<TcpListener> {
+    let cannot_listen = || format!("cannot listen on {}; choose another address with --listen", args.listen);
+    let addresses: Vec<_> = tokio::net::lookup_host(&args.listen).await.with_context(cannot_listen)?.collect();
+    ensure!(
+        !args.no_auth || addresses.iter().all(|address| address.ip().is_loopback()),
+        "--no-auth is refused unless --listen is a loopback address, such as 127.0.0.1:7071"
+    );
+    TcpListener::bind(addresses.as_slice()).await.with_context(cannot_listen)
+}
+
+fn local_url(mut address: SocketAddr) -> String {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("http://{address}")
+}
+
+fn data_folder(args: &Args) -> Result<PathBuf> {
+    // The URL stays out of the message, since it may hold a password.
+    ensure!(args.database.is_none(), "PostgreSQL is not supported yet: leave out --database to use SQLite in --data");
+    let default = || dirs::data_local_dir().map(|folder| folder.join("millrace"));
+    let folder = args.data.clone().or_else(default).context("this user has no data folder: give one with --data")?;
+    private::create_folder(&folder).with_context(|| format!("cannot make the data folder {}", folder.display()))?;
+    Ok(folder)
+}
+
+fn secret(variable: &str, file: &Path) -> Result<String> {
+    match std::env::var(variable) {
+        Ok(secret) if secret.trim().is_empty() => {
+            bail!("{variable} is empty: give it a long random value, or unset it")
+        }
+        Ok(secret) => Ok(secret.trim().to_owned()),
+        Err(std::env::VarError::NotPresent) => auth::stored_secret(file),
+        Err(std::env::VarError::NotUnicode(_)) => bail!("{variable} is not valid text"),
+    }
+}
+
+fn engine_config(args: &Args, data: &Path, port: u16, base: String) -> Result<engine::Config> {
+    ensure!(!args.lease_time.is_zero(), "--lease-time must be more than zero");
+    let default_name = || format!("{}:{port}", gethostname::gethostname().to_string_lossy());
+    Ok(engine::Config {
+        worker_name: args.worker.clone().unwrap_or_else(default_name),
+        lease_time: args.lease_time,
+        secret_key: secret("MILLRACE_SECRET_KEY", &data.join(SECRET_KEY_FILE))?,
+        operations: connectors::operations(connectors::Options { allowed_hosts: args.allow_host.clone() }),
+        environment: project::environment(),
+        callback_url: Arc::new(move |keyring, workflow, callback| {
+            http::address::callback(&base, keyring, workflow, callback)
+        }),
+        stand_in: None,
+    })
+}
+
+async fn greeting(server: &Server, base: &str, data: &Path) -> Result<String> {
+    let access = if server.no_auth {
+        "No credential is asked for (--no-auth).".to_owned()
+    } else if server.auth.has_sessions().await? {
+        "To sign in another browser, run `millrace sign-in`.".to_owned()
+    } else {
+        format!(
+            "Sign in with this link, which works once:\n\n    {}\n",
+            http::sign_in::link(&server.auth, base).await?.value
+        )
+    };
+    Ok(format!("Millrace is serving at {}\nIts data is in {}\n{access}\n", server.url, data.display()))
+}
+
+/// Ctrl-C, and SIGTERM where there is one.
+struct Signals {
+    #[cfg(unix)]
+    terminate: tokio::signal::unix::Signal,
+}
+
+impl Signals {
+    fn new() -> std::io::Result<Self> {
+        Ok(Self {
+            #[cfg(unix)]
+            terminate: tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate())?,
+        })
+    }
+
+    async fn next(&mut self) {
+        #[cfg(unix)]
+        let terminated = self.terminate.recv();
+        #[cfg(not(unix))]
+        let terminated = std::future::pending::<()>();
+        tokio::select! {
+            _ = terminated => {}
+            _ = tokio::signal::ctrl_c() => {}
+        }
+    }
+}

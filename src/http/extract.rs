@@ -1,0 +1,157 @@
+//! What handlers take from a request.
+
+use std::convert::Infallible;
+
+use api::odata::Filter;
+use api::{List, path};
+use axum::body::{Body, Bytes};
+use axum::extract::{FromRequest, FromRequestParts, Query, Request};
+use axum::http::request::Parts;
+use axum::http::{HeaderMap, StatusCode};
+use futures_util::StreamExt;
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::{ApiError, ApiResult, Server, Shared, guard, header};
+
+const MANAGEMENT_BODY_LIMIT: usize = 100 << 20;
+const DEFAULT_PAGE: usize = 100;
+const LARGEST_PAGE: usize = 1000;
+
+/// The scheme, host and port by which the caller reached this server.
+#[derive(Clone)]
+pub struct Base(pub String);
+
+impl Base {
+    pub fn of(server: &Server, headers: &HeaderMap) -> Self {
+        let secure = header(headers, "x-forwarded-proto") == Some("https");
+        Self(match guard::host(headers) {
+            Some(host) => match &server.public_url {
+                Some(url) if url.host_str() == Some(host.host()) => url.origin().ascii_serialization(),
+                _ => format!("{}://{host}", if secure { "https" } else { "http" }),
+            },
+            None => server.url.clone(),
+        })
+    }
+}
+
+impl FromRequestParts<Shared> for Base {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> Result<Self, Infallible> {
+        Ok(Self::of(server, &parts.headers))
+    }
+}
+
+pub async fn read_body(body: Body, limit: usize) -> ApiResult<Bytes> {
+    let mut chunks = body.into_data_stream();
+    let mut content = Vec::new();
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|error| ApiError::invalid_content(format!("The body was not received: {error}.")))?;
+        if chunk.len() > limit - content.len() {
+            let message = format!("The body is larger than the limit of {limit} bytes.");
+            return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestEntityTooLarge", message));
+        }
+        content.extend_from_slice(&chunk);
+    }
+    Ok(content.into())
+}
+
+/// A body of text, whatever its `Content-Type` says.
+pub struct TextBody(pub String);
+
+impl<S: Sync> FromRequest<S> for TextBody {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
+        let bytes = read_body(request.into_body(), MANAGEMENT_BODY_LIMIT).await?;
+        wdl::decode(&bytes).map(Self).map_err(|problem| ApiError::invalid_content(problem.message))
+    }
+}
+
+/// A JSON body, whatever its `Content-Type` says. No body counts as `{}`.
+pub struct JsonBody<T>(pub T);
+
+impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, state: &S) -> ApiResult<Self> {
+        let TextBody(text) = TextBody::from_request(request, state).await?;
+        serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text })
+            .map(Self)
+            .map_err(|error| ApiError::invalid_content(format!("The body is not valid: {error}.")))
+    }
+}
+
+/// The prefix that the management API was called at.
+#[derive(Clone, Copy)]
+pub struct Prefix(pub &'static str);
+
+/// `$top`, `$filter` and `$skiptoken`, and how to link to the next page.
+pub struct Paging {
+    pub top: usize,
+    pub filter: Filter,
+    token: Option<String>,
+    /// This request's address, less its `$skiptoken`.
+    address: String,
+}
+
+#[derive(Deserialize)]
+struct PagingQuery {
+    #[serde(rename = "$top")]
+    top: Option<std::num::NonZeroUsize>,
+    #[serde(rename = "$filter", default)]
+    filter: String,
+    #[serde(rename = "$skiptoken", alias = "$skipToken")]
+    token: Option<String>,
+}
+
+impl FromRequestParts<Shared> for Paging {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
+        let Query(query) = Query::<PagingQuery>::try_from_uri(&parts.uri)
+            .map_err(|rejection| ApiError::bad_request("InvalidQuery", rejection.body_text()))?;
+        let prefix = parts.extensions.get::<Prefix>().map_or(path::BASE, |prefix| prefix.0);
+        let pairs = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        let kept: String = pairs
+            .filter(|(name, _)| !name.eq_ignore_ascii_case("$skiptoken"))
+            .map(|(name, value)| format!("{}={}&", path::escape(&name), path::escape(&value)))
+            .collect();
+        Ok(Self {
+            top: query.top.map_or(DEFAULT_PAGE, |top| top.get().min(LARGEST_PAGE)),
+            filter: query.filter.parse().map_err(|error| ApiError::bad_request("InvalidFilter", format!("{error}")))?,
+            token: query.token,
+            address: format!("{}{prefix}{}?{kept}", Base::of(server, &parts.headers).0, parts.uri.path()),
+        })
+    }
+}
+
+impl Paging {
+    pub fn token<T: std::str::FromStr>(&self) -> ApiResult<Option<T>> {
+        let invalid = |_| ApiError::bad_request("InvalidSkipToken", "The $skiptoken is not one that this list gave.");
+        self.token.as_deref().map(str::parse).transpose().map_err(invalid)
+    }
+
+    /// The filter's latest start time, as the store's exclusive bound.
+    pub fn before(&self) -> Option<Timestamp> {
+        self.filter.until.map(|until| until.checked_add(SignedDuration::from_micros(1)).unwrap_or(until))
+    }
+
+    /// A page out of up to `top + 1` items, where the extra one only shows that there are more. `token_after` names
+    /// the place that follows an item.
+    pub fn page<T>(&self, mut items: Vec<T>, token_after: impl FnOnce(&T) -> String) -> List<T> {
+        let more = items.len() > self.top;
+        items.truncate(self.top);
+        let link = |last| format!("{}$skiptoken={}", self.address, path::escape(&token_after(last)));
+        List { next_link: items.last().filter(|_| more).map(link), value: items }
+    }
+
+    /// A page of a list that is all in memory. Only the items on the page are presented.
+    pub fn slice<S, T>(&self, all: impl IntoIterator<Item = S>, present: impl FnMut(S) -> T) -> ApiResult<List<T>> {
+        let skip = self.token::<usize>()?.unwrap_or(0);
+        let items = all.into_iter().skip(skip).take(self.top + 1).map(present).collect();
+        Ok(self.page(items, |_| (skip + self.top).to_string()))
+    }
+}

@@ -1,0 +1,179 @@
+//! Calls to Request and webhook triggers. This is the hot path: it reads nothing from the store and logs nothing.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::Request;
+use axum::http::header::{LOCATION, RETRY_AFTER};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use engine::{Answer, Answers, Fired, Started, Workflow};
+use percent_encoding::percent_decode_str;
+use tokio::sync::oneshot;
+use wdl::plan::{Trigger, TriggerSource};
+
+use super::address::{RunAddresses, Signature};
+use super::extract::read_body;
+use super::message::{self, CLIENT_TRACKING_ID, Incoming};
+use super::{ApiError, ApiResult, Base, Server, relative_path, run_addresses};
+
+pub const PREFIX: &str = "/api";
+
+const REQUEST_ID: HeaderName = HeaderName::from_static("x-ms-request-id");
+const TRACKING_ID: HeaderName = HeaderName::from_static("x-ms-tracking-id");
+const CORRELATION_ID: HeaderName = HeaderName::from_static("x-ms-correlation-id");
+pub const RUN_ID: HeaderName = HeaderName::from_static(api::run::RUN_ID_HEADER);
+const HISTORY_NAME: HeaderName = HeaderName::from_static("x-ms-trigger-history-name");
+const WORKFLOW_ID: HeaderName = HeaderName::from_static("x-ms-workflow-id");
+const WORKFLOW_NAME: HeaderName = HeaderName::from_static("x-ms-workflow-name");
+const WORKFLOW_VERSION: HeaderName = HeaderName::from_static("x-ms-workflow-version");
+const SYSTEM_ID: HeaderName = HeaderName::from_static("x-ms-workflow-system-id");
+
+/// `/api/{workflow}/triggers/{trigger}/invoke/{relative path}`
+struct Route<'a> {
+    workflow: Cow<'a, str>,
+    trigger: Cow<'a, str>,
+    relative_path: &'a str,
+}
+
+impl<'a> Route<'a> {
+    fn parse(path: &'a str) -> Option<Self> {
+        let mut segments = path.splitn(7, '/').skip(2);
+        let mut name_before = |word: &str| {
+            let name = percent_decode_str(segments.next()?).decode_utf8_lossy();
+            segments.next()?.eq_ignore_ascii_case(word).then_some(name)
+        };
+        let (workflow, trigger) = (name_before("triggers")?, name_before("invoke")?);
+        Some(Self { workflow, trigger, relative_path: segments.next().unwrap_or_default() })
+    }
+}
+
+pub async fn answer(server: &Server, request: Request) -> Response {
+    authorize(server, request).await.unwrap_or_else(IntoResponse::into_response)
+}
+
+/// Past this, the caller has shown a signature, and so may learn the workflow's id and version.
+async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
+    let (head, body) = request.into_parts();
+    let route = Route::parse(head.uri.path()).ok_or_else(|| {
+        ApiError::not_found("NotFound", "A trigger's address is /api/{workflow}/triggers/{trigger}/invoke.")
+    })?;
+    let (signature, queries) = Signature::of(&head.uri)?;
+    let registry = server.engine.registry();
+    let workflow = registry.get(&route.workflow).ok_or_else(|| ApiError::no_workflow(&route.workflow))?;
+    signature.check_trigger(workflow, &route.trigger)?;
+
+    let plan = workflow.version.plan();
+    let index = plan.trigger_id(&route.trigger).ok_or_else(|| ApiError::no_trigger(&route.trigger))?;
+    let (trigger, limits) = (&plan.triggers[index], &registry.settings.host.http);
+    let call = async {
+        let path_parameters = check_route(trigger, &head.method, route.relative_path)?;
+        let body = read_body(body, limits.max_content_size).await?;
+        let incoming = Incoming { headers: head.headers, queries, path_parameters, body };
+        start(server, workflow, index, incoming, limits.request_timeout).await
+    };
+    let (mut response, started) = call.await.unwrap_or_else(|refusal| (refusal.into_response(), None));
+    if !trigger.settings.has_option("SuppressWorkflowHeadersOnResponse") {
+        describe(response.headers_mut(), workflow, started.as_ref());
+    }
+    Ok(response)
+}
+
+/// Gives the relative path's parameters.
+fn check_route<'a>(trigger: &'a Trigger, method: &Method, path: &str) -> ApiResult<Vec<(&'a str, String)>> {
+    let (expected_method, pattern) = accepts(trigger)?;
+    if let Some(expected) = expected_method.filter(|expected| method != expected) {
+        let message = format!("The trigger takes {expected}, not {method}.");
+        return Err(ApiError::bad_request("TriggerRequestMethodNotValid", message));
+    }
+    let pattern = pattern.unwrap_or_default();
+    relative_path::capture(pattern, path).ok_or_else(|| {
+        let message = format!("The path '{path}' does not fit the trigger's relative path '{pattern}'.");
+        ApiError::not_found("TriggerRelativePathNotValid", message)
+    })
+}
+
+/// The method and the relative path that a trigger insists on.
+pub fn accepts(trigger: &Trigger) -> ApiResult<(Option<&str>, Option<&str>)> {
+    match &trigger.source {
+        TriggerSource::Request { method, relative_path, .. } => Ok((method.as_deref(), relative_path.as_deref())),
+        TriggerSource::Webhook => Ok((None, None)),
+        _ => {
+            let message =
+                format!("'{}' is a {} trigger, which has no address.", trigger.name, trigger.settings.type_name);
+            Err(ApiError::bad_request("TriggerNotCallable", message))
+        }
+    }
+}
+
+async fn start(
+    server: &Server,
+    workflow: &Arc<Workflow>,
+    trigger: usize,
+    incoming: Incoming<'_>,
+    timeout: Duration,
+) -> ApiResult<(Response, Option<Started>)> {
+    let poll_base =
+        (workflow.version.answers() == Answers::Asynchronously).then(|| Base::of(server, &incoming.headers));
+    let mut firing = incoming.firing(&workflow.version, trigger)?;
+    firing.caller_waits = true;
+    let Fired::Started(mut started) = server.engine.fire(workflow, firing).await? else {
+        return Ok((StatusCode::ACCEPTED.into_response(), None));
+    };
+    let response = match (started.answer.take(), poll_base) {
+        (Some(answer), _) => wait(answer, timeout).await.and_then(|answer| message::response(&answer)).into_response(),
+        (None, Some(Base(base))) => {
+            let keyring = server.engine.keyring();
+            let addresses = RunAddresses { keyring, base: &base, workflow: &workflow.public_id, run: started.run };
+            poll_again(addresses.sign(run_addresses::RESPONSE, None))
+        }
+        (None, None) => StatusCode::ACCEPTED.into_response(),
+    };
+    Ok((response, Some(started)))
+}
+
+pub async fn wait(answer: oneshot::Receiver<Answer>, timeout: Duration) -> ApiResult<Answer> {
+    match tokio::time::timeout(timeout, answer).await {
+        Ok(Ok(answer)) => Ok(answer),
+        Ok(Err(_)) => {
+            Err(ApiError::new(StatusCode::BAD_GATEWAY, "NoResponse", "The server stopped before the run answered."))
+        }
+        Err(_) => {
+            let message = format!("The run did not answer within {timeout:?}. It goes on.");
+            Err(ApiError::new(StatusCode::GATEWAY_TIMEOUT, "ResponseTimeout", message))
+        }
+    }
+}
+
+pub fn poll_again(location: String) -> Response {
+    (StatusCode::ACCEPTED, [(RETRY_AFTER, "10")], [(LOCATION, location)]).into_response()
+}
+
+/// Azure's `x-ms` headers. They replace any that a Response has passed on from another workflow.
+fn describe(headers: &mut HeaderMap, workflow: &Workflow, started: Option<&Started>) {
+    let mut set = |name, text: &str| {
+        if let Ok(value) = HeaderValue::from_str(text) {
+            headers.insert(name, value);
+        }
+    };
+    let mut request_id = [b':'; 1 + uuid::fmt::Hyphenated::LENGTH];
+    let guid = uuid::Builder::from_random_bytes(fastrand::u128(..).to_le_bytes()).into_uuid();
+    guid.hyphenated().encode_lower(&mut request_id[1..]);
+    let request_id = str::from_utf8(&request_id).unwrap_or(":");
+
+    set(REQUEST_ID, request_id);
+    set(TRACKING_ID, &request_id[1..]);
+    set(WORKFLOW_ID, &workflow.public_id);
+    set(WORKFLOW_NAME, &workflow.name);
+    set(WORKFLOW_VERSION, &workflow.version.number.unwrap_or_default().to_string());
+    set(SYSTEM_ID, &["/scaleunits/prod-00/workflows/", &workflow.public_id].concat());
+    if let Some(started) = started {
+        let name = started.run.name();
+        let name = str::from_utf8(&name).unwrap_or_default();
+        set(RUN_ID, name);
+        set(HISTORY_NAME, name);
+        set(CLIENT_TRACKING_ID, started.tracking_id.as_deref().unwrap_or(name));
+        set(CORRELATION_ID, &request_id[1..]);
+    }
+}

@@ -1,0 +1,75 @@
+//! What the designer asks while a workflow is being written.
+
+use api::Fault;
+use api::draft::{Evaluate, Evaluation, Occurrences, Schedule, Test};
+use api::run::Started;
+use axum::extract::{Path, State};
+use axum::routing::post;
+use axum::{Extension, Json, Router};
+use engine::{Firing, Place};
+use jiff::Timestamp;
+use wdl::plan::same_name;
+
+use super::lookup::{Known, StoredRun};
+use super::runs::{chosen_trigger, incoming};
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Shared};
+
+const OCCURRENCES_SHOWN: usize = 5;
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/workflows/{workflow}/test", post(test))
+        .route("/workflows/{workflow}/runs/{run}/evaluate", post(evaluate))
+        .route("/occurrences", post(occurrences))
+}
+
+async fn test(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+    known: Result<Known, ApiError>,
+    JsonBody(test): JsonBody<Test>,
+) -> ApiResult<Json<Started>> {
+    let engine = &server.engine;
+    let compiled = engine.validate(&test.source);
+    let Some(plan) = &compiled.plan else { return Err(ApiError::invalid_definition(compiled.problems)) };
+    let trigger = chosen_trigger(plan, &test.start)?;
+    let firing = match &test.trigger_of_run {
+        Some(run) => engine.firing_of(known?.run(engine, run).await?.id).await?,
+        None => incoming(test.start)?.unchecked_firing(&plan.triggers[trigger])?,
+    };
+    let run = engine.test(&name, &test.source, &caller.name, Firing { trigger, ..firing }).await?;
+    Ok(Json(Started { runs: vec![run.to_string()], recorded: true, response: None }))
+}
+
+async fn evaluate(
+    State(server): State<Shared>,
+    StoredRun(run): StoredRun,
+    JsonBody(request): JsonBody<Evaluate>,
+) -> ApiResult<Json<Evaluation>> {
+    let history = server.engine.whole_history(run.id).await?;
+    let version = &history.version;
+    let index_of = |container: &usize| {
+        let name = &version.plan().actions[*container].name;
+        let chosen = request.repetition_indexes.iter().find(|index| same_name(&index.scope_name, name));
+        chosen.map_or(0, |index| index.item_index)
+    };
+    // An action that the draft has added since the run has no place in it, and sees what the top level does.
+    let action = request.action.as_deref().and_then(|name| version.plan().action_id(name));
+    let place =
+        action.map(|action| Place { action, indexes: version.loops_around(action).iter().map(index_of).collect() });
+
+    let fault = |code: &str, message: String| Evaluation::Error(Fault { code: code.into(), message });
+    Ok(Json(match history.evaluate(&request.expression, place.as_ref()) {
+        Ok(payload) if payload.is_hidden() => fault("SecureValue", "The value comes from secured data.".into()),
+        Ok(payload) => Evaluation::Value((&payload.value).into()),
+        Err(message) => fault("InvalidTemplate", message),
+    }))
+}
+
+async fn occurrences(JsonBody(request): JsonBody<Schedule>) -> Json<Occurrences> {
+    Json(match engine::triggers::Schedule::from_value(&(&request.recurrence).into(), Timestamp::now()) {
+        Ok(schedule) => Occurrences::Times(schedule.upcoming().take(OCCURRENCES_SHOWN).collect()),
+        Err(message) => Occurrences::Error(Fault { code: "InvalidRecurrence".into(), message }),
+    })
+}

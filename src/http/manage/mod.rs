@@ -1,0 +1,88 @@
+//! The management API: a module per resource. Routes are written in lower case, and match in any.
+
+mod actions;
+mod drafts;
+mod lookup;
+mod projects;
+mod resubmit;
+mod runs;
+mod triggers;
+mod versions;
+mod workflows;
+
+use api::path::{AZURE_BASE, BASE};
+use axum::Router;
+use axum::extract::Request;
+use axum::http::header::CACHE_CONTROL;
+use axum::http::{HeaderValue, Uri};
+use axum::middleware::{from_fn_with_state, map_response};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use tower::ServiceExt;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+use super::extract::Prefix;
+use super::{ApiError, Shared, below, compression, error, guard, sign_in, with_common_layers};
+
+fn routes() -> Router<Shared> {
+    Router::new()
+        .merge(actions::routes())
+        .merge(drafts::routes())
+        .merge(projects::routes())
+        .merge(resubmit::routes())
+        .merge(runs::routes())
+        .merge(triggers::routes())
+        .merge(versions::routes())
+        .merge(workflows::routes())
+        .route("/signinlinks", post(sign_in::create_link))
+}
+
+#[derive(Clone)]
+pub struct ManagementApi(Router);
+
+impl ManagementApi {
+    pub fn new(server: Shared) -> Self {
+        let router = routes()
+            .fallback(async || no_route())
+            .layer(from_fn_with_state(server.clone(), guard::require_caller))
+            .with_state(server);
+        // Wrapped whole, since a router's own layers don't see its refusals of a method.
+        let outer = Router::new()
+            .fallback_service(router)
+            .layer(map_response(error::as_json))
+            .layer(SetResponseHeaderLayer::if_not_present(CACHE_CONTROL, HeaderValue::from_static("no-store")))
+            .layer(compression());
+        Self(with_common_layers(outer))
+    }
+
+    pub fn serves(path: &str) -> bool {
+        split_prefix(path).is_some()
+    }
+
+    pub async fn answer(&self, mut request: Request) -> Response {
+        let Some((prefix, uri)) = route_of(request.uri()) else { return no_route().into_response() };
+        *request.uri_mut() = uri;
+        request.extensions_mut().insert(prefix);
+        self.0.clone().oneshot(request).await.into_response()
+    }
+}
+
+fn no_route() -> ApiError {
+    ApiError::not_found("NotFound", "The management API has no such route.")
+}
+
+fn split_prefix(path: &str) -> Option<(Prefix, &str)> {
+    [BASE, AZURE_BASE].into_iter().find_map(|prefix| Some((Prefix(prefix), below(path, prefix)?)))
+}
+
+/// A route's segments are by turns a fixed word, which is put in lower case, and a name. Below `/runs` all are words.
+fn route_of(uri: &Uri) -> Option<(Prefix, Uri)> {
+    let (prefix, path) = split_prefix(uri.path())?;
+    let only_words = below(path, "/runs").is_some();
+    let segments = path.trim_matches('/').split('/').enumerate();
+    let mut route: String = segments
+        .map(|(place, text)| if only_words || place % 2 == 0 { text.to_ascii_lowercase() } else { text.to_owned() })
+        .fold(String::new(), |route, segment| route + "/" + &segment);
+    route.extend(uri.query().into_iter().flat_map(|query| ["?", query]));
+    Some((prefix, route.parse().ok()?))
+}

@@ -1,0 +1,99 @@
+//! Whole projects: what `--project` loaded, deployments and exports.
+
+use api::project::{Change, Deployed, DeployedWorkflow, Deployment, Export, FileProblems};
+use axum::extract::State;
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use engine::{Configuration, Engine, Rejection, Release};
+use store::Origin;
+use wdl::Problem;
+
+use super::workflows::refusal;
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Server, Shared};
+use crate::project::{self, Contents, Project, transfer};
+
+pub fn routes() -> Router<Shared> {
+    Router::new().route("/project", get(served)).route("/deployments", post(deploy)).route("/export", get(export))
+}
+
+async fn served(State(server): State<Shared>) -> Json<api::project::Project> {
+    Json(server.project.borrow().clone())
+}
+
+async fn deploy(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    JsonBody(deployment): JsonBody<Deployment>,
+) -> ApiResult<Json<Deployed>> {
+    let contents: Contents = deployment.files.into_iter().map(|(file, text)| (file, Ok(text))).collect();
+    let has_settings = check_files(&server, &contents)?;
+    let mut project = Project::parse(&contents, &Configuration::default());
+    refuse_errors(&project.problems)?;
+
+    let before = server.engine.registry();
+    let release = Release {
+        workflows: project.submissions(),
+        origin: Origin::Api,
+        configuration: has_settings
+            .then(|| transfer::merge(&before.settings.configuration, project.configuration.clone())),
+        author: caller.name,
+        comment: deployment.comment,
+        dry_run: deployment.dry_run,
+    };
+    let mut workflows = Vec::new();
+    for published in server.engine.publish(release).await? {
+        let change = match published.change {
+            engine::Change::Created => Change::Created,
+            engine::Change::Changed => Change::Updated,
+            engine::Change::Unchanged | engine::Change::Refused(Rejection::Invalid) => Change::Unchanged,
+            engine::Change::Refused(rejection) => return Err(refusal(&published.name, rejection, published.problems)),
+        };
+        project.report(&project::workflow_file(&published.name), published.problems);
+        let is_pending = deployment.dry_run && change != Change::Unchanged;
+        let version = highest_number(&server.engine, &published.name).await? + u32::from(is_pending);
+        workflows.push(DeployedWorkflow { name: published.name, change, version: version.to_string() });
+    }
+    refuse_errors(&project.problems)?;
+    Ok(Json(Deployed { workflows, problems: project.problems }))
+}
+
+/// A deleted workflow's numbers count too, since none is used twice.
+async fn highest_number(engine: &Engine, name: &str) -> ApiResult<u32> {
+    let Some(workflow) = engine.registry().id_of(name) else { return Ok(0) };
+    Ok(engine.store().versions(workflow, None, 1).await?.first().and_then(|version| version.number).unwrap_or(0))
+}
+
+/// Tells whether any is a settings file.
+fn check_files(server: &Server, contents: &Contents) -> ApiResult<bool> {
+    let mut settings = contents.keys().filter(|file| project::workflow_name(file).is_none()).peekable();
+    let has_settings = settings.peek().is_some();
+    if let Some(file) = settings.find(|file| !project::SETTINGS_FILES.contains(&file.as_str())) {
+        let known = project::SETTINGS_FILES.join(", ");
+        return Err(ApiError::invalid_content(format!(
+            "'{file}' is not a workflow's workflow.json, nor one of {known}."
+        )));
+    }
+    if has_settings && server.project.borrow().folder.is_some() {
+        let message =
+            "The server's settings come from its project folder. Deploy only workflows, or change that folder.";
+        return Err(ApiError::conflict("SettingsFromProject", message));
+    }
+    Ok(has_settings)
+}
+
+fn refuse_errors(found: &[FileProblems]) -> ApiResult<()> {
+    let errors = found.iter().flat_map(|FileProblems { file, problems }| {
+        let errors = problems.iter().filter(|problem| problem.is_error());
+        errors.map(move |error| Problem { message: format!("{file}: {}", error.message), ..error.clone() })
+    });
+    let errors: Vec<_> = errors.collect();
+    if errors.is_empty() { Ok(()) } else { Err(ApiError::invalid_definition(errors)) }
+}
+
+async fn export(State(server): State<Shared>) -> Json<Export> {
+    let registry = server.engine.registry();
+    let mut files = transfer::export(&registry.settings.configuration);
+    let current = registry.iter().filter(|workflow| workflow.origin != Origin::Removed);
+    files.extend(current.map(|workflow| (project::workflow_file(&workflow.name), workflow.version.source.clone())));
+    Json(Export { files })
+}

@@ -1,0 +1,139 @@
+use api::List;
+use api::run::{RUN_ID_HEADER, Run, Start, Started};
+use axum::extract::{Query, State};
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use engine::{Fired, Firing};
+use serde::Deserialize;
+use serde_json::json;
+use store::{RunFilter, RunId};
+use wdl::plan::Plan;
+
+use super::lookup::{Known, Published, StoredRun};
+use crate::http::message::Incoming;
+use crate::http::present::{self, Links, RunView};
+use crate::http::{ApiError, ApiResult, Base, JsonBody, Paging, Shared, invoke};
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/workflows/{workflow}/runs", get(list).post(start))
+        .route("/workflows/{workflow}/runs/{run}", get(read))
+        .route("/workflows/{workflow}/runs/{run}/cancel", post(cancel))
+}
+
+async fn list(State(server): State<Shared>, base: Base, workflow: Known, paging: Paging) -> ApiResult<Json<List<Run>>> {
+    let engine = &server.engine;
+    if paging.filter.statuses.as_ref().is_some_and(Vec::is_empty) {
+        return Ok(Json(List { value: Vec::new(), next_link: None }));
+    }
+    let filter = RunFilter {
+        workflow: Some(workflow.name),
+        statuses: paging.filter.statuses.clone().unwrap_or_default(),
+        since: paging.filter.since,
+        until: paging.before(),
+        tracking_id: paging.filter.client_tracking_id.clone(),
+        ..RunFilter::default()
+    };
+    let mut runs = Vec::new();
+    for listed in engine.store().list_runs(&filter, paging.token()?, paging.top + 1).await? {
+        let mut run = present::run_summary(engine, &listed.run, listed.resubmits.iter().map(|(run, _)| *run));
+        let version = engine.version(listed.run.version).await?;
+        if let Some(index) = version.plan().trigger_id(&listed.run.trigger) {
+            let trigger = &mut run.properties.trigger;
+            (trigger.inputs_link, trigger.outputs_link) =
+                Links::new(engine, &base, &version.public_id, listed.run.id).trigger(&version.plan().triggers[index]);
+        }
+        runs.push(run);
+    }
+    Ok(Json(paging.page(runs, |last| last.name.clone())))
+}
+
+#[derive(Deserialize)]
+struct Expansion {
+    #[serde(rename = "$expand", default)]
+    parts: String,
+}
+
+impl Expansion {
+    fn has(&self, part: &str) -> bool {
+        self.parts.split(',').any(|asked| asked.trim().eq_ignore_ascii_case(part))
+    }
+}
+
+async fn read(
+    State(server): State<Shared>,
+    base: Base,
+    StoredRun(row): StoredRun,
+    Query(expansion): Query<Expansion>,
+) -> ApiResult<Json<Run>> {
+    let engine = &server.engine;
+    let history = engine.history(row.id).await?;
+    let view = RunView::new(engine, &base, &row, &history);
+    let mut run = view.run(engine).await?;
+    if expansion.has("properties/actions") {
+        let actions =
+            view.summaries().map(|action| (view.name_of(action.place.action).to_owned(), view.properties(&action)));
+        run.properties.actions = Some(actions.collect());
+    }
+    if expansion.has("workflow/properties") {
+        run.properties.workflow.properties = Some(present::version(engine, &history.version));
+    }
+    Ok(Json(run))
+}
+
+async fn cancel(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<()> {
+    Ok(server.engine.cancel(run.id).await?)
+}
+
+async fn start(
+    State(server): State<Shared>,
+    Published(workflow): Published,
+    JsonBody(start): JsonBody<Start>,
+) -> ApiResult<Json<Started>> {
+    let (engine, version) = (&server.engine, &workflow.version);
+    let trigger = chosen_trigger(version.plan(), &start)?;
+    let recorded = workflow.keeps_history;
+    let mut response = None;
+    let runs = if invoke::accepts(&version.plan().triggers[trigger]).is_err() {
+        engine.run_trigger(&workflow, trigger).await?
+    } else {
+        // Nothing else will ever show how an unrecorded run went.
+        let firing = Firing { caller_waits: !recorded, ..incoming(start)?.firing(version, trigger)? };
+        match engine.fire(&workflow, firing).await? {
+            Fired::Started(started) => {
+                if let Some(answer) = started.answer {
+                    let answer = invoke::wait(answer, engine.registry().settings.host.http.request_timeout).await?;
+                    response =
+                        Some(json!({"statusCode": answer.status, "headers": answer.headers, "body": answer.body}));
+                }
+                vec![started.run]
+            }
+            Fired::Split(runs) => runs,
+            Fired::Skipped(_) | Fired::Stale => Vec::new(),
+        }
+    };
+    Ok(Json(Started { runs: runs.iter().map(RunId::to_string).collect(), recorded, response }))
+}
+
+pub fn chosen_trigger(plan: &Plan, start: &Start) -> ApiResult<usize> {
+    match &start.trigger {
+        Some(name) => plan.trigger_id(name).ok_or_else(|| ApiError::no_trigger(name)),
+        None if plan.triggers.is_empty() => Err(ApiError::bad_request("WorkflowHasNoTrigger", "Add a trigger first.")),
+        None => Ok(0),
+    }
+}
+
+/// The request that a start stands for.
+pub fn incoming(start: Start) -> ApiResult<Incoming<'static>> {
+    let content_type = HeaderValue::try_from(start.content_type.as_deref().unwrap_or("application/json"))
+        .map_err(|_| ApiError::invalid_content("'contentType' is not a valid header value."))?;
+    let headers = HeaderMap::from_iter([(CONTENT_TYPE, content_type)]);
+    Ok(Incoming { headers, body: start.body.unwrap_or_default().into(), ..Incoming::default() })
+}
+
+pub fn accepted(run: Option<RunId>) -> Response {
+    (StatusCode::ACCEPTED, run.map(|run| [(RUN_ID_HEADER, run.to_string())]), ()).into_response()
+}

@@ -1,0 +1,160 @@
+use api::trigger::KeyChoice;
+use api::workflow::{Patch, State as Switch, Validation};
+use axum::extract::{Path, Query, State};
+use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router};
+use engine::{Change, Expect, Rejection, Release, Submission};
+use serde::Deserialize;
+use store::Origin;
+
+use super::triggers::key_kind;
+use crate::http::extract::TextBody;
+use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Server, Shared, header, present};
+use crate::project;
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/workflows", get(list))
+        .route("/workflows/{workflow}", get(read).put(save).patch(switch).delete(delete))
+        .route("/workflows/{workflow}/validate", post(validate))
+        .route("/workflows/{workflow}/regenerateaccesskey", post(regenerate_key))
+}
+
+async fn list(State(server): State<Shared>, base: Base) -> Json<Vec<api::workflow::Workflow>> {
+    let (registry, project) = (server.engine.registry(), server.project.borrow());
+    let mut workflows: Vec<_> = registry.iter().map(|workflow| present::workflow(&base, workflow, &project)).collect();
+    for found in &project.problems {
+        let never_loaded = project::workflow_name(&found.file).filter(|name| registry.get(name).is_none());
+        workflows.extend(never_loaded.map(|name| present::broken_workflow(&base, name, &found.problems)));
+    }
+    workflows.sort_by_cached_key(|workflow| workflow.name.to_lowercase());
+    Json(workflows)
+}
+
+async fn read(State(server): State<Shared>, base: Base, Path(name): Path<String>) -> ApiResult<Response> {
+    whole(&server, &base, &name)
+}
+
+fn whole(server: &Server, base: &Base, name: &str) -> ApiResult<Response> {
+    let (registry, project) = (server.engine.registry(), server.project.borrow());
+    let Some(workflow) = registry.get(name) else {
+        let problems = present::file_problems(&project, name).ok_or_else(|| ApiError::no_workflow(name))?;
+        return Ok(Json(present::broken_workflow(base, name, problems)).into_response());
+    };
+    let body = api::workflow::Workflow {
+        definition: present::definition(&workflow.version.source),
+        source: Some(workflow.version.source.clone()),
+        ..present::workflow(base, workflow, &project)
+    };
+    Ok(([(ETAG, format!("\"{}\"", workflow.version.name()))], Json(body)).into_response())
+}
+
+#[derive(Deserialize)]
+struct SaveQuery {
+    comment: Option<String>,
+}
+
+async fn save(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    base: Base,
+    Path(name): Path<String>,
+    Query(query): Query<SaveQuery>,
+    headers: HeaderMap,
+    TextBody(text): TextBody,
+) -> ApiResult<(StatusCode, Response)> {
+    let (source, enabled) = take_state(text)?;
+    let expect = expectation(&headers, server.engine.registry().get(&name).is_some())?;
+    let release = Release {
+        workflows: vec![Submission { name: name.clone(), source, expect, enabled }],
+        origin: Origin::Api,
+        configuration: None,
+        author: caller.name,
+        comment: query.comment,
+        dry_run: false,
+    };
+    let mut status = StatusCode::OK;
+    for published in server.engine.publish(release).await? {
+        match published.change {
+            Change::Refused(rejection) => return Err(refusal(&name, rejection, published.problems)),
+            Change::Created => status = StatusCode::CREATED,
+            Change::Changed | Change::Unchanged => {}
+        }
+    }
+    Ok((status, whole(&server, &base, &name)?))
+}
+
+/// `state` is a switch and no part of the version, so it is taken out of the source.
+fn take_state(text: String) -> ApiResult<(String, Option<bool>)> {
+    let Ok(mut file) = wdl::Json::parse(&text) else { return Ok((text, None)) };
+    let Some(state) = file.remove("/state") else { return Ok((text, None)) };
+    match state.as_str().map(str::to_ascii_lowercase).as_deref() {
+        Some(word @ ("enabled" | "disabled")) => Ok((file.to_string(), Some(word == "enabled"))),
+        _ => Err(ApiError::invalid_content("'state' must be \"Enabled\" or \"Disabled\".")),
+    }
+}
+
+fn expectation(headers: &HeaderMap, exists: bool) -> ApiResult<Expect> {
+    match (header(headers, IF_MATCH).map(str::trim), header(headers, IF_NONE_MATCH)) {
+        (Some("*"), _) if exists => Ok(Expect::Any),
+        (Some(tag), _) => {
+            tag.trim_start_matches("W/").trim_matches('"').parse().map(Expect::Version).map_err(|_| stale())
+        }
+        (None, Some("*")) => Ok(Expect::Absent),
+        (None, _) => Ok(Expect::Any),
+    }
+}
+
+fn stale() -> ApiError {
+    let message = "The workflow is not at the version that the request expects. Read it again.";
+    ApiError::new(StatusCode::PRECONDITION_FAILED, "PreconditionFailed", message)
+}
+
+pub fn refusal(name: &str, rejection: Rejection, problems: Vec<wdl::Problem>) -> ApiError {
+    match rejection {
+        Rejection::Invalid => ApiError::invalid_definition(problems),
+        Rejection::BadName => ApiError::invalid_definition(vec![project::bad_name(name)]),
+        Rejection::Stale => stale(),
+        Rejection::FromProject => {
+            let message = format!("'{name}' comes from the server's project folder. Change its file, or save a copy.");
+            ApiError::conflict("WorkflowFromProject", message)
+        }
+    }
+}
+
+async fn switch(
+    State(server): State<Shared>,
+    base: Base,
+    Path(name): Path<String>,
+    JsonBody(patch): JsonBody<Patch>,
+) -> ApiResult<Response> {
+    server.engine.set_enabled(&name, patch.state == Switch::Enabled).await?;
+    whole(&server, &base, &name)
+}
+
+async fn delete(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<StatusCode> {
+    server.engine.delete(&name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// Takes a `workflow.json`, or Azure's `{"properties": {"definition", "kind"}}`.
+async fn validate(State(server): State<Shared>, TextBody(source): TextBody) -> ApiResult<Json<Validation>> {
+    let compiled = server.engine.validate(&source);
+    if !compiled.is_valid() {
+        return Err(ApiError::invalid_definition(compiled.problems));
+    }
+    Ok(Json(Validation { runnable: compiled.is_runnable(), problems: compiled.problems }))
+}
+
+async fn regenerate_key(
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+    JsonBody(choice): JsonBody<KeyChoice>,
+) -> ApiResult<()> {
+    let key =
+        choice.key_type.ok_or_else(|| ApiError::invalid_content("Give 'keyType': \"Primary\" or \"Secondary\"."))?;
+    Ok(server.engine.regenerate_key(&name, key_kind(key)).await?)
+}

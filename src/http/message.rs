@@ -1,0 +1,150 @@
+//! Between HTTP messages and the values that a workflow sees.
+
+use std::collections::HashMap;
+
+use axum::body::{Body, Bytes};
+use axum::http::header::{AUTHORIZATION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
+use axum::response::Response;
+use engine::{Answer, Firing, RawBody, Version};
+use expr::{Value, content};
+use wdl::plan::Trigger;
+
+use super::address::Parameters;
+use super::guard::COOKIE_PREFIX;
+use super::{ApiError, ApiResult, header};
+
+pub const CLIENT_TRACKING_ID: HeaderName = HeaderName::from_static("x-ms-client-tracking-id");
+
+/// A page that a workflow answers with gets an origin of its own, so it can't use a visitor's session.
+const SANDBOX: HeaderValue = HeaderValue::from_static("sandbox allow-scripts allow-forms allow-popups allow-downloads");
+
+/// A call to a trigger or to a webhook action.
+#[derive(Default)]
+pub struct Incoming<'a> {
+    pub headers: HeaderMap,
+    pub queries: Parameters<'a>,
+    pub path_parameters: Vec<(&'a str, String)>,
+    pub body: Bytes,
+}
+
+impl Incoming<'_> {
+    /// Refuses a body that fails the trigger's schema, when that is enforced.
+    pub fn firing(self, version: &Version, trigger: usize) -> ApiResult<Firing> {
+        let firing = self.unchecked_firing(&version.plan().triggers[trigger])?;
+        if let Some(schema) = version.trigger_schema(trigger) {
+            check_schema(schema, firing.outputs.get("body").unwrap_or(&Value::Null))?;
+        }
+        Ok(Firing { trigger, ..firing })
+    }
+
+    pub fn unchecked_firing(self, trigger: &Trigger) -> ApiResult<Firing> {
+        let outputs = self.outputs(trigger.settings.has_option("IncludeAuthorizationHeadersInOutputs"))?;
+        let content_type = header(&self.headers, CONTENT_TYPE).unwrap_or(content::BINARY).into();
+        Ok(Firing {
+            outputs,
+            tracking_id: header(&self.headers, CLIENT_TRACKING_ID).filter(|id| !id.is_empty()).map(Into::into),
+            raw: (!self.body.is_empty()).then_some(RawBody { content_type, bytes: self.body }),
+            ..Firing::default()
+        })
+    }
+
+    /// `{headers, queries, relativePathParameters, body}`, less the parts that are empty.
+    pub fn outputs(&self, with_authorization: bool) -> ApiResult<Value> {
+        let body = content::decode(header(&self.headers, CONTENT_TYPE), &self.body)
+            .map_err(|error| ApiError::invalid_content(format!("The body can't be read: {error}.")))?;
+        let path_parameters = self.path_parameters.iter().map(|(name, value)| (*name, value.as_str().into()));
+        let parts = [
+            ("headers", Some(self.header_values(with_authorization))),
+            ("queries", (!self.queries.is_empty()).then(|| self.query_values())),
+            ("relativePathParameters", (!self.path_parameters.is_empty()).then(|| Value::object(path_parameters))),
+            ("body", body),
+        ];
+        Ok(Value::object(parts.into_iter().filter_map(|(name, value)| Some((name, value?)))))
+    }
+
+    fn header_values(&self, with_authorization: bool) -> Value {
+        let shown = self.headers.keys().filter(|name| with_authorization || *name != AUTHORIZATION);
+        Value::object(shown.filter_map(|name| {
+            let lines = self.headers.get_all(name).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+            let text = if name == COOKIE {
+                without_session(&lines.collect::<Vec<_>>().join("; "))?.into()
+            } else {
+                lines.reduce(|first, next| format!("{first},{next}").into())?
+            };
+            Some((content::header_name(name.as_str()), (*text).into()))
+        }))
+    }
+
+    /// The values of a repeated name are joined by commas, as those of a header are.
+    fn query_values(&self) -> Value {
+        let mut values = HashMap::<&str, Vec<&str>>::new();
+        for (name, value) in &self.queries {
+            values.entry(name).or_default().push(value);
+        }
+        Value::object(
+            self.queries.iter().filter_map(|(name, _)| Some((&**name, values.remove(&**name)?.join(",").into()))),
+        )
+    }
+}
+
+/// A signed-in browser sends its session cookie to triggers too, and history is no place for it.
+fn without_session(cookies: &str) -> Option<String> {
+    let others: Vec<_> =
+        cookies.split(';').map(str::trim).filter(|cookie| !cookie.starts_with(COOKIE_PREFIX)).collect();
+    (!others.is_empty()).then(|| others.join("; "))
+}
+
+fn check_schema(schema: &expr::Schema, body: &Value) -> ApiResult<()> {
+    const MOST_SHOWN: usize = 10;
+    let violations: Vec<_> = schema.violations(body).iter().take(MOST_SHOWN).map(ToString::to_string).collect();
+    if violations.is_empty() {
+        return Ok(());
+    }
+    let message = format!("The body does not match the trigger's schema: {}", violations.join("; "));
+    Err(ApiError::bad_request("TriggerInputSchemaMismatch", message))
+}
+
+/// What a Response action gave, as HTTP.
+pub fn response(answer: &Answer) -> ApiResult<Response> {
+    let unsendable = |what: String| {
+        ApiError::new(StatusCode::BAD_GATEWAY, "InvalidResponse", format!("The Response can't be sent: {what}."))
+    };
+    let mut headers = HeaderMap::with_capacity(16);
+    for (name, value) in answer.headers.as_object().into_iter().flat_map(expr::Object::iter) {
+        let (Ok(valid_name), Ok(valid_value)) =
+            (HeaderName::try_from(&**name), HeaderValue::try_from(&*value.to_text()))
+        else {
+            return Err(unsendable(format!("its header '{name}' has characters that HTTP doesn't allow")));
+        };
+        if !is_dropped(valid_name.as_str()) {
+            headers.append(valid_name, valid_value);
+        }
+    }
+
+    let body = answer.body.as_ref().unwrap_or(&Value::Null);
+    let encoded = content::encode(body, header(&headers, CONTENT_TYPE));
+    let mut response = Response::new(Body::empty());
+    if let Some(encoded) = encoded.map_err(|error| unsendable(format!("as for its body, {error}")))? {
+        if !encoded.content_type.starts_with("application/json;") || encoded.content_type.contains(',') {
+            headers.append(CONTENT_SECURITY_POLICY, SANDBOX);
+            headers.insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+        }
+        let content_type = HeaderValue::try_from(encoded.content_type);
+        headers.insert(CONTENT_TYPE, content_type.map_err(|_| unsendable("its content type is not valid".into()))?);
+        *response.body_mut() = encoded.bytes.into();
+    }
+    *response.status_mut() = answer.status.try_into().map_err(|_| unsendable("its status is not valid".into()))?;
+    *response.headers_mut() = headers;
+    Ok(response)
+}
+
+/// Azure's list, and the headers that belong to one connection.
+fn is_dropped(name: &str) -> bool {
+    match name {
+        "content-disposition" | "content-encoding" | "content-type" => false,
+        "allow" | "cookie" | "expires" | "last-modified" | "set-cookie" | "transfer-encoding" => true,
+        "connection" | "keep-alive" | "trailer" | "upgrade" => true,
+        _ => name.starts_with("content-"),
+    }
+}

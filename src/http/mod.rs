@@ -1,0 +1,129 @@
+//! The HTTP server.
+//!
+//! There are four kinds of address: triggers ([`invoke`]) and a run's addresses ([`run_addresses`]), which are signed;
+//! and the management API ([`manage`]) and the [`pages`], which need a credential ([`guard`]).
+
+pub mod address;
+mod assets;
+mod error;
+mod extract;
+mod guard;
+mod invoke;
+mod manage;
+mod message;
+mod pages;
+mod present;
+mod relative_path;
+mod run_addresses;
+pub mod sign_in;
+
+use std::convert::Infallible;
+use std::io;
+use std::sync::Arc;
+
+use axum::extract::{Request, State};
+use axum::http::header::{AsHeaderName, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::get;
+use axum::serve::ListenerExt;
+use axum::{Router, ServiceExt as _};
+use engine::Engine;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tower::ServiceExt as _;
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::compression::{CompressionLayer, CompressionLevel};
+use tower_http::set_header::SetResponseHeaderLayer;
+use url::Url;
+
+use crate::auth::Auth;
+use error::{ApiError, ApiResult};
+use extract::{Base, JsonBody, Paging};
+use guard::Caller;
+use manage::ManagementApi;
+
+pub struct Server {
+    pub engine: Engine,
+    pub auth: Auth,
+    pub no_auth: bool,
+    /// Where this process listens, as a URL with no path.
+    pub url: String,
+    pub public_url: Option<Url>,
+    /// What the last load of `--project` found.
+    pub project: watch::Receiver<api::project::Project>,
+    /// Set to true when the server should close, which also ends event streams.
+    pub stopping: watch::Sender<bool>,
+}
+
+type Shared = Arc<Server>;
+
+/// Answers requests until [`Server::stopping`] is set and those under way have their answers.
+pub async fn serve(listener: TcpListener, server: Arc<Server>) -> io::Result<()> {
+    let mut stopping = server.stopping.subscribe();
+    let site = Arc::new(Site::new(server));
+    let service = tower::service_fn(move |request| {
+        let site = site.clone();
+        async move { Ok::<_, Infallible>(site.answer(request).await) }
+    });
+    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+    let stopped = async move { _ = stopping.wait_for(|stopping| *stopping).await };
+    axum::serve(listener, service.into_make_service()).with_graceful_shutdown(stopped).await
+}
+
+struct Site {
+    server: Shared,
+    api: ManagementApi,
+    others: Router,
+}
+
+impl Site {
+    fn new(server: Shared) -> Self {
+        let api = ManagementApi::new(server.clone());
+        let others = Router::new()
+            .route("/healthz", get("ok"))
+            .route("/readyz", get(readiness))
+            .merge(run_addresses::routes(server.clone()))
+            .with_state(server.clone())
+            .merge(assets::routes())
+            .merge(pages::routes(server.clone(), api.clone()));
+        Self { server, api, others: with_common_layers(others) }
+    }
+
+    /// Triggers are the hot path, so they pass no router and no middleware.
+    async fn answer(&self, request: Request) -> Response {
+        let path = request.uri().path();
+        if below(path, invoke::PREFIX).is_some() {
+            invoke::answer(&self.server, request).await
+        } else if ManagementApi::serves(path) {
+            self.api.answer(request).await
+        } else {
+            self.others.clone().oneshot(request).await.into_response()
+        }
+    }
+}
+
+fn with_common_layers(router: Router) -> Router {
+    router
+        .layer(CatchPanicLayer::custom(|_| ApiError::internal("its handler panicked").into_response()))
+        .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
+}
+
+/// For pages and API replies, which are made anew each time.
+fn compression() -> CompressionLayer {
+    CompressionLayer::new().quality(CompressionLevel::Fastest)
+}
+
+async fn readiness(State(server): State<Shared>) -> (StatusCode, &'static str) {
+    if server.engine.is_draining() { (StatusCode::SERVICE_UNAVAILABLE, "draining") } else { (StatusCode::OK, "ok") }
+}
+
+/// The rest of a path that starts with these segments, in any letter case.
+fn below<'a>(path: &'a str, prefix: &str) -> Option<&'a str> {
+    let (start, rest) = path.split_at_checked(prefix.len())?;
+    (start.eq_ignore_ascii_case(prefix) && (rest.is_empty() || rest.starts_with('/'))).then_some(rest)
+}
+
+fn header(headers: &HeaderMap, name: impl AsHeaderName) -> Option<&str> {
+    str::from_utf8(headers.get(name)?.as_bytes()).ok()
+}

@@ -1,0 +1,108 @@
+//! The UI's pages. They read their data through the management API, as the visitor.
+
+use api::path;
+use app::client::Transport;
+use axum::body::{Body, to_bytes};
+use axum::extract::{Query, Request, State};
+use axum::http::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Router};
+use leptos::config::LeptosOptions;
+use leptos::nonce::use_nonce;
+use leptos::prelude::{provide_context, use_context};
+use leptos_axum::ResponseOptions;
+use serde::Deserialize;
+
+use super::manage::ManagementApi;
+use super::{ApiResult, Shared, assets, guard, sign_in};
+
+pub fn routes(server: Shared, api: ManagementApi) -> Router {
+    // Also starts the executor that Leptos runs its resources on.
+    let listings = leptos_axum::generate_route_list(app::App);
+    let paths: std::collections::BTreeSet<_> = listings.iter().map(|listing| listing.path()).collect();
+    paths
+        .into_iter()
+        .filter(|page| *page != path::SIGN_IN)
+        .fold(Router::new(), |router, path| router.route(path, get(page)))
+        .route(path::SIGN_IN, get(sign_in_page).post(sign_in::with_token))
+        .route(path::SIGN_OUT, post(sign_in::sign_out))
+        .fallback(get(missing_page))
+        .layer(Extension(api))
+        .layer(super::compression())
+        .with_state(server)
+}
+
+async fn page(
+    State(server): State<Shared>,
+    Extension(api): Extension<ManagementApi>,
+    request: Request,
+) -> ApiResult<Response> {
+    if guard::identify(&server, request.method(), request.headers()).await?.is_none() {
+        let sign_in = path::with_query(path::SIGN_IN.into(), [("next", request.uri().to_string())]);
+        return Ok(Redirect::to(&sign_in).into_response());
+    }
+    Ok(render(api, request).await)
+}
+
+#[derive(Deserialize)]
+struct SignInQuery {
+    code: Option<String>,
+}
+
+async fn sign_in_page(
+    State(server): State<Shared>,
+    Extension(api): Extension<ManagementApi>,
+    Query(query): Query<SignInQuery>,
+    request: Request,
+) -> ApiResult<Response> {
+    if guard::identify(&server, request.method(), request.headers()).await?.is_some() {
+        return Ok(Redirect::to("/").into_response());
+    }
+    let (parts, body) = request.into_parts();
+    match query.code {
+        Some(code) => sign_in::with_link(&server, &parts.headers, &code).await,
+        None => Ok(render(api, Request::from_parts(parts, body)).await),
+    }
+}
+
+async fn missing_page(Extension(api): Extension<ManagementApi>, request: Request) -> impl IntoResponse {
+    (StatusCode::NOT_FOUND, render(api, request).await)
+}
+
+async fn render(api: ManagementApi, request: Request) -> Response {
+    let mut visitor = request.headers().clone();
+    visitor.remove(ACCEPT_ENCODING);
+    let transport = Transport::new(move |path| read(api.clone(), visitor.clone(), path));
+    let options = LeptosOptions::builder().output_name(assets::BUNDLE_NAME).site_pkg_dir(assets::BUNDLE_DIR).build();
+    let provide = move || {
+        provide_context(transport.clone());
+        restrict_page();
+    };
+    leptos_axum::render_app_async_with_context(provide, move || app::shell(options.clone()))(request).await
+}
+
+async fn read(api: ManagementApi, visitor: HeaderMap, path: String) -> (u16, String) {
+    let Ok(uri) = Uri::try_from(path) else { return (StatusCode::BAD_REQUEST.as_u16(), String::new()) };
+    let mut request = Request::new(Body::empty());
+    *request.uri_mut() = uri;
+    *request.headers_mut() = visitor;
+    let (head, body) = api.answer(request).await.into_parts();
+    let body = to_bytes(body, usize::MAX).await.unwrap_or_default();
+    (head.status.as_u16(), String::from_utf8_lossy(&body).into_owned())
+}
+
+/// Only the page's own scripts run, and no other site may frame it or learn its address.
+fn restrict_page() {
+    let (Some(response), Some(nonce)) = (use_context::<ResponseOptions>(), use_nonce()) else { return };
+    let policy = format!(
+        "default-src 'self'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline'; \
+         img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+    );
+    if let Ok(policy) = HeaderValue::try_from(policy) {
+        response.insert_header(CONTENT_SECURITY_POLICY, policy);
+    }
+    response.insert_header(REFERRER_POLICY, HeaderValue::from_static("same-origin"));
+    response.insert_header(CACHE_CONTROL, HeaderValue::from_static("no-store"));
+}

@@ -1,0 +1,232 @@
+use api::action::{ActionProperties, RepetitionIndex, Retry};
+use api::resource::ContentMetadata;
+use api::run::{
+    Caller, Disposition, FailureSummary, Lineage, Run, RunLink, RunProperties, RunResponse, RunTrigger, RunVersion,
+    WaitingFor,
+};
+use api::{ContentLink, Correlation, Fault, path};
+use engine::{ActionView, Engine, History, Payload, Place};
+use store::{DispositionKind, RunId};
+use wdl::Status;
+use wdl::plan::{ActionId, Plan, Step};
+
+use super::links::{Links, Part, secured};
+use super::version_reference;
+use crate::http::{Base, address};
+
+pub const RUN_TYPE: &str = "workflows/runs";
+
+/// All that a run's row tells, which is enough for a list.
+pub fn run_summary(engine: &Engine, run: &store::Run, resubmits: impl IntoIterator<Item = RunId>) -> Run {
+    let name = run.id.to_string();
+    let version = version_reference(&run.workflow_name, run.version_number);
+    let error = run.cause.as_ref().map(|cause| Fault { code: cause.code.clone(), message: cause.message.clone() });
+    let properties = RunProperties {
+        wait_end_time: (run.status != Status::Waiting).then_some(run.started_at),
+        start_time: run.started_at,
+        end_time: run.ended_at,
+        status: run.status,
+        code: error.as_ref().map(|error| error.code.clone()),
+        error,
+        correlation: correlation(run),
+        workflow: RunVersion { id: version.id, name: version.name, kind: version.kind, properties: None },
+        trigger: trigger(run),
+        outputs: None,
+        response: None,
+        actions: None,
+        previous_run_id: run.resubmission.as_ref().map(|resubmission| resubmission.parent.to_string()),
+        workflow_name: run.workflow_name.clone(),
+        lineage: lineage(run, resubmits),
+        disposition: run.disposition.as_ref().map(|disposition| match disposition.kind {
+            DispositionKind::Resubmitted => Disposition::Resubmitted,
+            DispositionKind::Dismissed => Disposition::Dismissed,
+        }),
+        waiting_for: run.waiting_for.clone().map(|message| WaitingFor { message, action: None, until: None }),
+        worker: run.worker.clone(),
+        caller: None,
+        failure: run.cause.as_ref().and_then(|cause| {
+            let (code, message) = (cause.code.clone(), cause.message.clone());
+            Some(FailureSummary { action: cause.action.clone()?, repetition_indexes: Vec::new(), code, message })
+        }),
+        is_test: run.is_test,
+        expiry_time: engine.expiry(run),
+    };
+    Run { id: path::run(&run.workflow_name, &name), name, kind: RUN_TYPE.into(), properties }
+}
+
+pub fn correlation(run: &store::Run) -> Correlation {
+    let client_tracking_id = run.tracking_id.clone().unwrap_or_else(|| run.id.to_string());
+    Correlation { action_tracking_id: None, client_tracking_id }
+}
+
+fn trigger(run: &store::Run) -> RunTrigger {
+    RunTrigger {
+        name: run.trigger.clone(),
+        status: Status::Succeeded,
+        code: run.scheduled_at.map(|_| "OK".into()),
+        start_time: run.started_at,
+        end_time: run.started_at,
+        scheduled_time: run.scheduled_at,
+        origin_history_name: run.resubmission.as_ref().map_or(run.id, |resubmission| resubmission.root).to_string(),
+        correlation: correlation(run),
+        inputs_link: None,
+        outputs_link: None,
+    }
+}
+
+fn lineage(run: &store::Run, resubmits: impl IntoIterator<Item = RunId>) -> Lineage {
+    let resubmission = run.resubmission.as_ref();
+    Lineage {
+        parent: resubmission.map(|resubmission| resubmission.parent.to_string()),
+        root: resubmission.map(|resubmission| resubmission.root.to_string()),
+        children: resubmits.into_iter().map(|run| run.to_string()).collect(),
+        from: resubmission.map(|resubmission| resubmission.from.clone()),
+        by: resubmission.map(|resubmission| resubmission.by.clone()),
+        note: resubmission.and_then(|resubmission| resubmission.note.clone()),
+    }
+}
+
+/// A run with its journal read.
+pub struct RunView<'a> {
+    pub row: &'a store::Run,
+    pub history: &'a History,
+    links: Links<'a>,
+}
+
+impl<'a> RunView<'a> {
+    pub fn new(engine: &'a Engine, base: &'a Base, row: &'a store::Run, history: &'a History) -> Self {
+        Self { row, history, links: Links::new(engine, base, &history.version.public_id, row.id) }
+    }
+
+    pub fn plan(&self) -> &'a Plan {
+        self.history.version.plan()
+    }
+
+    pub fn name_of(&self, action: ActionId) -> &'a str {
+        &self.plan().actions[action].name
+    }
+
+    /// Every action that the run has reached. One inside a loop stands for all its repetitions.
+    pub fn summaries(&self) -> impl Iterator<Item = ActionView> {
+        (0..self.plan().actions.len()).filter_map(|action| self.history.summary(action))
+    }
+
+    pub async fn run(&self, engine: &Engine) -> engine::Result<Run> {
+        let mut run = run_summary(engine, self.row, engine.store().resubmits(self.row.id).await?);
+        let (properties, start) = (&mut run.properties, self.history.start());
+        let (inputs, outputs) = self.links.trigger(&self.plan().triggers[start.trigger]);
+        properties.trigger.inputs_link = inputs;
+        properties.trigger.outputs_link = outputs.map(|_| self.link("", Part::TriggerOutputs, &start.outputs));
+        properties.response = self.history.response().map(|response| self.response(&response));
+        properties.caller = self.caller(engine).await?;
+
+        // The row is read first, and what it calls open stays open in this answer.
+        let finish = self.history.finish().filter(|_| self.row.status.is_final());
+        properties.outputs =
+            Some(finish.and_then(|finish| shown(finish.outputs.as_ref())).unwrap_or(serde_json::json!({})));
+        if let Some(finish) = finish {
+            properties.code = finish.code.as_deref().map(Into::into);
+            properties.error = finish.error.as_ref().map(fault);
+        }
+        if let (Some(failure), Some(place)) = (&mut properties.failure, self.history.cause()) {
+            failure.repetition_indexes = self.repetition_indexes(&place);
+        }
+        let is_waiting = |action: &ActionView| action.waiting_for.is_some();
+        if let (Some(waiting), Some(action)) = (&mut properties.waiting_for, self.summaries().find(is_waiting)) {
+            (waiting.action, waiting.until) = (Some(self.name_of(action.place.action).to_owned()), action.wakes_at);
+        }
+        Ok(run)
+    }
+
+    /// Absent once the caller has expired.
+    async fn caller(&self, engine: &Engine) -> engine::Result<Option<Caller>> {
+        let Some(caller) = &self.row.caller else { return Ok(None) };
+        let link = |run: store::Run| Caller {
+            workflow: run.workflow_name,
+            run: run.id.to_string(),
+            action: caller.action.clone(),
+        };
+        Ok(engine.store().run(caller.run).await?.map(link))
+    }
+
+    fn response(&self, action: &ActionView) -> RunResponse {
+        let properties = self.properties(action);
+        RunResponse {
+            name: Some(self.name_of(action.place.action).to_owned()),
+            status: properties.status,
+            code: properties.code,
+            start_time: properties.start_time,
+            end_time: properties.end_time,
+            correlation: correlation(self.row),
+            outputs_link: properties.outputs_link,
+        }
+    }
+
+    pub fn properties(&self, action: &ActionView) -> ActionProperties {
+        let (place, name) = (&action.place, self.name_of(action.place.action));
+        let owner = address::action(name, &place.indexes);
+        let tracking_id = engine::record::derived_id(self.row.id, name, &place.indexes);
+        let mut inputs_link = action.inputs.as_ref().map(|inputs| self.link(&owner, Part::ActionInputs, inputs));
+        if let (Some(link), Step::Foreach { .. }) = (&mut inputs_link, &self.plan().actions[place.action].step) {
+            link.metadata = action.iteration_count.map(|foreach_items_count| ContentMetadata { foreach_items_count });
+        }
+        let retry = |(number, attempt): (usize, &std::sync::Arc<engine::Attempt>)| Retry {
+            start_time: attempt.started_at,
+            end_time: attempt.ended_at,
+            code: attempt.code.to_string(),
+            client_request_id: Some(tracking_id.clone()),
+            error: attempt.error.as_ref().map(fault),
+            outputs_link: attempt
+                .outputs
+                .as_ref()
+                .map(|reply| self.link(&address::attempt(&owner, number), Part::ActionOutputs, reply)),
+        };
+        ActionProperties {
+            status: action.status,
+            code: action.code.as_deref().map(Into::into),
+            start_time: action.started_at,
+            end_time: action.ended_at,
+            error: action.error.as_ref().map(fault),
+            can_resubmit: self.row.status.is_final() && action.status != Status::Skipped,
+            correlation: Correlation { action_tracking_id: Some(tracking_id.clone()), ..correlation(self.row) },
+            inputs_link,
+            outputs_link: action.outputs.as_ref().map(|outputs| self.link(&owner, Part::ActionOutputs, outputs)),
+            tracked_properties: shown(action.tracked.as_ref()),
+            retry_history: action.attempts.iter().enumerate().map(retry).collect(),
+            iteration_count: action.iteration_count,
+            repetition_count: action.repetition_count,
+            tracking_id: (!place.indexes.is_empty()).then(|| tracking_id.clone()),
+            repetition_indexes: self.repetition_indexes(place),
+            reused: action.reused,
+            child_run: action
+                .children
+                .last()
+                .map(|(run, workflow)| RunLink { workflow: workflow.to_string(), run: run.to_string() }),
+        }
+    }
+
+    /// With one index more than the action has loops around it, the last is of the action itself.
+    pub fn repetition_indexes(&self, place: &Place) -> Vec<RepetitionIndex> {
+        let loops = self.history.version.loops_around(place.action).iter().chain([&place.action]);
+        let index = |(scope, item_index): (&ActionId, &u32)| RepetitionIndex {
+            scope_name: self.name_of(*scope).to_owned(),
+            item_index: *item_index,
+        };
+        loops.zip(&place.indexes).map(index).collect()
+    }
+
+    pub fn link(&self, owner: &str, part: Part, payload: &Payload) -> ContentLink {
+        if payload.is_hidden() {
+            return secured(part);
+        }
+        ContentLink { content_size: Some(self.history.size(payload)), ..self.links.to(owner, part) }
+    }
+}
+
+fn shown(payload: Option<&Payload>) -> Option<serde_json::Value> {
+    payload.filter(|payload| !payload.is_hidden()).map(|payload| (&payload.value).into())
+}
+
+fn fault(fault: &engine::operation::Fault) -> Fault {
+    Fault { code: fault.code.to_string(), message: fault.message.to_string() }
+}

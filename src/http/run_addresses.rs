@@ -1,0 +1,132 @@
+//! A run's signed addresses: its inputs and outputs, its asynchronous Response, and its webhook actions' callbacks.
+
+use axum::Router;
+use axum::extract::{Path, Request, State};
+use axum::http::header::{ACCESS_CONTROL_ALLOW_ORIGIN, CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::http::{StatusCode, Uri};
+use axum::middleware::{Next, from_fn_with_state};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get};
+use engine::{History, Payload, Place};
+use serde::Deserialize;
+use store::RunId;
+
+use super::address::{self, RUNS_ROOT, Signature};
+use super::extract::read_body;
+use super::message::{self, Incoming};
+use super::present::Part;
+use super::{ApiError, ApiResult, Base, Shared, compression, invoke};
+
+/// Where the caller of a run with an asynchronous Response asks for it, below the run.
+pub const RESPONSE: &str = "/operations/response";
+
+pub fn routes(server: Shared) -> Router<Shared> {
+    let run = format!("{RUNS_ROOT}/{{workflow}}/runs/{{run}}");
+    let content = || get(content).layer(compression());
+    let mut router = Router::new()
+        .route(&format!("{run}{RESPONSE}"), get(response))
+        .route(&format!("{run}/contents/{{part}}"), content());
+    for action in ["actions/{action}", "actions/{action}/repetitions/{repetition}"] {
+        router = router
+            .route(&format!("{run}/{action}/run"), any(call_back))
+            .route(&format!("{run}/{action}/contents/{{part}}"), content())
+            .route(&format!("{run}/{action}/attempts/{{attempt}}/contents/{{part}}"), content());
+    }
+    router.route_layer(from_fn_with_state(server, require_signature))
+}
+
+async fn require_signature(State(server): State<Shared>, request: Request, next: Next) -> ApiResult<Response> {
+    let path = request.uri().path();
+    let from_runs = path.strip_prefix(RUNS_ROOT).and_then(|rest| rest.find("/runs/").map(|start| &rest[start..]));
+    Signature::of(request.uri())?.0.check_run(server.engine.keyring(), from_runs.unwrap_or_default())?;
+    Ok(next.run(request).await)
+}
+
+#[derive(Deserialize)]
+struct Target {
+    run: String,
+    action: Option<String>,
+    repetition: Option<String>,
+    attempt: Option<usize>,
+    part: Option<Part>,
+}
+
+impl Target {
+    fn run(&self) -> ApiResult<RunId> {
+        self.run.parse().map_err(|_| ApiError::no_run())
+    }
+
+    fn indexes(&self) -> Vec<u32> {
+        self.repetition.as_deref().and_then(address::repetition_indexes).unwrap_or_default()
+    }
+
+    fn payload(&self, history: &History) -> Option<Payload> {
+        let (plan, start) = (history.version.plan(), history.start());
+        let action =
+            || history.action(&Place { action: plan.action_id(self.action.as_deref()?)?, indexes: self.indexes() });
+        match (self.part?, self.attempt) {
+            (Part::TriggerInputs, _) => {
+                let inputs = plan.triggers[start.trigger].inputs.constant().filter(|inputs| !inputs.is_null());
+                Some(Payload::clear((&inputs.unwrap_or(serde_json::json!({}))).into()))
+            }
+            (Part::TriggerOutputs, _) => Some(start.outputs.clone()),
+            (Part::ActionInputs, _) => action()?.inputs,
+            (Part::ActionOutputs | Part::ResponseBody, None) => action()?.outputs,
+            (Part::ActionOutputs | Part::ResponseBody, Some(number)) => action()?.attempts.get(number)?.outputs.clone(),
+        }
+    }
+}
+
+/// Always JSON, whatever the payload holds, so that no stored page or script ever runs.
+async fn content(State(server): State<Shared>, Path(target): Path<Target>) -> ApiResult<Response> {
+    let payload = server.engine.content(target.run()?, |history| target.payload(history)).await?;
+    let payload = payload.ok_or_else(|| ApiError::not_found("ContentNotFound", "Nothing is recorded here."))?;
+    if payload.is_hidden() {
+        return Err(ApiError::new(
+            StatusCode::FORBIDDEN,
+            "ContentSecured",
+            "This data is secured, and is never shown.",
+        ));
+    }
+    let value = match target.part {
+        Some(Part::ResponseBody) => payload.value.get("body").unwrap_or(&expr::Value::Null),
+        _ => &payload.value,
+    };
+    let headers = [
+        (CONTENT_TYPE, "application/json; charset=utf-8"),
+        (CONTENT_SECURITY_POLICY, "sandbox"),
+        (CACHE_CONTROL, "no-store"),
+        // Azure's designer reads these from another origin. The signature is what guards them.
+        (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
+    ];
+    Ok((headers, value.to_json()).into_response())
+}
+
+async fn response(
+    State(server): State<Shared>,
+    base: Base,
+    uri: Uri,
+    Path(target): Path<Target>,
+) -> ApiResult<Response> {
+    let run = target.run()?;
+    let mut response = match server.engine.whole_history(run).await?.answer() {
+        Some(answer) => message::response(&answer)?,
+        None => invoke::poll_again(format!("{}{uri}", base.0)),
+    };
+    response.headers_mut().extend(run.to_string().try_into().map(|name| (invoke::RUN_ID, name)));
+    Ok(response)
+}
+
+async fn call_back(
+    State(server): State<Shared>,
+    Path(target): Path<Target>,
+    request: Request,
+) -> ApiResult<StatusCode> {
+    let (head, body) = request.into_parts();
+    let body = read_body(body, server.engine.registry().settings.host.webhook.max_content_size).await?;
+    let incoming =
+        Incoming { headers: head.headers, queries: Signature::of(&head.uri)?.1, body, ..Incoming::default() };
+    let action = target.action.as_deref().unwrap_or_default();
+    server.engine.call_back(target.run()?, action, &target.indexes(), incoming.outputs(false)?).await?;
+    Ok(StatusCode::OK)
+}

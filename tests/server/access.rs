@@ -1,0 +1,140 @@
+use api::path;
+use reqwest::Method;
+use serde_json::json;
+
+use crate::harness::{Millrace, Reply, Sendable, TOKEN, compose, sequence, workflow};
+
+async fn sign_in(server: &Millrace, token: &str, next: &str) -> Reply {
+    let form =
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs([("token", token), ("next", next)]).finish();
+    let request =
+        server.anonymous(Method::POST, path::SIGN_IN).header("content-type", "application/x-www-form-urlencoded");
+    request.body(form).reply().await.expect(303)
+}
+
+fn cookie(signed_in: &Reply) -> &str {
+    signed_in.header("set-cookie").split(';').next().unwrap()
+}
+
+async fn status_with(server: &Millrace, name: &str, value: &str) -> u16 {
+    server.anonymous(Method::GET, "/manage/workflows").header(name, value).reply().await.status
+}
+
+#[tokio::test]
+async fn only_health_and_sign_in_are_open() {
+    let server = Millrace::start().await;
+    server.publish("payroll", &workflow(json!({}))).await;
+    for open in ["/healthz", "/readyz", "/sign-in", "/favicon.svg"] {
+        server.anonymous(Method::GET, open).reply().await.expect(200);
+    }
+    for prefix in [path::BASE, path::AZURE_BASE] {
+        for closed in ["/workflows", "/workflows/payroll", "/events", "/export", "/no-such-route"] {
+            let reply = server.anonymous(Method::GET, &format!("{prefix}{closed}")).reply().await;
+            reply.expect_error(401, "AuthenticationFailed");
+        }
+    }
+    let page = server.anonymous(Method::GET, "/workflows?q=1").reply().await.expect(303);
+    assert_eq!(page.header("location"), "/sign-in?next=%2Fworkflows%3Fq%3D1");
+    assert!(!server.anonymous(Method::GET, "/no/such/page").reply().await.expect(404).text.contains("payroll"));
+
+    assert_eq!(status_with(&server, "authorization", &format!("bearer {TOKEN}")).await, 200);
+    assert_eq!(status_with(&server, "x-functions-key", TOKEN).await, 200);
+    assert_eq!(status_with(&server, "authorization", &format!("Bearer {TOKEN}x")).await, 401);
+    assert_eq!(status_with(&server, "x-functions-key", "").await, 401);
+}
+
+#[tokio::test]
+async fn a_page_is_rendered_with_the_visitors_data_under_a_strict_policy() {
+    let server = Millrace::start().await;
+    server.publish("payroll", &workflow(sequence([("Add_up", compose(1))]))).await;
+    let session = sign_in(&server, TOKEN, "/workflows").await;
+    assert_eq!(session.header("location"), "/workflows");
+    assert!(session.header("set-cookie").contains("; HttpOnly; SameSite=Lax"));
+
+    let page = server.anonymous(Method::GET, "/workflows").header("cookie", cookie(&session)).reply().await.expect(200);
+    assert!(page.text.contains("payroll"));
+    let nonce = page.header("content-security-policy").split("'nonce-").nth(1).unwrap().split('\'').next().unwrap();
+    assert!(page.text.contains(&format!("nonce=\"{nonce}\"")));
+
+    let stylesheet = page.text.split('"').find(|text| text.starts_with("/pkg/") && text.ends_with(".css")).unwrap();
+    let stylesheet = server.anonymous(Method::GET, stylesheet).reply().await.expect(200);
+    assert_eq!(stylesheet.header("content-type"), "text/css");
+    assert!(stylesheet.header("cache-control").contains("immutable"));
+}
+
+#[tokio::test]
+async fn signing_in_needs_the_token_and_never_leads_to_another_site() {
+    let server = Millrace::start().await;
+    let refused = sign_in(&server, "wrong", "/runs").await;
+    assert_eq!(refused.header("location"), "/sign-in?failed=1&next=%2Fruns");
+    assert!(!refused.headers.contains_key("set-cookie"));
+    for next in ["https://other.example", "//other.example", "/\\other.example", "/\t/other.example", ""] {
+        assert_eq!(sign_in(&server, TOKEN, next).await.header("location"), "/");
+    }
+}
+
+#[tokio::test]
+async fn the_first_start_prints_a_link_that_works_once_and_a_command_prints_another() {
+    let server = Millrace::stopped().variable("MILLRACE_ADMIN_TOKEN", None).launched().await;
+    let log = server.log();
+    let printed = log.split_whitespace().find(|word| word.contains("/sign-in?code=")).unwrap();
+    let another = String::from_utf8(server.cli(&["sign-in"]).await.stdout).unwrap();
+    for link in [printed, another.trim()] {
+        let session = server.http.get(link).reply().await.expect(303);
+        assert_eq!(status_with(&server, "cookie", cookie(&session)).await, 200);
+        assert!(server.http.get(link).reply().await.header("location").contains("failed=1"));
+    }
+
+    let generated = std::fs::read_to_string(server.path("data/admin-token")).unwrap();
+    assert_eq!(status_with(&server, "x-functions-key", generated.trim()).await, 200);
+    assert!(!log.contains(generated.trim()));
+}
+
+#[tokio::test]
+async fn a_session_survives_a_restart_but_not_signing_out_or_a_new_token() {
+    let mut server = Millrace::start().await;
+    let (kept, ended) = (sign_in(&server, TOKEN, "/").await, sign_in(&server, TOKEN, "/").await);
+    server.anonymous(Method::POST, path::SIGN_OUT).header("cookie", cookie(&ended)).reply().await.expect(303);
+    assert_eq!(status_with(&server, "cookie", cookie(&ended)).await, 401);
+
+    // The port changes at each launch, and the cookie's name with it.
+    let host = server.base.trim_start_matches("http://").to_owned();
+    let status = async |server: &Millrace| {
+        let request = server.anonymous(Method::GET, "/manage/workflows").header("host", &host);
+        request.header("cookie", cookie(&kept)).reply().await.status
+    };
+    server.kill();
+    server.launch().await;
+    assert_eq!(status(&server).await, 200);
+    assert!(!server.log().contains("code="));
+
+    server.kill();
+    let server = server.variable("MILLRACE_ADMIN_TOKEN", Some("another-token")).launched().await;
+    assert_eq!(status(&server).await, 401);
+}
+
+#[tokio::test]
+async fn another_site_cannot_write_with_a_visitors_session() {
+    let server = Millrace::start().await;
+    let session = sign_in(&server, TOKEN, "/").await;
+    let put = async |name: &str, value: &str| {
+        let request = server.anonymous(Method::PUT, "/manage/workflows/w").header("cookie", cookie(&session));
+        request.header(name, value).json(&workflow(json!({}))).reply().await
+    };
+    for (name, value) in [("sec-fetch-site", "same-site"), ("origin", "http://127.0.0.1:1"), ("origin", "null")] {
+        put(name, value).await.expect_error(403, "CrossSiteRequest");
+    }
+    put("origin", &server.base).await.expect(201);
+    put("sec-fetch-site", "same-origin").await.expect(200);
+}
+
+#[tokio::test]
+async fn no_auth_serves_only_this_machines_own_names() {
+    let server = Millrace::stopped().flags(&["--no-auth"]).launched().await;
+    assert_eq!(status_with(&server, "host", "localhost:7071").await, 200);
+    assert_eq!(status_with(&server, "host", "[::1]:7071").await, 200);
+    assert_eq!(status_with(&server, "host", "localhost.rebound.example").await, 403);
+    server.anonymous(Method::GET, "/workflows").header("host", "rebound.example").reply().await.expect(403);
+    let write = server.anonymous(Method::POST, "/manage/signInLinks").header("origin", "https://other.example");
+    write.reply().await.expect_error(403, "CrossSiteRequest");
+}

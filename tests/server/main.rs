@@ -1,0 +1,13 @@
+//! Tests of the real binary, from outside.
+
+mod access;
+mod deployments;
+mod drafts;
+mod harness;
+mod lifecycle;
+mod projects;
+mod requests;
+mod resubmits;
+mod runs;
+mod secrets;
+mod workflows;
