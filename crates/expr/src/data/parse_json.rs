@@ -40,7 +40,7 @@ fn parse(content: &Value) -> Result<Value, Failure> {
         _ if content.is_null() || content.as_str() == Some("") => {
             Err(Failure::bad_request("InvalidTemplate", "'content' must have a value, but it is null or empty."))
         }
-        (Value::String(text), _) => Value::parse(text).map_err(not_json),
+        (Value::String(text), _) => Value::parse_leniently(text).map_err(not_json),
         (_, Some(envelope)) if content::is_json(envelope.content_type) => {
             Value::parse(&content::decode_text(envelope.content_type, &envelope.bytes()?)?).map_err(not_json)
         }

@@ -94,7 +94,7 @@ fn json(call: &Arguments) -> Result {
 }
 
 pub(super) fn parse_json(text: &str) -> Result {
-    Ok(Value::parse(text).map_err(ContentError::Json)?)
+    Ok(Value::parse_leniently(text).map_err(ContentError::Json)?)
 }
 
 fn xpath(call: &Arguments) -> Result {

@@ -23,7 +23,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     plain("dataUriToString", |call| Ok(DataUri::parse(call.string(0)?)?.text())),
     plain("dataUriToBinary", |call| Ok(DataUri::parse(call.string(0)?)?.binary())),
     plain("decodeDataUri", decode_data_uri),
-    plain("uriComponent", |call| Ok(percent_encode(&bytes(call)?, RESERVED).to_string().into())),
+    plain("uriComponent", uri_component),
     plain("uriComponentToString", |call| Ok(text(&percent_decoded(call.string(0)?)))),
     plain("uriComponentToBinary", |call| Ok(envelope(BINARY, &percent_decoded(call.string(0)?)))),
     plain("encodeXmlName", |call| Ok(xml::encode_name(call.string(0)?).into())),
@@ -43,6 +43,13 @@ fn required_bytes<'a>(call: &Arguments<'a>) -> Result<Cow<'a, [u8]>> {
 
 fn text(bytes: &[u8]) -> Value {
     (*String::from_utf8_lossy(bytes)).into()
+}
+
+/// Azure's designer writes calls with several arguments, whose text is joined.
+fn uri_component(call: &Arguments) -> Result {
+    let value = if let [single] = call.values { single.clone() } else { Value::join(call.values, "")? };
+    value.check_limits()?;
+    Ok(percent_encode(&content::bytes_of(&value)?, RESERVED).to_string().into())
 }
 
 fn percent_decoded(text: &str) -> Vec<u8> {

@@ -34,10 +34,6 @@ impl Digits {
         Self { negative: mantissa.starts_with('-'), digits, scale, is_float }.trimmed()
     }
 
-    pub fn len(&self) -> usize {
-        self.digits.len()
-    }
-
     pub fn is_zero(&self) -> bool {
         self.digits.is_empty()
     }
@@ -91,7 +87,7 @@ impl Digits {
 
     /// The digits after the point, at least `minimum` of them.
     pub fn fraction(&self, minimum: usize) -> String {
-        (self.scale..(self.len() as isize).max(self.scale + minimum as isize)).map(|at| self.digit(at)).collect()
+        (self.scale..(self.digits.len() as isize).max(self.scale + minimum as isize)).map(|at| self.digit(at)).collect()
     }
 
     fn digit(&self, at: isize) -> char {

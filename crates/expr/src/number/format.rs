@@ -8,8 +8,8 @@ use crate::error::{Result, fail, quoted};
 const MAX_PRECISION: usize = 999;
 /// What Windows gives nearly every locale.
 const DEFAULT_PLACES: usize = 2;
-/// A float with more whole digits than this, and than it needs, is written with an exponent.
-const FLOAT_DIGITS: usize = 15;
+/// A float with more whole digits than this is written with an exponent.
+const FLOAT_DIGITS: usize = 17;
 
 /// The shortest text that reads back as the same float.
 pub(crate) fn float_text(number: f64) -> String {
@@ -68,7 +68,7 @@ fn general(number: Number, precision: Option<usize>, exponent_letter: char, cult
     let digits = Digits::of(number, precision.map(|_| ALL_DIGITS));
     let count = match (precision, number) {
         (Some(count), _) => count,
-        (None, Number::Float(_)) => digits.len().max(FLOAT_DIGITS),
+        (None, Number::Float(_)) => FLOAT_DIGITS,
         (None, Number::Decimal(decimal)) => return marks.signed(&digits, decimal.scale() as usize),
         (None, Number::Integer(_)) => return marks.signed(&digits, 0),
     } as isize;

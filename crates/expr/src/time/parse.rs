@@ -51,11 +51,11 @@ impl Parser<'_> {
         while let Some(next) = self.cursor.0.chars().next() {
             match next {
                 '0'..='9' => self.number()?,
-                '+' | '-' if self.fields.hour.is_some() && self.has_date() => {
-                    self.fields.zone = Some(self.cursor.offset()?)
-                }
+                '+' | '-' if self.is_at_offset() => set_once(&mut self.fields.zone, self.cursor.offset()?)?,
                 // Shortcuts for ISO 8601, which is what nearly every timestamp is.
-                'T' if self.cursor.0[1..].starts_with(|next: char| next.is_ascii_digit()) => _ = self.cursor.take("T"),
+                'T' | 't' if self.cursor.0[1..].starts_with(|next: char| next.is_ascii_digit()) => {
+                    _ = self.cursor.take("T")
+                }
                 'Z' if self.cursor.0.len() == 1 => self.fields.zone = self.cursor.take("Z").then_some(Zone::Utc),
                 ',' | '.' | '/' | '-' | '\u{200e}' | '\u{200f}' => self.cursor.0 = &self.cursor.0[next.len_utf8()..],
                 _ if next.is_whitespace() => self.cursor.0 = self.cursor.0.trim_start(),
@@ -66,23 +66,28 @@ impl Parser<'_> {
         Some(self.fields)
     }
 
-    /// Whether what follows can no longer be a part of the date.
-    fn has_date(&self) -> bool {
-        let parts = self.numbers.len() + usize::from(self.fields.month.is_some());
-        parts != 1 && (parts != 2 || !self.cursor.0.starts_with('-') || self.cursor.0.contains(':'))
+    /// A dash is a sign unless it stands between the parts of a date.
+    fn is_at_offset(&self) -> bool {
+        let follows_time = self.fields.hour.is_some() && (self.date_parts() == 0 || self.cursor.0.contains(':'));
+        follows_time || self.date_parts() == 3
+    }
+
+    fn date_parts(&self) -> usize {
+        self.numbers.len() + usize::from(self.fields.month.is_some())
     }
 
     fn number(&mut self) -> Option<()> {
         let digits = self.cursor.digits(usize::MAX);
         let value = digits.parse().ok()?;
         let separator = self.culture.time_separator.as_str();
-        let is_whole_date = self.numbers.len() + usize::from(self.fields.month.is_some()) == 3;
         if self.cursor.take(":") {
             return self.time(value, ":");
         }
-        if (is_whole_date || separator != self.culture.date_separator) && self.cursor.take(separator) {
+        if (self.date_parts() == 3 || separator != self.culture.date_separator) && self.cursor.take(separator) {
             return self.time(value, separator);
         }
+        // Chinese, Japanese and Korean mark each number, and Korean's mark for a day is also its name for Sunday.
+        self.cursor.0 = self.cursor.0.trim_start_matches(['年', '月', '日', '년', '월', '일']);
         let mut ahead = Cursor(self.cursor.0.trim_start());
         if self.fields.hour.is_none()
             && ahead.0.starts_with(|next: char| next.is_alphabetic() && next != 'T')
@@ -132,7 +137,7 @@ impl Parser<'_> {
             months.chain(days).chain(halves.map(|(name, is_afternoon)| (name.as_str(), Word::DayHalf { is_afternoon })))
         });
         let names = names.flat_map(|(name, word)| [(name, word), (name.trim_end_matches('.'), word)]);
-        let fillers = fillers.split_whitespace().chain(["年", "月", "日"]).map(|filler| (filler, Word::Filler));
+        let fillers = fillers.split_whitespace().map(|filler| (filler, Word::Filler));
         cursor.take_name(fillers.chain(names).chain([("GMT", Word::Utc), ("Z", Word::Utc)]))
     }
 
@@ -141,8 +146,7 @@ impl Parser<'_> {
         let year_leads = self.numbers.first().is_some_and(|first| first.is_year);
         let mut order = if year_leads { vec!['y', 'M', 'd'] } else { field_order(&self.culture.short_date) };
         let has_month_name = self.fields.month.is_some();
-        let parts = self.numbers.len() + usize::from(has_month_name);
-        match (parts, years) {
+        match (self.date_parts(), years) {
             (0, _) => return self.fields.hour.map(drop),
             (2, 0) | (3, 1) => order.retain(|&field| field != 'y'),
             (2, 1) => order = vec!['M'],

@@ -19,6 +19,8 @@ pub(crate) fn parse(text: &str) -> Option<i64> {
     let (days, hours, minutes, seconds) = match parts[..] {
         [days] => (days, "0", "0", "0"),
         [days, hours, minutes, seconds] => (days, hours, minutes, seconds),
+        // .NET reads three parts as days, hours and minutes when the first can't be an hour.
+        [days, hours, minutes] if days.parse().is_ok_and(|days: u64| days >= 24) => (days, hours, minutes, "0"),
         [first, minutes, ref seconds @ ..] if seconds.len() <= 1 => {
             let (days, hours) = first.split_once('.').unwrap_or(("0", first));
             (days, hours, minutes, seconds.first().copied().unwrap_or("0"))

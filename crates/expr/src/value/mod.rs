@@ -2,6 +2,7 @@
 
 mod compare;
 mod json;
+mod lenient;
 mod limits;
 mod object;
 mod text;

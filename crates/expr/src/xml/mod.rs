@@ -4,23 +4,19 @@ mod json;
 mod names;
 mod read;
 mod write;
+mod xpath;
 
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 pub(crate) use names::{decode_name, decode_text, encode_name};
-use uppsala::{NodeKind, XPathEvaluator, XPathValue};
 pub(crate) use write::escape_text;
 
+use crate::Value;
 use crate::content::{self, Envelope};
-use crate::error::{Result, fail, shortened};
-use crate::value::check_result_size;
-use crate::{Error, Value};
+use crate::error::{Result, fail};
 
 const CONTENT_TYPE: &str = "application/xml;charset=utf-8";
-/// Enough to cross a large document several times, and few enough that a runaway path ends within seconds.
-const MAX_NODE_VISITS: usize = 50_000_000;
-const MAX_LIBRARY_MESSAGE: usize = 160;
 
 #[derive(Debug)]
 enum Node {
@@ -68,31 +64,7 @@ pub(crate) fn to_json(xml: Envelope) -> Result {
 }
 
 pub(crate) fn xpath(xml: Envelope, path: &str) -> Result {
-    let text = text_of(xml)?;
-    let mut document = read::parse(&text)?;
-    document.prepare_xpath();
-    let evaluator = XPathEvaluator::new().with_max_node_visits(MAX_NODE_VISITS);
-    let found = evaluator.evaluate(&document, document.root(), path).map_err(|error| problem("the path", &error))?;
-    let ids = match found {
-        XPathValue::NodeSet(ids) => ids,
-        XPathValue::Boolean(flag) => return Ok(flag.into()),
-        XPathValue::Number(number) if number.is_finite() => return Ok(number.into()),
-        // As in Json.NET, a number that JSON lacks is written as a string: "NaN".
-        other => return Ok(other.to_string_value(&document).into()),
-    };
-    let mut values = Vec::with_capacity(ids.len());
-    let mut bytes = 0;
-    for id in ids {
-        let value = match document.node_kind(id) {
-            Some(NodeKind::Document) => envelope(&write::to_text(&read::nodes(&document))),
-            Some(NodeKind::Element(_)) => envelope(&write::to_text(read::node(&document, id).as_slice())),
-            _ => XPathValue::NodeSet(vec![id]).to_string_value(&document).into(),
-        };
-        bytes += value.size();
-        check_result_size(bytes)?;
-        values.push(value);
-    }
-    Ok(values.into())
+    xpath::select(&read::parse(&text_of(xml)?)?, path)
 }
 
 fn envelope(text: &str) -> Value {
@@ -114,8 +86,4 @@ fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
     let label = std::str::from_utf8(declaration).ok()?.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
     // A declaration that could be read as ASCII is not UTF-16, whatever it says.
     Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
-}
-
-fn problem(subject: &str, error: &uppsala::XmlError) -> Error {
-    Error::new(format!("{subject} is not valid: {}", shortened(&error.to_string(), MAX_LIBRARY_MESSAGE)))
 }

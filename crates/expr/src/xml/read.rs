@@ -2,13 +2,18 @@
 
 use uppsala::{Document, NodeId, NodeKind, QName};
 
-use super::{Element, Node, problem};
-use crate::error::Result;
+use super::{Element, Node};
+use crate::Error;
+use crate::error::{Result, shortened};
+
+const MAX_PARSER_MESSAGE: usize = 160;
 
 /// Parses, and drops the blank text between elements unless `xml:space` keeps it.
 pub(super) fn parse(text: &str) -> Result<Document<'_>> {
     let text = text.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']);
-    let mut document = uppsala::parse(text).map_err(|error| problem("the XML", &error))?;
+    let mut document = uppsala::parse(text).map_err(|error| {
+        Error::new(format!("the XML is not valid: {}", shortened(&error.to_string(), MAX_PARSER_MESSAGE)))
+    })?;
     let mut blanks = Vec::new();
     find_blanks(&document, document.root(), false, &mut blanks);
     blanks.into_iter().for_each(|id| document.detach(id));

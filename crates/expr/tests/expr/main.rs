@@ -1,4 +1,10 @@
 //! Tests of the expression language, through the crate's public interface.
 
 mod conformance;
+mod content;
+mod data;
+mod functions;
+mod properties;
+mod schema;
 mod support;
+mod values;
