@@ -7,6 +7,7 @@ use serde::de::DeserializeOwned;
 
 use super::Error;
 use crate::url;
+use api::ErrorBody;
 use api::path::BASE;
 
 pub async fn get<T: DeserializeOwned>(path: &str) -> Result<T, Error> {
@@ -20,6 +21,7 @@ pub struct Request {
     pub(super) address: String,
     headers: Vec<(&'static str, String)>,
     body: Option<String>,
+    may_be_refused: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -74,7 +76,7 @@ impl Request {
     }
 
     fn new(method: Method, path: &str) -> Self {
-        Self { method, address: format!("{BASE}{path}"), headers: Vec::new(), body: None }
+        Self { method, address: format!("{BASE}{path}"), headers: Vec::new(), body: None, may_be_refused: false }
     }
 
     pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
@@ -85,6 +87,13 @@ impl Request {
     /// Lets the server recognise a repeat, such as a double click, and give the first answer again.
     pub fn once(self, key: IdempotencyKey) -> Self {
         self.header(api::bulk::IDEMPOTENCY_KEY_HEADER, format!("ui-{:x}{:x}", key.0, key.1))
+    }
+
+    /// For a preview, to which a refusal is an ordinary answer. It is still an [`Error`] here, but the server sends
+    /// it as a 200, which the browser doesn't log.
+    pub fn may_be_refused(mut self) -> Self {
+        self.may_be_refused = true;
+        self.header("prefer", "refusal=200")
     }
 
     pub fn json(self, body: &impl Serialize) -> Self {
@@ -103,11 +112,15 @@ impl Request {
     }
 
     pub async fn reply(self) -> Result<Reply, Error> {
+        let may_be_refused = self.may_be_refused;
         let reply = self.fetch().await.map_err(|_| Error::Unreachable)?;
         if reply.status == 401 {
             go_to_sign_in();
         }
         match reply.status {
+            200 if may_be_refused && serde_json::from_str::<ErrorBody>(&reply.body).is_ok() => {
+                Err(Error::refusal(200, &reply.body))
+            }
             200..300 => Ok(reply),
             status => Err(Error::refusal(status, &reply.body)),
         }

@@ -35,7 +35,7 @@ pub fn ResubmitDialog(
         move |body: &Resubmit| link.with_value(|it| Request::post(path::resubmit(&it.workflow, &it.run)).json(body));
     let awaits_suggestion = RwSignal::new(initial.is_none() && starts.contains(&Start::Failure));
     let choices = Choices::new(initial.unwrap_or(Start::Trigger));
-    let preview = Query::<Preview>::of(move || post(&Resubmit { dry_run: true, ..choices.request() }));
+    let preview = Query::<Preview>::of(move || post(&Resubmit { dry_run: true, ..choices.request() }).may_be_refused());
     Effect::new(move || {
         if let Some(preview) = preview.get().filter(|_| awaits_suggestion.get_untracked()) {
             if preview.suggested_from == StartFrom::Failure && choices.start.get_untracked() == Start::Trigger {
