@@ -1,0 +1,67 @@
+// Prints how quick the designer is with the binary that MILLRACE_BIN names. Use a release build.
+import { gzipSync } from "node:zlib";
+import type { Page } from "@playwright/test";
+import { type Action, compose, Designer } from "../support/designer.ts";
+import { test } from "../support/fixtures.ts";
+
+const ACTIONS = 500;
+const REPEATS = 9;
+
+/** A chain of scopes, each with a chain of nine actions that read each other. */
+function largeWorkflow(): Record<string, Action> {
+  const scope = (index: number): [string, Action] => {
+    const name = (step: number) => `Step_${index}_${step}`;
+    const step = (at: number) => (at ? compose({ at, last: `@outputs('${name(at - 1)}')` }, name(at - 1)) : compose("first"));
+    const actions = Object.fromEntries(Array.from({ length: 9 }, (_, at) => [name(at), step(at)]));
+    return [`Scope_${index}`, { type: "Scope", actions, runAfter: index ? { [`Scope_${index - 1}`]: ["Succeeded"] } : {} }];
+  };
+  return Object.fromEntries(Array.from({ length: ACTIONS / 10 }, (_, index) => scope(index)));
+}
+
+/** Runs in the page. Marks the first paint with a usable canvas, and the paint that follows each key. */
+function installMarks() {
+  const afterPaint = (then: () => void) => requestAnimationFrame(() => setTimeout(then));
+  const observer = new MutationObserver(() => {
+    if (!document.querySelector(".canvas.measured")) return;
+    observer.disconnect();
+    afterPaint(() => performance.measure("shown"));
+  });
+  observer.observe(document, { subtree: true, attributeFilter: ["class"] });
+  addEventListener("keydown", ({ timeStamp: start }) => afterPaint(() => performance.measure("shown", { start })), true);
+}
+
+/** Milliseconds from the start of the navigation, or of the last key that `act` presses, to the paint. */
+async function time(page: Page, act: () => Promise<unknown>): Promise<number> {
+  // Lets the validator finish with the previous edit, as it does between a person's edits.
+  await page.waitForTimeout(600);
+  await page.evaluate(() => performance.clearMeasures());
+  await act();
+  await page.waitForTimeout(300);
+  const shown = await page.waitForFunction(() => performance.getEntriesByName("shown").at(-1)?.duration);
+  return (await shown.jsonValue()) ?? NaN;
+}
+
+async function report(what: string, measure: () => Promise<number>) {
+  const times = [];
+  for (let repeat = 0; repeat < REPEATS; repeat++) times.push(Math.round(await measure()));
+  times.sort((a, b) => a - b);
+  console.log(`${what}: median ${times[(REPEATS - 1) / 2]} ms, worst ${times.at(-1)} ms`);
+}
+
+test(`a workflow of ${ACTIONS} actions`, async ({ page, millrace }) => {
+  test.slow();
+  await millrace.publish("large", largeWorkflow());
+  await page.addInitScript(installMarks);
+  const designer = new Designer(page);
+  const [wasm] = await Promise.all([page.waitForResponse(/\.wasm/), designer.open("large", "?action=Step_0_0")]);
+  const bytes = await (await page.request.get(wasm.url())).body();
+  console.log(`WebAssembly: ${bytes.length} bytes, ${gzipSync(bytes, { level: 9 }).length} with gzip`);
+
+  await report("Interactive after a reload", () => time(page, () => page.reload()));
+  await designer.field("Value").focus();
+  await report("Typing in a field", () => time(page, () => page.keyboard.press("x")));
+  await designer.select("Step_0_8");
+  await report("Duplicating, which moves every card", () => time(page, () => page.keyboard.press("ControlOrMeta+d")));
+  await report("Deleting", () => time(page, () => page.keyboard.press("Delete")));
+  await report("Undoing", () => time(page, () => page.keyboard.press("ControlOrMeta+z")));
+});
