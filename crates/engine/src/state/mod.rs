@@ -291,7 +291,7 @@ impl Slot {
     }
 
     pub fn inputs(&self) -> Option<&Payload> {
-        self.began.as_ref().and_then(|began| began.inputs.as_ref()).or(self.ended.as_ref()?.inputs.as_ref())
+        self.began.as_ref().and_then(|began| began.inputs.as_ref()).or_else(|| self.ended.as_ref()?.inputs.as_ref())
     }
 
     pub fn outputs(&self) -> Option<&Payload> {
