@@ -1,1 +1,8 @@
-
+mod fixture;
+mod generated;
+mod publishing;
+mod resubmit;
+mod running;
+mod simulation;
+mod simulator;
+mod values;
