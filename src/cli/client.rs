@@ -50,6 +50,10 @@ pub struct Client {
 pub struct Refusal(pub api::Error);
 
 impl Client {
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        Ok(self.send(self.request(Method::GET, path)).await?.json().await?)
+    }
+
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
         Ok(self.send(self.request(Method::POST, path).json(body)).await?.json().await?)
     }

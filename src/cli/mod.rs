@@ -2,6 +2,7 @@
 
 mod client;
 mod local_servers;
+mod runs;
 mod serve;
 mod sign_in;
 
@@ -15,6 +16,8 @@ use anyhow::Result;
 pub enum Command {
     /// Run the engine, with its API, designer and monitor
     Serve(serve::Args),
+    /// List, show, resubmit, cancel and dismiss runs
+    Runs(runs::Args),
     /// Print a link that signs a browser in, once
     SignIn(sign_in::Args),
 }
@@ -23,6 +26,7 @@ impl Command {
     pub async fn run(self) -> Result<ExitCode> {
         match self {
             Self::Serve(args) => serve::run(args).await,
+            Self::Runs(args) => runs::run(args).await,
             Self::SignIn(args) => sign_in::run(args).await,
         }
     }

@@ -5,6 +5,7 @@ mod deployments;
 mod drafts;
 mod harness;
 mod lifecycle;
+mod monitor;
 mod projects;
 mod requests;
 mod resubmits;

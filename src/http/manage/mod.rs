@@ -3,6 +3,7 @@
 mod actions;
 mod drafts;
 mod lookup;
+mod monitor;
 mod projects;
 mod resubmit;
 mod runs;
@@ -28,6 +29,7 @@ fn routes() -> Router<Shared> {
     Router::new()
         .merge(actions::routes())
         .merge(drafts::routes())
+        .merge(monitor::routes())
         .merge(projects::routes())
         .merge(resubmit::routes())
         .merge(runs::routes())

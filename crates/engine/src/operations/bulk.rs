@@ -63,10 +63,10 @@ impl Engine {
         }
         if request.pace.is_some_and(|pace| !(SLOWEST_PACE..=f64::MAX).contains(&pace)) {
             let message = format!("The pace is in runs a second, and must be at least {SLOWEST_PACE}.");
-            return Err(Error::BadRequest { code: "InvalidPace", message });
+            return Err(Error::bad_request("InvalidPace", message));
         }
         let runs = self.freeze(&request.action, selection).await?;
-        let request = serde_json::to_vec(request).map_err(|error| Error::Damaged(error.to_string()))?;
+        let request = serde_json::to_vec(request).map_err(Error::damaged)?;
 
         // In a task, so that a caller who hangs up can't leave the operation stored and nobody driving it.
         let (engine, key) = (self.clone(), key.map(str::to_owned));

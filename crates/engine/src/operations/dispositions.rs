@@ -31,5 +31,5 @@ impl Engine {
 }
 
 fn conflict(skip: Skip) -> Error {
-    Error::Conflict { code: skip.code(), message: skip.message().into() }
+    Error::conflict(skip.code(), skip.message())
 }

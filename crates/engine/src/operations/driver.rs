@@ -24,7 +24,7 @@ const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub(super) struct Drivers {
     driven: Mutex<HashSet<OperationId>>,
-    /// Held for a batch, so that a stop falls between two, and two operations can't both find a run unhandled.
+    /// Held for a batch, so that a stop falls between two.
     pub turn: tokio::sync::Mutex<()>,
 }
 
@@ -147,8 +147,11 @@ fn done(new_run: Option<RunId>) -> Result<Outcome> {
 
 /// An error about the run is its outcome. One about the server leaves it pending.
 fn refused(error: Error) -> Result<Outcome> {
+    let reason = Reason { code: error.code().into(), message: error.to_string() };
     match error {
         Error::Store(_) | Error::Draining => Err(error),
-        _ => Ok(Outcome::Refused(Reason { code: error.code().into(), message: error.to_string() })),
+        // Someone got there a moment earlier.
+        Error::Conflict { code: "AlreadyHandled", .. } => Ok(Outcome::Skipped(reason)),
+        _ => Ok(Outcome::Refused(reason)),
     }
 }

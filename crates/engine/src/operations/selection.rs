@@ -119,9 +119,8 @@ impl Engine {
         runs.sort_unstable();
         runs.dedup();
         if runs.len() > MOST_SELECTED {
-            let message =
-                format!("One operation takes at most {MOST_SELECTED} runs. Narrow the selection, by time say.");
-            return Err(Error::BadRequest { code: "SelectionTooLarge", message });
+            let message = format!("One operation takes at most {MOST_SELECTED} runs. Narrow the selection.");
+            return Err(Error::bad_request("SelectionTooLarge", message));
         }
         Ok(runs)
     }

@@ -1,0 +1,60 @@
+//! `millrace runs`: the monitor, from a terminal.
+
+mod bulk;
+mod filter;
+mod list;
+mod show;
+mod table;
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use api::bulk::Kind;
+
+use super::client::ServerArgs;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    server: ServerArgs,
+    /// Print JSON, as the HTTP API gives it
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List runs, newest first
+    List(list::Args),
+    /// Show a run and its actions
+    Show(show::Args),
+    /// Start runs again, from their trigger or from where they failed
+    Resubmit(bulk::ResubmitArgs),
+    /// Cancel open runs, and their child runs
+    Cancel(bulk::Args),
+    /// Take failed runs out of Needs attention
+    Dismiss(bulk::Args),
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let client = args.server.client()?;
+    let (text, code) = match args.command {
+        Command::List(list) => (list::run(&client, list, args.json).await?, ExitCode::SUCCESS),
+        Command::Show(show) => (show::run(&client, show, args.json).await?, ExitCode::SUCCESS),
+        Command::Resubmit(resubmit) => bulk::run(&client, Kind::Resubmit, resubmit.into(), args.json).await?,
+        Command::Cancel(cancel) => bulk::run(&client, Kind::Cancel, cancel.into(), args.json).await?,
+        Command::Dismiss(dismiss) => bulk::run(&client, Kind::Dismiss, dismiss.into(), args.json).await?,
+    };
+    match io::stdout().write_all(text.as_bytes()) {
+        // A reader such as `head` has had enough.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(code),
+    }
+}
+
+fn json_line(value: &impl serde::Serialize) -> Result<String> {
+    Ok(serde_json::to_string(value)? + "\n")
+}

@@ -1,0 +1,74 @@
+use api::bulk::{Count, IDEMPOTENCY_KEY_HEADER, Kind, Request, Skipped};
+use api::path;
+use axum::extract::State;
+use axum::http::header::LOCATION;
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Extension, Json, Router};
+use engine::operations::{BulkAction, BulkRequest, Selection};
+
+use super::dismissals::note;
+use super::filter::run_filter;
+use super::operations;
+use crate::http::extract::Prefix;
+use crate::http::manage::resubmit::{resume_from, version_choice};
+use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Shared, header};
+
+pub fn routes() -> Router<Shared> {
+    let route = |router: Router<Shared>, kind| router.route(path::bulk(kind), post(start).layer(Extension(kind)));
+    [Kind::Resubmit, Kind::Cancel, Kind::Dismiss].into_iter().fold(Router::new(), route)
+}
+
+async fn start(
+    State(server): State<Shared>,
+    Extension(kind): Extension<Kind>,
+    Extension(caller): Extension<Caller>,
+    Extension(Prefix(prefix)): Extension<Prefix>,
+    Base(base): Base,
+    headers: HeaderMap,
+    JsonBody(request): JsonBody<Request>,
+) -> ApiResult<Response> {
+    let engine = &server.engine;
+    let (action, selection) = (action(kind, &request)?, selection(&request)?);
+    if request.dry_run {
+        return Ok(Json(count(engine.count_selection(&action, selection).await?)).into_response());
+    }
+    let key =
+        header(&headers, IDEMPOTENCY_KEY_HEADER).filter(|key| !key.is_empty()).map(|key| format!("{kind:?}/{key}"));
+    let request = BulkRequest { action, by: caller.name, note: note(request.note)?, pace: request.pace };
+    let operation = operations::summary(engine, engine.start_bulk(&request, selection, key.as_deref()).await?).await?;
+    Ok((StatusCode::ACCEPTED, [(LOCATION, format!("{base}{prefix}{}", operation.id))], Json(operation)).into_response())
+}
+
+fn action(kind: Kind, request: &Request) -> ApiResult<BulkAction> {
+    let Request { from, actions_to_resubmit, version, include_handled, include_children, .. } = request;
+    Ok(match kind {
+        Kind::Cancel => BulkAction::Cancel,
+        Kind::Dismiss => BulkAction::Dismiss,
+        Kind::Resubmit => BulkAction::Resubmit {
+            from: resume_from(*from, actions_to_resubmit.clone())?,
+            version: version_choice(version.as_deref())?,
+            include_handled: *include_handled,
+            include_children: *include_children,
+        },
+    })
+}
+
+fn selection(request: &Request) -> ApiResult<Selection> {
+    let parse = |name: &String| {
+        name.parse().map_err(|_| ApiError::invalid_content(format!("'{name}' is not the name of a run.")))
+    };
+    match (&request.runs, &request.filter) {
+        (Some(runs), None) => Ok(Selection::Runs(runs.iter().map(parse).collect::<ApiResult<_>>()?)),
+        (None, Some(filter)) => Ok(Selection::Matching(run_filter(filter.clone())?.into())),
+        _ => Err(ApiError::invalid_content("Give either 'runs' or 'filter'.")),
+    }
+}
+
+fn count(count: engine::operations::Count) -> Count {
+    let selected = count.acted_on + count.skipped.values().sum::<u64>();
+    let skipped =
+        count.skipped.into_iter().map(|(reason, count)| Skipped { code: reason.code, message: reason.message, count });
+    Count { count: count.acted_on, selected, skipped: skipped.collect() }
+}

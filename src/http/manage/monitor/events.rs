@@ -1,0 +1,43 @@
+//! Server-sent events that say only what kind of thing changed. Pages fetch the rest, so a slow one misses nothing.
+
+use std::time::Duration;
+
+use api::monitor::Change;
+use api::path;
+use axum::Router;
+use axum::extract::State;
+use axum::response::sse::{Event, KeepAlive};
+use axum::response::{IntoResponse, Sse};
+use axum::routing::get;
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, sleep_until};
+
+use crate::http::Shared;
+
+const LEAST_INTERVAL: Duration = Duration::from_millis(250);
+
+pub fn routes() -> Router<Shared> {
+    Router::new().route(path::EVENTS, get(events))
+}
+
+async fn events(State(server): State<Shared>) -> impl IntoResponse {
+    let rounds = stream::unfold((server.engine.store().changes(), Instant::now()), |(mut changes, due)| async move {
+        sleep_until(due).await;
+        let changed = changes.next().await?;
+        Some((stream::iter(changed), (changes, Instant::now() + LEAST_INTERVAL)))
+    });
+    let mut stopping = server.stopping.subscribe();
+    let stopped = async move { _ = stopping.wait_for(|stopping| *stopping).await };
+    let events = rounds.flatten().map(|change| Event::default().json_data(present(change))).take_until(stopped);
+    // nginx would otherwise hold the events back.
+    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default()))
+}
+
+fn present(change: store::Change) -> Change {
+    match change {
+        store::Change::Runs => Change::Runs,
+        store::Change::Workflows => Change::Workflows,
+        store::Change::Triggers => Change::Triggers,
+        store::Change::Operations => Change::Operations,
+    }
+}

@@ -1,0 +1,55 @@
+use api::filter::{DispositionFilter, Filter};
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use store::{DispositionKind, RunFilter};
+
+use crate::http::{ApiError, ApiResult};
+
+/// Parameters that aren't filters. Any other unknown one is refused, so that a typo can't pass for a match.
+const NOT_FILTERS: [&str; 3] = ["$top", "$skiptoken", "api-version"];
+
+/// The filter in a query string.
+pub struct Filtered(pub RunFilter);
+
+impl<S: Sync> FromRequestParts<S> for Filtered {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
+        let mut filter = Filter::default();
+        for (name, value) in url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()) {
+            if !NOT_FILTERS.iter().any(|other| other.eq_ignore_ascii_case(&name)) {
+                filter.set(&name, &value).map_err(|error| invalid(error.to_string()))?;
+            }
+        }
+        run_filter(filter).map(Self)
+    }
+}
+
+pub fn invalid(message: impl Into<String>) -> ApiError {
+    ApiError::bad_request("InvalidFilter", message)
+}
+
+pub fn run_filter(filter: Filter) -> ApiResult<RunFilter> {
+    if filter.version.is_some() && filter.workflow.is_none() {
+        return Err(invalid("The filter 'version' needs 'workflow'."));
+    }
+    Ok(RunFilter {
+        workflow: filter.workflow,
+        version: filter.version,
+        statuses: filter.status,
+        disposition: filter.disposition.map(|disposition| match disposition {
+            DispositionFilter::None => None,
+            DispositionFilter::Resubmitted => Some(DispositionKind::Resubmitted),
+            DispositionFilter::Dismissed => Some(DispositionKind::Dismissed),
+        }),
+        failed_action: filter.action,
+        error_code: filter.code,
+        waiting_for: filter.waiting_for,
+        since: filter.since,
+        until: filter.until,
+        search: filter.q,
+        tracking_id: None,
+        attention: filter.attention,
+        open: filter.open,
+    })
+}

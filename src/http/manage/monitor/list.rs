@@ -1,0 +1,49 @@
+use api::List;
+use api::monitor::{Attention, Dismissal, FailedChild, ListedProperties, ListedRun, Resubmitted};
+use api::run::RunLink;
+use axum::extract::State;
+use axum::routing::get;
+use axum::{Json, Router};
+use engine::Engine;
+use store::DispositionKind;
+
+use super::filter::Filtered;
+use crate::http::{ApiResult, Paging, Shared, present};
+
+pub fn routes() -> Router<Shared> {
+    Router::new().route("/runs", get(list)).route("/runs/attention", get(attention))
+}
+
+async fn list(
+    State(server): State<Shared>,
+    Filtered(filter): Filtered,
+    paging: Paging,
+) -> ApiResult<Json<List<ListedRun>>> {
+    let runs = server.engine.store().list_runs(&filter, paging.token()?, paging.top + 1).await?;
+    let runs = runs.into_iter().map(|run| row(&server.engine, run)).collect();
+    Ok(Json(paging.page(runs, |last| last.name.clone())))
+}
+
+async fn attention(State(server): State<Shared>) -> ApiResult<Json<Attention>> {
+    Ok(Json(Attention { count: server.engine.store().attention_count().await? }))
+}
+
+pub fn row(engine: &Engine, listed: store::ListedRun) -> ListedRun {
+    let run = present::run_summary(engine, &listed.run, listed.resubmits.iter().map(|(run, _)| *run));
+    let dismissal = listed.run.disposition.filter(|disposition| disposition.kind == DispositionKind::Dismissed);
+    let properties = ListedProperties {
+        run: run.properties,
+        needs_attention: listed.needs_attention,
+        dismissal: dismissal.map(|dismissal| Dismissal { by: dismissal.by, time: dismissal.at, note: dismissal.note }),
+        latest_resubmit: listed.resubmits.last().map(|&(run, status)| Resubmitted { run: run.to_string(), status }),
+        failed_children: listed.failed_children.into_iter().map(failed_child).collect(),
+        failed_child_count: listed.failed_child_count,
+    };
+    ListedRun { id: run.id, name: run.name, kind: run.kind, properties }
+}
+
+fn failed_child(child: store::Run) -> FailedChild {
+    let (action, message) = child.cause.map(|cause| (cause.action, cause.message)).unzip();
+    let link = RunLink { workflow: child.workflow_name, run: child.id.to_string() };
+    FailedChild { link, status: child.status, action: action.flatten(), message }
+}

@@ -1,0 +1,33 @@
+use api::monitor::{Tree, TreeNode};
+use axum::extract::State;
+use axum::routing::get;
+use axum::{Json, Router};
+use engine::{Engine, operations};
+
+use super::list::row;
+use crate::http::manage::lookup::StoredRun;
+use crate::http::{ApiResult, Shared};
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route("/workflows/{workflow}/runs/{run}/lineage", get(lineage))
+        .route("/workflows/{workflow}/runs/{run}/process", get(process))
+}
+
+async fn lineage(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Tree>> {
+    Ok(Json(tree(&server.engine, server.engine.lineage(&run).await?)))
+}
+
+async fn process(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Tree>> {
+    Ok(Json(tree(&server.engine, server.engine.process(&run).await?)))
+}
+
+fn tree(engine: &Engine, tree: operations::Tree) -> Tree {
+    let node = |operations::TreeNode { id, depth, run }| TreeNode {
+        name: id.to_string(),
+        depth,
+        expired: run.is_none(),
+        run: run.map(|run| row(engine, run)),
+    };
+    Tree { nodes: tree.nodes.into_iter().map(node).collect(), partial: tree.partial }
+}
