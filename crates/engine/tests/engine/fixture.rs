@@ -35,6 +35,8 @@ pub struct Backend {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Rule {
     Status(u16),
+    /// A polling trigger's answer, with the wait that it asks for and a place to continue from.
+    Polled(u16, Option<Duration>),
     /// The connection breaks.
     NoReply,
     /// Until the rule is changed.
@@ -55,6 +57,9 @@ impl Operation for Backend {
             }
             Some(Rule::Status(status @ 500..)) => {
                 Outcome::Retryable { reply: reply(status), after: Some(Duration::ZERO) }
+            }
+            Some(Rule::Polled(status, after)) => {
+                Outcome::Polled { reply: reply(status), fired: status == 200, state: Some("further".into()), after }
             }
             Some(Rule::Status(status)) => Outcome::Done(reply(status)),
             _ => Outcome::Done(reply(200)),

@@ -1,8 +1,11 @@
+mod calling_triggers;
 mod fixture;
 mod generated;
 mod publishing;
 mod resubmit;
 mod running;
+mod schedules;
 mod simulation;
 mod simulator;
+mod triggers;
 mod values;

@@ -1,0 +1,152 @@
+//! Polling and webhook triggers.
+
+use std::time::Duration;
+
+use engine::Configuration;
+use engine::operation::Purpose;
+use expr::Value;
+use jiff::Timestamp;
+use serde_json::{Value as Json, json};
+use wdl::Status;
+
+use crate::fixture::{Fixture, Rule, compose, http, with};
+use crate::triggers::{NAME, every, triggered_by};
+
+fn polling(uri: &str) -> Json {
+    let retry = json!({"type": "fixed", "count": 2, "interval": "PT5S"});
+    let inputs = json!({"method": "GET", "uri": uri, "body": [1, 2], "retryPolicy": retry});
+    with(every("Http", "Day"), "inputs", inputs)
+}
+
+fn webhook(subscribe: &str) -> Json {
+    let body = json!({"url": "@listCallbackUrl()", "nonce": "@guid()"});
+    json!({"type": "HttpWebhook", "inputs": {
+        "subscribe": {"method": "POST", "uri": subscribe, "body": body},
+        "unsubscribe": {"method": "POST", "uri": "leave", "body": "@triggerOutputs().subscribe.body.nonce"},
+    }})
+}
+
+async fn answering(uri: &str, rule: Rule, trigger: Json, action: Json) -> Fixture {
+    let fixture = Fixture::new().await;
+    fixture.backend.set(uri, rule);
+    fixture.publish(NAME, &triggered_by(trigger, action)).await;
+    fixture.engine.start_triggers();
+    fixture
+}
+
+#[tokio::test]
+async fn a_poll_with_news_starts_runs_and_one_without_is_skipped() {
+    let split = with(polling("feed"), "splitOn", json!("@triggerBody()"));
+    let fixture = answering("feed", Rule::Polled(202, None), split, compose("@triggerBody()")).await;
+    let miss = fixture.misses(1).await.remove(0);
+    assert_eq!((miss.status, &*miss.code), (Status::Skipped, "Accepted"));
+
+    fixture.backend.set("feed", Rule::Polled(200, None));
+    let mut bodies = Vec::new();
+    for run in fixture.run_trigger().await {
+        bodies.push(fixture.outputs(fixture.ended(run).await.id, "Act").await);
+    }
+    assert_eq!(bodies, [1, 2]);
+}
+
+#[tokio::test]
+async fn a_poll_keeps_its_place_and_wait_across_a_restart_but_not_for_another_address() {
+    let wait = Duration::from_hours(2);
+    let mut fixture = answering("feed", Rule::Polled(200, Some(wait)), polling("feed"), compose(1)).await;
+    fixture.runs(1).await;
+    fixture.restart_with_triggers().await;
+    let next = fixture.next_time().await.unwrap();
+    assert!(next <= Timestamp::now() + wait && next > Timestamp::now() + wait / 2);
+
+    fixture.publish(NAME, &triggered_by(with(polling("feed"), "inputs/headers", json!({"a": "b"})), compose(1))).await;
+    fixture.run_trigger().await;
+    fixture.publish(NAME, &triggered_by(with(polling("feed"), "inputs/queries", json!({"a": "b"})), compose(1))).await;
+    fixture.run_trigger().await;
+    let states: Vec<_> = fixture.backend.calls_to("feed").into_iter().map(|call| call.state).collect();
+    assert_eq!(states, [None, Some(Value::from("further")), None]);
+}
+
+#[tokio::test]
+async fn a_failing_poll_is_retried_and_then_recorded_unless_a_condition_wants_it() {
+    let fixture = answering("feed", Rule::Status(500), polling("feed"), compose(1)).await;
+    let miss = fixture.misses(1).await.remove(0);
+    assert_eq!((miss.status, &*miss.code, fixture.backend.uris().len()), (Status::Failed, "InternalServerError", 3));
+
+    for condition in ["@equals(triggerOutputs()?['statusCode'], 500)", "@equals(trigger().code, 'InternalServerError')"]
+    {
+        let on_failure = with(polling("feed"), "conditions", json!([{"expression": condition}]));
+        answering("feed", Rule::Status(500), on_failure, compose(1)).await.runs(1).await;
+    }
+}
+
+#[tokio::test]
+async fn a_single_instance_poll_consumes_nothing_while_a_run_is_open() {
+    let single = with(polling("feed"), "operationOptions", json!("SingleInstance"));
+    let fixture = Fixture::new().await;
+    fixture.backend.set("slow", Rule::Hang);
+    fixture.backend.set("feed", Rule::Polled(200, None));
+    fixture.publish(NAME, &triggered_by(single, http("slow"))).await;
+    assert_eq!(fixture.run_trigger().await, []);
+    assert_eq!((fixture.runs(1).await.len(), fixture.backend.calls_to("feed").len()), (1, 1));
+}
+
+#[tokio::test]
+async fn a_subscription_follows_the_workflow_and_not_the_process() {
+    let mut fixture = Fixture::with_trigger(webhook("join"), compose(1)).await;
+    fixture.backend.reached("join", 1).await;
+    fixture.restart_with_triggers().await;
+    fixture.publish(NAME, &triggered_by(webhook("join"), compose(2))).await;
+    fixture.run_trigger().await;
+    assert_eq!(fixture.backend.uris(), ["join"]);
+
+    fixture.engine.set_enabled(NAME, false).await.unwrap();
+    fixture.backend.reached("leave", 1).await;
+    fixture.engine.set_enabled(NAME, true).await.unwrap();
+    fixture.backend.reached("join", 2).await;
+    fixture.publish(NAME, &triggered_by(webhook("other"), compose(2))).await;
+    fixture.backend.reached("other", 1).await;
+    assert_eq!(fixture.backend.uris(), ["join", "leave", "join", "leave", "other"]);
+
+    let (join, leave) = (&fixture.backend.calls_to("join")[0], &fixture.backend.calls_to("leave")[0]);
+    let sent = join.inputs.get("body").unwrap();
+    assert_eq!((join.purpose, sent.get("url")), (Purpose::Subscribe, Some(&"callback/tick/tick".into())));
+    assert_eq!((leave.purpose, leave.inputs.get("body")), (Purpose::Unsubscribe, sent.get("nonce")));
+}
+
+#[tokio::test]
+async fn a_changed_app_setting_subscribes_again() {
+    let fixture = Fixture::new().await;
+    fixture.publish(NAME, &triggered_by(webhook("@appsetting('shop')"), compose(1))).await;
+    fixture.engine.start_triggers();
+    for shop in ["north", "south"] {
+        let app_settings = [("shop".into(), shop.into())].into();
+        fixture.configure(Configuration { app_settings, ..Configuration::default() }).await;
+        fixture.backend.reached(shop, 1).await;
+    }
+    assert_eq!(fixture.backend.uris(), ["north", "leave", "south"]);
+}
+
+#[tokio::test]
+async fn a_workflow_that_was_deleted_just_before_a_stop_is_unsubscribed_at_the_next_start() {
+    let mut fixture = Fixture::with_trigger(webhook("join"), compose(1)).await;
+    fixture.backend.reached("join", 1).await;
+    fixture.restart(Duration::from_secs(60)).await;
+    fixture.engine.delete(NAME).await.unwrap();
+    fixture.engine.start_triggers();
+    fixture.backend.reached("leave", 1).await;
+    assert_eq!(&*fixture.backend.calls_to("leave")[0].origin.workflow, NAME);
+}
+
+#[tokio::test]
+async fn failed_subscription_calls_are_retried_recorded_and_can_be_made_again() {
+    let fixture = answering("join", Rule::Status(503), webhook("join"), compose(1)).await;
+    let miss = fixture.misses(1).await.remove(0);
+    assert_eq!((&*miss.reason, fixture.backend.uris().len()), ("The subscribe call was answered with status 503.", 5));
+
+    fixture.backend.heal();
+    fixture.run_trigger().await;
+    fixture.backend.reached("join", 6).await;
+    fixture.backend.set("leave", Rule::Status(404));
+    fixture.engine.set_enabled(NAME, false).await.unwrap();
+    assert_eq!(fixture.misses(2).await[1].reason, "The unsubscribe call was answered with status 404.");
+}
