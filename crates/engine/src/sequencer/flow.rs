@@ -19,8 +19,6 @@ pub enum Task {
     Close(Body),
     /// Begin a loop's next iterations, or end it.
     Iterate(Place),
-    /// Take up a call or a delay that began before the state was rebuilt.
-    Revive(Place),
 }
 
 /// What starting an action comes to.
@@ -35,22 +33,23 @@ impl Sequencer {
             Task::Consider(place) => self.consider(place),
             Task::Close(body) => self.close(body),
             Task::Iterate(place) => self.iterate(place),
-            Task::Revive(place) => self.proceed(place),
         }
     }
 
     /// Sets a body going, whether it is new or has been rebuilt half done.
     pub(super) fn open(&mut self, body: Body) {
-        let mut all_ended = true;
+        let (mut all_ended, mut active) = (true, Vec::new());
         for action in &self.state.version.program.plan.blocks[body.block].actions {
             let slot = self.state.slot_at(*action, &body.indexes);
             all_ended &= slot.ended.is_some();
             if slot.is_active() {
-                self.agenda.push_back(Task::Revive(body.place(*action)));
+                active.push(body.place(*action));
             } else if slot.ended.is_none() && self.predecessors_ended(*action, &body.indexes) {
                 self.agenda.push_back(Task::Consider(body.place(*action)));
             }
         }
+        // At once, since a signal for one of them may be the very reason that the run was rebuilt.
+        active.into_iter().for_each(|place| self.proceed(place));
         if all_ended {
             self.agenda.push_back(Task::Close(body));
         }

@@ -112,6 +112,19 @@ async fn a_long_wait_has_a_reason_and_no_owner_and_cancelling_reaches_children()
 }
 
 #[tokio::test]
+async fn a_parent_that_has_left_memory_gets_its_childs_answer() {
+    let fixture = Fixture::new().await;
+    fixture.publish("child", &workflow(chain(json!({"Work": http("work"), "Reply": respond("done")})))).await;
+    fixture.publish("parent", &workflow(json!({"Call": call_child("child")}))).await;
+    fixture.backend.set("work", Rule::Hang);
+    let parent = fixture.start("parent", json!({})).await;
+    fixture.until(parent, |run| run.worker.is_none()).await;
+    fixture.backend.heal();
+    assert_eq!(fixture.ended(parent).await.status, Succeeded);
+    assert_eq!(fixture.outputs(parent, "Call").await["body"], "done");
+}
+
+#[tokio::test]
 async fn children_nest_in_every_pairing() {
     let fixture = Fixture::new().await;
     let adding = |child| workflow(chain(json!({"Call": call_child(child), "Reply": respond("@add(body('Call'), 1)")})));
