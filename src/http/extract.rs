@@ -16,6 +16,7 @@ use serde::de::DeserializeOwned;
 use super::{ApiError, ApiResult, Server, Shared, guard, header};
 
 const MANAGEMENT_BODY_LIMIT: usize = 100 << 20;
+const DISCARDED_AT_MOST: usize = 256 << 20;
 const DEFAULT_PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
 
@@ -44,16 +45,22 @@ impl FromRequestParts<Shared> for Base {
     }
 }
 
+/// Reads on for a while past the limit, since most clients see no answer until they have sent their whole body.
 pub async fn read_body(body: Body, limit: usize) -> ApiResult<Bytes> {
     let mut chunks = body.into_data_stream();
-    let mut content = Vec::new();
-    while let Some(chunk) = chunks.next().await {
+    let (mut content, mut length) = (Vec::new(), 0_usize);
+    while length <= limit.saturating_add(DISCARDED_AT_MOST)
+        && let Some(chunk) = chunks.next().await
+    {
         let chunk = chunk.map_err(|error| ApiError::invalid_content(format!("The body was not received: {error}.")))?;
-        if chunk.len() > limit - content.len() {
-            let message = format!("The body is larger than the limit of {limit} bytes.");
-            return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestEntityTooLarge", message));
+        length += chunk.len();
+        if length <= limit {
+            content.extend_from_slice(&chunk);
         }
-        content.extend_from_slice(&chunk);
+    }
+    if length > limit {
+        let message = format!("The body is larger than the limit of {limit} bytes.");
+        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestEntityTooLarge", message));
     }
     Ok(content.into())
 }

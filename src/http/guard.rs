@@ -9,6 +9,7 @@ use axum::response::Response;
 
 use super::{ApiError, ApiResult, Server, Shared, header};
 
+pub const KEY_HEADER: &str = "x-functions-key";
 pub const COOKIE_PREFIX: &str = "millrace-session";
 
 /// Who is asking. Behind [`require_caller`], a handler gets it as an `Extension`.
@@ -53,7 +54,7 @@ fn tokens(headers: &HeaderMap) -> impl Iterator<Item = &str> {
     let authorization = header(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
     let bearer =
         authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-    bearer.into_iter().chain(header(headers, "x-functions-key"))
+    bearer.into_iter().chain(header(headers, KEY_HEADER))
 }
 
 /// A browser shares cookies between the ports of a host, so the name keeps two servers' sessions apart.

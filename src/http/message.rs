@@ -11,7 +11,7 @@ use expr::{Value, content};
 use wdl::plan::Trigger;
 
 use super::address::Parameters;
-use super::guard::COOKIE_PREFIX;
+use super::guard::{COOKIE_PREFIX, KEY_HEADER};
 use super::{ApiError, ApiResult, header};
 
 pub const CLIENT_TRACKING_ID: HeaderName = HeaderName::from_static("x-ms-client-tracking-id");
@@ -64,7 +64,8 @@ impl Incoming<'_> {
     }
 
     fn header_values(&self, with_authorization: bool) -> Value {
-        let shown = self.headers.keys().filter(|name| with_authorization || *name != AUTHORIZATION);
+        let is_credential = |name: &HeaderName| name == AUTHORIZATION || name == KEY_HEADER;
+        let shown = self.headers.keys().filter(|name| with_authorization || !is_credential(name));
         Value::object(shown.filter_map(|name| {
             let lines = self.headers.get_all(name).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
             let text = if name == COOKIE {

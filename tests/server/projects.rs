@@ -81,15 +81,16 @@ async fn the_folder_owns_its_definitions_and_the_api_owns_the_switch() {
 #[tokio::test]
 async fn settings_come_from_the_files_and_the_environment_but_never_from_millraces_own() {
     let server = project().variable("REGION", Some("north"));
-    let reply = "@{parameters('Greeting')} @{appsetting('REGION')} [@{appsetting('MILLRACE_ADMIN_TOKEN')}]";
-    server.write("project/w/workflow.json", answering(reply));
+    server.write("project/w/workflow.json", answering("@{parameters('Greeting')} @{appsetting('REGION')}"));
+    server.write("project/nosy/workflow.json", answering("@appsetting('MILLRACE_ADMIN_TOKEN')"));
     server.write("project/parameters.json", json!({"Greeting": {"type": "String", "value": "@appsetting('WORD')"}}));
     server.write(
         "project/local.settings.json",
         "\u{feff}{ // local\r\n\"Values\": {\"WORD\": \"hi\", \"REGION\": \"south\"}}",
     );
     let server = server.launched().await;
-    assert_eq!(answer(&server).await, "hi north []");
+    assert_eq!(answer(&server).await, "hi north");
+    server.invoke("nosy", &json!({})).await.expect_error(502, "NoResponse");
 
     server.write("project/local.settings.json", "{\"Values\": ");
     let reported = async || {
@@ -101,8 +102,8 @@ async fn settings_come_from_the_files_and_the_environment_but_never_from_millrac
             .cloned()
     };
     eventually("the broken file to be reported", reported).await;
-    assert_eq!(answer(&server).await, "hi north []");
+    assert_eq!(answer(&server).await, "hi north");
 
     server.write("project/local.settings.json", json!({"Values": {"WORD": "hello"}}));
-    eventually("the new setting", async || (answer(&server).await == "hello north []").then_some(())).await;
+    eventually("the new setting", async || (answer(&server).await == "hello north").then_some(())).await;
 }

@@ -58,7 +58,12 @@ async fn the_trigger_sees_the_request_less_its_credentials() {
         format!("{}/{path}?tag=a+b&{signature}&tag=%C3%A9", callback["basePath"].as_str().unwrap())
     };
 
-    let request = server.http.put(url("Files/in%2Fout/a.b.json")).bearer_auth("secret").json(&json!([1]));
+    let request = server
+        .http
+        .put(url("Files/in%2Fout/a.b.json"))
+        .bearer_auth("secret")
+        .header("x-functions-key", "secret")
+        .json(&json!([1]));
     let outputs = request.header("cookie", "millrace-session-1=secret; theme=dark").reply().await.expect(200).json();
     assert_eq!(outputs["relativePathParameters"], json!({"folder": "in/out", "name": "a.b", "format": "json"}));
     assert_eq!(json!([outputs["queries"], outputs["body"]]), json!([{"tag": "a b,é"}, [1]]));
@@ -96,6 +101,7 @@ async fn a_bad_body_starts_no_run() {
         too_large.headers.contains_key("x-ms-workflow-id") && !too_large.headers.contains_key("x-ms-workflow-run-id")
     );
     too_large.expect_error(413, "RequestEntityTooLarge");
+    send(sized(10_000_000)).await.expect(413);
     assert_eq!(run_count(&server).await, 0);
     send(sized(5000)).await.expect(200);
 }

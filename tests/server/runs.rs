@@ -42,6 +42,8 @@ async fn runs_and_trigger_histories_are_paged_and_filtered_newest_first() {
     assert_eq!(names(&filtered(path::runs("w"), "status eq 'Failed'").await), [&runs[1], &runs[3]]);
     assert_eq!(names(&filtered(path::runs("w"), &format!("clientTrackingId eq '{}'", runs[4])).await), [&runs[4]]);
 
+    assert_eq!(server.list(&path::runs("w")).await[1]["properties"]["error"]["code"], "ActionFailed");
+
     let history = &server.get(&format!("{}/{}", path::histories("w", "manual"), runs[1])).await["properties"];
     assert_eq!(json!([history["fired"], history["run"]["name"]]), json!([true, runs[1]]));
     assert_eq!(server.content(&history["outputsLink"]).await["body"], 0);

@@ -57,7 +57,17 @@ async fn an_invalid_definition_is_refused_with_every_problem_and_the_old_one_ser
     server.manage(Method::PUT, "/workflows/w").body("{").reply().await.expect_error(400, "InvalidTemplate");
     server.manage(Method::PUT, "/workflows/a%2Fb").json(&answering("x")).reply().await.expect(400);
     assert_eq!(server.invoke("w", &json!({})).await.text, "good");
-    server.post("/workflows/w/validate", &json!({"properties": answering("x")})).await.expect(200);
+}
+
+#[tokio::test]
+async fn validation_takes_the_parameters_that_come_with_it() {
+    let server = Millrace::start().await;
+    let mut request = json!({"properties": answering("@parameters('Greeting')")});
+    assert!(
+        server.post(&path::validate("w"), &request).await.expect_error(400, "InvalidTemplate").contains("Greeting")
+    );
+    request["properties"]["parameters"] = json!({"Greeting": {"type": "String", "value": "@appsetting('WORD')"}});
+    assert_eq!(server.post(&path::validate("w"), &request).await.expect(200).json()["runnable"], true);
 }
 
 #[tokio::test]

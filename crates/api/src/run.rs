@@ -14,7 +14,7 @@ pub const RUN_ID_HEADER: &str = "x-ms-workflow-run-id";
 
 pub type Run = Resource<RunProperties>;
 
-/// Lists leave out `outputs`, `response`, `actions` and the trigger's links.
+/// The lists across workflows leave out `outputs`, `response`, `caller` and the trigger's links.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunProperties {

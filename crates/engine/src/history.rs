@@ -141,7 +141,7 @@ impl History {
     pub fn evaluate(&self, template: &serde_json::Value, place: Option<&Place>) -> Result<Payload, String> {
         let template = Template::parse(template).map_err(|error| error.to_string())?;
         let place = place.filter(|place| place.indexes.len() == self.version.loops_around(place.action).len());
-        let scope = Scope::new(&self.state, &self.settings, now(), place).hiding_app_settings();
+        let scope = Scope::new(&self.state, &self.settings, now(), place).for_trial();
         scope.evaluate(&Compiled::new(&template, Some(self.version.plan()))).map_err(|error| match scope.secrecy() {
             crate::Secrecy::Clear => error.to_string(),
             _ => "The expression failed. The details are hidden, because it reads secured data.".to_owned(),

@@ -14,7 +14,7 @@ use wdl::plan::Plan;
 
 use super::lookup::{Known, Published, StoredRun};
 use crate::http::message::Incoming;
-use crate::http::present::{self, Links, RunView};
+use crate::http::present::{self, RunView};
 use crate::http::{ApiError, ApiResult, Base, JsonBody, Paging, Shared, invoke};
 
 pub fn routes() -> Router<Shared> {
@@ -39,14 +39,12 @@ async fn list(State(server): State<Shared>, base: Base, workflow: Known, paging:
     };
     let mut runs = Vec::new();
     for listed in engine.store().list_runs(&filter, paging.token()?, paging.top + 1).await? {
-        let mut run = present::run_summary(engine, &listed.run, listed.resubmits.iter().map(|(run, _)| *run));
-        let version = engine.version(listed.run.version).await?;
-        if let Some(index) = version.plan().trigger_id(&listed.run.trigger) {
-            let trigger = &mut run.properties.trigger;
-            (trigger.inputs_link, trigger.outputs_link) =
-                Links::new(engine, &base, &version.public_id, listed.run.id).trigger(&version.plan().triggers[index]);
+        // Azure's clients read a run's outcome from this list, so each run is given whole.
+        match engine.history(listed.run.id).await {
+            Ok(history) => runs.push(RunView::new(engine, &base, &listed.run, &history).run(engine).await?),
+            Err(engine::Error::NoRun) => runs.push(present::run_summary(engine, &listed.run, [])),
+            Err(error) => return Err(error.into()),
         }
-        runs.push(run);
     }
     Ok(Json(paging.page(runs, |last| last.name.clone())))
 }

@@ -140,9 +140,15 @@ async fn delete(State(server): State<Shared>, Path(name): Path<String>) -> ApiRe
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Takes a `workflow.json`, or Azure's `{"properties": {"definition", "kind"}}`.
+/// Takes a `workflow.json`, or Azure's `{"properties": {"definition", "kind", "parameters"}}`.
 async fn validate(State(server): State<Shared>, TextBody(source): TextBody) -> ApiResult<Json<Validation>> {
-    let compiled = server.engine.validate(&source);
+    let mut environment = server.engine.registry().environment();
+    if let Ok(body) = wdl::Json::parse(&source)
+        && let Some(given) = body.get("/properties/parameters")
+    {
+        environment.parameters.get_or_insert_default().extend(given.members().map(|(name, _)| name.to_owned()));
+    }
+    let compiled = wdl::compile(&source, &environment);
     if !compiled.is_valid() {
         return Err(ApiError::invalid_definition(compiled.problems));
     }

@@ -110,7 +110,7 @@ impl Registry {
     }
 
     /// What a definition is checked against.
-    pub(super) fn environment(&self) -> Environment {
+    pub fn environment(&self) -> Environment {
         let serving = self.stored.values().filter(|row| row.version.is_some());
         environment(&self.settings, serving.map(|row| row.identity.name.clone()).collect())
     }

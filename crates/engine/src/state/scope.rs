@@ -19,7 +19,7 @@ pub struct Scope<'a> {
     /// Absent for the definition's outputs.
     place: Option<&'a Place>,
     pub callback_url: Option<String>,
-    app_settings: Secrecy,
+    is_trial: bool,
     /// The secrecy that the reads so far give to their result.
     secrecy: Cell<Secrecy>,
 }
@@ -33,12 +33,12 @@ enum Found {
 
 impl<'a> Scope<'a> {
     pub fn new(state: &'a State, settings: &'a Settings, now: Timestamp, place: Option<&'a Place>) -> Self {
-        Self { state, settings, now, place, callback_url: None, app_settings: Secrecy::Clear, secrecy: Cell::default() }
+        Self { state, settings, now, place, callback_url: None, is_trial: false, secrecy: Cell::default() }
     }
 
-    /// For an expression that someone tries out, which must not become a way to read credentials.
-    pub fn hiding_app_settings(self) -> Self {
-        Self { app_settings: Secrecy::Secret, ..self }
+    /// For an expression that someone tries out, which must not become a way to read app settings or hidden values.
+    pub fn for_trial(self) -> Self {
+        Self { is_trial: true, ..self }
     }
 
     pub fn secrecy(&self) -> Secrecy {
@@ -51,7 +51,7 @@ impl<'a> Scope<'a> {
     }
 
     fn note(&self, read: Secrecy) {
-        self.secrecy.set(self.secrecy().max(read.derived()));
+        self.secrecy.set(self.secrecy().max(if self.is_trial { read } else { read.derived() }));
     }
 
     fn read(&self, payload: &Payload) -> Value {
@@ -256,7 +256,7 @@ impl Context for Scope<'_> {
     }
 
     fn app_setting(&self, name: &str) -> Option<Value> {
-        self.note(self.app_settings);
+        self.note(if self.is_trial { Secrecy::Secret } else { Secrecy::Clear });
         self.settings.app_setting(name).map(Value::from)
     }
 
