@@ -28,5 +28,7 @@ export default defineConfig({
   projects: [
     { name: "tests", testDir: "tests" },
     { name: "screenshots", testDir: "screenshots" },
+    { name: "corpus", testDir: "corpus" },
+    { name: "bench", testDir: "bench" },
   ],
 });

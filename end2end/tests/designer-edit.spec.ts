@@ -1,5 +1,6 @@
 import { compose, Designer } from "../support/designer.ts";
 import { expect, expectAccessible, test } from "../support/fixtures.ts";
+import { ADMIN_TOKEN } from "../support/millrace.ts";
 
 const CHAIN = { First: compose("one"), Second: compose("@outputs('First')", "First"), Third: compose("three", "Second") };
 
@@ -101,7 +102,8 @@ test("an edit changes only what was edited, in a form and in the code view", asy
     '\t\t"body": { "price": 1.50, "text": "@{utcNow()}", "mark": "\\u00e9" } } } } } }',
   ].join("\r\n");
   const designer = new Designer(page);
-  await page.request.put("/manage/workflows/odd", { data: Buffer.from(source), headers: millrace.headers });
+  const headers = { authorization: `Bearer ${ADMIN_TOKEN}`, "content-type": "application/json" };
+  await page.request.put("/manage/workflows/odd", { data: Buffer.from(source), headers, failOnStatusCode: true });
   await designer.open("odd", "?action=Timer");
   await expect(page.getByRole("list", { name: "Next times" }).locator("time")).toHaveCount(5);
   await designer.select("Call");

@@ -113,8 +113,8 @@ impl Pointer {
                 stage.toggle_fold(&name);
             } else if stage.editing.is_some() && (event.shift_key() || event.ctrl_key() || event.meta_key()) {
                 stage.gesture(Gesture::Toggle(name));
-            } else {
-                stage.on_select.run(name);
+            } else if let Some(index) = stage.scene.get_untracked().position(&name) {
+                stage.visit(index);
             }
         }
     }

@@ -181,7 +181,7 @@ impl Session {
         let mut workflows = self.remote.workflow_names.get_untracked();
         workflows.push(self.name());
         let environment = wdl::Environment { workflows: Some(workflows), ..Default::default() };
-        let problems = Arc::new(wdl::compile(&json.to_string(), &environment).problems);
+        let problems = Arc::new(wdl::compile_json(json, &environment).problems);
         self.checked.set_value(Some((json.clone(), problems.clone())));
         problems
     }
