@@ -110,10 +110,21 @@ pub fn type_title(node: &Node) -> &str {
 
 pub fn summary(node: &Node) -> String {
     let paths = DETAILS.iter().find(|(type_name, _)| node.is(type_name)).map_or(OTHER_DETAILS, |details| details.1);
-    let details: Vec<String> = paths.iter().filter_map(|path| detail(node.get(path)?)).collect();
+    let mut details: Vec<String> = paths.iter().filter_map(|path| detail(node.get(path)?)).collect();
+    details.extend(node.get("/expression").filter(|condition| condition.is_object()).map(condition));
     let is_checkpoint = node.get("/metadata/millrace/checkpoint").and_then(Json::as_scalar) == Some(&true.into());
     let parts = [if is_checkpoint { "Checkpoint" } else { "" }, type_title(node), &details.join(" ")];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+}
+
+/// A condition in object form, written as calls.
+fn condition(clause: &Json) -> String {
+    let Some((function, operands)) = clause.members().next() else { return detail(clause).unwrap_or_else(|| "''".into()) };
+    let operands: Vec<String> = if operands.is_array() { operands.items().map(condition).collect() } else { vec![condition(operands)] };
+    match (function, &operands[..]) {
+        ("and" | "or", [only]) => only.clone(),
+        _ => format!("{function}({})", operands.join(", ")),
+    }
 }
 
 fn detail(value: &Json) -> Option<String> {

@@ -89,7 +89,7 @@ impl Scene {
     /// Frames, edges and their labels.
     pub fn backdrop(&self) -> AnyView {
         let mut paths = [String::new(), String::new(), String::new(), String::new()];
-        let [usual, open, other, failing] = &mut paths;
+        let [other, failing, open, usual] = &mut paths;
         self.layout.stems.iter().for_each(|stem| trace_line(stem, usual));
         let mut notes = Vec::new();
         for edge in &self.layout.edges {
@@ -112,7 +112,7 @@ impl Scene {
 
         let frames =
             self.layout.frames.iter().map(|(_, rect)| view! { <div class="canvas-frame" style=rect.style()></div> });
-        let lines = ["usual", "open", "other", "failing"].into_iter().zip(paths);
+        let lines = ["other", "failing", "open", "usual"].into_iter().zip(paths);
         let notes = notes.into_iter().map(|(class, at, text)| {
             let whole = text.clone();
             view! { <span class=class style=at.style() title=whole>{text}</span> }

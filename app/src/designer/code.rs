@@ -29,12 +29,15 @@ pub fn tab(session: Session) -> AnyView {
         };
         problems.iter().map(note).collect_view()
     };
+    let is_laid_out = move || session.is_read_only || source.read().trim().contains('\n');
+    let lay_out = move |_| session.record(session.json.get_untracked().pretty(), None);
     view! {
         <div class="code-tab">
             <div class="row">
                 <span class="mono">"workflow.json"</span>
                 <CopyButton what="the workflow" text=source />
                 <DownloadButton file_name="workflow.json" content=move |()| source.get_untracked().into_bytes() />
+                <button class="button small" hidden=is_laid_out on:click=lay_out>"Lay it out in lines"</button>
             </div>
             {editor(session, "Code of the workflow", source, session.unparsed, Callback::new(on_parsed))}
             <ul class="code-problems" tabindex="0" aria-label="Problems" hidden=move || session.problems.read().is_empty()>{notes}</ul>

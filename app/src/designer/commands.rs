@@ -99,10 +99,12 @@ impl Session {
         let Some(first) = names.first().and_then(|name| outline.node(name)) else { return };
         let nearby = first.run_after.iter().map(|link| link.0).chain(first.parent).chain(outline.triggers());
         let subject = nearby.map(|index| outline.nodes[index].name.clone()).find(|name| !names.contains(name));
-        self.propose(
-            "Delete",
-            edit::delete(&self.json.get_untracked(), &names).map(|edited| Edited { subject, ..edited }),
-        );
+        let outcome = edit::delete(&self.json.get_untracked(), &names).map(|edited| Edited { subject, ..edited });
+        if outcome.as_ref().is_ok_and(|edited| edit::may_be_missed(&outline, &edited.json)) {
+            self.propose("Delete", outcome);
+        } else if self.apply(outcome) {
+            focus_soon(CARD);
+        }
     }
 
     pub fn copy(self) -> Option<String> {

@@ -56,6 +56,16 @@ pub fn changes(old: &Outline, new: &Outline) -> Vec<(String, Change)> {
     kept.chain(removed.map(|node| (node.name.clone(), Change::Removed))).collect()
 }
 
+/// A file's text to read. One that was saved as a single line is laid out.
+pub fn readable(source: String) -> String {
+    let compact = Some(&source).filter(|source| !source.trim().contains('\n')).and_then(|source| Json::parse(source).ok());
+    compact.map_or(source, |json| json.pretty().to_string())
+}
+
+pub(super) fn text(old: String, new: String) -> AnyView {
+    view! { <TextDiff old=readable(old) new=readable(new) /> }.into_any()
+}
+
 pub(super) fn summary(old: &Json, new: &Json) -> AnyView {
     let changes = changes(&Outline::of(old), &Outline::of(new));
     let line = |kind: Change| {

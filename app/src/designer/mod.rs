@@ -68,8 +68,9 @@ fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
     let name = StoredValue::new(name);
     let is_this = move |workflow: &&Workflow| workflow.name.eq_ignore_ascii_case(&name.read_value());
     let listed = Memo::new(move |_| workflows.read().iter().find(is_this).cloned());
-    let workflow_names = Memo::new(move |_| workflows.read().iter().map(|workflow| workflow.name.clone()).collect());
-    let remote = Remote { name, listed, workflow_names, published: RwSignal::new(None) };
+    let workflow_names = Memo::new(move |_| workflows.read().iter().map(|workflow| workflow.name.clone()).collect::<Vec<_>>());
+    let environment = follow_environment(name, workflow_names);
+    let remote = Remote { name, listed, workflow_names, environment, published: RwSignal::new(None) };
     let version = Memo::new(move |_| listed.read().as_ref().and_then(|workflow| workflow.version.clone()));
     let outcome = RwSignal::new(None::<Result<(), Error>>);
     let read = move || {
@@ -95,6 +96,20 @@ fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
         Some(Ok(())) => untrack(|| Session::open(remote).map_or_else(|| missing(remote), editor)),
     };
     page.into_any()
+}
+
+/// What the server would check the draft against, so that both find the same problems.
+fn follow_environment(name: StoredValue<String>, others: Memo<Vec<String>>) -> Memo<wdl::Environment> {
+    let settings = Query::<api::draft::Environment>::deferred(|| path::ENVIRONMENT.to_owned()).live_while(|| true);
+    Memo::new(move |_| {
+        let settings = settings.get();
+        let host = settings.as_ref().and_then(|settings| Some(wdl::HostSettings::parse(settings.host.as_ref()?).0));
+        wdl::Environment {
+            host: host.unwrap_or_default(),
+            workflows: Some([others.get(), vec![name.get_value()]].concat()),
+            parameters: settings.map(|settings| settings.parameters.clone()),
+        }
+    })
 }
 
 fn missing(remote: Remote) -> AnyView {

@@ -7,7 +7,7 @@ use api::workflow::Workflow;
 use leptos::ev;
 use leptos::prelude::*;
 use wdl::edit::{Edited, History, Outline, Refusal};
-use wdl::{Json, Problem};
+use wdl::{Environment, Json, Problem};
 
 use super::dialogs::Modal;
 use super::draft::{self, Draft};
@@ -38,6 +38,7 @@ pub struct Remote {
     pub name: StoredValue<String>,
     pub listed: Memo<Option<Workflow>>,
     pub workflow_names: Memo<Vec<String>>,
+    pub environment: Memo<Environment>,
     pub published: RwSignal<Option<Published>>,
 }
 
@@ -63,7 +64,14 @@ pub struct Session {
     pub test_body: RwSignal<String>,
     pub params: Params,
     pub toasts: Toasts,
-    checked: StoredValue<Option<(Json, Arc<Vec<Problem>>)>>,
+    checked: StoredValue<Option<Checked>>,
+}
+
+/// The validator's latest answer.
+#[derive(Clone)]
+struct Checked {
+    subject: (Json, Environment),
+    problems: Arc<Vec<Problem>>,
 }
 
 impl Session {
@@ -175,31 +183,25 @@ impl Session {
 
     /// What the validator finds in a definition.
     pub fn check(self, json: &Json) -> Arc<Vec<Problem>> {
-        if let Some((_, problems)) = self.checked.get_value().filter(|(checked, _)| checked == json) {
-            return problems;
+        let subject = (json.clone(), self.remote.environment.get_untracked());
+        if let Some(checked) = self.checked.get_value().filter(|checked| checked.subject == subject) {
+            return checked.problems;
         }
-        let mut workflows = self.remote.workflow_names.get_untracked();
-        workflows.push(self.name());
-        let environment = wdl::Environment { workflows: Some(workflows), ..Default::default() };
-        let problems = Arc::new(wdl::compile_json(json, &environment).problems);
-        self.checked.set_value(Some((json.clone(), problems.clone())));
+        let problems = Arc::new(wdl::compile_json(json, &subject.1).problems);
+        self.checked.set_value(Some(Checked { subject, problems: problems.clone() }));
         problems
     }
 
     fn keep_checking(self) {
         let pause = Debounce::new(CHECK_DELAY);
-        Effect::new(move |previous: Option<Vec<String>>| {
-            let (json, names) = (self.json.get(), self.remote.workflow_names.get());
-            if previous.as_ref() != Some(&names) {
-                self.checked.set_value(None);
-            }
+        Effect::new(move || {
+            let (json, _) = (self.json.get(), self.remote.environment.get());
             pause.run(move || {
                 let problems = self.check(&json);
                 if *self.problems.read_untracked() != problems {
                     self.problems.set(problems);
                 }
             });
-            names
         });
     }
 

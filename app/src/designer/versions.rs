@@ -10,7 +10,7 @@ use wdl::Json;
 use super::session::Session;
 use super::{compare, remount};
 use crate::client::{Query, Submission};
-use crate::widgets::{Clipped, Dialog, Select, Tabs, TextDiff, Time, use_tab};
+use crate::widgets::{Clipped, Dialog, Select, Tabs, Time, use_tab};
 use crate::{format, runs};
 
 const VIEWS: &[(&str, &str)] = &[("canvas", "Canvas"), ("text", "Text")];
@@ -96,7 +96,7 @@ fn comparison(session: Session, versions: Versions) -> AnyView {
             (Ok(old), Ok(new), "canvas") => {
                 view! { {compare::summary(&old, &new)} {compare::canvases(&old, &new)} }.into_any()
             }
-            _ => view! { <TextDiff old new /> }.into_any(),
+            _ => compare::text(old, new),
         }
     };
     view! {
@@ -124,7 +124,7 @@ fn roll_back(session: Session, versions: Versions, version: String, restoring: R
         <Dialog title wide=true on_close>
             <div class="stack">
                 <p class="dim">"This publishes a new version with that content. Runs in progress keep the version they began with."</p>
-                <TextDiff old new />
+                {compare::text(old, new)}
                 {move || submission.error().map(|error| view! { <p class="notice failed" role="alert">{error.to_string()}</p> })}
             </div>
             <footer>

@@ -152,7 +152,7 @@ fn row(page: Page, Row { name, workflow, has_draft }: Row) -> AnyView {
             <td>
                 <div class="row">
                     {switch}
-                    <button class="button quiet small" aria-label=delete_label hidden=from_project on:click=move |_| page.deleting.set(Some(target.clone()))>
+                    <button class="button quiet small" aria-label=delete_label disabled=from_project on:click=move |_| page.deleting.set(Some(target.clone()))>
                         <Icon icon=icons::LuTrash2 />
                     </button>
                 </div>

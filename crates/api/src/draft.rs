@@ -44,6 +44,16 @@ pub enum Evaluation {
     Error(Fault),
 }
 
+/// The answer of `GET /environment`: what the server checks a definition against, besides its other workflows.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Environment {
+    /// The text of `host.json`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+    /// The names in `parameters.json`.
+    pub parameters: Vec<String>,
+}
+
 /// The body of `POST /occurrences`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

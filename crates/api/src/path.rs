@@ -13,6 +13,7 @@ pub const BASE: &str = "/manage";
 pub const AZURE_BASE: &str = "/runtime/webhooks/workflow/api/management";
 
 pub const WORKFLOWS: &str = "/workflows";
+pub const ENVIRONMENT: &str = "/environment";
 pub const OCCURRENCES: &str = "/occurrences";
 pub const PROJECT: &str = "/project";
 pub const DEPLOYMENTS: &str = "/deployments";

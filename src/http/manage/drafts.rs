@@ -1,10 +1,10 @@
 //! What the designer asks while a workflow is being written.
 
 use api::Fault;
-use api::draft::{Evaluate, Evaluation, Occurrences, Schedule, Test};
+use api::draft::{Environment, Evaluate, Evaluation, Occurrences, Schedule, Test};
 use api::run::Started;
 use axum::extract::{Path, State};
-use axum::routing::post;
+use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
 use engine::{Firing, Place};
 use jiff::Timestamp;
@@ -21,6 +21,13 @@ pub fn routes() -> Router<Shared> {
         .route("/workflows/{workflow}/test", post(test))
         .route("/workflows/{workflow}/runs/{run}/evaluate", post(evaluate))
         .route("/occurrences", post(occurrences))
+        .route("/environment", get(environment))
+}
+
+async fn environment(State(server): State<Shared>) -> Json<Environment> {
+    let registry = server.engine.registry();
+    let configuration = &registry.settings.configuration;
+    Json(Environment { host: configuration.host.clone(), parameters: configuration.parameters.keys().cloned().collect() })
 }
 
 async fn test(

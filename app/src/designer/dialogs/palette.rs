@@ -132,6 +132,7 @@ fn catalogue_list(
             starter.and_then(|starter| add(&session.json.get_untracked(), &entry.title.replace(' ', "_"), &starter));
         on_close.run(());
         if session.apply(outcome) {
+            session.params.replace(&[("pane", "")]);
             focus_soon(NAME_FIELD);
         }
     };

@@ -12,7 +12,7 @@ use super::problems;
 use crate::client::{self, Query, Request, Submission};
 use crate::designer::session::{Published, Session};
 use crate::designer::{compare, remount};
-use crate::widgets::{Dialog, TextDiff, Time};
+use crate::widgets::{Dialog, Time};
 
 impl Session {
     /// A request that is refused if there is a later version than the one on this page.
@@ -59,7 +59,7 @@ pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
     let difference = move || {
         let (old, new) = (session.remote.published.get().map(|latest| latest.json), session.json.get());
         let summary = old.as_ref().map(|old| compare::summary(old, &new));
-        view! { {summary} <TextDiff old=old.map(|old| old.to_string()).unwrap_or_default() new=new.to_string() /> }
+        view! { {summary} {compare::text(old.map(|old| old.to_string()).unwrap_or_default(), new.to_string())} }
     };
     let newer = move || session.version().filter(|_| session.is_behind());
     // A refusal for being behind is explained by the conflict that then appears.

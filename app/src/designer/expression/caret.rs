@@ -88,7 +88,14 @@ fn backwards(tokens: &[Token]) -> impl Iterator<Item = (usize, &Token, i32)> {
 }
 
 fn open_bracket(tokens: &[Token]) -> Option<usize> {
-    backwards(tokens).find(|(_, token, depth)| *depth < 0 && token.kind == Punctuation('(')).map(|found| found.0)
+    let mut lowest = 0;
+    for (index, token, depth) in backwards(tokens) {
+        if depth < lowest && token.kind == Punctuation('(') {
+            return Some(index);
+        }
+        lowest = lowest.min(depth);
+    }
+    None
 }
 
 /// The first token of the call, with its accesses, that the tokens end in.

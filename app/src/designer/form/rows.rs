@@ -1,14 +1,17 @@
 //! Controls for lists: headers, variables, columns and cases.
 
+use leptos::html;
 use leptos::prelude::*;
 use serde_json::json;
 use wdl::{Json, edit};
 
 use super::controls::{any, name_input, pick, when_shaped};
 use super::{Binding, part};
+use crate::designer::timing::focus_within_soon;
 use crate::format;
 use crate::widgets::Icon;
 
+const NEWEST_ROW: &str = ":scope > :last-child :is(input, textarea)";
 const VARIABLE_TYPES: [&str; 6] = ["string", "integer", "float", "boolean", "array", "object"];
 
 /// A row for each item or member, with buttons to add and remove.
@@ -44,9 +47,14 @@ impl Rows {
                 </div>
             }
         };
+        let list = NodeRef::<html::Div>::new();
+        let on_add = move |_| {
+            add(binding);
+            list.get_untracked().into_iter().for_each(|list| focus_within_soon(list.into(), NEWEST_ROW));
+        };
         view! {
-            <div class="form-rows"><For each=move || 0..count.get() key=|index| *index children /></div>
-            <button class="link add" on:click=move |_| add(binding)><Icon icon=icondata_lu::LuPlus />{add_label}</button>
+            <div class="form-rows" node_ref=list><For each=move || 0..count.get() key=|index| *index children /></div>
+            <button class="link add" on:click=on_add><Icon icon=icondata_lu::LuPlus />{add_label}</button>
         }
         .into_any()
     }

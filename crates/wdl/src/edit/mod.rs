@@ -16,7 +16,7 @@ pub use history::History;
 pub use links::{connect, disconnect, set_statuses};
 pub use merge::{Merged, merge};
 pub use outline::{Branch, Node, Outline, Place, spelt};
-pub use references::{mentions, rename, rename_parameter, rename_variable};
+pub use references::{may_be_missed, mentions, rename, rename_parameter, rename_variable};
 pub use structure::{add_trigger, delete, insert, move_to, wrap};
 
 use crate::json::PointerError;

@@ -99,6 +99,15 @@ pub fn mentions(file: &Json, name: &str) -> Vec<String> {
     mentioning.map(|(_, node)| node.name.clone()).collect()
 }
 
+/// False if nothing in `after` can refer to what has gone from `before`. It costs far less than validating.
+pub fn may_be_missed(before: &Outline, after: &Json) -> bool {
+    let (left, text) = (Outline::of(after), after.to_value().to_string().to_lowercase());
+    before.nodes.iter().filter(|node| left.index(&node.name).is_none()).any(|node| {
+        let literal = Json::from(syntax::quote(&node.name).as_str()).to_string().to_lowercase();
+        node.is_trigger || node.is("InitializeVariable") || text.contains(&literal[1..literal.len() - 1])
+    })
+}
+
 /// The pointer to the name of each variable that is initialised, and that name.
 pub(super) fn declarations(outline: &Outline) -> Vec<(String, &str)> {
     let mut found = Vec::new();

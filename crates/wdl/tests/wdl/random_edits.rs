@@ -127,6 +127,9 @@ fn random_edits_keep_the_graph_sound_report_what_they_break_and_can_be_undone() 
             if matches!(kind, "move" | "rename") {
                 assert_eq!(after.nodes.len(), before.nodes.len());
             }
+            if kind == "delete" && !edit::may_be_missed(&before, &json) {
+                assert!(broken.is_subset(&broken_readers(&before)), "{source}");
+            }
             if kind == "rename" {
                 let now = targets(&after);
                 assert!(targets(&before).iter().all(|(reader, mark)| now.get(reader) == Some(mark)), "{source}");
