@@ -15,7 +15,8 @@ use wasm_bindgen_cli_support::Bindgen;
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 const BUNDLE_NAME: &str = "millrace";
-const INPUTS: [&str; 8] = ["app", "crates/api", "crates/wdl", "examples", "style", "public", "Cargo.toml", "Cargo.lock"];
+const INPUTS: [&str; 8] =
+    ["app", "crates/api", "crates/wdl", "examples", "style", "public", "Cargo.toml", "Cargo.lock"];
 
 /// Set while working on the server alone: the build is quicker, and its pages don't respond to input.
 const SKIP_WASM: &str = "MILLRACE_SKIP_WASM";

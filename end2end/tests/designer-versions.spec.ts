@@ -32,7 +32,7 @@ test("a failed test of a draft, on a past run's trigger, needs no attention", as
   await designer.dialog.getByLabel("Trigger data").selectOption({ index: 1 });
   await expectAccessible(page);
   await designer.button("Start the test").click();
-  await expect(page.getByRole("status", { name: "Watched run" })).toContainText(/Test.*Failed/);
+  await expect(page.getByRole("status", { name: "Watched run" })).toContainText(/^Test\s*Failed/);
   await expect(designer.panel).toContainText("not a number");
   expect(await millrace.runs({ attention: "true" })).toEqual([]);
 });

@@ -119,8 +119,11 @@ pub fn summary(node: &Node) -> String {
 
 /// A condition in object form, written as calls.
 fn condition(clause: &Json) -> String {
-    let Some((function, operands)) = clause.members().next() else { return detail(clause).unwrap_or_else(|| "''".into()) };
-    let operands: Vec<String> = if operands.is_array() { operands.items().map(condition).collect() } else { vec![condition(operands)] };
+    let Some((function, operands)) = clause.members().next() else {
+        return detail(clause).unwrap_or_else(|| "''".into());
+    };
+    let operands: Vec<String> =
+        if operands.is_array() { operands.items().map(condition).collect() } else { vec![condition(operands)] };
     match (function, &operands[..]) {
         ("and" | "or", [only]) => only.clone(),
         _ => format!("{function}({})", operands.join(", ")),

@@ -54,10 +54,7 @@ impl Stage {
         Effect::new(move |_| stage.watch_size());
         stage.hold_still();
         let known = Memo::new(move |_| selected.get().filter(|name| outline.read().node(name).is_some()));
-        Effect::new(move || {
-            known.track();
-            stage.reveal_selected();
-        });
+        Effect::watch(move || known.get(), move |_, _, _| stage.reveal_selected(), false);
         stage
     }
 

@@ -41,6 +41,7 @@ pub fn board(session: Session) -> AnyView {
     view! {
         <div class="board">
             <div class="board-canvas">
+                {watch.bar()}
                 <Canvas
                     outline=session.outline
                     selected=session.selected
@@ -49,7 +50,6 @@ pub fn board(session: Session) -> AnyView {
                     badge
                     editing
                 />
-                {watch.bar()}
             </div>
             {panel::panel(session, watch)}
         </div>

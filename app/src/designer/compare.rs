@@ -58,7 +58,8 @@ pub fn changes(old: &Outline, new: &Outline) -> Vec<(String, Change)> {
 
 /// A file's text to read. One that was saved as a single line is laid out.
 pub fn readable(source: String) -> String {
-    let compact = Some(&source).filter(|source| !source.trim().contains('\n')).and_then(|source| Json::parse(source).ok());
+    let compact =
+        Some(&source).filter(|source| !source.trim().contains('\n')).and_then(|source| Json::parse(source).ok());
     compact.map_or(source, |json| json.pretty().to_string())
 }
 

@@ -68,7 +68,8 @@ fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
     let name = StoredValue::new(name);
     let is_this = move |workflow: &&Workflow| workflow.name.eq_ignore_ascii_case(&name.read_value());
     let listed = Memo::new(move |_| workflows.read().iter().find(is_this).cloned());
-    let workflow_names = Memo::new(move |_| workflows.read().iter().map(|workflow| workflow.name.clone()).collect::<Vec<_>>());
+    let workflow_names =
+        Memo::new(move |_| workflows.read().iter().map(|workflow| workflow.name.clone()).collect::<Vec<_>>());
     let environment = follow_environment(name, workflow_names);
     let remote = Remote { name, listed, workflow_names, environment, published: RwSignal::new(None) };
     let version = Memo::new(move |_| listed.read().as_ref().and_then(|workflow| workflow.version.clone()));

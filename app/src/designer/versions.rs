@@ -15,13 +15,20 @@ use crate::{format, runs};
 
 const VIEWS: &[(&str, &str)] = &[("canvas", "Canvas"), ("text", "Text")];
 
+/// Each version comes with its text, so few are read until more are asked for.
+const FIRST_PAGE: usize = 30;
+const LARGEST_PAGE: usize = 250;
+
 type Versions = Signal<Arc<List<Version>>>;
 
 pub fn tab(session: Session) -> AnyView {
-    let versions = Query::<List<Version>>::deferred(move || path::versions(&session.name()));
+    let wanted = RwSignal::new(FIRST_PAGE);
+    let versions =
+        Query::<List<Version>>::deferred(move || path::page(path::versions(&session.name()), None, 0, wanted.get()));
     let latest = Memo::new(move |_| session.version());
-    Effect::watch(move || latest.track(), move |(), _, _| versions.refetch(), false);
+    Effect::watch(move || latest.get(), move |_, _, _| versions.refetch(), false);
     let content = versions.view(move |versions| {
+        let is_complete = move || versions.read().next_link.is_none() || wanted.get() == LARGEST_PAGE;
         let restoring = RwSignal::new(None::<String>);
         let rows = move || versions.read().value.iter().map(|version| row(session, version, restoring)).collect_view();
         view! {
@@ -35,6 +42,7 @@ pub fn tab(session: Session) -> AnyView {
                     </thead>
                     <tbody>{rows}</tbody>
                 </table>
+                <button class="link" hidden=is_complete on:click=move |_| wanted.set(LARGEST_PAGE)>"Show older versions"</button>
             </div>
             {move || (versions.read().value.len() > 1).then(|| untrack(|| comparison(session, versions)))}
             {remount(move || restoring.get(), move |version| roll_back(session, versions, version, restoring))}

@@ -46,7 +46,7 @@ impl Watch {
         self.record(action).map(|record| view! { <StatusPill status=record.status text="" /> }.into_any())
     }
 
-    /// Floats over the canvas for as long as the address names a run.
+    /// Stands above the canvas for as long as the address names a run.
     pub fn bar(self) -> AnyView {
         remount(move || self.session.params.get(RUN), move |run| self.follow(&run))
     }

@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use wdl::{Json, catalogue};
 
 fn orders() -> Json {
-    let line = json!({ "type": "object", "properties": { "sku": { "type": "string" }, "it's": { "type": "integer" } } });
+    let line =
+        json!({ "type": "object", "properties": { "sku": { "type": "string" }, "it's": { "type": "integer" } } });
     let schema = json!({ "properties": { "lines": { "type": "array", "items": line } } });
     let after = |name: &str| json!({ name: ["Succeeded"] });
     Json::from(json!({ "definition": {
@@ -29,7 +30,10 @@ fn completions(marked: &str, example: Option<Value>) -> Vec<String> {
     let (text, file) = (marked.replace('|', ""), orders());
     let Some(slot) = slot_at(&text, highlight::is_json(&text), marked.find('|').unwrap()) else { return Vec::new() };
     let suggestions = Vantage::new(&file, &Outline::of(&file), "Here").suggestions(&slot, example.as_ref());
-    suggestions.iter().map(|found| [&text[..slot.range.start], &found.insert, &text[slot.range.end..]].concat()).collect()
+    suggestions
+        .iter()
+        .map(|found| [&text[..slot.range.start], &found.insert, &text[slot.range.end..]].concat())
+        .collect()
 }
 
 #[test]
@@ -43,8 +47,14 @@ fn only_what_is_visible_is_offered() {
 
 #[test]
 fn fields_come_from_schemas_through_loops_and_from_a_past_run() {
-    assert_eq!(completions("@concat(1, item()?['s|'])", None), ["@concat(1, item()?['sku'])", "@concat(1, item()?['it''s'])"]);
-    assert_eq!(completions(r#"{"é": "@first(triggerBody().lines).sk|"}"#, None), [r#"{"é": "@first(triggerBody().lines)?['sku']"}"#]);
+    assert_eq!(
+        completions("@concat(1, item()?['s|'])", None),
+        ["@concat(1, item()?['sku'])", "@concat(1, item()?['it''s'])"]
+    );
+    assert_eq!(
+        completions(r#"{"é": "@first(triggerBody().lines).sk|"}"#, None),
+        [r#"{"é": "@first(triggerBody().lines)?['sku']"}"#]
+    );
     assert_eq!(completions("@body('Get')|", Some(json!({ "id": 7 }))), ["@body('Get')?['id']"]);
 }
 
@@ -77,7 +87,16 @@ fn any_half_typed_text_is_highlighted_and_completed_without_loss() {
 
 #[test]
 fn a_field_reads_back_every_value_that_it_shows() {
-    for value in [json!("7"), json!(7), json!("seven"), json!(""), json!("null"), json!(null), json!("{"), json!({ "a": ["@b"] })] {
+    for value in [
+        json!("7"),
+        json!(7),
+        json!("seven"),
+        json!(""),
+        json!("null"),
+        json!(null),
+        json!("{"),
+        json!({ "a": ["@b"] }),
+    ] {
         assert_eq!(Notation::Any.read(&Notation::Any.show(&Json::from(&value))).to_value(), value);
     }
     assert_eq!(Notation::Text.read("7").as_str(), Some("7"));
@@ -91,7 +110,10 @@ fn a_schema_fits_every_item_of_its_sample() {
         "price": { "type": "number" }, "note": { "type": ["null", "string"] },
         "@@id": { "type": "string" }, "tags": { "type": "array" },
     });
-    assert_eq!(schema_of(&[&sample]), json!({ "type": "array", "items": { "type": "object", "properties": properties } }));
+    assert_eq!(
+        schema_of(&[&sample]),
+        json!({ "type": "array", "items": { "type": "object", "properties": properties } })
+    );
 }
 
 #[test]
@@ -100,8 +122,12 @@ fn a_change_is_put_down_to_the_action_that_has_it() {
     new.set("/definition/actions/Each/actions/Here/inputs", "changed").unwrap();
     new.set("/definition/actions/Get/runAfter/Fresh", json!(["Succeeded"])).unwrap();
     new.rename_key("/definition/actions/Aside", "Fresh").unwrap();
-    let expected = [("Get", Change::Moved), ("Fresh", Change::Added), ("Here", Change::Changed), ("Aside", Change::Removed)];
-    assert_eq!(changes(&Outline::of(&orders()), &Outline::of(&new)), expected.map(|(name, change)| (name.to_owned(), change)));
+    let expected =
+        [("Get", Change::Moved), ("Fresh", Change::Added), ("Here", Change::Changed), ("Aside", Change::Removed)];
+    assert_eq!(
+        changes(&Outline::of(&orders()), &Outline::of(&new)),
+        expected.map(|(name, change)| (name.to_owned(), change))
+    );
 }
 
 #[test]

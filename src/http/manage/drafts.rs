@@ -27,7 +27,10 @@ pub fn routes() -> Router<Shared> {
 async fn environment(State(server): State<Shared>) -> Json<Environment> {
     let registry = server.engine.registry();
     let configuration = &registry.settings.configuration;
-    Json(Environment { host: configuration.host.clone(), parameters: configuration.parameters.keys().cloned().collect() })
+    Json(Environment {
+        host: configuration.host.clone(),
+        parameters: configuration.parameters.keys().cloned().collect(),
+    })
 }
 
 async fn test(

@@ -90,7 +90,8 @@ impl<'a> Vantage<'a> {
         let mut values = Vec::new();
         for (expression, detail) in self.roots() {
             values.push(suggestion(&expression, &detail, expression.clone()));
-            for field in self.fields(&expression, None).into_iter().filter(|field| !field.detail.is_empty()) {
+            let is_worth_listing = |field: &Suggestion| !field.detail.is_empty() && field.label != "body";
+            for field in self.fields(&expression, None).into_iter().filter(is_worth_listing) {
                 let whole = format!("{expression}{}", field.insert);
                 values.push(suggestion(&whole, &field.detail, whole.clone()));
             }
