@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use store::{NewVersion, Origin, WorkflowChange};
 use wdl::plan::{Plan, same_name};
-use wdl::{Compiled, Problem};
+use wdl::{Compiled, Problem, is_workflow_name};
 
 use super::registry::{environment, max_runs};
 use super::version::{Parameters, used_parameters};
 use super::{Configuration, Registry, Settings, Version};
 use crate::worker::CONFIGURATION;
 use crate::{Engine, Error, Result};
-
-const LONGEST_NAME: usize = 80;
 
 /// From the API it is all or nothing. From a project, each good workflow is published, each of the others keeps its last
 /// good version, and a project workflow that isn't named is disabled.
@@ -244,12 +242,4 @@ fn rejection(submission: &Submission, release: &Release, registry: &Registry) ->
 
 fn names(release: &Release, name: &str) -> bool {
     release.workflows.iter().any(|submission| same_name(&submission.name, name))
-}
-
-/// A name is also a folder's, in an export, and a segment of an address.
-fn is_workflow_name(name: &str) -> bool {
-    let is_allowed = |letter: char| letter.is_alphanumeric() || "-_.() ".contains(letter);
-    (1..=LONGEST_NAME).contains(&name.chars().count())
-        && name.chars().all(is_allowed)
-        && name.trim_matches(['.', ' ']) == name
 }
