@@ -9,9 +9,11 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
+use futures_util::FutureExt;
 use leptos::config::LeptosOptions;
 use leptos::nonce::use_nonce;
 use leptos::prelude::{provide_context, use_context};
+use leptos::reactive::owner::Sandboxed;
 use leptos_axum::ResponseOptions;
 use serde::Deserialize;
 
@@ -80,7 +82,13 @@ async fn render(api: ManagementApi, request: Request) -> Response {
         provide_context(transport.clone());
         restrict_page();
     };
-    leptos_axum::render_app_async_with_context(provide, move || app::shell(options.clone()))(request).await
+    let mut page = leptos_axum::render_app_async_with_context(provide, move || app::shell(options.clone()))(request);
+    // Leptos reads a page's title from whichever request's signals the thread saw last. The first poll makes this
+    // request's, and `Sandboxed` brings them back for every later one.
+    match (&mut page).now_or_never() {
+        Some(response) => response,
+        None => Sandboxed::new(page).await,
+    }
 }
 
 async fn read(api: ManagementApi, visitor: HeaderMap, path: String) -> (u16, String) {

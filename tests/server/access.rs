@@ -63,6 +63,17 @@ async fn a_page_is_rendered_with_the_visitors_data_under_a_strict_policy() {
 }
 
 #[tokio::test]
+async fn pages_that_render_at_once_keep_their_own_titles() {
+    let server = Millrace::start().await;
+    let pages = [("/", "Overview"), ("/runs", "Runs"), ("/workflows", "Workflows")];
+    let visit = async |(page, title)| {
+        let page = server.anonymous(Method::GET, page).bearer_auth(TOKEN).reply().await.expect(200);
+        assert!(page.text.contains(&format!("<title>{title} ")), "{}", page.text);
+    };
+    futures_util::future::join_all(pages.repeat(30).into_iter().map(visit)).await;
+}
+
+#[tokio::test]
 async fn signing_in_needs_the_token_and_never_leads_to_another_site() {
     let server = Millrace::start().await;
     let refused = sign_in(&server, "wrong", "/runs").await;
