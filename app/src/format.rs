@@ -74,9 +74,8 @@ pub fn bytes(size: u64) -> String {
 /// The end of a run's name, which is where two runs differ.
 pub fn short_id(name: &str) -> String {
     const KEPT: usize = 6;
-    let distinct = name.strip_suffix("CU00").unwrap_or(name);
-    match distinct.char_indices().nth_back(KEPT - 1) {
-        Some((start, _)) if start > 0 => format!("…{}", &distinct[start..]),
+    match name.char_indices().nth_back(KEPT - 1) {
+        Some((start, _)) if start > 0 => format!("…{}", &name[start..]),
         _ => name.to_owned(),
     }
 }
@@ -88,9 +87,14 @@ pub fn version(name: &str) -> String {
 
 /// A share from 0 to 1 as `2.5%`. What is above nothing never reads as nothing.
 pub fn rate(share: Option<f64>) -> String {
-    match share.map(|share| (share * 1000.0).ceil() as u32) {
+    match share.map(|share| ((share * 1000.0).round() as u32).max(u32::from(share > 0.0))) {
         None => "–".to_owned(),
         Some(thousandths) if thousandths % 10 == 0 => format!("{}%", thousandths / 10),
         Some(thousandths) => format!("{}.{}%", thousandths / 10, thousandths % 10),
     }
+}
+
+/// An error's code and message, without saying the code twice.
+pub fn error(code: &str, message: &str) -> String {
+    if message.contains(code) { message.to_owned() } else { format!("{code}: {message}") }
 }

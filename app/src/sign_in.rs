@@ -20,6 +20,8 @@ pub fn SignInPage() -> impl IntoView {
                 <h1><Icon icon=icondata_lu::LuWaves />"Sign in to Millrace"</h1>
                 {refusal}
                 <input type="hidden" name="next" value=move || params.get("next").unwrap_or_else(|| "/".into()) />
+                // Password managers file the token under this name.
+                <input type="text" autocomplete="username" value="admin" hidden />
                 <label class="field">
                     <span>"Admin token"</span>
                     <input type="password" name="token" autocomplete="current-password" required autofocus />

@@ -68,7 +68,7 @@ pub fn Waiting(overview: Signal<Arc<Overview>>) -> impl IntoView {
         <section class="panel" aria-label="Waiting">
             <header><h2>"Waiting"</h2></header>
             <table class="table fixed waits" hidden=is_empty>
-                <thead><tr><th>"Workflow"</th><th>"For"</th><th>"Oldest"</th><th class="number">"Runs"</th></tr></thead>
+                <thead><tr><th>"Workflow"</th><th>"For"</th><th class="oldest">"Oldest"</th><th class="number">"Runs"</th></tr></thead>
                 <tbody>{rows}</tbody>
             </table>
             <Show when=move || is_empty.get()><Empty icon=icons::LuClock title="Nothing is waiting" /></Show>
@@ -80,8 +80,8 @@ fn waiting_row(WaitingGroup { workflow, reason, count, oldest_start_time, filter
     view! {
         <tr>
             <td><a href=runs::href(&filter)><Clipped text=workflow /></a></td>
-            <td><span class="pill waiting">{reason}</span></td>
-            <td class="dim"><Time at=oldest_start_time relative=true /></td>
+            <td><Clipped text=reason /></td>
+            <td class="oldest dim"><Time at=oldest_start_time relative=true /></td>
             <td class="number">{format::number(count)}</td>
         </tr>
     }

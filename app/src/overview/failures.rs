@@ -62,6 +62,10 @@ pub fn Failures(overview: Signal<Arc<Overview>>) -> impl IntoView {
 fn row(group: FailureGroup, asked: RwSignal<Option<(Kind, Filter)>>) -> AnyView {
     let FailureGroup { workflow, action, code, message, count, attention, latest_start_time, filter } = group;
     let place = action.map_or(workflow.clone(), |action| format!("{workflow} › {}", label(&action)));
+    let error = match (code, message) {
+        (Some(code), Some(message)) => Some(format::error(&code, &message)),
+        (code, message) => code.or(message),
+    };
     let (href, title) = (runs::href(&filter), place.clone());
     let state = match attention {
         0 => view! { <span class="pill neutral"><Icon icon=icons::LuCheck />"None"</span> }.into_any(),
@@ -77,7 +81,7 @@ fn row(group: FailureGroup, asked: RwSignal<Option<(Kind, Filter)>>) -> AnyView 
     view! {
         <tr>
             <td class="where"><a href=href title=title>{place}</a></td>
-            <td class="error"><strong>{code}</strong>" "{message.map(|text| view! { <Clipped text /> })}</td>
+            <td class="error">{error.map(|text| view! { <Clipped text /> })}</td>
             <td class="latest dim"><Time at=latest_start_time relative=true /></td>
             <td class="total number">{format::number(count)}</td>
             <td class="open">{state}</td>

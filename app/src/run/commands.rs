@@ -42,7 +42,7 @@ pub fn Commands(viewer: Viewer) -> impl IntoView {
     };
     view! {
         <div class="actions">
-            <a class="button" href=path::workflow(&viewer.link.read_value().workflow)>"Open in designer"</a>
+            <a class="button to-designer" href=path::workflow(&viewer.link.read_value().workflow)>"Open in designer"</a>
             <button type="button" class="button" hidden=move || !is_dismissed.get() on:click=undo>"Undo dismissal"</button>
             {button("button", "Dismiss…", Command::Dismiss, can_dismiss)}
             {button("button danger", "Cancel run…", Command::Cancel, is_open)}

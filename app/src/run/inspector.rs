@@ -1,7 +1,7 @@
 //! Everything that was recorded about the selected action.
 
-use api::ContentLink;
 use api::action::{ActionProperties, Retry};
+use api::{ContentLink, Fault};
 use jiff::Timestamp;
 use leptos::prelude::*;
 use wdl::Status;
@@ -67,7 +67,7 @@ fn ActionDetails(viewer: Viewer, name: StoredValue<String>) -> impl IntoView {
 
 fn outcome(record: ActionProperties) -> AnyView {
     let class = if record.status.is_failure() { "notice failed" } else { "notice" };
-    let error = record.error.map(|error| view! { <p class=class><strong>{error.code}</strong>{error.message}</p> });
+    let error = fault(&record).map(|fault| view! { <p class=class><strong>{fault.code}</strong>{fault.message}</p> });
     let started = record.start_time.filter(|_| record.status != Status::Skipped);
     let code = record.code.filter(|code| error.is_none() && !matches!(code.as_str(), "OK" | "NotSpecified"));
     let child = record.child_run.map(|child| {
@@ -83,6 +83,18 @@ fn outcome(record: ActionProperties) -> AnyView {
         </dl>
     }
     .into_any()
+}
+
+/// As on Azure, an action that failed by the reply it got has a code but no error.
+fn fault(record: &ActionProperties) -> Option<Fault> {
+    record.error.clone().or_else(|| {
+        let code = record.code.clone().filter(|_| record.status.is_failure())?;
+        let message = match record.retry_history.len() {
+            0 => "Not retried.".to_owned(),
+            retries => format!("Gave up after {} attempts.", retries + 1),
+        };
+        Some(Fault { code, message })
+    })
 }
 
 fn attempts(record: ActionProperties) -> AnyView {

@@ -34,16 +34,15 @@ pub fn Notices(viewer: Viewer) -> impl IntoView {
     view! {
         <div class="run-notices">
             {move || waiting.get().map(waiting_notice)}
-            {move || error.get().map(|error| view! { <p class="notice failed">{format!("{}: {}", error.code, error.message)}</p> })}
+            {move || error.get().map(|error| view! { <p class="notice failed">{format::error(&error.code, &error.message)}</p> })}
             {move || dismissal.get().map(dismissal_notice)}
         </div>
     }
 }
 
-fn waiting_notice(WaitingFor { message, action, until, .. }: WaitingFor) -> AnyView {
-    let text = action.map_or(message.clone(), |action| format!("{}: {message}", label(&action)));
-    let until = until.map(|at| view! { " · until "<Time at /> });
-    view! { <p class="notice waiting">{text}{until}</p> }.into_any()
+fn waiting_notice(WaitingFor { message, until, .. }: WaitingFor) -> AnyView {
+    let until = until.map(|at| view! { ", until "<Time at /> });
+    view! { <p class="notice waiting">{format!("Waiting for {message}")}{until}</p> }.into_any()
 }
 
 fn dismissal_notice(Dismissal { by, time, note }: Dismissal) -> AnyView {

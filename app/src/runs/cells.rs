@@ -1,6 +1,6 @@
 //! What a list says about one run.
 
-use api::monitor::{FailedChild, ListedProperties, ListedRun};
+use api::monitor::{Dismissal, FailedChild, ListedProperties, ListedRun};
 use api::run::{Disposition, RunProperties};
 use icondata_lu as icons;
 use leptos::prelude::*;
@@ -47,7 +47,9 @@ pub fn disposition_pill(disposition: Disposition) -> AnyView {
 fn reason(run: &RunProperties) -> Option<String> {
     let failure = run.failure.as_ref().map(|failure| format!("{}: {}", label(&failure.action), failure.message));
     let error = || run.error.as_ref().map(|error| error.message.clone());
-    failure.or_else(error).or_else(|| run.waiting_for.as_ref().map(|waiting| waiting.message.clone()))
+    failure
+        .or_else(error)
+        .or_else(|| run.waiting_for.as_ref().map(|waiting| format!("Waiting for {}", waiting.message)))
 }
 
 fn failed_children(listed: &ListedProperties) -> AnyView {
@@ -68,6 +70,10 @@ fn failed_children(listed: &ListedProperties) -> AnyView {
 }
 
 fn lineage(listed: &ListedProperties) -> Option<AnyView> {
+    if let Some(Dismissal { by, note, .. }) = listed.dismissal.clone() {
+        let text = note.map_or_else(|| format!("dismissed by {by}"), |note| format!("dismissed: {note}"));
+        return Some(view! { <span class="dim"><Clipped text /></span> }.into_any());
+    }
     let (icon, run, text) = match (&listed.latest_resubmit, &listed.run.lineage.parent) {
         (Some(next), _) => {
             let text = format!("{} {}", format::short_id(&next.run), status_label(next.status).to_lowercase());

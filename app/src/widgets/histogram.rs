@@ -9,7 +9,9 @@ use leptos::prelude::*;
 use super::Clock;
 use crate::format;
 
-const AXIS_LABELS: i32 = 4;
+const AXIS_STEPS: usize = 4;
+/// A young history is drawn at the right of this many bars, so that a lone bar doesn't fill the chart.
+const FEWEST_BARS: usize = 24;
 
 #[component]
 pub fn HistogramChart(
@@ -19,6 +21,7 @@ pub fn HistogramChart(
     on_pick: Callback<(Timestamp, Timestamp)>,
 ) -> impl IntoView {
     let clock = Clock::expect();
+    let histogram = Memo::new(move |_| widened(&histogram.read()));
     let totals = Memo::new(move |_| {
         let mut totals = series(Counts::default());
         for bucket in &histogram.read().buckets {
@@ -29,7 +32,7 @@ pub fn HistogramChart(
     let bars = move || {
         let histogram = histogram.get();
         let tallest = histogram.buckets.iter().map(|bucket| bucket.counts.total()).max().unwrap_or(0).max(1);
-        let width = SignedDuration::from_secs(histogram.bucket_seconds as i64);
+        let width = bar_width(&histogram);
         histogram.buckets.iter().map(|bucket| bar(*bucket, width, tallest, clock, on_pick)).collect_view()
     };
     let legend = move || {
@@ -48,6 +51,21 @@ pub fn HistogramChart(
             <div class="axis" aria-hidden="true">{move || axis(&histogram.get(), clock)}</div>
         </figure>
     }
+}
+
+fn widened(histogram: &Histogram) -> Histogram {
+    let mut histogram = histogram.clone();
+    while histogram.buckets.len() < FEWEST_BARS
+        && let Ok(start) = histogram.since.checked_sub(bar_width(&histogram))
+    {
+        histogram.since = start;
+        histogram.buckets.insert(0, Bucket { start, counts: Counts::default() });
+    }
+    histogram
+}
+
+fn bar_width(histogram: &Histogram) -> SignedDuration {
+    SignedDuration::from_secs(histogram.bucket_seconds as i64)
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -85,8 +103,9 @@ fn bar(
 
 fn axis(histogram: &Histogram, clock: Clock) -> AnyView {
     let span = histogram.until.duration_since(histogram.since);
-    let label = |step: i32| {
-        let time = clock.local(histogram.since.checked_add(span * step / AXIS_LABELS).unwrap_or(histogram.until));
+    let label = |step: usize| {
+        let bucket = histogram.buckets.get(histogram.buckets.len() * step / AXIS_STEPS);
+        let time = clock.local(bucket.map_or(histogram.until, |bucket| bucket.start));
         let text = match span.as_hours() {
             ..=25 => format::minute(time),
             26..=96 => format!("{} {}", format::day(time, Some(time)), format::minute(time)),
@@ -94,5 +113,5 @@ fn axis(histogram: &Histogram, clock: Clock) -> AnyView {
         };
         view! { <span>{text}</span> }
     };
-    (0..=AXIS_LABELS).map(label).collect_view().into_any()
+    (0..=AXIS_STEPS).map(label).collect_view().into_any()
 }

@@ -33,6 +33,12 @@ fn an_age_allows_for_a_slow_clock_and_ends_after_a_day() {
 
 #[test]
 fn a_short_id_keeps_the_digits_that_differ() {
-    assert_eq!(format::short_id("08584629157889890322247822477CU00"), "…822477");
+    assert_eq!(format::short_id("00HK3FH39MXJR"), "…39MXJR");
     assert_eq!(format::short_id("né"), "né");
+}
+
+#[test]
+fn a_rate_above_nothing_never_reads_as_nothing() {
+    let rates = [None, Some(0.0), Some(0.000_01), Some(7.0 / 11.0), Some(1.0)].map(format::rate);
+    assert_eq!(rates, ["–", "0%", "0.1%", "63.6%", "100%"]);
 }

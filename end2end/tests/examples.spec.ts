@@ -1,0 +1,28 @@
+import { expect, test, visit } from "../support/fixtures.ts";
+import { orderPage } from "../support/orders.ts";
+
+test.use({ project: "examples" });
+
+test("the examples run, and the failed order resumes as their README says", async ({ page, millrace }) => {
+  const order = await millrace.trigger("order-intake");
+  await millrace.trigger("shipping-quote");
+  await millrace.trigger("stock-report");
+  await millrace.idle();
+  const restocked = Date.now() + 15_000;
+  await millrace.trigger("payment-reminder");
+  expect((await millrace.runs({ attention: "true" })).map((run) => run.name)).toEqual([order]);
+
+  await visit(page, "/");
+  await expect(page.getByRole("row", { name: "shipping-quote Stateless 1 0%" })).toBeVisible();
+  await expect(page.getByRole("region", { name: "Waiting" })).toContainText("payment-reminder");
+
+  await visit(page, orderPage(order));
+  await expect(page.getByRole("heading", { name: "Reserve stock item 2" })).toBeVisible();
+  await expect(page.getByRole("group", { name: "Outputs" })).toContainText("GSK-017 is being restocked");
+  await page.getByRole("button", { name: "Resubmit…" }).click();
+  await expect(page.getByRole("radio", { name: "The failure" })).toBeChecked();
+  await expect.poll(() => Date.now()).toBeGreaterThan(restocked);
+  await page.getByRole("dialog").getByRole("button", { name: "Resubmit" }).click();
+  await expect(page.locator(".run-status")).toHaveText("Succeeded");
+  expect(await millrace.runs({ workflow: "payments" })).toHaveLength(1);
+});

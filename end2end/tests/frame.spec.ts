@@ -1,0 +1,75 @@
+import { expect, expectAccessible, test, visit } from "../support/fixtures.ts";
+import { ADMIN_TOKEN } from "../support/millrace.ts";
+import { failOrders, orderPage, placeOrder } from "../support/orders.ts";
+
+test.describe("signed out", () => {
+  test.use({ signedIn: false });
+
+  test("signing in leads to the page that was asked for", async ({ page }) => {
+    const signIn = async (token: string) => {
+      await page.getByLabel("Admin token").fill(token);
+      await page.getByRole("button", { name: "Sign in" }).click();
+    };
+    await visit(page, "/runs?attention=true");
+    await expectAccessible(page);
+    await signIn("a guess");
+    await expect(page.getByRole("alert")).toContainText("wrong");
+    await signIn(ADMIN_TOKEN);
+    await expect(page.getByText("Nothing needs attention")).toBeVisible();
+
+    await visit(page);
+    await page.getByRole("button", { name: "Sign out" }).click();
+    await expect(page.getByLabel("Admin token")).toBeVisible();
+  });
+});
+
+test("a session that has ended leads to the sign-in page", async ({ page, context, expectedLogs }) => {
+  expectedLogs.push(/401/);
+  await visit(page, "/runs");
+  await context.clearCookies();
+  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange", { bubbles: true })));
+  await expect(page).toHaveURL("/sign-in?next=%2Fruns");
+});
+
+test("pages arrive with their data, before any script runs", async ({ page, millrace, backend }) => {
+  const [run] = await failOrders(millrace, backend, ["A-1"]);
+  const html = async (address: string) => (await page.request.get(address)).text();
+  expect(await html("/")).toContain("order-intake › Reserve stock");
+  expect(await html("/runs")).toContain(`Select run ${run}`);
+  expect(await html(orderPage(run))).toContain('data-action="Reserve_stock"');
+});
+
+test("a lost connection is announced, and the page catches up", async ({ page, millrace, backend, expectedLogs }) => {
+  expectedLogs.push(/net::ERR_/);
+  await failOrders(millrace, backend, ["A-1"]);
+  await visit(page, "/runs");
+  await millrace.stop();
+  await expect(page.getByText("The connection to the server is lost")).toBeVisible();
+  await expect(page.locator("td.tracking")).toHaveText(["A-1"]);
+
+  await millrace.start();
+  await placeOrder(millrace, "A-2");
+  await expect(page.locator("td.tracking")).toHaveText(["A-2", "A-1"]);
+  await expect(page.getByText("The connection to the server is lost")).toBeHidden();
+});
+
+test("a run or a page that doesn't exist says so", async ({ page, expectedLogs }) => {
+  expectedLogs.push(/404/);
+  await visit(page, "/workflows/gone/runs/1");
+  await expect(page.getByRole("alert")).toContainText("Not found");
+  await expectAccessible(page);
+  await visit(page, "/nowhere");
+  await expect(page.getByText("There is no page at this address")).toBeVisible();
+});
+
+test("the monitor fits a phone", async ({ page, millrace, backend }) => {
+  const [run] = await failOrders(millrace, backend, ["A-".repeat(60)]);
+  await page.setViewportSize({ width: 360, height: 740 });
+  for (const address of ["/", "/runs", orderPage(run), `${orderPage(run)}?tab=timeline`]) {
+    await visit(page, address);
+    const overflowing = page.locator("html, main, .page-body, .run-side");
+    const spill = await overflowing.evaluateAll((all) => all.map((it) => it.scrollWidth - it.clientWidth));
+    expect(Math.max(...spill), address).toBe(0);
+    await expectAccessible(page);
+  }
+});
