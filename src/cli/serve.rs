@@ -72,7 +72,7 @@ pub struct Args {
     no_auth: bool,
 }
 
-fn duration(text: &str) -> Result<Duration> {
+pub fn duration(text: &str) -> Result<Duration> {
     let duration = text.parse::<SignedDuration>().ok().and_then(|duration| duration.try_into().ok());
     duration.context("expected a duration such as 15s, 5m or 1h30m")
 }

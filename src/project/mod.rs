@@ -1,6 +1,7 @@
 //! Logic Apps project folders: reading one, publishing it, and following its changes.
 
 mod folder;
+mod publish;
 pub mod transfer;
 mod watch;
 
@@ -13,6 +14,7 @@ use wdl::{HostSettings, Json, Problem};
 pub use folder::{Contents, read_folder};
 pub use watch::serve;
 
+pub const WORKFLOW: &str = "workflow.json";
 pub const HOST: &str = "host.json";
 pub const PARAMETERS: &str = "parameters.json";
 pub const CONNECTIONS: &str = "connections.json";

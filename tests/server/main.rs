@@ -1,6 +1,7 @@
 //! Tests of the real binary, from outside.
 
 mod access;
+mod commands;
 mod deployments;
 mod drafts;
 mod harness;

@@ -1,0 +1,137 @@
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use api::project::FileProblems;
+use serde_json::json;
+use wdl::{Problem, Severity};
+
+use super::needs::CHILD_NOT_RUNNABLE;
+use crate::cli::input;
+use crate::cli::output::{counted, problem_line};
+
+/// What was found in one file or one project.
+pub struct Report {
+    pub definitions: Vec<Definition>,
+    /// A project's other files, whose problems bear on each of its definitions.
+    pub settings: Vec<FileProblems>,
+}
+
+pub struct Definition {
+    pub file: String,
+    pub name: String,
+    pub problems: Vec<Problem>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Runnable,
+    /// Runnable itself, but it calls a workflow that isn't.
+    Blocked,
+    NotRunnable,
+    Invalid,
+}
+
+impl Report {
+    pub fn unreadable(path: &Path, problem: Problem) -> Self {
+        let (file, name) = (path.display().to_string(), input::default_name(path));
+        Self { definitions: vec![Definition { file, name, problems: vec![problem] }], settings: Vec::new() }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        self.definitions.iter().all(|definition| self.verdict(definition) != Verdict::Invalid)
+    }
+
+    fn settings_problems(&self) -> impl Iterator<Item = (&String, &Problem)> {
+        self.settings.iter().flat_map(|found| found.problems.iter().map(|problem| (&found.file, problem)))
+    }
+
+    fn problems_of<'a>(&'a self, definition: &'a Definition) -> impl Iterator<Item = (&'a String, &'a Problem)> {
+        definition.problems.iter().map(|problem| (&definition.file, problem)).chain(self.settings_problems())
+    }
+
+    fn verdict(&self, definition: &Definition) -> Verdict {
+        match self.problems_of(definition).map(|(_, problem)| problem.severity).min() {
+            Some(Severity::Error) => Verdict::Invalid,
+            Some(Severity::Unsupported) => Verdict::NotRunnable,
+            _ if definition.problems.iter().any(|problem| problem.code == CHILD_NOT_RUNNABLE) => Verdict::Blocked,
+            _ => Verdict::Runnable,
+        }
+    }
+}
+
+fn definitions(reports: &[Report]) -> impl Iterator<Item = (&Report, &Definition)> {
+    reports.iter().flat_map(|report| report.definitions.iter().map(move |definition| (report, definition)))
+}
+
+pub fn json_lines(reports: &[Report]) -> Vec<String> {
+    let with_file = |(file, problem): (&String, &Problem)| {
+        let mut problem = json!(problem);
+        problem["file"] = json!(file);
+        problem
+    };
+    let line = |(report, definition): (&Report, &Definition)| {
+        let verdict = report.verdict(definition);
+        json!({
+            "file": definition.file,
+            "name": definition.name,
+            "valid": verdict != Verdict::Invalid,
+            "runnable": matches!(verdict, Verdict::Runnable | Verdict::Blocked),
+            "problems": report.problems_of(definition).map(with_file).collect::<Vec<_>>(),
+        })
+    };
+    definitions(reports).map(|found| line(found).to_string()).collect()
+}
+
+pub fn text(reports: &[Report]) -> Vec<String> {
+    let sections = [problems(reports), verdicts(reports), missing(reports), vec![totals(reports)]];
+    let sections: Vec<_> = sections.into_iter().filter(|lines| !lines.is_empty()).collect();
+    sections.join(&String::new())
+}
+
+fn problems(reports: &[Report]) -> Vec<String> {
+    let own = definitions(reports).flat_map(|(_, it)| it.problems.iter().map(|problem| (&it.file, problem)));
+    let all = reports.iter().flat_map(Report::settings_problems).chain(own);
+    all.map(|(file, problem)| problem_line(file, problem)).collect()
+}
+
+fn verdicts(reports: &[Report]) -> Vec<String> {
+    let line = |(report, definition): (&Report, &Definition)| {
+        let verdict = match report.verdict(definition) {
+            Verdict::Runnable => "runnable",
+            Verdict::Blocked => "needs a child",
+            Verdict::NotRunnable => "not runnable",
+            Verdict::Invalid => "invalid",
+        };
+        format!("{verdict:<14} {}", definition.name)
+    };
+    definitions(reports).map(line).collect()
+}
+
+/// Each thing that Millrace lacks, with the workflows that use it, the most used first.
+fn missing(reports: &[Report]) -> Vec<String> {
+    let mut users: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+    for (_, definition) in definitions(reports) {
+        for problem in definition.problems.iter().filter(|problem| problem.severity == Severity::Unsupported) {
+            let lack = problem.message.replace(&format!(" '{}' ", problem.action.as_deref().unwrap_or_default()), " ");
+            let lack = lack.trim_start_matches("Millrace can't run the ").trim_end_matches(" yet.");
+            users.entry(lack.to_owned()).or_default().insert(&definition.name);
+        }
+    }
+    let mut users = Vec::from_iter(users);
+    users.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
+    let heading = (!users.is_empty()).then(|| "Missing from Millrace:".to_owned());
+    let lines = users.into_iter().map(|(lack, names)| format!("  {lack}: {}", Vec::from_iter(names).join(", ")));
+    heading.into_iter().chain(lines).collect()
+}
+
+fn totals(reports: &[Report]) -> String {
+    let verdicts: Vec<_> = definitions(reports).map(|(report, definition)| report.verdict(definition)).collect();
+    let count = |verdict| verdicts.iter().filter(|found| **found == verdict).count();
+    format!(
+        "{}: {} will run, {} valid but can't run yet, {} invalid.",
+        counted(verdicts.len(), "workflow"),
+        count(Verdict::Runnable),
+        count(Verdict::NotRunnable) + count(Verdict::Blocked),
+        count(Verdict::Invalid),
+    )
+}
