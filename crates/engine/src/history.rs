@@ -1,5 +1,6 @@
 //! Reading a run's past. It is the same fold that rebuilds a run, told to forget nothing.
 
+use std::collections::hash_map;
 use std::sync::Arc;
 
 use expr::{Compiled, Text};
@@ -245,9 +246,9 @@ impl Engine {
 
     async fn fetch(&self, hashes: Vec<BlobHash>, blobs: &mut Blobs) -> Result<()> {
         for hash in hashes {
-            if !blobs.contains_key(&hash) {
+            if let hash_map::Entry::Vacant(place) = blobs.entry(hash) {
                 let blob = self.store().blob(&hash).await?.ok_or_else(|| Error::damaged("a large value is missing"))?;
-                blobs.insert(hash, decompress(&blob.data)?.into());
+                place.insert(decompress(&blob.data)?.into());
             }
         }
         Ok(())

@@ -116,6 +116,8 @@ pub struct Start {
     pub caller: Caller,
     /// How many parent runs are above this one.
     pub depth: u32,
+    /// A run of a draft, or one that such a run started.
+    pub is_test: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -79,6 +79,7 @@ impl Decoder<'_, '_> {
             scheduled_at: self.optional(Self::time)?,
             tracking_id: self.optional(Self::text)?,
             depth: self.input.unsigned()?,
+            is_test: self.input.flag()?,
             caller: match self.input.byte()? {
                 0 => Caller::Nobody,
                 1 => Caller::Connected,

@@ -55,6 +55,7 @@ impl Encoder<'_> {
         let program = self.program;
         self.text(&program.plan.triggers[start.trigger].name).time(start.at).optional(start.scheduled_at, Self::time);
         self.optional(start.tracking_id.as_deref(), Self::text).out().unsigned(start.depth.into());
+        self.tag(start.is_test.into());
         match start.caller {
             Caller::Nobody => self.tag(0),
             Caller::Connected => self.tag(1),

@@ -99,7 +99,8 @@ impl Engine {
             return Err(Error::Draining);
         }
         let Prepared { row, history, version, resumption } = self.prepare_resubmit(run, request).await?;
-        let start = Start { caller: Caller::Nobody, depth: 0, ..history.start().clone() };
+        let start =
+            Start { caller: Caller::Nobody, depth: 0, is_test: version.number.is_none(), ..history.start().clone() };
         let new_run = NewRun {
             resubmission: Some(resubmission(
                 &row,

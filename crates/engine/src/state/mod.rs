@@ -1,27 +1,26 @@
 //! A run's state: the fold of its records. Folding evaluates nothing, so it gives the same state every time.
 
 mod causes;
+mod frame;
 mod scope;
 mod snapshot;
 mod variable;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use expr::Value;
 use foldhash::HashMap;
-use jiff::Timestamp;
 use store::RunId;
 use wdl::Status;
 use wdl::plan::{ActionId, BlockId, ROOT, Step};
 
+pub use frame::{Frame, Iterations, Slot};
 pub use scope::{Scope, overall_status};
 pub use variable::Variable;
 
-use crate::operation::Fault;
 use crate::program::{Answers, Program};
 use crate::record::{
-    Answer, Began, CallStep, Ended, Finish, Inheritance, IterationMark, Opening, Payload, Place, Record, Start,
+    Answer, CallStep, Ended, Finish, Inheritance, IterationMark, Opening, Payload, Place, Record, Start,
 };
 use crate::{Error, Result, Version};
 
@@ -48,31 +47,6 @@ pub enum Memory {
     /// Only what the rest of the run can still read, so that a long loop doesn't grow.
     Working,
     Everything,
-}
-
-/// The actions of the top level or of one iteration, with those of the scopes and branches in it.
-#[derive(Debug, Default)]
-pub struct Frame {
-    slots: Vec<Slot>,
-    pub started_at: Option<Timestamp>,
-    pub ended_at: Option<Timestamp>,
-}
-
-#[derive(Debug, Default)]
-pub struct Slot {
-    pub began: Option<Arc<Began>>,
-    pub steps: Vec<CallStep>,
-    pub iterations: Option<Box<Iterations>>,
-    pub ended: Option<Arc<Ended>>,
-}
-
-#[derive(Debug, Default)]
-pub struct Iterations {
-    /// None for an iteration that has yet to begin. After a resume there can be gaps, whose frames hold reused results.
-    pub statuses: Vec<Option<Status>>,
-    pub frames: BTreeMap<u32, Frame>,
-    pub running: u32,
-    pub first_unstarted: u32,
 }
 
 /// One execution of a block. The indexes are those of its actions.
@@ -263,92 +237,5 @@ impl State {
             }
         };
         Some(Answer { too_deep: self.too_deep, ..answer })
-    }
-}
-
-impl Frame {
-    fn with_slots(slots: usize) -> Self {
-        Self { slots: std::iter::repeat_with(Slot::default).take(slots).collect(), ..Self::default() }
-    }
-}
-
-impl Slot {
-    /// Running from its beginning to its end, and none before.
-    pub fn status(&self) -> Option<Status> {
-        self.ended.as_ref().map(|ended| ended.status).or(self.began.as_ref().map(|_| Status::Running))
-    }
-
-    pub fn is_active(&self) -> bool {
-        self.status() == Some(Status::Running)
-    }
-
-    pub fn opening(&self) -> Option<&Opening> {
-        self.began.as_ref().map(|began| &began.opening)
-    }
-
-    pub fn started_at(&self) -> Option<Timestamp> {
-        self.began.as_ref().map(|began| began.at).or(self.ended.as_ref().map(|ended| ended.at))
-    }
-
-    pub fn inputs(&self) -> Option<&Payload> {
-        self.began.as_ref().and_then(|began| began.inputs.as_ref()).or_else(|| self.ended.as_ref()?.inputs.as_ref())
-    }
-
-    pub fn outputs(&self) -> Option<&Payload> {
-        self.ended.as_ref()?.outputs.as_ref()
-    }
-
-    pub fn error(&self) -> Option<&Fault> {
-        self.ended.as_ref()?.error.as_ref()
-    }
-
-    /// The child run of its last try.
-    pub fn child(&self) -> Option<RunId> {
-        if let CallStep::Child { run, .. } = self.steps.last()? { Some(*run) } else { None }
-    }
-
-    /// When a delay, a back-off or the pause between two polls is over.
-    pub fn wakes_at(&self) -> Option<Timestamp> {
-        match (self.opening().filter(|_| self.is_active())?, self.steps.last()) {
-            (Opening::Delay(at), _) | (_, Some(CallStep::Pending { at, .. })) => Some(*at),
-            (_, Some(CallStep::Failed(attempt))) => Some(attempt.retry_at),
-            _ => None,
-        }
-    }
-
-    /// Why an active action isn't moving. Free of times, so that runs can be grouped by it.
-    pub fn waiting_for(&self, name: &str) -> Option<String> {
-        Some(match (self.opening().filter(|_| self.is_active())?, self.steps.last()) {
-            (Opening::Delay(_), _) => format!("the delay of {name}"),
-            (_, Some(CallStep::Failed(_))) => format!("a retry of {name}"),
-            (_, Some(CallStep::Pending { .. })) => format!("the back end to finish {name}"),
-            (_, Some(CallStep::Subscribed(_))) => format!("a callback to {name}"),
-            (_, Some(CallStep::Child { workflow, .. })) => format!("the child workflow {workflow}"),
-            _ => return None,
-        })
-    }
-}
-
-impl Iterations {
-    pub fn status(&self, index: u32) -> Option<Status> {
-        self.statuses.get(index as usize).copied().flatten()
-    }
-
-    /// The failed iterations whose frames are known.
-    pub fn failed(&self) -> impl Iterator<Item = u32> {
-        self.frames.keys().copied().filter(|index| self.status(*index).is_some_and(Status::is_failure))
-    }
-
-    fn set_status(&mut self, index: u32, status: Option<Status>) {
-        let position = index as usize;
-        if self.statuses.len() <= position {
-            self.statuses.resize(position + 1, None);
-        }
-        let before = std::mem::replace(&mut self.statuses[position], status);
-        self.running += u32::from(status == Some(Status::Running));
-        self.running -= u32::from(before == Some(Status::Running));
-        while self.status(self.first_unstarted).is_some() {
-            self.first_unstarted += 1;
-        }
     }
 }

@@ -101,16 +101,15 @@ impl Engine {
         let accepted = || Event::ChildAnswered(place.clone(), Answer::bare(202));
         let started = |run| Event::ChildStarted { place: place.clone(), run, workflow: workflow.name.clone() };
 
-        let depth = parent.start.depth + 1;
+        let nested = |start| Start { depth: parent.start.depth + 1, is_test: parent.start.is_test, ..start };
         let start = match self.starts(
             &workflow.version,
             firing(parent, action, &workflow, call)?,
             call.inputs.secrecy.carried(),
         ) {
-            Ok(Starts::One(start)) => Start { depth, ..start },
+            Ok(Starts::One(start)) => nested(start),
             Ok(Starts::Split(starts)) => {
-                let writes =
-                    starts.into_iter().map(|start| self.queue(new_run(Start { depth, ..start }), Refusable::No));
+                let writes = starts.into_iter().map(|start| self.queue(new_run(nested(start)), Refusable::No));
                 return Ok(ChildStart::Stored { writes: writes.collect(), news: vec![accepted()] });
             }
             Err(no_run) if no_run.status == Status::Skipped => {

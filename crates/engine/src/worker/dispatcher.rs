@@ -7,7 +7,8 @@ use store::{Author, Cause, Claim, Commit, Ending, JournalSpan, RunState, RunWrit
 use tokio::sync::Semaphore;
 use wdl::Status;
 
-use super::runner::{Journal, Runner};
+use super::recorder::Recorder;
+use super::runner::Runner;
 use super::{Busy, Engine, Phase, locked, now};
 use crate::sequencer::Sequencer;
 use crate::state::{Memory, State};
@@ -73,10 +74,10 @@ async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
     let entries = engine.store().journal(claim.run, JournalSpan::SinceSnapshot).await?;
     let (reading, blobs) = engine.read_whole(&entries, &version).await?;
     let state = State::fold(claim.run, version.clone(), &reading.records, Memory::Working)?;
-    let journal =
-        Journal::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
+    let recorder =
+        Recorder::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
     let caller = locked(&engine.shared.callers).remove(&claim.run);
-    Ok(Runner::new(engine.busy(), Sequencer::resume(state, engine.settings(), now()), Some(journal), caller))
+    Ok(Runner::new(engine.busy(), Sequencer::resume(state, engine.settings(), now()), Some(recorder), caller))
 }
 
 /// A run that can't be read would otherwise hold its slot for ever, unseen.

@@ -203,6 +203,7 @@ impl Engine {
                 _ => Caller::Nobody,
             },
             depth: 0,
+            is_test: version.number.is_none(),
         }
     }
 

@@ -6,7 +6,8 @@ use store::{Author, CallingAction, Commit, Committed, Resubmission, RunId, RunSt
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 use wdl::plan::{Kind, TriggerSource};
 
-use super::runner::{Journal, Runner};
+use super::recorder::Recorder;
+use super::runner::Runner;
 use super::{Engine, Fired, Started, locked, now};
 use crate::catalog::max_runs;
 use crate::journal::{Writer, encode_signal};
@@ -61,7 +62,7 @@ pub(super) fn creation(version: &Version, start: &Start) -> store::NewRun {
         scheduled_at: start.scheduled_at,
         started_at: start.at,
         tracking_id: start.tracking_id.as_deref().map(str::to_owned),
-        is_test: version.number.is_none(),
+        is_test: start.is_test,
         caller: None,
         resubmission: None,
     }
@@ -85,7 +86,7 @@ impl Engine {
             },
         };
         let author = Author::Creator(Box::new(store::NewRun { caller, resubmission, ..creation(&version, start) }));
-        Journal::new(Writer::new(version.clone(), self.keyring().clone()), author).write(
+        Recorder::new(Writer::new(version.clone(), self.keyring().clone()), author).write(
             id,
             &version,
             &records,
@@ -110,12 +111,12 @@ impl Engine {
             }
             limit => {
                 let slot = limit.map(|limit| self.stateless_slot(&version, start.trigger, limit)).transpose()?;
-                let journal = workflow.keeps_history.then(|| {
+                let recorder = workflow.keeps_history.then(|| {
                     let author = Author::Creator(Box::new(creation(&version, &start)));
-                    Journal::new(Writer::new(version.clone(), self.keyring().clone()), author)
+                    Recorder::new(Writer::new(version.clone(), self.keyring().clone()), author)
                 });
                 let sequencer = Sequencer::start(started.run, version, start, self.settings());
-                let runner = Runner::new(self.busy(), sequencer, journal, caller);
+                let runner = Runner::new(self.busy(), sequencer, recorder, caller);
                 match slot {
                     None => runner.begin(trigger).await?,
                     Some(slot) => self.begin_in_turn(runner, trigger, slot).await?,

@@ -5,6 +5,7 @@ mod dispatcher;
 mod firing;
 mod jobs;
 mod launch;
+mod recorder;
 mod runner;
 mod trigger_scope;
 

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use expr::Value;
-use store::{Author, Commit, Committed, Ending, Fence, RunId, RunState, RunWrite, SignalId, TriggerWrite};
+use store::{Commit, Committed, Ending, RunState, SignalId, TriggerWrite};
 use tokio::sync::{Notify, oneshot};
 use wdl::Status;
 use wdl::plan::Kind;
 
 use super::children::{ChildStart, StatelessChild};
 use super::jobs::Jobs;
+use super::recorder::Recorder;
 use super::{Busy, Callback, Phase, locked, now};
-use crate::journal::{Writer, decode_signal, encode_signal};
+use crate::Result;
+use crate::journal::{decode_signal, encode_signal};
 use crate::record::{Answer, Caller, Record, Signal};
 use crate::sequencer::{Effect, Event, Sequencer, after};
-use crate::{Result, Version};
 
 /// How many steps a run takes before it commits and lets others have the thread.
 const SLICE: usize = 4096;
@@ -27,19 +27,13 @@ pub struct Runner {
     engine: Busy,
     sequencer: Sequencer,
     /// Absent for a run that keeps no history.
-    journal: Option<Journal>,
+    recorder: Option<Recorder>,
     caller: Option<oneshot::Sender<Answer>>,
     jobs: Jobs,
     mailbox: Option<Arc<Notify>>,
     consumed: Vec<SignalId>,
     /// It has waited in memory for a signal, and none came.
     waited_in_vain: bool,
-}
-
-pub struct Journal {
-    writer: Writer,
-    author: Author,
-    waiting_for: Option<String>,
 }
 
 /// One turn's commit, and what may be done once it is on disk.
@@ -51,32 +45,11 @@ struct Turn {
     leaves_memory: bool,
 }
 
-impl Journal {
-    pub fn new(writer: Writer, author: Author) -> Self {
-        Self { writer, author, waiting_for: None }
-    }
-
-    pub fn write(&mut self, run: RunId, version: &Version, records: &[Record], state: Option<RunState>) -> RunWrite {
-        let mut blobs = Vec::new();
-        let entries = (!records.is_empty()).then(|| self.writer.entry(records, &mut blobs)).into_iter().collect();
-        let fence = if let Author::Owner(fence) = self.author { fence } else { Fence::default() };
-        let author = std::mem::replace(&mut self.author, Author::Owner(fence));
-        let tracked = records.iter().flat_map(tracked_values).collect();
-        RunWrite { run, workflow: version.workflow, author, entries, blobs, tracked, consumed: Vec::new(), state }
-    }
-}
-
-fn tracked_values(record: &Record) -> impl Iterator<Item = String> {
-    let tracked = if let Record::Ended(ended) = record { ended.tracked.as_ref() } else { None };
-    let properties = tracked.filter(|tracked| !tracked.is_hidden()).and_then(|tracked| tracked.value.as_object());
-    properties.into_iter().flat_map(expr::Object::iter).map(|(_, value)| Value::to_text(value).into_owned())
-}
-
 impl Runner {
     pub fn new(
         engine: Busy,
         mut sequencer: Sequencer,
-        journal: Option<Journal>,
+        recorder: Option<Recorder>,
         caller: Option<oneshot::Sender<Answer>>,
     ) -> Self {
         let (run, version) = (sequencer.state().run, &sequencer.state().version);
@@ -89,7 +62,7 @@ impl Runner {
             }));
         }
         let (jobs, consumed) = (Jobs::default(), Vec::new());
-        Self { engine, sequencer, journal, caller, jobs, mailbox: None, consumed, waited_in_vain: false }
+        Self { engine, sequencer, recorder, caller, jobs, mailbox: None, consumed, waited_in_vain: false }
     }
 
     /// Takes a new run through its first commit, and leaves the rest to a task of its own.
@@ -192,7 +165,7 @@ impl Runner {
                 signal(parent, Signal::ChildAnswered { child: state.run, answer })
             }
             (Effect::CallChild(place, call), _) => {
-                match self.engine.start_child(state, self.journal.is_some(), place, call).await {
+                match self.engine.start_child(state, self.recorder.is_some(), place, call).await {
                     ChildStart::Stateless(child) => turn.stateless_children.push(child),
                     ChildStart::Stored { writes, news } => {
                         turn.commit.runs.extend(writes);
@@ -206,7 +179,7 @@ impl Runner {
 
     /// Whether the run could go on elsewhere with nobody the worse for it.
     fn is_movable(&self) -> bool {
-        self.journal.is_some() && self.caller.is_none() && self.sequencer.state().program().plan.kind == Kind::Stateful
+        self.recorder.is_some() && self.caller.is_none() && self.sequencer.state().program().plan.kind == Kind::Stateful
     }
 
     fn is_handing_over(&self) -> bool {
@@ -219,7 +192,7 @@ impl Runner {
             let (status, started_at, cause) = (finish.status, state.start.at, state.cause_summary());
             return Some(RunState::Ended(Ending { status, started_at, ended_at: finish.at, cause }));
         }
-        let journal = self.journal.as_ref()?;
+        let recorder = self.recorder.as_ref()?;
         let (waiting_for, wake_at) = (self.sequencer.waiting_for(), self.sequencer.wakes_at());
         if self.is_handing_over() && self.jobs.is_empty() {
             return Some(RunState::Released { wake_at: now(), waiting_for });
@@ -230,13 +203,13 @@ impl Runner {
         if is_free && waiting_for.is_some() && waits_long {
             return Some(RunState::Released { wake_at, waiting_for });
         }
-        let is_news = matches!(journal.author, Author::Creator(_)) || journal.waiting_for != waiting_for;
+        let is_news = recorder.is_news(waiting_for.as_deref());
         is_news.then_some(RunState::Held { worker: self.engine.shared.worker, waiting_for })
     }
 
     async fn add_own_write(&mut self, turn: &mut Turn, records: &[Record], next: Option<RunState>) {
         let state = self.sequencer.state();
-        let Some(journal) = &mut self.journal else {
+        let Some(recorder) = &mut self.recorder else {
             if let Some(RunState::Ended(ending)) = &next {
                 self.engine.note_stateless_end(&state.version, ending);
             }
@@ -245,14 +218,9 @@ impl Runner {
         if records.is_empty() && next.is_none() && self.consumed.is_empty() {
             return;
         }
-        if let Some(RunState::Held { waiting_for, .. }) = &next {
-            journal.waiting_for.clone_from(waiting_for);
-        }
-        let mut write = journal.write(state.run, &state.version, records, next);
+        let mut write = recorder.write(state.run, &state.version, records, next);
         write.consumed = std::mem::take(&mut self.consumed);
-        if state.finish.is_none() && journal.writer.wants_snapshot() {
-            write.entries.push(journal.writer.snapshot(&state.snapshot(), &mut write.blobs));
-        }
+        recorder.snapshot_if_due(state, &mut write);
         turn.commit.runs.push(write);
 
         // Those that it no longer waits for, such as a child that has answered and goes on.

@@ -125,6 +125,18 @@ async fn a_parent_that_has_left_memory_gets_its_childs_answer() {
 }
 
 #[tokio::test]
+async fn a_draft_runs_as_a_test_and_so_do_its_children() {
+    let fixture = Fixture::new().await;
+    fixture.publish("child", &workflow(json!({"Reply": respond(1)}))).await;
+    let draft = workflow(json!({"Call": call_child("child")})).to_string();
+    let firing = engine::Firing { outputs: expr::Object::default().into(), ..Default::default() };
+    let run = fixture.ended(fixture.engine.test("unpublished", &draft, "admin", firing).await.unwrap()).await;
+    assert_eq!((run.status, run.is_test, run.version_number), (Succeeded, true, None));
+    assert!(fixture.ended(fixture.action(run.id, "Call", &[]).await.children[0].0).await.is_test);
+    assert!(fixture.engine.workflow("unpublished").is_none());
+}
+
+#[tokio::test]
 async fn children_nest_in_every_pairing() {
     let fixture = Fixture::new().await;
     let adding = |child| workflow(chain(json!({"Call": call_child(child), "Reply": respond("@add(body('Call'), 1)")})));

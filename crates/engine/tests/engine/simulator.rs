@@ -75,7 +75,17 @@ impl Simulator {
     pub fn start(&self) -> Start {
         let outputs = Payload::clear(Value::object([("body", "order".into())]));
         let caller = Caller::Connected;
-        Start { trigger: 0, at: self.now, scheduled_at: None, outputs, raw: None, tracking_id: None, caller, depth: 0 }
+        Start {
+            trigger: 0,
+            at: self.now,
+            scheduled_at: None,
+            outputs,
+            raw: None,
+            tracking_id: None,
+            caller,
+            depth: 0,
+            is_test: false,
+        }
     }
 
     pub fn play(mut self) -> Self {
