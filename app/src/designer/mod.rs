@@ -109,6 +109,7 @@ fn follow_environment(name: StoredValue<String>, others: Memo<Vec<String>>) -> M
             host: host.unwrap_or_default(),
             workflows: Some([others.get(), vec![name.get_value()]].concat()),
             parameters: settings.map(|settings| settings.parameters.clone()),
+            time_zones: None,
         }
     })
 }

@@ -164,7 +164,12 @@ impl Registry {
 
 pub(super) fn environment(settings: &Settings, workflows: Vec<String>) -> Environment {
     let parameters = settings.configuration.parameters.keys().cloned().collect();
-    Environment { host: (*settings.host).clone(), workflows: Some(workflows), parameters: Some(parameters) }
+    Environment {
+        host: (*settings.host).clone(),
+        workflows: Some(workflows),
+        parameters: Some(parameters),
+        time_zones: Some(expr::time::zone_names()),
+    }
 }
 
 impl Engine {

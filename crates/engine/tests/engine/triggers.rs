@@ -187,6 +187,19 @@ async fn a_trigger_that_cannot_fire_says_why_and_moves_on() {
 }
 
 #[tokio::test]
+async fn an_unknown_time_zone_is_refused_on_saving() {
+    let engine = Fixture::new().await.engine;
+    let problems = |zone: &str| {
+        let trigger = with(every("Recurrence", "Day"), "recurrence/timeZone", json!(zone));
+        engine.validate(&triggered_by(trigger, compose(1)).to_string()).problems
+    };
+    for zone in ["UTC", "gmt standard time", "Europe/Paris"] {
+        assert_eq!(problems(zone), []);
+    }
+    assert!(problems("Tokio Standard Time")[0].message.ends_with("Did you mean 'Tokyo Standard Time'?"));
+}
+
+#[tokio::test]
 async fn a_recurrence_that_evaluates_to_nonsense_is_in_the_history() {
     let trigger = with(every("Recurrence", "Day"), "recurrence/timeZone", json!("@concat('Ma', 'rs')"));
     let miss = Fixture::with_trigger(trigger, compose(1)).await.misses(1).await.remove(0);

@@ -11,7 +11,7 @@ mod zones;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Span, Timestamp};
-pub use zones::zone;
+pub use zones::{zone, zone_names};
 
 use crate::Error;
 use crate::culture::Culture;

@@ -12,12 +12,26 @@ use crate::error::{Result, fail, quoted};
 const RETIRED: [(&str, &str); 2] =
     [("Kamchatka Standard Time", "Asia/Kamchatka"), ("Mid-Atlantic Standard Time", "Etc/GMT+2")];
 
+static RULES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
+
 /// The zone with this Windows or IANA name, in any letter case. The host's own zone files play no part.
 pub fn zone(name: &str) -> Option<TimeZone> {
-    static RULES: LazyLock<TimeZoneDatabase> = LazyLock::new(TimeZoneDatabase::bundled);
-    let current = include_str!("../../data/zones.tsv").lines().filter_map(|line| line.split_once('\t'));
-    let windows = current.chain(RETIRED).find(|(known, _)| known.eq_ignore_ascii_case(name));
+    let windows = windows_zones().find(|(known, _)| known.eq_ignore_ascii_case(name));
     RULES.get(windows.map_or(name, |(_, iana)| iana)).ok().filter(|zone| !zone.is_unknown())
+}
+
+/// Every name that [`zone`] knows.
+pub fn zone_names() -> &'static [String] {
+    static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+        let windows = windows_zones().map(|(name, _)| name.to_owned());
+        windows.chain(RULES.available().map(|name| name.to_string())).collect()
+    });
+    &NAMES
+}
+
+/// Each Windows name with its IANA name.
+fn windows_zones() -> impl Iterator<Item = (&'static str, &'static str)> {
+    include_str!("../../data/zones.tsv").lines().filter_map(|line| line.split_once('\t')).chain(RETIRED)
 }
 
 fn required(name: &str) -> Result<TimeZone> {

@@ -26,6 +26,8 @@ pub struct Environment {
     pub workflows: Option<Vec<String>>,
     /// The parameters that the project gives values to. If they aren't known, a missing value is only warned of.
     pub parameters: Option<Vec<String>>,
+    /// The names of the time zones, which this crate has no table of. If they aren't known, any name passes.
+    pub time_zones: Option<&'static [String]>,
 }
 
 #[derive(Debug, Clone)]

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use super::Checker;
 use super::fields::settled;
-use crate::Recurrence;
 use crate::catalogue::{Entry, Role};
 use crate::outline::Node;
+use crate::place::Place;
 use crate::plan::Trigger;
+use crate::{Recurrence, suggestion};
 
 impl Checker<'_> {
     pub(super) fn check_triggers(&mut self) {
@@ -39,6 +40,17 @@ impl Checker<'_> {
         let stand_ins = [("frequency", "Second".into()), ("interval", 1.into())];
         if let Err(message) = Recurrence::from_value(&settled(&recurrence, &stand_ins)) {
             self.error(&recurrence, "InvalidRecurrence", message);
+        }
+        self.check_time_zone(&recurrence.get("timeZone"));
+    }
+
+    fn check_time_zone(&mut self, zone: &Place) {
+        let written = zone.text().filter(|name| !name.is_empty() && !zone.holds_expression());
+        if let (Some(name), Some(known)) = (written, self.environment.time_zones)
+            && !known.iter().any(|known| known.eq_ignore_ascii_case(name))
+        {
+            let nearest = suggestion(name, known.iter().map(String::as_str));
+            self.error(zone, "InvalidRecurrence", format!("'{name}' is not a time zone.{nearest}"));
         }
     }
 
