@@ -24,7 +24,7 @@ CREATE TABLE run_totals (
     failed_action  TEXT NOT NULL,    -- empty for none, like error_code
     error_code     TEXT NOT NULL,
     runs           INTEGER NOT NULL,
-    total_duration INTEGER NOT NULL,
+    total_duration REAL NOT NULL,    -- a million long waits would overflow an integer
     max_duration   INTEGER NOT NULL,
     last_run_id    INTEGER NOT NULL,
     PRIMARY KEY (workflow_id, grain, period_start, version_id, status, kind, failed_action, error_code)
@@ -41,3 +41,6 @@ CREATE INDEX open_run_text_by_run ON open_run_text (run_id);
 -- The rowid is the run's id. A run with no tracking id, tracked property or error has no row.
 CREATE VIRTUAL TABLE run_search
     USING fts5 (text, facets, tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0);
+
+-- Removes a pruned run's entries at once. Otherwise the index would grow with each removal, until a later merge.
+INSERT INTO run_search (run_search, rank) VALUES ('secure-delete', 1);

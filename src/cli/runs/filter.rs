@@ -12,6 +12,7 @@ pub struct FilterArgs {
     /// Running or waiting
     #[arg(long)]
     open: bool,
+    /// The workflow's name
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
     /// The version that the run began on; needs --workflow

@@ -108,7 +108,7 @@ async fn each_run_has_its_own_outcome() {
     let open = server.invoke("reminder", &json!({})).await.run();
     let selection = ["0000000000001", &runs[0], &open, &open];
     let cases = [
-        ("/runs/resubmit", json!({"runs": selection, "version": "7"}), ["WorkflowVersionNotFound", "StillOpen"]),
+        ("/runs/resubmit", json!({"runs": selection, "version": "7"}), ["NoSuchVersion", "StillOpen"]),
         ("/runs/dismiss", json!({"runs": selection}), ["Done", "NotAFailure"]),
         ("/runs/cancel", json!({"runs": selection}), ["AlreadyEnded", "Done"]),
     ];

@@ -1,8 +1,10 @@
 mod calling_triggers;
+mod bulk;
 mod fixture;
 mod generated;
 mod publishing;
 mod resubmit;
+mod retention;
 mod running;
 mod schedules;
 mod simulation;

@@ -24,7 +24,7 @@ async fn count_ended(connection: &mut SqliteConnection, writes: &[&RunWrite]) ->
     let by_minute = format!(
         "SELECT workflow_id, started_at / {minute} * {minute} AS minute, version_id, status,
                 iif(is_test, 'test', 'stored') AS kind, failed_action, error_code,
-                count(*), sum(max(0, ended_at - started_at)), max(max(0, ended_at - started_at)), max(run_id)
+                count(*), total(max(0, ended_at - started_at)), max(max(0, ended_at - started_at)), max(run_id)
          FROM runs WHERE run_id IN (SELECT value FROM json_each(?))
          GROUP BY workflow_id, minute, version_id, status, kind, failed_action, error_code"
     );

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use store::*;
 use wdl::Status;
 
-use crate::fixture::Fixture;
+use crate::fixture::{Fixture, ended};
 use crate::past_runs::{OPERATOR, TOOK, minutes_ago};
 
 const DAY: i64 = 24 * 60;
@@ -129,4 +129,16 @@ async fn waiting_runs_are_grouped_by_their_reason() {
     let groups: Vec<_> = waiting.iter().map(|group| (&*group.waiting_for, group.runs)).collect();
     assert_eq!(groups, [("a webhook", 2), ("a delay", 1)]);
     assert_eq!(waiting[0].oldest_started_at, oldest.time());
+}
+
+#[tokio::test]
+async fn durations_beyond_an_integers_range_still_commit() {
+    let fixture = Fixture::new().await;
+    let mut runs: Vec<RunWrite> = (0..50).map(|_| fixture.new_run(ended(Status::Succeeded))).collect();
+    for run in &mut runs {
+        let Some(RunState::Ended(ending)) = &mut run.state else { unreachable!() };
+        ending.ended_at = Timestamp::MAX;
+    }
+    fixture.store.commit(Commit { runs, ..Commit::default() }.into()).await.unwrap();
+    assert_eq!(last_hour(&fixture, None).await.activity[0].durations.runs, 50);
 }

@@ -72,9 +72,13 @@ async fn the_file_shrinks_while_the_store_is_open() {
         fixture.folder.path().join("millrace.db").metadata().unwrap().len()
     };
     store_with(&fixture, 90, &[blob(1, 3_000_000)]).await;
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut searchable = fixture.past(80);
+    searchable.write.tracked = (0..50).map(|_| (0..1000).map(|_| random.alphanumeric()).collect()).collect();
+    searchable.store().await;
     assert!(size_after_shrinking().await > 3_000_000);
     prune(&fixture, runs_older_than(&fixture, 60)).await;
-    assert!(size_after_shrinking().await < 500_000);
+    assert!(size_after_shrinking().await < 300_000);
 }
 
 #[tokio::test]
