@@ -24,7 +24,7 @@ test("the designer", async ({ page, millrace }) => {
   const header = designer.panel.getByRole("group", { name: /^header/ }).last();
   await header.getByLabel("Name").fill("x-sku");
   await header.getByLabel("Value", { exact: true }).fill("@item()?['");
-  await expect(page.getByRole("option").first()).toContainText("·");
+  await expect(page.getByRole("listbox").getByRole("option").first()).toContainText("·");
   await page.keyboard.press("ArrowDown");
   await save("designer");
 

@@ -6,6 +6,8 @@ use super::stage::Stage;
 use super::{CardState, Decoration, label};
 use crate::widgets::Icon;
 
+const PORT_HINT: &str = "Drag to an action that should run after this one";
+
 #[derive(Clone, Copy)]
 pub struct Slots {
     pub decorate: Option<Callback<String, Decoration>>,
@@ -86,7 +88,7 @@ pub fn card(stage: Stage, slots: Slots, identity: Identity) -> AnyView {
             {slots.badge.map(|badge| badge.run(name.clone()))}
             {is_container.then(|| fold_button(&title, face))}
             {pager.map(|pager| view! { <div class="card-pager">{pager}</div> })}
-            {can_connect.then(|| view! { <span class="card-port" title="Drag to an action that should run after this one"></span> })}
+            {can_connect.then(|| view! { <span class="card-port" title=PORT_HINT></span> })}
         </div>
     }
     .into_any()

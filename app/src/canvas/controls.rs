@@ -16,6 +16,7 @@ const MINIMAP_LEAST: f64 = 36.0;
 #[component]
 pub fn Controls(stage: Stage) -> impl IntoView {
     let zoom = move |factor: f64| stage.viewport.update(|viewport| viewport.zoom_by(factor));
+    let reset_zoom = move |_| zoom(1.0 / stage.viewport.get_untracked().zoom);
     let is_finding = Memo::new(move |_| stage.search.read().is_some());
     let toggle_find = move |_| stage.search.set((!is_finding.get_untracked()).then(String::new));
     view! {
@@ -23,7 +24,7 @@ pub fn Controls(stage: Stage) -> impl IntoView {
             <button class="button" aria-label="Zoom out" title="Zoom out (-)" on:click=move |_| zoom(1.0 / ZOOM_STEP)>
                 <Icon icon=icons::LuMinus />
             </button>
-            <button class="button zoom" title="Zoom to 100%" on:click=move |_| zoom(1.0 / stage.viewport.get_untracked().zoom)>
+            <button class="button zoom" title="Zoom to 100%" on:click=reset_zoom>
                 {move || format!("{}%", (stage.viewport.read().zoom * 100.0).round() as u32)}
             </button>
             <button class="button" aria-label="Zoom in" title="Zoom in (+)" on:click=move |_| zoom(ZOOM_STEP)>
@@ -108,8 +109,10 @@ pub fn Minimap(stage: Stage) -> impl IntoView {
         stage.viewport.update(|viewport| viewport.centre_on(Point::new(x as i32, y as i32)));
     };
     view! {
-        <div class="minimap" hidden=move || !is_needed() style=style node_ref=map on:pointerdown=steer on:pointermove=steer>
-            <svg viewBox=move || format!("0 0 {} {}", size.get().0, size.get().1) preserveAspectRatio="none" aria-hidden="true">
+        <div class="minimap" hidden=move || !is_needed() style=style node_ref=map
+            on:pointerdown=steer on:pointermove=steer>
+            <svg viewBox=move || format!("0 0 {} {}", size.get().0, size.get().1) preserveAspectRatio="none"
+                aria-hidden="true">
                 <path class="minimap-cards" d=cards></path>
                 <path class="minimap-window" d=window></path>
             </svg>

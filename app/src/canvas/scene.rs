@@ -131,7 +131,8 @@ impl Scene {
     pub fn handles(&self) -> AnyView {
         let handles = self.layout.edges.iter().enumerate().map(|(index, edge)| {
             let name = format!("Add an action {}", describe(&self.outline, &self.place(edge)));
-            view! { <button class="edge-handle" tabindex="-1" data-edge=index style=edge.handle.style() aria-label=name></button> }
+            let style = edge.handle.style();
+            view! { <button class="edge-handle" tabindex="-1" data-edge=index style=style aria-label=name></button> }
         });
         let origin = Point::new(self.layout.spine - CARD_WIDTH / 2, MARGIN);
         let vacancy = self.outline.triggers().next().is_none().then(|| {

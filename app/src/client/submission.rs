@@ -27,6 +27,11 @@ impl Submission {
         self.error.get()
     }
 
+    /// The error in words.
+    pub fn refusal(self) -> Signal<Option<String>> {
+        Signal::derive(move || self.error().map(|error| error.to_string()))
+    }
+
     /// `then` runs on success, unless the dialog has gone by then.
     pub fn send(self, request: Request, then: impl FnOnce(Reply) + 'static) {
         if self.pending.get_untracked() {

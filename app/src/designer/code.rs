@@ -29,6 +29,7 @@ pub fn tab(session: Session) -> AnyView {
         };
         problems.iter().map(note).collect_view()
     };
+    let is_sound = move || session.problems.read().is_empty();
     let is_laid_out = move || session.is_read_only || source.read().trim().contains('\n');
     let lay_out = move |_| session.record(session.json.get_untracked().pretty(), None);
     view! {
@@ -40,7 +41,7 @@ pub fn tab(session: Session) -> AnyView {
                 <button class="button small" hidden=is_laid_out on:click=lay_out>"Lay it out in lines"</button>
             </div>
             {editor(session, "Code of the workflow", source, session.unparsed, Callback::new(on_parsed))}
-            <ul class="code-problems" tabindex="0" aria-label="Problems" hidden=move || session.problems.read().is_empty()>{notes}</ul>
+            <ul class="code-problems" tabindex="0" aria-label="Problems" hidden=is_sound>{notes}</ul>
         </div>
     }
     .into_any()
@@ -88,35 +89,47 @@ fn editor(
         let area: web_sys::Element = event_target(&event);
         scroll.set((area.scroll_left().max(0) as usize, area.scroll_top().max(0) as usize));
     };
+    let (numbers, highlighted) = underlay(text, scroll);
+    view! {
+        <div class="code-editor">
+            {numbers}
+            <div>
+                {highlighted}
+                <textarea aria-label=label wrap="off" spellcheck="false" readonly=session.is_read_only prop:value=text
+                    on:input=on_input on:scroll=on_scroll></textarea>
+            </div>
+        </div>
+        {move || fault(unparsed)}
+    }
+    .into_any()
+}
+
+/// The numbers and the highlighted text of the lines in view, moved as the text area has scrolled.
+fn underlay(text: RwSignal<String>, scroll: RwSignal<(usize, usize)>) -> (AnyView, AnyView) {
     let first = Memo::new(move |_| scroll.get().1 / LINE_HEIGHT);
     let lines =
         Memo::new(move |_| text.read().split('\n').skip(first.get()).take(LINES_DRAWN).collect::<Vec<_>>().join("\n"));
     let numbers = move || {
-        (1..=lines.read().split('\n').count()).map(|line| (first.get() + line).to_string() + "\n").collect::<String>()
+        (1..=lines.get().split('\n').count()).map(|line| (first.get() + line).to_string() + "\n").collect::<String>()
     };
-    let offset = move |across: bool| {
-        let (left, top) = scroll.get();
-        format!("translate:-{}px -{}px", if across { left } else { 0 }, top % LINE_HEIGHT)
+    let offset = move |left: usize| format!("translate:-{left}px -{}px", scroll.get().1 % LINE_HEIGHT);
+    let html = move || highlight::json(&lines.get());
+    let numbers = view! { <pre class="line-numbers" aria-hidden="true" style=move || offset(0)>{numbers}</pre> };
+    let style = move || offset(scroll.get().0);
+    (
+        numbers.into_any(),
+        view! { <pre class="highlighted" aria-hidden="true" style=style inner_html=html></pre> }.into_any(),
+    )
+}
+
+fn fault(unparsed: RwSignal<Option<String>>) -> Option<AnyView> {
+    let problem = Json::parse(unparsed.read().as_ref()?).err()?;
+    let line = problem.position.map(|position| format!("Line {}, column {}: ", position.line, position.column));
+    let notice = view! {
+        <p class="notice failed" role="alert">
+            {line} {problem.message} " The canvas keeps the last valid text. "
+            <button class="link" on:click=move |_| unparsed.set(None)>"Go back to that"</button>
+        </p>
     };
-    let fault = move || {
-        let problem = Json::parse(unparsed.read().as_ref()?).err()?;
-        let line = problem.position.map(|position| format!("Line {}, column {}: ", position.line, position.column));
-        Some(view! {
-            <p class="notice failed" role="alert">
-                {line} {problem.message} " The canvas shows the last text that was. "
-                <button class="link" on:click=move |_| unparsed.set(None)>"Go back to that"</button>
-            </p>
-        })
-    };
-    view! {
-        <div class="code-editor">
-            <pre class="line-numbers" aria-hidden="true" style=move || offset(false)>{numbers}</pre>
-            <div>
-                <pre class="highlighted" aria-hidden="true" style=move || offset(true) inner_html=move || highlight::json(&lines.read())></pre>
-                <textarea aria-label=label wrap="off" spellcheck="false" readonly=session.is_read_only prop:value=text on:input=on_input on:scroll=on_scroll></textarea>
-            </div>
-        </div>
-        {fault}
-    }
-    .into_any()
+    Some(notice.into_any())
 }

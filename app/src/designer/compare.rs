@@ -94,8 +94,9 @@ pub(super) fn canvases(old: &Json, new: &Json) -> AnyView {
         Decoration { subtitle: None, state }
     };
     let badge = move |name: String| change(&name).map(Change::pill).into_any();
+    let on_select = move |name| selected.set(Some(name));
     let sides = outlines.clone().map(|outline| {
-        view! { <Canvas outline=Signal::stored(outline) selected on_select=move |name| selected.set(Some(name)) decorate badge /> }
+        view! { <Canvas outline=Signal::stored(outline) selected on_select decorate badge /> }
     });
     let detail = move || {
         let name = selected.get()?;

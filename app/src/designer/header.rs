@@ -18,6 +18,7 @@ pub fn parent() -> (String, String) {
 pub fn header(session: Session) -> AnyView {
     let open = move |modal: Modal| move |_| session.modal.set(Some(modal.clone()));
     let is_disabled = move || session.remote.listed.read().as_ref().is_some_and(|workflow| workflow.is_disabled);
+    let kind = move || if is_stateless(&session.json.get()) { "Stateless" } else { "Stateful" };
     let standing = Memo::new(move |_| standing(session));
     let problem_count = move || match session.problems.read().len() {
         0 => "No problems".to_owned(),
@@ -36,7 +37,7 @@ pub fn header(session: Session) -> AnyView {
     };
     view! {
         <PageHeader title=session.name() parent=parent()>
-            <span class="pill">{move || if is_stateless(&session.json.read()) { "Stateless" } else { "Stateful" }}</span>
+            <span class="pill">{kind}</span>
             <span class=move || format!("pill {}", standing.read().0) role="status">{move || standing.get().1}</span>
             <span class="pill waiting" hidden=move || !is_disabled()>"Disabled"</span>
             <div class="actions">
@@ -72,8 +73,9 @@ fn history_button(
     step: fn(&mut History),
 ) -> AnyView {
     let is_disabled = move || !is_possible(&session.history.read());
+    let on_click = move |_| session.history.update(step);
     view! {
-        <button class="button" aria-label=label title=label disabled=is_disabled on:click=move |_| session.history.update(step)>
+        <button class="button" aria-label=label title=label disabled=is_disabled on:click=on_click>
             <Icon icon />
         </button>
     }

@@ -65,9 +65,11 @@ fn remount(
 
 /// Reads the latest version whenever there is a new one. The editor opens in the browser, where the draft is.
 fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
-    let name = StoredValue::new(name);
-    let is_this = move |workflow: &&Workflow| workflow.name.eq_ignore_ascii_case(&name.read_value());
-    let listed = Memo::new(move |_| workflows.read().iter().find(is_this).cloned());
+    let wanted = name.clone();
+    let listed =
+        Memo::new(move |_| workflows.read().iter().find(|one| one.name.eq_ignore_ascii_case(&wanted)).cloned());
+    // Names ignore letter case, but a draft is kept under just one spelling.
+    let name = StoredValue::new(listed.get_untracked().map_or(name, |workflow| workflow.name));
     let workflow_names =
         Memo::new(move |_| workflows.read().iter().map(|workflow| workflow.name.clone()).collect::<Vec<_>>());
     let environment = follow_environment(name, workflow_names);

@@ -20,8 +20,8 @@ pub fn tab(session: Session) -> AnyView {
             <fieldset class="panel parameters" disabled=session.is_read_only>
                 <p class="dim">
                     "Expressions read these as " <code>"parameters('name')"</code>
-                    ". A value in the project's parameters.json wins over the default. Keep secrets there: a default is \
-                     part of the definition, which anyone who opens this page can read."
+                    ". A value in the project's parameters.json wins over the default. Keep secrets there: a default \
+                     is part of the definition, which anyone who opens this page can read."
                 </p>
                 <div class="form-row parameter dim" aria-hidden="true" hidden=move || binding.count() == 0>
                     <span>"Name"</span><span>"Type"</span><span>"Default value"</span>

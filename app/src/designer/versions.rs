@@ -10,7 +10,7 @@ use wdl::Json;
 use super::session::Session;
 use super::{compare, remount};
 use crate::client::{Query, Submission};
-use crate::widgets::{Clipped, Dialog, Select, Tabs, Time, use_tab};
+use crate::widgets::{Clipped, FormDialog, Select, Tabs, Time, use_tab};
 use crate::{format, runs};
 
 const VIEWS: &[(&str, &str)] = &[("canvas", "Canvas"), ("text", "Text")];
@@ -28,28 +28,43 @@ pub fn tab(session: Session) -> AnyView {
     let latest = Memo::new(move |_| session.version());
     Effect::watch(move || latest.get(), move |_, _, _| versions.refetch(), false);
     let content = versions.view(move |versions| {
-        let is_complete = move || versions.read().next_link.is_none() || wanted.get() == LARGEST_PAGE;
         let restoring = RwSignal::new(None::<String>);
-        let rows = move || versions.read().value.iter().map(|version| row(session, version, restoring)).collect_view();
-        view! {
-            <div class="panel version-list" tabindex="0" role="group" aria-label="Versions">
-                <table class="table fixed">
-                    <thead>
-                        <tr>
-                            <th>"Version"</th><th>"Comment"</th><th>"Author"</th><th>"Published"</th><th class="number">"Runs"</th>
-                            <th><span class="visually-hidden">"Actions"</span></th>
-                        </tr>
-                    </thead>
-                    <tbody>{rows}</tbody>
-                </table>
-                <button class="link" hidden=is_complete on:click=move |_| wanted.set(LARGEST_PAGE)>"Show older versions"</button>
-            </div>
-            {move || (versions.read().value.len() > 1).then(|| untrack(|| comparison(session, versions)))}
-            {remount(move || restoring.get(), move |version| roll_back(session, versions, version, restoring))}
-        }
-        .into_any()
+        let comparable = move || (versions.read().value.len() > 1).then(String::new);
+        let parts = vec![
+            table(session, versions, wanted, restoring),
+            remount(comparable, move |_| comparison(session, versions)),
+            remount(move || restoring.get(), move |version| roll_back(session, versions, version, restoring)),
+        ];
+        parts.into_any()
     });
     view! { <div class="page-body">{content}</div> }.into_any()
+}
+
+fn table(
+    session: Session,
+    versions: Versions,
+    wanted: RwSignal<usize>,
+    restoring: RwSignal<Option<String>>,
+) -> AnyView {
+    let rows = move || versions.read().value.iter().map(|version| row(session, version, restoring)).collect_view();
+    let is_complete = move || versions.read().next_link.is_none() || wanted.get() == LARGEST_PAGE;
+    let show_older = move |_| wanted.set(LARGEST_PAGE);
+    view! {
+        <div class="panel version-list" tabindex="0" role="group" aria-label="Versions">
+            <table class="table fixed">
+                <thead>
+                    <tr>
+                        <th>"Version"</th><th>"Comment"</th><th>"Author"</th><th>"Published"</th>
+                        <th class="number">"Runs"</th>
+                        <th><span class="visually-hidden">"Actions"</span></th>
+                    </tr>
+                </thead>
+                <tbody>{rows}</tbody>
+            </table>
+            <button class="link" hidden=is_complete on:click=show_older>"Show older versions"</button>
+        </div>
+    }
+    .into_any()
 }
 
 fn row(session: Session, version: &Version, restoring: RwSignal<Option<String>>) -> AnyView {
@@ -60,15 +75,17 @@ fn row(session: Session, version: &Version, restoring: RwSignal<Option<String>>)
     let compared = name.clone();
     let compare = move || session.params.href(&[("from", &compared), ("to", "")]);
     let title = format!("v{name}");
+    let latest = is_latest.then(|| view! { <span class="pill succeeded">"Latest"</span> });
     let actions = (!is_latest).then(|| {
+        let restore = move |_| restoring.set(Some(name.clone()));
         view! {
             <a class="button small" href=compare>"Compare"</a>
-            <button class="button small" hidden=session.is_read_only on:click=move |_| restoring.set(Some(name.clone()))>"Roll back"</button>
+            <button class="button small" hidden=session.is_read_only on:click=restore>"Roll back"</button>
         }
     });
     view! {
         <tr>
-            <td><strong>{title}</strong>" "{is_latest.then(|| view! { <span class="pill succeeded">"Latest"</span> })}</td>
+            <td><strong>{title}</strong>" "{latest}</td>
             <td><Clipped text=details.comment.clone().unwrap_or_default() /></td>
             <td><Clipped text=details.author.clone() /></td>
             <td><Time at=details.created_time relative=true /></td>
@@ -98,6 +115,7 @@ fn comparison(session: Session, versions: Versions) -> AnyView {
     };
     let ((from, from_choice), (to, to_choice)) = (side("from", "Older version", 1), side("to", "Newer version", 0));
     let shown = use_tab("view", VIEWS);
+    let key = move || Some([&from.get(), &to.get(), shown.get()].join(" "));
     let difference = move |_| {
         let (old, new) = (source(versions, &from.get()), source(versions, &to.get()));
         match (Json::parse(&old), Json::parse(&new), shown.get()) {
@@ -109,8 +127,11 @@ fn comparison(session: Session, versions: Versions) -> AnyView {
     };
     view! {
         <section class="panel comparison" aria-label="Comparison">
-            <header><h2>"Compare"</h2> {from_choice} "with" {to_choice} <Tabs label="Comparison" param="view" tabs=VIEWS /></header>
-            <div class="stack">{remount(move || Some([&from.get(), &to.get(), shown.get()].join(" ")), difference)}</div>
+            <header>
+                <h2>"Compare"</h2> {from_choice} "with" {to_choice}
+                <Tabs label="Comparison" param="view" tabs=VIEWS />
+            </header>
+            <div class="stack">{remount(key, difference)}</div>
         </section>
     }
     .into_any()
@@ -121,7 +142,7 @@ fn roll_back(session: Session, versions: Versions, version: String, restoring: R
     let on_close = Callback::new(move |()| restoring.set(None));
     let (old, new) = (source(versions, &session.version().unwrap_or_default()), source(versions, &version));
     let (title, restored) = (format!("Roll back to version {version}"), new.clone());
-    let confirm = move |_| {
+    let on_submit = move |()| {
         let comment = format!("Rolled back to version {version}");
         submission.send(session.publication(restored.clone(), &comment), move |_| {
             session.toasts.show(comment);
@@ -129,17 +150,10 @@ fn roll_back(session: Session, versions: Versions, version: String, restoring: R
         });
     };
     view! {
-        <Dialog title wide=true on_close>
-            <div class="stack">
-                <p class="dim">"This publishes a new version with that content. Runs in progress keep the version they began with."</p>
-                {compare::text(old, new)}
-                {move || submission.error().map(|error| view! { <p class="notice failed" role="alert">{error.to_string()}</p> })}
-            </div>
-            <footer>
-                <button class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
-                <button class="button primary" disabled=move || submission.is_pending() on:click=confirm>"Roll back"</button>
-            </footer>
-        </Dialog>
+        <FormDialog title wide=true label="Roll back" refusal=submission.refusal() on_submit on_close>
+            <p class="dim">"This publishes that content as a new version. Open runs keep the version they have."</p>
+            {compare::text(old, new)}
+        </FormDialog>
     }
     .into_any()
 }

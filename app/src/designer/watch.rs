@@ -13,7 +13,7 @@ use super::remount;
 use super::session::Session;
 use crate::canvas::CardState;
 use crate::client::Query;
-use crate::widgets::{Icon, JsonTree, StatusPill};
+use crate::widgets::{Clipped, Icon, JsonTree, StatusPill};
 
 /// The query parameter that names the run.
 pub const RUN: &str = "run";
@@ -63,10 +63,8 @@ impl Watch {
             let run = run.get()?.properties.clone();
             let title = title(&run);
             let reason = run.failure.map(|failure| failure.message).or(run.waiting_for.map(|wait| wait.message));
-            let whole = reason.clone();
-            Some(
-                view! { <strong>{title}</strong> <StatusPill status=run.status /> <span class="clip dim" title=whole>{reason}</span> },
-            )
+            let reason = reason.map(|text| view! { <Clipped text /> });
+            Some(view! { <strong>{title}</strong> <StatusPill status=run.status /> {reason} })
         };
         let close = move |_| self.session.params.replace(&[(RUN, "")]);
         view! {

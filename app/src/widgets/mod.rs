@@ -3,6 +3,7 @@
 mod choice;
 mod dialog;
 mod diff;
+mod form_dialog;
 mod header;
 mod histogram;
 mod icon;
@@ -18,6 +19,7 @@ mod transfer;
 pub use choice::{Select, options};
 pub use dialog::{Dialog, DialogButtons};
 pub use diff::TextDiff;
+pub use form_dialog::FormDialog;
 pub use header::PageHeader;
 pub use histogram::HistogramChart;
 pub use icon::Icon;

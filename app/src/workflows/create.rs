@@ -6,11 +6,11 @@ use serde_json::json;
 use wasm_bindgen_futures::JsFuture;
 use wdl::Json;
 use wdl::edit::free_name;
-use web_sys::{File, HtmlInputElement, SubmitEvent};
+use web_sys::{File, HtmlInputElement};
 
 use crate::designer::draft::{self, Draft};
 use crate::url::use_params;
-use crate::widgets::{Dialog, Select};
+use crate::widgets::{FormDialog, Select};
 
 const SCHEMA: &str =
     "https://schema.management.azure.com/providers/Microsoft.Logic/schemas/2016-06-01/workflowdefinition.json#";
@@ -59,6 +59,77 @@ async fn import(file: File) -> Result<Vec<Template>, String> {
     Ok(loaded.into_iter().map(template).collect())
 }
 
+/// What has been filled in.
+#[derive(Clone, Copy)]
+struct Choices {
+    templates: RwSignal<Vec<Template>>,
+    chosen: RwSignal<usize>,
+    typed_name: RwSignal<Option<String>>,
+    refusal: RwSignal<Option<String>>,
+    taken: StoredValue<Vec<String>>,
+}
+
+impl Choices {
+    fn is_taken(self, name: &str) -> bool {
+        self.taken.read_value().iter().any(|taken| taken.eq_ignore_ascii_case(name))
+    }
+
+    fn name(self) -> String {
+        let suggested = || free_name(&self.templates.read()[self.chosen.get()].name, |name| self.is_taken(name));
+        self.typed_name.get().unwrap_or_else(suggested)
+    }
+
+    /// Stores the draft, and gives its name.
+    fn create(self) -> Result<String, String> {
+        let name = self.name().trim().to_owned();
+        let source = self.templates.read()[self.chosen.get()].source.clone();
+        if !wdl::is_workflow_name(&name) {
+            Err(wdl::WORKFLOW_NAME_RULE.to_owned())
+        } else if self.is_taken(&name) {
+            Err(format!("There is already a workflow or a draft named {name}."))
+        } else if draft::store(&name, Some(&Draft { base: None, source, unparsed: None })) {
+            Ok(name)
+        } else {
+            Err("This browser's storage is full or switched off.".to_owned())
+        }
+    }
+
+    async fn add_file(self, file: File) {
+        match import(file).await {
+            _ if self.templates.is_disposed() => {}
+            Err(reason) => self.refusal.set(Some(reason)),
+            Ok(imported) => {
+                let first = self.templates.read_untracked().len();
+                self.templates.write().extend(imported);
+                self.chosen.set(first);
+                self.refusal.set(None);
+            }
+        }
+    }
+
+    fn source_fields(self) -> AnyView {
+        let option = |(index, template): (usize, &Template)| (index.to_string(), template.title.clone());
+        let options = Signal::derive(move || self.templates.read().iter().enumerate().map(option).collect());
+        let on_file = move |event| {
+            let file = event_target::<HtmlInputElement>(&event).files().and_then(|files| files.get(0));
+            file.into_iter().for_each(|file| spawn_local(self.add_file(file)));
+        };
+        view! {
+            <div class="field">
+                <span>"Start from"</span>
+                <Select label="Start from" options value=Signal::derive(move || self.chosen.get().to_string())
+                    on_change=move |index: String| self.chosen.set(index.parse().unwrap_or(0)) />
+            </div>
+            <label class="field">
+                <span>"Or import a file"</span>
+                <input type="file" accept=".json,application/json" on:change=on_file />
+                <small>"A workflow.json, a definition from Azure's code view, or an ARM template."</small>
+            </label>
+        }
+        .into_any()
+    }
+}
+
 #[component]
 pub fn NewWorkflowDialog(
     /// The names of the published workflows.
@@ -68,75 +139,29 @@ pub fn NewWorkflowDialog(
     original: Option<(String, String)>,
     on_close: Callback<()>,
 ) -> impl IntoView {
-    let taken = StoredValue::new([taken, draft::names()].concat());
-    let is_taken = move |name: &str| taken.read_value().iter().any(|taken| taken.eq_ignore_ascii_case(name));
-    let is_copy = original.is_some();
-    let copy =
-        original.map(|(name, source)| vec![Template { title: String::new(), name: format!("{name}-copy"), source }]);
-    let templates = RwSignal::new(copy.unwrap_or_else(built_in_templates));
-    let (chosen, typed_name, refusal) =
-        (RwSignal::new(0), RwSignal::new(None::<String>), RwSignal::new(None::<String>));
-    let name = move || typed_name.get().unwrap_or_else(|| free_name(&templates.read()[chosen.get()].name, is_taken));
+    let copy = original.map(|(name, source)| Template { title: String::new(), name: format!("{name}-copy"), source });
+    let is_copy = copy.is_some();
+    let choices = Choices {
+        templates: RwSignal::new(copy.map_or_else(built_in_templates, |copy| vec![copy])),
+        chosen: RwSignal::new(0),
+        typed_name: RwSignal::new(None),
+        refusal: RwSignal::new(None),
+        taken: StoredValue::new([taken, draft::names()].concat()),
+    };
     let params = use_params();
-
-    let create = move |event: SubmitEvent| {
-        event.prevent_default();
-        let name = untrack(name).trim().to_owned();
-        let draft = Draft {
-            base: None,
-            source: templates.read_untracked()[chosen.get_untracked()].source.clone(),
-            unparsed: None,
-        };
-        if !wdl::is_workflow_name(&name) {
-            refusal.set(Some(wdl::WORKFLOW_NAME_RULE.to_owned()));
-        } else if is_taken(&name) {
-            refusal.set(Some(format!("There is already a workflow or a draft named {name}.")));
-        } else if draft::store(&name, Some(&draft)) {
-            params.go(&api::path::workflow(&name));
-        } else {
-            refusal.set(Some("This browser's storage is full or switched off.".to_owned()));
-        }
+    let on_submit = move |()| match untrack(|| choices.create()) {
+        Ok(name) => params.go(&api::path::workflow(&name)),
+        Err(reason) => choices.refusal.set(Some(reason)),
     };
-    let on_file = move |event| {
-        let Some(file) = event_target::<HtmlInputElement>(&event).files().and_then(|files| files.get(0)) else {
-            return;
-        };
-        spawn_local(async move {
-            let imported = import(file).await;
-            if refusal.try_set(imported.as_ref().err().cloned()).is_none()
-                && let Some(imported) = imported.ok().filter(|imported| !imported.is_empty())
-            {
-                chosen.set(templates.read_untracked().len());
-                templates.write().extend(imported);
-            }
-        });
-    };
-    let options = Signal::derive(move || {
-        templates.get().into_iter().enumerate().map(|(i, one)| (i.to_string(), one.title)).collect()
-    });
+    let title = if is_copy { "Copy the workflow" } else { "New workflow" };
     view! {
-        <Dialog title=if is_copy { "Copy the workflow" } else { "New workflow" } on_close>
-            <form class="stack" on:submit=create>
-                <label class="field">
-                    <span>"Name"</span>
-                    <input required spellcheck="false" prop:value=name on:input=move |event| typed_name.set(Some(event_target_value(&event))) />
-                </label>
-                <div class="field" hidden=is_copy>
-                    <span>"Start from"</span>
-                    <Select label="Start from" options value=Signal::derive(move || chosen.get().to_string())
-                        on_change=move |index: String| chosen.set(index.parse().unwrap_or(0)) />
-                </div>
-                <label class="field" hidden=is_copy>
-                    <span>"Or import a file"</span>
-                    <input type="file" accept=".json,application/json" on:change=on_file />
-                    <small>"A workflow.json, a definition from Azure's code view, or an ARM template."</small>
-                </label>
-                {move || refusal.get().map(|reason| view! { <p class="notice failed" role="alert">{reason}</p> })}
-                <footer>
-                    <button type="button" class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
-                    <button class="button primary">"Create"</button>
-                </footer>
-            </form>
-        </Dialog>
+        <FormDialog title label="Create" refusal=choices.refusal on_submit on_close>
+            <label class="field">
+                <span>"Name"</span>
+                <input required spellcheck="false" prop:value=move || choices.name()
+                    on:input=move |event| choices.typed_name.set(Some(event_target_value(&event))) />
+            </label>
+            {(!is_copy).then(|| choices.source_fields())}
+        </FormDialog>
     }
 }

@@ -7,7 +7,7 @@ use leptos::task::spawn_local;
 
 use crate::client::{Live, Request, Submission};
 use crate::designer::draft;
-use crate::widgets::{Dialog, DialogButtons, Toasts};
+use crate::widgets::{FormDialog, Toasts};
 
 #[component]
 pub fn EnabledSwitch(name: String, is_enabled: bool) -> impl IntoView {
@@ -39,7 +39,7 @@ pub fn DeleteDialog(
         true => "Its triggers stop, and any draft in this browser goes. Its runs stay until they expire.",
         false => "It was never published, so this draft is the only copy.",
     };
-    let on_confirm = move |()| {
+    let on_submit = move |()| {
         let (request, name) = (Request::delete(path::workflow(&name)), name.clone());
         let finish = move || {
             _ = draft::store(&name, None);
@@ -49,9 +49,8 @@ pub fn DeleteDialog(
         if is_published { submission.send(request, move |_| finish()) } else { finish() }
     };
     view! {
-        <Dialog title on_close>
+        <FormDialog title label="Delete" refusal=submission.refusal() on_submit on_close>
             <p>{consequence}</p>
-            <DialogButtons submission label="Delete" on_confirm on_close />
-        </Dialog>
+        </FormDialog>
     }
 }

@@ -13,6 +13,7 @@ pub use self::create::NewWorkflowDialog;
 pub use self::manage::{DeleteDialog, EnabledSwitch};
 use crate::client::Query;
 use crate::designer::draft;
+use crate::format;
 use crate::url::use_params;
 use crate::widgets::{Clipped, Empty, Icon, PageHeader, Time};
 
@@ -66,7 +67,9 @@ pub fn WorkflowsPage() -> impl IntoView {
                 <input type="search" aria-label="Filter by name" placeholder="Filter by name"
                     prop:value=move || search.get().unwrap_or_default()
                     on:input=move |event| params.replace(&[("q", &event_target_value(&event))]) />
-                <button class="button primary" on:click=move |_| page.is_creating.set(true)><Icon icon=icons::LuPlus />"New workflow"</button>
+                <button class="button primary" on:click=move |_| page.is_creating.set(true)>
+                    <Icon icon=icons::LuPlus />"New workflow"
+                </button>
             </div>
         </PageHeader>
         <div class="page-body">
@@ -109,7 +112,8 @@ fn table(page: Page, rows: Memo<Vec<Row>>) -> AnyView {
         <table class="table fixed workflow-list">
             <thead>
                 <tr>
-                    <th>"Name"</th><th>"Status"</th><th>"Trigger"</th><th>"Kind"</th><th>"Version"</th><th>"Changed"</th>
+                    <th>"Name"</th><th>"Status"</th><th>"Trigger"</th><th>"Kind"</th>
+                    <th>"Version"</th><th>"Changed"</th>
                     <th><span class="visually-hidden">"Actions"</span></th>
                 </tr>
             </thead>
@@ -119,40 +123,53 @@ fn table(page: Page, rows: Memo<Vec<Row>>) -> AnyView {
     .into_any()
 }
 
+/// A tone and a word for whether the workflow runs.
+fn standing(workflow: Option<&Workflow>) -> (&'static str, &'static str) {
+    match workflow {
+        None => ("neutral", "Not published"),
+        Some(workflow) if !workflow.runnable => ("failed", "Not runnable"),
+        Some(workflow) if workflow.health.error.is_some() => ("waiting", "Needs fixing"),
+        Some(workflow) if workflow.is_disabled => ("neutral", "Disabled"),
+        Some(_) => ("succeeded", "Ready"),
+    }
+}
+
 fn row(page: Page, Row { name, workflow, has_draft }: Row) -> AnyView {
-    let (tone, status, reason) = match &workflow {
-        None => ("neutral", "Not published", None),
-        Some(workflow) => {
-            let reason = workflow.health.error.as_ref().map(|error| error.message.clone());
-            match reason {
-                _ if !workflow.runnable => ("failed", "Not runnable", reason),
-                Some(_) => ("waiting", "Needs fixing", reason),
-                None if workflow.is_disabled => ("neutral", "Disabled", None),
-                None => ("succeeded", "Ready", None),
-            }
-        }
-    };
-    let published = workflow.as_ref();
-    let from_project = published.is_some_and(|workflow| workflow.from_project);
-    let triggers = published.iter().flat_map(|workflow| workflow.triggers.values());
+    let workflow = workflow.as_ref();
+    let (tone, status) = standing(workflow);
+    let reason = workflow.and_then(|workflow| Some(workflow.health.error.as_ref()?.message.clone()));
+    let from_project = workflow.is_some_and(|workflow| workflow.from_project);
+    let triggers = workflow.iter().flat_map(|workflow| workflow.triggers.values());
     let triggers = triggers.map(|trigger| trigger.type_name.as_str()).collect::<Vec<_>>().join(", ");
-    let tag = if from_project { Some(("pill", "Project")) } else { has_draft.then_some(("pill waiting", "Draft")) };
+    let changed = workflow.and_then(|workflow| workflow.changed_time);
     let switch =
-        published.map(|workflow| view! { <EnabledSwitch name=name.clone() is_enabled=!workflow.is_disabled /> });
-    let (target, delete_label) = ((name.clone(), published.is_some()), format!("Delete {name}"));
+        workflow.map(|workflow| view! { <EnabledSwitch name=name.clone() is_enabled=!workflow.is_disabled /> });
+    let (target, delete_label) = ((name.clone(), workflow.is_some()), format!("Delete {name}"));
+    let delete = move |_| page.deleting.set(Some(target.clone()));
     let (href, whole) = (path::workflow(&name), name.clone());
     view! {
         <tr>
-            <td><div class="row"><a class="clip" href=href title=whole>{name}</a>{tag.map(|(class, text)| view! { <span class=class>{text}</span> })}</div></td>
-            <td><div class="row dim"><span class=format!("pill {tone}")>{status}</span>{reason.map(|text| view! { <Clipped text /> })}</div></td>
+            <td>
+                <div class="row">
+                    <a class="clip" href=href title=whole>{name}</a>
+                    {from_project.then(|| view! { <span class="pill">"Project"</span> })}
+                    {has_draft.then(|| view! { <span class="pill waiting">"Draft"</span> })}
+                </div>
+            </td>
+            <td>
+                <div class="row dim">
+                    <span class=format!("pill {tone}")>{status}</span>
+                    {reason.map(|text| view! { <Clipped text /> })}
+                </div>
+            </td>
             <td>{triggers}</td>
-            <td>{published.map(|workflow| format!("{:?}", workflow.kind))}</td>
-            <td>{published.and_then(|workflow| workflow.version.as_ref()).map(|version| format!("v{version}"))}</td>
-            <td class="dim">{published.and_then(|workflow| workflow.changed_time).map(|at| view! { <Time at relative=true /> })}</td>
+            <td>{workflow.map(|workflow| format!("{:?}", workflow.kind))}</td>
+            <td>{workflow.and_then(|workflow| workflow.version.as_deref()).map(format::version)}</td>
+            <td class="dim">{changed.map(|at| view! { <Time at relative=true /> })}</td>
             <td>
                 <div class="row">
                     {switch}
-                    <button class="button quiet small" aria-label=delete_label disabled=from_project on:click=move |_| page.deleting.set(Some(target.clone()))>
+                    <button class="button quiet small" aria-label=delete_label disabled=from_project on:click=delete>
                         <Icon icon=icons::LuTrash2 />
                     </button>
                 </div>

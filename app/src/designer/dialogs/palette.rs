@@ -176,7 +176,8 @@ fn search_list(rows: Vec<Row>, on_choose: Callback<usize>) -> AnyView {
         let Row { look, title, help, .. } = rows.read_value()[index].clone();
         let is_active = move || (active.get() == position).to_string();
         view! {
-            <li id=format!("choice-{position}") role="option" aria-selected=is_active on:click=move |_| on_choose.run(index)>
+            <li id=format!("choice-{position}") role="option" aria-selected=is_active
+                on:click=move |_| on_choose.run(index)>
                 {look.map(Look::tile)}
                 <div><strong>{title}</strong><small>{help}</small></div>
             </li>

@@ -2,17 +2,15 @@
 
 use api::path;
 use api::version::Version;
-use api::workflow::Workflow;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wdl::{Json, Problem, Severity, edit};
-use web_sys::SubmitEvent;
 
 use super::problems;
 use crate::client::{self, Query, Request, Submission};
 use crate::designer::session::{Published, Session};
 use crate::designer::{compare, remount};
-use crate::widgets::{Dialog, Time};
+use crate::widgets::{FormDialog, Time};
 
 impl Session {
     /// A request that is refused if there is a later version than the one on this page.
@@ -27,62 +25,60 @@ impl Session {
 
 pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
     let submission = Submission::begin();
-    let comment = RwSignal::new(String::new());
-    let overruled = RwSignal::new(Vec::new());
+    let (comment, overruled) = (RwSignal::new(String::new()), RwSignal::new(Vec::new()));
     let errors = Memo::new(move |_| {
-        let problems = session.check(&session.json.get());
-        problems.iter().filter(|problem| problem.severity == Severity::Error).cloned().collect::<Vec<Problem>>()
+        let mut errors = session.check(&session.json.get()).to_vec();
+        errors.retain(|problem| problem.severity == Severity::Error);
+        errors
     });
-    let is_blocked =
-        move || submission.is_pending() || session.is_behind() || !session.is_draft() || !errors.read().is_empty();
-    let publish = move |event: SubmitEvent| {
-        event.prevent_default();
-        let request = session.publication(session.json.get_untracked().to_string(), comment.read_untracked().trim());
+    let is_publishable = move || session.is_draft() && !session.is_behind() && errors.read().is_empty();
+    let ready = Signal::derive(move || is_publishable() && !submission.is_pending());
+    let on_submit = move |()| {
+        let request = session.publication(session.json.get_untracked().to_string(), comment.get_untracked().trim());
         submission.send(request, move |reply| {
             on_close.run(());
-            if let Some(latest) = serde_json::from_str::<Workflow>(&reply.body).ok().as_ref().and_then(Published::of) {
-                session.toasts.show(format!("Published version {}", latest.version));
-                session.record(latest.json.clone(), None);
-                session.remote.published.set(Some(latest));
-            }
+            serde_json::from_str(&reply.body)
+                .iter()
+                .filter_map(Published::of)
+                .for_each(|latest| adopt(session, latest));
         });
-    };
-    let blocking = move || {
-        let errors = Some(errors.get()).filter(|errors| !errors.is_empty())?;
-        Some(
-            view! { <p class="notice failed">"Fix these errors first. The draft is kept."</p> {problems::list(session, errors)} },
-        )
-    };
-    let unparsed = session.unparsed.read().is_some().then(|| {
-        view! { <p class="notice waiting">"The code view holds text that isn't JSON yet. That text is not part of this."</p> }
-    });
-    let difference = move || {
-        let (old, new) = (session.remote.published.get().map(|latest| latest.json), session.json.get());
-        let summary = old.as_ref().map(|old| compare::summary(old, &new));
-        view! { {summary} {compare::text(old.map(|old| old.to_string()).unwrap_or_default(), new.to_string())} }
     };
     let newer = move || session.version().filter(|_| session.is_behind());
     // A refusal for being behind is explained by the conflict that then appears.
-    let refusal = move || submission.error().filter(|error| error.status() != Some(412));
+    let refusal = move || submission.error().filter(|error| error.status() != Some(412)).map(|error| error.to_string());
     view! {
-        <Dialog title="Review and publish" wide=true on_close>
-            <form class="stack" on:submit=publish>
-                {remount(newer, move |version| conflict(session, version, overruled))}
-                {move || overruled_notice(overruled.get())}
-                {blocking}
-                {unparsed}
-                {difference}
-                <label class="field">
-                    <span>"Comment"</span>
-                    <input autofocus placeholder="What changed, and why" on:input=move |event| comment.set(event_target_value(&event)) />
-                </label>
-                {move || refusal().map(|error| view! { <p class="notice failed" role="alert">{error.to_string()}</p> })}
-                <footer>
-                    <button type="button" class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
-                    <button class="button primary" disabled=is_blocked>"Publish"</button>
-                </footer>
-            </form>
-        </Dialog>
+        <FormDialog title="Review and publish" wide=true label="Publish" ready refusal=Signal::derive(refusal)
+            on_submit on_close>
+            {remount(newer, move |version| conflict(session, version, overruled))}
+            {move || overruled_notice(overruled.get())}
+            {move || review(session, errors.get())}
+            <label class="field">
+                <span>"Comment"</span>
+                <input autofocus placeholder="What changed, and why"
+                    on:input=move |event| comment.set(event_target_value(&event)) />
+            </label>
+        </FormDialog>
+    }
+    .into_any()
+}
+
+fn adopt(session: Session, latest: Published) {
+    session.toasts.show(format!("Published version {}", latest.version));
+    session.record(latest.json.clone(), None);
+    session.remote.published.set(Some(latest));
+}
+
+fn review(session: Session, errors: Vec<Problem>) -> AnyView {
+    let (old, new) = (session.remote.published.get().map(|latest| latest.json), session.json.get());
+    let is_valid = errors.is_empty();
+    view! {
+        <p class="notice failed" hidden=is_valid>"Fix these errors first. The draft is kept."</p>
+        {(!is_valid).then(|| problems::list(session, errors))}
+        <p class="notice waiting" hidden=session.unparsed.read().is_none()>
+            "The code view holds text that isn't JSON yet. That text is not part of this."
+        </p>
+        {old.as_ref().map(|old| compare::summary(old, &new))}
+        {compare::text(old.as_ref().map(Json::to_string).unwrap_or_default(), new.to_string())}
     }
     .into_any()
 }
@@ -130,5 +126,6 @@ fn conflict(session: Session, version: String, overruled: RwSignal<Vec<String>>)
 fn overruled_notice(places: Vec<String>) -> Option<AnyView> {
     let places = Some(places).filter(|places| !places.is_empty())?;
     let places = places.into_iter().map(|place| view! { <div class="mono">{place}</div> }).collect_view();
-    Some(view! { <div class="notice waiting"><strong>"You both changed these, and yours were kept"</strong>{places}</div> }.into_any())
+    let title = "You both changed these, and yours were kept";
+    Some(view! { <div class="notice waiting"><strong>{title}</strong>{places}</div> }.into_any())
 }

@@ -4,85 +4,88 @@ use api::draft::Test;
 use api::path;
 use api::run::{Start, Started};
 use leptos::prelude::*;
-use web_sys::SubmitEvent;
+use wdl::Severity;
 
+use super::problems;
 use crate::client::{Request, Submission};
 use crate::designer::expression::Sample;
 use crate::designer::session::Session;
 use crate::designer::watch::RUN;
-use crate::widgets::{Dialog, Select, options};
+use crate::widgets::{FormDialog, Select, options};
 
 const CONTENT_TYPES: [&str; 4] = ["application/json", "text/plain", "application/xml", "text/csv"];
+const ABOUT_TESTS: &str =
+    "Its actions really run, unless they are mocked. The run is marked as a test and never needs attention.";
+const ABOUT_RUNS: &str = "Its actions really run, and it counts like any other run.";
+
+/// What the run is to start with.
+#[derive(Clone, Copy)]
+struct TriggerData {
+    /// The run whose trigger is used again, or empty to use the body.
+    past_run: RwSignal<String>,
+    body: RwSignal<String>,
+    content_type: RwSignal<String>,
+}
+
+impl TriggerData {
+    fn request(self, session: Session, is_test: bool) -> Request {
+        let given = |text: RwSignal<String>| Some(text.get_untracked()).filter(|text| !text.is_empty());
+        let start = Start { trigger: None, body: given(self.body), content_type: given(self.content_type) };
+        if !is_test {
+            return Request::post(path::runs(&session.name())).json(&start);
+        }
+        let source = session.json.get_untracked().to_string();
+        Request::post(path::test(&session.name())).json(&Test { source, start, trigger_of_run: given(self.past_run) })
+    }
+
+    fn fields(self) -> AnyView {
+        let Self { past_run, body, content_type } = self;
+        let sample = Sample::expect();
+        let sources = Signal::derive(move || [options([("", "The body below")]), sample.choices()].concat());
+        view! {
+            <div class="field" hidden=move || sample.choices().is_empty()>
+                <span>"Trigger data"</span>
+                <Select label="Trigger data" options=sources value=past_run on_change=move |run| past_run.set(run) />
+            </div>
+            <div class="stack" hidden=move || !past_run.read().is_empty()>
+                <label class="field">
+                    <span>"Body"</span>
+                    <textarea class="mono" rows="9" autofocus spellcheck="false" prop:value=body
+                        on:input=move |event| body.set(event_target_value(&event))></textarea>
+                </label>
+                <Select label="Content type" options=options(CONTENT_TYPES.map(|name| (name, name)))
+                    value=content_type on_change=move |name| content_type.set(name) />
+            </div>
+        }
+        .into_any()
+    }
+}
 
 pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
-    let (submission, sample) = (Submission::begin(), Sample::expect());
-    let (past_run, content_type) = (RwSignal::new(String::new()), RwSignal::new(CONTENT_TYPES[0].to_owned()));
+    let submission = Submission::begin();
+    let content_type = RwSignal::new(CONTENT_TYPES[0].to_owned());
+    let data = TriggerData { past_run: RwSignal::default(), body: session.test_body, content_type };
     let is_draft = session.is_draft();
-    let is_test = move || is_draft || !past_run.read().is_empty();
-    let start = move |event: SubmitEvent| {
-        event.prevent_default();
-        let body = Some(session.test_body.get_untracked()).filter(|body| !body.is_empty());
-        let start = Start { trigger: None, body, content_type: Some(content_type.get_untracked()) };
-        let request = if untrack(is_test) {
-            let trigger_of_run = Some(past_run.get_untracked()).filter(|run| !run.is_empty());
-            let test = Test { source: session.json.get_untracked().to_string(), start, trigger_of_run };
-            Request::post(path::test(&session.name())).json(&test)
-        } else {
-            Request::post(path::runs(&session.name())).json(&start)
-        };
-        submission.send(request, move |reply| {
+    let is_test = move || is_draft || !data.past_run.read().is_empty();
+    let on_submit = move |()| {
+        submission.send(data.request(session, untrack(is_test)), move |reply| {
             on_close.run(());
             serde_json::from_str(&reply.body).into_iter().for_each(|started| show(session, started));
         });
     };
-    let (title, explanation) = match session.version().filter(|_| !is_draft) {
-        Some(version) => {
-            (format!("Run version {version}"), "Its actions really run, and it counts like any other run.")
-        }
-        None => (
-            "Test the draft".to_owned(),
-            "Its actions really run, unless they are mocked. The run is marked as a test and never needs attention.",
-        ),
-    };
-    let errors = Some(
-        session
-            .check(&session.json.get())
-            .iter()
-            .filter(|p| p.severity < wdl::Severity::Warning)
-            .cloned()
-            .collect::<Vec<_>>(),
-    );
-    let blocking =
-        errors.filter(|errors| is_draft && !errors.is_empty()).map(|errors| super::problems::list(session, errors));
-    let is_blocked = blocking.is_some();
-    let sources = move || [vec![(String::new(), "The body below".to_owned())], sample.choices()].concat();
+    let version = session.version().filter(|_| !is_draft);
+    let title = version.map_or_else(|| "Test the draft".to_owned(), |version| format!("Run version {version}"));
+    let label = Signal::derive(move || if is_test() { "Start the test" } else { "Start the run" }.to_owned());
+    let mut obstacles = session.check(&session.json.get()).to_vec();
+    obstacles.retain(|problem| problem.severity != Severity::Warning);
+    let is_runnable = obstacles.is_empty();
+    let ready = Signal::derive(move || is_runnable && !submission.is_pending());
     view! {
-        <Dialog title on_close>
-            <form class="stack" on:submit=start>
-                <p class="dim">{explanation}</p>
-                {blocking}
-                <div class="field" hidden=move || sample.choices().is_empty()>
-                    <span>"Trigger data"</span>
-                    <Select label="Trigger data" options=Signal::derive(sources) value=past_run on_change=move |run| past_run.set(run) />
-                </div>
-                <div class="stack" hidden=move || !past_run.read().is_empty()>
-                    <label class="field">
-                        <span>"Body"</span>
-                        <textarea class="mono" rows="9" autofocus spellcheck="false" prop:value=session.test_body
-                            on:input=move |event| session.test_body.set(event_target_value(&event))></textarea>
-                    </label>
-                    <Select label="Content type" options=options(CONTENT_TYPES.map(|name| (name, name))) value=content_type
-                        on_change=move |name| content_type.set(name) />
-                </div>
-                {move || submission.error().map(|error| view! { <p class="notice failed" role="alert">{error.to_string()}</p> })}
-                <footer>
-                    <button type="button" class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
-                    <button class="button primary" disabled=move || is_blocked || submission.is_pending()>
-                        {move || if is_test() { "Start the test" } else { "Start the run" }}
-                    </button>
-                </footer>
-            </form>
-        </Dialog>
+        <FormDialog title label ready refusal=submission.refusal() on_submit on_close>
+            <p class="dim">{move || if is_test() { ABOUT_TESTS } else { ABOUT_RUNS }}</p>
+            {(!is_runnable).then(|| problems::list(session, obstacles))}
+            {data.fields()}
+        </FormDialog>
     }
     .into_any()
 }

@@ -99,8 +99,8 @@ pub fn name_input(label: &'static str, name: Signal<String>, rename: Callback<(S
         }
     };
     view! {
-        <input class="name-field" aria-label=label placeholder=label spellcheck="false" prop:value=name
-            on:change=on_change />
+        <input class="name-field" aria-label=label placeholder=label spellcheck="false" title=name
+            prop:value=name on:change=on_change />
     }
     .into_any()
 }

@@ -63,10 +63,10 @@ fn kind(session: Session) -> AnyView {
             <span>"Kind"</span>
             <Select label="Kind" options=options(KINDS.map(|name| (name, name))) value
                 on_change=move |name: String| kind.set(Some(name.as_str().into())) />
-            <small>"A stateful run is stored step by step: it survives a crash, and can be opened and resubmitted."</small>
+            <small>"A stateful run is stored step by step. It survives a crash, and can be resubmitted."</small>
             <small>
-                "A stateless run is faster, but keeps no history, is lost in a crash, and ends after 5 minutes. It has no \
-                 recurrence, delay, webhook action or split, and loops over 100 items at most."
+                "A stateless run is faster, but keeps no history, is lost in a crash, and ends in 5 minutes. It has \
+                 no recurrence, delay, webhook action or split, and loops over 100 items at most."
                 {ruled_out}
             </small>
         </div>

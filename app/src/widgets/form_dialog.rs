@@ -1,0 +1,38 @@
+use leptos::prelude::*;
+use web_sys::SubmitEvent;
+
+use super::Dialog;
+
+/// A dialog whose fields are submitted by Enter or by its main button.
+#[component]
+pub fn FormDialog(
+    #[prop(into)] title: String,
+    #[prop(optional)] wide: bool,
+    /// The text of the main button.
+    #[prop(into)]
+    label: Signal<String>,
+    #[prop(into, default = true.into())] ready: Signal<bool>,
+    /// Why the last attempt failed.
+    #[prop(into)]
+    refusal: Signal<Option<String>>,
+    #[prop(into)] on_submit: Callback<()>,
+    on_close: Callback<()>,
+    children: Children,
+) -> impl IntoView {
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        on_submit.run(());
+    };
+    view! {
+        <Dialog title wide on_close>
+            <form class="stack" on:submit=submit>
+                {children()}
+                {move || refusal.get().map(|reason| view! { <p class="notice failed" role="alert">{reason}</p> })}
+                <footer>
+                    <button type="button" class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
+                    <button class="button primary" disabled=move || !ready.get()>{label}</button>
+                </footer>
+            </form>
+        </Dialog>
+    }
+}
