@@ -5,6 +5,10 @@ CREATE TABLE properties (
     value BLOB NOT NULL
 ) STRICT;
 
+-- One row, which counts the changes to what workers keep in memory.
+CREATE TABLE revision (number INTEGER NOT NULL) STRICT;
+INSERT INTO revision VALUES (0);
+
 -- A deleted workflow keeps its row, so that its history stays and its version numbers are never reused.
 CREATE TABLE workflows (
     workflow_id INTEGER PRIMARY KEY,

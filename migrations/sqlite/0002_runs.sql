@@ -57,9 +57,19 @@ CREATE INDEX run_blobs_by_hash ON run_blobs (hash);
 
 -- One row per incarnation of a worker.
 CREATE TABLE workers (
-    worker_id   INTEGER PRIMARY KEY AUTOINCREMENT,
-    name        TEXT NOT NULL,
-    lease_until INTEGER NOT NULL
+    worker_id    INTEGER PRIMARY KEY AUTOINCREMENT,
+    name         TEXT NOT NULL UNIQUE,
+    version      TEXT NOT NULL,
+    presence     INTEGER NOT NULL, -- names its process
+    state        TEXT NOT NULL DEFAULT 'Active' CHECK (state IN ('Active', 'Draining', 'Drained', 'Exited')),
+    is_lost      INTEGER NOT NULL DEFAULT false,
+    started_at   INTEGER NOT NULL,
+    heartbeat_at INTEGER NOT NULL,
+    lease_until  INTEGER NOT NULL,
+    drain_until  INTEGER,
+    cpu_percent  REAL NOT NULL DEFAULT 0,
+    memory_bytes INTEGER NOT NULL DEFAULT 0,
+    jobs         INTEGER NOT NULL DEFAULT 0
 ) STRICT;
 
 -- A run has a row here until its final commit. Unless it is queued, that row is also its run slot.
@@ -70,17 +80,22 @@ CREATE TABLE open_runs (
     worker_id   INTEGER,
     fence       INTEGER NOT NULL,
     wake_at     INTEGER,          -- when a worker should claim it; null while it is held or queued
-    waiting_for TEXT
+    waiting_for TEXT,
+    home        INTEGER           -- the worker on which someone waits for its answer
 ) STRICT;
 
 CREATE INDEX open_runs_by_workflow ON open_runs (workflow_id, queued);
 CREATE INDEX open_runs_by_wake ON open_runs (wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX open_runs_by_workflow_wake ON open_runs (workflow_id, wake_at) WHERE wake_at IS NOT NULL;
+CREATE INDEX open_runs_by_worker ON open_runs (worker_id, workflow_id) WHERE worker_id IS NOT NULL;
+CREATE INDEX open_runs_by_home ON open_runs (home, wake_at) WHERE home IS NOT NULL;
 
 -- News for an open run, kept until the commit that acts on it.
 CREATE TABLE signals (
     signal_id INTEGER PRIMARY KEY AUTOINCREMENT,
     run_id    INTEGER NOT NULL,
-    body      BLOB NOT NULL
+    worker_id INTEGER,      -- only for a stateless run, which has no row to say where it is
+    body      BLOB NOT NULL -- sealed; empty when it is only about the run's tickets
 ) STRICT;
 
 CREATE INDEX signals_by_run ON signals (run_id);

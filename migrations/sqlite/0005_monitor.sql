@@ -1,5 +1,5 @@
 -- Set on a child run when its caller failed at the action that started it.
-ALTER TABLE runs ADD COLUMN failed_caller INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN failed_caller INTEGER NOT NULL DEFAULT false;
 
 CREATE INDEX runs_by_version ON runs (version_id);
 CREATE INDEX runs_by_root ON runs (root_run_id) WHERE root_run_id IS NOT NULL;
@@ -11,7 +11,7 @@ CREATE INDEX notable_runs
     WHERE status <> 'Succeeded' OR disposition IS NOT NULL;
 
 CREATE INDEX runs_needing_attention ON runs (workflow_id, failed_action, error_code)
-    WHERE status IN ('Failed', 'TimedOut') AND disposition IS NULL AND is_test = 0 AND failed_caller = 0;
+    WHERE status IN ('Failed', 'TimedOut') AND disposition IS NULL AND NOT is_test AND NOT failed_caller;
 
 -- Ended runs, counted by when they started. Each run is counted once at each grain.
 CREATE TABLE run_totals (

@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::BoolishValueParser;
 use connectors::HostRule;
 use engine::Engine;
 use jiff::SignedDuration;
-use store::SqliteStore;
+use store::{PostgresStore, SqliteStore, Store};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use url::Url;
@@ -24,6 +24,8 @@ const ADMIN_TOKEN_FILE: &str = "admin-token";
 const SECRET_KEY_FILE: &str = "secret-key";
 /// How long answers that are under way may take once the engine has drained.
 const CLOSING_TIME: Duration = Duration::from_secs(5);
+/// The least that PostgreSQL waits for a worker that has gone silent in the middle of a write.
+const SHORTEST_WRITE_TIME: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -39,7 +41,7 @@ pub struct Args {
     #[arg(long, env = "MILLRACE_DATA", value_name = "DIR")]
     data: Option<PathBuf>,
 
-    /// Reserved for PostgreSQL, which is not supported yet [default: SQLite in --data]
+    /// A postgres:// URL, for several workers, which then need the same secrets [default: SQLite in --data]
     #[arg(long, env = "MILLRACE_DATABASE", value_name = "URL", hide_env_values = true)]
     database: Option<String>,
 
@@ -95,7 +97,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let base = args.public_url.as_ref().map_or(local.url.clone(), |url| url.origin().ascii_serialization());
 
     let data = data_folder(&args)?;
-    let store = Arc::new(SqliteStore::open(&data).await?);
+    let store = open_store(&args, &data).await?;
     let admin_token = secret("MILLRACE_ADMIN_TOKEN", &data.join(ADMIN_TOKEN_FILE))?;
     let config = engine_config(&args, &data, listener.local_addr()?.port(), base.clone())?;
     let engine = Engine::open(store.clone(), config).await?;
@@ -110,6 +112,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         engine,
         auth: Auth::new(store, &admin_token, &local.token),
         no_auth: args.no_auth,
+        drain_time: args.drain_time,
         url: local.url.clone(),
         public_url: args.public_url,
         project,
@@ -122,7 +125,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let serving = tokio::spawn(http::serve(listener, server.clone()));
     print!("{greeting}");
 
-    signals.next().await;
+    tokio::select! {
+        () = signals.next() => {}
+        () = server.engine.closed() => bail!("another worker has taken this one's name while it was cut off"),
+    }
     tracing::info!("stopping: work in flight has {:?}; a second signal stops at once", args.drain_time);
     tokio::select! {
         () = server.engine.drain(args.drain_time) => {}
@@ -151,12 +157,17 @@ fn local_url(mut address: SocketAddr) -> String {
 }
 
 fn data_folder(args: &Args) -> Result<PathBuf> {
-    // The URL stays out of the message, since it may hold a password.
-    ensure!(args.database.is_none(), "PostgreSQL is not supported yet: leave out --database to use SQLite in --data");
     let default = || dirs::data_local_dir().map(|folder| folder.join("millrace"));
     let folder = args.data.clone().or_else(default).context("this user has no data folder: give one with --data")?;
     private::create_folder(&folder).with_context(|| format!("cannot make the data folder {}", folder.display()))?;
     Ok(folder)
+}
+
+async fn open_store(args: &Args, data: &Path) -> Result<Arc<dyn Store>> {
+    let Some(url) = &args.database else { return Ok(Arc::new(SqliteStore::open(data).await?)) };
+    let store = PostgresStore::open(url, (args.lease_time / 3).max(SHORTEST_WRITE_TIME)).await;
+    // The URL stays out of the message, since it may hold a password.
+    Ok(Arc::new(store.map_err(|error| anyhow!("cannot open the database: {error}"))?))
 }
 
 fn secret(variable: &str, file: &Path) -> Result<String> {
@@ -197,7 +208,8 @@ async fn greeting(server: &Server, base: &str, data: &Path) -> Result<String> {
             http::sign_in::link(&server.auth, base).await?.value
         )
     };
-    Ok(format!("Millrace is serving at {}\nIts data is in {}\n{access}\n", server.url, data.display()))
+    let data = if server.engine.store().is_shared() { "PostgreSQL".to_owned() } else { data.display().to_string() };
+    Ok(format!("Millrace is serving at {}\nIts data is in {data}\n{access}\n", server.url))
 }
 
 /// Ctrl-C, and SIGTERM where there is one.

@@ -87,11 +87,12 @@ impl From<engine::Error> for ApiError {
         use engine::Error;
         let status = match error {
             Error::Invalid(problems) => return Self::invalid_definition(problems),
-            Error::Store(_) | Error::Damaged(_) | Error::WrongKey => return Self::internal(error),
+            Error::Store(error) => return error.into(),
+            Error::Damaged(_) | Error::WrongKey => return Self::internal(error),
             Error::BadRequest { .. } => StatusCode::BAD_REQUEST,
-            Error::NoWorkflow(_) | Error::NoRun | Error::NoVersion => StatusCode::NOT_FOUND,
+            Error::NoWorkflow(_) | Error::NoRun | Error::NoVersion | Error::NoGate(_) | Error::NoWorker(_) => StatusCode::NOT_FOUND,
             Error::Disabled | Error::NotRunnable(_) | Error::Conflict { .. } => StatusCode::CONFLICT,
-            Error::TooManyRuns => StatusCode::TOO_MANY_REQUESTS,
+            Error::TooManyRuns | Error::Overloaded => StatusCode::TOO_MANY_REQUESTS,
             Error::Draining => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error.code(), error.to_string())
@@ -100,7 +101,12 @@ impl From<engine::Error> for ApiError {
 
 impl From<store::Error> for ApiError {
     fn from(error: store::Error) -> Self {
-        Self::internal(error)
+        if matches!(error, store::Error::Corrupt(_)) {
+            return Self::internal(error);
+        }
+        tracing::error!("a request failed: {error}");
+        let message = "The database can't be used just now. The server's log says why.";
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "StoreUnavailable", message)
     }
 }
 

@@ -1,4 +1,4 @@
-//! Calls to Request and webhook triggers. This is the hot path: it reads nothing from the store and logs nothing.
+//! Calls to Request and webhook triggers. This is the hot path: it logs nothing, and its workflows are in memory.
 
 use std::borrow::Cow;
 use std::sync::Arc;

@@ -20,6 +20,7 @@ pub mod sign_in;
 use std::convert::Infallible;
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::{Request, State};
 use axum::http::header::{AsHeaderName, X_CONTENT_TYPE_OPTIONS};
@@ -47,6 +48,8 @@ pub struct Server {
     pub engine: Engine,
     pub auth: Auth,
     pub no_auth: bool,
+    /// For a drain that names no time.
+    pub drain_time: Duration,
     /// Where this process listens, as a URL with no path.
     pub url: String,
     pub public_url: Option<Url>,
@@ -92,6 +95,9 @@ impl Site {
 
     /// Triggers are the hot path, so they pass no router and no middleware.
     async fn answer(&self, request: Request) -> Response {
+        if !matches!(request.uri().path(), "/healthz" | "/readyz") {
+            self.server.engine.catch_up().await;
+        }
         let path = request.uri().path();
         if below(path, invoke::PREFIX).is_some() {
             invoke::answer(&self.server, request).await

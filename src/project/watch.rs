@@ -36,7 +36,7 @@ pub async fn serve(engine: &Engine, folder: &Path) -> Result<watch::Receiver<Rep
     loader.reload().await?;
     tokio::spawn(async move {
         let _watcher = watcher.inspect_err(|error| tracing::warn!("the project is polled, not watched: {error}"));
-        while !loader.engine.is_draining() {
+        while !loader.engine.is_closed() {
             tokio::select! {
                 Some(()) = changes.recv() => {}
                 () = tokio::time::sleep(POLL_INTERVAL) => {}

@@ -69,7 +69,7 @@ async fn a_start_that_cannot_work_says_why() {
         (&["--listen", taken], "cannot listen on"),
         (&["--listen", "0.0.0.0:0", "--no-auth"], "--no-auth is refused"),
         (&["--listen", "127.0.0.1:0", "--data", "data"], "another Millrace process"),
-        (&["--listen", "127.0.0.1:0", "--database", "postgres://user:hunter2@127.0.0.1/db"], "not supported yet"),
+        (&["--listen", "127.0.0.1:0", "--database", "mysql://user:hunter2@127.0.0.1/db"], "must be a postgres:// URL"),
         (&["--listen", "127.0.0.1:0", "--project", "missing"], "cannot read the project folder"),
         (&["--drain-time", "soon"], "a duration such as"),
         (&["--public-url", "https://flows.example/path"], "with no path"),

@@ -1,12 +1,14 @@
 //! Tests of the real binary, from outside.
 
 mod access;
+mod cluster;
 mod commands;
 mod deployments;
 mod drafts;
 mod harness;
 mod lifecycle;
 mod monitor;
+mod operating;
 mod projects;
 mod requests;
 mod resubmits;

@@ -2,7 +2,6 @@
 //!
 //! A connector makes one attempt and says how it ended. It knows nothing of retries, waits or history.
 
-mod hosts;
 mod http;
 mod script;
 
@@ -10,7 +9,7 @@ use std::sync::Arc;
 
 use engine::operation::{Operation, Operations};
 
-pub use hosts::{HostRule, InvalidHostRule};
+pub use engine::HostRule;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {

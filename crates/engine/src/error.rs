@@ -10,6 +10,10 @@ pub enum Error {
     NoRun,
     #[error("There is no such version.")]
     NoVersion,
+    #[error("There is no gate named '{0}'.")]
+    NoGate(String),
+    #[error("There is no worker named '{0}'.")]
+    NoWorker(String),
     #[error("The workflow is disabled.")]
     Disabled,
     #[error("The workflow can't run here: {0}")]
@@ -23,7 +27,9 @@ pub enum Error {
     BadRequest { code: &'static str, message: String },
     #[error("The workflow is at its concurrency limit, and no more runs may wait.")]
     TooManyRuns,
-    #[error("This worker is shutting down and takes no new work.")]
+    #[error("This worker has all the runs that it can hold. Try again shortly.")]
+    Overloaded,
+    #[error("This worker is draining and takes no new work.")]
     Draining,
     #[error(transparent)]
     Store(#[from] store::Error),
@@ -42,6 +48,9 @@ impl Error {
             Self::NoWorkflow(_) => "WorkflowNotFound",
             Self::NoRun => "WorkflowRunNotFound",
             Self::NoVersion => "WorkflowVersionNotFound",
+            Self::NoGate(_) => "GateNotFound",
+            Self::NoWorker(_) => "WorkerNotFound",
+            Self::Overloaded => "WorkerOverloaded",
             Self::Disabled => "WorkflowDisabled",
             Self::NotRunnable(_) => "WorkflowNotRunnable",
             Self::Invalid(_) => "InvalidTemplate",

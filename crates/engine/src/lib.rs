@@ -6,6 +6,7 @@
 mod catalog;
 mod error;
 mod history;
+mod hosts;
 pub mod journal;
 mod keyring;
 pub mod operation;
@@ -20,11 +21,12 @@ pub mod triggers;
 mod worker;
 
 pub use catalog::{
-    Change, Configuration, Expect, KeyKind, Published, Registry, Rejection, Release, Settings, Submission, Version,
+    Change, Configuration, Expect, Gates, KeyKind, Published, Registry, Rejection, Release, Settings, Submission, Version,
     Workflow,
 };
 pub use error::{Error, Result};
 pub use history::{ActionView, History, Iteration};
+pub use hosts::{HostRule, InvalidHostRule};
 pub use keyring::Keyring;
 pub use operation::Operations;
 pub use program::Answers;

@@ -126,6 +126,7 @@ impl Seeder {
             blobs: Vec::new(),
             tracked: vec![format!("customer-{:05}", random.u32(..50_000))],
             consumed: Vec::new(),
+            home: None,
             state: Some(RunState::Ended(Ending { status: model.status, started_at, ended_at, cause })),
         }
     }

@@ -1,49 +1,77 @@
 use tokio::sync::watch;
 
-/// A kind of thing that pages show live.
+/// A kind of thing that someone waits on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Change {
     Runs,
     Workflows,
     Triggers,
     Operations,
+    Gates,
+    Workers,
+    /// Some run is due, or will be sooner than was known.
+    Work,
+    /// Some run has a new signal.
+    Signals,
+    /// A worker has come or gone, or has been told to drain or to serve.
+    Orders,
 }
+
+const KINDS: usize = Change::Orders as usize + 1;
 
 impl Change {
-    pub const ALL: [Self; 4] = [Self::Runs, Self::Workflows, Self::Triggers, Self::Operations];
+    /// What pages show live.
+    pub const SHOWN: [Self; 6] =
+        [Self::Runs, Self::Workflows, Self::Triggers, Self::Operations, Self::Gates, Self::Workers];
 }
 
-/// How many times each kind has changed. Counting lets any number of changes reach a slow reader as one.
-type Counts = [u64; Change::ALL.len()];
+/// A bit for each kind.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct ChangeSet(pub u16);
 
+impl ChangeSet {
+    pub(crate) const ALL: Self = Self(u16::MAX);
+
+    pub(crate) fn insert(&mut self, change: Change) {
+        self.0 |= 1 << change as u16;
+    }
+}
+
+/// A channel for each kind. Any number of changes reach a slow reader as one.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Announcer(watch::Sender<Counts>);
+pub(crate) struct Announcer([watch::Sender<()>; KINDS]);
 
 impl Announcer {
     /// Call it after the commit, so that whoever hears of a change can read it.
-    pub(crate) fn announce(&self, change: Change) {
-        self.0.send_modify(|counts| counts[change as usize] += 1);
+    pub(crate) fn announce(&self, changed: ChangeSet) {
+        for (_, channel) in self.0.iter().enumerate().filter(|(kind, _)| changed.0 >> kind & 1 == 1) {
+            channel.send_replace(());
+        }
     }
 
-    pub(crate) fn subscribe(&self) -> Changes {
-        Changes { counts: self.0.subscribe(), seen: None }
+    pub(crate) fn subscribe(&self, kinds: &[Change]) -> Changes {
+        let subscribe = |kind: &Change| {
+            let mut channel = self.0[*kind as usize].subscribe();
+            channel.mark_changed();
+            (*kind, channel)
+        };
+        Changes(kinds.iter().map(subscribe).collect())
     }
 }
 
 #[derive(Debug)]
-pub struct Changes {
-    counts: watch::Receiver<Counts>,
-    seen: Option<Counts>,
-}
+pub struct Changes(Vec<(Change, watch::Receiver<()>)>);
 
 impl Changes {
     /// Waits for the kinds that have changed since the last call. The first call gives every kind at once, as the
     /// reader may have missed anything. None once the store is closed.
     pub async fn next(&mut self) -> Option<Vec<Change>> {
-        let seen = self.seen;
-        let counts = *self.counts.wait_for(|counts| Some(*counts) != seen).await.ok()?;
-        self.seen = Some(counts);
-        let changed = |change: &Change| seen.is_none_or(|seen| seen[*change as usize] != counts[*change as usize]);
-        Some(Change::ALL.into_iter().filter(changed).collect())
+        let waits = self.0.iter_mut().map(|(_, channel)| Box::pin(channel.changed()));
+        let (outcome, first, _) = futures_util::future::select_all(waits).await;
+        outcome.ok()?;
+        let changed = self.0.iter_mut().enumerate().filter_map(|(position, (kind, channel))| {
+            (channel.borrow_and_update().has_changed() || position == first).then_some(*kind)
+        });
+        Some(changed.collect())
     }
 }

@@ -1,13 +1,14 @@
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::{Fence, RunId, TriggerWrite, VersionId, WorkerId, WorkflowId};
+use crate::{Fence, RunId, TicketWrite, TriggerWrite, VersionId, WorkerId, WorkflowId};
 
 /// Writes that land together or not at all.
 #[derive(Debug, Clone, Default)]
 pub struct Commit {
     pub runs: Vec<RunWrite>,
     pub signals: Vec<Signal>,
+    pub tickets: Option<TicketWrite>,
     pub trigger: Option<TriggerWrite>,
     /// The commit is stale if this run has a disposition.
     pub unless_handled: Option<RunId>,
@@ -18,10 +19,9 @@ pub enum Committed {
     Done {
         /// New runs that found their workflow's queue full, and were left out.
         refused: Vec<RunId>,
-        /// Whether some run is ready to be claimed now.
-        wakes: bool,
     },
-    /// A run has another owner or has been handled, or a trigger's cursor has moved. Nothing was written.
+    /// A run has another owner or has been handled, a trigger's cursor has moved, or the worker has lost its lease.
+    /// Nothing was written.
     Stale,
     /// A resubmit with the same key made this run. Nothing was written.
     Repeated(RunId),
@@ -41,6 +41,8 @@ pub struct RunWrite {
     pub consumed: Vec<SignalId>,
     /// Absent when the run stays as it is.
     pub state: Option<RunState>,
+    /// For a new or a released run: the worker on which someone waits for its answer, and which alone claims it.
+    pub home: Option<WorkerId>,
 }
 
 /// The right by which a write is made.
@@ -145,6 +147,12 @@ pub struct Signal {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct SignalId(pub i64);
+
+impl Commit {
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty() && self.signals.is_empty() && self.tickets.is_none() && self.trigger.is_none()
+    }
+}
 
 impl RunWrite {
     pub fn new_run(&self) -> Option<&NewRun> {

@@ -7,10 +7,13 @@ mod access;
 mod bulk;
 mod changes;
 mod commit;
+mod gates;
 mod ids;
 mod monitor;
+mod postgres;
 mod retention;
 mod runs;
+mod search;
 mod sqlite;
 mod triggers;
 mod window;
@@ -19,12 +22,16 @@ mod workflows;
 
 use std::path::PathBuf;
 
+use sqlx::migrate::MigrateError;
+
 pub use access::*;
 pub use bulk::*;
 pub use changes::{Change, Changes};
 pub use commit::*;
+pub use gates::*;
 pub use ids::*;
 pub use monitor::*;
+pub use postgres::PostgresStore;
 pub use retention::*;
 pub use runs::*;
 pub use sqlite::SqliteStore;
@@ -33,9 +40,12 @@ pub use window::Window;
 pub use workers::*;
 pub use workflows::*;
 
+/// Enough for every statement of the writer, whose many-row ones come in eight sizes.
+const CACHED_STATEMENTS: usize = 256;
+
 /// Every concern of the store. Each database implements each of them.
 pub trait Store:
-    Access + Bulk + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static
+    Access + Bulk + Gates + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static
 {
 }
 
@@ -47,10 +57,14 @@ pub enum Error {
     InUse(PathBuf),
     #[error("cannot use {path}: {source}")]
     Folder { path: PathBuf, source: std::io::Error },
+    #[error("--database must be a postgres:// URL")]
+    NotPostgres,
+    #[error("a live worker is named '{0}'; stop it, or give this one another --worker name")]
+    NameTaken(String),
     #[error("the store was written by a newer version of Millrace; upgrade this one")]
     TooNew,
     #[error("cannot bring the store up to date: {0}")]
-    Migration(sqlx::migrate::MigrateError),
+    Migration(MigrateError),
     #[error("the store holds something that Millrace did not write: {0}")]
     Corrupt(String),
     #[error("the database failed: {0}")]
@@ -58,4 +72,10 @@ pub enum Error {
     /// The transaction that a commit shared with others failed.
     #[error("the write failed: {0}")]
     Commit(String),
+}
+
+impl From<MigrateError> for Error {
+    fn from(error: MigrateError) -> Self {
+        if matches!(error, MigrateError::VersionMissing(_)) { Self::TooNew } else { Self::Migration(error) }
+    }
 }

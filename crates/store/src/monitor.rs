@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::{Changes, DispositionKind, Result, Run, RunId, VersionId, Window, WorkflowId};
+use crate::{Change, Changes, DispositionKind, Result, Run, RunId, VersionId, Window, WorkflowId};
 
 /// Runs across all workflows. Lists and charts cost about the same however many runs have succeeded.
 #[async_trait]
@@ -41,7 +41,12 @@ pub trait Monitor {
     /// False unless the run's disposition was Dismissed.
     async fn undo_dismissal(&self, run: RunId) -> Result<bool>;
 
-    fn changes(&self) -> Changes;
+    /// Made by any worker.
+    fn changes_of(&self, kinds: &[Change]) -> Changes;
+
+    fn changes(&self) -> Changes {
+        self.changes_of(&Change::SHOWN)
+    }
 }
 
 /// A run matches when every field that is set holds.
@@ -70,6 +75,34 @@ pub struct RunFilter {
     /// Failed or timed out, with no disposition, not a test, and not a child that failed its caller.
     pub attention: bool,
     pub open: bool,
+}
+
+impl RunFilter {
+    /// Whether a run with this status could match.
+    pub(crate) fn admits(&self, status: Status) -> bool {
+        let failures_only = self.attention || self.disposition == Some(Some(DispositionKind::Dismissed));
+        let open_only = self.open || self.waiting_for.is_some();
+        let with_cause_only = self.failed_action.is_some() || self.error_code.is_some();
+        (self.statuses.is_empty() || self.statuses.contains(&status))
+            && (!failures_only || status.is_failure())
+            && (!open_only || !status.is_final())
+            && (!with_cause_only || status != Status::Succeeded)
+    }
+
+    pub(crate) fn narrows_status(&self) -> bool {
+        !Status::ALL.into_iter().all(|status| self.admits(status))
+    }
+
+    /// Never when no status can match: SQLite folds such a condition to false, and then refuses a partial index.
+    pub(crate) fn is_notable(&self) -> bool {
+        let excludes_most = !self.admits(Status::Succeeded) || matches!(self.disposition, Some(Some(_)));
+        excludes_most && Status::ALL.into_iter().any(|status| self.admits(status))
+    }
+
+    /// Whether `run_totals` can count the ended runs that match.
+    pub(crate) fn is_totalled(&self) -> bool {
+        !self.attention && self.disposition.is_none() && self.search.is_none() && self.tracking_id.is_none()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

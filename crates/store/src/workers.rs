@@ -8,19 +8,46 @@ use crate::{Fence, Result, RunId, VersionId, WorkerId};
 /// Leases are measured on the database's clock.
 #[async_trait]
 pub trait Workers {
+    /// Refused if a live worker has the name.
     async fn register_worker(&self, name: &str, lease: Duration) -> Result<WorkerId>;
 
-    /// Renews a lease and releases the runs of every worker whose lease has lapsed. False if this one's had.
-    async fn heartbeat(&self, worker: WorkerId, lease: Duration) -> Result<bool>;
+    /// Renews a lease, and releases the runs of every worker whose lease has lapsed.
+    async fn heartbeat(&self, worker: WorkerId, lease: Duration, vitals: Vitals) -> Result<Orders>;
 
-    /// Releases whatever the worker still holds, for the next to claim at once.
-    async fn retire_worker(&self, worker: WorkerId) -> Result<()>;
+    /// Releases whatever the worker holds, for the next to claim at once. It must have stopped working on it.
+    async fn release_worker(&self, worker: WorkerId, why: Letting) -> Result<()>;
 
-    /// When the next released run is due.
-    async fn next_wake(&self) -> Result<Option<Timestamp>>;
+    /// Tells a worker to drain within a time, or with None to be active. False unless it is alive.
+    async fn order_worker(&self, worker: WorkerId, drain_within: Option<Duration>) -> Result<bool>;
 
-    /// Takes up to `limit` of the runs that are due, longest overdue first.
-    async fn claim(&self, worker: WorkerId, limit: usize) -> Result<Vec<Claim>>;
+    /// Active workers first, each group least busy first. Those that have gone are listed for an hour.
+    async fn workers(&self) -> Result<Vec<Worker>>;
+
+    /// When there is next something for this claim to do.
+    async fn next_wake(&self, claimant: &Claimant) -> Result<Option<Timestamp>>;
+
+    /// Takes runs that are due, evenly from each workflow. Also grants the tickets that a gate's rate now allows.
+    async fn claim(&self, claimant: &Claimant) -> Result<Vec<Claim>>;
+
+    /// The runs in this worker's memory that have signals.
+    async fn signalled_runs(&self, worker: WorkerId) -> Result<Vec<RunId>>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Claimant {
+    pub worker: WorkerId,
+    /// How many runs it takes, besides those whose home it is.
+    pub room: usize,
+    /// Which part of the ready queue to take from, and of how many.
+    pub partition: (u32, u32),
+    /// It leaves to less busy workers what is over its share, unless that has been due for this long.
+    pub patience: Duration,
+}
+
+impl Claimant {
+    pub fn new(worker: WorkerId, room: usize) -> Self {
+        Self { worker, room, partition: (0, 1), patience: Duration::ZERO }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -28,4 +55,66 @@ pub struct Claim {
     pub run: RunId,
     pub version: VersionId,
     pub fence: Fence,
+    /// Someone on this worker is waiting for the run's answer.
+    pub is_home: bool,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Vitals {
+    /// 100 is one core in full use.
+    pub cpu_percent: f64,
+    pub memory_bytes: u64,
+    /// Calls in flight.
+    pub jobs: u64,
+}
+
+/// What a worker should be doing.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Orders {
+    /// The oldest active worker leads: it does the chores that only one should do.
+    Serve {
+        leads: bool,
+    },
+    Drain {
+        time_left: Duration,
+    },
+    Rest,
+    /// Its lease lapsed, and others have its runs.
+    Rejoin,
+    /// Another worker has taken its name.
+    Quit,
+}
+
+/// Why a worker lets go of its runs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Letting {
+    Drained,
+    Rejoining,
+    Exiting,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Worker {
+    pub id: WorkerId,
+    pub name: String,
+    pub state: WorkerState,
+    /// It drained and its process ended, so it can't be activated.
+    pub has_exited: bool,
+    pub leads: bool,
+    /// Of Millrace.
+    pub version: String,
+    pub started_at: Timestamp,
+    pub heartbeat_at: Timestamp,
+    pub drain_until: Option<Timestamp>,
+    /// As of its last heartbeat.
+    pub vitals: Vitals,
+    pub runs_held: u64,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum WorkerState {
+    Active,
+    Draining,
+    Drained,
+    Lost,
 }

@@ -27,6 +27,12 @@ pub trait Workflows {
 
     /// Gives a property its first value, and answers with the value that it has.
     async fn initialize_property(&self, name: &str, value: &[u8]) -> Result<Vec<u8>>;
+
+    /// Rises with each change to the workflows, their settings or the gates.
+    async fn revision(&self) -> Result<i64>;
+
+    /// Whether other processes may write too.
+    fn is_shared(&self) -> bool;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,14 +1,15 @@
 //! The limits and defaults that a project sets in `host.json`.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::lenient::whole_number;
-use crate::place::read_file;
+use crate::place::{Place, read_file};
 use crate::plan::Kind;
-use crate::{Problem, duration, suggestion};
+use crate::{GATE_NAME_RULE, GateSettings, Problem, duration, is_workflow_name, suggestion};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -31,6 +32,19 @@ pub struct HostSettings {
     pub min_retry_interval: Duration,
     pub max_retry_interval: Duration,
     pub max_page_count: u32,
+    pub dispatcher: DispatcherSettings,
+    /// The gates that the project declares.
+    pub gates: BTreeMap<String, GateSettings>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DispatcherSettings {
+    pub jobs_per_core: u32,
+    /// How often a worker looks for what no notification has told it of.
+    pub pulse: Duration,
+    /// How many parts the queue of ready runs has. A claim takes from one.
+    pub partitions: u32,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +101,8 @@ impl Default for HostSettings {
             min_retry_interval: Duration::from_secs(5),
             max_retry_interval: Duration::from_hours(24) + Duration::from_secs(1),
             max_page_count: 1000,
+            dispatcher: DispatcherSettings { jobs_per_core: 192, pulse: Duration::from_secs(1), partitions: 1 },
+            gates: BTreeMap::new(),
         }
     }
 }
@@ -95,7 +111,7 @@ impl HostSettings {
     /// Reads `host.json`. A setting whose value is at fault keeps its default.
     pub fn parse(text: &str) -> (Self, Vec<Problem>) {
         read_file(text, |file, problems| {
-            let mut host = Self::default();
+            let mut host = Self { gates: gates(&file.at("/extensions/millrace"), problems), ..Self::default() };
             let mut slots = host.slots();
             let settings = file.at("/extensions/workflow/settings");
             problems.extend(settings.expect_object());
@@ -140,6 +156,12 @@ impl HostSettings {
             ("FlowRunRetryableActionJobCallback.MaximumPageCount", Count(&mut self.max_page_count, 1)),
         ];
         let mut slots = Vec::from(general.map(|(name, slot)| (format!("Runtime.{name}"), slot)));
+        let dispatcher = [
+            ("NumWorkersPerProcessorCount", Count(&mut self.dispatcher.jobs_per_core, 1)),
+            ("DispatchingWorkersPulseInterval", Time(&mut self.dispatcher.pulse)),
+            ("NumPartitionsInJobTriggersQueue", Count(&mut self.dispatcher.partitions, 1)),
+        ];
+        slots.extend(dispatcher.map(|(name, slot)| (format!("Jobs.BackgroundJobs.{name}"), slot)));
         for (operation, http) in [("HttpOperation", &mut self.http), ("HttpWebhookOperation", &mut self.webhook)] {
             let own = [
                 ("RequestTimeout", Time(&mut http.request_timeout)),
@@ -153,6 +175,25 @@ impl HostSettings {
         }
         slots
     }
+}
+
+fn gates(extension: &Place, problems: &mut Vec<Problem>) -> BTreeMap<String, GateSettings> {
+    problems.extend(extension.expect_object());
+    for (key, place) in extension.members().filter(|(key, _)| !key.eq_ignore_ascii_case("gates")) {
+        let message = format!("Millrace has no extension '{key}'.{}", suggestion(key, ["gates"]));
+        problems.push(place.warning("UnknownKey", message));
+    }
+    let declared = extension.get("gates");
+    problems.extend(declared.expect_object());
+    let mut gates = BTreeMap::new();
+    for (name, gate) in declared.members() {
+        match GateSettings::from_value(gate.value) {
+            Ok(settings) if is_workflow_name(name) => _ = gates.insert(name.to_owned(), settings),
+            Ok(_) => problems.push(gate.error("InvalidSetting", format!("'{name}' can't name a gate. {GATE_NAME_RULE}"))),
+            Err(message) => problems.push(gate.error("InvalidSetting", message)),
+        }
+    }
+    gates
 }
 
 /// The field that a setting goes into.

@@ -7,6 +7,7 @@ pub mod catalogue;
 mod compile;
 pub mod duration;
 pub mod edit;
+mod gate;
 mod host;
 pub mod json;
 pub mod lenient;
@@ -26,7 +27,8 @@ pub mod syntax;
 mod template;
 
 pub use compile::{Compiled, Environment, compile, compile_json, plan_of};
-pub use host::{ByKind, HostSettings, HttpSettings};
+pub use gate::{GATE_NAME_RULE, GateSettings, Rate};
+pub use host::{ByKind, DispatcherSettings, HostSettings, HttpSettings};
 pub use json::{Json, decode};
 pub use load::{Loaded, load};
 pub use name::{WORKFLOW_NAME_RULE, is_workflow_name};

@@ -1,12 +1,16 @@
 //! Drives the real binary from outside: a [`Millrace`] server, its [`Reply`]s, and a [`Mock`] back end.
 
+mod gauge;
 mod mock;
+mod postgres;
 mod reply;
 mod server;
 
 use std::time::{Duration, Instant};
 
+pub use gauge::Gauge;
 pub use mock::Mock;
+pub use postgres::Postgres;
 pub use reply::{Reply, Sendable};
 use serde_json::{Value, json};
 pub use server::{Millrace, TOKEN};

@@ -79,7 +79,8 @@ impl Millrace {
         self
     }
 
-    pub async fn launch(&mut self) {
+    /// Starts the process, and doesn't wait for it to serve.
+    pub fn spawn(&mut self) {
         let log = File::create(self.path("log")).unwrap();
         let mut command = self.command(&["serve", "--listen", "127.0.0.1:0", "--data", "data"]);
         command.args(["--allow-host", "127.0.0.1"]).args(&self.flags).stdout(log.try_clone().unwrap()).stderr(log);
@@ -90,6 +91,10 @@ impl Millrace {
             };
         }
         self.process = Some(command.spawn().unwrap());
+    }
+
+    pub async fn launch(&mut self) {
+        self.spawn();
         self.base = eventually("the server's address", async || {
             assert_eq!(self.exit_status(), None, "{}", self.log());
             let log = self.log();
@@ -113,8 +118,12 @@ impl Millrace {
 
     /// SIGTERM.
     pub fn terminate(&self) {
+        self.signal("TERM");
+    }
+
+    pub fn signal(&self, name: &str) {
         let id = self.process.as_ref().unwrap().id();
-        assert!(Command::new("sh").args(["-c", &format!("kill -TERM {id}")]).status().unwrap().success());
+        assert!(Command::new("sh").args(["-c", &format!("kill -{name} {id}")]).status().unwrap().success());
     }
 
     pub async fn exited(&mut self) -> ExitStatus {

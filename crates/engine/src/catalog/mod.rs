@@ -1,10 +1,13 @@
 //! The workflows that are published, their versions, and the settings that they share.
 
+mod gates;
 mod publish;
+mod refresh;
 mod registry;
 mod settings;
 mod version;
 
+pub use gates::Gates;
 pub use publish::{Change, Expect, Published, Rejection, Release, Submission};
 pub(crate) use registry::max_runs;
 pub use registry::{KeyKind, Registry, Workflow};

@@ -6,10 +6,10 @@ use store::{NewVersion, Origin, WorkflowChange};
 use wdl::plan::{Plan, same_name};
 use wdl::{Compiled, Problem, is_workflow_name};
 
-use super::registry::{environment, max_runs};
+use super::registry::{CHANGED, environment, max_runs};
+use super::settings::CONFIGURATION;
 use super::version::{Parameters, used_parameters};
 use super::{Configuration, Registry, Settings, Version};
-use crate::worker::CONFIGURATION;
 use crate::{Engine, Error, Result};
 
 /// From the API it is all or nothing. From a project, each good workflow is published, each of the others keeps its last
@@ -75,11 +75,21 @@ impl Engine {
     pub async fn publish(&self, release: Release) -> Result<Vec<Published>> {
         // On a task of its own, since a caller that hangs up after the commit must not leave the registry behind.
         let engine = self.clone();
-        tokio::spawn(async move { engine.publish_now(&release).await }).await.map_err(Error::damaged)?
+        let published = tokio::spawn(async move {
+            // Each time that another worker gets in first, the release is judged anew against what that one saved.
+            loop {
+                match engine.publish_now(&release).await {
+                    Err(Error::Conflict { code: CHANGED, .. }) => {}
+                    outcome => return outcome,
+                }
+            }
+        });
+        published.await.map_err(Error::damaged)?
     }
 
     async fn publish_now(&self, release: &Release) -> Result<Vec<Published>> {
         let _publishing = self.shared.publishing.lock().await;
+        self.reload().await?;
         let registry = self.registry();
         let configuration = release.configuration.as_ref().filter(|new| **new != registry.settings.configuration);
         let settings = match configuration {
@@ -114,15 +124,20 @@ impl Engine {
             outcomes.push(Published { name: submission.name.clone(), change, version, problems: compiled.problems });
         }
         let any_refused = outcomes.iter().any(|outcome| matches!(outcome.change, Change::Refused(_)));
-        if release.dry_run || (any_refused && release.origin != Origin::Project) {
+        let saves_nothing = release.dry_run || (any_refused && release.origin != Origin::Project);
+        if release.configuration.is_some() {
+            self.declare_gates(&settings, &registry.settings, saves_nothing).await?;
+        }
+        if saves_nothing {
             return Ok(outcomes);
         }
 
         changes.extend(self.changes_to_the_others(release, &registry, &settings));
         let properties: Vec<_> = configuration.map(|new| (CONFIGURATION, self.seal_json(new))).into_iter().collect();
         if !changes.is_empty() || !properties.is_empty() {
-            self.save(&changes, &properties, settings).await?;
+            self.save(&changes, &properties).await?;
         }
+        self.reload().await?;
         Ok(outcomes)
     }
 
@@ -199,7 +214,7 @@ impl Engine {
             used_parameters(&plan.ok_or(Error::Invalid(problems))?, &registry.settings.configuration.parameters);
         let identity = registry.unchanged(name, self.keyring()).identity;
         let id = self.store().save_draft(&identity, &self.new_version(source, &parameters, author, None)).await?;
-        self.reload(registry.settings.clone()).await?;
+        self.reload().await?;
         self.version(id).await
     }
 }

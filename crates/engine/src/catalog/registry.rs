@@ -1,6 +1,6 @@
 //! The published workflows, in memory, so that a trigger reads nothing from the store.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use expr::Text;
@@ -10,10 +10,13 @@ use store::{Origin, Store, VersionId, WorkflowChange, WorkflowId};
 use wdl::Environment;
 use wdl::plan::{Kind, Plan};
 
-use super::{Settings, Version};
+use super::settings::CONFIGURATION;
+use super::{Configuration, Gates, Settings, Version};
 use crate::keyring::random_bytes;
 use crate::{Engine, Error, Keyring, Result};
 
+/// The code of a change that another worker's has overtaken.
+pub(super) const CHANGED: &str = "WorkflowChanged";
 const KEY_LENGTH: usize = 32;
 /// How many versions that no longer serve stay compiled.
 const OLD_VERSIONS: usize = 256;
@@ -22,6 +25,8 @@ const OLD_VERSIONS: usize = 256;
 #[derive(Debug, Default)]
 pub struct Registry {
     pub settings: Arc<Settings>,
+    /// The store's, from just before this was read.
+    pub(super) revision: Option<i64>,
     /// By name in lower case, here and below.
     serving: BTreeMap<String, Arc<Workflow>>,
     stored: BTreeMap<String, store::Workflow>,
@@ -119,13 +124,21 @@ impl Registry {
     pub(crate) async fn load(
         store: &dyn Store,
         keyring: &Keyring,
-        settings: Arc<Settings>,
+        variables: &HashMap<String, String>,
         earlier: &Self,
     ) -> Result<Self> {
+        let revision = Some(store.revision().await?);
+        let configuration: Configuration = match store.property(CONFIGURATION).await? {
+            Some(sealed) => serde_json::from_slice(&keyring.unseal(&sealed)?).map_err(Error::damaged)?,
+            None => Configuration::default(),
+        };
+        let (gates, known) = (Gates::new(store.gates().await?), &earlier.settings);
+        let same_settings = earlier.revision.is_some() && known.configuration == configuration && known.gates == gates;
+        let settings =
+            if same_settings { known.clone() } else { Arc::new(Settings { gates, ..Settings::new(configuration, variables) }) };
         let rows = store.workflows().await?.into_iter().map(|row| (row.identity.name.to_lowercase(), row));
-        let mut registry = Self { settings, serving: BTreeMap::new(), stored: rows.collect() };
+        let mut registry = Self { settings, revision, serving: BTreeMap::new(), stored: rows.collect() };
         let environment = registry.environment();
-        let same_settings = Arc::ptr_eq(&registry.settings, &earlier.settings);
         for (key, row) in &registry.stored {
             let Some(id) = row.version else { continue };
             let workflow = match earlier.serving.get(key).filter(|known| known.version.id == id) {
@@ -184,7 +197,12 @@ impl Engine {
         let serving = self.registry().iter().find(|workflow| workflow.version.id == id).cloned();
         let version = match serving {
             Some(workflow) => workflow.version.clone(),
-            None => self.compile_stored(self.store().version(id).await?.ok_or(Error::NoVersion)?)?,
+            None => {
+                let stored = self.store().version(id).await?.ok_or(Error::NoVersion)?;
+                let workflows = self.store().workflows().await?;
+                let of = workflows.iter().find(|row| row.id == stored.workflow).ok_or(Error::NoVersion)?;
+                Arc::new(Version::new(stored, &of.identity, self.keyring(), &self.registry().environment())?)
+            }
         };
         let mut versions = self.shared.versions();
         if versions.len() >= OLD_VERSIONS {
@@ -197,12 +215,6 @@ impl Engine {
     pub async fn numbered_version(&self, workflow: WorkflowId, number: u32) -> Result<Arc<Version>> {
         let newest = self.store().versions(workflow, Some(number), 1).await?;
         self.version(newest.iter().find(|version| version.number == Some(number)).ok_or(Error::NoVersion)?.id).await
-    }
-
-    fn compile_stored(&self, stored: store::Version) -> Result<Arc<Version>> {
-        let registry = self.registry();
-        let row = registry.stored.values().find(|row| row.id == stored.workflow).ok_or(Error::NoVersion)?;
-        Version::new(stored, &row.identity, self.keyring(), &registry.environment()).map(Arc::new)
     }
 
     pub async fn set_enabled(&self, name: &str, enabled: bool) -> Result<()> {
@@ -243,7 +255,7 @@ impl Engine {
                 "It has open runs. Cancel them, or wait for them to end.",
             ));
         }
-        self.reload(self.registry().settings.clone()).await
+        self.reload().await
     }
 
     async fn amend(&self, name: &str, edit: impl FnOnce(&mut WorkflowChange) -> Result<()>) -> Result<()> {
@@ -252,28 +264,13 @@ impl Engine {
         registry.get(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?;
         let mut change = registry.unchanged(name, self.keyring());
         edit(&mut change)?;
-        self.save(&[change], &[], registry.settings.clone()).await
+        self.save(&[change], &[]).await
     }
 
     /// The caller holds the publishing lock.
-    pub(super) async fn save(
-        &self,
-        changes: &[WorkflowChange],
-        properties: &[(&str, Vec<u8>)],
-        settings: Arc<Settings>,
-    ) -> Result<()> {
-        if !self.store().save_workflows(changes, properties).await? {
-            self.reload(self.registry().settings.clone()).await?;
-            return Err(Error::conflict("WorkflowChanged", "Someone else changed the workflow meanwhile. Try again."));
-        }
-        // A higher concurrency limit may have admitted runs.
-        self.shared.work_due.notify_one();
-        self.reload(settings).await
-    }
-
-    pub(super) async fn reload(&self, settings: Arc<Settings>) -> Result<()> {
-        let registry = Registry::load(self.store().as_ref(), self.keyring(), settings, &self.registry()).await?;
-        self.shared.registry.send_replace(Arc::new(registry));
-        Ok(())
+    pub(super) async fn save(&self, changes: &[WorkflowChange], properties: &[(&str, Vec<u8>)]) -> Result<()> {
+        let is_saved = self.store().save_workflows(changes, properties).await?;
+        self.reload().await?;
+        is_saved.then_some(()).ok_or_else(|| Error::conflict(CHANGED, "Someone else changed the workflow meanwhile. Try again."))
     }
 }

@@ -6,6 +6,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wdl::HostSettings;
 
+use super::Gates;
+
+/// The name of the store's property that holds the [`Configuration`].
+pub const CONFIGURATION: &str = "configuration";
+
 /// What a project has beside its workflows. It is stored sealed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -24,6 +29,7 @@ pub struct Settings {
     pub host: Arc<HostSettings>,
     pub app_settings: Arc<HashMap<String, String>>,
     pub configuration: Configuration,
+    pub gates: Gates,
 }
 
 impl Settings {
@@ -32,7 +38,7 @@ impl Settings {
         let mut app_settings: HashMap<_, _> = configuration.app_settings.clone().into_iter().collect();
         app_settings.extend(environment.clone());
         let host = configuration.host.as_deref().map(|text| HostSettings::parse(text).0).unwrap_or_default();
-        Self { host: Arc::new(host), app_settings: Arc::new(app_settings), configuration }
+        Self { host: Arc::new(host), app_settings: Arc::new(app_settings), configuration, gates: Gates::default() }
     }
 
     /// Tries the exact name, then any letter case.

@@ -1,3 +1,5 @@
+use std::sync::atomic::AtomicUsize;
+
 use expr::{Compiled, Schema, Text, Value};
 use jiff::Timestamp;
 use store::{Identity, RunId, VersionId, WorkflowId};
@@ -30,6 +32,7 @@ pub struct Version {
     /// The entries of `parameters.json` that the definition uses.
     pub parameters: Parameters,
     pub(crate) program: Program,
+    pub(crate) runs_in_memory: AtomicUsize,
     /// In the order of the plan's parameters.
     values: Vec<(ParameterValue, Secrecy)>,
 }
@@ -64,6 +67,7 @@ impl Version {
             values: plan.parameters.iter().map(|parameter| value_of(parameter, &parameters)).collect(),
             parameters,
             program: Program::new(plan),
+            runs_in_memory: AtomicUsize::new(0),
         })
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use store::{NewOperation, OperationId};
 
-use super::{Selection, driver};
+use super::{Selection};
 use crate::{Engine, Error, Result, ResumeFrom, VersionChoice};
 
 /// In runs a second: about one every quarter of an hour.
@@ -67,16 +67,7 @@ impl Engine {
         }
         let runs = self.freeze(&request.action, selection).await?;
         let request = serde_json::to_vec(request).map_err(Error::damaged)?;
-
-        // In a task, so that a caller who hangs up can't leave the operation stored and nobody driving it.
-        let (engine, key) = (self.clone(), key.map(str::to_owned));
-        let created = tokio::spawn(async move {
-            let new = NewOperation { key: key.as_deref(), request: &request, runs: &runs };
-            let operation = engine.store().create_operation(new).await?;
-            driver::spawn(&engine, operation);
-            Ok(operation)
-        });
-        created.await.unwrap_or(Err(Error::Draining))
+        Ok(self.store().create_operation(NewOperation { key, request: &request, runs: &runs }).await?)
     }
 
     pub async fn bulk_operation(&self, operation: OperationId) -> Result<Option<BulkOperation>> {
@@ -88,7 +79,7 @@ impl Engine {
         self.store().operations(ended).await?.into_iter().map(BulkOperation::try_from).collect()
     }
 
-    /// Once this answers, the operation acts on no more runs.
+    /// Once this answers, the operation acts on no more runs, but for a batch that another worker has in hand.
     pub async fn stop_bulk(&self, operation: OperationId) -> Result<()> {
         let _between_batches = self.operations().drivers.turn.lock().await;
         Ok(self.store().stop_operation(operation).await?)

@@ -7,7 +7,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use store::{Dismissal, OperationId, Outcome, OutcomeKind, OutcomePage, Reason, RunId, Standing};
+use store::{Change, Dismissal, OperationId, Outcome, OutcomeKind, OutcomePage, Reason, RunId, Standing};
 use tokio::time::{Instant, sleep_until};
 use wdl::Status;
 
@@ -34,14 +34,18 @@ impl Drivers {
     }
 }
 
-pub(super) async fn resume_all(engine: Engine) {
-    match engine.store().operations(0).await {
-        Ok(open) => open.iter().for_each(|operation| spawn(&engine, operation.id)),
-        Err(error) => tracing::error!("Cannot resume bulk operations until the next start: {error}"),
+/// The leading worker drives every open operation, wherever it was asked for.
+pub(super) async fn supervise(engine: Engine) {
+    let mut changes = engine.store().changes_of(&[Change::Operations]);
+    while engine.heard(&mut changes).await && engine.leading().await {
+        match engine.store().operations(0).await {
+            Ok(open) => open.iter().for_each(|operation| spawn(&engine, operation.id)),
+            Err(error) => tracing::error!("Cannot look for bulk operations: {error}"),
+        }
     }
 }
 
-pub(super) fn spawn(engine: &Engine, operation: OperationId) {
+fn spawn(engine: &Engine, operation: OperationId) {
     if engine.operations().drivers.driven().insert(operation) {
         tokio::spawn(Driver { engine: engine.clone(), operation, after: None }.run());
     }
@@ -56,7 +60,7 @@ struct Driver {
 
 impl Driver {
     async fn run(mut self) {
-        while !self.engine.is_draining() {
+        while self.engine.leads() {
             let began = Instant::now();
             let pause = match self.batch().await {
                 Ok(Some(pause)) => pause,

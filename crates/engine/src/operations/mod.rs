@@ -22,9 +22,9 @@ pub(crate) struct State {
     tallies: tallies::Tallies,
 }
 
-/// Starts the chores, which end when the engine stops.
+/// Starts the chores, which end when the engine closes.
 pub(crate) fn start(engine: &Engine) {
-    tokio::spawn(driver::resume_all(engine.clone()));
+    tokio::spawn(driver::supervise(engine.clone()));
     tokio::spawn(retention::keep_pruning(engine.clone()));
     tokio::spawn(tallies::keep_flushing(engine.clone()));
 }

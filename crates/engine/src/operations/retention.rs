@@ -86,10 +86,10 @@ async fn gently<T>(write: impl Future<Output = T>) -> T {
 
 pub(super) async fn keep_pruning(engine: Engine) {
     let mut reported = HashSet::new();
-    loop {
+    while engine.leading().await {
         let pruned = tokio::select! {
             pruned = engine.prune(Timestamp::now()) => pruned,
-            () = engine.stopped() => return,
+            () = engine.stopped() => continue,
         };
         match pruned {
             Ok(invalid) => {
@@ -98,8 +98,6 @@ pub(super) async fn keep_pruning(engine: Engine) {
             }
             Err(error) => tracing::error!("Cannot remove expired history: {error}"),
         }
-        if timeout(PASS_INTERVAL, engine.stopped()).await.is_ok() {
-            return;
-        }
+        let _ = timeout(PASS_INTERVAL, engine.stopped()).await;
     }
 }

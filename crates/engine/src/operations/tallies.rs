@@ -46,7 +46,7 @@ impl Engine {
 }
 
 pub(super) async fn keep_flushing(engine: Engine) {
-    while tokio::time::timeout(FLUSH_INTERVAL, engine.stopped()).await.is_err() {
+    while tokio::time::timeout(FLUSH_INTERVAL, engine.closed()).await.is_err() {
         engine.flush_tallies().await;
     }
 }

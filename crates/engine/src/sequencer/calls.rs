@@ -93,7 +93,11 @@ impl Sequencer {
         }
     }
 
-    fn call(&mut self, place: Place) {
+    pub(super) fn call(&mut self, place: Place) {
+        let Some(shown) = self.state.slot(&place).inputs().map(|inputs| inputs.value.clone()) else { return };
+        if !self.passes_gates(&place, &shown) {
+            return;
+        }
         let slot = self.state.slot(&place);
         let (Some(Opening::Call { credentials, .. }), Some(shown)) = (slot.opening(), slot.inputs()) else { return };
         let inputs = unmask(&shown.value, credentials.as_ref());
@@ -267,6 +271,7 @@ impl Sequencer {
     }
 
     fn progress_call(&mut self, place: Place, step: CallStep) {
+        self.adjust_tickets(&place, &step);
         self.record(Record::Progressed(place.clone(), step));
         self.proceed_with_call(place);
     }
@@ -286,6 +291,7 @@ impl Sequencer {
         if let Some(Activity::Calling { .. }) = self.active.remove(place) {
             self.output.effects.push(Effect::Abandon(place.clone()));
         }
+        self.return_tickets(place);
         let unsubscribe = self.scope(place).evaluate(&self.state.program().actions[place.action].unsubscribe);
         if let Ok(Payload { value: request @ Value::Object(_), .. }) = unsubscribe
             && request.get("uri").is_some()

@@ -8,6 +8,7 @@ mod containers;
 mod credentials;
 mod ending;
 mod flow;
+mod gates;
 mod inline;
 mod stop;
 mod variables;
@@ -18,7 +19,7 @@ use std::time::Duration;
 
 use expr::Text;
 use jiff::Timestamp;
-use store::RunId;
+use store::{GateId, RunId};
 
 use crate::operation::{Call, Outcome, Reply};
 use crate::record::{Answer, Caller, Inheritance, Payload, Place, Record, Signal, Start};
@@ -27,6 +28,7 @@ use crate::{Settings, Version};
 
 pub use calls::MAX_DEPTH;
 use flow::Task;
+pub use gates::{Pass, TicketChange};
 
 /// Gives the address that calls back a webhook action.
 pub type CallbackUrls = Box<dyn Fn(&str, &[u32]) -> String + Send + Sync>;
@@ -39,6 +41,9 @@ pub struct Sequencer {
     /// The calls that are out, and the actions that wait for something else.
     active: BTreeMap<Place, Activity>,
     timers: BTreeSet<(Timestamp, Place)>,
+    /// The tickets of each call, in the order that it took them.
+    passes: BTreeMap<Place, Vec<Pass>>,
+    ignores_gates: bool,
     caller_waits: bool,
     callback_urls: Option<CallbackUrls>,
     output: Output,
@@ -47,6 +52,7 @@ pub struct Sequencer {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Activity {
     Calling { since: Timestamp },
+    AtGate(GateId),
     Waiting,
 }
 
@@ -54,6 +60,7 @@ enum Activity {
 pub struct Output {
     pub records: Vec<Record>,
     pub effects: Vec<Effect>,
+    pub tickets: Vec<(Place, TicketChange)>,
 }
 
 #[derive(Debug)]
@@ -93,6 +100,8 @@ pub enum Event {
     },
     ChildAnswered(Place, Answer),
     Signal(Signal),
+    /// The run's tickets, read after its last commit.
+    Tickets(Vec<(Place, Pass)>),
 }
 
 impl Sequencer {
@@ -112,6 +121,8 @@ impl Sequencer {
             agenda: VecDeque::new(),
             active: BTreeMap::new(),
             timers: BTreeSet::new(),
+            passes: BTreeMap::new(),
+            ignores_gates: false,
             callback_urls: None,
             output: Output::default(),
             state,
@@ -155,6 +166,7 @@ impl Sequencer {
             Event::ChildStarted { place, run, workflow } => self.child_started(place, run, workflow),
             Event::ChildAnswered(place, answer) => self.child_answered(place, answer),
             Event::Signal(signal) => self.receive(signal),
+            Event::Tickets(tickets) => self.tickets_read(tickets),
         }
     }
 
@@ -192,16 +204,23 @@ impl Sequencer {
 
     /// Why the run isn't moving, when it has no call out and nothing to do.
     pub fn waiting_for(&self) -> Option<String> {
-        if !self.agenda.is_empty() || self.active.values().any(|activity| *activity != Activity::Waiting) {
+        if !self.agenda.is_empty() || self.active.values().any(|activity| matches!(activity, Activity::Calling { .. })) {
             return None;
+        }
+        if let Some(gate) = self.gates_ahead().next() {
+            return Some(format!("a slot at the gate {}", self.settings.gates.name_of(gate)?));
         }
         let place = self.active.keys().next()?;
         self.state.slot(place).waiting_for(&self.state.program().actions[place.action].name)
     }
 
-    /// Whether a child's answer or a callback may come at any moment.
+    /// Whether a child's answer, a callback or a slot may come at any moment.
     pub fn expects_signal(&self) -> bool {
-        self.active.keys().any(|place| self.state.slot(place).wakes_at().is_none())
+        self.gates_ahead().next().is_some() || self.active.keys().any(|place| self.state.slot(place).wakes_at().is_none())
+    }
+
+    fn gates_ahead(&self) -> impl Iterator<Item = GateId> {
+        self.active.values().filter_map(|activity| if let Activity::AtGate(gate) = activity { Some(*gate) } else { None })
     }
 
     fn deadline(&self) -> Timestamp {

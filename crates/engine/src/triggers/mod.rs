@@ -41,7 +41,7 @@ impl Engine {
         let engine = self.clone();
         tokio::spawn(async move {
             tokio::select! {
-                () = engine.stopped() => {}
+                () = engine.closed() => {}
                 () = watcher::supervise(&engine) => {}
             }
         });

@@ -1,4 +1,5 @@
 //! The task behind each trigger. All of a trigger's work goes through its task, so no two of its calls overlap.
+//! Every worker has the task, and only the leading worker's acts.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -51,6 +52,8 @@ struct Watcher {
     requests: mpsc::UnboundedReceiver<Request>,
     /// Absent while the trigger is disabled.
     memory: Option<Memory>,
+    /// It was run by hand, so its next step is taken here, whoever leads.
+    is_called_on: bool,
 }
 
 pub async fn run_now(engine: &Engine, key: Key) -> Result<Vec<RunId>> {
@@ -92,7 +95,7 @@ fn watch_trigger(engine: &Engine, key: Key, request: Option<Request>) {
         let (sender, requests) = mpsc::unbounded_channel();
         tasks.insert(key.clone(), sender);
         let registry = engine.watch_registry();
-        tokio::spawn(Watcher { engine: engine.clone(), key: key.clone(), registry, requests, memory: None }.run());
+        tokio::spawn(Watcher { engine: engine.clone(), key: key.clone(), registry, requests, memory: None, is_called_on: false }.run());
     }
     if let Some(request) = request {
         // If the task has just stopped, the request is dropped, which its caller sees.
@@ -143,7 +146,8 @@ impl Memory {
 impl Watcher {
     /// A drain waits for the step at hand, so that an answer which has been given is not lost.
     async fn run(mut self) {
-        while !self.engine.is_draining() {
+        let mut phases = self.engine.shared.phase.subscribe();
+        while !self.engine.is_closed() {
             let next = self.step().await.unwrap_or_else(|error| {
                 if !matches!(error, Error::Draining | Error::Disabled) {
                     tracing::error!("The trigger '{}' will try again: {error}", self.key.trigger);
@@ -154,7 +158,7 @@ impl Watcher {
                 return;
             }
             tokio::select! {
-                () = self.engine.stopped() => {}
+                _ = phases.changed() => {}
                 () = next.comes() => {}
                 Ok(()) = self.registry.changed() => {}
                 Some(request) = self.requests.recv() => drop(request.send(self.run_now().await)),
@@ -170,6 +174,15 @@ impl Watcher {
 
     async fn step(&mut self) -> Result<Next> {
         let _busy = self.engine.busy();
+        let trigger = self.trigger();
+        if !(self.engine.leads() || std::mem::take(&mut self.is_called_on)) {
+            // A worker that stands by is watching, so it fires what falls due while a lost leader's lease runs out.
+            let is_watching = !self.engine.is_draining() && trigger.is_some_and(|trigger| trigger.is_active());
+            self.memory = is_watching.then(|| self.memory.take().unwrap_or_else(Memory::new));
+            return Ok(Next::OnChange);
+        }
+        // A cursor must not be judged by a definition that another worker has replaced.
+        self.engine.catch_up().await;
         let trigger = self.trigger();
         let saved = Saved::load(&self.engine, &self.key).await?;
         let memory = self.memory.get_or_insert_with(Memory::new);
@@ -197,7 +210,7 @@ impl Watcher {
         let _busy = self.engine.busy();
         if matches!(trigger.plan().source, TriggerSource::Webhook) {
             // The step that follows subscribes if there is no subscription, and a failure is news again.
-            self.memory = None;
+            (self.memory, self.is_called_on) = (None, true);
             return Ok(Vec::new());
         }
         timetable::run_now(&trigger, &Saved::load(&self.engine, &self.key).await?).await

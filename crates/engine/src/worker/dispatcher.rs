@@ -1,63 +1,104 @@
 //! Claims the runs that are due and rebuilds them: after a crash, a hand-over, a long wait or a resubmit alike.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use store::{Author, Cause, Claim, Commit, Ending, JournalSpan, RunState, RunWrite};
-use tokio::sync::Semaphore;
+use store::{Author, Cause, Change, Claim, Claimant, Commit, Ending, JournalSpan, RunState, RunWrite};
+use tokio::sync::Notify;
 use wdl::Status;
 
 use super::recorder::Recorder;
 use super::runner::Runner;
-use super::{Busy, Engine, Phase, locked, now};
+use super::{Busy, Engine, Phase, Work, locked, now};
 use crate::sequencer::Sequencer;
 use crate::state::{Memory, State};
 use crate::{Error, Result};
 
-/// Claimed runs in memory at once, for each core.
-const RUNS_PER_CORE: usize = 192;
-/// Backs up the notifications, which wake the dispatcher at once.
-const PULSE: Duration = Duration::from_secs(1);
+/// After leaving runs that are due to less busy workers.
+const SECOND_LOOK: Duration = Duration::from_millis(100);
+
+/// The claimed runs in memory. Those that a caller here waits for don't count, or a parent could crowd out its child.
+#[derive(Default)]
+struct Claimed {
+    count: AtomicUsize,
+    fewer: Notify,
+}
+
+struct Dispatcher {
+    engine: Engine,
+    claimed: Arc<Claimed>,
+    partition: u32,
+}
 
 pub async fn dispatch(engine: Engine) {
-    let room = Arc::new(Semaphore::new(RUNS_PER_CORE * std::thread::available_parallelism().map_or(1, usize::from)));
-    while !engine.is_draining() {
-        let pause = claim_due_runs(&engine, &room).await.unwrap_or_else(|error| {
+    let (mut work, mut phases) = (engine.store().changes_of(&[Change::Work]), engine.shared.phase.subscribe());
+    let mut dispatcher = Dispatcher { engine: engine.clone(), claimed: Arc::default(), partition: 0 };
+    while !engine.is_closed() {
+        let room = dispatcher.room();
+        let pause = dispatcher.claim_due_runs(room).await.unwrap_or_else(|error| {
             tracing::error!(%error, "cannot look for runs that are due");
-            PULSE
+            Duration::MAX
         });
         if !pause.is_zero() {
-            let _ = tokio::time::timeout(pause, engine.shared.work_due.notified()).await;
+            tokio::select! {
+                _ = tokio::time::timeout(pause.min(engine.pulse()), work.next()) => {}
+                _ = phases.changed() => {}
+                () = dispatcher.claimed.fewer.notified(), if room == 0 => {}
+            }
         }
     }
 }
 
-/// Answers with how long it is until more may be due.
-async fn claim_due_runs(engine: &Engine, room: &Arc<Semaphore>) -> Result<Duration> {
-    // Only this task takes permits, so those that are free after this stay free.
-    drop(room.acquire().await);
-    let Some(due) = engine.store().next_wake().await?.filter(|_| !engine.is_draining()) else { return Ok(PULSE) };
-    if let Ok(pause) = Duration::try_from(due.duration_since(now()))
-        && !pause.is_zero()
-    {
-        return Ok(pause.min(PULSE));
+impl Dispatcher {
+    fn room(&self) -> usize {
+        let room = self.engine.capacity().saturating_sub(self.claimed.count.load(Ordering::Acquire));
+        if self.engine.is_draining() { 0 } else { room }
     }
-    let claims = engine.store().claim(engine.shared.worker, room.available_permits()).await?;
-    let pause = if claims.is_empty() { PULSE } else { Duration::ZERO };
-    for claim in claims {
-        let (engine, place) = (engine.busy(), room.clone().try_acquire_owned());
+
+    /// Answers with how long it is until more may be due.
+    async fn claim_due_runs(&mut self, room: usize) -> Result<Duration> {
+        let (engine, partitions) = (&self.engine, self.engine.settings().host.dispatcher.partitions);
+        let claimant = Claimant { patience: engine.pulse(), ..Claimant::new(engine.shared.worker, room) };
+        let Some(due) = engine.store().next_wake(&claimant).await? else { return Ok(Duration::MAX) };
+        if due > now() {
+            return Ok(due.duration_since(now()).try_into().unwrap_or_default());
+        }
+        let _claiming = engine.busy_with(Work::Run);
+        if engine.phase() >= Phase::Drained {
+            return Ok(Duration::MAX);
+        }
+        for _ in 0..partitions {
+            self.partition = (self.partition + 1) % partitions;
+            let claims = engine.store().claim(&Claimant { partition: (self.partition, partitions), ..claimant }).await?;
+            if !claims.is_empty() {
+                claims.into_iter().for_each(|claim| self.spawn(claim));
+                return Ok(Duration::ZERO);
+            }
+        }
+        Ok(SECOND_LOOK)
+    }
+
+    fn spawn(&self, claim: Claim) {
+        let (engine, claimed, places) = (self.engine.busy_with(Work::Run), self.claimed.clone(), usize::from(!claim.is_home));
+        claimed.count.fetch_add(places, Ordering::AcqRel);
         tokio::spawn(async move {
             take_over(engine, claim).await;
-            drop(place);
+            claimed.count.fetch_sub(places, Ordering::AcqRel);
+            claimed.fewer.notify_one();
         });
     }
-    Ok(pause)
 }
 
 async fn take_over(engine: Busy, claim: Claim) {
-    while !engine.is_draining() {
+    while engine.phase() < Phase::Drained {
+        // The run may be on a workflow, or name a gate, that this worker has yet to hear of.
+        engine.catch_up().await;
         let failure = match rebuild(&engine, claim).await {
-            Ok(runner) => return runner.carry_on().await,
+            Ok(runner) => {
+                drop(engine);
+                return runner.carry_on(claim.is_home).await;
+            }
             Err(error @ Error::Store(_)) => error,
             Err(error) => match set_aside(&engine, claim, &error).await {
                 Ok(()) => return,
@@ -65,7 +106,7 @@ async fn take_over(engine: Busy, claim: Claim) {
             },
         };
         tracing::error!(run = %claim.run, error = %failure, "cannot load the run; trying again");
-        tokio::time::sleep(PULSE).await;
+        tokio::time::sleep(super::runner::PAUSE_AFTER_STORE_FAULT).await;
     }
 }
 
@@ -77,7 +118,7 @@ async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
     let recorder =
         Recorder::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
     let caller = locked(&engine.shared.callers).remove(&claim.run);
-    Ok(Runner::new(engine.busy(), Sequencer::resume(state, engine.settings(), now()), Some(recorder), caller))
+    Ok(Runner::new(engine, Sequencer::resume(state, engine.settings(), now()), Some(recorder), caller))
 }
 
 /// A run that can't be read would otherwise hold its slot for ever, unseen.
@@ -95,19 +136,7 @@ async fn set_aside(engine: &Engine, claim: Claim, error: &Error) -> Result<()> {
         tracked: Vec::new(),
         consumed: Vec::new(),
         state: Some(RunState::Ended(ending)),
+        home: None,
     };
     engine.commit(Commit { runs: vec![write], ..Commit::default() }).await.map(drop)
-}
-
-pub async fn keep_lease(engine: Engine) {
-    let (worker, lease) = (engine.shared.worker, engine.shared.lease_time);
-    while tokio::time::timeout(lease / 3, engine.reaches(Phase::Stopped)).await.is_err() {
-        match engine.store().heartbeat(worker, lease).await {
-            Ok(true) => {}
-            Ok(false) => {
-                return tracing::error!("this worker's lease has lapsed, and others have its runs; restart it");
-            }
-            Err(error) => tracing::error!(%error, "cannot renew this worker's lease"),
-        }
-    }
 }

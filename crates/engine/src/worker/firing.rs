@@ -64,6 +64,9 @@ impl Engine {
     /// Answers once the runs are on disk.
     pub async fn fire(&self, workflow: &Arc<Workflow>, mut firing: Firing) -> Result<Fired> {
         self.check_open(workflow)?;
+        if firing.caller_waits {
+            self.check_load(&workflow.version)?;
+        }
         let (version, scheduled_at) = (&workflow.version, firing.scheduled_at);
         let name = &version.plan().triggers[firing.trigger].name;
         let cursor = firing.cursor.take();

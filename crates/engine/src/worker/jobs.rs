@@ -76,6 +76,7 @@ impl Jobs {
 impl Engine {
     /// One try of a call, by the connector for its type.
     pub(crate) async fn perform(&self, call: Call) -> Outcome {
+        let _slot = self.job_slot(&call.origin.workflow).await;
         let type_name = call.settings.type_name.as_str();
         match self.shared.connectors.get(type_name) {
             Some(connector) => connector.call(call).await,

@@ -103,6 +103,7 @@ impl Engine {
         let version = workflow.version.clone();
         let (caller, answer) = (start.caller == Caller::Connected).then(oneshot::channel).unzip();
         let started = Started { run: self.shared.ids.next(start.at), tracking_id: start.tracking_id.clone(), answer };
+        let has_cursor = trigger.is_some();
         let committed = match max_runs(version.plan()) {
             Some(_) if version.plan().kind == Kind::Stateful => {
                 let records = vec![Record::Started(Arc::new(start))];
@@ -116,7 +117,7 @@ impl Engine {
                     Recorder::new(Writer::new(version.clone(), self.keyring().clone()), author)
                 });
                 let sequencer = Sequencer::start(started.run, version, start, self.settings());
-                let runner = Runner::new(self.busy(), sequencer, recorder, caller);
+                let runner = Runner::new(self, sequencer, recorder, caller);
                 match slot {
                     None => runner.begin(trigger).await?,
                     Some(slot) => self.begin_in_turn(runner, trigger, slot).await?,
@@ -126,7 +127,9 @@ impl Engine {
         match committed {
             Committed::Done { refused, .. } if refused.contains(&started.run) => Err(Error::TooManyRuns),
             Committed::Done { .. } => Ok(Fired::Started(started)),
-            Committed::Stale | Committed::Repeated(_) => Ok(Fired::Stale),
+            _ if has_cursor => Ok(Fired::Stale),
+            // This worker has lost its lease.
+            Committed::Stale | Committed::Repeated(_) => Err(Error::Draining),
         }
     }
 
@@ -136,12 +139,14 @@ impl Engine {
         trigger: Option<TriggerWrite>,
         caller: Option<oneshot::Sender<Answer>>,
     ) -> Result<Committed> {
+        let home = caller.as_ref().map(|_| self.shared.worker);
         if let Some(caller) = caller {
             let mut callers = locked(&self.shared.callers);
             callers.retain(|_, waiting| !waiting.is_closed());
             callers.insert(run.id, caller);
         }
-        self.commit(Commit { runs: vec![self.queue(run, Refusable::Yes)], trigger, ..Commit::default() }).await
+        let runs = vec![RunWrite { home, ..self.queue(run, Refusable::Yes) }];
+        self.commit(Commit { runs, trigger, ..Commit::default() }).await
     }
 
     /// A place among the active and waiting runs, and the slots to wait for.
@@ -171,7 +176,7 @@ impl Engine {
     ) -> Result<Committed> {
         let committed = match trigger {
             Some(trigger) => self.commit(Commit { trigger: Some(trigger), ..Commit::default() }).await?,
-            None => Committed::Done { refused: Vec::new(), wakes: false },
+            None => Committed::Done { refused: Vec::new() },
         };
         if matches!(committed, Committed::Done { .. }) {
             tokio::spawn(async move {

@@ -1,26 +1,31 @@
 //! The worker: everything around the sequencer that touches the store, the clock or the connectors.
 
+mod capacity;
 mod children;
 mod dispatcher;
 mod firing;
 mod jobs;
 mod launch;
+mod lifecycle;
+mod news;
 mod recorder;
 mod runner;
+mod tickets;
 mod trigger_scope;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use expr::Value;
 use jiff::Timestamp;
-use store::{Commit, Committed, RunId, RunIds, Store, VersionId, WorkerId, WorkflowId};
+use store::{Commit, Committed, Orders, RunId, RunIds, Store, VersionId, Vitals, WorkerId, WorkflowId};
 use tokio::sync::{Notify, oneshot, watch};
 
 pub use firing::{Fired, Firing, Started};
 pub(crate) use launch::{NewRun, Refusable, max_waiting};
+pub(crate) use lifecycle::Phase;
 pub use trigger_scope::TriggerScope;
 
 use crate::journal::encode_signal;
@@ -28,8 +33,7 @@ use crate::operation::{Operations, Reply};
 use crate::record::{Answer, Place, Signal};
 use crate::{Error, Keyring, Registry, Result, Settings, Version, Workflow};
 
-/// The names of the store's properties.
-pub(crate) const CONFIGURATION: &str = "configuration";
+/// The name of the store's property that shows which key it is sealed with.
 const KEY_CHECK: &str = "key check";
 
 pub struct Config {
@@ -77,13 +81,14 @@ pub(crate) struct Shared {
 
     pub registry: watch::Sender<Arc<Registry>>,
     pub publishing: tokio::sync::Mutex<()>,
+    /// When the last look at the store's revision began.
+    pub checked_at: tokio::sync::Mutex<Instant>,
     versions: Mutex<HashMap<VersionId, Arc<Version>>>,
 
-    phase: watch::Sender<Phase>,
-    /// Tells the dispatcher that the store has a run for it.
-    pub work_due: Notify,
-    busy: AtomicUsize,
-    idle: Notify,
+    pub phase: watch::Sender<Phase>,
+    /// How much there is of each kind of [`Work`].
+    work: [AtomicUsize; 2],
+    job_slots: Mutex<capacity::JobSlots>,
     /// Tells each run in memory that the store has a signal for it.
     mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,
     /// Those waiting for the answer of a run that is queued.
@@ -91,11 +96,12 @@ pub(crate) struct Shared {
     stateless_slots: Mutex<HashMap<WorkflowId, Arc<launch::StatelessSlots>>>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Phase {
-    Serving,
-    Draining,
-    Stopped,
+/// What a drain waits for.
+#[derive(Debug, Clone, Copy)]
+enum Work {
+    /// A run that is in memory, or on its way there.
+    Run,
+    Chore,
 }
 
 /// The maps behind these locks are whole after every statement, so a panic elsewhere spoils nothing.
@@ -120,13 +126,9 @@ impl Engine {
     pub async fn open(store: Arc<dyn Store>, config: Config) -> Result<Self> {
         let keyring = Arc::new(Keyring::new(&config.secret_key));
         keyring.unseal(&store.initialize_property(KEY_CHECK, &keyring.seal(b"")).await?)?;
-        let configuration = match store.property(CONFIGURATION).await? {
-            Some(sealed) => serde_json::from_slice(&keyring.unseal(&sealed)?).map_err(Error::damaged)?,
-            None => Default::default(),
-        };
-        let settings = Arc::new(Settings::new(configuration, &config.environment));
-        let registry = Registry::load(store.as_ref(), &keyring, settings, &Registry::default()).await?;
+        let registry = Registry::load(store.as_ref(), &keyring, &config.environment, &Registry::default()).await?;
         let worker = store.register_worker(&config.worker_name, config.lease_time).await?;
+        let leads = store.heartbeat(worker, config.lease_time, Vitals::default()).await? == Orders::Serve { leads: true };
         let shared = Shared {
             store,
             keyring,
@@ -142,10 +144,10 @@ impl Engine {
             registry: watch::Sender::new(Arc::new(registry)),
             publishing: Default::default(),
             versions: Default::default(),
-            phase: watch::Sender::new(Phase::Serving),
-            work_due: Notify::new(),
-            busy: AtomicUsize::new(0),
-            idle: Notify::new(),
+            checked_at: Instant::now().into(),
+            phase: watch::Sender::new(if leads { Phase::Leading } else { Phase::Serving }),
+            work: Default::default(),
+            job_slots: Default::default(),
             mailboxes: Default::default(),
             callers: Default::default(),
             stateless_slots: Default::default(),
@@ -156,44 +158,10 @@ impl Engine {
     /// Starts the background work.
     pub fn start(&self) {
         tokio::spawn(dispatcher::dispatch(self.clone()));
-        tokio::spawn(dispatcher::keep_lease(self.clone()));
+        tokio::spawn(lifecycle::keep_lease(self.clone()));
+        tokio::spawn(news::deliver_signals(self.clone()));
+        tokio::spawn(news::follow_publishing(self.clone()));
         crate::operations::start(self);
-    }
-
-    /// Takes no new work, lets calls in flight end within `time`, and releases every run for the next worker.
-    pub async fn drain(&self, time: Duration) {
-        self.shared.phase.send_replace(Phase::Draining);
-        let finished = async {
-            loop {
-                let idle = self.shared.idle.notified();
-                if self.shared.busy.load(Ordering::Acquire) == 0 {
-                    break;
-                }
-                idle.await;
-            }
-        };
-        if tokio::time::timeout(time, finished).await.is_err() {
-            tracing::warn!("the drain time is over; calls still in flight will be made again at the next start");
-        }
-        self.shared.phase.send_replace(Phase::Stopped);
-        self.flush_tallies().await;
-        if let Err(error) = self.store().retire_worker(self.shared.worker).await {
-            tracing::error!(%error, "cannot release this worker's runs; they will be taken over when its lease lapses");
-        }
-    }
-
-    pub fn is_draining(&self) -> bool {
-        *self.shared.phase.borrow() != Phase::Serving
-    }
-
-    /// Ends when background tasks should stop taking work.
-    pub async fn stopped(&self) {
-        self.reaches(Phase::Draining).await;
-    }
-
-    async fn reaches(&self, phase: Phase) {
-        // The sender is in `self`, so it can't have gone.
-        let _ = self.shared.phase.subscribe().wait_for(|now| *now >= phase).await;
     }
 
     pub fn store(&self) -> &Arc<dyn Store> {
@@ -224,22 +192,8 @@ impl Engine {
         self.shared.ids.next(now())
     }
 
-    /// Commits, then wakes whatever the commit has news for.
     pub(crate) async fn commit(&self, commit: impl Into<Arc<Commit>>) -> Result<Committed> {
-        let commit = commit.into();
-        let committed = self.store().commit(commit.clone()).await?;
-        if let Committed::Done { wakes, refused } = &committed {
-            if *wakes {
-                self.shared.work_due.notify_one();
-            }
-            // A child that was refused has sent its parent a signal.
-            let callers = commit.runs.iter().filter(|write| refused.contains(&write.run));
-            let callers = callers.filter_map(|write| Some(write.new_run()?.caller.as_ref()?.run));
-            for run in commit.signals.iter().map(|signal| signal.run).chain(callers) {
-                locked(&self.shared.mailboxes).get(&run).inspect(|mailbox| mailbox.notify_one());
-            }
-        }
-        Ok(committed)
+        Ok(self.store().commit(commit.into()).await?)
     }
 
     pub async fn run(&self, run: RunId) -> Result<store::Run> {
@@ -248,7 +202,7 @@ impl Engine {
 
     /// Waits for a run to end.
     pub async fn ended(&self, run: RunId) -> Result<store::Run> {
-        let mut changes = self.store().changes();
+        let mut changes = self.store().changes_of(&[store::Change::Runs]);
         while changes.next().await.is_some() {
             let row = self.run(run).await?;
             if row.status.is_final() {
@@ -285,20 +239,25 @@ impl Engine {
 
     async fn signal(&self, run: RunId, signal: &Signal) -> Result<()> {
         let signals = vec![encode_signal(run, signal, self.keyring())];
-        // On a task of its own, so that the run is told even if the sender hangs up.
-        let engine = self.clone();
-        let sent = tokio::spawn(async move { engine.commit(Commit { signals, ..Commit::default() }).await });
-        sent.await.map_err(Error::damaged)?.map(drop)
+        self.commit(Commit { signals, ..Commit::default() }).await.map(drop)
     }
 
     /// Keeps a drain waiting until it is dropped.
     pub(crate) fn busy(&self) -> Busy {
-        self.shared.busy.fetch_add(1, Ordering::Relaxed);
-        Busy(self.clone())
+        self.busy_with(Work::Chore)
+    }
+
+    fn busy_with(&self, work: Work) -> Busy {
+        self.shared.work[work as usize].fetch_add(1, Ordering::SeqCst);
+        Busy(self.clone(), work)
+    }
+
+    fn count(&self, work: Work) -> usize {
+        self.shared.work[work as usize].load(Ordering::SeqCst)
     }
 }
 
-pub(crate) struct Busy(Engine);
+pub(crate) struct Busy(Engine, Work);
 
 impl std::ops::Deref for Busy {
     type Target = Engine;
@@ -310,8 +269,6 @@ impl std::ops::Deref for Busy {
 
 impl Drop for Busy {
     fn drop(&mut self) {
-        if self.0.shared.busy.fetch_sub(1, Ordering::AcqRel) == 1 {
-            self.0.shared.idle.notify_waiters();
-        }
+        self.0.shared.work[self.1 as usize].fetch_sub(1, Ordering::SeqCst);
     }
 }

@@ -29,7 +29,7 @@ impl Recorder {
         let fence = if let Author::Owner(fence) = self.author { fence } else { Fence::default() };
         let author = std::mem::replace(&mut self.author, Author::Owner(fence));
         let tracked = records.iter().flat_map(tracked_values).collect();
-        RunWrite { run, workflow: version.workflow, author, entries, blobs, tracked, consumed: Vec::new(), state }
+        RunWrite { run, workflow: version.workflow, author, entries, blobs, tracked, consumed: Vec::new(), state, home: None }
     }
 
     /// Whether the store has yet to hear that the run is held, or what it now waits for.

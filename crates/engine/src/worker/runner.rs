@@ -1,9 +1,10 @@
 //! Drives one run while it is in memory: step the sequencer, commit, then act.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use store::{Commit, Committed, Ending, RunState, SignalId, TriggerWrite};
+use store::{Commit, Committed, Ending, RunState, RunWrite, SignalId, TriggerWrite, WorkerId};
 use tokio::sync::{Notify, oneshot};
 use wdl::Status;
 use wdl::plan::Kind;
@@ -11,17 +12,17 @@ use wdl::plan::Kind;
 use super::children::{ChildStart, StatelessChild};
 use super::jobs::Jobs;
 use super::recorder::Recorder;
-use super::{Busy, Callback, Phase, locked, now};
+use super::{Busy, Callback, Engine, Phase, Work, locked, now, tickets};
 use crate::Result;
 use crate::journal::{decode_signal, encode_signal};
-use crate::record::{Answer, Caller, Record, Signal};
-use crate::sequencer::{Effect, Event, Sequencer, after};
+use crate::record::{Answer, Caller, Place, Record, Signal};
+use crate::sequencer::{Effect, Event, Sequencer, TicketChange, after};
 
 /// How many steps a run takes before it commits and lets others have the thread.
 const SLICE: usize = 4096;
 /// A run with nothing to do for longer than this leaves memory.
 const LONG_WAIT: Duration = Duration::from_secs(2);
-const PAUSE_AFTER_STORE_FAULT: Duration = Duration::from_secs(1);
+pub const PAUSE_AFTER_STORE_FAULT: Duration = Duration::from_secs(1);
 
 pub struct Runner {
     engine: Busy,
@@ -34,6 +35,10 @@ pub struct Runner {
     consumed: Vec<SignalId>,
     /// It has waited in memory for a signal, and none came.
     waited_in_vain: bool,
+    /// A child whose answer a caller on this worker is waiting for, by way of its parents.
+    is_awaited: bool,
+    /// A call has been left to the run's next owner, so there must be one, even if the drain is called off.
+    has_withheld_call: bool,
 }
 
 /// One turn's commit, and what may be done once it is on disk.
@@ -47,7 +52,7 @@ struct Turn {
 
 impl Runner {
     pub fn new(
-        engine: Busy,
+        engine: &Engine,
         mut sequencer: Sequencer,
         recorder: Option<Recorder>,
         caller: Option<oneshot::Sender<Answer>>,
@@ -61,8 +66,22 @@ impl Runner {
                 url(&keyring, &workflow, Callback::Action { run, action, indexes })
             }));
         }
-        let (jobs, consumed) = (Jobs::default(), Vec::new());
-        Self { engine, sequencer, recorder, caller, jobs, mailbox: None, consumed, waited_in_vain: false }
+        if engine.shared.stand_in.is_some() {
+            sequencer.ignore_gates();
+        }
+        sequencer.state().version.runs_in_memory.fetch_add(1, Ordering::Relaxed);
+        Self {
+            engine: engine.busy_with(Work::Run),
+            sequencer,
+            recorder,
+            caller,
+            jobs: Jobs::default(),
+            mailbox: None,
+            consumed: Vec::new(),
+            waited_in_vain: false,
+            is_awaited: false,
+            has_withheld_call: false,
+        }
     }
 
     /// Takes a new run through its first commit, and leaves the rest to a task of its own.
@@ -91,9 +110,10 @@ impl Runner {
     }
 
     /// Goes on with a run that was rebuilt. Its signals come first, so that a cancelled run does nothing more.
-    pub async fn carry_on(mut self) {
+    pub async fn carry_on(mut self, is_home: bool) {
+        self.is_awaited = is_home && matches!(self.sequencer.state().start.caller, Caller::Parent(_));
         self.open_mailbox();
-        self.read_signals().await;
+        self.read_news(!self.engine.settings().gates.is_empty()).await;
         self.drive().await;
     }
 
@@ -116,6 +136,7 @@ impl Runner {
         self.caller.take_if(|caller| caller.is_closed());
         self.sequencer.set_caller_waits(self.caller.is_some());
         let (mut turn, mut records, mut steps) = (Turn::default(), Vec::new(), 0..SLICE);
+        let mut tickets = Vec::new();
         loop {
             while steps.next().is_some() && self.sequencer.step(now()) {}
             let mut output = self.sequencer.take_output();
@@ -124,6 +145,7 @@ impl Runner {
             } else {
                 records.append(&mut output.records)
             }
+            tickets.append(&mut output.tickets);
             let mut events = Vec::new();
             for effect in output.effects {
                 self.prepare(effect, &mut turn, &mut events).await;
@@ -135,13 +157,14 @@ impl Runner {
         }
         let state = self.next_state(&turn);
         turn.leaves_memory = matches!(state, Some(RunState::Ended(_) | RunState::Released { .. }));
+        self.add_tickets(&mut turn, tickets);
         self.add_own_write(&mut turn, &records, state).await;
         turn
     }
 
     /// Moves into the commit whatever an effect writes: a child run, or a signal to another run.
     async fn prepare(&mut self, effect: Effect, turn: &mut Turn, events: &mut Vec<Event>) {
-        let state = self.sequencer.state();
+        let (state, home) = (self.sequencer.state(), self.home());
         let call = match &effect {
             Effect::Call(place, call) => Some((place, &call.inputs)),
             Effect::CallChild(place, call) => Some((place, &call.inputs.value)),
@@ -161,14 +184,18 @@ impl Runner {
         let mut signal = |run, signal| turn.commit.signals.push(encode_signal(run, &signal, self.engine.keyring()));
         match (effect, state.start.caller) {
             (Effect::CancelChild(child), _) => signal(child, Signal::Cancel),
+            // Before the commit, which may give the call's slot at a gate to another.
+            (Effect::Abandon(place), _) => self.jobs.abandon(&place),
             (Effect::Answer(answer), Caller::Parent(parent)) => {
+                self.is_awaited = false;
                 signal(parent, Signal::ChildAnswered { child: state.run, answer })
             }
             (Effect::CallChild(place, call), _) => {
+                let home = home.filter(|_| call.waits);
                 match self.engine.start_child(state, self.recorder.is_some(), place, call).await {
                     ChildStart::Stateless(child) => turn.stateless_children.push(child),
                     ChildStart::Stored { writes, news } => {
-                        turn.commit.runs.extend(writes);
+                        turn.commit.runs.extend(writes.into_iter().map(|write| RunWrite { home, ..write }));
                         events.extend(news);
                     }
                 }
@@ -183,7 +210,27 @@ impl Runner {
     }
 
     fn is_handing_over(&self) -> bool {
-        self.is_movable() && self.engine.is_draining()
+        self.has_withheld_call || (self.is_movable() && !self.is_awaited && self.engine.is_draining())
+    }
+
+    /// This worker, while someone on it waits for the run's answer.
+    fn home(&self) -> Option<WorkerId> {
+        (self.is_awaited || self.caller.is_some()).then_some(self.engine.shared.worker)
+    }
+
+    fn add_tickets(&mut self, turn: &mut Turn, changes: Vec<(Place, TicketChange)>) {
+        let unrecorded_on = self.recorder.is_none().then_some(self.engine.shared.worker);
+        // A run with no row has a mailbox only if it has been to a gate.
+        let has_news = self.mailbox.is_some() && (!self.consumed.is_empty() || self.sequencer.is_finished());
+        if changes.is_empty() && !(unrecorded_on.is_some() && has_news) {
+            return;
+        }
+        let mut write = tickets::write_of(self.sequencer.state(), unrecorded_on, changes);
+        if unrecorded_on.is_some() {
+            write.consumed = std::mem::take(&mut self.consumed);
+        }
+        turn.commit.tickets = Some(write);
+        self.open_mailbox();
     }
 
     fn next_state(&self, turn: &Turn) -> Option<RunState> {
@@ -215,11 +262,12 @@ impl Runner {
             }
             return;
         };
-        if records.is_empty() && next.is_none() && self.consumed.is_empty() {
+        if records.is_empty() && next.is_none() && self.consumed.is_empty() && turn.commit.tickets.is_none() {
             return;
         }
         let mut write = recorder.write(state.run, &state.version, records, next);
         write.consumed = std::mem::take(&mut self.consumed);
+        write.home = self.is_awaited.then_some(self.engine.shared.worker);
         recorder.snapshot_if_due(state, &mut write);
         turn.commit.runs.push(write);
 
@@ -245,8 +293,8 @@ impl Runner {
     }
 
     async fn commit(&self, commit: Arc<Commit>) -> Result<Committed> {
-        if commit.runs.is_empty() && commit.signals.is_empty() && commit.trigger.is_none() {
-            return Ok(Committed::Done { refused: Vec::new(), wakes: false });
+        if commit.is_empty() {
+            return Ok(Committed::Done { refused: Vec::new() });
         }
         self.engine.commit(commit).await
     }
@@ -254,7 +302,7 @@ impl Runner {
     /// An accepted run outlasts a fault of the store, such as a full disk. False when the run is no longer this worker's.
     async fn commit_in_the_end(&self, commit: Arc<Commit>) -> bool {
         let run = self.sequencer.state().run;
-        while *self.engine.shared.phase.borrow() != Phase::Stopped {
+        while self.engine.phase() < Phase::Drained {
             match self.commit(commit.clone()).await {
                 Ok(committed) => return matches!(committed, Committed::Done { .. }),
                 Err(error) => tracing::error!(%run, %error, "cannot record the run's progress; trying again"),
@@ -267,13 +315,14 @@ impl Runner {
     fn act(&mut self, turn: Turn) {
         // A call that is recorded but not made is made by the run's next owner.
         let makes_calls = !turn.leaves_memory && !self.is_handing_over();
+        let has_calls = !turn.stateless_children.is_empty() || turn.effects.iter().any(|effect| matches!(effect, Effect::Call(..)));
+        self.has_withheld_call |= has_calls && !makes_calls;
         for effect in turn.effects {
             match effect {
                 Effect::Call(place, call) if makes_calls => self.jobs.call(&self.engine, place, *call),
-                Effect::Abandon(place) => self.jobs.abandon(&place),
                 Effect::Unsubscribe(call) => super::jobs::unsubscribe(self.engine.busy(), *call),
                 Effect::Answer(answer) => _ = self.caller.take().map(|caller| caller.send(answer)),
-                Effect::Call(..) | Effect::CallChild(..) | Effect::CancelChild(_) => {}
+                Effect::Call(..) | Effect::CallChild(..) | Effect::CancelChild(_) | Effect::Abandon(_) => {}
             }
         }
         for child in turn.stateless_children.into_iter().filter(|_| makes_calls) {
@@ -287,7 +336,8 @@ impl Runner {
         let lingers = self.is_movable() && self.jobs.is_empty() && !self.waited_in_vain;
         // A timer can't see the wall clock jump, so a long one is checked now and then.
         let pause = until_timer.min(if lingers { LONG_WAIT / 2 } else { Duration::from_mins(1) });
-        let next_phase = if self.engine.is_draining() { Phase::Stopped } else { Phase::Draining };
+        let was_draining = self.engine.is_draining();
+        let is_news = |phase: Phase| phase >= Phase::Drained || (phase >= Phase::Draining) != was_draining;
         let hands_over = self.is_handing_over() && self.jobs.is_empty();
         let (mailbox, caller) = (&self.mailbox, &mut self.caller);
         let signalled =
@@ -301,11 +351,11 @@ impl Runner {
         self.waited_in_vain = false;
         tokio::select! {
             biased;
-            () = signalled => self.read_signals().await,
+            () = signalled => self.read_news(false).await,
             Some(event) = self.jobs.next() => self.sequencer.handle(event, now()),
             () = caller_left => self.caller_left(),
             () = timer => self.waited_in_vain = lingers && !pause.is_zero(),
-            () = self.engine.reaches(next_phase) => return next_phase == Phase::Draining,
+            phase = self.engine.phase_is(is_news) => return phase < Phase::Drained,
         }
         while let Some(event) = self.jobs.ready() {
             self.sequencer.handle(event, now());
@@ -328,28 +378,38 @@ impl Runner {
         }
     }
 
-    async fn read_signals(&mut self) {
+    async fn read_news(&mut self, with_tickets: bool) {
+        while self.engine.phase() < Phase::Drained
+            && let Err(error) = self.try_read_news(with_tickets).await
+        {
+            tracing::error!(run = %self.sequencer.state().run, %error, "cannot read the run's signals; trying again");
+            tokio::time::sleep(PAUSE_AFTER_STORE_FAULT).await;
+        }
+    }
+
+    /// Tickets are read second, so that a grant can't fall between the two and lose its signal.
+    async fn try_read_news(&mut self, with_tickets: bool) -> Result<()> {
         let run = self.sequencer.state().run;
-        let signals = match self.engine.store().signals(run).await {
-            Ok(signals) => signals,
-            Err(error) => {
-                tracing::error!(%run, %error, "cannot read the run's signals; trying again");
-                tokio::time::sleep(PAUSE_AFTER_STORE_FAULT).await;
-                return self.mailbox.iter().for_each(|mailbox| mailbox.notify_one());
-            }
-        };
-        for (id, body) in signals {
-            self.consumed.push(id);
-            match decode_signal(&body, self.engine.keyring()) {
+        let signals = self.engine.store().signals(run).await?;
+        if with_tickets || signals.iter().any(|(_, body)| body.is_empty()) {
+            let event = tickets::event_of(self.sequencer.state(), self.engine.store().tickets_of(run).await?);
+            self.sequencer.set_settings(self.engine.settings());
+            self.sequencer.handle(event, now());
+        }
+        self.consumed.extend(signals.iter().map(|(id, _)| id));
+        for (_, body) in signals.iter().filter(|(_, body)| !body.is_empty()) {
+            match decode_signal(body, self.engine.keyring()) {
                 Ok(signal) => self.sequencer.handle(Event::Signal(signal), now()),
                 Err(error) => tracing::error!(%run, %error, "a signal can't be read, and is dropped"),
             }
         }
+        Ok(())
     }
 }
 
 impl Drop for Runner {
     fn drop(&mut self) {
+        self.sequencer.state().version.runs_in_memory.fetch_sub(1, Ordering::Relaxed);
         let Some(own) = &self.mailbox else { return };
         let (run, mut mailboxes) = (self.sequencer.state().run, locked(&self.engine.shared.mailboxes));
         // The run may have been claimed again already.

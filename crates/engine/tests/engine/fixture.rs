@@ -37,6 +37,8 @@ pub enum Rule {
     Status(u16),
     /// A polling trigger's answer, with the wait that it asks for and a place to continue from.
     Polled(u16, Option<Duration>),
+    /// 202, to be asked again soon.
+    Pending,
     /// The connection breaks.
     NoReply,
     /// Until the rule is changed.
@@ -52,6 +54,7 @@ impl Operation for Backend {
         let rule = rules.wait_for(|rules| rules.get(&uri) != Some(&Rule::Hang)).await.unwrap().get(&uri).copied();
         let reply = |status| Reply::http(status, expr::Object::default().into(), body);
         match rule {
+            Some(Rule::Pending) => Outcome::Pending { state: "elsewhere".into(), after: Duration::from_millis(20) },
             Some(Rule::NoReply) => {
                 Outcome::Retryable { reply: expr::Failure::new("ConnectionFailed", "reset").into(), after: None }
             }

@@ -1,6 +1,8 @@
 mod calling_triggers;
 mod bulk;
+mod dispatching;
 mod fixture;
+mod gates;
 mod generated;
 mod publishing;
 mod resubmit;

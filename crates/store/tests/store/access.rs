@@ -1,10 +1,12 @@
 use jiff::{SignedDuration, Timestamp};
-use store::{Access, Grant, GrantKind, SqliteStore};
+use store::{Grant, GrantKind};
+
+use crate::fixture::{new_database, open};
 
 #[tokio::test]
 async fn a_grant_holds_for_its_kind_until_it_is_taken_or_expires() {
     let folder = tempfile::tempdir().unwrap();
-    let store = SqliteStore::open(folder.path()).await.unwrap();
+    let store = open(new_database().await.as_deref(), folder.path()).await;
     let link = |digest: &[u8], minutes| Grant {
         kind: GrantKind::Link,
         digest: digest.to_vec(),

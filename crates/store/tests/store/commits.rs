@@ -52,13 +52,15 @@ async fn a_worker_whose_lease_lapsed_can_write_nothing() {
     let run = fixture.start(RunState::Held { worker: frozen, waiting_for: None }).await;
     assert_eq!(fixture.claim().await, []);
 
-    assert!(fixture.store.heartbeat(fixture.worker, LEASE).await.unwrap());
+    assert_eq!(fixture.heartbeat(fixture.worker).await, Orders::Serve { leads: true });
     let late_write = || fixture.update(run, Fence::default(), 1, Some(ended(Status::Failed)));
     assert_eq!(fixture.write(late_write()).await, Committed::Stale);
-    assert_eq!(fixture.store.claim(frozen, 10).await.unwrap(), []);
+    assert_eq!(fixture.store.claim(&Claimant::new(frozen, 10)).await.unwrap(), []);
     let claim = fixture.claim().await[0];
     assert_eq!(fixture.write(late_write()).await, Committed::Stale);
-    assert!(!fixture.store.heartbeat(frozen, LEASE).await.unwrap());
+    let late_start = fixture.new_run(RunState::Held { worker: frozen, waiting_for: None });
+    assert_eq!(fixture.write(late_start).await, Committed::Stale);
+    assert_eq!(fixture.heartbeat(frozen).await, Orders::Rejoin);
 
     fixture.write(fixture.update(run, claim.fence, 1, Some(ended(Status::Succeeded)))).await;
     assert_eq!(fixture.write(fixture.update(run, claim.fence, 2, Some(ended(Status::Failed)))).await, Committed::Stale);
@@ -136,12 +138,33 @@ async fn a_resubmit_marks_its_parent_and_its_key_works_once() {
 
 #[tokio::test]
 async fn one_process_has_the_folder_and_the_next_takes_over_its_runs_at_once() {
-    let fixture = Fixture::new().await;
+    let fixture = Fixture::on(None).await;
     let run = fixture.start(fixture.held()).await;
     assert!(matches!(SqliteStore::open(fixture.folder.path()).await, Err(Error::InUse(_))));
 
     drop(fixture.store);
     let store = SqliteStore::open(fixture.folder.path()).await.unwrap();
     let worker = store.register_worker("one", LEASE).await.unwrap();
-    assert_eq!(store.claim(worker, 10).await.unwrap()[0].run, run);
+    assert_eq!(store.claim(&Claimant::new(worker, 10)).await.unwrap()[0].run, run);
+}
+
+#[tokio::test]
+async fn a_commit_that_the_database_refuses_leaves_the_rest_of_its_batch_alone() {
+    let fixture = Fixture::new().await;
+    let run = fixture.start(fixture.held()).await;
+    let same_sequence = Commit { runs: vec![fixture.update(run, Fence::default(), 0, None)], ..Commit::default() };
+    let (refused, other) = tokio::join!(fixture.store.commit(Arc::new(same_sequence)), fixture.start(fixture.held()));
+    assert!(refused.is_err());
+    assert_eq!(fixture.run(other).await.status, Status::Running);
+}
+
+#[tokio::test]
+async fn any_text_can_be_a_run_s_error() {
+    let fixture = Fixture::new().await;
+    let code: String = std::iter::repeat_with(fastrand::alphanumeric).take(20_000).collect();
+    let cause = Some(Cause { action: Some("Send".into()), code: code.clone(), message: "a \0 in it".into() });
+    let (started_at, ended_at) = (Timestamp::now(), Timestamp::now());
+    let run = fixture.start(RunState::Ended(Ending { status: Status::Failed, started_at, ended_at, cause })).await;
+    let stored = fixture.run(run).await.cause.unwrap();
+    assert_eq!((stored.code.as_str(), stored.message.as_str()), (&code[..400], "a \u{FFFD} in it"));
 }

@@ -2,10 +2,27 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use store::*;
 use wdl::Status;
 
 pub const LEASE: Duration = Duration::from_secs(600);
+
+/// A new database's URL, when the suite runs on PostgreSQL: `scripts/postgres with cargo test ...`.
+pub async fn new_database() -> Option<String> {
+    let server = std::env::var("MILLRACE_TEST_DATABASE").ok()?;
+    let name = format!("test_{}", fastrand::u64(..));
+    let mut connection = PgConnection::connect(&server).await.unwrap();
+    sqlx::query(AssertSqlSafe(format!("CREATE DATABASE {name}"))).execute(&mut connection).await.unwrap();
+    Some(format!("{}/{name}", server.rsplit_once('/')?.0))
+}
+
+pub async fn open(database: Option<&str>, folder: &std::path::Path) -> Arc<dyn Store> {
+    match database {
+        Some(url) => Arc::new(PostgresStore::open(url, LEASE).await.unwrap()),
+        None => Arc::new(SqliteStore::open(folder).await.unwrap()),
+    }
+}
 
 /// A store with one published workflow and one worker.
 pub struct Fixture {
@@ -14,16 +31,21 @@ pub struct Fixture {
     pub worker: WorkerId,
     pub ids: RunIds,
     pub folder: tempfile::TempDir,
+    pub database: Option<String>,
 }
 
 impl Fixture {
     pub async fn new() -> Self {
+        Self::on(new_database().await).await
+    }
+
+    pub async fn on(database: Option<String>) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let store: Arc<dyn Store> = Arc::new(SqliteStore::open(folder.path()).await.unwrap());
+        let store = open(database.as_deref(), folder.path()).await;
         assert!(store.save_workflows(&[change("orders", None, "first")], &[]).await.unwrap());
         let workflow = store.workflows().await.unwrap().remove(0);
         let worker = store.register_worker("one", LEASE).await.unwrap();
-        Self { store, workflow, worker, ids: RunIds::new(worker), folder }
+        Self { store, workflow, worker, ids: RunIds::new(worker), folder, database }
     }
 
     pub fn held(&self) -> RunState {
@@ -58,6 +80,7 @@ impl Fixture {
             tracked: Vec::new(),
             consumed: Vec::new(),
             state,
+            home: None,
         }
     }
 
@@ -68,12 +91,16 @@ impl Fixture {
     pub async fn start(&self, state: RunState) -> RunId {
         let write = self.new_run(state);
         let run = write.run;
-        assert!(matches!(self.write(write).await, Committed::Done { refused, .. } if refused.is_empty()));
+        assert!(matches!(self.write(write).await, Committed::Done { refused } if refused.is_empty()));
         run
     }
 
     pub async fn claim(&self) -> Vec<Claim> {
-        self.store.claim(self.worker, 100).await.unwrap()
+        self.store.claim(&Claimant::new(self.worker, 100)).await.unwrap()
+    }
+
+    pub async fn heartbeat(&self, worker: WorkerId) -> Orders {
+        self.store.heartbeat(worker, LEASE, Vitals::default()).await.unwrap()
     }
 
     pub async fn run(&self, run: RunId) -> Run {

@@ -132,7 +132,7 @@ async fn a_failed_child_is_shown_under_the_caller_that_it_failed() {
 async fn many_changes_reach_a_reader_as_one() {
     let fixture = Fixture::new().await;
     let mut changes = fixture.store.changes();
-    assert_eq!(changes.next().await.unwrap(), Change::ALL);
+    assert_eq!(changes.next().await.unwrap(), Change::SHOWN);
 
     fixture.past(2).store().await;
     fixture.past(1).store().await;

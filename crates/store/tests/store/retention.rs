@@ -66,7 +66,7 @@ async fn a_large_value_stays_while_a_kept_run_uses_it() {
 
 #[tokio::test]
 async fn the_file_shrinks_while_the_store_is_open() {
-    let fixture = Fixture::new().await;
+    let fixture = Fixture::on(None).await;
     let size_after_shrinking = async || {
         while fixture.store.shrink().await.unwrap() {}
         fixture.folder.path().join("millrace.db").metadata().unwrap().len()

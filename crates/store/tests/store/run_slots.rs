@@ -38,7 +38,7 @@ async fn a_full_queue_refuses_all_but_those_that_must_wait() {
 
     let one_too_many = fixture.new_run(queued(Some(1)));
     let refused = vec![one_too_many.run];
-    assert_eq!(fixture.write(one_too_many).await, Committed::Done { refused: refused.clone(), wakes: false });
+    assert_eq!(fixture.write(one_too_many).await, Committed::Done { refused: refused.clone() });
     assert_eq!(fixture.store.run(refused[0]).await.unwrap(), None);
     fixture.start(queued(None)).await;
 }

@@ -93,6 +93,10 @@ impl Checker<'_> {
                     self.error(&place, "InvalidValue", "'checkpoint' must be true or false.");
                 }
                 "gate" if place.text().is_none() => self.error(&place, "InvalidValue", "'gate' must be a gate's name."),
+                "gate" if !matches!(node.role(), Some(Role::Operation | Role::Script | Role::Workflow) | None) => {
+                    let message = "Only an action that calls something passes a gate. Put the gate on those actions.";
+                    self.warn(&place, "GateHasNoEffect", message);
+                }
                 "checkpoint" | "gate" => {}
                 _ => {
                     let nearest = self.outline.nearest(key, ["checkpoint", "gate"]);

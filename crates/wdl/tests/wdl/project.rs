@@ -73,3 +73,26 @@ fn app_settings_are_text() {
         assert_eq!((settings, summary(&problems)), (vec![], vec![(pointer, 1, true)]));
     }
 }
+
+#[test]
+fn host_json_declares_gates_and_a_faulty_one_is_named() {
+    let (host, problems) = HostSettings::parse(
+        r#"{"extensions": {"millrace": {"gates": {
+            "erp": {"Limit": "4", "rate": {"count": 2, "per": "1m"}, "hosts": ["erp:8080"]},
+            "misspelt": {"limit": 1, "host": ["erp"]},
+            "negative": {"limit": -1},
+            "instant": {"limit": 1, "rate": {"count": 1, "per": "0s"}},
+            "a/b": {"limit": 1}}}}}"#,
+    );
+    let rate = Some(wdl::Rate { count: 2, per: "1m".into() });
+    let erp = wdl::GateSettings { limit: 4, rate, hosts: vec!["erp:8080".into()] };
+    assert_eq!(host.gates, [("erp".to_owned(), erp)].into());
+    let causes = ["Did you mean 'hosts'?", "'limit'", "'per'", "can't name a gate"];
+    assert_eq!(problems.len(), causes.len());
+    for (problem, cause) in problems.iter().zip(causes) {
+        assert!(problem.is_error() && problem.message.contains(cause), "{problem}");
+    }
+    for per in ["1m", "60s", "PT1M", "00:01:00", "minute"] {
+        assert_eq!(wdl::Rate { count: 1, per: per.into() }.period(), Some(Duration::from_mins(1)), "{per}");
+    }
+}

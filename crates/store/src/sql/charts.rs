@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sqlx::{QueryBuilder, Sqlite};
+use sqlx::QueryBuilder;
 use wdl::Status;
 
 use super::matching::{Matching, NEEDS_ATTENTION, Scope, push_totalled_conditions};
-use super::{SqliteStore, status};
+use super::{BY_ID, Db, SqlStore, THEN_JOIN, by_index, scalar, status};
 use crate::{Activity, Durations, FailureGroup, Histogram, Overview, Result, RunFilter, RunId, WaitingGroup, Window};
 
 /// Where runs have to be counted one by one, how many are: from an index, and when each one's text must be read.
@@ -18,10 +18,10 @@ const MOST_GROUPS: u32 = 100;
 const LISTED: &str = "kind <> 'unrecorded'";
 const REAL: &str = "kind <> 'test'";
 
-type Query = QueryBuilder<Sqlite>;
+type Query = QueryBuilder<Db>;
 type Counts = Vec<(usize, Status, u64)>;
 
-pub async fn histogram(store: &SqliteStore, filter: &RunFilter) -> Result<Histogram> {
+pub async fn histogram(store: &SqlStore, filter: &RunFilter) -> Result<Histogram> {
     let since = match filter.since {
         Some(since) => since,
         None => oldest_start(store).await?,
@@ -42,7 +42,7 @@ pub async fn histogram(store: &SqliteStore, filter: &RunFilter) -> Result<Histog
     Ok(Histogram { window, counts, partial })
 }
 
-pub async fn overview(store: &SqliteStore, scope: Scope, window: Window) -> Result<Overview> {
+pub async fn overview(store: &SqlStore, scope: Scope, window: Window) -> Result<Overview> {
     let (counts, activity, waiting, (failures, attention)) = tokio::try_join!(
         overview_counts(store, scope, window),
         activity(store, scope, window),
@@ -52,15 +52,15 @@ pub async fn overview(store: &SqliteStore, scope: Scope, window: Window) -> Resu
     Ok(Overview { histogram: Histogram { window, counts, partial: false }, attention, activity, waiting, failures })
 }
 
-async fn oldest_start(store: &SqliteStore) -> Result<Timestamp> {
-    let oldest: Option<i64> = sqlx::query_scalar("SELECT min(run_id) FROM runs").fetch_one(&store.readers).await?;
+async fn oldest_start(store: &SqlStore) -> Result<Timestamp> {
+    let oldest: Option<i64> = scalar("SELECT min(run_id) FROM runs").fetch_one(&store.readers).await?;
     Ok(oldest.map_or_else(Timestamp::now, |run| RunId(run).time()))
 }
 
 /// Pushes a FROM and a WHERE. `workflows` drives it, so that each workflow's periods are one range of the key.
 fn push_totals(query: &mut Query, scope: Scope, window: Window, kinds: &str) {
     query.push(format_args!(
-        " FROM (SELECT workflow_id, name, name_key FROM workflows) CROSS JOIN run_totals USING (workflow_id)
+        " FROM (SELECT workflow_id, name, name_key FROM workflows) AS known {THEN_JOIN} run_totals USING (workflow_id)
           WHERE {kinds} AND grain = "
     ));
     query.push_bind(window.grain()).push(" AND period_start >= ").push_bind(window.start);
@@ -70,10 +70,10 @@ fn push_totals(query: &mut Query, scope: Scope, window: Window, kinds: &str) {
 
 /// Pushes a FROM and a WHERE for the open runs that aren't tests.
 fn push_open(query: &mut Query, scope: Scope) {
-    query.push(
-        " FROM open_runs CROSS JOIN runs NOT INDEXED USING (run_id, workflow_id) CROSS JOIN workflows USING (workflow_id)
-          WHERE NOT is_test",
-    );
+    query.push(format_args!(
+        " FROM open_runs {THEN_JOIN} runs {BY_ID} USING (run_id, workflow_id) {THEN_JOIN} workflows USING (workflow_id)
+          WHERE NOT is_test"
+    ));
     push_workflow(query, scope);
 }
 
@@ -95,18 +95,18 @@ fn select(position: &str, start: i64, width: i64, count: &str) -> Query {
 }
 
 fn select_buckets(window: Window) -> Query {
-    select("period_start", window.start, window.width, "sum(runs)")
+    select("period_start", window.start, window.width, "CAST(sum(runs) AS BIGINT)")
 }
 
-async fn count_one_by_one(store: &SqliteStore, matching: &Matching<'_>, window: Window) -> Result<Counts> {
+async fn count_one_by_one(store: &SqlStore, matching: &Matching<'_>, window: Window) -> Result<Counts> {
     let [first, second] = [0, 1].map(|bucket| RunId::earliest_at(window.bucket_start(bucket)).0);
     let mut query = select("run_id", first, second - first, "count(*) FROM (");
     matching.push(&mut query);
-    query.push(")");
+    query.push(") AS matching");
     fetch_counts(store, query).await
 }
 
-async fn overview_counts(store: &SqliteStore, scope: Scope, window: Window) -> Result<Counts> {
+async fn overview_counts(store: &SqlStore, scope: Scope, window: Window) -> Result<Counts> {
     let mut ended = select_buckets(window);
     push_totals(&mut ended, scope, window, REAL);
     let mut open = select("started_at", window.start, window.width, "count(*)");
@@ -114,48 +114,51 @@ async fn overview_counts(store: &SqliteStore, scope: Scope, window: Window) -> R
     Ok([fetch_counts(store, ended).await?, fetch_counts(store, open).await?].concat())
 }
 
-async fn fetch_counts(store: &SqliteStore, mut query: Query) -> Result<Counts> {
+async fn fetch_counts(store: &SqlStore, mut query: Query) -> Result<Counts> {
     let query = query.push(" GROUP BY bucket, status").build_query_as();
-    let rows: Vec<(u32, String, u64)> = query.fetch_all(&store.readers).await?;
-    rows.into_iter().map(|(bucket, text, runs)| Ok((bucket as usize, status(&text)?, runs))).collect()
+    let rows: Vec<(i64, String, i64)> = query.fetch_all(&store.readers).await?;
+    rows.into_iter().map(|(bucket, text, runs)| Ok((bucket as usize, status(&text)?, runs as u64))).collect()
 }
 
-async fn activity(store: &SqliteStore, scope: Scope, window: Window) -> Result<Vec<Activity>> {
+async fn activity(store: &SqlStore, scope: Scope, window: Window) -> Result<Vec<Activity>> {
     let mut query = Query::new(
-        "SELECT name, status, sum(iif(kind = 'unrecorded', runs, 0)), sum(runs), total(total_duration), max(max_duration)",
+        "SELECT * FROM (
+         SELECT name, status, CAST(sum(CASE kind WHEN 'unrecorded' THEN runs ELSE 0 END) AS BIGINT) AS unrecorded,
+                CAST(sum(runs) AS BIGINT) AS runs, sum(total_duration) AS total, max(max_duration) AS longest",
     );
     push_totals(&mut query, scope, window, REAL);
-    query.push(" GROUP BY workflow_id, status UNION ALL SELECT name, status, 0, count(*), 0.0, 0");
+    query.push(" GROUP BY name, status UNION ALL SELECT name, status, 0, count(*), 0.0, 0");
     push_open_in(&mut query, scope, window);
-    query.push(" GROUP BY workflow_id, status ORDER BY 1 COLLATE NOCASE");
-    let rows: Vec<(String, String, u64, u64, f64, u64)> = query.build_query_as().fetch_all(&store.readers).await?;
+    query.push(" GROUP BY name, status) AS activity ORDER BY lower(name), status");
+    let rows: Vec<(String, String, i64, i64, f64, i64)> = query.build_query_as().fetch_all(&store.readers).await?;
     let activity = rows.into_iter().map(|(workflow, text, unrecorded, runs, total, longest)| {
-        let [total, longest] = [total as u64, longest].map(Duration::from_micros);
-        Ok(Activity { workflow, status: status(&text)?, unrecorded, durations: Durations { runs, total, longest } })
+        let [total, longest] = [total as u64, longest as u64].map(Duration::from_micros);
+        let durations = Durations { runs: runs as u64, total, longest };
+        Ok(Activity { workflow, status: status(&text)?, unrecorded: unrecorded as u64, durations })
     });
     activity.collect()
 }
 
-async fn waiting(store: &SqliteStore, scope: Scope) -> Result<Vec<WaitingGroup>> {
+async fn waiting(store: &SqlStore, scope: Scope) -> Result<Vec<WaitingGroup>> {
     let mut query = Query::new("SELECT name, waiting_for, count(*) AS runs, min(run_id)");
     push_open(&mut query, scope);
     query.push(format_args!(
-        " AND waiting_for IS NOT NULL GROUP BY workflow_id, waiting_for ORDER BY runs DESC LIMIT {MOST_GROUPS}"
+        " AND waiting_for IS NOT NULL GROUP BY name, waiting_for ORDER BY runs DESC LIMIT {MOST_GROUPS}"
     ));
     let rows = query.build_query_as().fetch_all(&store.readers).await?;
-    let group = |(workflow, waiting_for, runs, oldest)| WaitingGroup {
+    let group = |(workflow, waiting_for, runs, oldest): (String, String, i64, i64)| WaitingGroup {
         workflow,
         waiting_for,
-        runs,
+        runs: runs as u64,
         oldest_started_at: RunId(oldest).time(),
     };
     Ok(rows.into_iter().map(group).collect())
 }
 
-type FailureRow = (String, Option<String>, Option<String>, Option<String>, u64, u64, i64, u64);
+type FailureRow = (String, Option<String>, Option<String>, Option<String>, i64, i64, i64, i64);
 
 /// The first groups, and how many runs of all the groups need attention.
-async fn failures(store: &SqliteStore, scope: Scope, window: Window) -> Result<(Vec<FailureGroup>, u64)> {
+async fn failures(store: &SqlStore, scope: Scope, window: Window) -> Result<(Vec<FailureGroup>, u64)> {
     let mut query = Query::new(
         "WITH parts (workflow_id, action, code, failed, attention, last_run_id) AS (
              SELECT workflow_id, nullif(failed_action, ''), nullif(error_code, ''), runs, 0, last_run_id",
@@ -164,28 +167,30 @@ async fn failures(store: &SqliteStore, scope: Scope, window: Window) -> Result<(
     query.push(format_args!(
         " AND status IN ('Failed', 'TimedOut')
           UNION ALL SELECT workflow_id, failed_action, error_code, 0, count(*), max(run_id)
-          FROM runs INDEXED BY runs_needing_attention WHERE {NEEDS_ATTENTION}"
+          FROM runs {} WHERE {NEEDS_ATTENTION}",
+        by_index("runs_needing_attention")
     ));
     push_workflow(&mut query, scope);
     query.push(format_args!(
         " GROUP BY workflow_id, failed_action, error_code),
           groups AS (
-              SELECT workflow_id, action, code, sum(failed) AS failed, sum(attention) AS attention,
-                     max(last_run_id) AS last_run_id, sum(sum(attention)) OVER () AS all_attention
+              SELECT workflow_id, action, code, CAST(sum(failed) AS BIGINT) AS failed,
+                     CAST(sum(attention) AS BIGINT) AS attention,
+                     max(last_run_id) AS last_run_id, CAST(sum(sum(attention)) OVER () AS BIGINT) AS all_attention
               FROM parts GROUP BY workflow_id, action, code ORDER BY 5 DESC, 4 DESC LIMIT {MOST_GROUPS})
           SELECT name, action, code, (SELECT error_message FROM runs WHERE run_id = last_run_id),
                  failed, attention, last_run_id, all_attention
-          FROM groups CROSS JOIN workflows USING (workflow_id) ORDER BY attention DESC, failed DESC, last_run_id DESC"
+          FROM groups {THEN_JOIN} workflows USING (workflow_id) ORDER BY attention DESC, failed DESC, last_run_id DESC"
     ));
     let rows: Vec<FailureRow> = query.build_query_as().fetch_all(&store.readers).await?;
-    let all_attention = rows.first().map_or(0, |(.., all_attention)| *all_attention);
+    let all_attention = rows.first().map_or(0, |(.., all_attention)| *all_attention as u64);
     let group = |(workflow, action, code, message, runs, attention, latest, _): FailureRow| FailureGroup {
         workflow,
         action,
         code,
         message,
-        runs,
-        attention,
+        runs: runs as u64,
+        attention: attention as u64,
         latest_started_at: RunId(latest).time(),
     };
     Ok((rows.into_iter().map(group).collect(), all_attention))

@@ -1,10 +1,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use sqlx::sqlite::SqliteRow;
-use sqlx::{AssertSqlSafe, Row, SqliteExecutor};
+use sqlx::{Executor, Row};
 
-use super::{SqliteStore, status, time};
+use super::{Db, DbRow, SqlStore, query, query_as, scalar, status, time, time_if_any};
 use crate::{
     Blob, BlobHash, CallingAction, Cause, Commit, Committed, Disposition, DispositionKind, Entry, JournalSpan,
     Resubmission, Result, Run, RunId, Runs, SignalId, VersionId, WorkflowId,
@@ -21,14 +20,14 @@ pub const SELECT_RUNS: &str = "
     LEFT JOIN workers ON workers.worker_id = open_runs.worker_id ";
 
 #[async_trait]
-impl Runs for SqliteStore {
+impl Runs for SqlStore {
     async fn commit(&self, commit: Arc<Commit>) -> Result<Committed> {
         self.group_commit.commit(commit).await
     }
 
     async fn run(&self, run: RunId) -> Result<Option<Run>> {
-        let query = sqlx::query(AssertSqlSafe(format!("{SELECT_RUNS} WHERE runs.run_id = ?"))).bind(run.0);
-        query.fetch_optional(&self.readers).await?.as_ref().map(run_from).transpose()
+        let statement = query(format!("{SELECT_RUNS} WHERE runs.run_id = $1")).bind(run.0);
+        statement.fetch_optional(&self.readers).await?.as_ref().map(run_from).transpose()
     }
 
     async fn resubmitted_with(&self, key: &str) -> Result<Option<RunId>> {
@@ -36,62 +35,62 @@ impl Runs for SqliteStore {
     }
 
     async fn resubmits(&self, run: RunId) -> Result<Vec<RunId>> {
-        let query = sqlx::query_scalar("SELECT run_id FROM runs WHERE parent_run_id = ? ORDER BY run_id").bind(run.0);
-        Ok(query.fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
+        let statement = scalar("SELECT run_id FROM runs WHERE parent_run_id = $1 ORDER BY run_id").bind(run.0);
+        Ok(statement.fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
     }
 
     async fn open_children(&self, run: RunId) -> Result<Vec<RunId>> {
-        let query =
-            sqlx::query_scalar("SELECT run_id FROM runs WHERE caller_run_id = ? AND ended_at IS NULL").bind(run.0);
-        Ok(query.fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
+        let statement =
+            scalar("SELECT run_id FROM runs WHERE caller_run_id = $1 AND ended_at IS NULL").bind(run.0);
+        Ok(statement.fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
     }
 
     async fn journal(&self, run: RunId, span: JournalSpan) -> Result<Vec<Entry>> {
-        let rows: Vec<(u32, bool, Vec<u8>)> = sqlx::query_as(
+        let rows: Vec<(i64, bool, Vec<u8>)> = query_as(
             "SELECT sequence, is_snapshot, records FROM journal
-             WHERE run_id = ?1 AND sequence >= coalesce(
-                 (SELECT sequence FROM journal WHERE ?2 AND run_id = ?1 AND is_snapshot ORDER BY sequence DESC LIMIT 1), 0)
+             WHERE run_id = $1 AND sequence >= coalesce(
+                 (SELECT sequence FROM journal WHERE $2 AND run_id = $1 AND is_snapshot ORDER BY sequence DESC LIMIT 1), 0)
              ORDER BY sequence",
         )
         .bind(run.0)
         .bind(span == JournalSpan::SinceSnapshot)
         .fetch_all(&self.readers)
         .await?;
-        Ok(rows.into_iter().map(|(sequence, is_snapshot, records)| Entry { sequence, is_snapshot, records }).collect())
+        Ok(rows.into_iter().map(|(sequence, is_snapshot, records)| Entry { sequence: sequence as u32, is_snapshot, records }).collect())
     }
 
     async fn blob(&self, hash: &BlobHash) -> Result<Option<Blob>> {
-        let query = sqlx::query_scalar("SELECT data FROM blobs WHERE hash = ?").bind(&hash[..]);
-        let data: Option<Vec<u8>> = query.fetch_optional(&self.readers).await?;
+        let statement = scalar("SELECT data FROM blobs WHERE hash = $1").bind(&hash[..]);
+        let data: Option<Vec<u8>> = statement.fetch_optional(&self.readers).await?;
         Ok(data.map(|data| Blob { hash: *hash, data: data.into() }))
     }
 
     async fn signals(&self, run: RunId) -> Result<Vec<(SignalId, Vec<u8>)>> {
-        let query =
-            sqlx::query_as("SELECT signal_id, body FROM signals WHERE run_id = ? ORDER BY signal_id").bind(run.0);
-        Ok(query.fetch_all(&self.readers).await?.into_iter().map(|(id, body)| (SignalId(id), body)).collect())
+        let statement =
+            query_as("SELECT signal_id, body FROM signals WHERE run_id = $1 ORDER BY signal_id").bind(run.0);
+        Ok(statement.fetch_all(&self.readers).await?.into_iter().map(|(id, body)| (SignalId(id), body)).collect())
     }
 }
 
-pub async fn resubmitted_with(database: impl SqliteExecutor<'_>, key: &str) -> Result<Option<RunId>> {
-    let query = sqlx::query_scalar("SELECT run_id FROM runs WHERE resubmit_key = ?").bind(key);
-    Ok(query.fetch_optional(database).await?.map(RunId))
+pub async fn resubmitted_with(database: impl Executor<'_, Database = Db>, key: &str) -> Result<Option<RunId>> {
+    let statement = scalar("SELECT run_id FROM runs WHERE resubmit_key = $1").bind(key);
+    Ok(statement.fetch_optional(database).await?.map(RunId))
 }
 
-pub fn run_from(row: &SqliteRow) -> Result<Run> {
+pub fn run_from(row: &DbRow) -> Result<Run> {
     Ok(Run {
         id: RunId(row.try_get("run_id")?),
         workflow: WorkflowId(row.try_get("workflow_id")?),
         workflow_name: row.try_get("workflow_name")?,
         version: VersionId(row.try_get("version_id")?),
-        version_number: row.try_get("version_number")?,
+        version_number: row.try_get::<Option<i64>, _>("version_number")?.map(|number| number as u32),
         status: status(row.try_get("status")?)?,
         started_at: time(row.try_get("started_at")?)?,
-        ended_at: row.try_get::<Option<i64>, _>("ended_at")?.map(time).transpose()?,
+        ended_at: time_if_any(row.try_get("ended_at")?)?,
         tracking_id: row.try_get("tracking_id")?,
         is_test: row.try_get("is_test")?,
         trigger: row.try_get("trigger")?,
-        scheduled_at: row.try_get::<Option<i64>, _>("scheduled_at")?.map(time).transpose()?,
+        scheduled_at: time_if_any(row.try_get("scheduled_at")?)?,
         cause: cause_from(row)?,
         caller: caller_from(row)?,
         resubmission: resubmission_from(row)?,
@@ -101,17 +100,17 @@ pub fn run_from(row: &SqliteRow) -> Result<Run> {
     })
 }
 
-fn cause_from(row: &SqliteRow) -> Result<Option<Cause>> {
+fn cause_from(row: &DbRow) -> Result<Option<Cause>> {
     let Some(code) = row.try_get("error_code")? else { return Ok(None) };
     Ok(Some(Cause { action: row.try_get("failed_action")?, code, message: row.try_get("error_message")? }))
 }
 
-fn caller_from(row: &SqliteRow) -> Result<Option<CallingAction>> {
+fn caller_from(row: &DbRow) -> Result<Option<CallingAction>> {
     let Some(run) = row.try_get("caller_run_id")? else { return Ok(None) };
     Ok(Some(CallingAction { run: RunId(run), action: row.try_get("caller_action")? }))
 }
 
-fn resubmission_from(row: &SqliteRow) -> Result<Option<Resubmission>> {
+fn resubmission_from(row: &DbRow) -> Result<Option<Resubmission>> {
     let Some(parent) = row.try_get("parent_run_id")? else { return Ok(None) };
     Ok(Some(Resubmission {
         parent: RunId(parent),
@@ -123,7 +122,7 @@ fn resubmission_from(row: &SqliteRow) -> Result<Option<Resubmission>> {
     }))
 }
 
-fn disposition_from(row: &SqliteRow) -> Result<Option<Disposition>> {
+fn disposition_from(row: &DbRow) -> Result<Option<Disposition>> {
     let Some(kind) = row.try_get::<Option<&str>, _>("disposition")? else { return Ok(None) };
     Ok(Some(Disposition {
         kind: if kind == "Dismissed" { DispositionKind::Dismissed } else { DispositionKind::Resubmitted },

@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use url::{Host, Url};
 
-/// A host that workflows may reach: on any port, unless one is named.
+/// A host, as `--allow-host` and gates list them: on any port, unless one is named.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HostRule {
     host: Host,

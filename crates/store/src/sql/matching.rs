@@ -1,16 +1,18 @@
 //! Turns a filter into SQL. Each query names its index, since the planner can't know which values are rare.
 
-use sqlx::{QueryBuilder, Sqlite};
+use sqlx::QueryBuilder;
 use wdl::Status;
 
-use super::SqliteStore;
-use super::search::Search;
-use crate::{DispositionKind, Result, RunFilter, RunId};
+use super::dialect::POSITION;
+use super::text_index::{self, ID, MATCHES};
+use super::{BY_ID, Db, SqlStore, THEN_JOIN, by_index, query_as, storable};
+use crate::search::Search;
+use crate::{Result, RunFilter, RunId};
 
 /// The conditions of the two partial indexes, which a query must repeat in order to use them.
 const NOTABLE: &str = "(status <> 'Succeeded' OR disposition IS NOT NULL)";
 pub const NEEDS_ATTENTION: &str =
-    "status IN ('Failed', 'TimedOut') AND disposition IS NULL AND is_test = 0 AND failed_caller = 0";
+    "status IN ('Failed', 'TimedOut') AND disposition IS NULL AND NOT is_test AND NOT failed_caller";
 
 const FEW: usize = 1000;
 
@@ -24,17 +26,17 @@ pub struct Scope {
     pub version: Option<i64>,
 }
 
-impl SqliteStore {
+impl SqlStore {
     pub(super) async fn scope(&self, workflow: Option<&str>, version: Option<u32>) -> Result<Scope> {
         if workflow.is_none() && version.is_none() {
             return Ok(Scope::default());
         }
-        let ids: Option<(i64, Option<i64>)> = sqlx::query_as(
-            "SELECT workflow_id, (SELECT version_id FROM versions WHERE workflow_id = workflows.workflow_id AND number = ?)
-             FROM workflows WHERE name_key = ?",
+        let ids: Option<(i64, Option<i64>)> = query_as(
+            "SELECT workflow_id, (SELECT version_id FROM versions WHERE workflow_id = workflows.workflow_id AND number = $1)
+             FROM workflows WHERE name_key = $2",
         )
-        .bind(version)
-        .bind(workflow.map(str::to_lowercase))
+        .bind(version.map(i64::from))
+        .bind(workflow.map(|name| storable(name).to_lowercase()))
         .fetch_optional(&self.readers)
         .await?;
         let (workflow_id, version_id) = ids.unwrap_or((NO_SUCH_ID, None));
@@ -47,7 +49,7 @@ impl SqliteStore {
         if let Some(search) = &mut search
             && !self.few_pass(filter, scope).await?
         {
-            search.use_index(&self.readers, filter, scope).await?;
+            search.candidates = text_index::candidates(&self.readers, &search.needle, filter, scope).await?;
         }
         Ok(Matching { filter, scope, search, before: None, limit })
     }
@@ -76,49 +78,49 @@ pub struct Matching<'a> {
 
 impl Matching<'_> {
     /// Pushes a whole SELECT of `run_id` and `status`, newest first.
-    pub fn push(&self, query: &mut QueryBuilder<Sqlite>) {
+    pub fn push(&self, query: &mut QueryBuilder<Db>) {
         let Some(Search { named, needle, candidates }) = &self.search else {
             self.push_scan(query);
             return self.push_conditions(query, "run_id");
         };
-        query.push("SELECT * FROM (SELECT run_id, status FROM runs NOT INDEXED WHERE run_id IN (SELECT ");
+        query.push(format_args!("SELECT * FROM (SELECT run_id, status FROM runs {BY_ID} WHERE run_id IN (SELECT "));
         query.push_bind(named.map(|run| run.0));
-        query.push(" UNION ALL SELECT run_id FROM open_run_text WHERE instr(text, ").push_bind(needle).push("))");
+        query.push(format_args!(" UNION ALL SELECT run_id FROM open_run_text WHERE {POSITION}(text, "));
+        query.push_bind(needle).push(") > 0)");
         self.push_conditions(query, "run_id");
 
-        query.push(") UNION SELECT * FROM (");
+        query.push(") AS unindexed UNION SELECT * FROM (");
         match candidates {
             Some(candidates) => self.push_look_up(query, candidates),
             None => self.push_scan(query),
         }
         // As a subquery, the text is read only for the runs that pass the rest of the filter.
-        query.push(" AND (SELECT instr(text, ").push_bind(needle);
-        query.push(") FROM run_search AS document WHERE document.rowid = run_id)");
-        self.push_conditions(query, if candidates.is_some() { "run_search.rowid" } else { "run_id" });
-        query.push(") ORDER BY run_id DESC LIMIT ").push_bind(self.limit as i64);
+        query.push(format_args!(" AND (SELECT {POSITION}(text, ")).push_bind(needle);
+        query.push(format_args!(") FROM run_search AS document WHERE document.{ID} = run_id) > 0"));
+        self.push_conditions(query, &candidates.as_ref().map_or("run_id".to_owned(), |_| format!("run_search.{ID}")));
+        query.push(") AS ended ORDER BY run_id DESC LIMIT ").push_bind(self.limit as i64);
     }
 
-    fn push_scan(&self, query: &mut QueryBuilder<Sqlite>) {
+    fn push_scan(&self, query: &mut QueryBuilder<Db>) {
         let index = match self.scope {
-            _ if self.filter.is_notable() => "INDEXED BY notable_runs",
-            Scope { version: Some(_), .. } => "INDEXED BY runs_by_version",
-            Scope { workflow: Some(_), .. } => "INDEXED BY runs_by_workflow",
-            _ => "NOT INDEXED",
+            _ if self.filter.is_notable() => by_index("notable_runs"),
+            Scope { version: Some(_), .. } => by_index("runs_by_version"),
+            Scope { workflow: Some(_), .. } => by_index("runs_by_workflow"),
+            _ => BY_ID.to_owned(),
         };
         query.push(format_args!("SELECT run_id, status FROM runs {index} WHERE true"));
     }
 
-    fn push_look_up(&self, query: &mut QueryBuilder<Sqlite>, candidates: &str) {
-        let index = if self.filter.is_notable() { "INDEXED BY notable_runs" } else { "NOT INDEXED" };
+    fn push_look_up(&self, query: &mut QueryBuilder<Db>, candidates: &str) {
+        let index = if self.filter.is_notable() { &by_index("notable_runs") } else { BY_ID };
         query.push(format_args!(
-            "SELECT run_id, status FROM run_search CROSS JOIN runs {index} ON run_id = run_search.rowid
-             WHERE run_search MATCH "
+            "SELECT run_id, status FROM run_search {THEN_JOIN} runs {index} ON run_id = run_search.{ID} WHERE {MATCHES} "
         ));
         query.push_bind(candidates);
     }
 
     /// `id` is the run's id in the table that drives the query.
-    fn push_conditions(&self, query: &mut QueryBuilder<Sqlite>, id: &str) {
+    fn push_conditions(&self, query: &mut QueryBuilder<Db>, id: &str) {
         let filter = self.filter;
         if let Some(since) = filter.since {
             query.push(format_args!(" AND {id} >= ")).push_bind(RunId::earliest_at(since).0);
@@ -134,13 +136,13 @@ impl Matching<'_> {
             query.push(format_args!(" AND {NEEDS_ATTENTION}"));
         }
         if let Some(disposition) = filter.disposition {
-            query.push(" AND disposition IS ").push_bind(disposition.map(|kind| format!("{kind:?}")));
+            query.push(" AND disposition IS NOT DISTINCT FROM ").push_bind(disposition.map(|kind| format!("{kind:?}")));
         }
         if let Some(reason) = &filter.waiting_for {
-            query.push(" AND run_id IN (SELECT run_id FROM open_runs WHERE waiting_for = ").push_bind(reason).push(")");
+            query.push(" AND run_id IN (SELECT run_id FROM open_runs WHERE waiting_for = ").push_bind(storable(reason)).push(")");
         }
         if let Some(tracking_id) = &filter.tracking_id {
-            query.push(" AND coalesce(tracking_id = ").push_bind(tracking_id).push(", run_id = ");
+            query.push(" AND coalesce(tracking_id = ").push_bind(storable(tracking_id)).push(", run_id = ");
             query.push_bind(tracking_id.parse().ok().map(|run: RunId| run.0)).push(")");
         }
         query.push(format_args!(" ORDER BY {id} DESC LIMIT ")).push_bind(self.limit as i64);
@@ -148,7 +150,7 @@ impl Matching<'_> {
 }
 
 /// The conditions on the columns that `runs` and `run_totals` share.
-pub fn push_totalled_conditions(query: &mut QueryBuilder<Sqlite>, filter: &RunFilter, scope: Scope) {
+pub fn push_totalled_conditions(query: &mut QueryBuilder<Db>, filter: &RunFilter, scope: Scope) {
     for (column, id) in [("workflow_id", scope.workflow), ("version_id", scope.version)] {
         if let Some(id) = id {
             query.push(format_args!(" AND {column} = ")).push_bind(id);
@@ -156,40 +158,12 @@ pub fn push_totalled_conditions(query: &mut QueryBuilder<Sqlite>, filter: &RunFi
     }
     for (column, text) in [("failed_action", &filter.failed_action), ("error_code", &filter.error_code)] {
         if let Some(text) = text {
-            query.push(format_args!(" AND {column} = ")).push_bind(text);
+            query.push(format_args!(" AND {column} = ")).push_bind(storable(text));
         }
     }
     if filter.narrows_status() {
         let statuses = Status::ALL.into_iter().filter(|status| filter.admits(*status));
         let statuses: Vec<String> = statuses.map(|status| format!("'{status}'")).collect();
         query.push(format_args!(" AND status IN ({})", statuses.join(", ")));
-    }
-}
-
-impl RunFilter {
-    /// Whether a run with this status could match.
-    pub(super) fn admits(&self, status: Status) -> bool {
-        let failures_only = self.attention || self.disposition == Some(Some(DispositionKind::Dismissed));
-        let open_only = self.open || self.waiting_for.is_some();
-        let with_cause_only = self.failed_action.is_some() || self.error_code.is_some();
-        (self.statuses.is_empty() || self.statuses.contains(&status))
-            && (!failures_only || status.is_failure())
-            && (!open_only || !status.is_final())
-            && (!with_cause_only || status != Status::Succeeded)
-    }
-
-    pub(super) fn narrows_status(&self) -> bool {
-        !Status::ALL.into_iter().all(|status| self.admits(status))
-    }
-
-    /// Never when no status can match: SQLite folds such a condition to false, and then refuses a partial index.
-    fn is_notable(&self) -> bool {
-        let excludes_most = !self.admits(Status::Succeeded) || matches!(self.disposition, Some(Some(_)));
-        excludes_most && Status::ALL.into_iter().any(|status| self.admits(status))
-    }
-
-    /// Whether `run_totals` can count the ended runs that match.
-    pub(super) fn is_totalled(&self) -> bool {
-        !self.attention && self.disposition.is_none() && self.search.is_none() && self.tracking_id.is_none()
     }
 }

@@ -1,0 +1,198 @@
+//! A worker's life: its lease, draining and being activated, and its end.
+
+use std::time::Duration;
+
+use store::{Change, Letting, Orders, Vitals, Worker};
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::{Engine, Work, locked};
+use crate::{Error, Result};
+
+/// Heartbeats also carry the figures of the Workers page.
+const LONGEST_HEARTBEAT: Duration = Duration::from_secs(5);
+const DRAINING_HEARTBEAT: Duration = Duration::from_secs(1);
+const IDLE_CHECK: Duration = Duration::from_millis(20);
+/// How long a worker that is ending waits for the database.
+const FAREWELL_TIME: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Phase {
+    Leading,
+    Serving,
+    Draining,
+    /// Draining, and then the process ends. No order changes that.
+    Closing,
+    /// Runs that are still in memory stop where they are.
+    Drained,
+    Closed,
+}
+
+impl Engine {
+    pub(crate) fn phase(&self) -> Phase {
+        *self.shared.phase.borrow()
+    }
+
+    /// True while it takes no new work.
+    pub fn is_draining(&self) -> bool {
+        self.phase() >= Phase::Draining
+    }
+
+    /// Whether it is the one worker that fires schedules, polls, drives bulk operations and prunes.
+    pub(crate) fn leads(&self) -> bool {
+        self.phase() == Phase::Leading
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.phase() == Phase::Closed
+    }
+
+    /// Ends when the worker stops taking work.
+    pub async fn stopped(&self) {
+        self.phase_is(|phase| phase >= Phase::Draining).await;
+    }
+
+    /// Ends after [`Self::drain`], or when another worker has taken this one's name.
+    pub async fn closed(&self) {
+        self.phase_is(|phase| phase == Phase::Closed).await;
+    }
+
+    /// Waits until the worker leads. False if it closes first.
+    pub(crate) async fn leading(&self) -> bool {
+        self.phase_is(|phase| matches!(phase, Phase::Leading | Phase::Closed)).await == Phase::Leading
+    }
+
+    pub(crate) async fn phase_is(&self, wanted: impl Fn(Phase) -> bool) -> Phase {
+        let mut phases = self.shared.phase.subscribe();
+        phases.wait_for(|phase| wanted(*phase)).await.map_or(Phase::Closed, |phase| *phase)
+    }
+
+    /// Takes no new work, lets calls in flight end within `time`, releases every run, and closes the worker for good.
+    pub async fn drain(&self, time: Duration) {
+        let began = Instant::now();
+        self.shared.phase.send_modify(|phase| {
+            *phase = if *phase >= Phase::Drained { Phase::Closed } else { Phase::Closing };
+        });
+        // Tells the other workers, so that one of them leads.
+        let _ = timeout(time, self.store().order_worker(self.shared.worker, Some(time))).await;
+        if timeout(time.saturating_sub(began.elapsed()), self.idle()).await.is_err() {
+            tracing::warn!("the drain time is over; calls still in flight will be made again");
+        }
+        self.shared.phase.send_replace(Phase::Closed);
+        let farewell = async {
+            self.flush_tallies().await;
+            self.store().release_worker(self.shared.worker, Letting::Exiting).await
+        };
+        if !matches!(timeout(FAREWELL_TIME, farewell).await, Ok(Ok(()))) {
+            tracing::error!("cannot release this worker's runs; they will be taken over when its lease lapses");
+        }
+    }
+
+    pub async fn worker(&self, name: &str) -> Result<Worker> {
+        let worker = self.store().workers().await?.into_iter().find(|worker| worker.name == name);
+        worker.ok_or_else(|| Error::NoWorker(name.to_owned()))
+    }
+
+    /// Any worker can be told. It goes on serving the API, and can be activated again.
+    pub async fn drain_worker(&self, name: &str, time: Duration) -> Result<()> {
+        self.order(name, Some(time)).await
+    }
+
+    pub async fn activate_worker(&self, name: &str) -> Result<()> {
+        self.order(name, None).await
+    }
+
+    async fn order(&self, name: &str, drain_within: Option<Duration>) -> Result<()> {
+        let worker = self.worker(name).await?;
+        if !self.store().order_worker(worker.id, drain_within).await? {
+            let message = format!("The worker '{name}' has stopped or has lost its lease. Start it again.");
+            return Err(Error::conflict("WorkerNotRunning", message));
+        }
+        if worker.id == self.shared.worker {
+            // So that whoever is answered finds it so.
+            let obeyed = self.phase_is(|phase| (phase >= Phase::Draining) == drain_within.is_some());
+            let _ = timeout(DRAINING_HEARTBEAT, obeyed).await;
+        }
+        Ok(())
+    }
+
+    /// Until nothing is in memory, and no caller waits for a run that is queued.
+    async fn idle(&self) {
+        let has_callers = || locked(&self.shared.callers).values().any(|caller| !caller.is_closed());
+        while self.count(Work::Run) + self.count(Work::Chore) > 0 || has_callers() {
+            sleep(IDLE_CHECK).await;
+        }
+    }
+
+    /// False if the worker is closing, which no order undoes.
+    pub(super) fn enter(&self, next: Phase) -> bool {
+        let is_open = |phase: Phase| !matches!(phase, Phase::Closing | Phase::Closed);
+        self.shared.phase.send_if_modified(|phase| is_open(*phase) && std::mem::replace(phase, next) != next);
+        is_open(self.phase())
+    }
+
+    /// Stops every run where it is, and only then gives them up, so that none goes on in two places.
+    async fn let_go(&self, why: Letting) -> Result<()> {
+        if self.enter(Phase::Drained) {
+            locked(&self.shared.callers).clear();
+            while self.count(Work::Run) > 0 {
+                sleep(IDLE_CHECK).await;
+            }
+            self.store().release_worker(self.shared.worker, why).await?;
+        }
+        Ok(())
+    }
+
+    /// Ends when it is time for the next heartbeat.
+    async fn obey(&self, orders: Orders, news: impl Future) -> Result<()> {
+        let interval = (self.shared.lease_time / 3).min(LONGEST_HEARTBEAT);
+        match orders {
+            // Its runs have stopped, and giving them up failed.
+            Orders::Serve { .. } | Orders::Drain { .. } if self.phase() == Phase::Drained && self.holds_runs().await? => {
+                return self.let_go(Letting::Drained).await;
+            }
+            Orders::Serve { leads } => _ = self.enter(if leads { Phase::Leading } else { Phase::Serving }),
+            Orders::Drain { time_left } if self.enter(Phase::Draining) => {
+                return tokio::select! {
+                    _ = timeout(time_left, self.idle()) => self.let_go(Letting::Drained).await,
+                    _ = timeout(interval.min(DRAINING_HEARTBEAT), news) => Ok(()),
+                };
+            }
+            Orders::Rejoin if self.phase() != Phase::Closing => {
+                tracing::warn!("this worker's lease lapsed, and others have its runs; it joins them again");
+                return self.let_go(Letting::Rejoining).await;
+            }
+            Orders::Quit => _ = self.shared.phase.send_replace(Phase::Closed),
+            Orders::Drain { .. } | Orders::Rejoin | Orders::Rest => {}
+        }
+        let _ = timeout(interval, news).await;
+        Ok(())
+    }
+
+    async fn holds_runs(&self) -> Result<bool> {
+        Ok(self.store().workers().await?.iter().any(|worker| worker.id == self.shared.worker && worker.runs_held > 0))
+    }
+}
+
+pub async fn keep_lease(engine: Engine) {
+    let (mut orders, mut system) = (engine.store().changes_of(&[Change::Orders]), System::new());
+    while !engine.is_closed() {
+        let vitals = vitals(&mut system, engine.jobs_in_flight());
+        let beat = async {
+            let told = engine.store().heartbeat(engine.shared.worker, engine.shared.lease_time, vitals).await?;
+            engine.obey(told, orders.next()).await
+        };
+        if let Err(error) = beat.await {
+            tracing::error!(%error, "cannot renew this worker's lease");
+            sleep((engine.shared.lease_time / 3).min(DRAINING_HEARTBEAT)).await;
+        }
+    }
+}
+
+fn vitals(system: &mut System, jobs: usize) -> Vitals {
+    let own = sysinfo::Pid::from_u32(std::process::id());
+    let wanted = ProcessRefreshKind::nothing().with_cpu().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
+    let (cpu, memory_bytes) = system.process(own).map_or((0.0, 0), |process| (process.cpu_usage(), process.memory()));
+    Vitals { cpu_percent: cpu.into(), memory_bytes, jobs: jobs as u64 }
+}

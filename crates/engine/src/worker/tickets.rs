@@ -1,0 +1,37 @@
+//! A run's tickets, between the sequencer's terms and the store's.
+
+use store::{CallKey, Ticket, TicketRequest, TicketWrite, WorkerId};
+
+use crate::record::Place;
+use crate::sequencer::{Event, Pass, TicketChange};
+use crate::state::State;
+
+pub fn write_of(state: &State, unrecorded_on: Option<WorkerId>, changes: Vec<(Place, TicketChange)>) -> TicketWrite {
+    let (mut left, mut requested, mut kept) = (Vec::new(), Vec::<TicketRequest>::new(), Vec::new());
+    for (Place { action, indexes }, change) in changes {
+        let call = CallKey { action: state.program().actions[action].name.to_string(), indexes };
+        match change {
+            TicketChange::Request { gate, lane, reaches_out } => {
+                requested.push(TicketRequest { gate, call, lane, reaches_out });
+            }
+            TicketChange::Keep => kept.push(call),
+            // The store returns tickets first, so it must not hear of what this undoes.
+            TicketChange::Return => {
+                requested.retain(|request| request.call != call);
+                kept.retain(|kept| *kept != call);
+                left.push(call);
+            }
+        }
+    }
+    let is_last = unrecorded_on.is_some() && state.finish.is_some();
+    let (run, workflow) = (state.run, state.version.workflow);
+    TicketWrite { run, workflow, unrecorded_on, left, requested, kept, consumed: Vec::new(), is_last }
+}
+
+pub fn event_of(state: &State, tickets: Vec<Ticket>) -> Event {
+    let pass = |Ticket { gate, call, granted_at, .. }| {
+        let place = Place { action: state.program().action_id(&call.action)?, indexes: call.indexes };
+        Some((place, Pass { gate, is_granted: granted_at.is_some() }))
+    };
+    Event::Tickets(tickets.into_iter().filter_map(pass).collect())
+}

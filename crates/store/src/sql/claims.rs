@@ -1,0 +1,101 @@
+//! Which of the runs that are due a worker takes.
+
+use jiff::Timestamp;
+
+use super::workers::{ACTIVE, working};
+use super::{SqlStore, Write, microseconds, now, query_as, scalar, tickets, time_if_any};
+use crate::{Claim, Claimant, Fence, Result, RunId, VersionId};
+
+/// Reads `$1`, the worker; `$2`, the time; `$3` and `$4`, the partition. An id's low bits name a worker, and are dropped.
+const READY: &str = "wake_at <= $2 AND home IS NULL AND run_id / 1024 % $4 = $3";
+const TAKE: &str = "UPDATE open_runs SET worker_id = $1, fence = fence + 1, wake_at = NULL, waiting_for = NULL";
+const CLAIMS: &str =
+    "RETURNING run_id, (SELECT version_id FROM runs WHERE runs.run_id = open_runs.run_id), fence, home IS NOT NULL";
+
+type ClaimRow = (i64, i64, i64, bool);
+
+pub async fn next_wake(store: &SqlStore, claimant: &Claimant) -> Result<Option<Timestamp>> {
+    let (anyones, own, gates): (Option<i64>, Option<i64>, Option<i64>) = query_as(
+        "SELECT (SELECT wake_at FROM open_runs WHERE wake_at IS NOT NULL AND home IS NULL ORDER BY wake_at LIMIT 1),
+                (SELECT min(wake_at) FROM open_runs WHERE home = $1),
+                (SELECT min(due_at) FROM gates)",
+    )
+    .bind(claimant.worker.0)
+    .fetch_one(&store.readers)
+    .await?;
+    time_if_any([anyones.filter(|_| claimant.room > 0), own, gates].into_iter().flatten().min())
+}
+
+pub async fn claim(store: &SqlStore, claimant: &Claimant) -> Result<Vec<Claim>> {
+    let mut write = store.writer.begin().await?;
+    if !working(&mut write).await?.contains(&claimant.worker) {
+        return Ok(Vec::new());
+    }
+    let due_gates: Vec<i64> = scalar("SELECT gate_id FROM gates WHERE due_at <= $1").bind(now()).fetch_all(write.db()).await?;
+    let has_granted = !due_gates.is_empty();
+    tickets::grant_at(&mut write, due_gates).await?;
+
+    let own = query_as(format!("{TAKE} WHERE home = $1 AND wake_at <= $2 {CLAIMS}"));
+    let mut rows: Vec<ClaimRow> = own.bind(claimant.worker.0).bind(now()).fetch_all(write.db()).await?;
+    let share = share(&mut write, claimant).await?;
+    if share > 0 {
+        rows.extend(take_evenly(&mut write, claimant, share).await?);
+    }
+    if has_granted || !rows.is_empty() {
+        write.commit().await?;
+    }
+    rows.sort_unstable();
+    let claim = |(run, version, fence, is_home)| Claim { run: RunId(run), version: VersionId(version), fence: Fence(fence), is_home };
+    Ok(rows.into_iter().map(claim).collect())
+}
+
+/// As many as bring the worker up to the average, once all that are due have been taken.
+async fn share(write: &mut Write, claimant: &Claimant) -> Result<i64> {
+    let room = claimant.room as i64;
+    let active: Vec<i64> = scalar(format!("SELECT worker_id FROM workers WHERE {ACTIVE}")).fetch_all(write.db()).await?;
+    let workers = active.len() as i64;
+    if !active.contains(&claimant.worker.0) {
+        return Ok(0);
+    } else if workers == 1 || room == 0 {
+        return Ok(room);
+    }
+    let (due, oldest, held, own): (i64, Option<i64>, i64, i64) = query_as(format!(
+        "SELECT count(*), min(wake_at),
+                (SELECT count(*) FROM open_runs WHERE worker_id IN (SELECT worker_id FROM workers WHERE {ACTIVE})),
+                (SELECT count(*) FROM open_runs WHERE worker_id = $1)
+         FROM (SELECT wake_at FROM open_runs WHERE wake_at <= $2 AND home IS NULL ORDER BY wake_at LIMIT $3) AS due"
+    ))
+    .bind(claimant.worker.0)
+    .bind(now())
+    .bind(room * workers)
+    .fetch_one(write.db())
+    .await?;
+    let is_overdue = oldest.is_some_and(|oldest| oldest + microseconds(claimant.patience) <= now());
+    Ok(if is_overdue { room } else { room.min((due + held + workers - 1) / workers - own) })
+}
+
+/// Workflows of which the worker holds the fewest runs come first, so that a flood of one starves no other.
+async fn take_evenly(write: &mut Write, claimant: &Claimant, mut room: i64) -> Result<Vec<ClaimRow>> {
+    let (worker, now) = (claimant.worker.0, now());
+    let (partition, partitions) = (i64::from(claimant.partition.0), i64::from(claimant.partition.1));
+    let own = "FROM open_runs WHERE open_runs.workflow_id = workflows.workflow_id";
+    let ready = scalar(format!(
+        "SELECT workflow_id FROM workflows WHERE (SELECT wake_at {own} AND {READY} ORDER BY wake_at LIMIT 1) IS NOT NULL
+         ORDER BY (SELECT count(*) {own} AND worker_id = $1), random() LIMIT $5"
+    ));
+    let ready: Vec<i64> =
+        ready.bind(worker).bind(now).bind(partition).bind(partitions).bind(room).fetch_all(write.db()).await?;
+
+    let mut rows = Vec::new();
+    for (left, workflow) in (1..=ready.len() as i64).rev().zip(ready) {
+        let take = query_as(format!(
+            "{TAKE} WHERE run_id IN (SELECT run_id FROM open_runs WHERE workflow_id = $5 AND {READY} ORDER BY wake_at LIMIT $6)
+             {CLAIMS}"
+        ));
+        let take = take.bind(worker).bind(now).bind(partition).bind(partitions).bind(workflow).bind(room / left);
+        let taken: Vec<ClaimRow> = take.fetch_all(write.db()).await?;
+        room -= taken.len() as i64;
+        rows.extend(taken);
+    }
+    Ok(rows)
+}

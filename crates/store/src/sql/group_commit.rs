@@ -1,0 +1,194 @@
+//! One task takes whatever commits are queued and makes them one transaction. There is no timer: the commits that
+//! arrive during one sync are the next batch.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::{AMONG_IDS, BY_ID, Write, Writer, admission, id_list, query_as, rollup, run_writes, scalar};
+use super::{runs, signals, tickets, triggers, workers};
+use crate::{Author, Change, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
+use crate::{TicketWrite, WorkerId};
+
+const MOST_COMMITS: usize = 1024;
+
+type Request = (Arc<Commit>, oneshot::Sender<Result<Committed>>);
+
+pub struct GroupCommit {
+    requests: mpsc::UnboundedSender<Request>,
+}
+
+impl GroupCommit {
+    pub fn start(writer: Writer) -> Self {
+        let (requests, queue) = mpsc::unbounded_channel();
+        tokio::spawn(serve(writer, queue));
+        Self { requests }
+    }
+
+    pub async fn commit(&self, commit: Arc<Commit>) -> Result<Committed> {
+        let stopped = || Error::Commit("the writer has stopped".to_owned());
+        let (reply, answer) = oneshot::channel();
+        self.requests.send((commit, reply)).map_err(|_| stopped())?;
+        answer.await.map_err(|_| stopped())?
+    }
+}
+
+async fn serve(writer: Writer, mut queue: mpsc::UnboundedReceiver<Request>) {
+    let mut requests = Vec::new();
+    while queue.recv_many(&mut requests, MOST_COMMITS).await > 0 {
+        let commits: Vec<&Commit> = requests.iter().map(|(commit, _)| &**commit).collect();
+        let (outcomes, is_shared) = (transact(&writer, &commits).await, commits.len() > 1);
+        for (position, (commit, reply)) in requests.drain(..).enumerate() {
+            let outcome = match &outcomes {
+                Ok(outcomes) => Ok(outcomes[position].clone()),
+                // One commit that the database refuses must not take the others with it.
+                Err(Error::Database(sqlx::Error::Database(_))) if is_shared => {
+                    transact(&writer, &[&commit]).await.map(|mut outcomes| outcomes.remove(0))
+                }
+                Err(error) => Err(Error::Commit(error.to_string())),
+            };
+            // A caller that has gone needs no answer.
+            let _ = reply.send(outcome);
+        }
+    }
+}
+
+async fn transact(writer: &Writer, commits: &[&Commit]) -> Result<Vec<Committed>> {
+    let mut write = writer.begin().await?;
+    let mut batch = Batch { fences: fences(&mut write, commits).await?, ..Batch::default() };
+    if commits.iter().any(|commit| relied_on(commit).next().is_some()) {
+        batch.working = workers::working(&mut write).await?;
+    }
+    let mut outcomes = Vec::with_capacity(commits.len());
+    for commit in commits {
+        outcomes.push(batch.accept(&mut write, commit).await?);
+    }
+    batch.apply(&mut write).await?;
+    write.commit().await?;
+    Ok(outcomes)
+}
+
+/// The writes that have passed their checks, and what later checks must know of them before they are in the tables.
+#[derive(Default)]
+struct Batch<'a> {
+    runs: Vec<&'a RunWrite>,
+    signals: Vec<&'a Signal>,
+    tickets: Vec<&'a TicketWrite>,
+    fences: HashMap<RunId, Fence>,
+    working: Vec<WorkerId>,
+    resubmit_keys: HashMap<&'a str, RunId>,
+    queues: admission::Queues,
+}
+
+impl<'a> Batch<'a> {
+    async fn accept(&mut self, write: &mut Write, commit: &'a Commit) -> Result<Committed> {
+        if relied_on(commit).any(|worker| !self.working.contains(&worker)) {
+            return Ok(Committed::Stale);
+        }
+        for run in &commit.runs {
+            if matches!(run.author, Author::Owner(fence) if self.fences.get(&run.run) != Some(&fence)) {
+                return Ok(Committed::Stale);
+            }
+            if let Some(key) = resubmit_key(run)
+                && let Some(first) = self.resubmitted_with(write, key).await?
+            {
+                return Ok(Committed::Repeated(first));
+            }
+        }
+        if let Some(run) = commit.unless_handled
+            && self.is_handled(write, run).await?
+        {
+            return Ok(Committed::Stale);
+        }
+        if let Some(trigger) = &commit.trigger
+            && !triggers::apply(write, trigger).await?
+        {
+            return Ok(Committed::Stale);
+        }
+
+        let mut refused = Vec::new();
+        for run in &commit.runs {
+            if let Some(RunState::Queued { max_waiting, if_refused }) = &run.state
+                && !self.queues.join(write, run.workflow, *max_waiting).await?
+            {
+                refused.push(run.run);
+                self.signals.extend(if_refused);
+                continue;
+            }
+            self.resubmit_keys.extend(resubmit_key(run).map(|key| (key, run.run)));
+            self.runs.push(run);
+        }
+        self.signals.extend(&commit.signals);
+        self.tickets.extend(&commit.tickets);
+        Ok(Committed::Done { refused })
+    }
+
+    /// Signals and grants come after the runs' own writes, so that they wake a run which has just been released.
+    async fn apply(&self, write: &mut Write) -> Result<()> {
+        let by_runs = self.runs.iter().flat_map(|run| &run.consumed);
+        signals::consume(write, by_runs.chain(self.tickets.iter().flat_map(|run| &run.consumed)).copied().collect())
+            .await?;
+        if !self.runs.is_empty() {
+            run_writes::apply(write, &self.runs).await?;
+            rollup::record(write, &self.runs).await?;
+            write.note(Change::Runs);
+        }
+        signals::send(write, &self.signals).await?;
+
+        let mut gates = BTreeSet::new();
+        for tickets in &self.tickets {
+            gates.extend(tickets::apply(write, tickets).await?);
+        }
+        let recorded = self.runs.iter().filter(|run| run.new_run().is_none() && run.ending().is_some());
+        let unrecorded = self.tickets.iter().filter(|run| run.is_last).map(|run| run.run.0);
+        let over: Vec<i64> = recorded.map(|run| run.run.0).chain(unrecorded).collect();
+        if !over.is_empty() {
+            signals::forget(write, &over).await?;
+            gates.extend(tickets::forget(write, &over).await?);
+        }
+        tickets::grant_at(write, gates).await
+    }
+
+    async fn is_handled(&self, write: &mut Write, run: RunId) -> Result<bool> {
+        let mut resubmissions = self.runs.iter().filter_map(|run| run.new_run()?.resubmission.as_ref());
+        if resubmissions.any(|resubmission| resubmission.parent == run) {
+            return Ok(true);
+        }
+        let handled = scalar("SELECT count(disposition) > 0 FROM runs WHERE run_id = $1").bind(run.0);
+        Ok(handled.fetch_one(write.db()).await?)
+    }
+
+    async fn resubmitted_with(&self, write: &mut Write, key: &str) -> Result<Option<RunId>> {
+        match self.resubmit_keys.get(key) {
+            Some(run) => Ok(Some(*run)),
+            None => runs::resubmitted_with(write.db(), key).await,
+        }
+    }
+}
+
+fn resubmit_key(run: &RunWrite) -> Option<&str> {
+    run.new_run()?.resubmission.as_ref()?.key.as_deref()
+}
+
+/// The workers to which a commit entrusts something that has no fence yet.
+fn relied_on(commit: &Commit) -> impl Iterator<Item = WorkerId> {
+    let new_runs = commit.runs.iter().filter(|run| run.new_run().is_some());
+    let holders = new_runs.filter_map(|run| match run.state {
+        Some(RunState::Held { worker, .. }) => Some(worker),
+        _ => run.home,
+    });
+    holders.chain(commit.tickets.as_ref().and_then(|tickets| tickets.unrecorded_on))
+}
+
+/// The current fence of each run that some commit claims to own, if it has an owner at all.
+async fn fences(write: &mut Write, commits: &[&Commit]) -> Result<HashMap<RunId, Fence>> {
+    let runs = commits.iter().flat_map(|commit| &commit.runs);
+    let owned: Vec<i64> = runs.filter(|run| run.new_run().is_none()).map(|run| run.run.0).collect();
+    if owned.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let select = format!("SELECT run_id, fence FROM open_runs {BY_ID} WHERE run_id {AMONG_IDS} AND worker_id IS NOT NULL");
+    let rows: Vec<(i64, i64)> = query_as(select).bind(id_list(owned)).fetch_all(write.db()).await?;
+    Ok(rows.into_iter().map(|(run, fence)| (RunId(run), Fence(fence))).collect())
+}

@@ -1,0 +1,56 @@
+//! News for runs: a row each, until the commit that acts on it.
+
+use super::many_rows::{insert, with_values};
+use super::{AMONG_IDS, Write, id_list, now, query};
+use crate::{Change, Result, Signal, SignalId};
+
+/// A signal for a run that has ended is dropped.
+pub async fn send(write: &mut Write, signals: &[&Signal]) -> Result<()> {
+    let statement = (
+        "WITH sent (run_id, body) AS (",
+        ") INSERT INTO signals (run_id, body) SELECT run_id, body FROM sent
+           WHERE EXISTS (SELECT 1 FROM open_runs WHERE run_id = sent.run_id)",
+    );
+    with_values(write, statement, signals, |row, signal| _ = row.push_bind(signal.run.0).push_bind(&signal.body))
+        .await?;
+    wake(write, signals.iter().map(|signal| signal.run.0).collect()).await
+}
+
+/// Tells runs to look at their tickets. A run that has no row comes with the worker that it is on.
+pub async fn nudge(write: &mut Write, runs: &[(i64, Option<i64>)]) -> Result<()> {
+    insert(write, "INSERT INTO signals (run_id, worker_id, body) ", runs, |row, (run, worker)| {
+        row.push_bind(run).push_bind(worker).push_bind(&[0_u8; 0][..]);
+    })
+    .await?;
+    wake(write, runs.iter().map(|(run, _)| *run).collect()).await
+}
+
+async fn wake(write: &mut Write, runs: Vec<i64>) -> Result<()> {
+    if runs.is_empty() {
+        return Ok(());
+    }
+    let signalled = runs.len() as u64;
+    let wake = query(format!("UPDATE open_runs SET wake_at = $2 WHERE run_id {AMONG_IDS} AND worker_id IS NULL"));
+    let woken = wake.bind(id_list(runs)).bind(now()).execute(write.db()).await?.rows_affected();
+    if woken > 0 {
+        write.note(Change::Work);
+    }
+    if woken < signalled {
+        write.note(Change::Signals);
+    }
+    Ok(())
+}
+
+pub async fn consume(write: &mut Write, signals: Vec<SignalId>) -> Result<()> {
+    if !signals.is_empty() {
+        let delete = query(format!("DELETE FROM signals WHERE signal_id {AMONG_IDS}"));
+        delete.bind(id_list(signals.iter().map(|signal| signal.0))).execute(write.db()).await?;
+    }
+    Ok(())
+}
+
+pub async fn forget(write: &mut Write, runs: &[i64]) -> Result<()> {
+    let delete = query(format!("DELETE FROM signals WHERE run_id {AMONG_IDS}"));
+    delete.bind(id_list(runs.iter().copied())).execute(write.db()).await?;
+    Ok(())
+}

@@ -1,0 +1,217 @@
+//! Taking, granting and returning the slots of gates.
+
+use std::collections::{BTreeSet, HashMap};
+
+use sqlx::FromRow;
+
+use super::{AMONG_IDS, GREATEST, Write, id_list, now, query, query_as, scalar, signals, storable};
+use crate::window::GRAINS;
+use crate::{CallKey, Change, Lane, Result, TicketWrite, WorkerId};
+
+const ONWARD_LANE: i64 = 0;
+
+/// Answers with the gates at which something changed.
+pub async fn apply(write: &mut Write, tickets: &TicketWrite) -> Result<Vec<i64>> {
+    let (run, worker) = (tickets.run.0, tickets.unrecorded_on.map(|worker| worker.0));
+    let mut gates = Vec::new();
+    for call in &tickets.left {
+        let leave = scalar::<i64>("DELETE FROM tickets WHERE run_id = $1 AND action = $2 AND indexes = $3 RETURNING gate_id");
+        gates.extend(leave.bind(run).bind(storable(&call.action)).bind(indexes(call)).fetch_all(write.db()).await?);
+    }
+    for request in &tickets.requested {
+        let requested = query(
+            "INSERT INTO tickets (gate_id, run_id, action, indexes, workflow_id, worker_id, lane, reaches_out, requested_at)
+             SELECT gate_id, $2, $3, $4, $5, $6, $7, $8, $9 FROM gates WHERE gate_id = $1 ON CONFLICT DO NOTHING",
+        )
+        .bind(request.gate.0)
+        .bind(run)
+        .bind(storable(&request.call.action))
+        .bind(indexes(&request.call))
+        .bind(tickets.workflow.0)
+        .bind(worker)
+        .bind(if let Lane::Depth(depth) = request.lane { i64::from(depth) + 1 } else { ONWARD_LANE })
+        .bind(request.reaches_out)
+        .bind(now());
+        match requested.execute(write.db()).await?.rows_affected() {
+            0 => signals::nudge(write, &[(run, worker)]).await?,
+            _ => gates.push(request.gate.0),
+        }
+    }
+    for call in &tickets.kept {
+        let keep = query("UPDATE tickets SET is_kept = true WHERE run_id = $1 AND action = $2 AND indexes = $3");
+        keep.bind(run).bind(storable(&call.action)).bind(indexes(call)).execute(write.db()).await?;
+    }
+    Ok(gates)
+}
+
+fn indexes(call: &CallKey) -> String {
+    call.indexes.iter().map(u32::to_string).collect::<Vec<_>>().join(" ")
+}
+
+/// Drops the tickets of runs that are over, and answers with their gates.
+pub async fn forget(write: &mut Write, runs: &[i64]) -> Result<Vec<i64>> {
+    let delete = scalar(format!("DELETE FROM tickets WHERE run_id {AMONG_IDS} RETURNING gate_id"));
+    Ok(delete.bind(id_list(runs.iter().copied())).fetch_all(write.db()).await?)
+}
+
+/// Frees the slots of a worker's calls. Those that another worker will make again keep their place at their first gate.
+pub async fn abandon(write: &mut Write, worker: WorkerId) -> Result<()> {
+    let interrupted = "NOT is_kept AND run_id IN (SELECT run_id FROM open_runs WHERE worker_id = $1)";
+    for statement in [
+        "DELETE FROM tickets WHERE worker_id = $1".to_owned(),
+        format!("DELETE FROM tickets WHERE lane = {ONWARD_LANE} AND {interrupted}"),
+        format!("UPDATE tickets SET granted_at = NULL WHERE {interrupted}"),
+    ] {
+        query(statement).bind(worker.0).execute(write.db()).await?;
+    }
+    Ok(())
+}
+
+pub async fn grant_at(write: &mut Write, gates: impl IntoIterator<Item = i64>) -> Result<()> {
+    for gate in BTreeSet::from_iter(gates) {
+        grant(write, gate).await?;
+        write.note(Change::Gates);
+    }
+    Ok(())
+}
+
+struct Waiter {
+    ticket: i64,
+    run: i64,
+    worker: Option<i64>,
+    lane: i64,
+    reaches_out: bool,
+    requested_at: i64,
+}
+
+/// The slots that are held at one gate.
+#[derive(Default)]
+struct Slots {
+    limit: i64,
+    by_lane: HashMap<i64, i64>,
+    reaching_out: i64,
+}
+
+impl Slots {
+    fn add(&mut self, lane: i64, reaches_out: bool, tickets: i64) {
+        *self.by_lane.entry(lane).or_default() += tickets;
+        self.reaching_out += if reaches_out { tickets } else { 0 };
+    }
+
+    /// First come, first served: nobody passes a waiter of their own lane.
+    fn fill(&mut self, mut waiters: Vec<Waiter>, most: i64) -> Vec<Waiter> {
+        waiters.sort_by_key(|waiter| waiter.ticket);
+        let (mut granted, mut blocked) = (Vec::new(), BTreeSet::new());
+        for waiter in waiters {
+            let is_full = self.by_lane.get(&waiter.lane).copied().unwrap_or(0) >= self.limit
+                || (waiter.reaches_out && self.reaching_out >= self.limit);
+            if is_full || granted.len() as i64 >= most || blocked.contains(&waiter.lane) {
+                blocked.insert(waiter.lane);
+            } else {
+                self.add(waiter.lane, waiter.reaches_out, 1);
+                granted.push(waiter);
+            }
+        }
+        granted
+    }
+}
+
+async fn grant(write: &mut Write, gate: i64) -> Result<()> {
+    let settings = query_as("SELECT slots, rate_count, rate_period FROM gates WHERE gate_id = $1").bind(gate);
+    let (limit, rate_count, rate_period): (i64, Option<i64>, Option<i64>) = settings.fetch_one(write.db()).await?;
+    let (now, rate) = (now(), rate_count.zip(rate_period));
+    let allowed = match rate {
+        Some((count, period)) => count - passes_since(write, gate, now - period).await?,
+        None => i64::MAX,
+    };
+
+    let mut slots = held(write, gate, limit).await?;
+    let waiters = first_waiters(write, gate, limit.min(allowed).max(0) + 1).await?;
+    let waiting = waiters.len();
+    let granted = slots.fill(waiters, allowed);
+    if !granted.is_empty() {
+        let grant = query(format!("UPDATE tickets SET granted_at = $2 WHERE ticket_id {AMONG_IDS}"));
+        grant.bind(id_list(granted.iter().map(|waiter| waiter.ticket))).bind(now).execute(write.db()).await?;
+        signals::nudge(write, &granted.iter().map(|waiter| (waiter.run, waiter.worker)).collect::<Vec<_>>()).await?;
+        count_use(write, gate, now, &granted, slots.by_lane.values().sum()).await?;
+    }
+    if let Some((_, period)) = rate {
+        let is_held_back = granted.len() < waiting && granted.len() as i64 >= allowed;
+        spend_rate(write, gate, (now, granted.len() as i64), is_held_back.then_some(period)).await?;
+    }
+    Ok(())
+}
+
+async fn held(write: &mut Write, gate: i64, limit: i64) -> Result<Slots> {
+    let groups = query_as(
+        "SELECT lane, reaches_out, count(*) FROM tickets WHERE gate_id = $1 AND granted_at IS NOT NULL
+         GROUP BY lane, reaches_out",
+    );
+    let mut slots = Slots { limit, ..Slots::default() };
+    for (lane, reaches_out, tickets) in groups.bind(gate).fetch_all(write.db()).await? {
+        slots.add(lane, reaches_out, tickets);
+    }
+    Ok(slots)
+}
+
+/// The head of each lane's queue, so that the cost doesn't grow with its length.
+async fn first_waiters(write: &mut Write, gate: i64, per_lane: i64) -> Result<Vec<Waiter>> {
+    let mut waiters: Vec<Waiter> = Vec::new();
+    loop {
+        let next_lane = query(
+            "SELECT ticket_id, run_id, worker_id, lane, reaches_out, requested_at FROM tickets
+             WHERE gate_id = $1 AND granted_at IS NULL
+               AND lane = (SELECT min(lane) FROM tickets WHERE gate_id = $1 AND granted_at IS NULL AND lane > $2)
+             ORDER BY ticket_id LIMIT $3",
+        );
+        let after = waiters.last().map_or(-1, |waiter| waiter.lane);
+        let rows = next_lane.bind(gate).bind(after).bind(per_lane).fetch_all(write.db()).await?;
+        if rows.is_empty() {
+            return Ok(waiters);
+        }
+        for row in &rows {
+            let (ticket, run, worker, lane, reaches_out, requested_at) = FromRow::from_row(row)?;
+            waiters.push(Waiter { ticket, run, worker, lane, reaches_out, requested_at });
+        }
+    }
+}
+
+async fn passes_since(write: &mut Write, gate: i64, since: i64) -> Result<i64> {
+    let forget = query("DELETE FROM gate_passes WHERE gate_id = $1 AND passed_at <= $2");
+    forget.bind(gate).bind(since).execute(write.db()).await?;
+    let count = scalar("SELECT CAST(coalesce(sum(calls), 0) AS BIGINT) FROM gate_passes WHERE gate_id = $1");
+    Ok(count.bind(gate).fetch_one(write.db()).await?)
+}
+
+/// With a `period`, the gate is due again when its oldest pass is that old.
+async fn spend_rate(write: &mut Write, gate: i64, (now, calls): (i64, i64), period: Option<i64>) -> Result<()> {
+    if calls > 0 {
+        let spend = query("INSERT INTO gate_passes (gate_id, passed_at, calls) VALUES ($1, $2, $3)");
+        spend.bind(gate).bind(now).bind(calls).execute(write.db()).await?;
+    }
+    let due = query("UPDATE gates SET due_at = $2 + (SELECT min(passed_at) FROM gate_passes WHERE gate_id = $1) WHERE gate_id = $1");
+    due.bind(gate).bind(period).execute(write.db()).await?;
+    if period.is_some() {
+        write.note(Change::Work);
+    }
+    Ok(())
+}
+
+async fn count_use(write: &mut Write, gate: i64, now: i64, granted: &[Waiter], held: i64) -> Result<()> {
+    let waits: Vec<i64> = granted.iter().map(|waiter| (now - waiter.requested_at).max(0)).collect();
+    query(format!(
+        "INSERT INTO gate_minutes AS known (gate_id, started_at, passes, total_wait, longest_wait, most_held)
+         VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (gate_id, started_at) DO UPDATE
+         SET passes = known.passes + $3, total_wait = known.total_wait + $4,
+             longest_wait = {GREATEST}(known.longest_wait, $5), most_held = {GREATEST}(known.most_held, $6)"
+    ))
+    .bind(gate)
+    .bind(now - now % GRAINS[0])
+    .bind(waits.len() as i64)
+    .bind(waits.iter().sum::<i64>())
+    .bind(waits.iter().max().copied())
+    .bind(held)
+    .execute(write.db())
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,197 @@
+use std::time::Duration;
+
+use async_trait::async_trait;
+use jiff::Timestamp;
+use sqlx::Row;
+
+use super::dialect::{CLOCK, IS_ABSENT};
+use super::{DbRow, SqlStore, Write, claims, microseconds, now, query, query_as, scalar, tickets, time, time_if_any};
+use crate::{Change, Claim, Claimant, Error, Letting, Orders, Result, RunId};
+use crate::{Vitals, Worker, WorkerId, WorkerState, Workers};
+
+const ALIVE: &str = "NOT is_lost AND state <> 'Exited'";
+pub const ACTIVE: &str = "NOT is_lost AND state = 'Active'";
+/// How long a worker that has gone is listed, and the use of a gate.
+const GONE_FOR: Duration = Duration::from_hours(1);
+const USE_KEPT_FOR: Duration = Duration::from_hours(24);
+
+#[async_trait]
+impl Workers for SqlStore {
+    async fn register_worker(&self, name: &str, lease: Duration) -> Result<WorkerId> {
+        let mut write = self.writer.begin().await?;
+        let alive = format!("SELECT worker_id, name, lease_until <= {CLOCK} OR {IS_ABSENT} FROM workers WHERE {ALIVE}");
+        let alive: Vec<(i64, String, bool)> = query_as(alive).fetch_all(write.db()).await?;
+        // After a restart of the database, others may only be slow to reconnect. A sole worker waits for nobody.
+        let is_alone = alive.iter().all(|(.., is_gone)| *is_gone);
+        for (other, other_name, is_gone) in alive {
+            if other_name == name && !is_gone {
+                return Err(Error::NameTaken(other_name));
+            } else if other_name == name || is_alone {
+                lose(&mut write, WorkerId(other)).await?;
+            }
+        }
+        query("DELETE FROM workers WHERE name = $1").bind(name).execute(write.db()).await?;
+        let worker = scalar(format!(
+            "INSERT INTO workers (name, version, presence, started_at, heartbeat_at, lease_until)
+             VALUES ($1, $2, $3, {CLOCK}, {CLOCK}, {CLOCK} + $4) RETURNING worker_id"
+        ));
+        let worker = worker.bind(name).bind(env!("CARGO_PKG_VERSION")).bind(self.writer.link.presence());
+        let worker = worker.bind(microseconds(lease)).fetch_one(write.db()).await?;
+        commit_orders(write).await?;
+        Ok(WorkerId(worker))
+    }
+
+    async fn heartbeat(&self, worker: WorkerId, lease: Duration, vitals: Vitals) -> Result<Orders> {
+        let mut write = self.writer.begin().await?;
+        // One whose own lease has run out may have been cut off together with the others, and judges none of them.
+        let lapsed = scalar(format!(
+            "SELECT worker_id FROM workers WHERE {ALIVE} AND lease_until <= {CLOCK}
+             AND EXISTS (SELECT 1 FROM workers WHERE worker_id = $1 AND lease_until > {CLOCK})"
+        ));
+        for other in lapsed.bind(worker.0).fetch_all(write.db()).await? {
+            lose(&mut write, WorkerId(other)).await?;
+        }
+        forget_the_past(&mut write).await?;
+        let row: Option<(String, bool, Option<i64>, Option<i64>)> = query_as(format!(
+            "UPDATE workers
+             SET heartbeat_at = {CLOCK}, lease_until = {CLOCK} + $2, cpu_percent = $3, memory_bytes = $4, jobs = $5
+             WHERE worker_id = $1
+             RETURNING state, is_lost, drain_until - {CLOCK}, (SELECT min(worker_id) FROM workers WHERE {ACTIVE})"
+        ))
+        .bind(worker.0)
+        .bind(microseconds(lease))
+        .bind(vitals.cpu_percent)
+        .bind(vitals.memory_bytes as i64)
+        .bind(vitals.jobs as i64)
+        .fetch_optional(write.db())
+        .await?;
+        write.commit_noting(Change::Workers).await?;
+        let Some((state, is_lost, time_left, leader)) = row else { return Ok(Orders::Quit) };
+        Ok(match state.as_str() {
+            _ if is_lost => Orders::Rejoin,
+            "Active" => Orders::Serve { leads: leader == Some(worker.0) },
+            "Draining" => Orders::Drain { time_left: Duration::from_micros(time_left.unwrap_or(0).max(0) as u64) },
+            _ => Orders::Rest,
+        })
+    }
+
+    async fn release_worker(&self, worker: WorkerId, why: Letting) -> Result<()> {
+        let mut write = self.writer.begin().await?;
+        release(&mut write, worker).await?;
+        let change = match why {
+            // It may have been activated meanwhile.
+            Letting::Drained => "state = CASE state WHEN 'Draining' THEN 'Drained' ELSE state END",
+            Letting::Rejoining => "is_lost = false",
+            Letting::Exiting => "state = 'Exited', is_lost = false, cpu_percent = 0, memory_bytes = 0",
+        };
+        let update = query(format!("UPDATE workers SET {change}, jobs = 0 WHERE worker_id = $1"));
+        update.bind(worker.0).execute(write.db()).await?;
+        commit_orders(write).await
+    }
+
+    async fn order_worker(&self, worker: WorkerId, drain_within: Option<Duration>) -> Result<bool> {
+        let mut write = self.writer.begin().await?;
+        let state = match drain_within {
+            Some(_) => "CASE state WHEN 'Drained' THEN state ELSE 'Draining' END",
+            None => "'Active'",
+        };
+        let order = format!("UPDATE workers SET state = {state}, drain_until = {CLOCK} + $2 WHERE worker_id = $1 AND {ALIVE}");
+        let ordered = query(order).bind(worker.0).bind(drain_within.map(microseconds)).execute(write.db()).await?;
+        commit_orders(write).await?;
+        Ok(ordered.rows_affected() > 0)
+    }
+
+    async fn workers(&self) -> Result<Vec<Worker>> {
+        let select = query(format!(
+            "SELECT *, (SELECT count(*) FROM open_runs WHERE worker_id = workers.worker_id) AS runs_held,
+                    (SELECT min(worker_id) FROM workers WHERE {ACTIVE}) AS leader
+             FROM workers ORDER BY name"
+        ));
+        let mut workers = select.fetch_all(&self.readers).await?.iter().map(worker_from).collect::<Result<Vec<_>>>()?;
+        workers.sort_by_key(|worker| (worker.state, worker.vitals.jobs + worker.runs_held));
+        Ok(workers)
+    }
+
+    async fn next_wake(&self, claimant: &Claimant) -> Result<Option<Timestamp>> {
+        claims::next_wake(self, claimant).await
+    }
+
+    async fn claim(&self, claimant: &Claimant) -> Result<Vec<Claim>> {
+        claims::claim(self, claimant).await
+    }
+
+    async fn signalled_runs(&self, worker: WorkerId) -> Result<Vec<RunId>> {
+        let select = scalar(
+            "SELECT DISTINCT run_id FROM signals
+             WHERE coalesce(worker_id, (SELECT worker_id FROM open_runs WHERE run_id = signals.run_id)) = $1",
+        );
+        Ok(select.bind(worker.0).fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
+    }
+}
+
+/// Those that may hold runs.
+pub async fn working(write: &mut Write) -> Result<Vec<WorkerId>> {
+    let select = scalar("SELECT worker_id FROM workers WHERE NOT is_lost AND state IN ('Active', 'Draining')");
+    Ok(select.fetch_all(write.db()).await?.into_iter().map(WorkerId).collect())
+}
+
+async fn commit_orders(mut write: Write) -> Result<()> {
+    write.note(Change::Orders);
+    write.commit_noting(Change::Workers).await
+}
+
+async fn lose(write: &mut Write, worker: WorkerId) -> Result<()> {
+    query("UPDATE workers SET is_lost = true, jobs = 0 WHERE worker_id = $1").bind(worker.0).execute(write.db()).await?;
+    write.note(Change::Orders);
+    release(write, worker).await
+}
+
+pub async fn release(write: &mut Write, worker: WorkerId) -> Result<()> {
+    tickets::abandon(write, worker).await?;
+    let release = query("UPDATE open_runs SET worker_id = NULL, wake_at = $2 WHERE worker_id = $1");
+    release.bind(worker.0).bind(now()).execute(write.db()).await?;
+    for statement in ["UPDATE open_runs SET home = NULL WHERE home = $1", "DELETE FROM signals WHERE worker_id = $1"] {
+        query(statement).bind(worker.0).execute(write.db()).await?;
+    }
+    write.note(Change::Work);
+    write.note(Change::Runs);
+    let gates: Vec<i64> = scalar("SELECT gate_id FROM gates").fetch_all(write.db()).await?;
+    tickets::grant_at(write, gates).await
+}
+
+async fn forget_the_past(write: &mut Write) -> Result<()> {
+    for (statement, age) in [
+        (format!("DELETE FROM workers WHERE NOT ({ALIVE}) AND heartbeat_at < {CLOCK} - $1"), GONE_FOR),
+        (format!("DELETE FROM gate_minutes WHERE started_at < {CLOCK} - $1"), USE_KEPT_FOR),
+    ] {
+        query(statement).bind(microseconds(age)).execute(write.db()).await?;
+    }
+    Ok(())
+}
+
+fn worker_from(row: &DbRow) -> Result<Worker> {
+    let (id, stored_state): (i64, &str) = (row.try_get("worker_id")?, row.try_get("state")?);
+    let state = match stored_state {
+        _ if row.try_get("is_lost")? => WorkerState::Lost,
+        "Active" => WorkerState::Active,
+        "Draining" => WorkerState::Draining,
+        _ => WorkerState::Drained,
+    };
+    Ok(Worker {
+        id: WorkerId(id),
+        name: row.try_get("name")?,
+        state,
+        has_exited: stored_state == "Exited",
+        leads: row.try_get::<Option<i64>, _>("leader")? == Some(id),
+        version: row.try_get("version")?,
+        started_at: time(row.try_get("started_at")?)?,
+        heartbeat_at: time(row.try_get("heartbeat_at")?)?,
+        drain_until: time_if_any(row.try_get("drain_until")?)?.filter(|_| state == WorkerState::Draining),
+        vitals: Vitals {
+            cpu_percent: row.try_get("cpu_percent")?,
+            memory_bytes: row.try_get::<i64, _>("memory_bytes")? as u64,
+            jobs: row.try_get::<i64, _>("jobs")? as u64,
+        },
+        runs_held: row.try_get::<i64, _>("runs_held")? as u64,
+    })
+}
