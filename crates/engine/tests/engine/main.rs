@@ -1,5 +1,5 @@
-mod calling_triggers;
 mod bulk;
+mod calling_triggers;
 mod fixture;
 mod generated;
 mod publishing;
