@@ -30,7 +30,7 @@ CREATE TABLE run_totals (
     PRIMARY KEY (workflow_id, grain, period_start, version_id, status, kind, failed_action, error_code)
 ) STRICT, WITHOUT ROWID;
 
--- What an open run can be found by. It moves to run_search, once, when the run ends.
+-- What an open run can be found by. It moves to run_text, once, when the run ends.
 CREATE TABLE open_run_text (
     run_id INTEGER NOT NULL,
     text   TEXT NOT NULL
@@ -38,9 +38,13 @@ CREATE TABLE open_run_text (
 
 CREATE INDEX open_run_text_by_run ON open_run_text (run_id);
 
--- The rowid is the run's id. A run with no tracking id, tracked property or error has no row.
-CREATE VIRTUAL TABLE run_search
-    USING fts5 (text, facets, tokenize = 'trigram case_sensitive 1', detail = none, columnsize = 0);
+-- A run with no tracking id, tracked property or error has no row.
+CREATE TABLE run_text (
+    run_id INTEGER PRIMARY KEY,
+    text   TEXT NOT NULL
+) STRICT;
 
--- Removes a pruned run's entries at once. Otherwise the index would grow with each removal, until a later merge.
-INSERT INTO run_search (run_search, rank) VALUES ('secure-delete', 1);
+-- The index of run_text, whose rowid is the run's id. Only a contentless index counts what has been removed from it,
+-- and so knows which of its parts are worth rewriting to give space back.
+CREATE VIRTUAL TABLE run_search
+    USING fts5 (text, facets, tokenize = 'trigram case_sensitive 1', detail = none, content = '', contentless_delete = 1);

@@ -93,7 +93,7 @@ impl Matching<'_> {
         }
         // As a subquery, the text is read only for the runs that pass the rest of the filter.
         query.push(" AND (SELECT instr(text, ").push_bind(needle);
-        query.push(") FROM run_search AS document WHERE document.rowid = run_id)");
+        query.push(") FROM run_text WHERE run_text.run_id = runs.run_id)");
         self.push_conditions(query, if candidates.is_some() { "run_search.rowid" } else { "run_id" });
         query.push(") ORDER BY run_id DESC LIMIT ").push_bind(self.limit as i64);
     }

@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use sqlx::{AssertSqlSafe, SqliteConnection};
 
-use super::{SqliteStore, begin, id_list};
+use super::{SqliteStore, begin, id_list, search};
 use crate::window::GRAINS;
 use crate::{Change, Expired, Result, Retention, RunId, WorkflowId};
 
@@ -34,6 +34,9 @@ impl Retention for SqliteStore {
 
     async fn shrink(&self) -> Result<bool> {
         let mut writer = self.writer().await;
+        if search::compact(&mut writer).await? {
+            return Ok(true);
+        }
         sqlx::query("PRAGMA incremental_vacuum(256)").execute(&mut *writer).await?;
         let free_pages: u64 = sqlx::query_scalar("PRAGMA freelist_count").fetch_one(&mut *writer).await?;
         if free_pages == 0 {
@@ -61,7 +64,8 @@ async fn runs(connection: &mut SqliteConnection, workflow: WorkflowId, before: T
              AND NOT EXISTS (SELECT 1 FROM run_blobs WHERE hash = blobs.hash AND run_id NOT IN {these});
          DELETE FROM run_blobs WHERE run_id IN {these};
          DELETE FROM journal WHERE run_id IN {these};
-         DELETE FROM run_search WHERE rowid IN {these};
+         DELETE FROM run_search WHERE rowid IN (SELECT run_id FROM run_text WHERE run_id IN {these});
+         DELETE FROM run_text WHERE run_id IN {these};
          DELETE FROM runs WHERE run_id IN {these}"
     );
     sqlx::query(AssertSqlSafe(statements)).bind(id_list(expired.iter().copied())).execute(connection).await?;

@@ -42,14 +42,26 @@ pub async fn index(connection: &mut SqliteConnection, writes: &[&RunWrite]) -> R
     let ended: Vec<i64> = ended.map(|write| write.run.0).collect();
     if !ended.is_empty() {
         let statements = format!(
-            "INSERT INTO run_search (rowid, text, facets)
-             SELECT run_id, group_concat(text, ''), {FACETS} FROM open_run_text CROSS JOIN runs USING (run_id)
-             WHERE open_run_text.run_id IN (SELECT value FROM json_each(?1)) GROUP BY run_id;
+            "INSERT INTO run_text (run_id, text)
+             SELECT run_id, group_concat(text, '') FROM open_run_text
+             WHERE run_id IN (SELECT value FROM json_each(?1)) GROUP BY run_id;
+             INSERT INTO run_search (rowid, text, facets)
+             SELECT run_id, text, {FACETS} FROM run_text CROSS JOIN runs USING (run_id)
+             WHERE run_text.run_id IN (SELECT value FROM json_each(?1));
              DELETE FROM open_run_text WHERE run_id IN (SELECT value FROM json_each(?1))"
         );
         sqlx::query(AssertSqlSafe(statements)).bind(id_list(ended)).execute(connection).await?;
     }
     Ok(())
+}
+
+/// Rewrites a little of the index without its removed runs. False when no part has enough of them.
+pub async fn compact(connection: &mut SqliteConnection) -> Result<bool> {
+    let changes = || sqlx::query_scalar::<_, i64>("SELECT total_changes()");
+    let before = changes().fetch_one(&mut *connection).await?;
+    sqlx::query("INSERT INTO run_search (run_search, rank) VALUES ('merge', 64)").execute(&mut *connection).await?;
+    // The command itself counts as one change.
+    Ok(changes().fetch_one(connection).await? - before > 1)
 }
 
 /// What a write adds to its run's text: each value between line breaks, so that no match spans two.
