@@ -190,15 +190,15 @@ CREATE TABLE open_run_text (
 
 CREATE INDEX open_run_text_by_run ON open_run_text (run_id);
 
-CREATE TABLE run_search (
-    document_id BIGINT PRIMARY KEY, -- the run's id
-    text        TEXT NOT NULL
+CREATE TABLE run_text (
+    run_id BIGINT PRIMARY KEY,
+    text   TEXT NOT NULL
 );
 
 DO $$
 BEGIN
     CREATE EXTENSION IF NOT EXISTS pg_trgm;
-    CREATE INDEX run_search_by_trigram ON run_search USING gin (text gin_trgm_ops);
+    CREATE INDEX run_text_by_trigram ON run_text USING gin (text gin_trgm_ops);
 EXCEPTION WHEN OTHERS THEN
     RAISE WARNING 'Without pg_trgm, a search reads the text of every run: %', SQLERRM;
 END $$;

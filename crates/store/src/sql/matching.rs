@@ -4,7 +4,7 @@ use sqlx::QueryBuilder;
 use wdl::Status;
 
 use super::dialect::POSITION;
-use super::text_index::{self, ID, MATCHES};
+use super::text_index::{self, INDEX, MATCHES};
 use super::{BY_ID, Db, SqlStore, THEN_JOIN, by_index, query_as, storable};
 use crate::search::Search;
 use crate::{Result, RunFilter, RunId};
@@ -96,8 +96,8 @@ impl Matching<'_> {
         }
         // As a subquery, the text is read only for the runs that pass the rest of the filter.
         query.push(format_args!(" AND (SELECT {POSITION}(text, ")).push_bind(needle);
-        query.push(format_args!(") FROM run_search AS document WHERE document.{ID} = run_id) > 0"));
-        self.push_conditions(query, &candidates.as_ref().map_or("run_id".to_owned(), |_| format!("run_search.{ID}")));
+        query.push(") FROM run_text WHERE run_text.run_id = runs.run_id) > 0");
+        self.push_conditions(query, if candidates.is_some() { "run_search.rowid" } else { "run_id" });
         query.push(") AS ended ORDER BY run_id DESC LIMIT ").push_bind(self.limit as i64);
     }
 
@@ -114,7 +114,7 @@ impl Matching<'_> {
     fn push_look_up(&self, query: &mut QueryBuilder<Db>, candidates: &str) {
         let index = if self.filter.is_notable() { &by_index("notable_runs") } else { BY_ID };
         query.push(format_args!(
-            "SELECT run_id, status FROM run_search {THEN_JOIN} runs {index} ON run_id = run_search.{ID} WHERE {MATCHES} "
+            "SELECT run_id, status FROM {INDEX} {THEN_JOIN} runs {index} ON run_id = run_search.rowid WHERE {MATCHES} "
         ));
         query.push_bind(candidates);
     }

@@ -45,16 +45,16 @@ async fn runs(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit:
     .fetch_all(write.db())
     .await?;
     let ids = id_list(expired.iter().copied());
-    for statement in [
+    for statement in text_index::removal().into_iter().chain([
         format!(
             "DELETE FROM blobs WHERE hash IN (SELECT hash FROM run_blobs WHERE run_id {AMONG_IDS})
              AND NOT EXISTS (SELECT 1 FROM run_blobs WHERE hash = blobs.hash AND NOT run_id {AMONG_IDS})"
         ),
         format!("DELETE FROM run_blobs WHERE run_id {AMONG_IDS}"),
         format!("DELETE FROM journal WHERE run_id {AMONG_IDS}"),
-        format!("DELETE FROM run_search WHERE {} {AMONG_IDS}", text_index::ID),
+        format!("DELETE FROM run_text WHERE run_id {AMONG_IDS}"),
         format!("DELETE FROM runs WHERE run_id {AMONG_IDS}"),
-    ] {
+    ]) {
         query(statement).bind(&ids).execute(write.db()).await?;
     }
     Ok(expired.len() as u64)

@@ -18,7 +18,12 @@ pub async fn index(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
     let ended: Vec<i64> = ended.map(|run| run.run.0).collect();
     if !ended.is_empty() {
         let ended = id_list(ended);
-        for statement in [text_index::add_ended(), format!("DELETE FROM open_run_text WHERE run_id {AMONG_IDS}")] {
+        let gather = format!(
+            "INSERT INTO run_text (run_id, text)
+             SELECT run_id, string_agg(text, '') FROM open_run_text WHERE run_id {AMONG_IDS} GROUP BY run_id"
+        );
+        let clear = format!("DELETE FROM open_run_text WHERE run_id {AMONG_IDS}");
+        for statement in [gather, clear].into_iter().chain(text_index::addition()) {
             query(statement).bind(&ended).execute(write.db()).await?;
         }
     }

@@ -2,6 +2,7 @@
 
 use sqlx::{Sqlite, SqlitePool, Transaction};
 
+use super::text_index;
 use crate::Result;
 use crate::changes::ChangeSet;
 
@@ -54,6 +55,9 @@ impl Link {
 
     pub async fn shrink(&self) -> Result<bool> {
         let mut connection = self.0.acquire().await?;
+        if text_index::compact(&mut connection).await? {
+            return Ok(true);
+        }
         sqlx::query("PRAGMA incremental_vacuum(256)").execute(&mut *connection).await?;
         let free_pages: u64 = sqlx::query_scalar("PRAGMA freelist_count").fetch_one(&mut *connection).await?;
         if free_pages == 0 {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use sqlx::{QueryBuilder, SqlitePool};
+use sqlx::{QueryBuilder, SqliteConnection, SqlitePool};
 use wdl::Status;
 
 use super::dialect::AMONG_IDS;
@@ -13,8 +13,8 @@ use super::sql::matching::Scope;
 use crate::search::TRIGRAM;
 use crate::{Result, RunFilter};
 
-/// The column of `run_search` that has the run's id.
-pub const ID: &str = "rowid";
+/// Its `rowid` is the run's id.
+pub const INDEX: &str = "run_search";
 /// Before a query from [`candidates`].
 pub const MATCHES: &str = "run_search MATCH";
 
@@ -30,13 +30,25 @@ const FACETS: &str =
     "'W' || char(0x10000 + workflow_id % 0x100000) || 'WV' || char(0x10000 + version_id % 0x100000) || 'V'
                       || substr(status, 1, 3)";
 
-/// Indexes the runs whose ids are bound.
-pub fn add_ended() -> String {
-    format!(
+/// This and the next are for the runs whose ids are bound, while their text is in `run_text`.
+pub fn addition() -> Option<String> {
+    Some(format!(
         "INSERT INTO run_search (rowid, text, facets)
-         SELECT run_id, group_concat(text, ''), {FACETS} FROM open_run_text CROSS JOIN runs USING (run_id)
-         WHERE open_run_text.run_id {AMONG_IDS} GROUP BY run_id"
-    )
+         SELECT run_id, text, {FACETS} FROM run_text CROSS JOIN runs USING (run_id) WHERE run_text.run_id {AMONG_IDS}"
+    ))
+}
+
+pub fn removal() -> Option<String> {
+    Some(format!("DELETE FROM run_search WHERE rowid IN (SELECT run_id FROM run_text WHERE run_id {AMONG_IDS})"))
+}
+
+/// Rewrites a little of the index without its removed runs. False when no part has enough of them.
+pub async fn compact(connection: &mut SqliteConnection) -> Result<bool> {
+    let changes = || sqlx::query_scalar::<_, i64>("SELECT total_changes()");
+    let before = changes().fetch_one(&mut *connection).await?;
+    sqlx::query("INSERT INTO run_search (run_search, rank) VALUES ('merge', 64)").execute(&mut *connection).await?;
+    // The command itself counts as one change.
+    Ok(changes().fetch_one(connection).await? - before > 1)
 }
 
 pub async fn candidates(readers: &SqlitePool, needle: &str, filter: &RunFilter, scope: Scope) -> Result<Option<String>> {
