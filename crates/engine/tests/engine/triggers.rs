@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use engine::{Engine, Error};
+use engine::{Config, Engine, Error};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value as Json, json};
 use store::{HistoryEntry, HistoryQuery, Miss, Run, RunId};
@@ -120,7 +120,7 @@ async fn a_recurrence_fires_on_saving_but_not_on_a_restart_an_edit_or_enabling()
 #[tokio::test]
 async fn each_occurrence_fires_once_and_never_early_however_many_workers_try() {
     let mut fixture = Fixture::with_trigger(every("Recurrence", "Second"), compose(1)).await;
-    let rival = Engine::open(fixture.engine.store().clone(), config(fixture.backend.clone())).await.unwrap();
+    let rival = Engine::open(fixture.engine.store().clone(), Config { worker_name: "other".into(), ..config(fixture.backend.clone()) }).await.unwrap();
     rival.start_triggers();
     fixture.runs(2).await;
     fixture.restart_with_triggers().await;

@@ -164,6 +164,7 @@ pub fn push_totalled_conditions(query: &mut QueryBuilder<Db>, filter: &RunFilter
     if filter.narrows_status() {
         let statuses = Status::ALL.into_iter().filter(|status| filter.admits(*status));
         let statuses: Vec<String> = statuses.map(|status| format!("'{status}'")).collect();
-        query.push(format_args!(" AND status IN ({})", statuses.join(", ")));
+        let test = if statuses.is_empty() { "false".to_owned() } else { format!("status IN ({})", statuses.join(", ")) };
+        query.push(format_args!(" AND {test}"));
     }
 }

@@ -54,8 +54,9 @@ fn add_to_totals(counts: &str) -> String {
               grains (grain) AS (VALUES {grains})
          INSERT INTO run_totals AS known
          SELECT workflow_id, grain, started_at / grain * grain, version_id, status, kind,
-                coalesce(failed_action, ''), coalesce(error_code, ''), runs, total_duration, max_duration, last_run_id
-         FROM counts CROSS JOIN grains WHERE true
+                coalesce(failed_action, ''), coalesce(error_code, ''),
+                sum(runs), sum(total_duration), max(max_duration), max(last_run_id)
+         FROM counts CROSS JOIN grains GROUP BY 1, 2, 3, 4, 5, 6, 7, 8
          ON CONFLICT (workflow_id, grain, period_start, version_id, status, kind, failed_action, error_code) DO UPDATE
          SET runs = known.runs + excluded.runs, total_duration = known.total_duration + excluded.total_duration,
              max_duration = {GREATEST}(known.max_duration, excluded.max_duration),

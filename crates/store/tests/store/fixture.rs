@@ -31,7 +31,6 @@ pub struct Fixture {
     pub worker: WorkerId,
     pub ids: RunIds,
     pub folder: tempfile::TempDir,
-    pub database: Option<String>,
 }
 
 impl Fixture {
@@ -45,7 +44,7 @@ impl Fixture {
         assert!(store.save_workflows(&[change("orders", None, "first")], &[]).await.unwrap());
         let workflow = store.workflows().await.unwrap().remove(0);
         let worker = store.register_worker("one", LEASE).await.unwrap();
-        Self { store, workflow, worker, ids: RunIds::new(worker), folder, database }
+        Self { store, workflow, worker, ids: RunIds::new(worker), folder }
     }
 
     pub fn held(&self) -> RunState {
