@@ -1,4 +1,7 @@
+use std::collections::HashMap;
+
 use api::monitor::{Tree, TreeNode};
+use api::run::Caller;
 use axum::extract::State;
 use axum::routing::get;
 use axum::{Json, Router};
@@ -23,11 +26,22 @@ async fn process(State(server): State<Shared>, StoredRun(run): StoredRun) -> Api
 }
 
 fn tree(engine: &Engine, tree: operations::Tree) -> Tree {
+    let kept = tree.nodes.iter().filter_map(|node| node.run.as_ref());
+    let workflows: HashMap<_, _> = kept.map(|listed| (listed.run.id, listed.run.workflow_name.clone())).collect();
+    let with_caller = |listed: store::ListedRun| {
+        let caller = listed.run.caller.as_ref().and_then(|caller| {
+            let workflow = workflows.get(&caller.run)?.clone();
+            Some(Caller { workflow, run: caller.run.to_string(), action: caller.action.clone() })
+        });
+        let mut row = row(engine, listed);
+        row.properties.run.caller = caller;
+        row
+    };
     let node = |operations::TreeNode { id, depth, run }| TreeNode {
         name: id.to_string(),
         depth,
         expired: run.is_none(),
-        run: run.map(|run| row(engine, run)),
+        run: run.map(with_caller),
     };
     Tree { nodes: tree.nodes.into_iter().map(node).collect(), partial: tree.partial }
 }
