@@ -21,6 +21,7 @@ pub fn header(session: Session) -> AnyView {
     let kind = move || if is_stateless(&session.json.get()) { "Stateless" } else { "Stateful" };
     let standing = Memo::new(move |_| standing(session));
     let problem_count = move || match session.problems.read().len() {
+        0 if !session.is_checked.get() => "Checking…".to_owned(),
         0 => "No problems".to_owned(),
         count => format::count(count as u64, "problem"),
     };

@@ -52,6 +52,8 @@ pub struct Session {
     pub json: Memo<Json>,
     pub outline: Memo<Arc<Outline>>,
     pub problems: RwSignal<Arc<Vec<Problem>>>,
+    /// Whether the validator has had its first look.
+    pub is_checked: RwSignal<bool>,
     pub unparsed: RwSignal<Option<String>>,
     /// Whether the draft is safe in the browser's storage.
     pub is_stored: RwSignal<bool>,
@@ -94,6 +96,7 @@ impl Session {
             json,
             outline: Memo::new_with_compare(move |_| Arc::new(Outline::of(&json.read())), |_, _| true),
             problems: RwSignal::default(),
+            is_checked: RwSignal::new(false),
             unparsed: RwSignal::new(stored.as_ref().and_then(|draft| draft.unparsed.clone())),
             is_stored: RwSignal::new(true),
             selected: RwSignal::new(untrack(|| params.get(ACTION))),
@@ -201,6 +204,7 @@ impl Session {
                 if *self.problems.read_untracked() != problems {
                     self.problems.set(problems);
                 }
+                self.is_checked.set(true);
             });
         });
     }

@@ -27,7 +27,7 @@ fn plan(preview: &Preview) -> AnyView {
     let effects = match &preview.repeated_effects[..] {
         [] => view! { <p class="notice succeeded">"No outside effect is repeated."</p> }.into_any(),
         effects => {
-            let title = "These outside effects happen again";
+            let title = "These outside effects may happen again";
             view! { <div class="notice waiting"><strong>{title}</strong>{names("Repeated effects", effects)}</div> }
                 .into_any()
         }
