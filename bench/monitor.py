@@ -1,10 +1,7 @@
 #!/usr/bin/env python3
 """Times the monitor's routes on a large store, and opening a run with a long loop.
 
-    cargo build --release && cargo build --release -p millrace-store --example seed
-    bench/monitor.py target/release/millrace target/release/examples/seed
-
-It exits 1 if any route misses its limit.
+`./dev bench` builds both programs and runs this. It exits 1 if any route misses its limit.
 """
 
 import argparse
