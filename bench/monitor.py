@@ -1,88 +1,28 @@
 #!/usr/bin/env python3
 """Times the monitor's routes on a large store, and opening a run with a long loop.
 
-    cargo build --release && cargo build --release -p millrace-store --example seed
-    bench/monitor.py target/release/millrace target/release/examples/seed
-
-It exits 1 if any route misses its limit.
+`./dev bench` builds both programs and runs this. It exits 1 if any route misses its limit.
 """
 
 import argparse
-import contextlib
-import json
-import os
-import secrets
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.parse
-import urllib.request
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
-from typing import Any
+
+from harness import Server, serving
 
 LIST_LIMIT_MS = 100
 RUN_LIMIT_MS = 1000
 LOOP_ITEMS = 10_000
 TRIES = 5
-PATIENCE_SECONDS = 600
 # Each workflow's share of the runs is the number of runs that the seeder finds of it.
 SHARES = {"orders": 40, "invoices": 20, "shipments": 10, **{f"feed-{number}": 2 for number in range(16)}, "rare": 1}
-
-
-@dataclass(frozen=True)
-class Server:
-    url: str
-    token: str
-
-    def call(self, path: str, body: object = None, method: str | None = None) -> Any:
-        data = None if body is None else json.dumps(body).encode()
-        headers = {"Authorization": f"Bearer {self.token}"}
-        request = urllib.request.Request(f"{self.url}/manage{path}", data, headers, method=method)
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
-            return json.load(reply)
-
-    def publish(self, name: str, actions: dict[str, Any]) -> None:
-        definition = {"triggers": {"manual": {"type": "Request", "kind": "Http"}}, "actions": actions}
-        self.call(f"/workflows/{name}", {"kind": "Stateful", "definition": definition}, "PUT")
-
-    def run_to_end(self, name: str, body: object) -> str:
-        run: str = self.call(f"/workflows/{name}/runs", {"body": json.dumps(body)})["runs"][0]
-        for _ in patiently(f"run {run} to end"):
-            if not self.call(f"/runs?workflow={name}&open=true")["value"]:
-                break
-        return run
-
-
-def patiently(what: str) -> Iterator[None]:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        yield
-        time.sleep(0.02)
-    sys.exit(f"gave up waiting for {what}")
-
-
-@contextlib.contextmanager
-def serving(binary: Path, data: Path) -> Iterator[Server]:
-    token = secrets.token_hex(16)
-    command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--data", str(data), "--allow-host", "127.0.0.1"]
-    environment = {**os.environ, "MILLRACE_ADMIN_TOKEN": token}
-    with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process:
-        try:
-            for _ in patiently("the server to start"):
-                printed = Path(log.name).read_text()
-                if process.poll() is not None:
-                    sys.exit(printed)
-                url, ended, _rest = printed.partition("is serving at ")[2].partition("\n")
-                if ended:
-                    break
-            yield Server(url, token)
-        finally:
-            process.terminate()
 
 
 def make_models(server: Server) -> None:
