@@ -4,12 +4,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use store::{Author, Cause, Change, Claim, Claimant, Commit, Ending, JournalSpan, RunState, RunWrite};
+use store::{Author, Change, Claim, Claimant, JournalSpan};
 use tokio::sync::Notify;
-use wdl::Status;
 
 use super::recorder::Recorder;
-use super::runner::Runner;
+use super::runner::{PAUSE_AFTER_STORE_FAULT, Runner};
+use super::wreck::set_aside;
 use super::{Busy, Engine, Phase, Work, locked, now};
 use crate::sequencer::Sequencer;
 use crate::state::{Memory, State};
@@ -100,13 +100,13 @@ async fn take_over(engine: Busy, claim: Claim) {
                 return runner.carry_on(claim.is_home).await;
             }
             Err(error @ Error::Store(_)) => error,
-            Err(error) => match set_aside(&engine, claim, &error).await {
+            Err(error) => match set_aside(&engine, claim.run, claim.fence, error.code(), &error.to_string()).await {
                 Ok(()) => return,
                 Err(error) => error,
             },
         };
         tracing::error!(run = %claim.run, error = %failure, "cannot load the run; trying again");
-        tokio::time::sleep(super::runner::PAUSE_AFTER_STORE_FAULT).await;
+        tokio::time::sleep(PAUSE_AFTER_STORE_FAULT).await;
     }
 }
 
@@ -119,24 +119,4 @@ async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
         Recorder::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
     let caller = locked(&engine.shared.callers).remove(&claim.run);
     Ok(Runner::new(engine, Sequencer::resume(state, engine.settings(), now()), Some(recorder), caller))
-}
-
-/// A run that can't be read would otherwise hold its slot for ever, unseen.
-async fn set_aside(engine: &Engine, claim: Claim, error: &Error) -> Result<()> {
-    tracing::error!(run = %claim.run, %error, "the run can't be rebuilt, and is set aside as failed");
-    let row = engine.run(claim.run).await?;
-    let cause = Cause { action: None, code: error.code().to_owned(), message: error.to_string() };
-    let ending = Ending { status: Status::Failed, started_at: row.started_at, ended_at: now(), cause: Some(cause) };
-    let write = RunWrite {
-        run: claim.run,
-        workflow: row.workflow,
-        author: Author::Owner(claim.fence),
-        entries: Vec::new(),
-        blobs: Vec::new(),
-        tracked: Vec::new(),
-        consumed: Vec::new(),
-        state: Some(RunState::Ended(ending)),
-        home: None,
-    };
-    engine.commit(Commit { runs: vec![write], ..Commit::default() }).await.map(drop)
 }

@@ -12,6 +12,7 @@ mod recorder;
 mod runner;
 mod tickets;
 mod trigger_scope;
+mod wreck;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};

@@ -26,10 +26,14 @@ impl Recorder {
         }
         let mut blobs = Vec::new();
         let entries = (!records.is_empty()).then(|| self.writer.entry(records, &mut blobs)).into_iter().collect();
-        let fence = if let Author::Owner(fence) = self.author { fence } else { Fence::default() };
+        let fence = self.fence();
         let author = std::mem::replace(&mut self.author, Author::Owner(fence));
         let tracked = records.iter().flat_map(tracked_values).collect();
         RunWrite { run, workflow: version.workflow, author, entries, blobs, tracked, consumed: Vec::new(), state, home: None }
+    }
+
+    pub fn fence(&self) -> Fence {
+        if let Author::Owner(fence) = self.author { fence } else { Fence::default() }
     }
 
     /// Whether the store has yet to hear that the run is held, or what it now waits for.

@@ -1,11 +1,12 @@
+use std::sync::Arc;
 use std::time::Duration;
 
-use engine::{Configuration, Error};
+use engine::{Config, Configuration, Engine, Error};
 use serde_json::{Value as Json, json};
 use store::{Change, WorkerState};
 use wdl::Status;
 
-use crate::fixture::{Fixture, Rule, call_child, chain, http, patiently, respond, with, workflow};
+use crate::fixture::{Fixture, Rule, call_child, chain, config, http, patiently, respond, with, workflow};
 
 const LONG: Duration = Duration::from_secs(600);
 
@@ -122,4 +123,22 @@ async fn a_drain_that_is_called_off_strands_no_call() {
     fixture.backend.heal();
     assert_eq!(fixture.ended(run).await.status, Status::Succeeded);
     assert_eq!(fixture.backend.uris().len(), 3);
+}
+
+#[tokio::test]
+async fn a_run_that_panics_fails_and_so_does_the_parent_that_waits_for_it() {
+    let mut fixture = Fixture::new().await;
+    fixture.publish("child", &workflow(chain(json!({"Send": http("erp"), "Answer": respond("done")})))).await;
+    fixture.publish("parent", &workflow(json!({"Call": call_child("child")}))).await;
+    fixture.engine.drain(LONG).await;
+    let faulty = Config {
+        stand_in: Some(Arc::new(|workflow, _, _| if workflow == "child" { panic!("a fault") } else { None })),
+        ..config(fixture.backend.clone())
+    };
+    fixture.engine = Engine::open(fixture.engine.store().clone(), faulty).await.unwrap();
+    fixture.engine.start();
+
+    let parent = fixture.run("parent", json!({}), Status::Failed).await;
+    let child = fixture.engine.store().called_by(&[parent], 1).await.unwrap()[0];
+    assert_eq!(fixture.ended(child).await.cause.unwrap().code, "InternalError");
 }

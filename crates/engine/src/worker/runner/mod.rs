@@ -1,0 +1,208 @@
+//! Drives one run while it is in memory: step the sequencer, commit, then act.
+
+mod turn;
+mod waiting;
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use store::{Commit, Committed, SignalId, TicketWrite, TriggerWrite};
+use tokio::sync::{Notify, oneshot};
+use wdl::plan::Kind;
+
+use super::jobs::Jobs;
+use super::recorder::Recorder;
+use super::wreck::set_aside;
+use super::{Busy, Callback, Engine, Phase, Work, locked, tickets};
+use crate::Result;
+use crate::record::{Answer, Caller};
+use crate::sequencer::{Effect, Sequencer};
+use turn::Turn;
+
+/// A run with nothing to do for longer than this leaves memory.
+const LONG_WAIT: Duration = Duration::from_secs(2);
+pub const PAUSE_AFTER_STORE_FAULT: Duration = Duration::from_secs(1);
+
+pub struct Runner {
+    engine: Busy,
+    sequencer: Sequencer,
+    /// Absent for a run that keeps no history.
+    recorder: Option<Recorder>,
+    caller: Option<oneshot::Sender<Answer>>,
+    jobs: Jobs,
+    mailbox: Option<Arc<Notify>>,
+    consumed: Vec<SignalId>,
+    /// It has waited in memory for a signal, and none came.
+    waited_in_vain: bool,
+    /// A child whose answer a caller on this worker is waiting for, by way of its parents.
+    is_awaited: bool,
+    /// A call has been left to the run's next owner, so there must be one, even if the drain is called off.
+    has_withheld_call: bool,
+}
+
+impl Runner {
+    pub fn new(
+        engine: &Engine,
+        mut sequencer: Sequencer,
+        recorder: Option<Recorder>,
+        caller: Option<oneshot::Sender<Answer>>,
+    ) -> Self {
+        let (run, version) = (sequencer.state().run, &sequencer.state().version);
+        if version.program.actions.iter().any(|action| action.is_webhook())
+            && let Some(workflow) = engine.workflow(&version.workflow_name)
+        {
+            let (url, keyring) = (engine.shared.callback_url.clone(), engine.keyring().clone());
+            sequencer.set_callback_urls(Box::new(move |action, indexes| {
+                url(&keyring, &workflow, Callback::Action { run, action, indexes })
+            }));
+        }
+        if engine.shared.stand_in.is_some() {
+            sequencer.ignore_gates();
+        }
+        sequencer.state().version.runs_in_memory.fetch_add(1, Ordering::Relaxed);
+        Self {
+            engine: engine.busy_with(Work::Run),
+            sequencer,
+            recorder,
+            caller,
+            jobs: Jobs::default(),
+            mailbox: None,
+            consumed: Vec::new(),
+            waited_in_vain: false,
+            is_awaited: false,
+            has_withheld_call: false,
+        }
+    }
+
+    /// Takes a new run through its first commit, and leaves the rest to a task of its own.
+    pub async fn begin(mut self, trigger: Option<TriggerWrite>) -> Result<Committed> {
+        let mut turn = self.take_turn().await;
+        turn.commit.trigger = trigger;
+        // A run that is over already needs no task: if the caller hangs up, nothing is left undone.
+        if turn.leaves_memory
+            && turn.effects.iter().all(|effect| matches!(effect, Effect::Answer(_)))
+            && self.sequencer.is_finished()
+        {
+            return self.commit_and_act(turn).await;
+        }
+        let (accept, accepted) = oneshot::channel();
+        tokio::spawn(async move {
+            let leaves_memory = turn.leaves_memory;
+            let committed = self.commit_and_act(turn).await;
+            let goes_on = !leaves_memory && matches!(committed, Ok(Committed::Done { .. }));
+            // The run is on disk whether or not the caller is still there to hear it.
+            let _ = accept.send(committed);
+            if goes_on && self.wait().await {
+                self.drive().await;
+            }
+        });
+        accepted.await.map_err(crate::Error::damaged)?
+    }
+
+    /// Goes on with a run that was rebuilt. Its signals come first, so that a cancelled run does nothing more.
+    pub async fn carry_on(mut self, is_home: bool) {
+        self.is_awaited = is_home && matches!(self.sequencer.state().start.caller, Caller::Parent(_));
+        self.open_mailbox();
+        self.read_news(!self.engine.settings().gates.is_empty()).await;
+        self.drive().await;
+    }
+
+    pub async fn drive(mut self) {
+        loop {
+            let mut turn = self.take_turn().await;
+            let leaves_memory = turn.leaves_memory;
+            if !self.commit_in_the_end(Arc::new(std::mem::take(&mut turn.commit))).await {
+                return;
+            }
+            self.act(turn);
+            if leaves_memory || !self.wait().await {
+                return;
+            }
+        }
+    }
+
+    /// Whether the run could go on elsewhere with nobody the worse for it.
+    fn is_movable(&self) -> bool {
+        self.recorder.is_some() && self.caller.is_none() && self.sequencer.state().program().plan.kind == Kind::Stateful
+    }
+
+    fn is_handing_over(&self) -> bool {
+        self.has_withheld_call || (self.is_movable() && !self.is_awaited && self.engine.is_draining())
+    }
+
+    async fn commit_and_act(&mut self, mut turn: Turn) -> Result<Committed> {
+        let committed = self.commit(Arc::new(std::mem::take(&mut turn.commit))).await?;
+        if matches!(committed, Committed::Done { .. }) {
+            self.act(turn);
+        }
+        Ok(committed)
+    }
+
+    async fn commit(&self, commit: Arc<Commit>) -> Result<Committed> {
+        if commit.is_empty() {
+            return Ok(Committed::Done { refused: Vec::new() });
+        }
+        self.engine.commit(commit).await
+    }
+
+    /// An accepted run outlasts a fault of the store, such as a full disk. False when the run is no longer this worker's.
+    async fn commit_in_the_end(&self, commit: Arc<Commit>) -> bool {
+        let run = self.sequencer.state().run;
+        while self.engine.phase() < Phase::Drained {
+            match self.commit(commit.clone()).await {
+                Ok(committed) => return matches!(committed, Committed::Done { .. }),
+                Err(error) => tracing::error!(%run, %error, "cannot record the run's progress; trying again"),
+            }
+            tokio::time::sleep(PAUSE_AFTER_STORE_FAULT).await;
+        }
+        false
+    }
+
+    fn act(&mut self, turn: Turn) {
+        // A call that is recorded but not made is made by the run's next owner.
+        let makes_calls = !turn.leaves_memory && !self.is_handing_over();
+        let has_calls = !turn.stateless_children.is_empty() || turn.effects.iter().any(|effect| matches!(effect, Effect::Call(..)));
+        self.has_withheld_call |= has_calls && !makes_calls;
+        for effect in turn.effects {
+            match effect {
+                Effect::Call(place, call) if makes_calls => self.jobs.call(&self.engine, place, *call),
+                Effect::Unsubscribe(call) => super::jobs::unsubscribe(self.engine.busy(), *call),
+                Effect::Answer(answer) => _ = self.caller.take().map(|caller| caller.send(answer)),
+                Effect::Call(..) | Effect::CallChild(..) | Effect::CancelChild(_) | Effect::Abandon(_) => {}
+            }
+        }
+        for child in turn.stateless_children.into_iter().filter(|_| makes_calls) {
+            self.jobs.spawn(child.place.clone(), child.run(self.engine.busy()));
+        }
+    }
+
+    /// After a panic: a fault of Millrace's own, which rebuilding the run would only repeat.
+    fn give_up(&self) {
+        let (engine, state, fence) = (self.engine.busy(), self.sequencer.state(), self.recorder.as_ref().map(Recorder::fence));
+        let returned = TicketWrite { is_last: true, ..tickets::write_of(state, Some(engine.shared.worker), Vec::new()) };
+        tokio::spawn(async move {
+            let (run, message) = (returned.run, "Millrace failed while running the workflow. Its log says why.");
+            let ended = match fence {
+                Some(fence) => set_aside(&engine, run, fence, "InternalError", message).await,
+                None => engine.commit(Commit { tickets: Some(returned), ..Commit::default() }).await.map(drop),
+            };
+            ended.unwrap_or_else(|error| tracing::error!(%run, %error, "cannot end the run"));
+        });
+    }
+}
+
+impl Drop for Runner {
+    fn drop(&mut self) {
+        if std::thread::panicking() && tokio::runtime::Handle::try_current().is_ok() {
+            self.give_up();
+        }
+        self.sequencer.state().version.runs_in_memory.fetch_sub(1, Ordering::Relaxed);
+        let Some(own) = &self.mailbox else { return };
+        let (run, mut mailboxes) = (self.sequencer.state().run, locked(&self.engine.shared.mailboxes));
+        // The run may have been claimed again already.
+        if mailboxes.get(&run).is_some_and(|mailbox| Arc::ptr_eq(mailbox, own)) {
+            mailboxes.remove(&run);
+        }
+    }
+}

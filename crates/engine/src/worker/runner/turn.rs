@@ -1,0 +1,170 @@
+//! One turn of a run: step the sequencer as far as it goes, and gather what must be committed.
+
+use store::{Commit, Ending, RunState, RunWrite, WorkerId};
+use wdl::Status;
+use wdl::plan::Kind;
+
+use super::{LONG_WAIT, Runner};
+use crate::journal::encode_signal;
+use crate::record::{Caller, Place, Record, Signal};
+use crate::sequencer::{Effect, Event, TicketChange, after};
+use crate::worker::children::{ChildStart, StatelessChild};
+use crate::worker::{now, tickets};
+
+/// How many steps a run takes before it commits and lets others have the thread.
+const SLICE: usize = 4096;
+
+/// One turn's commit, and what may be done once it is on disk.
+#[derive(Default)]
+pub struct Turn {
+    pub commit: Commit,
+    pub effects: Vec<Effect>,
+    pub stateless_children: Vec<StatelessChild>,
+    pub leaves_memory: bool,
+}
+
+impl Runner {
+    pub(super) async fn take_turn(&mut self) -> Turn {
+        self.sequencer.set_settings(self.engine.settings());
+        self.caller.take_if(|caller| caller.is_closed());
+        self.sequencer.set_caller_waits(self.caller.is_some());
+        let (mut turn, mut records, mut steps) = (Turn::default(), Vec::new(), 0..SLICE);
+        let mut tickets = Vec::new();
+        loop {
+            while steps.next().is_some() && self.sequencer.step(now()) {}
+            let mut output = self.sequencer.take_output();
+            if records.is_empty() {
+                records = output.records
+            } else {
+                records.append(&mut output.records)
+            }
+            tickets.append(&mut output.tickets);
+            let mut events = Vec::new();
+            for effect in output.effects {
+                self.prepare(effect, &mut turn, &mut events).await;
+            }
+            if events.is_empty() {
+                break;
+            }
+            events.into_iter().for_each(|event| self.sequencer.handle(event, now()));
+        }
+        let state = self.next_state(&turn);
+        turn.leaves_memory = matches!(state, Some(RunState::Ended(_) | RunState::Released { .. }));
+        self.add_tickets(&mut turn, tickets);
+        self.add_own_write(&mut turn, &records, state).await;
+        turn
+    }
+
+    /// Moves into the commit whatever an effect writes: a child run, or a signal to another run.
+    async fn prepare(&mut self, effect: Effect, turn: &mut Turn, events: &mut Vec<Event>) {
+        let (state, home) = (self.sequencer.state(), self.home());
+        let call = match &effect {
+            Effect::Call(place, call) => Some((place, &call.inputs)),
+            Effect::CallChild(place, call) => Some((place, &call.inputs.value)),
+            _ => None,
+        };
+        if let Some((place, inputs)) = call {
+            // It may have been stopped in the very turn that began it.
+            if !state.slot(place).is_active() {
+                return;
+            }
+            let (workflow, action) = (&state.version.workflow_name, &state.program().actions[place.action].name);
+            if let Some(reply) = self.engine.shared.stand_in.as_ref().and_then(|reply| reply(workflow, action, inputs))
+            {
+                return events.push(Event::Concluded(place.clone(), reply));
+            }
+        }
+        let mut signal = |run, signal| turn.commit.signals.push(encode_signal(run, &signal, self.engine.keyring()));
+        match (effect, state.start.caller) {
+            (Effect::CancelChild(child), _) => signal(child, Signal::Cancel),
+            // Before the commit, which may give the call's slot at a gate to another.
+            (Effect::Abandon(place), _) => self.jobs.abandon(&place),
+            (Effect::Answer(answer), Caller::Parent(parent)) => {
+                self.is_awaited = false;
+                signal(parent, Signal::ChildAnswered { child: state.run, answer })
+            }
+            (Effect::CallChild(place, call), _) => {
+                let home = home.filter(|_| call.waits);
+                match self.engine.start_child(state, self.recorder.is_some(), place, call).await {
+                    ChildStart::Stateless(child) => turn.stateless_children.push(child),
+                    ChildStart::Stored { writes, news } => {
+                        turn.commit.runs.extend(writes.into_iter().map(|write| RunWrite { home, ..write }));
+                        events.extend(news);
+                    }
+                }
+            }
+            (effect, _) => turn.effects.push(effect),
+        }
+    }
+
+    /// This worker, while someone on it waits for the run's answer.
+    fn home(&self) -> Option<WorkerId> {
+        (self.is_awaited || self.caller.is_some()).then_some(self.engine.shared.worker)
+    }
+
+    fn add_tickets(&mut self, turn: &mut Turn, changes: Vec<(Place, TicketChange)>) {
+        let unrecorded_on = self.recorder.is_none().then_some(self.engine.shared.worker);
+        // A run with no row has a mailbox only if it has been to a gate.
+        let has_news = self.mailbox.is_some() && (!self.consumed.is_empty() || self.sequencer.is_finished());
+        if changes.is_empty() && !(unrecorded_on.is_some() && has_news) {
+            return;
+        }
+        let mut write = tickets::write_of(self.sequencer.state(), unrecorded_on, changes);
+        if unrecorded_on.is_some() {
+            write.consumed = std::mem::take(&mut self.consumed);
+        }
+        turn.commit.tickets = Some(write);
+        self.open_mailbox();
+    }
+
+    fn next_state(&self, turn: &Turn) -> Option<RunState> {
+        let state = self.sequencer.state();
+        if let Some(finish) = &state.finish {
+            let (status, started_at, cause) = (finish.status, state.start.at, state.cause_summary());
+            return Some(RunState::Ended(Ending { status, started_at, ended_at: finish.at, cause }));
+        }
+        let recorder = self.recorder.as_ref()?;
+        let (waiting_for, wake_at) = (self.sequencer.waiting_for(), self.sequencer.wakes_at());
+        if self.is_handing_over() && self.jobs.is_empty() {
+            return Some(RunState::Released { wake_at: now(), waiting_for });
+        }
+        let answers_now = turn.effects.iter().any(|effect| matches!(effect, Effect::Answer(_)));
+        let is_free = self.is_movable() || (answers_now && state.program().plan.kind == Kind::Stateful);
+        let waits_long = wake_at > after(now(), LONG_WAIT) && (self.waited_in_vain || !self.sequencer.expects_signal());
+        if is_free && waiting_for.is_some() && waits_long {
+            return Some(RunState::Released { wake_at, waiting_for });
+        }
+        let is_news = recorder.is_news(waiting_for.as_deref());
+        is_news.then_some(RunState::Held { worker: self.engine.shared.worker, waiting_for })
+    }
+
+    async fn add_own_write(&mut self, turn: &mut Turn, records: &[Record], next: Option<RunState>) {
+        let state = self.sequencer.state();
+        let Some(recorder) = &mut self.recorder else {
+            if let Some(RunState::Ended(ending)) = &next {
+                self.engine.note_stateless_end(&state.version, ending);
+            }
+            return;
+        };
+        if records.is_empty() && next.is_none() && self.consumed.is_empty() && turn.commit.tickets.is_none() {
+            return;
+        }
+        let mut write = recorder.write(state.run, &state.version, records, next);
+        write.consumed = std::mem::take(&mut self.consumed);
+        write.home = self.is_awaited.then_some(self.engine.shared.worker);
+        recorder.snapshot_if_due(state, &mut write);
+        turn.commit.runs.push(write);
+
+        // Those that it no longer waits for, such as a child that has answered and goes on.
+        if state.finish.as_ref().is_some_and(|finish| finish.status == Status::Cancelled && state.terminate().is_none())
+        {
+            let children = self.engine.store().open_children(state.run).await.unwrap_or_default();
+            turn.commit
+                .signals
+                .extend(children.iter().map(|child| encode_signal(*child, &Signal::Cancel, self.engine.keyring())));
+        }
+        if !turn.leaves_memory {
+            self.open_mailbox();
+        }
+    }
+}

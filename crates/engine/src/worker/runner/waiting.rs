@@ -1,0 +1,89 @@
+//! A run between turns: waiting for a call, a timer or a signal.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::{LONG_WAIT, PAUSE_AFTER_STORE_FAULT, Runner};
+use crate::Result;
+use crate::journal::decode_signal;
+use crate::record::Signal;
+use crate::sequencer::Event;
+use crate::worker::{Phase, locked, now, tickets};
+
+impl Runner {
+    /// Until there is something to do. False when the worker has stopped.
+    pub(super) async fn wait(&mut self) -> bool {
+        let until_timer = Duration::try_from(self.sequencer.wakes_at().duration_since(now())).unwrap_or_default();
+        let lingers = self.is_movable() && self.jobs.is_empty() && !self.waited_in_vain;
+        // A timer can't see the wall clock jump, so a long one is checked now and then.
+        let pause = until_timer.min(if lingers { LONG_WAIT / 2 } else { Duration::from_mins(1) });
+        let was_draining = self.engine.is_draining();
+        let is_news = |phase: Phase| phase >= Phase::Drained || (phase >= Phase::Draining) != was_draining;
+        let hands_over = self.is_handing_over() && self.jobs.is_empty();
+        let (mailbox, caller) = (&self.mailbox, &mut self.caller);
+        let signalled =
+            async { if let Some(mailbox) = mailbox { mailbox.notified().await } else { std::future::pending().await } };
+        let caller_left =
+            async { if let Some(caller) = caller { caller.closed().await } else { std::future::pending().await } };
+        let timer = async {
+            if pause.is_zero() || hands_over { tokio::task::yield_now().await } else { tokio::time::sleep(pause).await }
+        };
+
+        self.waited_in_vain = false;
+        tokio::select! {
+            biased;
+            () = signalled => self.read_news(false).await,
+            Some(event) = self.jobs.next() => self.sequencer.handle(event, now()),
+            () = caller_left => self.caller_left(),
+            () = timer => self.waited_in_vain = lingers && !pause.is_zero(),
+            phase = self.engine.phase_is(is_news) => return phase < Phase::Drained,
+        }
+        while let Some(event) = self.jobs.ready() {
+            self.sequencer.handle(event, now());
+        }
+        true
+    }
+
+    /// A stateless child lives only for its parent.
+    fn caller_left(&mut self) {
+        self.caller = None;
+        if self.sequencer.state().start.depth > 0 {
+            self.sequencer.handle(Event::Signal(Signal::Cancel), now());
+        }
+    }
+
+    pub(super) fn open_mailbox(&mut self) {
+        if self.mailbox.is_none() {
+            let mailbox = self.mailbox.insert(Arc::default());
+            locked(&self.engine.shared.mailboxes).insert(self.sequencer.state().run, mailbox.clone());
+        }
+    }
+
+    pub(super) async fn read_news(&mut self, with_tickets: bool) {
+        while self.engine.phase() < Phase::Drained
+            && let Err(error) = self.try_read_news(with_tickets).await
+        {
+            tracing::error!(run = %self.sequencer.state().run, %error, "cannot read the run's signals; trying again");
+            tokio::time::sleep(PAUSE_AFTER_STORE_FAULT).await;
+        }
+    }
+
+    /// Tickets are read second, so that a grant can't fall between the two and lose its signal.
+    async fn try_read_news(&mut self, with_tickets: bool) -> Result<()> {
+        let run = self.sequencer.state().run;
+        let signals = self.engine.store().signals(run).await?;
+        if with_tickets || signals.iter().any(|(_, body)| body.is_empty()) {
+            let event = tickets::event_of(self.sequencer.state(), self.engine.store().tickets_of(run).await?);
+            self.sequencer.set_settings(self.engine.settings());
+            self.sequencer.handle(event, now());
+        }
+        self.consumed.extend(signals.iter().map(|(id, _)| id));
+        for (_, body) in signals.iter().filter(|(_, body)| !body.is_empty()) {
+            match decode_signal(body, self.engine.keyring()) {
+                Ok(signal) => self.sequencer.handle(Event::Signal(signal), now()),
+                Err(error) => tracing::error!(%run, %error, "a signal can't be read, and is dropped"),
+            }
+        }
+        Ok(())
+    }
+}

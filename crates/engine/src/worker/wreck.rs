@@ -1,0 +1,30 @@
+//! Ends a run that can't go on, which would otherwise hold its slots and keep its parent waiting, unseen.
+
+use store::{Author, Cause, Commit, Ending, Fence, RunId, RunState, RunWrite};
+use wdl::Status;
+
+use super::{Engine, now};
+use crate::Result;
+use crate::journal::encode_signal;
+use crate::record::{Answer, Signal};
+
+pub async fn set_aside(engine: &Engine, run: RunId, fence: Fence, code: &str, message: &str) -> Result<()> {
+    tracing::error!(%run, error = message, "the run can't go on, and is set aside as failed");
+    let row = engine.run(run).await?;
+    let cause = Cause { action: None, code: code.to_owned(), message: message.to_owned() };
+    let ending = Ending { status: Status::Failed, started_at: row.started_at, ended_at: now(), cause: Some(cause) };
+    let write = RunWrite {
+        run,
+        workflow: row.workflow,
+        author: Author::Owner(fence),
+        entries: Vec::new(),
+        blobs: Vec::new(),
+        tracked: Vec::new(),
+        consumed: Vec::new(),
+        state: Some(RunState::Ended(ending)),
+        home: None,
+    };
+    let answer = Signal::ChildAnswered { child: run, answer: Answer::error(502, code, message) };
+    let signals = row.caller.iter().map(|parent| encode_signal(parent.run, &answer, engine.keyring())).collect();
+    engine.commit(Commit { runs: vec![write], signals, ..Commit::default() }).await.map(drop)
+}
