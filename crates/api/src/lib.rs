@@ -8,6 +8,7 @@ pub mod bulk;
 pub mod draft;
 pub mod error;
 pub mod filter;
+pub mod gate;
 pub mod monitor;
 mod monitor_path;
 pub mod odata;
@@ -19,6 +20,7 @@ pub mod run;
 pub mod session;
 pub mod trigger;
 pub mod version;
+pub mod worker;
 pub mod workflow;
 
 pub use error::{Error, ErrorBody, Fault};

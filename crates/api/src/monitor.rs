@@ -195,4 +195,7 @@ pub enum Change {
     Workflows,
     Triggers,
     Operations,
+    Gates,
+    /// Comes with every heartbeat.
+    Workers,
 }

@@ -18,6 +18,8 @@ pub const OCCURRENCES: &str = "/occurrences";
 pub const PROJECT: &str = "/project";
 pub const DEPLOYMENTS: &str = "/deployments";
 pub const EXPORT: &str = "/export";
+pub const GATES: &str = "/gates";
+pub const WORKERS: &str = "/workers";
 pub const SIGN_IN_LINKS: &str = "/signInLinks";
 
 /// A page, so not under [`BASE`].
@@ -140,4 +142,30 @@ pub fn iterations(name: &str, run_name: &str, loop_name: &str, within: &[u32]) -
 /// Loop indexes as Azure names a repetition: `000002-000000`.
 pub fn repetition_name(indexes: &[u32]) -> String {
     indexes.iter().map(|index| format!("{index:06}")).collect::<Vec<_>>().join("-")
+}
+
+pub fn gate(name: &str) -> String {
+    format!("{GATES}/{}", escape(name))
+}
+
+/// Where to DELETE a gate. Without `force`, one that has waiters is kept.
+pub fn delete_gate(name: &str, force: bool) -> String {
+    with_query(gate(name), force.then_some(("force", "true")))
+}
+
+/// A gate's holders and queue, and its use in the last `hours`.
+pub fn gate_activity(name: &str, hours: i64) -> String {
+    with_query(gate(name) + "/activity", [("hours", hours.to_string())])
+}
+
+pub fn worker(name: &str) -> String {
+    format!("{WORKERS}/{}", escape(name))
+}
+
+pub fn drain(name: &str) -> String {
+    worker(name) + "/drain"
+}
+
+pub fn activate(name: &str) -> String {
+    worker(name) + "/activate"
 }

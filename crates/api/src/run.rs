@@ -145,6 +145,16 @@ pub struct WaitingFor {
     pub action: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub until: Option<Timestamp>,
+    /// Where its oldest call that waits at a gate stands. The list across workflows leaves it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<QueuePlace>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct QueuePlace {
+    pub gate: String,
+    /// 1 for the next to pass.
+    pub place: u64,
 }
 
 /// A run of any workflow.

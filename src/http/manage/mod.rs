@@ -2,6 +2,7 @@
 
 mod actions;
 mod drafts;
+mod gates;
 mod lookup;
 mod monitor;
 mod projects;
@@ -9,32 +10,36 @@ mod resubmit;
 mod runs;
 mod triggers;
 mod versions;
+mod workers;
 mod workflows;
 
 use api::path::{AZURE_BASE, BASE};
-use axum::Router;
 use axum::extract::Request;
 use axum::http::header::CACHE_CONTROL;
-use axum::http::{HeaderValue, Uri};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use axum::{Json, Router};
+use serde::Serialize;
 use tower::ServiceExt;
 use tower_http::set_header::SetResponseHeaderLayer;
 
 use super::extract::Prefix;
-use super::{ApiError, Shared, below, compression, error, guard, sign_in, with_common_layers};
+use super::{ApiError, ApiResult, Shared, below, compression, error, guard, header, sign_in, with_common_layers};
 
 fn routes() -> Router<Shared> {
     Router::new()
         .merge(actions::routes())
         .merge(drafts::routes())
+        .merge(gates::routes())
         .merge(monitor::routes())
         .merge(projects::routes())
         .merge(resubmit::routes())
         .merge(runs::routes())
         .merge(triggers::routes())
         .merge(versions::routes())
+        .merge(workers::routes())
         .merge(workflows::routes())
         .route("/signinlinks", post(sign_in::create_link))
 }
@@ -71,6 +76,17 @@ impl ManagementApi {
 
 fn no_route() -> ApiError {
     ApiError::not_found("NotFound", "The management API has no such route.")
+}
+
+/// A browser logs every refusal as an error, so a page that expects one asks to get it with a 200.
+fn refusable(headers: &HeaderMap, answer: ApiResult<impl Serialize>) -> ApiResult<Response> {
+    match answer {
+        Ok(body) => Ok(Json(body).into_response()),
+        Err(refusal) if header(headers, "prefer") == Some("refusal=200") => {
+            Ok((StatusCode::OK, refusal).into_response())
+        }
+        Err(refusal) => Err(refusal),
+    }
 }
 
 fn split_prefix(path: &str) -> Option<(Prefix, &str)> {

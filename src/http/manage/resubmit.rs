@@ -1,12 +1,13 @@
 use api::resubmit::{ActionName, Preview, PreviewAction, Resubmit, StartFrom};
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::http::HeaderMap;
+use axum::response::Response;
 use axum::routing::post;
-use axum::{Extension, Json, Router};
+use axum::{Extension, Router};
 use engine::{PreviewedAction, ResumeFrom, VersionChoice};
 
 use super::lookup::StoredRun;
+use super::refusable;
 use super::runs::accepted;
 use crate::http::{ApiError, ApiResult, Caller, JsonBody, Shared, header};
 
@@ -35,14 +36,8 @@ async fn resubmit(
     if !request.dry_run {
         return Ok(accepted(Some(server.engine.resubmit(run.id, &options).await?)));
     }
-    match server.engine.preview_resubmit(run.id, &options).await {
-        Ok(found) => Ok(Json(preview(&found)).into_response()),
-        // A browser logs every 409 as an error, though to a preview a refusal is an ordinary answer.
-        Err(refusal) if header(&headers, "prefer") == Some("refusal=200") => {
-            Ok((StatusCode::OK, ApiError::from(refusal)).into_response())
-        }
-        Err(refusal) => Err(refusal.into()),
-    }
+    let found = server.engine.preview_resubmit(run.id, &options).await;
+    refusable(&headers, found.map(|found| preview(&found)).map_err(ApiError::from))
 }
 
 pub fn resume_from(from: Option<StartFrom>, actions: Vec<ActionName>) -> ApiResult<ResumeFrom> {

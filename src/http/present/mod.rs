@@ -1,9 +1,13 @@
 //! The engine's things as the API's resources.
 
+mod gates;
 mod links;
 mod runs;
+mod workers;
 mod workflows;
 
+pub use gates::{gate, gate_call, gate_usage};
 pub use links::{Links, Part};
 pub use runs::{RUN_TYPE, RunView, correlation, run_summary};
+pub use workers::worker;
 pub use workflows::*;

@@ -1,8 +1,8 @@
 use api::action::{ActionProperties, RepetitionIndex, Retry};
 use api::resource::ContentMetadata;
 use api::run::{
-    Caller, Disposition, FailureSummary, Lineage, Run, RunLink, RunProperties, RunResponse, RunTrigger, RunVersion,
-    WaitingFor,
+    Caller, Disposition, FailureSummary, Lineage, QueuePlace, Run, RunLink, RunProperties, RunResponse, RunTrigger,
+    RunVersion, WaitingFor,
 };
 use api::{ContentLink, Correlation, Fault, path};
 use engine::{ActionView, Engine, History, Payload, Place};
@@ -41,7 +41,12 @@ pub fn run_summary(engine: &Engine, run: &store::Run, resubmits: impl IntoIterat
             DispositionKind::Resubmitted => Disposition::Resubmitted,
             DispositionKind::Dismissed => Disposition::Dismissed,
         }),
-        waiting_for: run.waiting_for.clone().map(|message| WaitingFor { message, action: None, until: None }),
+        waiting_for: run.waiting_for.clone().map(|message| WaitingFor {
+            message,
+            action: None,
+            until: None,
+            queue: None,
+        }),
         worker: run.worker.clone(),
         caller: None,
         failure: run.cause.as_ref().and_then(|cause| {
@@ -135,7 +140,27 @@ impl<'a> RunView<'a> {
         if let (Some(waiting), Some(action)) = (&mut properties.waiting_for, self.summaries().find(is_waiting)) {
             (waiting.action, waiting.until) = (Some(self.name_of(action.place.action).to_owned()), action.wakes_at);
         }
+        if let Some(waiting) = self.wait_at_gate(engine).await? {
+            properties.waiting_for = Some(waiting);
+        }
         Ok(run)
+    }
+
+    /// Read from the gate's queue, since a run whose other branches are busy has no stored reason.
+    async fn wait_at_gate(&self, engine: &Engine) -> engine::Result<Option<WaitingFor>> {
+        if self.row.status.is_final() {
+            return Ok(None);
+        }
+        let Some(store::QueuePlace { gate, place }) = engine.store().place_in_queue(self.row.id).await? else {
+            return Ok(None);
+        };
+        let waiters = engine.store().tickets_of(self.row.id).await?.into_iter().filter(|it| it.granted_at.is_none());
+        Ok(Some(WaitingFor {
+            message: format!("a slot at the gate {gate}"),
+            action: waiters.min_by_key(|ticket| ticket.requested_at).map(|ticket| ticket.call.action),
+            until: None,
+            queue: Some(QueuePlace { gate, place }),
+        }))
     }
 
     /// Absent once the caller has expired.

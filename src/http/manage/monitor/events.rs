@@ -24,20 +24,24 @@ async fn events(State(server): State<Shared>) -> impl IntoResponse {
     let rounds = stream::unfold((server.engine.store().changes(), Instant::now()), |(mut changes, due)| async move {
         sleep_until(due).await;
         let changed = changes.next().await?;
-        Some((stream::iter(changed), (changes, Instant::now() + LEAST_INTERVAL)))
+        Some((stream::iter(changed.into_iter().filter_map(present)), (changes, Instant::now() + LEAST_INTERVAL)))
     });
     let mut stopping = server.stopping.subscribe();
     let stopped = async move { _ = stopping.wait_for(|stopping| *stopping).await };
-    let events = rounds.flatten().map(|change| Event::default().json_data(present(change))).take_until(stopped);
+    let events = rounds.flatten().map(|change| Event::default().json_data(change)).take_until(stopped);
     // nginx would otherwise hold the events back.
     ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default()))
 }
 
-fn present(change: store::Change) -> Change {
-    match change {
+fn present(change: store::Change) -> Option<Change> {
+    Some(match change {
         store::Change::Runs => Change::Runs,
         store::Change::Workflows => Change::Workflows,
         store::Change::Triggers => Change::Triggers,
         store::Change::Operations => Change::Operations,
-    }
+        store::Change::Gates => Change::Gates,
+        store::Change::Workers => Change::Workers,
+        // Only for workers.
+        store::Change::Work | store::Change::Signals | store::Change::Orders => return None,
+    })
 }

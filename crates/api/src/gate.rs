@@ -1,0 +1,81 @@
+//! Gates: limits on the calls to a back end. The body of a `PUT` is a [`GateSettings`].
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use wdl::GateSettings;
+
+use crate::Resource;
+
+pub type Gate = Resource<GateProperties>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GateProperties {
+    #[serde(flatten)]
+    pub settings: GateSettings,
+    pub held: u64,
+    pub waiting: u64,
+    /// When the first of the waiters came.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting_since: Option<Timestamp>,
+}
+
+/// The answer of `GET /gates/{g}/activity`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Activity {
+    /// The server's time, to measure the calls' times against.
+    pub time: Timestamp,
+    /// The first holders, in order of arrival.
+    pub holders: Vec<Call>,
+    /// The first waiters, in order of arrival.
+    pub queue: Vec<Call>,
+    pub bucket_seconds: u64,
+    /// Oldest first, empty ones included. The last is still filling.
+    pub buckets: Vec<Usage>,
+}
+
+/// One execution of an action, at a gate.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Call {
+    pub workflow: String,
+    pub run: String,
+    /// False for a stateless run, which can't be opened.
+    pub recorded: bool,
+    pub action: String,
+    /// Its iteration of each loop around it, outermost first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub indexes: Vec<u32>,
+    pub request_time: Timestamp,
+    /// Of a holder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub grant_time: Option<Timestamp>,
+    /// Of a waiter, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place: Option<u64>,
+}
+
+/// The calls that were given a slot in one stretch of time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Usage {
+    pub start: Timestamp,
+    pub passes: u64,
+    pub total_wait_millis: u64,
+    pub longest_wait_millis: u64,
+    pub most_held: u64,
+}
+
+impl Usage {
+    pub fn add(&mut self, other: &Self) {
+        self.passes += other.passes;
+        self.total_wait_millis += other.total_wait_millis;
+        self.longest_wait_millis = self.longest_wait_millis.max(other.longest_wait_millis);
+        self.most_held = self.most_held.max(other.most_held);
+    }
+
+    pub fn mean_wait_millis(&self) -> u64 {
+        self.total_wait_millis.checked_div(self.passes).unwrap_or(0)
+    }
+}

@@ -1,0 +1,108 @@
+use std::ops::RangeInclusive;
+
+use api::gate::{Activity, Gate, Usage};
+use api::{List, path};
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+use axum::routing::get;
+use axum::{Json, Router};
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde_json::Value;
+use store::Ticket;
+use wdl::GateSettings;
+
+use super::refusable;
+use crate::http::{ApiError, ApiResult, JsonBody, Paging, Shared, present};
+
+/// The store keeps a day of each gate's use.
+const HOURS: RangeInclusive<u32> = 1..=24;
+/// As many as an hour has minutes, so that a bucket is always whole minutes.
+const BUCKETS: i32 = 60;
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route(path::GATES, get(list))
+        .route("/gates/{gate}", get(read).put(save).delete(delete))
+        .route("/gates/{gate}/activity", get(read_activity))
+}
+
+async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Gate>>> {
+    let gates = server.engine.store().gates().await?;
+    Ok(Json(List { value: gates.into_iter().map(present::gate).collect(), next_link: None }))
+}
+
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Gate>> {
+    Ok(Json(present::gate(server.engine.gate(&name).await?)))
+}
+
+async fn save(
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+    JsonBody(body): JsonBody<Value>,
+) -> ApiResult<(StatusCode, Json<Gate>)> {
+    let settings = GateSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidGate", message))?;
+    let status = if server.engine.save_gate(&name, &settings).await? { StatusCode::CREATED } else { StatusCode::OK };
+    Ok((status, Json(present::gate(server.engine.gate(&name).await?))))
+}
+
+#[derive(Deserialize)]
+struct DeleteQuery {
+    #[serde(default)]
+    force: bool,
+}
+
+async fn delete(
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+    Query(query): Query<DeleteQuery>,
+) -> ApiResult<StatusCode> {
+    server.engine.delete_gate(&name, query.force).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize)]
+struct ActivityQuery {
+    hours: Option<u32>,
+}
+
+async fn read_activity(
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+    Query(query): Query<ActivityQuery>,
+    paging: Paging,
+    headers: HeaderMap,
+) -> ApiResult<Response> {
+    let hours = query.hours.unwrap_or(*HOURS.start());
+    if !HOURS.contains(&hours) {
+        let message = format!("'hours' must be from {} to {}.", HOURS.start(), HOURS.end());
+        return Err(ApiError::bad_request("InvalidQuery", message));
+    }
+    // A page may ask about a gate that someone has just deleted.
+    refusable(&headers, activity(&server, &name, hours, paging.top as u32).await)
+}
+
+async fn activity(server: &Shared, name: &str, hours: u32, top: u32) -> ApiResult<Activity> {
+    let (store, gate) = (server.engine.store(), server.engine.gate(name).await?.id);
+    let (holders, waiters): (Vec<Ticket>, Vec<Ticket>) =
+        store.tickets_at(gate, top).await?.into_iter().partition(|ticket| ticket.granted_at.is_some());
+
+    let (time, length) = (Timestamp::now(), SignedDuration::from_mins(hours.into()));
+    let last =
+        Timestamp::UNIX_EPOCH + SignedDuration::from_secs(time.as_second() / length.as_secs() * length.as_secs());
+    let empty = |before: i32| Usage { start: last - length * before, ..Usage::default() };
+    let mut buckets: Vec<Usage> = (0..BUCKETS).rev().map(empty).collect();
+    for minute in store.gate_use(gate, buckets[0].start).await? {
+        if let Some(bucket) = buckets.iter_mut().rfind(|bucket| bucket.start <= minute.start) {
+            bucket.add(&present::gate_usage(&minute));
+        }
+    }
+    Ok(Activity {
+        time,
+        holders: holders.into_iter().map(|ticket| present::gate_call(ticket, None)).collect(),
+        queue: waiters.into_iter().zip(1..).map(|(ticket, place)| present::gate_call(ticket, Some(place))).collect(),
+        bucket_seconds: length.as_secs().unsigned_abs(),
+        buckets,
+    })
+}

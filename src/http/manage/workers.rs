@@ -1,0 +1,48 @@
+use std::time::Duration;
+
+use api::worker::{Drain, Worker};
+use api::{List, path};
+use axum::extract::{Path, State};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+
+use crate::cli::duration;
+use crate::http::{ApiError, ApiResult, JsonBody, Shared, present};
+
+const LONGEST_DRAIN_HOURS: u64 = 31 * 24;
+
+pub fn routes() -> Router<Shared> {
+    Router::new()
+        .route(path::WORKERS, get(list))
+        .route("/workers/{worker}", get(read))
+        .route("/workers/{worker}/drain", post(drain))
+        .route("/workers/{worker}/activate", post(activate))
+}
+
+async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Worker>>> {
+    let workers = server.engine.store().workers().await?;
+    Ok(Json(List { value: workers.into_iter().map(present::worker).collect(), next_link: None }))
+}
+
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Worker>> {
+    Ok(Json(present::worker(server.engine.worker(&name).await?)))
+}
+
+async fn drain(server: State<Shared>, name: Path<String>, JsonBody(order): JsonBody<Drain>) -> ApiResult<Json<Worker>> {
+    let time = order.time.as_deref().map_or(Ok(server.drain_time), drain_time)?;
+    server.engine.drain_worker(&name, time).await?;
+    read(server, name).await
+}
+
+fn drain_time(text: &str) -> ApiResult<Duration> {
+    duration(text).ok().filter(|time| *time <= Duration::from_hours(LONGEST_DRAIN_HOURS)).ok_or_else(|| {
+        ApiError::invalid_content(format!(
+            "'time' must be a duration such as 30s, 5m or 8h, and at most {LONGEST_DRAIN_HOURS}h, not '{text}'."
+        ))
+    })
+}
+
+async fn activate(server: State<Shared>, name: Path<String>) -> ApiResult<Json<Worker>> {
+    server.engine.activate_worker(&name).await?;
+    read(server, name).await
+}
