@@ -13,10 +13,12 @@ mod runs;
 mod sandbox;
 mod serve;
 mod sign_in;
+mod workers;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
+pub use serve::duration;
 
 /// Runs Azure Logic Apps workflows on your own machine.
 #[derive(clap::Parser)]
@@ -36,6 +38,8 @@ pub enum Command {
     Export(export::Args),
     /// List, show, resubmit, cancel and dismiss runs
     Runs(runs::Args),
+    /// List the workers, least busy first, and drain or activate one
+    Workers(workers::Args),
     /// Print a link that signs a browser in, once
     SignIn(sign_in::Args),
 }
@@ -50,6 +54,7 @@ impl Command {
             Self::Deploy(args) => deploy::run(args).await,
             Self::Export(args) => export::run(args).await,
             Self::Runs(args) => runs::run(args).await,
+            Self::Workers(args) => workers::run(args).await,
             Self::SignIn(args) => sign_in::run(args).await,
         }
     }

@@ -13,8 +13,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::filter::FilterArgs;
 use super::json_line;
-use super::table::table;
 use crate::cli::client::Client;
+use crate::cli::output::table;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const OUTCOMES_A_PAGE: usize = 1000;

@@ -5,8 +5,8 @@ use api::{List, path};
 
 use super::filter::FilterArgs;
 use super::json_line;
-use super::table::{table, time, took};
 use crate::cli::client::Client;
+use crate::cli::output::{table, time, took};
 
 const HEADINGS: [&str; 7] = ["RUN", "WORKFLOW", "STATUS", "STARTED", "TOOK", "TRACKING ID", "REASON"];
 

@@ -4,7 +4,6 @@ mod bulk;
 mod filter;
 mod list;
 mod show;
-mod table;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;

@@ -2,12 +2,12 @@ use anyhow::{Context, Result};
 use api::action::ActionProperties;
 use api::filter::Filter;
 use api::monitor::ListedRun;
-use api::run::Run;
+use api::run::{QueuePlace, Run};
 use api::{List, path};
 
-use super::table::{table, time, took};
 use super::{json_line, list};
 use crate::cli::client::Client;
+use crate::cli::output::{table, time, took};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,10 +21,11 @@ pub async fn run(client: &Client, args: Args, json: bool) -> Result<String> {
     if json {
         return json_line(&run);
     }
+    let queue = run.properties.waiting_for.and_then(|waiting| waiting.queue);
     let mut actions: Vec<_> = run.properties.actions.unwrap_or_default().into_iter().collect();
     actions.sort_by_key(|(_, action)| (action.start_time.is_none(), action.start_time));
     let headings = ["ACTION", "STATUS", "TOOK", "DETAIL"].map(String::from);
-    Ok(summary(&listed) + "\n" + &table([headings].into_iter().chain(actions.into_iter().map(action_row))))
+    Ok(summary(&listed, queue) + "\n" + &table([headings].into_iter().chain(actions.into_iter().map(action_row))))
 }
 
 /// Later runs may have the name as their tracking id, so the search starts at the run itself.
@@ -37,7 +38,7 @@ async fn find(client: &Client, name: &str) -> Result<ListedRun> {
     found.with_context(|| format!("there is no run {name}: it may have expired"))
 }
 
-fn summary(listed: &ListedRun) -> String {
+fn summary(listed: &ListedRun, queue: Option<QueuePlace>) -> String {
     let run = &listed.properties.run;
     let lineage = &run.lineage;
     let noted = |text: String, note: &Option<String>| note.iter().fold(text, |text, note| format!("{text}: {note}"));
@@ -48,6 +49,7 @@ fn summary(listed: &ListedRun) -> String {
         ("Workflow", Some(list::workflow(run))),
         ("Status", Some(list::status(&listed.properties))),
         ("Reason", list::reason(run)),
+        ("Queue", queue.map(|QueuePlace { gate, place }| format!("place {place} at the gate {gate}"))),
         ("Started", Some(time(run.start_time))),
         ("Took", Some(took(Some(run.start_time), run.end_time))),
         ("Tracking id", Some(run.correlation.client_tracking_id.clone())),
