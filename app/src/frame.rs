@@ -62,6 +62,8 @@ fn Navigation() -> impl IntoView {
             <a href="/" aria-current=current("/")>"Overview"</a>
             <a href="/workflows" aria-current=current("/workflows")>"Workflows"</a>
             <a href="/runs" aria-current=current("/runs")>"Runs"<AttentionCount class="count" /></a>
+            <a href="/gates" aria-current=current("/gates")>"Gates"</a>
+            <a href="/workers" aria-current=current("/workers")>"Workers"</a>
             <RunningOperations />
             <form method="post" action=api::path::SIGN_OUT>
                 <button title="Sign out"><Icon icon=icons::LuLogOut /><span>"Sign out"</span></button>
@@ -75,6 +77,8 @@ fn section_of(path: &str) -> &'static str {
     match segments[..] {
         ["runs", ..] | ["workflows", _, "runs", ..] => "/runs",
         ["workflows", ..] => "/workflows",
+        ["gates", ..] => "/gates",
+        ["workers", ..] => "/workers",
         _ => "/",
     }
 }

@@ -11,6 +11,7 @@ pub mod client;
 pub mod designer;
 pub mod format;
 mod frame;
+mod gates;
 mod overview;
 mod period;
 mod resubmit;
@@ -21,6 +22,7 @@ mod sign_in;
 pub mod triggers;
 pub mod url;
 pub mod widgets;
+mod workers;
 mod workflows;
 
 pub use routes::{App, shell};

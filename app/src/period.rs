@@ -17,7 +17,10 @@ pub fn choices() -> impl Iterator<Item = (&'static str, &'static str)> {
     PERIODS.into_iter().map(|(value, label, _)| (value, label))
 }
 
+pub fn hours(period: &str) -> Option<i64> {
+    PERIODS.into_iter().find(|(value, ..)| *value == period).map(|(.., hours)| hours)
+}
+
 pub fn start(period: &str, now: Timestamp) -> Option<Timestamp> {
-    let (.., hours) = PERIODS.into_iter().find(|(value, ..)| *value == period)?;
-    now.checked_sub(SignedDuration::from_hours(hours)).ok()
+    now.checked_sub(SignedDuration::from_hours(hours(period)?)).ok()
 }

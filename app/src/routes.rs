@@ -7,11 +7,13 @@ use leptos_router::{SsrMode, path};
 
 use crate::designer::DesignerPage;
 use crate::frame::Frame;
+use crate::gates::GatesPage;
 use crate::overview::OverviewPage;
 use crate::run::RunPage;
 use crate::runs::RunsPage;
 use crate::sign_in::SignInPage;
 use crate::widgets::{Clock, Empty, Toasts};
+use crate::workers::WorkersPage;
 use crate::workflows::WorkflowsPage;
 
 /// The HTML document around [`App`].
@@ -53,6 +55,8 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/workflows/:workflow") view=DesignerPage />
                     <Route path=path!("/runs") view=RunsPage />
                     <Route path=path!("/workflows/:workflow/runs/:run") view=RunPage />
+                    <Route path=path!("/gates") view=GatesPage />
+                    <Route path=path!("/workers") view=WorkersPage />
                 </ParentRoute>
             </Routes>
         </Router>

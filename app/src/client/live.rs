@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use api::monitor::Change;
 use api::path::{BASE, EVENTS};
 use leptos::ev;
 use leptos::prelude::*;
 use wasm_bindgen::prelude::{Closure, JsCast};
-use web_sys::EventSource;
+use web_sys::{EventSource, MessageEvent};
 
 const RETRY: Duration = Duration::from_secs(2);
 /// Changes that come within this time of each other share one refresh.
@@ -15,13 +16,20 @@ const GATHER: Duration = Duration::from_millis(400);
 #[derive(Clone, Copy)]
 pub struct Live {
     changes: Trigger,
+    /// Apart from the other changes, since they never stop and few pages show them.
+    heartbeats: Trigger,
     lost: RwSignal<bool>,
     gathering: StoredValue<bool>,
 }
 
 impl Live {
     pub(crate) fn provide() -> Self {
-        let live = Self { changes: Trigger::new(), lost: RwSignal::new(false), gathering: StoredValue::new(false) };
+        let live = Self {
+            changes: Trigger::new(),
+            heartbeats: Trigger::new(),
+            lost: RwSignal::new(false),
+            gathering: StoredValue::new(false),
+        };
         provide_context(live);
         Effect::new(move || live.listen());
         live
@@ -40,8 +48,12 @@ impl Live {
         self.changes.notify();
     }
 
-    pub(super) fn track(self) {
-        self.changes.track();
+    pub(super) fn changes(self) -> Trigger {
+        self.changes
+    }
+
+    pub(super) fn heartbeats(self) -> Trigger {
+        self.heartbeats
     }
 
     fn refresh_soon(self) {
@@ -70,16 +82,23 @@ impl Live {
 struct Stream {
     source: EventSource,
     _handlers: [Closure<dyn Fn()>; 2],
+    _listener: Closure<dyn Fn(MessageEvent)>,
 }
 
 impl Stream {
     fn open(live: Live, reconnect: Trigger) -> Option<Self> {
         let source = EventSource::new(&format!("{BASE}{EVENTS}")).ok()?;
-        let changed = Closure::<dyn Fn()>::new(move || {
+        let opened = Closure::<dyn Fn()>::new(move || {
             if live.lost.get_untracked() {
                 live.lost.set(false);
             }
             live.refresh_soon();
+        });
+        let heard = Closure::<dyn Fn(MessageEvent)>::new(move |message: MessageEvent| {
+            match serde_json::from_str(&message.data().as_string().unwrap_or_default()) {
+                Ok(Change::Workers) => live.heartbeats.notify(),
+                _ => live.refresh_soon(),
+            }
         });
         let failed = Closure::<dyn Fn()>::new(move || {
             live.lost.set(true);
@@ -88,10 +107,10 @@ impl Stream {
             set_timeout(move || reconnect.notify(), RETRY);
         });
         // Whatever happened before the stream opened was missed, so opening counts as a change.
-        source.set_onopen(Some(changed.as_ref().unchecked_ref()));
-        source.set_onmessage(Some(changed.as_ref().unchecked_ref()));
+        source.set_onopen(Some(opened.as_ref().unchecked_ref()));
+        source.set_onmessage(Some(heard.as_ref().unchecked_ref()));
         source.set_onerror(Some(failed.as_ref().unchecked_ref()));
-        Some(Self { source, _handlers: [changed, failed] })
+        Some(Self { source, _handlers: [opened, failed], _listener: heard })
     }
 }
 

@@ -59,7 +59,13 @@ impl<T: DeserializeOwned + Send + Sync + 'static> Query<T> {
 
     /// Reads again when the server reports a change, for as long as `wanted` holds.
     pub fn live_while(self, wanted: impl Fn() -> bool + 'static) -> Self {
-        self.loader.follow(Box::new(wanted));
+        self.loader.follow(Live::expect().changes(), Box::new(wanted));
+        self
+    }
+
+    /// Also reads again at each worker's heartbeat, so every few seconds.
+    pub fn on_heartbeats(self) -> Self {
+        self.loader.follow(Live::expect().heartbeats(), Box::new(|| true));
         self
     }
 
@@ -166,10 +172,9 @@ impl Loader {
         self.phase.try_get_untracked() == Some(Phase::Loading)
     }
 
-    fn follow(self, wanted: Box<dyn Fn() -> bool>) {
-        let live = Live::expect();
+    fn follow(self, news: Trigger, wanted: Box<dyn Fn() -> bool>) {
         Effect::new(move |previous: Option<()>| {
-            live.track();
+            news.track();
             if previous.is_none() || !untrack(&wanted) {
                 return;
             }

@@ -1,14 +1,14 @@
 //! What is said about the run as a whole.
 
 use api::monitor::Dismissal;
-use api::run::{RunProperties, WaitingFor};
+use api::run::{QueuePlace, RunProperties, WaitingFor};
 use leptos::prelude::*;
 
 use super::viewer::Viewer;
 use crate::canvas::label;
-use crate::format;
 use crate::runs::{disposition_pill, took};
 use crate::widgets::{Clipped, CopyButton, RunAnchor, StatusPill, Time};
+use crate::{format, gates};
 
 /// Follows the page's title.
 #[component]
@@ -40,9 +40,13 @@ pub fn Notices(viewer: Viewer) -> impl IntoView {
     }
 }
 
-fn waiting_notice(WaitingFor { message, until, .. }: WaitingFor) -> AnyView {
+fn waiting_notice(WaitingFor { message, until, queue, .. }: WaitingFor) -> AnyView {
     let until = until.map(|at| view! { ", until "<Time at /> });
-    view! { <p class="notice waiting">{format!("Waiting for {message}")}{until}</p> }.into_any()
+    let queue = queue.map(|QueuePlace { gate, place }| {
+        let href = gates::href(&gate);
+        view! { {format!(". It is number {} in ", format::number(place))}<a href=href>{format!("the queue of {gate}")}</a>"." }
+    });
+    view! { <p class="notice waiting">{format!("Waiting for {message}")}{until}{queue}</p> }.into_any()
 }
 
 fn dismissal_notice(Dismissal { by, time, note }: Dismissal) -> AnyView {

@@ -102,10 +102,15 @@ fn bar(
 }
 
 fn axis(histogram: &Histogram, clock: Clock) -> AnyView {
-    let span = histogram.until.duration_since(histogram.since);
+    let starts: Vec<_> = histogram.buckets.iter().map(|bucket| bucket.start).collect();
+    time_axis(&starts, histogram.until, clock)
+}
+
+/// The labels under bars that begin at `starts`, the last of which ends at `until`.
+pub fn time_axis(starts: &[Timestamp], until: Timestamp, clock: Clock) -> AnyView {
+    let span = until.duration_since(*starts.first().unwrap_or(&until));
     let label = |step: usize| {
-        let bucket = histogram.buckets.get(histogram.buckets.len() * step / AXIS_STEPS);
-        let time = clock.local(bucket.map_or(histogram.until, |bucket| bucket.start));
+        let time = clock.local(*starts.get(starts.len() * step / AXIS_STEPS).unwrap_or(&until));
         let text = match span.as_hours() {
             ..=25 => format::minute(time),
             26..=96 => format!("{} {}", format::day(time, Some(time)), format::minute(time)),

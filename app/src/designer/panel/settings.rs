@@ -1,9 +1,12 @@
 //! The settings that triggers and actions have besides their inputs.
 
+use api::gate::Gate;
+use api::{List, path};
 use leptos::prelude::*;
 use serde_json::json;
 use wdl::catalogue::{Control, Entry, Field, Role};
 
+use crate::client::Query;
 use crate::designer::form::{self, Binding, Rows};
 
 pub const fn setting(path: &'static str, label: &'static str, control: Control, help: &'static str) -> Field {
@@ -53,14 +56,36 @@ pub fn pane(node: Binding, entry: Option<&'static Entry>, is_trigger: bool) -> A
     }
     let is_securable = !role.is_container()
         && !matches!(role, Role::InitializeVariables | Role::ChangeVariable(_) | Role::Terminate | Role::Recurrence);
+    let calls = !is_trigger && matches!(role, Role::Operation | Role::Script | Role::Workflow);
     let options = entry.map(|entry| entry.options).filter(|options| !options.is_empty());
     view! {
         {fields.iter().map(|field| form::field(node, field)).collect_view()}
+        {calls.then(|| gate(node))}
         {if is_trigger { conditions(node) } else { checkpoint(node) }}
         {is_securable.then(|| secure_data(node))}
         {options.map(|options| operation_options(node, options))}
     }
     .into_any()
+}
+
+fn gate(node: Binding) -> AnyView {
+    let binding = node.at("/metadata/millrace/gate");
+    let gates = Query::<List<Gate>>::deferred(|| path::GATES.to_owned()).live_while(|| true);
+    let known = Memo::new(move |_| Some(gates.get()?.value.iter().map(|gate| gate.name.clone()).collect::<Vec<_>>()));
+    let warning = move || {
+        let name = Some(binding.text()).filter(|name| !name.is_empty())?;
+        let is_unknown = known.get()?.iter().all(|known| known.to_lowercase() != name.to_lowercase());
+        let message = format!("The server has no gate '{name}', so this action fails until one is made.");
+        is_unknown.then(|| view! { <p class="problem-note waiting"><strong>"Warning: "</strong>{message}</p> })
+    };
+    let names = Signal::derive(move || known.get().unwrap_or_default());
+    let control = view! { {form::pick(binding, "Gate", names, false)}{warning} };
+    form::marked(
+        binding,
+        "Gate",
+        "The call waits for one of this gate's slots. Gates are made on the Gates page.",
+        control.into_any(),
+    )
 }
 
 fn checkpoint(node: Binding) -> AnyView {

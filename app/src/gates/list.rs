@@ -1,0 +1,123 @@
+//! A row per gate. Rows are changed in place, so that a busy gate never takes the focus from its buttons.
+
+use api::gate::{Gate, GateProperties};
+use api::path;
+use icondata_lu as icons;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use wdl::GateSettings;
+
+use super::dialogs::Command;
+use super::{GATE, Page, follow};
+use crate::client::{Live, Request};
+use crate::format;
+use crate::widgets::{Icon, Time, Toasts};
+
+pub(super) fn table(page: Page, gates: Memo<Vec<Gate>>, selected: Memo<Option<Gate>>) -> AnyView {
+    view! {
+        <div class="panel">
+            <table class="table fixed cards gates" aria-label="Gates">
+                <thead>
+                    <tr>
+                        <th>"Name"</th>
+                        <th class="state">"State"</th>
+                        <th class="slots">"Slots in use"</th>
+                        <th class="number">"Waiting"</th>
+                        <th class="since">"Waiting since"</th>
+                        <th class="rate">"Rate"</th>
+                        <th class="hosts">"Hosts"</th>
+                        <th class="buttons"><span class="visually-hidden">"Actions"</span></th>
+                    </tr>
+                </thead>
+                <tbody>
+                    <For each=move || gates.get() key=|gate| gate.name.clone() let(gate)>
+                        {row(page, follow(gates, gate), selected)}
+                    </For>
+                </tbody>
+            </table>
+        </div>
+    }
+    .into_any()
+}
+
+fn standing(gate: &GateProperties) -> AnyView {
+    let (tone, icon, word) = match (gate.settings.limit, gate.waiting) {
+        (0, _) => ("neutral", icons::LuPause, "Paused"),
+        (_, 0) => ("succeeded", icons::LuCheck, "Open"),
+        _ => ("waiting", icons::LuHourglass, "Queueing"),
+    };
+    view! { <span class=format!("pill {tone}")><Icon icon />{word}</span> }.into_any()
+}
+
+fn slots(gate: &GateProperties) -> AnyView {
+    let (held, limit) = (gate.held, gate.settings.limit);
+    view! {
+        <div class="row">
+            <progress aria-hidden="true" max=limit.max(1).to_string() value=held.to_string()></progress>
+            <span>{format!("{} of {}", format::number(held), format::number(limit.into()))}</span>
+        </div>
+    }
+    .into_any()
+}
+
+fn row(page: Page, gate: Memo<Gate>, selected: Memo<Option<Gate>>) -> AnyView {
+    let name = gate.get_untracked().name;
+    let is_selected = move || selected.read().as_ref().is_some_and(|selected| selected.name == gate.read().name);
+    let href = move || page.params.href(&[(GATE, &gate.read().name)]);
+    let since = move || gate.read().properties.waiting_since.map(|at| view! { <Time at /> });
+    let rate = move || {
+        let rate = gate.get().properties.settings.rate?;
+        Some(format!("{} per {}", format::number(rate.count.into()), rate.per))
+    };
+    let hosts = move || gate.read().properties.settings.hosts.join(", ");
+    let button = |verb: &str, icon, command: fn(Gate) -> Command| {
+        let (label, open) = (format!("{verb} {name}"), move |_| page.command.set(Some(command(gate.get_untracked()))));
+        view! { <button class="button quiet small" aria-label=label title=verb.to_owned() on:click=open><Icon icon /></button> }
+    };
+    let (edit, delete) =
+        (button("Edit", icons::LuPencil, Command::Edit), button("Delete", icons::LuTrash2, Command::Delete));
+    let title = name.clone();
+    view! {
+        <tr class:selected=is_selected>
+            <td class="name">
+                <a href=href title=title aria-current=move || is_selected().then_some("true")>{name}</a>
+            </td>
+            <td class="state">{move || standing(&gate.read().properties)}</td>
+            <td data-label="Slots in use">{move || slots(&gate.read().properties)}</td>
+            <td class="number" data-label="Waiting">{move || format::number(gate.read().properties.waiting)}</td>
+            <td class="since dim">{since}</td>
+            <td class="rate" data-label="Rate" title=rate>{move || rate().unwrap_or_else(|| "–".into())}</td>
+            <td class="hosts dim" title=hosts>{hosts}</td>
+            <td class="buttons"><div class="row">{pause_switch(page, gate)}{edit}{delete}</div></td>
+        </tr>
+    }
+    .into_any()
+}
+
+/// A paused gate is one whose limit is 0, so resuming asks for a limit. It offers the last that this page saw.
+fn pause_switch(page: Page, gate: Memo<Gate>) -> AnyView {
+    let (toasts, live) = (Toasts::expect(), Live::expect());
+    let limit = Memo::new(move |_| gate.read().properties.settings.limit);
+    let last_limit = StoredValue::new(1);
+    Effect::new(move || {
+        if limit.get() > 0 {
+            last_limit.set_value(limit.get());
+        }
+    });
+    let verb = move || if limit.get() == 0 { "Resume" } else { "Pause" };
+    let switch = move |_| {
+        let gate = gate.get_untracked();
+        if limit.get_untracked() == 0 {
+            return page.command.set(Some(Command::Resume(gate, last_limit.get_value())));
+        }
+        let request = Request::put(path::gate(&gate.name)).json(&GateSettings { limit: 0, ..gate.properties.settings });
+        spawn_local(async move {
+            match request.reply().await {
+                Ok(_) => live.refresh(),
+                Err(error) => toasts.error(error),
+            }
+        });
+    };
+    let label = move || format!("{} {}", verb(), gate.read().name);
+    view! { <button class="button small" aria-label=label on:click=switch>{verb}</button> }.into_any()
+}
