@@ -16,12 +16,14 @@ export class Backend {
   readonly calls: Call[] = [];
   /** Chooses each answer's status. */
   answer: (path: string, body: string) => number = () => 200;
+  private held = Promise.resolve();
 
   private readonly server = createServer((request, response) => {
-    void text(request).then((body) => {
+    void text(request).then(async (body) => {
       const path = request.url ?? "";
       const status = this.answer(path, body);
       this.calls.push({ path, body, status });
+      await this.held;
       response.writeHead(status, { "content-type": "application/json" });
       response.end(JSON.stringify(status < 400 ? { accepted: true } : { message: "The service is restarting" }));
     });
@@ -30,6 +32,13 @@ export class Backend {
   async start(): Promise<void> {
     await once(this.server.listen(0, "127.0.0.1"), "listening");
     this.url = `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
+  }
+
+  /** Calls are recorded but not answered, until the function that this returns is called. */
+  hold(): () => void {
+    let release: () => void;
+    this.held = new Promise((resolve) => (release = resolve));
+    return () => release();
   }
 
   stop(): void {

@@ -20,13 +20,17 @@ export class Millrace {
   output = "";
   private process?: ChildProcess;
 
-  constructor(private readonly flags: string[]) {}
+  constructor(
+    private readonly flags: string[],
+    private readonly variables: Record<string, string> = {},
+  ) {}
 
   /** After `stop`, it starts again at the same address. */
   async start(): Promise<void> {
     const listen = this.url ? new URL(this.url).host : "127.0.0.1:0";
     const flags = ["--listen", listen, "--allow-host", "127.0.0.1", ...this.flags];
-    const child = spawn(BINARY, ["serve", ...flags], { env: { ...process.env, MILLRACE_ADMIN_TOKEN: ADMIN_TOKEN } });
+    const env = { ...process.env, ...this.variables, MILLRACE_ADMIN_TOKEN: ADMIN_TOKEN };
+    const child = spawn(BINARY, ["serve", ...flags], { env });
     this.process = child;
     this.output = "";
     this.url = await new Promise((resolve, reject) => {

@@ -26,3 +26,14 @@ test("the examples run, and the failed order resumes as their README says", asyn
   await expect(page.locator(".run-status")).toHaveText("Succeeded");
   expect(await millrace.runs({ workflow: "payments" })).toHaveLength(1);
 });
+
+test("the warehouse is paused and resumed as the README says", async ({ page, millrace }) => {
+  await visit(page, "/gates");
+  await page.getByRole("button", { name: "Pause warehouse" }).click();
+  await expect(page.getByText("Paused")).toBeVisible();
+  await millrace.trigger("order-intake");
+  await expect(page.getByRole("region", { name: "Queue" })).toContainText("3 calls");
+  await page.getByRole("button", { name: "Resume warehouse" }).click();
+  await page.getByRole("dialog").getByRole("button", { name: "Resume" }).click();
+  await expect(page.getByRole("region", { name: "Calls passed" })).toContainText("3 calls, at most 2 at once");
+});

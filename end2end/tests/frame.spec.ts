@@ -1,4 +1,4 @@
-import { expect, expectAccessible, test, visit } from "../support/fixtures.ts";
+import { expect, expectAccessible, expectNoSpill, test, visit } from "../support/fixtures.ts";
 import { ADMIN_TOKEN } from "../support/millrace.ts";
 import { failOrders, orderPage, placeOrder } from "../support/orders.ts";
 
@@ -67,9 +67,7 @@ test("the monitor fits a phone", async ({ page, millrace, backend }) => {
   await page.setViewportSize({ width: 360, height: 740 });
   for (const address of ["/", "/runs", orderPage(run), `${orderPage(run)}?tab=timeline`]) {
     await visit(page, address);
-    const overflowing = page.locator("html, main, .page-body, .run-side");
-    const spill = await overflowing.evaluateAll((all) => all.map((it) => it.scrollWidth - it.clientWidth));
-    expect(Math.max(...spill), address).toBe(0);
+    await expectNoSpill(page);
     await expectAccessible(page);
   }
 });

@@ -1,0 +1,130 @@
+import { compose, Designer } from "../support/designer.ts";
+import { expect, expectAccessible, expectNoSpill, test, visit } from "../support/fixtures.ts";
+import { gate, publishGated, queueUp } from "../support/gates.ts";
+import { after, post } from "../support/orders.ts";
+
+test("a gate is made, changed, paused, resumed and deleted", async ({ page, millrace }) => {
+  const dialog = page.getByRole("dialog");
+  const field = (label: string) => dialog.getByLabel(label, { exact: true });
+  const row = page.getByRole("table", { name: "Gates" }).getByRole("row", { name: /^erp/ });
+  await visit(page, "/");
+  await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Gates" }).click();
+  await expect(page.getByText("No gates yet")).toBeVisible();
+  await expectAccessible(page);
+
+  await page.getByRole("button", { name: "Create the first one" }).click();
+  await expect(field("Name")).toBeFocused();
+  await page.keyboard.type("erp");
+  await field("Limit").fill("4");
+  await field("Rate").fill("100");
+  await field("Hosts").fill("erp.example.com, erp:8080");
+  await page.keyboard.press("Enter");
+  await expect(dialog.getByRole("alert")).toContainText("'per' must be a length of time");
+  await expectAccessible(page);
+  await field("Per").fill("1m");
+  await page.keyboard.press("Enter");
+  await expect(page).toHaveURL("/gates?gate=erp");
+  await expect(row).toContainText("0 of 4");
+  const settings = { rate: { count: 100, per: "1m" }, hosts: ["erp.example.com", "erp:8080"] };
+  expect(await gate(millrace, "erp")).toMatchObject({ limit: 4, ...settings });
+
+  await page.getByRole("button", { name: "New gate" }).click();
+  await field("Name").fill("ERP");
+  await page.keyboard.press("Enter");
+  await expect(dialog.getByRole("alert")).toHaveText("There is already a gate named erp.");
+  await page.keyboard.press("Escape");
+
+  await page.getByRole("button", { name: "Edit erp" }).click();
+  await field("Limit").fill("6");
+  await page.keyboard.press("Enter");
+  await expect(row).toContainText("0 of 6");
+
+  await page.getByRole("button", { name: "Pause erp" }).press("Enter");
+  await expect(row).toContainText("Paused");
+  await expect(page.getByRole("button", { name: "Resume erp" })).toBeFocused();
+  await page.keyboard.press("Enter");
+  await expect(field("Limit")).toHaveValue("6");
+  await page.keyboard.press("Enter");
+  await expect(row).toContainText("Open");
+  expect(await gate(millrace, "erp")).toMatchObject({ limit: 6, ...settings });
+
+  await page.getByRole("button", { name: "Delete erp" }).click();
+  await dialog.getByRole("button", { name: "Delete" }).click();
+  await expect(page.getByText("No gates yet")).toBeVisible();
+  await expect(page).toHaveURL("/gates");
+});
+
+test("holders, the queue and a run's place follow the gate live", async ({ page, millrace, backend }) => {
+  const rows = (name: string) => page.getByRole("region", { name, exact: true }).locator("tbody tr");
+  await millrace.api("PUT", "/gates/crm", { limit: 9 });
+  await millrace.api("PUT", "/gates/erp", { limit: 1 });
+  await publishGated(millrace, backend, "orders", "erp");
+  const release = backend.hold();
+  const runs = await queueUp(millrace, "erp", ["orders", "orders", "orders"]);
+  const [first, second, third] = runs.map((run) => run.slice(-6));
+
+  await visit(page, `/workflows/orders/runs/${runs[2]}`);
+  await expect(page.getByText("Waiting for a slot at the gate erp")).toContainText("It is number 2 in the queue of erp");
+  await page.getByRole("link", { name: "the queue of erp" }).click();
+  await expect(rows("Holders")).toHaveText([new RegExp(`^ordersBook order…${first}`)]);
+  await expect(rows("Queue")).toHaveText([new RegExp(`^1orders.*${second}`), new RegExp(`^2orders.*${third}`)]);
+  await expectAccessible(page);
+
+  await millrace.api("PUT", "/gates/erp", { limit: 2 });
+  await expect(rows("Holders")).toHaveCount(2);
+  await expect(rows("Queue")).toHaveText([new RegExp(`^1orders.*${third}`)]);
+  release();
+  await expect(page.getByText("No slot is in use")).toBeVisible();
+  await page.getByLabel("Period").selectOption("Last 24 hours");
+  await visit(page);
+  await expect(page.getByRole("region", { name: "Calls passed" })).toContainText("3 calls, at most 2 at once");
+
+  await page.getByRole("link", { name: "crm" }).click();
+  await expect(page.getByRole("region", { name: "Calls passed" })).toContainText("No call passed");
+  await page.goBack();
+  await expect(page.getByRole("heading", { name: "erp" })).toBeVisible();
+  await millrace.api("DELETE", "/gates/erp");
+  await expect(page.getByText("There is no gate named erp")).toBeVisible();
+});
+
+test("deleting a gate says what happens to its waiters, on a phone too", async ({ page, millrace, backend }) => {
+  const name = "warehouse-".repeat(8).slice(0, -1);
+  await millrace.api("PUT", `/gates/${name}`, { limit: 0, hosts: ["stock.warehouse.example.com"] });
+  await publishGated(millrace, backend, name, name);
+  await queueUp(millrace, name, [name, name]);
+  await page.setViewportSize({ width: 360, height: 740 });
+  await visit(page, "/gates");
+  await expect(page.getByRole("region", { name: "Queue" })).toContainText("2 calls");
+  await expectNoSpill(page);
+  await expectAccessible(page);
+
+  await page.getByRole("button", { name: `Delete ${name}` }).click();
+  await expect(page.getByRole("dialog")).toContainText("will fail with GateNotFound");
+  await expect(page.getByRole("dialog")).toContainText("the 2 calls waiting now");
+  await page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
+  await expect.poll(() => millrace.runs({ status: "Failed" })).toHaveLength(2);
+  expect(backend.calls).toEqual([]);
+});
+
+test("the designer picks a gate, and flags one that the server lacks", async ({ page, millrace, backend }) => {
+  await millrace.api("PUT", "/gates/erp", { limit: 1 });
+  const call = { ...post(backend.url, {}), metadata: { millrace: { gate: "crm" } }, ...after("Note") };
+  await millrace.publish("orders", { Note: compose(1), Book: call });
+  const designer = new Designer(page);
+  await designer.open("orders", "?action=Book&pane=settings");
+  await expect(designer.field("Gate")).toHaveValue("crm");
+  await expect(designer.panel).toContainText("The server has no gate 'crm'");
+  expect(await designer.draft()).toBeNull();
+  await expectAccessible(page);
+
+  await designer.field("Gate").selectOption("erp");
+  await designer.expectDraft({ actions: { Book: { metadata: { millrace: { gate: "erp" } } } } });
+  await expect(designer.panel).not.toContainText("The server has no gate");
+  await designer.field("Gate").selectOption("Not set");
+  await expect.poll(() => designer.draft()).not.toContain("metadata");
+
+  await designer.select("Note");
+  await designer.pane("Settings");
+  await expect(designer.field("Description")).toBeVisible();
+  await expect(designer.field("Gate")).toHaveCount(0);
+});
