@@ -9,7 +9,8 @@ use serde_json::Value;
 use crate::lenient::{choice, member, whole_number};
 use crate::{duration, suggestion};
 
-pub const GATE_NAME_RULE: &str = "It takes up to 80 letters, digits, spaces and - _ . ( ), with no dot or space at either end.";
+pub const GATE_NAME_RULE: &str =
+    "It takes up to 80 letters, digits, spaces and - _ . ( ), with no dot or space at either end.";
 
 const KEYS: [&str; 3] = ["limit", "rate", "hosts"];
 const UNITS: [(&str, u64); 4] = [("Second", 1), ("Minute", 60), ("Hour", 3600), ("Day", 86_400)];

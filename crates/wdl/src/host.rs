@@ -189,7 +189,9 @@ fn gates(extension: &Place, problems: &mut Vec<Problem>) -> BTreeMap<String, Gat
     for (name, gate) in declared.members() {
         match GateSettings::from_value(gate.value) {
             Ok(settings) if is_workflow_name(name) => _ = gates.insert(name.to_owned(), settings),
-            Ok(_) => problems.push(gate.error("InvalidSetting", format!("'{name}' can't name a gate. {GATE_NAME_RULE}"))),
+            Ok(_) => {
+                problems.push(gate.error("InvalidSetting", format!("'{name}' can't name a gate. {GATE_NAME_RULE}")))
+            }
             Err(message) => problems.push(gate.error("InvalidSetting", message)),
         }
     }

@@ -134,8 +134,11 @@ impl Registry {
         };
         let (gates, known) = (Gates::new(store.gates().await?), &earlier.settings);
         let same_settings = earlier.revision.is_some() && known.configuration == configuration && known.gates == gates;
-        let settings =
-            if same_settings { known.clone() } else { Arc::new(Settings { gates, ..Settings::new(configuration, variables) }) };
+        let settings = if same_settings {
+            known.clone()
+        } else {
+            Arc::new(Settings { gates, ..Settings::new(configuration, variables) })
+        };
         let rows = store.workflows().await?.into_iter().map(|row| (row.identity.name.to_lowercase(), row));
         let mut registry = Self { settings, revision, serving: BTreeMap::new(), stored: rows.collect() };
         let environment = registry.environment();
@@ -271,6 +274,8 @@ impl Engine {
     pub(super) async fn save(&self, changes: &[WorkflowChange], properties: &[(&str, Vec<u8>)]) -> Result<()> {
         let is_saved = self.store().save_workflows(changes, properties).await?;
         self.reload().await?;
-        is_saved.then_some(()).ok_or_else(|| Error::conflict(CHANGED, "Someone else changed the workflow meanwhile. Try again."))
+        is_saved
+            .then_some(())
+            .ok_or_else(|| Error::conflict(CHANGED, "Someone else changed the workflow meanwhile. Try again."))
     }
 }

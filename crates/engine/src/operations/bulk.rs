@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use store::{NewOperation, OperationId};
 
-use super::{Selection};
+use super::Selection;
 use crate::{Engine, Error, Result, ResumeFrom, VersionChoice};
 
 /// In runs a second: about one every quarter of an hour.

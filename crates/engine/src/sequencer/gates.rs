@@ -35,7 +35,8 @@ impl Sequencer {
             return true;
         }
         if let Some(name) = named.filter(|name| gates.named(name).is_none()) {
-            let message = format!("There is no gate named '{name}', so the call was not made. Create the gate, then resubmit.");
+            let message =
+                format!("There is no gate named '{name}', so the call was not made. Create the gate, then resubmit.");
             self.conclude(place.clone(), Failure::new("GateNotFound", message).into());
             return false;
         }

@@ -204,7 +204,8 @@ impl Sequencer {
 
     /// Why the run isn't moving, when it has no call out and nothing to do.
     pub fn waiting_for(&self) -> Option<String> {
-        if !self.agenda.is_empty() || self.active.values().any(|activity| matches!(activity, Activity::Calling { .. })) {
+        if !self.agenda.is_empty() || self.active.values().any(|activity| matches!(activity, Activity::Calling { .. }))
+        {
             return None;
         }
         if let Some(gate) = self.gates_ahead().next() {
@@ -216,11 +217,14 @@ impl Sequencer {
 
     /// Whether a child's answer, a callback or a slot may come at any moment.
     pub fn expects_signal(&self) -> bool {
-        self.gates_ahead().next().is_some() || self.active.keys().any(|place| self.state.slot(place).wakes_at().is_none())
+        self.gates_ahead().next().is_some()
+            || self.active.keys().any(|place| self.state.slot(place).wakes_at().is_none())
     }
 
     fn gates_ahead(&self) -> impl Iterator<Item = GateId> {
-        self.active.values().filter_map(|activity| if let Activity::AtGate(gate) = activity { Some(*gate) } else { None })
+        self.active
+            .values()
+            .filter_map(|activity| if let Activity::AtGate(gate) = activity { Some(*gate) } else { None })
     }
 
     fn deadline(&self) -> Timestamp {

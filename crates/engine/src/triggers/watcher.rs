@@ -95,7 +95,10 @@ fn watch_trigger(engine: &Engine, key: Key, request: Option<Request>) {
         let (sender, requests) = mpsc::unbounded_channel();
         tasks.insert(key.clone(), sender);
         let registry = engine.watch_registry();
-        tokio::spawn(Watcher { engine: engine.clone(), key: key.clone(), registry, requests, memory: None, is_called_on: false }.run());
+        tokio::spawn(
+            Watcher { engine: engine.clone(), key: key.clone(), registry, requests, memory: None, is_called_on: false }
+                .run(),
+        );
     }
     if let Some(request) = request {
         // If the task has just stopped, the request is dropped, which its caller sees.

@@ -70,7 +70,8 @@ impl Dispatcher {
         }
         for _ in 0..partitions {
             self.partition = (self.partition + 1) % partitions;
-            let claims = engine.store().claim(&Claimant { partition: (self.partition, partitions), ..claimant }).await?;
+            let claims =
+                engine.store().claim(&Claimant { partition: (self.partition, partitions), ..claimant }).await?;
             if !claims.is_empty() {
                 claims.into_iter().for_each(|claim| self.spawn(claim));
                 return Ok(Duration::ZERO);
@@ -80,7 +81,8 @@ impl Dispatcher {
     }
 
     fn spawn(&self, claim: Claim) {
-        let (engine, claimed, places) = (self.engine.busy_with(Work::Run), self.claimed.clone(), usize::from(!claim.is_home));
+        let (engine, claimed, places) =
+            (self.engine.busy_with(Work::Run), self.claimed.clone(), usize::from(!claim.is_home));
         claimed.count.fetch_add(places, Ordering::AcqRel);
         tokio::spawn(async move {
             take_over(engine, claim).await;

@@ -148,7 +148,9 @@ impl Engine {
         let interval = (self.shared.lease_time / 3).min(LONGEST_HEARTBEAT);
         match orders {
             // Its runs have stopped, and giving them up failed.
-            Orders::Serve { .. } | Orders::Drain { .. } if self.phase() == Phase::Drained && self.holds_runs().await? => {
+            Orders::Serve { .. } | Orders::Drain { .. }
+                if self.phase() == Phase::Drained && self.holds_runs().await? =>
+            {
                 return self.let_go(Letting::Drained).await;
             }
             Orders::Serve { leads } => _ = self.enter(if leads { Phase::Leading } else { Phase::Serving }),

@@ -129,7 +129,8 @@ impl Engine {
         keyring.unseal(&store.initialize_property(KEY_CHECK, &keyring.seal(b"")).await?)?;
         let registry = Registry::load(store.as_ref(), &keyring, &config.environment, &Registry::default()).await?;
         let worker = store.register_worker(&config.worker_name, config.lease_time).await?;
-        let leads = store.heartbeat(worker, config.lease_time, Vitals::default()).await? == Orders::Serve { leads: true };
+        let leads =
+            store.heartbeat(worker, config.lease_time, Vitals::default()).await? == Orders::Serve { leads: true };
         let shared = Shared {
             store,
             keyring,

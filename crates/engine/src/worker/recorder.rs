@@ -29,7 +29,17 @@ impl Recorder {
         let fence = self.fence();
         let author = std::mem::replace(&mut self.author, Author::Owner(fence));
         let tracked = records.iter().flat_map(tracked_values).collect();
-        RunWrite { run, workflow: version.workflow, author, entries, blobs, tracked, consumed: Vec::new(), state, home: None }
+        RunWrite {
+            run,
+            workflow: version.workflow,
+            author,
+            entries,
+            blobs,
+            tracked,
+            consumed: Vec::new(),
+            state,
+            home: None,
+        }
     }
 
     pub fn fence(&self) -> Fence {

@@ -79,7 +79,9 @@ async fn a_slot_is_freed_by_failure_time_out_cancellation_and_a_back_off() {
     fixture.set_gate("erp", json!({"limit": 1})).await;
     let send = || through("erp", http("@triggerBody()"));
     let patient = with(send(), "inputs/retryPolicy", json!({"type": "fixed", "count": 1, "interval": "PT1H"}));
-    for (name, action) in [("plain", send()), ("hasty", with(send(), "limit/timeout", json!("PT1S"))), ("patient", patient)] {
+    for (name, action) in
+        [("plain", send()), ("hasty", with(send(), "limit/timeout", json!("PT1S"))), ("patient", patient)]
+    {
         fixture.publish(name, &workflow(json!({"Send": action}))).await;
     }
     fixture.backend.set("hang", Rule::Hang);

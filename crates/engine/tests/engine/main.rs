@@ -1,5 +1,5 @@
-mod calling_triggers;
 mod bulk;
+mod calling_triggers;
 mod dispatching;
 mod fixture;
 mod gates;

@@ -16,8 +16,10 @@ impl Bulk for SqlStore {
     }
 
     async fn standings(&self, runs: &[RunId]) -> Result<Vec<Standing>> {
-        let statement = query(format!("SELECT run_id, status, disposition = 'Dismissed' AS dismissed, caller_run_id FROM runs {BY_ID}
-             WHERE run_id {AMONG_IDS}"));
+        let statement = query(format!(
+            "SELECT run_id, status, disposition = 'Dismissed' AS dismissed, caller_run_id FROM runs {BY_ID}
+             WHERE run_id {AMONG_IDS}"
+        ));
         let rows = statement.bind(id_list(runs.iter().map(|run| run.0))).fetch_all(&self.readers).await?;
         rows.iter().map(standing_from).collect()
     }
@@ -103,11 +105,7 @@ async fn operation_with_key(database: impl Executor<'_, Database = Db>, key: &st
     Ok(statement.fetch_optional(database).await?.map(OperationId))
 }
 
-async fn record(
-    write: &mut Write,
-    operation: OperationId,
-    outcomes: &[(RunId, Outcome)],
-) -> Result<()> {
+async fn record(write: &mut Write, operation: OperationId, outcomes: &[(RunId, Outcome)]) -> Result<()> {
     let mut recorded = Vec::new();
     for (run, outcome) in outcomes {
         let updated = query(

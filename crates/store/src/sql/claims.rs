@@ -31,7 +31,8 @@ pub async fn claim(store: &SqlStore, claimant: &Claimant) -> Result<Vec<Claim>> 
     if !working(&mut write).await?.contains(&claimant.worker) {
         return Ok(Vec::new());
     }
-    let due_gates: Vec<i64> = scalar("SELECT gate_id FROM gates WHERE due_at <= $1").bind(now()).fetch_all(write.db()).await?;
+    let due_gates: Vec<i64> =
+        scalar("SELECT gate_id FROM gates WHERE due_at <= $1").bind(now()).fetch_all(write.db()).await?;
     let has_granted = !due_gates.is_empty();
     tickets::grant_at(&mut write, due_gates).await?;
 
@@ -45,14 +46,20 @@ pub async fn claim(store: &SqlStore, claimant: &Claimant) -> Result<Vec<Claim>> 
         write.commit().await?;
     }
     rows.sort_unstable();
-    let claim = |(run, version, fence, is_home)| Claim { run: RunId(run), version: VersionId(version), fence: Fence(fence), is_home };
+    let claim = |(run, version, fence, is_home)| Claim {
+        run: RunId(run),
+        version: VersionId(version),
+        fence: Fence(fence),
+        is_home,
+    };
     Ok(rows.into_iter().map(claim).collect())
 }
 
 /// As many as bring the worker up to the average, once all that are due have been taken.
 async fn share(write: &mut Write, claimant: &Claimant) -> Result<i64> {
     let room = claimant.room as i64;
-    let active: Vec<i64> = scalar(format!("SELECT worker_id FROM workers WHERE {ACTIVE}")).fetch_all(write.db()).await?;
+    let active: Vec<i64> =
+        scalar(format!("SELECT worker_id FROM workers WHERE {ACTIVE}")).fetch_all(write.db()).await?;
     let workers = active.len() as i64;
     if !active.contains(&claimant.worker.0) {
         return Ok(0);

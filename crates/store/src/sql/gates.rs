@@ -24,7 +24,8 @@ impl Gates for SqlStore {
 
     async fn save_gate(&self, name: &str, settings: &GateSettings) -> Result<bool> {
         let (mut write, key, rate) = (self.writer.begin().await?, name.to_lowercase(), settings.rate.as_ref());
-        let is_new = scalar("SELECT count(*) = 0 FROM gates WHERE name_key = $1").bind(&key).fetch_one(write.db()).await?;
+        let is_new =
+            scalar("SELECT count(*) = 0 FROM gates WHERE name_key = $1").bind(&key).fetch_one(write.db()).await?;
         let gate: i64 = scalar(
             "INSERT INTO gates (name, name_key, slots, rate_count, rate_per, rate_period, hosts)
              VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (name_key) DO UPDATE
@@ -47,7 +48,8 @@ impl Gates for SqlStore {
 
     async fn delete_gate(&self, gate: GateId, despite_waiters: bool) -> Result<bool> {
         let mut write = self.writer.begin().await?;
-        let waiters = query_as("SELECT DISTINCT run_id, worker_id FROM tickets WHERE gate_id = $1 AND granted_at IS NULL");
+        let waiters =
+            query_as("SELECT DISTINCT run_id, worker_id FROM tickets WHERE gate_id = $1 AND granted_at IS NULL");
         let waiters: Vec<(i64, Option<i64>)> = waiters.bind(gate.0).fetch_all(write.db()).await?;
         if !waiters.is_empty() && !despite_waiters {
             return Ok(false);
@@ -96,7 +98,13 @@ impl Gates for SqlStore {
             select.bind(gate.0).bind(since.as_microsecond()).fetch_all(&self.readers).await?;
         let minutes = rows.into_iter().map(|(start, passes, total, longest, most_held)| {
             let [total_wait, longest_wait] = [total, longest].map(|wait| Duration::from_micros(wait as u64));
-            Ok(GateMinute { start: time(start)?, passes: passes as u64, total_wait, longest_wait, most_held: most_held as u64 })
+            Ok(GateMinute {
+                start: time(start)?,
+                passes: passes as u64,
+                total_wait,
+                longest_wait,
+                most_held: most_held as u64,
+            })
         });
         minutes.collect()
     }

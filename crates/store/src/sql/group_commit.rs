@@ -188,7 +188,8 @@ async fn fences(write: &mut Write, commits: &[&Commit]) -> Result<HashMap<RunId,
     if owned.is_empty() {
         return Ok(HashMap::new());
     }
-    let select = format!("SELECT run_id, fence FROM open_runs {BY_ID} WHERE run_id {AMONG_IDS} AND worker_id IS NOT NULL");
+    let select =
+        format!("SELECT run_id, fence FROM open_runs {BY_ID} WHERE run_id {AMONG_IDS} AND worker_id IS NOT NULL");
     let rows: Vec<(i64, i64)> = query_as(select).bind(id_list(owned)).fetch_all(write.db()).await?;
     Ok(rows.into_iter().map(|(run, fence)| (RunId(run), Fence(fence))).collect())
 }

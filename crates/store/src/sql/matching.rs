@@ -139,7 +139,10 @@ impl Matching<'_> {
             query.push(" AND disposition IS NOT DISTINCT FROM ").push_bind(disposition.map(|kind| format!("{kind:?}")));
         }
         if let Some(reason) = &filter.waiting_for {
-            query.push(" AND run_id IN (SELECT run_id FROM open_runs WHERE waiting_for = ").push_bind(storable(reason)).push(")");
+            query
+                .push(" AND run_id IN (SELECT run_id FROM open_runs WHERE waiting_for = ")
+                .push_bind(storable(reason))
+                .push(")");
         }
         if let Some(tracking_id) = &filter.tracking_id {
             query.push(" AND coalesce(tracking_id = ").push_bind(storable(tracking_id)).push(", run_id = ");
@@ -164,7 +167,8 @@ pub fn push_totalled_conditions(query: &mut QueryBuilder<Db>, filter: &RunFilter
     if filter.narrows_status() {
         let statuses = Status::ALL.into_iter().filter(|status| filter.admits(*status));
         let statuses: Vec<String> = statuses.map(|status| format!("'{status}'")).collect();
-        let test = if statuses.is_empty() { "false".to_owned() } else { format!("status IN ({})", statuses.join(", ")) };
+        let test =
+            if statuses.is_empty() { "false".to_owned() } else { format!("status IN ({})", statuses.join(", ")) };
         query.push(format_args!(" AND {test}"));
     }
 }

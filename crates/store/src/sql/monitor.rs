@@ -50,8 +50,10 @@ impl Monitor for SqlStore {
 
     async fn called_by(&self, callers: &[RunId], limit: usize) -> Result<Vec<RunId>> {
         let by_caller = by_index("runs_by_caller");
-        let statement = scalar(format!("SELECT run_id FROM runs {by_caller}
-             WHERE caller_run_id {AMONG_IDS} ORDER BY run_id LIMIT $2"));
+        let statement = scalar(format!(
+            "SELECT run_id FROM runs {by_caller}
+             WHERE caller_run_id {AMONG_IDS} ORDER BY run_id LIMIT $2"
+        ));
         let statement = statement.bind(id_list(callers.iter().map(|run| run.0))).bind(limit as i64);
         Ok(statement.fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
     }
@@ -66,7 +68,8 @@ impl Monitor for SqlStore {
     }
 
     async fn attention_count(&self) -> Result<u64> {
-        let statement = format!("SELECT count(*) FROM runs {} WHERE {NEEDS_ATTENTION}", by_index("runs_needing_attention"));
+        let statement =
+            format!("SELECT count(*) FROM runs {} WHERE {NEEDS_ATTENTION}", by_index("runs_needing_attention"));
         Ok(scalar::<i64>(statement).fetch_one(&self.readers).await? as u64)
     }
 
@@ -111,9 +114,12 @@ impl Monitor for SqlStore {
 
 impl SqlStore {
     async fn resubmits_of(&self, runs: &[RunId]) -> Result<HashMap<RunId, Vec<(RunId, wdl::Status)>>> {
-        let statement = query_as(format!("SELECT parent_run_id, run_id, status FROM runs
-             WHERE parent_run_id {AMONG_IDS} ORDER BY parent_run_id, run_id"));
-        let rows: Vec<(i64, i64, String)> = statement.bind(id_list(runs.iter().map(|run| run.0))).fetch_all(&self.readers).await?;
+        let statement = query_as(format!(
+            "SELECT parent_run_id, run_id, status FROM runs
+             WHERE parent_run_id {AMONG_IDS} ORDER BY parent_run_id, run_id"
+        ));
+        let rows: Vec<(i64, i64, String)> =
+            statement.bind(id_list(runs.iter().map(|run| run.0))).fetch_all(&self.readers).await?;
         let mut resubmits: HashMap<RunId, Vec<_>> = HashMap::new();
         for (parent, run, text) in rows {
             resubmits.entry(RunId(parent)).or_default().push((RunId(run), status(&text)?));

@@ -18,9 +18,7 @@ impl Retention for SqlStore {
                 (trigger_misses(write, workflow, before, limit).await?, Change::Triggers)
             }
             Expired::Totals { workflow, before } => (totals(write, workflow, before, limit).await?, Change::Runs),
-            Expired::Operations { ended_before } => {
-                (operations(write, ended_before, limit).await?, Change::Operations)
-            }
+            Expired::Operations { ended_before } => (operations(write, ended_before, limit).await?, Change::Operations),
             Expired::Drafts { saved_before } => (drafts(write, saved_before, limit).await?, Change::Workflows),
         };
         if removed > 0 {
@@ -36,8 +34,10 @@ impl Retention for SqlStore {
 
 async fn runs(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit: i64) -> Result<u64> {
     let by_workflow = by_index("runs_by_workflow");
-    let expired: Vec<i64> = scalar(format!("SELECT run_id FROM runs {by_workflow}
-         WHERE workflow_id = $1 AND run_id < $2 AND ended_at < $3 ORDER BY run_id LIMIT $4"))
+    let expired: Vec<i64> = scalar(format!(
+        "SELECT run_id FROM runs {by_workflow}
+         WHERE workflow_id = $1 AND run_id < $2 AND ended_at < $3 ORDER BY run_id LIMIT $4"
+    ))
     .bind(workflow.0)
     .bind(RunId::earliest_at(before).0)
     .bind(before.as_microsecond())
@@ -60,17 +60,18 @@ async fn runs(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit:
     Ok(expired.len() as u64)
 }
 
-async fn trigger_misses(
-    write: &mut Write,
-    workflow: WorkflowId,
-    before: Timestamp,
-    limit: i64,
-) -> Result<u64> {
+async fn trigger_misses(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit: i64) -> Result<u64> {
     let statement = query(
         "DELETE FROM trigger_misses WHERE workflow_id = $1 AND miss_id IN (
              SELECT miss_id FROM trigger_misses WHERE workflow_id = $1 AND miss_id < $2 LIMIT $3)",
     );
-    Ok(statement.bind(workflow.0).bind(RunId::earliest_at(before).0).bind(limit).execute(write.db()).await?.rows_affected())
+    Ok(statement
+        .bind(workflow.0)
+        .bind(RunId::earliest_at(before).0)
+        .bind(limit)
+        .execute(write.db())
+        .await?
+        .rows_affected())
 }
 
 /// A period goes once all of it is past.

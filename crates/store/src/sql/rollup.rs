@@ -71,10 +71,12 @@ async fn mark_children_of_failures(write: &mut Write, runs: &[&RunWrite]) -> Res
     if failed.is_empty() {
         return Ok(());
     }
-    query(format!("UPDATE runs SET failed_caller = true WHERE run_id IN (
+    query(format!(
+        "UPDATE runs SET failed_caller = true WHERE run_id IN (
              SELECT child.run_id FROM runs AS caller {THEN_JOIN} runs AS child ON child.caller_run_id = caller.run_id
              WHERE caller.run_id {AMONG_IDS}
-               AND child.caller_action = caller.failed_action AND child.status <> 'Succeeded')"))
+               AND child.caller_action = caller.failed_action AND child.status <> 'Succeeded')"
+    ))
     .bind(id_list(failed))
     .execute(write.db())
     .await?;

@@ -40,8 +40,7 @@ impl Runs for SqlStore {
     }
 
     async fn open_children(&self, run: RunId) -> Result<Vec<RunId>> {
-        let statement =
-            scalar("SELECT run_id FROM runs WHERE caller_run_id = $1 AND ended_at IS NULL").bind(run.0);
+        let statement = scalar("SELECT run_id FROM runs WHERE caller_run_id = $1 AND ended_at IS NULL").bind(run.0);
         Ok(statement.fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
     }
 
@@ -56,7 +55,10 @@ impl Runs for SqlStore {
         .bind(span == JournalSpan::SinceSnapshot)
         .fetch_all(&self.readers)
         .await?;
-        Ok(rows.into_iter().map(|(sequence, is_snapshot, records)| Entry { sequence: sequence as u32, is_snapshot, records }).collect())
+        Ok(rows
+            .into_iter()
+            .map(|(sequence, is_snapshot, records)| Entry { sequence: sequence as u32, is_snapshot, records })
+            .collect())
     }
 
     async fn blob(&self, hash: &BlobHash) -> Result<Option<Blob>> {

@@ -15,7 +15,8 @@ pub async fn apply(write: &mut Write, tickets: &TicketWrite) -> Result<Vec<i64>>
     let (run, worker) = (tickets.run.0, tickets.unrecorded_on.map(|worker| worker.0));
     let mut gates = Vec::new();
     for call in &tickets.left {
-        let leave = scalar::<i64>("DELETE FROM tickets WHERE run_id = $1 AND action = $2 AND indexes = $3 RETURNING gate_id");
+        let leave =
+            scalar::<i64>("DELETE FROM tickets WHERE run_id = $1 AND action = $2 AND indexes = $3 RETURNING gate_id");
         gates.extend(leave.bind(run).bind(storable(&call.action)).bind(indexes(call)).fetch_all(write.db()).await?);
     }
     for request in &tickets.requested {
@@ -189,7 +190,9 @@ async fn spend_rate(write: &mut Write, gate: i64, (now, calls): (i64, i64), peri
         let spend = query("INSERT INTO gate_passes (gate_id, passed_at, calls) VALUES ($1, $2, $3)");
         spend.bind(gate).bind(now).bind(calls).execute(write.db()).await?;
     }
-    let due = query("UPDATE gates SET due_at = $2 + (SELECT min(passed_at) FROM gate_passes WHERE gate_id = $1) WHERE gate_id = $1");
+    let due = query(
+        "UPDATE gates SET due_at = $2 + (SELECT min(passed_at) FROM gate_passes WHERE gate_id = $1) WHERE gate_id = $1",
+    );
     due.bind(gate).bind(period).execute(write.db()).await?;
     if period.is_some() {
         write.note(Change::Work);

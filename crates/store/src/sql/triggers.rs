@@ -91,7 +91,10 @@ pub async fn apply(write: &mut Write, change: &TriggerWrite) -> Result<bool> {
     }
     let head = "INSERT INTO trigger_misses (workflow_id, miss_id, trigger, status, code, reason, scheduled_at) ";
     insert(write, head, &change.misses, |row, miss| {
-        row.push_bind(change.workflow.0).push_bind(miss.id.0).push_bind(&change.trigger).push_bind(miss.status.as_str());
+        row.push_bind(change.workflow.0)
+            .push_bind(miss.id.0)
+            .push_bind(&change.trigger)
+            .push_bind(miss.status.as_str());
         row.push_bind(storable(&miss.code)).push_bind(storable(&miss.reason));
         row.push_bind(miss.scheduled_at.map(|at| at.as_microsecond()));
     })

@@ -95,7 +95,8 @@ impl Workers for SqlStore {
             Some(_) => "CASE state WHEN 'Drained' THEN state ELSE 'Draining' END",
             None => "'Active'",
         };
-        let order = format!("UPDATE workers SET state = {state}, drain_until = {CLOCK} + $2 WHERE worker_id = $1 AND {ALIVE}");
+        let order =
+            format!("UPDATE workers SET state = {state}, drain_until = {CLOCK} + $2 WHERE worker_id = $1 AND {ALIVE}");
         let ordered = query(order).bind(worker.0).bind(drain_within.map(microseconds)).execute(write.db()).await?;
         commit_orders(write).await?;
         Ok(ordered.rows_affected() > 0)
@@ -141,7 +142,10 @@ async fn commit_orders(mut write: Write) -> Result<()> {
 }
 
 async fn lose(write: &mut Write, worker: WorkerId) -> Result<()> {
-    query("UPDATE workers SET is_lost = true, jobs = 0 WHERE worker_id = $1").bind(worker.0).execute(write.db()).await?;
+    query("UPDATE workers SET is_lost = true, jobs = 0 WHERE worker_id = $1")
+        .bind(worker.0)
+        .execute(write.db())
+        .await?;
     write.note(Change::Orders);
     release(write, worker).await
 }

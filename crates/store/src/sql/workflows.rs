@@ -55,7 +55,12 @@ impl Workflows for SqlStore {
     async fn versions(&self, workflow: WorkflowId, newest: Option<u32>, limit: u32) -> Result<Vec<Version>> {
         let statement =
             query("SELECT * FROM versions WHERE workflow_id = $1 AND number <= $2 ORDER BY number DESC LIMIT $3");
-        let rows = statement.bind(workflow.0).bind(newest.map_or(i64::MAX, i64::from)).bind(i64::from(limit)).fetch_all(&self.readers).await?;
+        let rows = statement
+            .bind(workflow.0)
+            .bind(newest.map_or(i64::MAX, i64::from))
+            .bind(i64::from(limit))
+            .fetch_all(&self.readers)
+            .await?;
         rows.iter().map(version_from).collect()
     }
 
@@ -66,7 +71,8 @@ impl Workflows for SqlStore {
 
     async fn initialize_property(&self, name: &str, value: &[u8]) -> Result<Vec<u8>> {
         let mut write = self.writer.begin().await?;
-        let first = scalar("INSERT INTO properties VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING value");
+        let first =
+            scalar("INSERT INTO properties VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET name = $1 RETURNING value");
         let value = first.bind(name).bind(value).fetch_one(write.db()).await?;
         write.commit().await?;
         Ok(value)
@@ -121,10 +127,7 @@ async fn save(write: &mut Write, change: &WorkflowChange) -> Result<bool> {
     Ok(true)
 }
 
-async fn find_or_create(
-    write: &mut Write,
-    identity: &Identity,
-) -> Result<(WorkflowId, Option<VersionId>)> {
+async fn find_or_create(write: &mut Write, identity: &Identity) -> Result<(WorkflowId, Option<VersionId>)> {
     let (workflow, version): (i64, Option<i64>) = query_as(
         "INSERT INTO workflows (name, name_key, public_id, access_keys, origin, enabled, created_at, changed_at)
          VALUES ($1, $2, $3, $4, 'api', true, $5, $5)

@@ -51,7 +51,12 @@ pub async fn compact(connection: &mut SqliteConnection) -> Result<bool> {
     Ok(changes().fetch_one(connection).await? - before > 1)
 }
 
-pub async fn candidates(readers: &SqlitePool, needle: &str, filter: &RunFilter, scope: Scope) -> Result<Option<String>> {
+pub async fn candidates(
+    readers: &SqlitePool,
+    needle: &str,
+    filter: &RunFilter,
+    scope: Scope,
+) -> Result<Option<String>> {
     let trigrams = rarest_trigrams(readers, needle).await?;
     Ok(facets(filter, scope).map(|facets| [trigrams, facets].concat().join(" AND ")))
 }

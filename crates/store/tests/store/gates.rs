@@ -18,14 +18,16 @@ fn call() -> CallKey {
 async fn change(fixture: &Fixture, run: RunId, edit: impl FnOnce(&mut TicketWrite)) {
     let (left, requested, kept, consumed) = Default::default();
     let workflow = fixture.workflow.id;
-    let mut tickets = TicketWrite { run, workflow, unrecorded_on: None, left, requested, kept, consumed, is_last: false };
+    let mut tickets =
+        TicketWrite { run, workflow, unrecorded_on: None, left, requested, kept, consumed, is_last: false };
     edit(&mut tickets);
     fixture.store.commit(Arc::new(Commit { tickets: Some(tickets), ..Commit::default() })).await.unwrap();
 }
 
 async fn enter_in(fixture: &Fixture, gate: GateId, lane: Lane, reaches_out: bool) -> RunId {
     let run = fixture.start(fixture.held()).await;
-    change(fixture, run, |tickets| tickets.requested.push(TicketRequest { gate, call: call(), lane, reaches_out })).await;
+    change(fixture, run, |tickets| tickets.requested.push(TicketRequest { gate, call: call(), lane, reaches_out }))
+        .await;
     run
 }
 
@@ -115,7 +117,8 @@ async fn children_pass_a_gate_that_their_parents_fill_but_never_more_than_its_li
 async fn a_rate_holds_back_calls_that_the_limit_would_let_pass() {
     let fixture = Fixture::new().await;
     let erp = gate(&fixture, 10).await;
-    let settings = GateSettings { limit: 10, rate: Some(Rate { count: 2, per: "1h".into() }), hosts: vec!["a:1".into()] };
+    let settings =
+        GateSettings { limit: 10, rate: Some(Rate { count: 2, per: "1h".into() }), hosts: vec!["a:1".into()] };
     assert!(!fixture.store.save_gate("erp", &settings).await.unwrap());
     assert_eq!(fixture.store.gates().await.unwrap()[0].settings, settings);
 

@@ -98,7 +98,8 @@ async fn each_partition_has_its_own_runs_and_together_they_have_all() {
         runs.insert(fixture.start(due()).await);
     }
     for partition in 0..3 {
-        let taken = claimed(&fixture, Claimant { partition: (partition, 3), ..Claimant::new(fixture.worker, 100) }).await;
+        let taken =
+            claimed(&fixture, Claimant { partition: (partition, 3), ..Claimant::new(fixture.worker, 100) }).await;
         assert!(!taken.is_empty() && taken.iter().all(|run| runs.remove(run)), "partition {partition}");
     }
     assert_eq!(runs, BTreeSet::new());

@@ -162,7 +162,8 @@ impl Runner {
     fn act(&mut self, turn: Turn) {
         // A call that is recorded but not made is made by the run's next owner.
         let makes_calls = !turn.leaves_memory && !self.is_handing_over();
-        let has_calls = !turn.stateless_children.is_empty() || turn.effects.iter().any(|effect| matches!(effect, Effect::Call(..)));
+        let has_calls =
+            !turn.stateless_children.is_empty() || turn.effects.iter().any(|effect| matches!(effect, Effect::Call(..)));
         self.has_withheld_call |= has_calls && !makes_calls;
         for effect in turn.effects {
             match effect {
@@ -179,8 +180,10 @@ impl Runner {
 
     /// After a panic: a fault of Millrace's own, which rebuilding the run would only repeat.
     fn give_up(&self) {
-        let (engine, state, fence) = (self.engine.busy(), self.sequencer.state(), self.recorder.as_ref().map(Recorder::fence));
-        let returned = TicketWrite { is_last: true, ..tickets::write_of(state, Some(engine.shared.worker), Vec::new()) };
+        let (engine, state, fence) =
+            (self.engine.busy(), self.sequencer.state(), self.recorder.as_ref().map(Recorder::fence));
+        let returned =
+            TicketWrite { is_last: true, ..tickets::write_of(state, Some(engine.shared.worker), Vec::new()) };
         tokio::spawn(async move {
             let (run, message) = (returned.run, "Millrace failed while running the workflow. Its log says why.");
             let ended = match fence {
