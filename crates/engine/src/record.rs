@@ -111,6 +111,8 @@ pub struct Start {
     pub outputs: Payload,
     /// What the `body` of the outputs was decoded from.
     pub raw: Option<RawBody>,
+    /// An array of what the connector kept for the trigger's items, such as a file's content. As secret as the outputs.
+    pub kept: Option<Value>,
     /// Absent when it is the run's own name.
     pub tracking_id: Option<Text>,
     pub caller: Caller,

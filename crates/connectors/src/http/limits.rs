@@ -17,7 +17,7 @@ pub struct Limits {
 impl Limits {
     pub fn of(call: &Call) -> Result<Self, Error> {
         let (group, settings) = match call.purpose {
-            Purpose::Action | Purpose::Poll => ("HttpOperation", &call.host.http),
+            Purpose::Action | Purpose::Poll | Purpose::Listen => ("HttpOperation", &call.host.http),
             Purpose::Subscribe | Purpose::Unsubscribe => ("HttpWebhookOperation", &call.host.webhook),
         };
         let timeout = match configured(call, "requestOptions", "timeout") {

@@ -56,7 +56,7 @@ impl Http {
         let session = Session::open(self, call, &inputs).await?;
         match call.purpose {
             Purpose::Action => act(&session, call, &inputs).await,
-            Purpose::Poll => poll(&session, call, &inputs).await,
+            Purpose::Poll | Purpose::Listen => poll(&session, call, &inputs).await,
             Purpose::Subscribe | Purpose::Unsubscribe => Ok(session.send(session.first(&inputs)?).await?.outcome()),
         }
     }
@@ -102,11 +102,11 @@ async fn poll(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result
     // Only an answer that was read moves the trigger on, so that none of its news is passed over.
     let moves_on = reply.status == Status::Succeeded && matches!(response.status.as_u16(), 200 | 202);
     if !moves_on {
-        return Ok(Outcome::Polled { reply, fired: false, state: call.state.clone(), after: None });
+        return Ok(Outcome::Polled { reply, fired: false, kept: Vec::new(), state: call.state.clone(), after: None });
     }
     let state = response.location()?.map(|address| address.as_str().into());
     let after = response.retry_after().map(|after| after.max(SHORTEST_POLLING_INTERVAL));
-    Ok(Outcome::Polled { reply, fired: response.status == StatusCode::OK, state, after })
+    Ok(Outcome::Polled { reply, fired: response.status == StatusCode::OK, kept: Vec::new(), state, after })
 }
 
 /// The `Location` that the last call asked to have back.

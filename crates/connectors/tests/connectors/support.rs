@@ -44,6 +44,9 @@ impl Case {
             origin,
             host: Arc::default(),
             app_settings: Arc::default(),
+            connections: Arc::default(),
+            artifacts: Arc::default(),
+            kept: None,
         };
         Self { call, operations: Operations::new() }.allowing("127.0.0.1")
     }

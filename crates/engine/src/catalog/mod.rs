@@ -1,5 +1,7 @@
 //! The workflows that are published, their versions, and the settings that they share.
 
+mod artifacts;
+mod connections;
 mod gates;
 mod publish;
 mod refresh;
@@ -7,6 +9,8 @@ mod registry;
 mod settings;
 mod version;
 
+pub use artifacts::{Artifact, ArtifactKind, Artifacts};
+pub use connections::Connections;
 pub use gates::Gates;
 pub use publish::{Change, Expect, Published, Rejection, Release, Submission};
 pub(crate) use registry::max_runs;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wdl::HostSettings;
 
-use super::Gates;
+use super::{Connections, Gates};
 
 /// The name of the store's property that holds the [`Configuration`].
 pub const CONFIGURATION: &str = "configuration";
@@ -28,6 +28,7 @@ pub struct Configuration {
 pub struct Settings {
     pub host: Arc<HostSettings>,
     pub app_settings: Arc<HashMap<String, String>>,
+    pub connections: Arc<Connections>,
     pub configuration: Configuration,
     pub gates: Gates,
 }
@@ -38,7 +39,9 @@ impl Settings {
         let mut app_settings: HashMap<_, _> = configuration.app_settings.clone().into_iter().collect();
         app_settings.extend(environment.clone());
         let host = configuration.host.as_deref().map(|text| HostSettings::parse(text).0).unwrap_or_default();
-        Self { host: Arc::new(host), app_settings: Arc::new(app_settings), configuration, gates: Gates::default() }
+        let settings =
+            Self { host: Arc::new(host), app_settings: Arc::new(app_settings), configuration, ..Self::default() };
+        Self { connections: Arc::new(Connections::evaluate(&settings)), ..settings }
     }
 
     /// Tries the exact name, then any letter case.

@@ -1,3 +1,4 @@
+use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use expr::{Compiled, Schema, Text, Value};
@@ -7,7 +8,7 @@ use wdl::lenient::member;
 use wdl::plan::{ActionId, Plan, same_name};
 use wdl::{Environment, Problem, Severity, Template};
 
-use super::Settings;
+use super::{Artifacts, Settings};
 use crate::operation::Origin;
 use crate::program::{Answers, Program};
 use crate::record::{Payload, Secrecy};
@@ -31,6 +32,8 @@ pub struct Version {
     pub problems: Vec<Problem>,
     /// The entries of `parameters.json` that the definition uses.
     pub parameters: Parameters,
+    /// The maps and schemas that it was published with.
+    pub artifacts: Arc<Artifacts>,
     pub(crate) program: Program,
     pub(crate) runs_in_memory: AtomicUsize,
     /// In the order of the plan's parameters.
@@ -66,6 +69,7 @@ impl Version {
             problems,
             values: plan.parameters.iter().map(|parameter| value_of(parameter, &parameters)).collect(),
             parameters,
+            artifacts: Arc::default(),
             program: Program::new(plan),
             runs_in_memory: AtomicUsize::new(0),
         })

@@ -8,7 +8,7 @@ use store::{RunId, VersionId};
 use wdl::Status;
 
 use super::value_reader::{Fetched, ValueReader};
-use super::wire::{CHANGES, Input, SECRECIES, STATUSES, malformed, record_tag as tag};
+use super::wire::{CHANGES, HAS_KEPT, IS_TEST, Input, SECRECIES, STATUSES, malformed, record_tag as tag};
 use crate::keyring::Keyring;
 use crate::operation::Fault;
 use crate::program::Program;
@@ -73,13 +73,15 @@ impl Decoder<'_, '_> {
 
     fn start(&mut self) -> Result<Start> {
         let trigger = self.input.text()?;
+        let (at, scheduled_at, tracking_id) = (self.time()?, self.optional(Self::time)?, self.optional(Self::text)?);
+        let (depth, flags) = (self.input.unsigned()?, self.input.byte()?);
         Ok(Start {
             trigger: self.program.plan.trigger_id(trigger).ok_or_else(|| unknown("trigger", trigger))?,
-            at: self.time()?,
-            scheduled_at: self.optional(Self::time)?,
-            tracking_id: self.optional(Self::text)?,
-            depth: self.input.unsigned()?,
-            is_test: self.input.flag()?,
+            at,
+            scheduled_at,
+            tracking_id,
+            depth,
+            is_test: flags & IS_TEST != 0,
             caller: match self.input.byte()? {
                 0 => Caller::Nobody,
                 1 => Caller::Connected,
@@ -89,6 +91,7 @@ impl Decoder<'_, '_> {
             },
             raw: self.raw_body()?,
             outputs: self.payload()?,
+            kept: (flags & HAS_KEPT != 0).then(|| self.payload()).transpose()?.map(|kept| kept.value),
         })
     }
 

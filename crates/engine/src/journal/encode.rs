@@ -4,7 +4,7 @@ use expr::{Value, content};
 use jiff::Timestamp;
 
 use super::value_writer::{ValueWriter, address};
-use super::wire::{CHANGES, Output, SECRECIES, STATUSES, record_tag as tag};
+use super::wire::{CHANGES, HAS_KEPT, IS_TEST, Output, SECRECIES, STATUSES, record_tag as tag};
 use crate::keyring::Keyring;
 use crate::operation::Fault;
 use crate::program::Program;
@@ -55,7 +55,7 @@ impl Encoder<'_> {
         let program = self.program;
         self.text(&program.plan.triggers[start.trigger].name).time(start.at).optional(start.scheduled_at, Self::time);
         self.optional(start.tracking_id.as_deref(), Self::text).out().unsigned(start.depth.into());
-        self.tag(start.is_test.into());
+        self.tag(if start.is_test { IS_TEST } else { 0 } | if start.kept.is_some() { HAS_KEPT } else { 0 });
         match start.caller {
             Caller::Nobody => self.tag(0),
             Caller::Connected => self.tag(1),
@@ -73,6 +73,9 @@ impl Encoder<'_> {
             Some(raw) => self.tag(3).text(&raw.content_type).values.opaque(&raw.bytes),
         }
         self.payload(&start.outputs);
+        if let Some(kept) = &start.kept {
+            self.payload(&Payload { value: kept.clone(), secrecy: start.outputs.secrecy });
+        }
     }
 
     fn began(&mut self, began: &Began) {

@@ -23,6 +23,10 @@ pub mod value_tag {
     pub const KEPT: u8 = 0x80;
 }
 
+/// The flags of a Started record.
+pub const IS_TEST: u8 = 1;
+pub const HAS_KEPT: u8 = 2;
+
 pub mod record_tag {
     pub const STARTED: u8 = 0;
     pub const BEGAN: u8 = 1;

@@ -150,6 +150,9 @@ impl Sequencer {
             origin: Origin { run: Some(run), ..version.origin(action.name.clone()) },
             host: self.settings.host.clone(),
             app_settings: self.settings.app_settings.clone(),
+            connections: self.settings.connections.clone(),
+            artifacts: version.artifacts.clone(),
+            kept: state.start.kept.clone(),
         }
     }
 

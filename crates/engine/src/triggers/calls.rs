@@ -59,6 +59,9 @@ impl Caller {
             origin: Origin { workflow, workflow_id, version, kind, operation: trigger, run: None },
             host: live.host.clone(),
             app_settings: live.app_settings.clone(),
+            connections: live.connections.clone(),
+            artifacts: Arc::default(),
+            kept: None,
         };
         engine.perform(call).await
     }

@@ -66,7 +66,8 @@ impl Engine {
         let trigger = Trigger::new(self, workflow, trigger);
         match trigger.plan().source {
             TriggerSource::Request { .. } => {
-                trigger.fire(Value::object([("headers", Value::Object(Arc::default()))]), None, None).await
+                let outputs = Value::object([("headers", Value::Object(Arc::default()))]);
+                trigger.fire(outputs.into()).await
             }
             _ => watcher::run_now(self, trigger.key()).await,
         }

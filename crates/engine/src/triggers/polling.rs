@@ -9,11 +9,12 @@ use super::calls::{Caller, Retries, reason_of, reply_of};
 use super::cursor::{Position, Reason};
 use super::scope::{Basis, Evaluated, spelling};
 use super::trigger::Trigger;
+use crate::Firing;
 use crate::operation::{Outcome, Purpose};
 
 pub struct Poll {
-    /// The trigger's outputs, or why it doesn't fire.
-    pub news: Result<Value, Reason>,
+    /// What the trigger fires with, or why it doesn't.
+    pub news: Result<Firing, Reason>,
     pub state: Option<(Basis, Value)>,
     /// The wait that the other side asked for, in place of the recurrence's.
     pub after: Option<Duration>,
@@ -30,12 +31,14 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
     let before = position.poll.clone().filter(|(belongs_to, _)| *belongs_to == address).map(|(_, state)| state);
     let outcome = Caller::of(trigger).call(&trigger.engine, Purpose::Poll, inputs.clone(), before.clone()).await;
     let retry = retries.wait(&trigger.engine, Purpose::Poll, &inputs, &outcome);
-    let (reply, fired, state, after) = match outcome {
-        Outcome::Polled { reply, fired, state, after } => (reply, fired, state, after),
-        failure => (reply_of(failure), false, before, None),
+    let (reply, fired, kept, state, after) = match outcome {
+        Outcome::Polled { reply, fired, kept, state, after } => (reply, fired, kept, state, after),
+        failure => (reply_of(failure), false, Vec::new(), before, None),
     };
     let news = match &reply.outputs {
-        Some(outputs) if fired || conditions_read_the_status(trigger) => Ok(outputs.clone()),
+        Some(outputs) if fired || conditions_read_the_status(trigger) => {
+            Ok(Firing { outputs: outputs.clone(), kept, ..Firing::default() })
+        }
         _ => Err(reason_of("The poll", &reply)),
     };
     Poll { news, state: state.map(|state| (address, state)), after, retry }

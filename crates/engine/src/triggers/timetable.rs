@@ -14,7 +14,7 @@ use super::cursor::{Position, Reason, Saved, State};
 use super::polling::{self, Poll};
 use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
-use crate::{Error, Result};
+use crate::{Error, Firing, Result};
 
 /// An occurrence that is later than this, as after a jump of the clock, stands for all those that have passed since.
 const CATCH_UP_LIMIT: Duration = Duration::from_mins(1);
@@ -101,7 +101,7 @@ impl<'a> Timetable<'a> {
                 return Ok(Next::WhenThereIsRoom);
             }
             let outputs = self.window(self.position.last, occurrence);
-            return self.settle(occurrence, Ok(outputs), self.moved(occurrence, occurrence)).await;
+            return self.settle(occurrence, Ok(outputs.into()), self.moved(occurrence, occurrence)).await;
         }
         if !self.is_new && occurrence < memory.active_since {
             let message =
@@ -114,7 +114,7 @@ impl<'a> Timetable<'a> {
         match (no_room, &self.trigger.plan().source) {
             (Some(reason), _) => self.settle(occurrence, Err(reason), position).await,
             (None, TriggerSource::Polling) => self.poll(occurrence, memory).await,
-            (None, _) => self.settle(occurrence, Ok(Value::Null), position).await,
+            (None, _) => self.settle(occurrence, Ok(Firing::default()), position).await,
         }
     }
 
@@ -136,11 +136,11 @@ impl<'a> Timetable<'a> {
                 let position = Position { poll: poll.state, ..self.position };
                 (poll.news, Some(self.saved.moved_to(&State::Timetable(position))?))
             }
-            TriggerSource::SlidingWindow => (Ok(self.window(None, Timestamp::now())), None),
-            _ => (Ok(Value::Null), None),
+            TriggerSource::SlidingWindow => (Ok(self.window(None, Timestamp::now()).into()), None),
+            _ => (Ok(Firing::default()), None),
         };
         match news {
-            Ok(outputs) => self.trigger.fire(outputs, None, cursor).await,
+            Ok(firing) => self.trigger.fire(Firing { cursor, ..firing }).await,
             Err(reason) => self.saved.miss(reason, None, cursor).await.map(|()| Vec::new()),
         }
     }
@@ -151,11 +151,11 @@ impl<'a> Timetable<'a> {
     }
 
     /// Starts a run or records why not, in the commit that moves on to `position`.
-    async fn settle(&self, occurrence: Timestamp, news: Result<Value, Reason>, position: Position) -> Result<Next> {
+    async fn settle(&self, occurrence: Timestamp, news: Result<Firing, Reason>, position: Position) -> Result<Next> {
         let state = State::Timetable(position);
         let cursor = Some(self.saved.moved_to(&state)?);
         match news {
-            Ok(outputs) => match self.trigger.fire(outputs, Some(occurrence), cursor).await {
+            Ok(firing) => match self.trigger.fire(Firing { scheduled_at: Some(occurrence), cursor, ..firing }).await {
                 // The engine has put these in the history, but may not have moved the cursor.
                 Err(Error::TooManyRuns | Error::BadRequest { .. }) => self.saved.save(&state).await?,
                 fired => drop(fired?),

@@ -1,8 +1,6 @@
 use std::sync::Arc;
 
-use expr::Value;
-use jiff::Timestamp;
-use store::{Cursor, RunId};
+use store::RunId;
 
 use super::cursor::{Key, Reason};
 use crate::worker::max_waiting;
@@ -43,13 +41,8 @@ impl Trigger {
         }))
     }
 
-    pub async fn fire(
-        &self,
-        outputs: Value,
-        scheduled_at: Option<Timestamp>,
-        cursor: Option<Cursor>,
-    ) -> Result<Vec<RunId>> {
-        let firing = Firing { trigger: self.index, outputs, scheduled_at, cursor, ..Firing::default() };
+    pub async fn fire(&self, firing: Firing) -> Result<Vec<RunId>> {
+        let firing = Firing { trigger: self.index, ..firing };
         Ok(match self.engine.fire(&self.workflow, firing).await? {
             Fired::Started(started) => vec![started.run],
             Fired::Split(runs) => runs,

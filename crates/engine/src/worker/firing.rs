@@ -21,12 +21,20 @@ pub struct Firing {
     pub outputs: Value,
     /// What the `body` of the outputs was decoded from, by `expr::content::decode`.
     pub raw: Option<RawBody>,
+    /// Nothing, or a value for each item of the `body`, which goes to the run that gets the item.
+    pub kept: Vec<Value>,
     pub scheduled_at: Option<Timestamp>,
     /// The caller's own, used when the trigger has no `correlation`.
     pub tracking_id: Option<String>,
     pub caller_waits: bool,
     /// Moves in the commit that creates the runs.
     pub cursor: Option<Cursor>,
+}
+
+impl From<Value> for Firing {
+    fn from(outputs: Value) -> Self {
+        Self { outputs, ..Self::default() }
+    }
 }
 
 #[derive(Debug)]
@@ -111,14 +119,15 @@ impl Engine {
 
     /// A past run's trigger, to fire again.
     pub async fn firing_of(&self, run: RunId) -> Result<Firing> {
-        let Start { trigger, outputs, raw, scheduled_at, .. } = self.whole_history(run).await?.start().clone();
+        let Start { trigger, outputs, raw, kept, scheduled_at, .. } = self.whole_history(run).await?.start().clone();
         if outputs.is_hidden() {
             return Err(Error::conflict(
                 "SecuredTrigger",
                 "That run's trigger is secured, so only a resubmit can use it.",
             ));
         }
-        Ok(Firing { trigger, outputs: outputs.value, raw, scheduled_at, ..Firing::default() })
+        let kept = kept.as_ref().and_then(Value::as_array).unwrap_or_default().to_vec();
+        Ok(Firing { trigger, outputs: outputs.value, raw, kept, scheduled_at, ..Firing::default() })
     }
 
     pub(crate) fn check_open(&self, workflow: &Workflow) -> Result<()> {
@@ -133,13 +142,14 @@ impl Engine {
         problem.map_or(Ok(()), |problem| Err(Error::NotRunnable(problem.message.clone())))
     }
 
-    pub(super) fn starts(&self, version: &Version, firing: Firing, secrecy: Secrecy) -> Result<Starts, NoRun> {
+    pub(super) fn starts(&self, version: &Version, mut firing: Firing, secrecy: Secrecy) -> Result<Starts, NoRun> {
         let trigger = &version.program.triggers[firing.trigger];
         let Some(split_on) = &trigger.split_on else {
             self.check_conditions(version, &firing)?;
             return Ok(Starts::One(self.start_of(version, firing, secrecy)));
         };
         let failed = |reason: String| NoRun { status: Status::Failed, code: "InvalidSplitOn", reason };
+        let kept = std::mem::take(&mut firing.kept);
         let scope = TriggerScope::of_version(self, version, firing.trigger, Some(&firing.outputs));
         let items = split_on.evaluate(&scope).map_err(|error| failed(scope.describe(&error)))?;
         let not_an_array =
@@ -154,10 +164,11 @@ impl Engine {
         let mut starts = Vec::with_capacity(items.len());
         let mut none =
             NoRun { status: Status::Skipped, code: "NoItems", reason: "'splitOn' gave no items.".to_owned() };
-        for item in items {
+        for (index, item) in items.iter().enumerate() {
             let mut outputs = firing.outputs.as_object().cloned().unwrap_or_default();
             outputs.set("body", item.clone());
-            let firing = Firing { outputs: outputs.into(), raw: None, caller_waits: false, ..firing.clone() };
+            let kept = kept_for(item, index, &firing.outputs, &kept);
+            let firing = Firing { outputs: outputs.into(), raw: None, kept, caller_waits: false, ..firing.clone() };
             match self.check_conditions(version, &firing) {
                 Ok(()) => starts.push(self.start_of(version, firing, secrecy)),
                 Err(no_run) if no_run.status == Status::Skipped => none = no_run,
@@ -199,6 +210,7 @@ impl Engine {
             scheduled_at: firing.scheduled_at,
             outputs: Payload { value: firing.outputs, secrecy: secrecy.secured_if(secured) },
             raw: firing.raw,
+            kept: (!firing.kept.is_empty()).then(|| Value::array(firing.kept)),
             tracking_id,
             caller: match version.answers() {
                 Answers::Synchronously if firing.caller_waits => Caller::Connected,
@@ -220,4 +232,14 @@ impl Engine {
             _ => Fired::Stale,
         })
     }
+}
+
+/// An item of the `body` has its own. One that `splitOn` found elsewhere gets all of it.
+fn kept_for(item: &Value, index: usize, outputs: &Value, kept: &[Value]) -> Vec<Value> {
+    if kept.is_empty() {
+        return Vec::new();
+    }
+    let body = outputs.get("body").and_then(Value::as_array).unwrap_or_default();
+    let position = if body.get(index) == Some(item) { Some(index) } else { body.iter().position(|own| own == item) };
+    position.and_then(|position| kept.get(position)).map_or_else(|| kept.to_vec(), |own| vec![own.clone()])
 }

@@ -1,6 +1,7 @@
 //! A run's calls in flight. Each is a task, so that it goes on while the run commits, and a panic costs one action.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 
 use expr::Failure;
 use foldhash::HashMap;
@@ -9,7 +10,7 @@ use tokio::task::{AbortHandle, JoinError, JoinSet};
 use wdl::RetryPolicy;
 
 use super::{Busy, Engine};
-use crate::operation::{Call, Outcome};
+use crate::operation::{Call, Operation, Outcome, ProviderCall};
 use crate::record::Place;
 use crate::retry::wait_before;
 use crate::sequencer::Event;
@@ -77,13 +78,23 @@ impl Engine {
     /// One try of a call, by the connector for its type.
     pub(crate) async fn perform(&self, call: Call) -> Outcome {
         let _slot = self.job_slot(&call.origin.workflow).await;
-        let type_name = call.settings.type_name.as_str();
-        match self.shared.connectors.get(type_name) {
-            Some(connector) => connector.call(call).await,
-            None => {
-                Outcome::Done(Failure::new("NotSupported", format!("Millrace can't run the type {type_name}.")).into())
-            }
+        match self.connector_for(&call) {
+            Ok(connector) => connector.call(call).await,
+            Err(failure) => Outcome::Done(failure.into()),
         }
+    }
+
+    pub(crate) fn connector_for(&self, call: &Call) -> Result<&Arc<dyn Operation>, Failure> {
+        match call.settings.type_name.as_str() {
+            "ServiceProvider" => self.connector(&ProviderCall::of(&call.inputs).provider.to_ascii_lowercase()),
+            type_name => self.connector(type_name),
+        }
+    }
+
+    /// By its key among the [`crate::Operations`].
+    pub fn connector(&self, key: &str) -> Result<&Arc<dyn Operation>, Failure> {
+        let absent = || Failure::new("NotSupported", format!("Millrace has no connector for '{key}'."));
+        self.shared.connectors.get(key).ok_or_else(absent)
     }
 }
 

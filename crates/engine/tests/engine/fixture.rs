@@ -61,9 +61,13 @@ impl Operation for Backend {
             Some(Rule::Status(status @ 500..)) => {
                 Outcome::Retryable { reply: reply(status), after: Some(Duration::ZERO) }
             }
-            Some(Rule::Polled(status, after)) => {
-                Outcome::Polled { reply: reply(status), fired: status == 200, state: Some("further".into()), after }
-            }
+            Some(Rule::Polled(status, after)) => Outcome::Polled {
+                reply: reply(status),
+                fired: status == 200,
+                kept: Vec::new(),
+                state: Some("further".into()),
+                after,
+            },
             Some(Rule::Status(status)) => Outcome::Done(reply(status)),
             _ => Outcome::Done(reply(200)),
         }

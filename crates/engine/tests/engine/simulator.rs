@@ -81,6 +81,7 @@ impl Simulator {
             scheduled_at: None,
             outputs,
             raw: None,
+            kept: None,
             tracking_id: None,
             caller,
             depth: 0,

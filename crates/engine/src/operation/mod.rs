@@ -1,5 +1,8 @@
 //! The one interface between the engine and the connectors.
 
+mod provider;
+mod source;
+
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,14 +12,29 @@ use expr::{Failure, Text, Value};
 use wdl::plan::{Kind, Settings};
 use wdl::{HostSettings, Status};
 
+pub use self::provider::{Parameters, ProviderCall};
+pub use self::source::{Delivery, Receipt, Source};
+use crate::{Artifacts, Connections};
+
 /// Work that leaves the process or is too heavy for the sequencer. The engine has recorded the call's inputs, and
 /// owns retries, waits and `limit.timeout`. Dropping the future abandons the call.
 #[async_trait]
 pub trait Operation: Send + Sync {
     async fn call(&self, call: Call) -> Outcome;
+
+    /// Starts to take messages for a trigger that waits for them. Dropping the source stops that.
+    async fn listen(&self, call: Call) -> Result<Box<dyn Source>, Failure> {
+        Err(Failure::new("NotSupported", format!("A {} trigger can't wait for messages.", call.settings.type_name)))
+    }
+
+    /// Tries an entry of `connections.json` without changing anything behind it, and says what it found.
+    async fn test(&self, _connection: &Value) -> Result<String, Failure> {
+        Err(Failure::new("NotSupported", "Millrace can't test this kind of connection."))
+    }
 }
 
-/// The operations, by the catalogue's spelling of the trigger or action type that each serves.
+/// The operations, by the catalogue's spelling of the trigger or action type that each serves. A service provider is
+/// under its id in lower case, such as `filesystem`.
 pub type Operations = HashMap<&'static str, Arc<dyn Operation>>;
 
 #[derive(Debug, Clone)]
@@ -34,6 +52,12 @@ pub struct Call {
     pub host: Arc<HostSettings>,
     /// The live app settings.
     pub app_settings: Arc<HashMap<String, String>>,
+    /// The live connections.
+    pub connections: Arc<Connections>,
+    /// The maps and schemas of the run's version.
+    pub artifacts: Arc<Artifacts>,
+    /// An array of what the run's trigger kept: see [`Outcome::Polled`].
+    pub kept: Option<Value>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,6 +65,8 @@ pub enum Purpose {
     Action,
     /// A polling trigger asks for news.
     Poll,
+    /// A trigger waits for messages.
+    Listen,
     Subscribe,
     Unsubscribe,
 }
@@ -84,6 +110,9 @@ pub enum Outcome {
     Polled {
         reply: Reply,
         fired: bool,
+        /// Nothing, or a value for each item of the reply's `body`. It is stored with the run that gets the item, and
+        /// comes back in the calls of that run and its resubmits. Expressions don't see it.
+        kept: Vec<Value>,
         state: Option<Value>,
         after: Option<Duration>,
     },
