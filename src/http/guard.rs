@@ -1,5 +1,6 @@
 //! The one permission check, for the API, its event stream and the pages.
 
+use api::{Permission, Role};
 use axum::extract::{Request, State};
 use axum::http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
 use axum::http::uri::Authority;
@@ -17,6 +18,18 @@ pub const COOKIE_PREFIX: &str = "millrace-session";
 pub struct Caller {
     /// For the author of a version, a resubmit or a dismissal.
     pub name: String,
+    pub role: Role,
+}
+
+impl Caller {
+    pub fn require(&self, permission: Permission) -> ApiResult<()> {
+        if self.role.may(permission) {
+            return Ok(());
+        }
+        let (needed, held) = (permission.least_role().as_str(), self.role.as_str());
+        let message = format!("This takes the {needed} role, and yours is {held}.");
+        Err(ApiError::new(StatusCode::FORBIDDEN, "AuthorizationFailed", message))
+    }
 }
 
 pub async fn require_caller(State(server): State<Shared>, mut request: Request, next: Next) -> ApiResult<Response> {
@@ -30,7 +43,7 @@ pub async fn require_caller(State(server): State<Shared>, mut request: Request, 
 
 /// None without a valid credential.
 pub async fn identify(server: &Server, method: &Method, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
-    let admin = || Caller { name: "admin".into() };
+    let admin = || Caller { name: "admin".into(), role: Role::Admin };
     if tokens(headers).any(|token| server.auth.is_token(token)) {
         return Ok(Some(admin()));
     }

@@ -42,7 +42,7 @@ use crate::auth::Auth;
 use error::{ApiError, ApiResult};
 use extract::{Base, JsonBody, Paging};
 use guard::Caller;
-use manage::ManagementApi;
+use manage::{ManagementApi, Route};
 
 pub struct Server {
     pub engine: Engine,

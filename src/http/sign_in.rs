@@ -1,5 +1,6 @@
 //! Turns the admin token or a one-time link into a session cookie.
 
+use api::Permission::Administer;
 use api::path;
 use axum::extract::State;
 use axum::http::HeaderMap;
@@ -10,8 +11,12 @@ use jiff::SignedDuration;
 use serde::Deserialize;
 
 use super::guard::{cookie_name, refuse_cross_site, session_secret};
-use super::{ApiResult, Base, Server, Shared};
+use super::{ApiResult, Base, Route, Server, Shared};
 use crate::auth::{Auth, SESSION_LIFETIME};
+
+pub(super) fn routes() -> Vec<Route> {
+    vec![Route::post(path::SIGN_IN_LINKS, Administer, "Make a sign-in link", create_link)]
+}
 
 #[derive(Deserialize)]
 pub struct SignIn {

@@ -16,6 +16,7 @@ pub mod path;
 pub mod project;
 pub mod resource;
 pub mod resubmit;
+mod role;
 pub mod run;
 pub mod session;
 pub mod trigger;
@@ -25,3 +26,4 @@ pub mod workflow;
 
 pub use error::{Error, ErrorBody, Fault};
 pub use resource::{ContentLink, Correlation, List, RawJson, Reference, Resource};
+pub use role::{Permission, Role};

@@ -20,6 +20,7 @@ pub const DEPLOYMENTS: &str = "/deployments";
 pub const EXPORT: &str = "/export";
 pub const GATES: &str = "/gates";
 pub const WORKERS: &str = "/workers";
+pub const OPENAPI: &str = "/openapi.json";
 pub const SIGN_IN_LINKS: &str = "/signInLinks";
 
 /// A page, so not under [`BASE`].

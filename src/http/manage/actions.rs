@@ -2,35 +2,41 @@
 
 use std::collections::HashMap;
 
+use api::Permission::{ReadPayloads, View};
 use api::action::{
     Action, ActionProperties, LoopPosition, ReceivedResponse, Records, RequestHistory, RequestHistoryProperties,
     SentRequest,
 };
 use api::{List, path};
+use axum::Json;
 use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
-use axum::routing::get;
-use axum::{Json, Router};
 use engine::{ActionView, History, Iteration, Payload, Place};
 use serde::Deserialize;
 use wdl::plan::ActionId;
 
 use super::lookup::StoredRun;
 use crate::http::present::{self, Part, RunView};
-use crate::http::{ApiError, ApiResult, Base, Paging, Shared, address};
+use crate::http::{ApiError, ApiResult, Base, Paging, Route, Shared, address};
 
-pub fn routes() -> Router<Shared> {
+pub fn routes() -> Vec<Route> {
     let action = |below: &str| format!("/workflows/{{workflow}}/runs/{{run}}/actions/{{action}}{below}");
-    Router::new()
-        .route("/workflows/{workflow}/runs/{run}/records", get(records))
-        .route("/workflows/{workflow}/runs/{run}/actions", get(list))
-        .route(&action(""), get(read))
-        .route(&action("/repetitions"), get(repetitions))
-        .route(&action("/repetitions/{repetition}"), get(read))
-        .route(&action("/scoperepetitions"), get(iterations))
-        .route(&action("/scoperepetitions/{repetition}"), get(iteration))
-        .route(&action("/requesthistories"), get(request_histories))
-        .route(&action("/repetitions/{repetition}/requesthistories"), get(request_histories))
+    vec![
+        Route::get("/workflows/{workflow}/runs/{run}/records", View, "Read every action's record at once", records),
+        Route::get("/workflows/{workflow}/runs/{run}/actions", View, "List a run's actions", list),
+        Route::get(action(""), View, "Read an action", read),
+        Route::get(action("/repetitions"), View, "List an action's repetitions in loops", repetitions),
+        Route::get(action("/repetitions/{repetition}"), View, "Read a repetition", read),
+        Route::get(action("/scopeRepetitions"), View, "List a loop's iterations", iterations),
+        Route::get(action("/scopeRepetitions/{repetition}"), View, "Read an iteration", iteration),
+        Route::get(action("/requestHistories"), ReadPayloads, "List an action's HTTP calls", request_histories),
+        Route::get(
+            action("/repetitions/{repetition}/requestHistories"),
+            ReadPayloads,
+            "List a repetition's HTTP calls",
+            request_histories,
+        ),
+    ]
 }
 
 /// The `{run}`, with its journal read.

@@ -1,27 +1,34 @@
 //! What the designer asks while a workflow is being written.
 
 use api::Fault;
+use api::Permission::{Develop, View};
 use api::draft::{Environment, Evaluate, Evaluation, Occurrences, Schedule, Test};
 use api::run::Started;
 use axum::extract::{Path, State};
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
 use engine::{Firing, Place};
 use jiff::Timestamp;
 use wdl::plan::same_name;
 
 use super::lookup::{Known, StoredRun};
 use super::runs::{chosen_trigger, incoming};
-use crate::http::{ApiError, ApiResult, Caller, JsonBody, Shared};
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared};
 
 const OCCURRENCES_SHOWN: usize = 5;
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/workflows/{workflow}/test", post(test))
-        .route("/workflows/{workflow}/runs/{run}/evaluate", post(evaluate))
-        .route("/occurrences", post(occurrences))
-        .route("/environment", get(environment))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::post("/workflows/{workflow}/test", Develop, "Run a draft", test),
+        Route::post(
+            "/workflows/{workflow}/runs/{run}/evaluate",
+            Develop,
+            "Evaluate an expression in a past run",
+            evaluate,
+        )
+        .audited(false),
+        Route::post("/occurrences", View, "Work out a recurrence's next times", occurrences).audited(false),
+        Route::get("/environment", View, "Read what definitions are checked against", environment),
+    ]
 }
 
 async fn environment(State(server): State<Shared>) -> Json<Environment> {

@@ -1,12 +1,12 @@
 use std::ops::RangeInclusive;
 
+use api::Permission::{Operate, View};
 use api::gate::{Activity, Gate, Usage};
 use api::{List, path};
+use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
-use axum::routing::get;
-use axum::{Json, Router};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::Value;
@@ -14,18 +14,21 @@ use store::Ticket;
 use wdl::GateSettings;
 
 use super::refusable;
-use crate::http::{ApiError, ApiResult, JsonBody, Paging, Shared, present};
+use crate::http::{ApiError, ApiResult, JsonBody, Paging, Route, Shared, present};
 
 /// The store keeps a day of each gate's use.
 const HOURS: RangeInclusive<u32> = 1..=24;
 /// As many as an hour has minutes, so that a bucket is always whole minutes.
 const BUCKETS: i32 = 60;
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route(path::GATES, get(list))
-        .route("/gates/{gate}", get(read).put(save).delete(delete))
-        .route("/gates/{gate}/activity", get(read_activity))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get(path::GATES, View, "List the gates", list),
+        Route::get("/gates/{gate}", View, "Read a gate", read),
+        Route::put("/gates/{gate}", Operate, "Save a gate", save),
+        Route::delete("/gates/{gate}", Operate, "Delete a gate", delete),
+        Route::get("/gates/{gate}/activity", View, "Read a gate's holders, queue and use", read_activity),
+    ]
 }
 
 async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Gate>>> {

@@ -1,12 +1,14 @@
-//! The management API: a module per resource. Routes are written in lower case, and match in any.
+//! The management API: a module per resource, each of which declares its [`Route`]s.
 
 mod actions;
 mod drafts;
 mod gates;
 mod lookup;
 mod monitor;
+mod openapi;
 mod projects;
 mod resubmit;
+mod route;
 mod runs;
 mod triggers;
 mod versions;
@@ -19,7 +21,6 @@ use axum::http::header::CACHE_CONTROL;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
 use axum::{Json, Router};
 use serde::Serialize;
 use tower::ServiceExt;
@@ -27,21 +28,25 @@ use tower_http::set_header::SetResponseHeaderLayer;
 
 use super::extract::Prefix;
 use super::{ApiError, ApiResult, Shared, below, compression, error, guard, header, sign_in, with_common_layers};
+pub use route::Route;
 
-fn routes() -> Router<Shared> {
-    Router::new()
-        .merge(actions::routes())
-        .merge(drafts::routes())
-        .merge(gates::routes())
-        .merge(monitor::routes())
-        .merge(projects::routes())
-        .merge(resubmit::routes())
-        .merge(runs::routes())
-        .merge(triggers::routes())
-        .merge(versions::routes())
-        .merge(workers::routes())
-        .merge(workflows::routes())
-        .route("/signinlinks", post(sign_in::create_link))
+fn routes() -> Vec<Route> {
+    let resources = [
+        actions::routes(),
+        drafts::routes(),
+        gates::routes(),
+        monitor::routes(),
+        openapi::routes(),
+        projects::routes(),
+        resubmit::routes(),
+        runs::routes(),
+        sign_in::routes(),
+        triggers::routes(),
+        versions::routes(),
+        workers::routes(),
+        workflows::routes(),
+    ];
+    resources.into_iter().flatten().collect()
 }
 
 #[derive(Clone)]
@@ -50,6 +55,8 @@ pub struct ManagementApi(Router);
 impl ManagementApi {
     pub fn new(server: Shared) -> Self {
         let router = routes()
+            .into_iter()
+            .fold(Router::new(), |router, route| route.add_to(router))
             .fallback(async || no_route())
             .layer(from_fn_with_state(server.clone(), guard::require_caller))
             .with_state(server);

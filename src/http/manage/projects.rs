@@ -1,19 +1,23 @@
 //! Whole projects: what `--project` loaded, deployments and exports.
 
+use api::Permission::{Develop, View};
 use api::project::{Change, Deployed, DeployedWorkflow, Deployment, Export, FileProblems};
 use axum::extract::State;
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
 use engine::{Configuration, Engine, Rejection, Release};
 use store::Origin;
 use wdl::Problem;
 
 use super::workflows::refusal;
-use crate::http::{ApiError, ApiResult, Caller, JsonBody, Server, Shared};
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared};
 use crate::project::{self, Contents, Project, transfer};
 
-pub fn routes() -> Router<Shared> {
-    Router::new().route("/project", get(served)).route("/deployments", post(deploy)).route("/export", get(export))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/project", View, "Read what the project folder loaded", served),
+        Route::post("/deployments", Develop, "Deploy a project", deploy),
+        Route::get("/export", Develop, "Export the workflows and settings", export).audited(true),
+    ]
 }
 
 async fn served(State(server): State<Shared>) -> Json<api::project::Project> {

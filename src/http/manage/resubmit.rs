@@ -1,21 +1,27 @@
+use api::Permission::Operate;
 use api::resubmit::{ActionName, Preview, PreviewAction, Resubmit, StartFrom};
+use axum::Extension;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::Response;
-use axum::routing::post;
-use axum::{Extension, Router};
 use engine::{PreviewedAction, ResumeFrom, VersionChoice};
 
 use super::lookup::StoredRun;
 use super::refusable;
 use super::runs::accepted;
-use crate::http::{ApiError, ApiResult, Caller, JsonBody, Shared, header};
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared, header};
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/workflows/{workflow}/runs/{run}/resubmit", post(resubmit))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::post("/workflows/{workflow}/runs/{run}/resubmit", Operate, "Resubmit a run", resubmit),
         // A trigger history that fired has its run's name.
-        .route("/workflows/{workflow}/triggers/{trigger}/histories/{run}/resubmit", post(resubmit))
+        Route::post(
+            "/workflows/{workflow}/triggers/{trigger}/histories/{run}/resubmit",
+            Operate,
+            "Resubmit a trigger history's run",
+            resubmit,
+        ),
+    ]
 }
 
 async fn resubmit(

@@ -1,11 +1,11 @@
 use api::List;
+use api::Permission::{Operate, View};
 use api::run::{RUN_ID_HEADER, Run, Start, Started};
+use axum::Json;
 use axum::extract::{Query, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Json, Router};
 use engine::{Fired, Firing};
 use serde::Deserialize;
 use serde_json::json;
@@ -15,13 +15,15 @@ use wdl::plan::Plan;
 use super::lookup::{Known, Published, StoredRun};
 use crate::http::message::Incoming;
 use crate::http::present::{self, RunView};
-use crate::http::{ApiError, ApiResult, Base, JsonBody, Paging, Shared, invoke};
+use crate::http::{ApiError, ApiResult, Base, JsonBody, Paging, Route, Shared, invoke};
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/workflows/{workflow}/runs", get(list).post(start))
-        .route("/workflows/{workflow}/runs/{run}", get(read))
-        .route("/workflows/{workflow}/runs/{run}/cancel", post(cancel))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/workflows/{workflow}/runs", View, "List a workflow's runs", list),
+        Route::post("/workflows/{workflow}/runs", Operate, "Start a run", start),
+        Route::get("/workflows/{workflow}/runs/{run}", View, "Read a run", read),
+        Route::post("/workflows/{workflow}/runs/{run}/cancel", Operate, "Cancel a run", cancel),
+    ]
 }
 
 async fn list(State(server): State<Shared>, base: Base, workflow: Known, paging: Paging) -> ApiResult<Json<List<Run>>> {

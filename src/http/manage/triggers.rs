@@ -1,10 +1,10 @@
+use api::Permission::{Operate, ReadPayloads, View};
 use api::trigger::{CallbackUrl, History, HistoryProperties, KeyChoice, KeyType, Schema, Trigger, TriggerProperties};
 use api::{Fault, List, path};
+use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Response;
-use axum::routing::{get, post};
-use axum::{Json, Router};
 use engine::KeyKind;
 use store::{HistoryEntry, HistoryQuery, RunId};
 use wdl::Status;
@@ -14,17 +14,19 @@ use super::lookup::{NamedTrigger, Published};
 use super::runs::accepted;
 use crate::http::address::{self, Signature};
 use crate::http::present::{self, Links};
-use crate::http::{ApiError, ApiResult, Base, JsonBody, Paging, Server, Shared, invoke, relative_path};
+use crate::http::{ApiError, ApiResult, Base, JsonBody, Paging, Route, Server, Shared, invoke, relative_path};
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/workflows/{workflow}/triggers", get(list))
-        .route("/workflows/{workflow}/triggers/{trigger}", get(read))
-        .route("/workflows/{workflow}/triggers/{trigger}/listcallbackurl", post(callback_url))
-        .route("/workflows/{workflow}/triggers/{trigger}/run", post(run))
-        .route("/workflows/{workflow}/triggers/{trigger}/schemas/{format}", get(schema))
-        .route("/workflows/{workflow}/triggers/{trigger}/histories", get(histories))
-        .route("/workflows/{workflow}/triggers/{trigger}/histories/{history}", get(history))
+pub fn routes() -> Vec<Route> {
+    let trigger = |below: &str| format!("/workflows/{{workflow}}/triggers/{{trigger}}{below}");
+    vec![
+        Route::get("/workflows/{workflow}/triggers", View, "List a workflow's triggers", list),
+        Route::get("/workflows/{workflow}/triggers/{trigger}", View, "Read a trigger", read),
+        Route::post(trigger("/listCallbackUrl"), ReadPayloads, "Get a trigger's signed address", callback_url),
+        Route::post(trigger("/run"), Operate, "Run a trigger", run),
+        Route::get(trigger("/schemas/{format}"), View, "Read a trigger's request schema", schema),
+        Route::get(trigger("/histories"), View, "List a trigger's history", histories),
+        Route::get(trigger("/histories/{history}"), View, "Read an entry of a trigger's history", history),
+    ]
 }
 
 async fn list(State(server): State<Shared>, Published(workflow): Published) -> ApiResult<Json<List<Trigger>>> {

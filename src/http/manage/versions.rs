@@ -1,20 +1,21 @@
 use std::collections::HashMap;
 
+use api::Permission::View;
 use api::version::Version;
 use api::{List, path};
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::routing::get;
-use axum::{Json, Router};
 use engine::Engine;
 use store::VersionId;
 
 use super::lookup::Known;
-use crate::http::{ApiResult, Paging, Shared, present};
+use crate::http::{ApiResult, Paging, Route, Shared, present};
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/workflows/{workflow}/versions", get(list))
-        .route("/workflows/{workflow}/versions/{version}", get(read))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/workflows/{workflow}/versions", View, "List a workflow's versions", list),
+        Route::get("/workflows/{workflow}/versions/{version}", View, "Read a version", read),
+    ]
 }
 
 async fn list(State(server): State<Shared>, workflow: Known, paging: Paging) -> ApiResult<Json<List<Version>>> {

@@ -1,22 +1,23 @@
 use std::time::Duration;
 
+use api::Permission::{Operate, View};
 use api::worker::{Drain, Worker};
 use api::{List, path};
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::routing::{get, post};
-use axum::{Json, Router};
 
 use crate::cli::duration;
-use crate::http::{ApiError, ApiResult, JsonBody, Shared, present};
+use crate::http::{ApiError, ApiResult, JsonBody, Route, Shared, present};
 
 const LONGEST_DRAIN_HOURS: u64 = 31 * 24;
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route(path::WORKERS, get(list))
-        .route("/workers/{worker}", get(read))
-        .route("/workers/{worker}/drain", post(drain))
-        .route("/workers/{worker}/activate", post(activate))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get(path::WORKERS, View, "List the workers", list),
+        Route::get("/workers/{worker}", View, "Read a worker", read),
+        Route::post("/workers/{worker}/drain", Operate, "Drain a worker", drain),
+        Route::post("/workers/{worker}/activate", Operate, "Activate a worker", activate),
+    ]
 }
 
 async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Worker>>> {

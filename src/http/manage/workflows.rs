@@ -1,26 +1,30 @@
+use api::Permission::{Develop, Operate, View};
 use api::trigger::KeyChoice;
 use api::workflow::{Patch, State as Switch, Validation};
 use axum::extract::{Path, Query, State};
 use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
 use engine::{Change, Expect, Rejection, Release, Submission};
 use serde::Deserialize;
 use store::Origin;
 
 use super::triggers::key_kind;
 use crate::http::extract::TextBody;
-use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Server, Shared, header, present};
+use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Route, Server, Shared, header, present};
 use crate::project;
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/workflows", get(list))
-        .route("/workflows/{workflow}", get(read).put(save).patch(switch).delete(delete))
-        .route("/workflows/{workflow}/validate", post(validate))
-        .route("/workflows/{workflow}/regenerateaccesskey", post(regenerate_key))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/workflows", View, "List the workflows", list),
+        Route::get("/workflows/{workflow}", View, "Read a workflow", read),
+        Route::put("/workflows/{workflow}", Develop, "Publish a workflow", save),
+        Route::patch("/workflows/{workflow}", Operate, "Enable or disable a workflow", switch),
+        Route::delete("/workflows/{workflow}", Develop, "Delete a workflow", delete),
+        Route::post("/workflows/{workflow}/validate", Develop, "Validate a definition", validate).audited(false),
+        Route::post("/workflows/{workflow}/regenerateAccessKey", Develop, "Replace a trigger key", regenerate_key),
+    ]
 }
 
 async fn list(State(server): State<Shared>, base: Base) -> Json<Vec<api::workflow::Workflow>> {

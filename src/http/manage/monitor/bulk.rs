@@ -1,11 +1,12 @@
+use api::Permission::Operate;
 use api::bulk::{Count, IDEMPOTENCY_KEY_HEADER, Kind, Request, Skipped};
 use api::path;
 use axum::extract::State;
+use axum::handler::Handler;
 use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
-use axum::{Extension, Json, Router};
+use axum::{Extension, Json};
 use engine::operations::{BulkAction, BulkRequest, Selection};
 
 use super::dismissals::note;
@@ -13,11 +14,15 @@ use super::filter::run_filter;
 use super::operations;
 use crate::http::extract::Prefix;
 use crate::http::manage::resubmit::{resume_from, version_choice};
-use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Shared, header};
+use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Route, Shared, header};
 
-pub fn routes() -> Router<Shared> {
-    let route = |router: Router<Shared>, kind| router.route(path::bulk(kind), post(start).layer(Extension(kind)));
-    [Kind::Resubmit, Kind::Cancel, Kind::Dismiss].into_iter().fold(Router::new(), route)
+pub fn routes() -> Vec<Route> {
+    let start_as = |kind| start.layer(Extension(kind));
+    vec![
+        Route::post(path::bulk(Kind::Resubmit), Operate, "Resubmit many runs", start_as(Kind::Resubmit)),
+        Route::post(path::bulk(Kind::Cancel), Operate, "Cancel many runs", start_as(Kind::Cancel)),
+        Route::post(path::bulk(Kind::Dismiss), Operate, "Dismiss many runs", start_as(Kind::Dismiss)),
+    ]
 }
 
 async fn start(

@@ -1,19 +1,22 @@
+use api::Permission::View;
 use api::filter::Filter;
 use api::monitor::{Bucket, Counts, FailureGroup, Histogram, Overview, WaitingGroup, WorkflowActivity};
+use axum::Json;
 use axum::extract::State;
-use axum::routing::get;
-use axum::{Json, Router};
 use jiff::{SignedDuration, Timestamp};
 use store::{Activity, Durations, RunFilter, Window};
 use wdl::Status;
 
 use super::filter::{Filtered, invalid};
-use crate::http::{ApiResult, Shared};
+use crate::http::{ApiResult, Route, Shared};
 
 const DEFAULT_SPAN: SignedDuration = SignedDuration::from_hours(24);
 
-pub fn routes() -> Router<Shared> {
-    Router::new().route("/runs/histogram", get(read_histogram)).route("/overview", get(read_overview))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/runs/histogram", View, "Count runs over time", read_histogram),
+        Route::get("/overview", View, "Read the overview", read_overview),
+    ]
 }
 
 async fn read_histogram(State(server): State<Shared>, Filtered(filter): Filtered) -> ApiResult<Json<Histogram>> {

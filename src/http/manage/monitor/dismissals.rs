@@ -1,18 +1,21 @@
+use api::Permission::Operate;
 use api::monitor::Dismiss;
+use axum::Extension;
 use axum::extract::State;
 use axum::http::StatusCode;
-use axum::routing::post;
-use axum::{Extension, Router};
 use store::Dismissal;
 
 use crate::http::manage::lookup::StoredRun;
-use crate::http::{ApiError, ApiResult, Caller, JsonBody, Shared};
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared};
 
 /// In characters. A bulk operation copies its note to each run.
 const LONGEST_NOTE: usize = 2000;
 
-pub fn routes() -> Router<Shared> {
-    Router::new().route("/workflows/{workflow}/runs/{run}/dismiss", post(dismiss).delete(undo))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::post("/workflows/{workflow}/runs/{run}/dismiss", Operate, "Dismiss a failed run", dismiss),
+        Route::delete("/workflows/{workflow}/runs/{run}/dismiss", Operate, "Undo a dismissal", undo),
+    ]
 }
 
 async fn dismiss(

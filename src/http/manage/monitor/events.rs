@@ -2,22 +2,21 @@
 
 use std::time::Duration;
 
+use api::Permission::View;
 use api::monitor::Change;
 use api::path;
-use axum::Router;
 use axum::extract::State;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Sse};
-use axum::routing::get;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep_until};
 
-use crate::http::Shared;
+use crate::http::{Route, Shared};
 
 const LEAST_INTERVAL: Duration = Duration::from_millis(250);
 
-pub fn routes() -> Router<Shared> {
-    Router::new().route(path::EVENTS, get(events))
+pub fn routes() -> Vec<Route> {
+    vec![Route::get(path::EVENTS, View, "Follow changes as server-sent events", events)]
 }
 
 async fn events(State(server): State<Shared>) -> impl IntoResponse {

@@ -1,17 +1,20 @@
 use api::List;
+use api::Permission::View;
 use api::monitor::{Attention, Dismissal, FailedChild, ListedProperties, ListedRun, Resubmitted};
 use api::run::RunLink;
+use axum::Json;
 use axum::extract::State;
-use axum::routing::get;
-use axum::{Json, Router};
 use engine::Engine;
 use store::DispositionKind;
 
 use super::filter::Filtered;
-use crate::http::{ApiResult, Paging, Shared, present};
+use crate::http::{ApiResult, Paging, Route, Shared, present};
 
-pub fn routes() -> Router<Shared> {
-    Router::new().route("/runs", get(list)).route("/runs/attention", get(attention))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/runs", View, "List the runs of all workflows", list),
+        Route::get("/runs/attention", View, "Count the runs that need attention", attention),
+    ]
 }
 
 async fn list(

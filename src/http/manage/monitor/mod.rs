@@ -9,17 +9,17 @@ mod list;
 mod operations;
 mod relatives;
 
-use axum::Router;
+use crate::http::Route;
 
-use crate::http::Shared;
-
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .merge(bulk::routes())
-        .merge(charts::routes())
-        .merge(dismissals::routes())
-        .merge(events::routes())
-        .merge(list::routes())
-        .merge(operations::routes())
-        .merge(relatives::routes())
+pub fn routes() -> Vec<Route> {
+    let resources = [
+        bulk::routes(),
+        charts::routes(),
+        dismissals::routes(),
+        events::routes(),
+        list::routes(),
+        operations::routes(),
+        relatives::routes(),
+    ];
+    resources.into_iter().flatten().collect()
 }

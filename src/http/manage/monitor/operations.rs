@@ -1,20 +1,21 @@
+use api::Permission::{Operate, View};
 use api::bulk::{Kind, Operation, OperationProperties, Outcome, Progress, RunOutcome, State as OperationState};
 use api::{Fault, List, path};
+use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::routing::{get, post};
-use axum::{Json, Router};
 use engine::Engine;
 use engine::operations::{BulkAction, BulkOperation};
 use serde::Deserialize;
 use store::{OperationId, OutcomeKind, OutcomePage};
 
-use crate::http::{ApiError, ApiResult, Paging, Shared};
+use crate::http::{ApiError, ApiResult, Paging, Route, Shared};
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/operations", get(list))
-        .route("/operations/{operation}", get(read))
-        .route("/operations/{operation}/stop", post(stop))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/operations", View, "List the bulk operations", list),
+        Route::get("/operations/{operation}", View, "Read a bulk operation", read),
+        Route::post("/operations/{operation}/stop", Operate, "Stop a bulk operation", stop),
+    ]
 }
 
 async fn list(State(server): State<Shared>, paging: Paging) -> ApiResult<Json<List<Operation>>> {

@@ -1,20 +1,26 @@
 use std::collections::HashMap;
 
+use api::Permission::View;
 use api::monitor::{Tree, TreeNode};
 use api::run::Caller;
+use axum::Json;
 use axum::extract::State;
-use axum::routing::get;
-use axum::{Json, Router};
 use engine::{Engine, operations};
 
 use super::list::row;
 use crate::http::manage::lookup::StoredRun;
-use crate::http::{ApiResult, Shared};
+use crate::http::{ApiResult, Route, Shared};
 
-pub fn routes() -> Router<Shared> {
-    Router::new()
-        .route("/workflows/{workflow}/runs/{run}/lineage", get(lineage))
-        .route("/workflows/{workflow}/runs/{run}/process", get(process))
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get("/workflows/{workflow}/runs/{run}/lineage", View, "Read a run's tree of resubmits", lineage),
+        Route::get(
+            "/workflows/{workflow}/runs/{run}/process",
+            View,
+            "Read a run's tree of parent and child runs",
+            process,
+        ),
+    ]
 }
 
 async fn lineage(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Tree>> {
