@@ -6,7 +6,7 @@ test("the list says why a workflow can't run, and disables, enables and deletes"
   await visit(page, "/workflows");
   await expect(page.getByText("No workflows yet")).toBeVisible();
   await millrace.publish("plain", { Note: compose("<b>text</b>") });
-  await millrace.publish("mapped", { Map: { type: "Xslt", inputs: { content: "", map: { name: "order.xslt" } } } });
+  await millrace.publish("mapped", { Map: { type: "Xslt", kind: "DataMapper", inputs: { content: "" } } });
   const designer = new Designer(page);
   const [plain, mapped] = [page.getByRole("row", { name: "plain" }), page.getByRole("row", { name: "mapped" })];
   await expect(mapped).toContainText(/Not runnable.*Xslt/);

@@ -89,10 +89,13 @@ async fn a_write_can_insist_on_the_version_that_it_read() {
 async fn a_valid_workflow_that_cannot_run_is_saved_with_the_reason() {
     let server = Millrace::start().await;
     let inputs = json!({"host": {"connection": {"referenceName": "office"}}, "method": "get", "path": "/mail"});
-    let saved =
-        server.publish("w", &workflow(sequence([("Mail", json!({"type": "ApiConnection", "inputs": inputs}))]))).await;
+    let saved = server
+        .publish("w", &workflow(sequence([("Mail", json!({"type": "OpenApiConnection", "inputs": inputs}))])))
+        .await;
     assert_eq!(json!([saved["runnable"], saved["health"]["state"]]), json!([false, "Unhealthy"]));
-    assert!(server.invoke("w", &json!({})).await.expect_error(409, "WorkflowNotRunnable").contains("ApiConnection"));
+    assert!(
+        server.invoke("w", &json!({})).await.expect_error(409, "WorkflowNotRunnable").contains("OpenApiConnection")
+    );
 }
 
 #[tokio::test]

@@ -24,8 +24,21 @@ const DETAILS: &[(&str, &[&str])] = &[
     ("Workflow", &["/inputs/host/workflow/id"]),
     ("ServiceProvider", &["/inputs/serviceProviderConfiguration/operationId"]),
     ("ApiConnection", &["/inputs/host/connection/referenceName", "/inputs/path"]),
+    ("ApiConnectionWebhook", &["/inputs/host/connection/referenceName", "/inputs/path"]),
+    ("Function", &["/inputs/function/connectionName"]),
+    ("ApiManagement", &["/inputs/method", "/inputs/pathTemplate/template"]),
 ];
-const OTHER_DETAILS: &[&str] = &["/expression", "/inputs/name", "/inputs/from", "/inputs/content"];
+/// For the operations of a service provider whose title says what they do.
+const PROVIDER_DETAILS: &[&str] = &[
+    "/inputs/parameters/filePath",
+    "/inputs/parameters/folderPath",
+    "/inputs/parameters/destination",
+    "/inputs/parameters/queueName",
+    "/inputs/parameters/topicName",
+    "/inputs/parameters/entityName",
+];
+const OTHER_DETAILS: &[&str] =
+    &["/expression", "/inputs/name", "/inputs/from", "/inputs/map/name", "/inputs/schema/name", "/inputs/content"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Look {
@@ -67,9 +80,21 @@ pub fn icon(name: &str) -> Option<icondata_core::Icon> {
         "calendar-plus" => icons::LuCalendarPlus,
         "clock" => icons::LuClock,
         "code" => icons::LuCode,
+        "droplet" => icons::LuDroplet,
         "earth" => icons::LuEarth,
+        "file-archive" => icons::LuFileArchive,
+        "file-check" => icons::LuFileCheck,
         "file-code" => icons::LuFileCode,
         "file-json" => icons::LuFileJson,
+        "file-pen" => icons::LuFilePen,
+        "file-plus" => icons::LuFilePlus,
+        "file-search" => icons::LuFileSearch,
+        "file-spreadsheet" => icons::LuFileSpreadsheet,
+        "file-text" => icons::LuFileText,
+        "file-x" => icons::LuFileX,
+        "files" => icons::LuFiles,
+        "folder-input" => icons::LuFolderInput,
+        "folder-open" => icons::LuFolderOpen,
         "funnel" => icons::LuFunnel,
         "git-branch" => icons::LuGitBranch,
         "globe" => icons::LuGlobe,
@@ -78,30 +103,39 @@ pub fn icon(name: &str) -> Option<icondata_core::Icon> {
         "inbox" => icons::LuInbox,
         "list-checks" => icons::LuListChecks,
         "list-plus" => icons::LuListPlus,
+        "mail" => icons::LuMail,
+        "mail-check" => icons::LuMailCheck,
+        "mail-search" => icons::LuMailSearch,
+        "mail-x" => icons::LuMailX,
         "merge" => icons::LuMerge,
         "minus" => icons::LuMinus,
+        "network" => icons::LuNetwork,
         "octagon-x" => icons::LuOctagonX,
         "pencil-line" => icons::LuPencilLine,
         "plug" => icons::LuPlug,
         "plus" => icons::LuPlus,
+        "rabbit" => icons::LuRabbit,
         "refresh-cw" => icons::LuRefreshCw,
         "repeat" => icons::LuRepeat,
         "reply" => icons::LuReply,
+        "send" => icons::LuSend,
         "sparkles" => icons::LuSparkles,
         "split" => icons::LuSplit,
         "table" => icons::LuTable,
         "text-cursor-input" => icons::LuTextCursorInput,
         "timer" => icons::LuTimer,
+        "undo-2" => icons::LuUndo2,
         "variable" => icons::LuVariable,
         "webhook" => icons::LuWebhook,
         "workflow" => icons::LuWorkflow,
+        "zap" => icons::LuZap,
         _ => return None,
     })
 }
 
 pub fn entry(node: &Node) -> Option<&'static Entry> {
-    let find = if node.is_trigger { catalogue::trigger } else { catalogue::action };
-    find(&node.type_name, node.text("/kind"))
+    let text = |path: &str| node.text(path);
+    if node.is_trigger { catalogue::trigger(text) } else { catalogue::action(text) }
 }
 
 pub fn type_title(node: &Node) -> &str {
@@ -109,7 +143,10 @@ pub fn type_title(node: &Node) -> &str {
 }
 
 pub fn summary(node: &Node) -> String {
-    let paths = DETAILS.iter().find(|(type_name, _)| node.is(type_name)).map_or(OTHER_DETAILS, |details| details.1);
+    let paths = match entry(node).and_then(|entry| entry.operation) {
+        Some(_) => PROVIDER_DETAILS,
+        None => DETAILS.iter().find(|(type_name, _)| node.is(type_name)).map_or(OTHER_DETAILS, |details| details.1),
+    };
     let mut details: Vec<String> = paths.iter().filter_map(|path| detail(node.get(path)?)).collect();
     details.extend(node.get("/expression").filter(|condition| condition.is_object()).map(condition));
     let is_checkpoint = node.get("/metadata/millrace/checkpoint").and_then(Json::as_scalar) == Some(&true.into());

@@ -114,14 +114,15 @@ fn catalogue_list(
     add: impl Fn(&Json, &str, &Json) -> Result<Edited, Refusal> + Send + Sync + 'static,
 ) -> AnyView {
     let is_stateless = is_stateless(&session.json.get());
-    let entries: Vec<&Entry> = entries.iter().filter(|entry| entry.runnable).collect();
+    let entries: Vec<&Entry> = entries.iter().filter(|entry| entry.runnable && !entry.superseded).collect();
     let row = |entry: &&'static Entry| {
         let caveat = if is_stateless && !entry.stateless { "Not in a stateless workflow. " } else { "" };
+        let (provider, id) = entry.operation.map_or(("", ""), |operation| (operation.provider, operation.id));
         Row {
             look: Some(Look::of_entry(entry)),
             title: entry.title.to_owned(),
             help: format!("{caveat}{}", entry.help.replace('`', "")),
-            keywords: [entry.type_name, entry.category.label()].join(" "),
+            keywords: [entry.type_name, entry.category.label(), provider, id].join(" "),
         }
     };
     let rows = entries.iter().map(row).collect();

@@ -70,11 +70,10 @@ fn is_in_reused_container(action: &Action, history: &History, resumption: &Resum
 /// A child that failed may still have done part of its work.
 fn had_effect(history: &History, place: &Place) -> bool {
     let (action, slot) = (&history.version.plan().actions[place.action], history.state.slot(place));
-    let entry = wdl::catalogue::action(&action.settings.type_name, action.settings.kind.as_deref());
     let succeeded = slot.began.is_some() && slot.status() == Some(Status::Succeeded);
     match action.step {
         Step::Workflow { .. } => succeeded || slot.child().is_some(),
-        Step::Operation => succeeded && entry.is_some_and(|entry| entry.effect),
+        Step::Operation => succeeded && action.entry().is_some_and(|entry| entry.effect && !entry.repeatable),
         _ => false,
     }
 }

@@ -1,4 +1,4 @@
-//! The actions that Millrace runs.
+//! The actions that need no connection, map or schema.
 
 use super::fields::{
     AUTHENTICATION, BODY, CALLBACK, COOKIE, HEADERS, HTTP_METHOD, QUERIES, REPLY, RETRY_POLICY, SUBSCRIPTION, URI,

@@ -74,6 +74,18 @@ impl Field {
     pub(super) const fn help(self, help: &'static str) -> Self {
         Self { help, ..self }
     }
+
+    /// Where a Consumption definition says the same, if that is elsewhere.
+    pub(crate) fn consumption_path(&self) -> Option<&'static str> {
+        match self.path {
+            "/inputs/map/name" => Some("/inputs/integrationAccount/map/name"),
+            "/inputs/schema/name" => Some("/inputs/integrationAccount/schema/name"),
+            "/inputs/host/connection/referenceName" => Some("/inputs/host/connection/name"),
+            "/inputs/function/connectionName" => Some("/inputs/function/id"),
+            "/inputs/apiManagement/connection" => Some("/inputs/api/id"),
+            _ => None,
+        }
+    }
 }
 
 pub(super) const METHOD: Control = Control::Choice(&["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]);
@@ -87,6 +99,20 @@ pub(super) const COOKIE: Field = optional("/inputs/cookie", "Cookie", Control::T
 pub(super) const AUTHENTICATION: Field = optional("/inputs/authentication", "Authentication", Control::Authentication);
 pub(super) const RETRY_POLICY: Field = optional("/inputs/retryPolicy", "Retry policy", Control::RetryPolicy)
     .help("Applies to 408, 429, 5xx and connection errors.");
+
+pub(super) const FREQUENCY: Field = required(
+    "/recurrence/frequency",
+    "Frequency",
+    Control::Choice(&["Second", "Minute", "Hour", "Day", "Week", "Month"]),
+);
+pub(super) const INTERVAL: Field = required("/recurrence/interval", "Interval", Control::Integer);
+pub(super) const START_TIME: Field = optional("/recurrence/startTime", "Start time", Control::Timestamp)
+    .help("Ends in Z, or is on the clock of the time zone.");
+pub(super) const TIME_ZONE: Field = optional("/recurrence/timeZone", "Time zone", Control::TimeZone);
+pub(super) const SCHEDULE: Field = optional("/recurrence/schedule", "Schedule", Control::Schedule)
+    .help("The hours, minutes and days on which a daily, weekly or monthly recurrence fires.");
+pub(super) const SPLIT_ON: Field =
+    optional("/splitOn", "Split on", Control::Text).help("An expression that gives an array. Each item starts a run.");
 
 pub(super) const SUBSCRIPTION: &[Field] = &[
     required("/inputs/subscribe/method", "Subscribe method", METHOD),

@@ -5,20 +5,42 @@
 mod actions;
 mod azure;
 mod fields;
+mod files;
 mod functions;
+mod managed;
+mod provider;
+mod rabbitmq;
+mod service_bus;
+mod transforms;
 mod triggers;
 
 use std::sync::LazyLock;
 
 pub use fields::{Control, Field, Output};
 pub use functions::{FUNCTIONS, Function, FunctionCategory, Subject, function};
+pub use provider::ProviderOperation;
 
 use crate::plan::{DataOperation, VariableChange};
 
 /// Those that Millrace runs come first.
-pub static TRIGGERS: LazyLock<Vec<Entry>> = LazyLock::new(|| [triggers::ALL, azure::TRIGGERS].concat());
+pub static TRIGGERS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    [triggers::ALL, files::TRIGGERS, service_bus::TRIGGERS, rabbitmq::TRIGGERS, managed::TRIGGERS, azure::TRIGGERS]
+        .concat()
+});
 /// Those that Millrace runs come first.
-pub static ACTIONS: LazyLock<Vec<Entry>> = LazyLock::new(|| [actions::ALL, azure::ACTIONS].concat());
+pub static ACTIONS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    [
+        actions::ALL,
+        files::ACTIONS,
+        transforms::ACTIONS,
+        service_bus::ACTIONS,
+        service_bus::OLDER_ACTIONS,
+        rabbitmq::ACTIONS,
+        managed::ACTIONS,
+        azure::ACTIONS,
+    ]
+    .concat()
+});
 
 /// A type of trigger or action.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -26,6 +48,8 @@ pub struct Entry {
     pub type_name: &'static str,
     /// Set only where the `kind` tells entries of one type apart.
     pub kind: Option<&'static str>,
+    /// Set for the operations of a `ServiceProvider` that Millrace runs.
+    pub operation: Option<ProviderOperation>,
     pub title: &'static str,
     pub help: &'static str,
     pub category: Category,
@@ -37,9 +61,13 @@ pub struct Entry {
     pub options: &'static [&'static str],
     /// It reaches something outside the run.
     pub effect: bool,
+    /// A resubmit that does it again does no harm.
+    pub repeatable: bool,
     /// Azure offers it in stateless workflows.
     pub stateless: bool,
     pub runnable: bool,
+    /// It runs, but the designer offers its successor.
+    pub superseded: bool,
     /// The JSON of a new one, without `runAfter`. Empty for those that Millrace doesn't run.
     pub starter: &'static str,
     pub role: Role,
@@ -66,6 +94,8 @@ pub enum Role {
     Recurrence,
     SlidingWindow,
     Polling,
+    /// A trigger that waits for messages.
+    Listening,
     Webhook,
     Compose,
     Data(DataOperation),
@@ -87,22 +117,31 @@ pub enum Role {
     Operation,
 }
 
-/// The entry for a trigger's `type` and `kind`, in any letter case.
-pub fn trigger(type_name: &str, kind: Option<&str>) -> Option<&'static Entry> {
-    find(&TRIGGERS, type_name, kind)
+/// The entry for a trigger. `text` gives the string at a JSON pointer into it. Letter case doesn't matter.
+pub fn trigger<'a>(text: impl Fn(&str) -> Option<&'a str>) -> Option<&'static Entry> {
+    find(&TRIGGERS, &text)
 }
 
-/// The entry for an action's `type` and `kind`, in any letter case.
-pub fn action(type_name: &str, kind: Option<&str>) -> Option<&'static Entry> {
-    find(&ACTIONS, type_name, kind)
+/// The entry for an action. `text` gives the string at a JSON pointer into it. Letter case doesn't matter.
+pub fn action<'a>(text: impl Fn(&str) -> Option<&'a str>) -> Option<&'static Entry> {
+    find(&ACTIONS, &text)
 }
 
-pub(crate) fn find(entries: &'static [Entry], type_name: &str, kind: Option<&str>) -> Option<&'static Entry> {
+/// The entry for a kind or an operation goes before the one for its whole type.
+pub(crate) fn find<'a>(entries: &'static [Entry], text: &dyn Fn(&str) -> Option<&'a str>) -> Option<&'static Entry> {
+    let type_name = text("/type")?;
+    let is = |given: Option<&str>, own: &str| given.is_some_and(|given| given.eq_ignore_ascii_case(own));
+    let is_called = |operation: ProviderOperation| {
+        let provider = text("/inputs/serviceProviderConfiguration/serviceProviderId");
+        is(provider.and_then(|id| id.trim_end_matches('/').rsplit('/').next()), operation.provider)
+            && is(text("/inputs/serviceProviderConfiguration/operationId"), operation.id)
+    };
     let fits = |entry: &&Entry| {
         entry.type_name.eq_ignore_ascii_case(type_name)
-            && entry.kind.is_none_or(|own| kind.is_some_and(|kind| kind.eq_ignore_ascii_case(own)))
+            && entry.kind.is_none_or(|kind| is(text("/kind"), kind))
+            && entry.operation.is_none_or(is_called)
     };
-    entries.iter().filter(fits).min_by_key(|entry| entry.kind.is_none())
+    entries.iter().filter(fits).min_by_key(|entry| entry.kind.is_none() && entry.operation.is_none())
 }
 
 impl Entry {
@@ -110,6 +149,7 @@ impl Entry {
         Self {
             type_name,
             kind: None,
+            operation: None,
             title,
             help: "",
             category,
@@ -118,8 +158,10 @@ impl Entry {
             outputs: &[],
             options: &[],
             effect: false,
+            repeatable: false,
             stateless: true,
             runnable: true,
+            superseded: false,
             starter: "",
             role,
         }

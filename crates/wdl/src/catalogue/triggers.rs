@@ -1,24 +1,10 @@
-//! The triggers that Millrace runs.
+//! The triggers that need no connection.
 
 use super::fields::{
-    AUTHENTICATION, BODY, CALLBACK, COOKIE, HEADERS, HTTP_METHOD, METHOD, QUERIES, REPLY, RETRY_POLICY, SUBSCRIPTION,
-    URI, optional, output, required,
+    AUTHENTICATION, BODY, CALLBACK, COOKIE, FREQUENCY, HEADERS, HTTP_METHOD, INTERVAL, METHOD, QUERIES, REPLY,
+    RETRY_POLICY, SCHEDULE, SPLIT_ON, START_TIME, SUBSCRIPTION, TIME_ZONE, URI, optional, output,
 };
-use super::{Category, Control, Entry, Field, Role};
-
-const FREQUENCY: Field = required(
-    "/recurrence/frequency",
-    "Frequency",
-    Control::Choice(&["Second", "Minute", "Hour", "Day", "Week", "Month"]),
-);
-const INTERVAL: Field = required("/recurrence/interval", "Interval", Control::Integer);
-const START_TIME: Field = optional("/recurrence/startTime", "Start time", Control::Timestamp)
-    .help("Ends in Z, or is on the clock of the time zone.");
-const TIME_ZONE: Field = optional("/recurrence/timeZone", "Time zone", Control::TimeZone);
-const SCHEDULE: Field = optional("/recurrence/schedule", "Schedule", Control::Schedule)
-    .help("The hours, minutes and days on which a daily, weekly or monthly recurrence fires.");
-const SPLIT_ON: Field =
-    optional("/splitOn", "Split on", Control::Text).help("An expression that gives an array. Each item starts a run.");
+use super::{Category, Control, Entry, Role};
 
 pub(super) const ALL: &[Entry] = &[
     Entry {

@@ -15,7 +15,7 @@ impl Builder<'_> {
             name: node.name.to_owned(),
             source: source(node.role(), &inputs),
             inputs,
-            recurrence: self.optional(&place.get("recurrence")),
+            recurrence: if node.is(Role::Listening) { None } else { self.optional(&place.get("recurrence")) },
             conditions: conditions.map(|condition| self.condition(&condition.get("expression"))).collect(),
             split_on: self.optional(&place.get("splitOn")),
             client_tracking_id: self.optional(&place.at("/correlation/clientTrackingId")),
@@ -38,6 +38,7 @@ fn source(role: Option<Role>, inputs: &Template) -> TriggerSource {
         Some(Role::Recurrence) => TriggerSource::Recurrence,
         Some(Role::SlidingWindow) => TriggerSource::SlidingWindow,
         Some(Role::Webhook) => TriggerSource::Webhook,
+        Some(Role::Listening) => TriggerSource::Listening,
         _ => TriggerSource::Polling,
     }
 }

@@ -162,8 +162,7 @@ impl<'a> Outline<'a> {
     }
 
     fn node(&mut self, name: &'a str, place: Place<'a>, entries: &'static [Entry], noun: &str) -> Node<'a> {
-        let type_name = place.get("type").text();
-        let entry = type_name.and_then(|type_name| catalogue::find(entries, type_name, place.get("kind").text()));
+        let entry = catalogue::find(entries, &|path| place.at(path).text());
         if entry.is_none() {
             self.problems.push(self.unknown_type(name, &place, entries, noun));
         }

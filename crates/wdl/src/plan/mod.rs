@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::catalogue::{self, Entry};
+use crate::place::Place;
 use crate::{StatusSet, Template};
 
 /// An index into [`Plan::actions`].
@@ -77,6 +79,12 @@ pub struct Settings {
     pub runtime_configuration: Value,
     pub secure_inputs: bool,
     pub secure_outputs: bool,
+}
+
+impl Action {
+    pub fn entry(&self) -> Option<&'static Entry> {
+        catalogue::action(|path| Place::root(&self.source).at(path).text())
+    }
 }
 
 impl Settings {
@@ -225,6 +233,8 @@ pub enum TriggerSource {
     SlidingWindow,
     /// Asks its connector for news at each occurrence of its recurrence.
     Polling,
+    /// Waits for messages from its connector, and has no recurrence.
+    Listening,
     Webhook,
 }
 

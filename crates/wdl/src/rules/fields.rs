@@ -75,7 +75,8 @@ impl Checker<'_> {
             Control::Any => !parent.has(&place.key()),
             _ => !place.exists() || place.text() == Some(""),
         };
-        if is_missing && field.required {
+        let is_elsewhere = || field.consumption_path().is_some_and(|path| node.place.at(path).exists());
+        if is_missing && field.required && !is_elsewhere() {
             self.error(&place, "MissingField", format!("'{}' needs '{}'.", node.name, place.key()));
         } else if !is_missing && !place.is_computed() {
             self.check_value(&place, field.control);

@@ -65,7 +65,13 @@ impl Checker<'_> {
         let handlers = self.handlers();
         let risks: Vec<_> = (0..count).filter(|id| !handlers[*id] && self.can_fail(*id)).collect();
         let checkpoints: Vec<_> = (0..count).filter(|id| self.plan.actions[*id].checkpoint).collect();
-        for &change in changes.iter().filter(|id| !handlers[**id] && !self.plan.actions[**id].checkpoint) {
+        let is_safe = |id: ActionId| {
+            handlers[id]
+                || self.plan.actions[id].checkpoint
+                || outline.actions[id].entry.is_some_and(|own| own.repeatable)
+        };
+        let exposed: Vec<_> = changes.iter().copied().filter(|id| !is_safe(*id)).collect();
+        for change in exposed {
             let covers = |checkpoint: &ActionId| outline.holds(*checkpoint, change) || self.before[*checkpoint][change];
             let covering: Vec<_> = checkpoints.iter().copied().filter(covers).collect();
             let is_exposed = |before: &[bool]| before[change] && !covering.iter().any(|checkpoint| before[*checkpoint]);

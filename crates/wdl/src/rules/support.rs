@@ -32,6 +32,10 @@ impl Checker<'_> {
         if monthly.is_computed() || monthly.items().next().is_some() {
             self.unsupported(&monthly.pointer, "Millrace can't schedule by 'monthlyOccurrences' yet.".to_owned());
         }
+        let sessions = node.place.at("/inputs/parameters/isSessionsEnabled");
+        if node.is(Role::Listening) && (*sessions.value == true || sessions.is("true")) {
+            self.unsupported(&sessions.pointer, "Millrace can't receive from Service Bus sessions yet.".to_owned());
+        }
         if node.is(Role::Request) {
             let inputs = node.place.get("inputs");
             let enforced_schema = node.has_option("EnableSchemaValidation").then(|| inputs.get("schema"));
@@ -62,7 +66,8 @@ impl Checker<'_> {
                 let message = format!("A stateless workflow can't have a {kind} trigger. Make it Stateful.");
                 self.error(&trigger.place.get("type"), "NotStateless", message);
             }
-            if let Some(split_on) = trigger.place.get("splitOn").given() {
+            // A queue keeps each message until its run has ended, so a batch needs no store.
+            if let Some(split_on) = trigger.place.get("splitOn").given().filter(|_| !trigger.is(Role::Listening)) {
                 self.error(&split_on, "NotStateless", "A stateless workflow can't use 'splitOn'. Make it Stateful.");
             }
         }

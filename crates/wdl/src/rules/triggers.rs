@@ -34,7 +34,7 @@ impl Checker<'_> {
     fn check_recurrence(&mut self, node: &Node, entry: &Entry) {
         let recurrence = node.place.get("recurrence");
         let is_needed = entry.fields.iter().any(|field| field.path.starts_with("/recurrence"));
-        if recurrence.is_computed() || !recurrence.exists() && !is_needed {
+        if entry.role == Role::Listening || recurrence.is_computed() || !recurrence.exists() && !is_needed {
             return;
         }
         let stand_ins = [("frequency", "Second".into()), ("interval", 1.into())];

@@ -1,15 +1,30 @@
 use serde_json::{Value, json};
-use wdl::catalogue::{self, ACTIONS, FUNCTIONS, TRIGGERS};
+use wdl::catalogue::{self, ACTIONS, Entry, FUNCTIONS, TRIGGERS};
 
 use crate::support::{problems, triggered, workflow};
 
+/// Each with whether it is a trigger's.
+fn entries() -> impl Iterator<Item = (&'static Entry, bool)> {
+    TRIGGERS.iter().map(|entry| (entry, true)).chain(ACTIONS.iter().map(|entry| (entry, false)))
+}
+
+fn find(node: &Value, is_trigger: bool) -> Option<&'static Entry> {
+    let text = |path: &str| node.pointer(path)?.as_str();
+    if is_trigger { catalogue::trigger(text) } else { catalogue::action(text) }
+}
+
 #[test]
 fn every_entry_and_function_is_found_by_its_own_name() {
-    for entry in TRIGGERS.iter() {
-        assert_eq!(catalogue::trigger(&entry.type_name.to_uppercase(), entry.kind), Some(entry));
-    }
-    for entry in ACTIONS.iter() {
-        assert_eq!(catalogue::action(&entry.type_name.to_lowercase(), entry.kind), Some(entry));
+    for (entry, is_trigger) in entries() {
+        let configuration = entry.operation.map(|operation| {
+            json!({
+                "serviceProviderId": format!("/serviceProviders/{}", operation.provider.to_uppercase()),
+                "operationId": operation.id.to_lowercase(),
+            })
+        });
+        let inputs = json!({"serviceProviderConfiguration": configuration});
+        let node = json!({"type": entry.type_name.to_uppercase(), "kind": entry.kind, "inputs": inputs});
+        assert_eq!(find(&node, is_trigger), Some(entry));
     }
     for function in FUNCTIONS {
         for name in function.aliases.iter().chain([&function.name]) {
@@ -20,11 +35,9 @@ fn every_entry_and_function_is_found_by_its_own_name() {
 
 #[test]
 fn a_starter_is_of_its_type_and_lacks_only_what_the_user_must_fill_in() {
-    let triggers = TRIGGERS.iter().map(|entry| (entry, true));
-    for (entry, is_trigger) in triggers.chain(ACTIONS.iter().map(|entry| (entry, false))).filter(|(e, _)| e.runnable) {
+    for (entry, is_trigger) in entries().filter(|(entry, _)| entry.runnable) {
         let starter: Value = serde_json::from_str(entry.starter).unwrap();
-        let find = if is_trigger { catalogue::trigger } else { catalogue::action };
-        assert_eq!(find(starter["type"].as_str().unwrap(), starter["kind"].as_str()), Some(entry));
+        assert_eq!(find(&starter, is_trigger), Some(entry));
         let file = if is_trigger { triggered(starter, json!({})) } else { workflow(json!({"A": starter})) };
         for problem in problems(&file) {
             assert_eq!(file.pointer(&problem.pointer), Some(&json!("")), "{}: {problem}", entry.title);

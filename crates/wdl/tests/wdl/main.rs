@@ -2,6 +2,7 @@
 
 mod advice;
 mod catalogue;
+mod connectors;
 mod edit;
 mod json;
 mod load;

@@ -37,7 +37,11 @@ fn the_action_reference_is_up_to_date() {
         blocks.extend(entries.into_iter().flat_map(section));
     }
     blocks.push("## Known, but not run".to_owned());
-    blocks.push("A workflow with one of these is valid: it is saved, drawn and edited, but doesn't run.".to_owned());
+    blocks.push(
+        "A workflow with one of these is valid: it is saved, drawn and edited, but doesn't run. \
+         `ServiceProvider` here stands for every operation that is not listed above."
+            .to_owned(),
+    );
     let not_run = |entries: &[Entry], category| {
         let names = entries.iter().filter(|entry| !entry.runnable && entry.category == category).map(type_of);
         names.collect::<Vec<_>>().join(", ")
@@ -66,7 +70,9 @@ fn function_row(function: &Function) -> [String; 2] {
 
 fn section(entry: &Entry) -> Vec<String> {
     let stateless = if entry.stateless { "" } else { " Not for stateless workflows." };
-    let mut blocks = vec![format!("### {}", entry.title), format!("{}. {}{stateless}", type_of(entry), entry.help)];
+    let older = if entry.superseded { " The designer offers its successor." } else { "" };
+    let mut blocks =
+        vec![format!("### {}", entry.title), format!("{}. {}{stateless}{older}", type_of(entry), entry.help)];
     if !entry.fields.is_empty() {
         blocks.push(table(["Field", "Holds", "Notes"], entry.fields.iter().map(field_row)));
     }
@@ -109,7 +115,8 @@ fn field_row(field: &Field) -> [String; 3] {
 
 fn type_of(entry: &Entry) -> String {
     let kind = entry.kind.map(|kind| format!(" of kind `{kind}`")).unwrap_or_default();
-    format!("`{}`{kind}", entry.type_name)
+    let operation = entry.operation.map(|it| format!(" `{}`, operation `{}`", it.provider, it.id)).unwrap_or_default();
+    format!("`{}`{kind}{operation}", entry.type_name)
 }
 
 fn dotted(pointer: &str) -> String {

@@ -340,9 +340,10 @@ fn what_has_no_effect_is_warned_of() {
 
 #[test]
 fn what_millrace_cannot_run_is_valid_and_named() {
-    let configuration = json!({"serviceProviderId": "/serviceProviders/serviceBus", "operationId": "sendMessage"});
+    let configuration =
+        json!({"serviceProviderId": "/serviceProviders/serviceBus", "operationId": "closeQueueSession"});
     let send = json!({"type": "ServiceProvider", "inputs": {"serviceProviderConfiguration": configuration}});
-    assert_one(Severity::Unsupported, only(send), "/actions/A/type", "ServiceProvider (serviceBus sendMessage)");
+    assert_one(Severity::Unsupported, only(send), "/actions/A/type", "ServiceProvider (serviceBus closeQueueSession)");
     let agent = json!({"type": "Agent", "tools": {"Tool": {"actions": {"In": compose("@agentParameters('x')")}}}});
     assert_one(Severity::Unsupported, only(agent), "/actions/A/type", "Agent");
     let conversation = triggered(request("/kind", json!("Agent")), json!({"A": after("manual", compose(1))}));
