@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use api::path;
-use api::project::{Change, Deployed, Deployment, Export, Files};
+use api::project::{Change, Deployed, Deployment, EncodedFiles, Export, Files};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::json;
 use similar::TextDiff;
 
@@ -32,7 +33,7 @@ pub struct Args {
     #[arg(long, short)]
     yes: bool,
 
-    /// Leave out host.json, parameters.json, connections.json and local.settings.json
+    /// Leave out host.json, parameters.json, connections.json, local.settings.json and Artifacts/
     #[arg(long)]
     workflows_only: bool,
 
@@ -49,9 +50,9 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let files = read(&args.folder, args.workflows_only)?;
+    let read = read(&args.folder, args.workflows_only)?;
     let client = args.server.client()?;
-    let deployment = Deployment { files, comment: args.comment.clone(), dry_run: args.dry_run };
+    let deployment = Deployment { comment: args.comment.clone(), dry_run: args.dry_run, ..read };
     let Err(error) = deploy(&client, deployment, &args).await else { return Ok(ExitCode::SUCCESS) };
     match error.downcast()? {
         Refusal(error) if args.json => output::print([json!({"error": error}).to_string()])?,
@@ -63,9 +64,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::FAILURE)
 }
 
-fn read(folder: &Path, workflows_only: bool) -> Result<Files> {
-    let mut files = Files::new();
-    for (file, text) in project::read_folder(folder)? {
+fn read(folder: &Path, workflows_only: bool) -> Result<Deployment> {
+    let contents = project::read_folder(folder)?;
+    let (mut files, mut artifacts) = (Files::new(), EncodedFiles::new());
+    for (file, bytes) in contents.artifacts.into_iter().filter(|_| !workflows_only) {
+        let bytes = bytes.map_err(|problem| anyhow::anyhow!(problem_line(&file, &problem)))?;
+        artifacts.insert(file, BASE64_STANDARD.encode(bytes));
+    }
+    for (file, text) in contents.texts {
         if !workflows_only || project::workflow_name(&file).is_some() {
             let text = text.map_err(|problem| anyhow::anyhow!(problem_line(&file, &problem)))?;
             files.insert(file, text);
@@ -73,7 +79,7 @@ fn read(folder: &Path, workflows_only: bool) -> Result<Files> {
     }
     let has_workflows = files.keys().any(|file| project::workflow_name(file).is_some());
     ensure!(has_workflows, "{} has no workflows: each is a folder with a {}", folder.display(), project::WORKFLOW);
-    Ok(files)
+    Ok(Deployment { files, artifacts, ..Deployment::default() })
 }
 
 async fn deploy(client: &Client, deployment: Deployment, args: &Args) -> Result<()> {
@@ -82,7 +88,7 @@ async fn deploy(client: &Client, deployment: Deployment, args: &Args) -> Result<
         return output::print([json!(deployed).to_string()]);
     }
     let plan = client.post(path::DEPLOYMENTS, &Deployment { dry_run: true, ..deployment.clone() }).await?;
-    output::print(describe(&plan, &deployment.files))?;
+    output::print(describe(&plan, &deployment))?;
     if args.diff {
         output::print(differences(&client.get::<Export>(path::EXPORT).await?.files, &deployment.files))?;
     }
@@ -95,7 +101,7 @@ async fn deploy(client: &Client, deployment: Deployment, args: &Args) -> Result<
     output::print([format!("Published {}.", counted(changed, "new version"))])
 }
 
-fn describe(plan: &Deployed, files: &Files) -> Vec<String> {
+fn describe(plan: &Deployed, deployment: &Deployment) -> Vec<String> {
     let problems = plan.problems.iter().flat_map(|found| found.problems.iter().map(|it| problem_line(&found.file, it)));
     let workflows = plan.workflows.iter().map(|workflow| {
         let change = match workflow.change {
@@ -105,7 +111,8 @@ fn describe(plan: &Deployed, files: &Files) -> Vec<String> {
         };
         format!("{change:<10} {} (version {})", workflow.name, workflow.version)
     });
-    let settings = files.keys().filter(|file| project::workflow_name(file).is_none());
+    let settings = deployment.files.keys().filter(|file| project::workflow_name(file).is_none());
+    let settings = settings.chain(deployment.artifacts.keys());
     problems.chain(workflows).chain(settings.map(|file| format!("{:<10} {file}", "apply"))).collect()
 }
 

@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -5,6 +6,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use api::path;
 use api::project::Export;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use engine::{Artifact, ArtifactKind};
 use serde_json::json;
 
 use super::client::ServerArgs;
@@ -17,7 +20,7 @@ pub struct Args {
     /// The folder to write; made if missing
     folder: PathBuf,
 
-    /// Write into a folder that isn't empty. Its workflows are replaced, and its settings files are kept
+    /// Write into a folder that isn't empty. Its workflows, maps and schemas are replaced, and its settings files are kept
     #[arg(long)]
     force: bool,
 
@@ -34,7 +37,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let is_empty = fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
     ensure!(is_empty || args.force, "{} is not empty: choose another folder, or pass --force", folder.display());
 
-    let Export { mut files } = args.server.client()?.get(path::EXPORT).await?;
+    let Export { mut files, artifacts } = args.server.client()?.get(path::EXPORT).await?;
     for file in files.keys() {
         let is_known =
             project::workflow_name(file).map_or(SETTINGS_FILES.contains(&file.as_str()), wdl::is_workflow_name);
@@ -42,9 +45,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     // The folder's own settings may hold the secrets that an export lacks.
     files.retain(|file, _| project::workflow_name(file).is_some() || !folder.join(file).exists());
-    for (file, text) in &files {
+    let mut files: BTreeMap<_, _> = files.into_iter().map(|(file, text)| (file, text.into_bytes())).collect();
+    for (file, encoded) in artifacts {
+        let artifact = decode(&file, &encoded);
+        let artifact = artifact.with_context(|| format!("the server sent '{file}', which is not a map or a schema"))?;
+        files.insert(file, artifact.bytes.into());
+    }
+    for (file, bytes) in &files {
         let path = folder.join(file);
-        write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+        write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
     }
 
     let workflows = counted(files.keys().filter_map(|file| project::workflow_name(file)).count(), "workflow");
@@ -55,7 +64,12 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn write(path: &Path, text: &str) -> std::io::Result<()> {
+fn decode(file: &str, encoded: &str) -> Option<Artifact> {
+    let (kind, name) = ArtifactKind::of_path(file)?;
+    Artifact::checked(kind, name, BASE64_STANDARD.decode(encoded).ok()?.into()).ok()
+}
+
+fn write(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    fs::write(path, text)
+    fs::write(path, bytes)
 }

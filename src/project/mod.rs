@@ -6,9 +6,11 @@ pub mod transfer;
 mod watch;
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
 use api::project::FileProblems;
-use engine::{Configuration, Expect, Submission};
+use bytes::Bytes;
+use engine::{Artifact, ArtifactKind, Artifacts, Configuration, Expect, Managed, Submission};
 use wdl::{HostSettings, Json, Problem};
 
 pub use folder::{Contents, read_folder};
@@ -50,11 +52,11 @@ pub struct Project {
 }
 
 impl Project {
-    /// A settings file with an error leaves its part of `last_good` in place.
+    /// A settings file or an artifact with an error leaves its part of `last_good` in place.
     pub fn parse(contents: &Contents, last_good: &Configuration) -> Self {
         let mut project =
             Self { workflows: BTreeMap::new(), configuration: Configuration::default(), problems: Vec::new() };
-        for (file, text) in contents {
+        for (file, text) in &contents.texts {
             if let Some(name) = workflow_name(file) {
                 project.workflows.insert(name.to_owned(), text.clone().unwrap_or_default());
             }
@@ -64,8 +66,11 @@ impl Project {
             }
         }
 
+        let artifacts = project.parse_artifacts(contents, &last_good.artifacts);
+
         // None for a file that is broken, and Some(None) for one that is absent.
-        let good = |file| (!project.is_broken(file)).then(|| contents.get(file).and_then(|text| text.as_deref().ok()));
+        let good =
+            |file| (!project.is_broken(file)).then(|| contents.texts.get(file).and_then(|text| text.as_deref().ok()));
         let value = |text: Option<&str>| Some(Json::parse(text?).ok()?.to_value());
         let app_settings = |text| wdl::project::app_settings(text).0.into_iter().collect();
         let parameters = |text| value(text)?.as_object().cloned();
@@ -76,8 +81,26 @@ impl Project {
                 .map_or(last_good.app_settings, |text| text.map(app_settings).unwrap_or_default()),
             parameters: good(PARAMETERS).map_or(last_good.parameters, |text| parameters(text).unwrap_or_default()),
             connections: good(CONNECTIONS).map_or(last_good.connections, |text| value(text).unwrap_or_default()),
+            artifacts,
+            managed: Managed::default(),
         };
         project
+    }
+
+    fn parse_artifacts(&mut self, contents: &Contents, last_good: &Artifacts) -> Artifacts {
+        let mut artifacts = Artifacts::default();
+        for (file, bytes) in &contents.artifacts {
+            match bytes.clone().and_then(|bytes| artifact(file, bytes, &artifacts)) {
+                Ok(artifact) => artifacts.insert(artifact),
+                Err(problem) => {
+                    self.report(file, vec![problem]);
+                    // What can't be read may be a whole folder.
+                    let is_there = |old: &&Artifact| Path::new(&old.path()).starts_with(file);
+                    last_good.iter().filter(is_there).for_each(|old| artifacts.insert(old.clone()));
+                }
+            }
+        }
+        artifacts
     }
 
     pub fn submissions(&self) -> Vec<Submission> {
@@ -99,6 +122,16 @@ impl Project {
 
     fn is_broken(&self, file: &str) -> bool {
         self.problems.iter().any(|found| found.file == file && found.problems.iter().any(Problem::is_error))
+    }
+}
+
+fn artifact(file: &str, bytes: Bytes, earlier: &Artifacts) -> Result<Artifact, Problem> {
+    let invalid = |message: String| Problem::error("InvalidArtifact", "", message);
+    let elsewhere = || invalid("It is in neither Artifacts/Maps nor Artifacts/Schemas.".into());
+    let (kind, name) = ArtifactKind::of_path(file).ok_or_else(elsewhere)?;
+    match earlier.get(kind, name) {
+        Some(twin) => Err(invalid(format!("Its name differs from '{}' only in letter case.", twin.name))),
+        None => Artifact::checked(kind, name, bytes).map_err(invalid),
     }
 }
 

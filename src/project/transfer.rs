@@ -21,6 +21,10 @@ pub fn merge(current: &Configuration, deployed: Configuration) -> Configuration 
         }
     }
     overlay(&mut merged.connections, deployed.connections);
+    for artifact in deployed.artifacts.iter() {
+        merged.managed.artifacts.remove(artifact.kind, &artifact.name);
+        merged.artifacts.insert(artifact.clone());
+    }
     merged
 }
 

@@ -5,14 +5,13 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use api::project::{FileProblems, Project as Report};
-use engine::{Change, Engine, Rejection, Release};
+use engine::Engine;
 use jiff::Timestamp;
 use notify::{RecursiveMode, Watcher};
-use store::Origin;
 use tokio::sync::{mpsc, watch};
 use wdl::Problem;
 
-use super::{Contents, Project, bad_name, read_folder, workflow_file};
+use super::{Contents, Project, read_folder};
 
 /// An editor's save or a checkout is several changes, which should be published as one.
 const SETTLING_TIME: Duration = Duration::from_millis(200);
@@ -68,22 +67,7 @@ impl Loader {
         }
 
         let mut project = Project::parse(&contents, &self.engine.registry().settings.configuration);
-        let release = Release {
-            workflows: project.submissions(),
-            origin: Origin::Project,
-            configuration: Some(project.configuration.clone()),
-            author: "project".into(),
-            comment: None,
-            dry_run: false,
-        };
-        for mut published in self.engine.publish(release).await? {
-            match published.change {
-                Change::Changed => tracing::info!("{} has a new version", published.name),
-                Change::Refused(Rejection::BadName) => published.problems.insert(0, bad_name(&published.name)),
-                _ => {}
-            }
-            project.report(&workflow_file(&published.name), published.problems);
-        }
+        project.publish(&self.engine).await?;
         self.published = Some(contents);
         self.report(project.problems);
         Ok(())

@@ -10,6 +10,9 @@ use wdl::Problem;
 /// `orders/workflow.json`.
 pub type Files = BTreeMap<String, String>;
 
+/// A project's maps and schemas in base64, by their paths from its root: `Artifacts/Maps/Order.xslt`.
+pub type EncodedFiles = BTreeMap<String, String>;
+
 /// The answer of `GET /project`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,6 +37,8 @@ pub struct FileProblems {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Deployment {
     pub files: Files,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub artifacts: EncodedFiles,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
     #[serde(default)]
@@ -67,4 +72,6 @@ pub enum Change {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Export {
     pub files: Files,
+    #[serde(default)]
+    pub artifacts: EncodedFiles,
 }

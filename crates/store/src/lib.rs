@@ -4,6 +4,7 @@
 //! run ever writes. Nothing in the interface assumes a single process: claims, leases and fences are explicit.
 
 mod access;
+mod artifacts;
 mod bulk;
 mod changes;
 mod commit;
@@ -25,6 +26,7 @@ use std::path::PathBuf;
 use sqlx::migrate::MigrateError;
 
 pub use access::*;
+pub use artifacts::*;
 pub use bulk::*;
 pub use changes::{Change, Changes};
 pub use commit::*;
@@ -45,7 +47,7 @@ const CACHED_STATEMENTS: usize = 256;
 
 /// Every concern of the store. Each database implements each of them.
 pub trait Store:
-    Access + Bulk + Gates + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static
+    Access + Artifacts + Bulk + Gates + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static
 {
 }
 

@@ -1,21 +1,22 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::{Result, VersionId, WorkflowId};
+use crate::{Artifact, Library, Result, VersionId, WorkflowId};
 
 #[async_trait]
 pub trait Workflows {
     /// Every workflow there has been, deleted ones included.
     async fn workflows(&self) -> Result<Vec<Workflow>>;
 
-    /// Makes all the changes or none. False when some workflow is not at the version that its change expects.
-    async fn save_workflows(&self, changes: &[WorkflowChange], properties: &[(&str, Vec<u8>)]) -> Result<bool>;
+    /// Makes all the changes or none. False when the store is not at the revision, or some workflow at the version,
+    /// that is expected.
+    async fn save_workflows(&self, changes: &[WorkflowChange], alongside: &Alongside) -> Result<bool>;
 
     /// False when the workflow has open runs.
     async fn delete_workflow(&self, workflow: WorkflowId) -> Result<bool>;
 
     /// Keeps a draft for a test run to use. A name that is new gets a workflow that serves nothing.
-    async fn save_draft(&self, workflow: &Identity, draft: &NewVersion) -> Result<VersionId>;
+    async fn save_draft(&self, workflow: &Identity, draft: &NewVersion, pinned: &[Artifact]) -> Result<VersionId>;
 
     async fn version(&self, version: VersionId) -> Result<Option<Version>>;
 
@@ -74,6 +75,20 @@ pub struct WorkflowChange {
     /// How many runs may be active at once. Raising or removing it admits queued runs.
     pub max_runs: Option<u32>,
     pub version: Option<NewVersion>,
+    /// The artifacts of the new version.
+    pub pinned: Vec<Artifact>,
+}
+
+/// What is saved in one commit with changes to workflows.
+#[derive(Debug, Clone, Default)]
+pub struct Alongside {
+    /// The revision that all of it was worked out from, if that matters.
+    pub expected_revision: Option<i64>,
+    pub properties: Vec<(&'static str, Vec<u8>)>,
+    /// Replaces the one that is stored.
+    pub library: Option<Library>,
+    /// Each hash that is new to the library, with its sealed content.
+    pub contents: Vec<(Vec<u8>, Vec<u8>)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

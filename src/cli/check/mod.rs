@@ -85,17 +85,21 @@ async fn check_project(folder: &Path) -> Result<Report> {
     let registry = sandbox.engine.registry();
 
     let mut report = Report { definitions: Vec::new(), settings: Vec::new() };
-    for (file, text) in &contents {
+    for (file, text) in &contents.texts {
         let mut problems = project.problems_in(file).to_vec();
         problems.extend(text.iter().flat_map(|text| needs::unset_app_settings(text, &registry.settings)));
         let path = folder.join(file).display().to_string();
         match project::workflow_name(file) {
             Some(name) => {
                 problems.extend(needs::children_that_cannot_run(name, &registry));
+                problems.extend(needs::missing_artifacts(name, &registry));
                 report.definitions.push(Definition { file: path, name: name.to_owned(), problems });
             }
             None => report.settings.push(FileProblems { file: path, problems }),
         }
+    }
+    for found in project.problems.iter().filter(|found| contents.artifacts.contains_key(&found.file)) {
+        report.settings.push(FileProblems { file: folder.join(&found.file).display().to_string(), ..found.clone() });
     }
     Ok(report)
 }

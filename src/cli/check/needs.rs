@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use engine::{Registry, Settings};
+use engine::{Naming, Registry, Settings};
 use serde_json::Value;
 use wdl::plan::Step;
 use wdl::syntax::{self, ExprKind};
@@ -21,6 +21,29 @@ pub fn unset_app_settings(text: &str, settings: &Settings) -> Vec<Problem> {
             }
         }
     });
+    file.locate(&mut problems);
+    problems
+}
+
+/// A warning for each action that names a map or a schema that the project doesn't have.
+pub fn missing_artifacts(name: &str, registry: &Registry) -> Vec<Problem> {
+    let Some(version) = registry.get(name).map(|workflow| &workflow.version) else { return Vec::new() };
+    let Ok(file) = Json::parse(&version.source) else { return Vec::new() };
+    let mut problems = Vec::new();
+    for action in &version.plan().actions {
+        if let Some((kind, Naming::Fixed(wanted))) = Naming::of(action)
+            && version.artifacts.find(kind, wanted).is_none()
+        {
+            let (inside, mut at) = (pointer::child("", &action.name) + "/", String::new());
+            visit_strings(&file.to_value(), "", &mut |pointer, text| {
+                if text == wanted && pointer.contains(&inside) {
+                    pointer.clone_into(&mut at);
+                }
+            });
+            let message = format!("The {} '{wanted}' is not in {}.", kind.word(), kind.folder().trim_end_matches('/'));
+            problems.push(Problem::warning("ArtifactNotFound", &at, message));
+        }
+    }
     file.locate(&mut problems);
     problems
 }

@@ -34,11 +34,12 @@ impl Subject {
 
         let root = input::workflow_folder(&file).and_then(|folder| Some(folder.parent()?.to_owned()));
         let root = root.filter(|root| root.join(HOST).exists());
-        let mut contents = root.as_deref().map_or(Ok(Contents::new()), project::read_folder)?;
-        contents.insert(project::workflow_file(&name), Ok(loaded.source.clone()));
+        let mut contents = root.as_deref().map_or(Ok(Contents::default()), project::read_folder)?;
+        contents.texts.insert(project::workflow_file(&name), Ok(loaded.source.clone()));
         let project = Project::parse(&contents, &Configuration::default());
         let is_broken = |file: &&str| project.problems_in(file).iter().any(Problem::is_error);
-        if let Some(broken) = project::SETTINGS_FILES.into_iter().find(is_broken) {
+        let mut shared = project::SETTINGS_FILES.into_iter().chain(contents.artifacts.keys().map(String::as_str));
+        if let Some(broken) = shared.find(is_broken) {
             return Err(refusal(&root.unwrap_or_default().join(broken), project.problems_in(broken)));
         }
         // Compiled from the file itself, so that the lines and columns of its problems are the user's.

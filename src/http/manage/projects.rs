@@ -4,6 +4,7 @@ use api::Permission::{Develop, View};
 use api::project::{Change, Deployed, DeployedWorkflow, Deployment, Export, FileProblems};
 use axum::extract::State;
 use axum::{Extension, Json};
+use base64::prelude::{BASE64_STANDARD, Engine as _};
 use engine::{Configuration, Engine, Rejection, Release};
 use store::Origin;
 use wdl::Problem;
@@ -29,23 +30,28 @@ async fn deploy(
     Extension(caller): Extension<Caller>,
     JsonBody(deployment): JsonBody<Deployment>,
 ) -> ApiResult<Json<Deployed>> {
-    let contents: Contents = deployment.files.into_iter().map(|(file, text)| (file, Ok(text))).collect();
+    let decode = |text: String| {
+        let bytes = BASE64_STANDARD.decode(text).map(Into::into);
+        bytes.map_err(|error| Problem::error("InvalidArtifact", "", format!("It is not base64: {error}")))
+    };
+    let contents = Contents {
+        texts: deployment.files.into_iter().map(|(file, text)| (file, Ok(text))).collect(),
+        artifacts: deployment.artifacts.into_iter().map(|(file, text)| (file, decode(text))).collect(),
+    };
     let has_settings = check_files(&server, &contents)?;
     let mut project = Project::parse(&contents, &Configuration::default());
     refuse_errors(&project.problems)?;
 
-    let before = server.engine.registry();
     let release = Release {
         workflows: project.submissions(),
         origin: Origin::Api,
-        configuration: has_settings
-            .then(|| transfer::merge(&before.settings.configuration, project.configuration.clone())),
+        configuration: has_settings.then(|| project.configuration.clone()),
         author: caller.name,
         comment: deployment.comment,
         dry_run: deployment.dry_run,
     };
     let mut workflows = Vec::new();
-    for published in server.engine.publish(release).await? {
+    for published in server.engine.publish_merging(release, transfer::merge).await? {
         let change = match published.change {
             engine::Change::Created => Change::Created,
             engine::Change::Changed => Change::Updated,
@@ -67,10 +73,10 @@ async fn highest_number(engine: &Engine, name: &str) -> ApiResult<u32> {
     Ok(engine.store().versions(workflow, None, 1).await?.first().and_then(|version| version.number).unwrap_or(0))
 }
 
-/// Tells whether any is a settings file.
+/// Tells whether any is a settings file, a map or a schema.
 fn check_files(server: &Server, contents: &Contents) -> ApiResult<bool> {
-    let mut settings = contents.keys().filter(|file| project::workflow_name(file).is_none()).peekable();
-    let has_settings = settings.peek().is_some();
+    let mut settings = contents.texts.keys().filter(|file| project::workflow_name(file).is_none()).peekable();
+    let has_settings = settings.peek().is_some() || !contents.artifacts.is_empty();
     if let Some(file) = settings.find(|file| !project::SETTINGS_FILES.contains(&file.as_str())) {
         let known = project::SETTINGS_FILES.join(", ");
         return Err(ApiError::invalid_content(format!(
@@ -99,5 +105,7 @@ async fn export(State(server): State<Shared>) -> Json<Export> {
     let mut files = transfer::export(&registry.settings.configuration);
     let current = registry.iter().filter(|workflow| workflow.origin != Origin::Removed);
     files.extend(current.map(|workflow| (project::workflow_file(&workflow.name), workflow.version.source.clone())));
-    Json(Export { files })
+    let artifacts = registry.settings.artifacts.iter();
+    let artifacts = artifacts.map(|artifact| (artifact.path(), BASE64_STANDARD.encode(&artifact.bytes))).collect();
+    Json(Export { files, artifacts })
 }

@@ -1,5 +1,6 @@
 //! The commands that work on files: `check`, `run`, `eval`, `deploy` and `export`.
 
+mod artifacts;
 mod check;
 mod eval;
 mod run;

@@ -25,7 +25,8 @@ struct Scope<'a>(&'a Settings);
 impl Connections {
     pub fn evaluate(settings: &Settings) -> Self {
         let mut connections = Vec::new();
-        for (section, entries) in settings.configuration.connections.as_object().into_iter().flatten() {
+        let files = [&settings.configuration.connections, &settings.configuration.managed.connections];
+        for (section, entries) in files.into_iter().filter_map(serde_json::Value::as_object).flatten() {
             let mut add = |name: &str, value| {
                 connections.push(Connection { section: section.clone(), name: name.to_owned(), value })
             };

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use store::{NewVersion, Origin, WorkflowChange};
+use store::{Alongside, NewVersion, Origin, WorkflowChange};
 use wdl::plan::{Plan, same_name};
 use wdl::{Compiled, Problem, is_workflow_name};
 
 use super::registry::{CHANGED, environment, max_runs};
 use super::settings::CONFIGURATION;
 use super::version::{Parameters, used_parameters};
-use super::{Configuration, Registry, Settings, Version};
+use super::{Configuration, Registry, Settings, Version, library};
 use crate::{Engine, Error, Result};
 
 /// From the API it is all or nothing. From a project, each good workflow is published, each of the others keeps its last
@@ -18,7 +18,7 @@ use crate::{Engine, Error, Result};
 pub struct Release {
     pub workflows: Vec<Submission>,
     pub origin: Origin,
-    /// Absent to keep the one in force.
+    /// Absent to keep the one in force. What was made through the API is kept either way.
     pub configuration: Option<Configuration>,
     pub author: String,
     pub comment: Option<String>,
@@ -73,13 +73,36 @@ impl Engine {
     }
 
     pub async fn publish(&self, release: Release) -> Result<Vec<Published>> {
+        self.publish_merging(release, |current, new| Configuration { managed: current.managed.clone(), ..new }).await
+    }
+
+    /// `merge` makes the next configuration from the one in force and the release's.
+    pub async fn publish_merging(
+        &self,
+        release: Release,
+        merge: fn(&Configuration, Configuration) -> Configuration,
+    ) -> Result<Vec<Published>> {
+        let new = release.configuration.clone();
+        self.publish_by(release, move |current| Ok(new.clone().map(|new| merge(current, new)))).await
+    }
+
+    pub(super) async fn publish_by(
+        &self,
+        release: Release,
+        configure: impl Fn(&Configuration) -> Result<Option<Configuration>> + Send + Sync + 'static,
+    ) -> Result<Vec<Published>> {
         // On a task of its own, since a caller that hangs up after the commit must not leave the registry behind.
         let engine = self.clone();
         let published = tokio::spawn(async move {
+            let _publishing = engine.shared.publishing.lock().await;
+            let mut has_gates_to_declare = release.configuration.is_some();
             // Each time that another worker gets in first, the release is judged anew against what that one saved.
             loop {
-                match engine.publish_now(&release).await {
-                    Err(Error::Conflict { code: CHANGED, .. }) => {}
+                engine.reload().await?;
+                let configuration = configure(&engine.registry().settings.configuration)?;
+                match engine.publish_now(&release, configuration.as_ref(), has_gates_to_declare).await {
+                    // Declaring a gate is such a change too.
+                    Err(Error::Conflict { code: CHANGED, .. }) => has_gates_to_declare = false,
                     outcome => return outcome,
                 }
             }
@@ -87,11 +110,15 @@ impl Engine {
         published.await.map_err(Error::damaged)?
     }
 
-    async fn publish_now(&self, release: &Release) -> Result<Vec<Published>> {
-        let _publishing = self.shared.publishing.lock().await;
-        self.reload().await?;
+    /// The caller holds the publishing lock.
+    async fn publish_now(
+        &self,
+        release: &Release,
+        configuration: Option<&Configuration>,
+        has_gates_to_declare: bool,
+    ) -> Result<Vec<Published>> {
         let registry = self.registry();
-        let configuration = release.configuration.as_ref().filter(|new| **new != registry.settings.configuration);
+        let configuration = configuration.filter(|new| **new != registry.settings.configuration);
         let settings = match configuration {
             Some(new) => Arc::new(Settings::new(new.clone(), &self.shared.environment)),
             None => registry.settings.clone(),
@@ -125,7 +152,7 @@ impl Engine {
         }
         let any_refused = outcomes.iter().any(|outcome| matches!(outcome.change, Change::Refused(_)));
         let saves_nothing = release.dry_run || (any_refused && release.origin != Origin::Project);
-        if release.configuration.is_some() {
+        if has_gates_to_declare {
             self.declare_gates(&settings, &registry.settings, saves_nothing).await?;
         }
         if saves_nothing {
@@ -133,9 +160,13 @@ impl Engine {
         }
 
         changes.extend(self.changes_to_the_others(release, &registry, &settings));
-        let properties: Vec<_> = configuration.map(|new| (CONFIGURATION, self.seal_json(new))).into_iter().collect();
-        if !changes.is_empty() || !properties.is_empty() {
-            self.save(&changes, &properties).await?;
+        let mut alongside = Alongside { expected_revision: registry.revision, ..Alongside::default() };
+        if let Some(new) = configuration {
+            alongside.properties.push((CONFIGURATION, self.seal_json(new)));
+            library::write(&mut alongside, &registry.settings.configuration, new, self.keyring());
+        }
+        if !changes.is_empty() || configuration.is_some() {
+            self.save(&changes, &alongside).await?;
         }
         self.reload().await?;
         Ok(outcomes)
@@ -147,19 +178,20 @@ impl Engine {
         Ok(self.store().versions(workflow, None, 1).await?.first().and_then(|last| last.number).unwrap_or(0))
     }
 
-    /// A workflow that the release doesn't name may have lost its file, or use a parameter that has changed.
+    /// A workflow that the release doesn't name may have lost its file, or use a parameter or an artifact that has changed.
     fn changes_to_the_others(
         &self,
         release: &Release,
         registry: &Registry,
         settings: &Settings,
     ) -> Vec<WorkflowChange> {
+        let is_reconfigured = settings.configuration != registry.settings.configuration;
         let others = registry.iter().filter(|workflow| !names(release, &workflow.name));
         let changes = others.filter_map(|workflow| match workflow.origin {
             Origin::Project if release.origin == Origin::Project => {
                 Some(WorkflowChange { origin: Origin::Removed, ..registry.unchanged(&workflow.name, self.keyring()) })
             }
-            Origin::Api if release.configuration.is_some() => {
+            Origin::Api | Origin::Project if is_reconfigured => {
                 let version = &workflow.version;
                 let change = self.change_to(&workflow.name, &version.source, version.plan(), release, settings);
                 change.version.is_some().then_some(change)
@@ -169,7 +201,7 @@ impl Engine {
         changes.collect()
     }
 
-    /// It has a new version unless the source and the parameters that it uses are those that serve already.
+    /// It has a new version unless the source, and the parameters and artifacts that it uses, are those that serve already.
     fn change_to(
         &self,
         name: &str,
@@ -181,9 +213,13 @@ impl Engine {
         let registry = self.registry();
         let parameters = used_parameters(plan, &settings.configuration.parameters);
         let current = registry.get(name).map(|workflow| &workflow.version);
-        let is_new = current.is_none_or(|current| current.source != source || current.parameters != parameters);
+        let artifacts = settings.artifacts.used_by(&plan.actions);
+        let is_new = current.is_none_or(|current| {
+            current.source != source || current.parameters != parameters || *current.artifacts != artifacts
+        });
+        let pinned = library::list(&artifacts, self.keyring());
         let version = is_new.then(|| self.new_version(source, &parameters, &release.author, release.comment.clone()));
-        WorkflowChange { max_runs: max_runs(plan), version, ..registry.unchanged(name, self.keyring()) }
+        WorkflowChange { max_runs: max_runs(plan), version, pinned, ..registry.unchanged(name, self.keyring()) }
     }
 
     fn new_version(&self, source: &str, parameters: &Parameters, author: &str, comment: Option<String>) -> NewVersion {
@@ -210,10 +246,12 @@ impl Engine {
         let _publishing = self.shared.publishing.lock().await;
         let registry = self.registry();
         let Compiled { plan, problems } = self.validate(source);
-        let parameters =
-            used_parameters(&plan.ok_or(Error::Invalid(problems))?, &registry.settings.configuration.parameters);
+        let plan = plan.ok_or(Error::Invalid(problems))?;
+        let pinned = library::list(&registry.settings.artifacts.used_by(&plan.actions), self.keyring());
+        let parameters = used_parameters(&plan, &registry.settings.configuration.parameters);
         let identity = registry.unchanged(name, self.keyring()).identity;
-        let id = self.store().save_draft(&identity, &self.new_version(source, &parameters, author, None)).await?;
+        let draft = self.new_version(source, &parameters, author, None);
+        let id = self.store().save_draft(&identity, &draft, &pinned).await?;
         self.reload().await?;
         self.version(id).await
     }

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use expr::Text;
 use jiff::Timestamp;
 use ring::hmac;
-use store::{Origin, Store, VersionId, WorkflowChange, WorkflowId};
+use store::{Alongside, Origin, Store, VersionId, WorkflowChange, WorkflowId};
 use wdl::Environment;
 use wdl::plan::{Kind, Plan};
 
+use super::library::Reader;
 use super::settings::CONFIGURATION;
 use super::{Configuration, Gates, Settings, Version};
 use crate::keyring::random_bytes;
@@ -128,10 +129,12 @@ impl Registry {
         earlier: &Self,
     ) -> Result<Self> {
         let revision = Some(store.revision().await?);
-        let configuration: Configuration = match store.property(CONFIGURATION).await? {
+        let mut configuration: Configuration = match store.property(CONFIGURATION).await? {
             Some(sealed) => serde_json::from_slice(&keyring.unseal(&sealed)?).map_err(Error::damaged)?,
             None => Configuration::default(),
         };
+        let mut reader = Reader::new(store, keyring, &earlier.settings.configuration);
+        reader.fill(&mut configuration).await?;
         let (gates, known) = (Gates::new(store.gates().await?), &earlier.settings);
         let same_settings = earlier.revision.is_some() && known.configuration == configuration && known.gates == gates;
         let settings = if same_settings {
@@ -149,8 +152,9 @@ impl Registry {
                 Some(known) => Arc::new(Workflow::new(row, known.version.clone(), &registry.settings, keyring)?),
                 None => {
                     let stored = store.version(id).await?.ok_or(Error::NoVersion)?;
-                    let version = Arc::new(Version::new(stored, &row.identity, keyring, &environment)?);
-                    Arc::new(Workflow::new(row, version, &registry.settings, keyring)?)
+                    let mut version = Version::new(stored, &row.identity, keyring, &environment)?;
+                    version.artifacts = Arc::new(reader.pinned(id).await?);
+                    Arc::new(Workflow::new(row, Arc::new(version), &registry.settings, keyring)?)
                 }
             };
             registry.serving.insert(key.clone(), workflow);
@@ -174,6 +178,7 @@ impl Registry {
             enabled: serving.is_none_or(|row| row.enabled),
             max_runs: self.get(name).and_then(|workflow| max_runs(workflow.version.plan())),
             version: None,
+            pinned: Vec::new(),
         }
     }
 }
@@ -204,7 +209,11 @@ impl Engine {
                 let stored = self.store().version(id).await?.ok_or(Error::NoVersion)?;
                 let workflows = self.store().workflows().await?;
                 let of = workflows.iter().find(|row| row.id == stored.workflow).ok_or(Error::NoVersion)?;
-                Arc::new(Version::new(stored, &of.identity, self.keyring(), &self.registry().environment())?)
+                let registry = self.registry();
+                let mut reader = Reader::new(self.store().as_ref(), self.keyring(), &registry.settings.configuration);
+                let mut version = Version::new(stored, &of.identity, self.keyring(), &registry.environment())?;
+                version.artifacts = Arc::new(reader.pinned(id).await?);
+                Arc::new(version)
             }
         };
         let mut versions = self.shared.versions();
@@ -267,12 +276,12 @@ impl Engine {
         registry.get(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?;
         let mut change = registry.unchanged(name, self.keyring());
         edit(&mut change)?;
-        self.save(&[change], &[]).await
+        self.save(&[change], &Alongside::default()).await
     }
 
     /// The caller holds the publishing lock.
-    pub(super) async fn save(&self, changes: &[WorkflowChange], properties: &[(&str, Vec<u8>)]) -> Result<()> {
-        let is_saved = self.store().save_workflows(changes, properties).await?;
+    pub(super) async fn save(&self, changes: &[WorkflowChange], alongside: &Alongside) -> Result<()> {
+        let is_saved = self.store().save_workflows(changes, alongside).await?;
         self.reload().await?;
         is_saved
             .then_some(())

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wdl::HostSettings;
 
-use super::{Connections, Gates};
+use super::{Artifacts, Connections, Gates};
 
 /// The name of the store's property that holds the [`Configuration`].
 pub const CONFIGURATION: &str = "configuration";
@@ -21,6 +21,20 @@ pub struct Configuration {
     /// Each name with its `type` and `value`.
     pub parameters: serde_json::Map<String, serde_json::Value>,
     pub connections: serde_json::Value,
+    /// Stored apart, here and below.
+    #[serde(skip)]
+    pub artifacts: Artifacts,
+    pub managed: Managed,
+}
+
+/// What was made through the API. It outlasts changes to a project's files, whose namesakes hide it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Managed {
+    /// In the shape of `connections.json`.
+    pub connections: serde_json::Value,
+    #[serde(skip)]
+    pub artifacts: Artifacts,
 }
 
 /// The configuration in force. Runs read it live, apart from parameters, which belong to their version.
@@ -29,6 +43,8 @@ pub struct Settings {
     pub host: Arc<HostSettings>,
     pub app_settings: Arc<HashMap<String, String>>,
     pub connections: Arc<Connections>,
+    /// Those that new versions choose from.
+    pub artifacts: Artifacts,
     pub configuration: Configuration,
     pub gates: Gates,
 }
@@ -39,8 +55,14 @@ impl Settings {
         let mut app_settings: HashMap<_, _> = configuration.app_settings.clone().into_iter().collect();
         app_settings.extend(environment.clone());
         let host = configuration.host.as_deref().map(|text| HostSettings::parse(text).0).unwrap_or_default();
-        let settings =
-            Self { host: Arc::new(host), app_settings: Arc::new(app_settings), configuration, ..Self::default() };
+        let artifacts = configuration.managed.artifacts.iter().chain(configuration.artifacts.iter()).cloned().collect();
+        let settings = Self {
+            host: Arc::new(host),
+            app_settings: Arc::new(app_settings),
+            artifacts,
+            configuration,
+            ..Self::default()
+        };
         Self { connections: Arc::new(Connections::evaluate(&settings)), ..settings }
     }
 

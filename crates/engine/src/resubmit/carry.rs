@@ -218,6 +218,9 @@ impl Resumption {
         if before.source != after.source || before.static_result != after.static_result {
             return Some("it has been changed".to_owned());
         }
+        if old.artifacts.used_by([before]) != new.artifacts.used_by([after]) {
+            return Some("its map or schema has been changed".to_owned());
+        }
         let all = 0..old.plan().parameters.len();
         let mut read = all.filter(|id| before.reads.dynamic || before.reads.parameters.contains(id));
         let differs = read.find(|id| {

@@ -1,3 +1,4 @@
+mod artifacts;
 mod bulk;
 mod calling_triggers;
 mod dispatching;

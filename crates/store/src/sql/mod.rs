@@ -6,6 +6,7 @@
 
 mod access;
 mod admission;
+mod artifacts;
 mod bulk;
 mod charts;
 mod claims;

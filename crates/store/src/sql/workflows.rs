@@ -1,10 +1,13 @@
 use async_trait::async_trait;
 use sqlx::Row;
 
-use super::{DbRow, SqlStore, Write, admission, dialect, now, query, query_as, scalar, storable, time};
+use super::{DbRow, SqlStore, Write, admission, artifacts, dialect, now, query, query_as, scalar, storable, time};
 use crate::{
-    Change, Identity, NewVersion, Origin, Result, Version, VersionId, Workflow, WorkflowChange, WorkflowId, Workflows,
+    Alongside, Artifact, Change, Identity, NewVersion, Origin, Result, Version, VersionId, Workflow, WorkflowChange,
+    WorkflowId, Workflows,
 };
+
+const REVISION: &str = "SELECT number FROM revision";
 
 #[async_trait]
 impl Workflows for SqlStore {
@@ -13,14 +16,21 @@ impl Workflows for SqlStore {
         rows.iter().map(workflow_from).collect()
     }
 
-    async fn save_workflows(&self, changes: &[WorkflowChange], properties: &[(&str, Vec<u8>)]) -> Result<bool> {
+    async fn save_workflows(&self, changes: &[WorkflowChange], alongside: &Alongside) -> Result<bool> {
         let mut write = self.writer.begin().await?;
+        let revision: i64 = scalar(REVISION).fetch_one(write.db()).await?;
+        if alongside.expected_revision.is_some_and(|expected| expected != revision) {
+            return Ok(false);
+        }
+        if let Some(library) = &alongside.library {
+            artifacts::replace_library(&mut write, library, &alongside.contents).await?;
+        }
         for change in changes {
             if !save(&mut write, change).await? {
                 return Ok(false);
             }
         }
-        for (name, value) in properties {
+        for (name, value) in &alongside.properties {
             let statement = query("INSERT INTO properties VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = $2");
             statement.bind(name).bind(value).execute(write.db()).await?;
         }
@@ -39,10 +49,10 @@ impl Workflows for SqlStore {
         Ok(deleted.rows_affected() > 0)
     }
 
-    async fn save_draft(&self, workflow: &Identity, draft: &NewVersion) -> Result<VersionId> {
+    async fn save_draft(&self, workflow: &Identity, draft: &NewVersion, pinned: &[Artifact]) -> Result<VersionId> {
         let mut write = self.writer.begin().await?;
         let (workflow, _) = find_or_create(&mut write, workflow).await?;
-        let version = insert_version(&mut write, workflow, None, draft).await?;
+        let version = insert_version(&mut write, workflow, None, draft, pinned).await?;
         commit_revision(write).await?;
         Ok(version)
     }
@@ -79,7 +89,7 @@ impl Workflows for SqlStore {
     }
 
     async fn revision(&self) -> Result<i64> {
-        Ok(scalar("SELECT number FROM revision").fetch_one(&self.readers).await?)
+        Ok(scalar(REVISION).fetch_one(&self.readers).await?)
     }
 
     fn is_shared(&self) -> bool {
@@ -101,7 +111,7 @@ async fn save(write: &mut Write, change: &WorkflowChange) -> Result<bool> {
     if let Some(content) = &change.version {
         let next = scalar("SELECT coalesce(max(number), 0) + 1 FROM versions WHERE workflow_id = $1");
         let number = next.bind(workflow.0).fetch_one(write.db()).await?;
-        version = Some(insert_version(write, workflow, Some(number), content).await?);
+        version = Some(insert_version(write, workflow, Some(number), content, &change.pinned).await?);
     }
     let origin = match change.origin {
         Origin::Api => "api",
@@ -149,6 +159,7 @@ async fn insert_version(
     workflow: WorkflowId,
     number: Option<i64>,
     content: &NewVersion,
+    pinned: &[Artifact],
 ) -> Result<VersionId> {
     let version = scalar(
         "INSERT INTO versions (workflow_id, number, author, comment, created_at, parameters, source)
@@ -163,6 +174,7 @@ async fn insert_version(
     .bind(&content.source)
     .fetch_one(write.db())
     .await?;
+    artifacts::pin(write, VersionId(version), pinned).await?;
     Ok(VersionId(version))
 }
 

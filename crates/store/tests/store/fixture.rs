@@ -41,7 +41,7 @@ impl Fixture {
     pub async fn on(database: Option<String>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let store = open(database.as_deref(), folder.path()).await;
-        assert!(store.save_workflows(&[change("orders", None, "first")], &[]).await.unwrap());
+        assert!(store.save_workflows(&[change("orders", None, "first")], &Alongside::default()).await.unwrap());
         let workflow = store.workflows().await.unwrap().remove(0);
         let worker = store.register_worker("one", LEASE).await.unwrap();
         Self { store, workflow, worker, ids: RunIds::new(worker), folder }
@@ -119,5 +119,6 @@ pub fn change(name: &str, expected: Option<VersionId>, source: &str) -> Workflow
         enabled: true,
         max_runs: None,
         version: Some(NewVersion { source: source.into(), parameters: vec![], author: "admin".into(), comment: None }),
+        pinned: Vec::new(),
     }
 }

@@ -38,7 +38,7 @@ impl Fixture {
     }
 
     pub async fn publish(&self, name: &str, expected: Option<VersionId>) -> Workflow {
-        assert!(self.store.save_workflows(&[change(name, expected, "source")], &[]).await.unwrap());
+        assert!(self.store.save_workflows(&[change(name, expected, "source")], &Alongside::default()).await.unwrap());
         self.store.workflows().await.unwrap().into_iter().find(|workflow| workflow.identity.name == name).unwrap()
     }
 

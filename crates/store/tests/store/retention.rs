@@ -126,7 +126,7 @@ async fn an_operation_goes_only_once_it_has_ended() {
 async fn a_draft_stays_while_it_is_new_or_a_run_began_on_it() {
     let fixture = Fixture::new().await;
     let content = change("orders", None, "draft").version.unwrap();
-    let save = async || fixture.store.save_draft(&fixture.workflow.identity, &content).await.unwrap();
+    let save = async || fixture.store.save_draft(&fixture.workflow.identity, &content, &[]).await.unwrap();
     let (unused, used) = (save().await, save().await);
     fixture.past(0).with(|run| run.version = used).store().await;
 

@@ -5,7 +5,7 @@ use crate::fixture::{Fixture, change, ended};
 
 async fn limit(fixture: &Fixture, max_runs: Option<u32>) {
     let change = WorkflowChange { max_runs, version: None, ..change("orders", fixture.workflow.version, "") };
-    assert!(fixture.store.save_workflows(&[change], &[]).await.unwrap());
+    assert!(fixture.store.save_workflows(&[change], &Alongside::default()).await.unwrap());
 }
 
 fn queued(max_waiting: Option<u32>) -> RunState {

@@ -78,7 +78,7 @@ async fn work_spreads_by_load_until_it_is_overdue() {
 #[tokio::test]
 async fn a_flooded_workflow_does_not_starve_another() {
     let fixture = Fixture::new().await;
-    fixture.store.save_workflows(&[change("quiet", None, "")], &[]).await.unwrap();
+    fixture.store.save_workflows(&[change("quiet", None, "")], &Alongside::default()).await.unwrap();
     let quiet = fixture.store.workflows().await.unwrap()[1].id;
     for _ in 0..20 {
         fixture.start(due()).await;
@@ -133,7 +133,7 @@ async fn stores_that_open_together_migrate_once_and_hear_each_other() {
     };
     let mut changes = other.changes_of(&[Change::Workflows, Change::Runs]);
     changes.next().await;
-    one.save_workflows(&[change("orders", None, "")], &[]).await.unwrap();
+    one.save_workflows(&[change("orders", None, "")], &Alongside::default()).await.unwrap();
     assert_eq!(changes.next().await.unwrap(), [Change::Workflows]);
     assert_eq!(other.revision().await.unwrap(), 1);
 }

@@ -1,0 +1,118 @@
+//! Which maps and schemas an action can come to use. Where that can't be known, it is taken to use all that might fit.
+
+use percent_encoding::percent_decode_str;
+use wdl::plan::{Action, Step};
+use wdl::{Part, Template};
+
+use super::{Artifact, ArtifactKind, Artifacts};
+
+/// The types of action that name an artifact, each with the kind that it names.
+const USERS: [(&str, ArtifactKind); 7] = [
+    ("Xslt", ArtifactKind::Map),
+    ("Liquid", ArtifactKind::Map),
+    ("FlatFileDecoding", ArtifactKind::Schema),
+    ("FlatFileEncoding", ArtifactKind::Schema),
+    ("XmlValidation", ArtifactKind::Schema),
+    ("XmlParse", ArtifactKind::Schema),
+    ("XmlCompose", ArtifactKind::Schema),
+];
+
+/// How an action names its map or schema.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Naming<'a> {
+    Fixed(&'a str),
+    /// Computed, with this text at its start and its end.
+    Between(&'a str, &'a str),
+}
+
+impl<'a> Naming<'a> {
+    pub fn of(action: &'a Action) -> Option<(ArtifactKind, Self)> {
+        let is_user = |name: &str| name.eq_ignore_ascii_case(&action.settings.type_name);
+        let (_, kind) = USERS.into_iter().find(|(name, _)| matches!(action.step, Step::Operation) && is_user(name))?;
+        let direct = follow(&action.inputs, &[kind.word(), "name"]);
+        let name = direct.or_else(|| follow(&action.inputs, &["integrationAccount", kind.word(), "name"]))?;
+        let text = |part: Option<&'a Part>| if let Some(Part::Text(text)) = part { text.as_str() } else { "" };
+        let naming = match name {
+            Template::Literal(name) => Self::Fixed(name.as_str()?),
+            Template::Interpolation(parts) => Self::Between(text(parts.first()), text(parts.last())),
+            _ => Self::Between("", ""),
+        };
+        Some((kind, naming))
+    }
+}
+
+/// Stops early at an expression that stands for a whole object.
+fn follow<'a>(template: &'a Template, keys: &[&str]) -> Option<&'a Template> {
+    match (template, keys) {
+        (Template::Expression(_), _) | (_, []) => Some(template),
+        (_, [key, rest @ ..]) => follow(template.field(key)?, rest),
+    }
+}
+
+impl Artifacts {
+    /// Those that the actions name, and those that these include or import in their turn.
+    pub fn used_by<'a>(&self, actions: impl IntoIterator<Item = &'a Action>) -> Self {
+        let mut waiting = Vec::new();
+        for (kind, naming) in actions.into_iter().filter_map(Naming::of) {
+            match naming {
+                Naming::Fixed(name) => waiting.extend(self.find(kind, name)),
+                Naming::Between(start, end) => {
+                    waiting.extend(self.iter().filter(|artifact| artifact.kind == kind && fits(artifact, start, end)))
+                }
+            }
+        }
+        let mut used: Vec<&Artifact> = Vec::new();
+        while let Some(artifact) = waiting.pop() {
+            if used.iter().any(|known| std::ptr::eq(*known, artifact)) {
+                continue;
+            }
+            used.push(artifact);
+            let files = files_named_in(artifact);
+            waiting.extend(self.iter().filter(|other| match &files {
+                Some(files) => files.iter().any(|file| is_file(other, file)),
+                None => other.kind == artifact.kind,
+            }));
+        }
+        used.into_iter().cloned().collect()
+    }
+}
+
+fn fits(artifact: &Artifact, start: &str, end: &str) -> bool {
+    let [name, start, end] = [artifact.name.as_str(), start, end].map(str::to_lowercase);
+    name.starts_with(&start) && (name.ends_with(&end) || stem(&name).ends_with(&end))
+}
+
+/// Folders are left out, since a reference may be relative to the file that makes it or to the root.
+fn is_file(artifact: &Artifact, wanted: &str) -> bool {
+    let file = file_name(&artifact.name);
+    // The file of a Liquid partial begins with an underscore.
+    [&file, stem(&file), stem(&file).trim_start_matches('_')].contains(&wanted)
+}
+
+fn file_name(path: &str) -> String {
+    path.rsplit(['/', '\\']).next().unwrap_or(path).to_lowercase()
+}
+
+fn stem(name: &str) -> &str {
+    name.rsplit_once('.').map_or(name, |(stem, _)| stem)
+}
+
+/// None when some reference is computed, or the text can't be read.
+fn files_named_in(artifact: &Artifact) -> Option<Vec<String>> {
+    let text = wdl::decode(&artifact.bytes).ok().filter(|text| !text.contains('\0'))?;
+    let after = |mark: &'static str| text.split(mark).skip(1).map(str::trim_start);
+    let attributes = after("href").chain(after("schemaLocation")).filter_map(|rest| quoted(rest.strip_prefix('=')?));
+    let tags = after("{%").filter_map(|tag| {
+        let (word, rest) = tag.trim_start_matches('-').trim_start().split_once(char::is_whitespace)?;
+        ["include", "extends", "render"].contains(&word).then_some(rest)
+    });
+    let references = attributes.map(Some).chain(tags.chain(after("document(")).map(quoted));
+    references.map(|reference| Some(file_name(&percent_decode_str(reference?).decode_utf8_lossy()))).collect()
+}
+
+/// What is between the quotes that the text begins with.
+fn quoted(text: &str) -> Option<&str> {
+    let text = text.trim_start();
+    let quote = text.chars().next().filter(|quote| matches!(quote, '"' | '\''))?;
+    text[1..].split(quote).next()
+}
