@@ -2,8 +2,10 @@
 //!
 //! A connector makes one attempt and says how it ended. It knows nothing of retries, waits or history.
 
+mod heavy;
 mod http;
 mod script;
+pub mod transform;
 
 use std::sync::Arc;
 
@@ -21,7 +23,7 @@ pub struct Options {
 pub fn operations(options: Options) -> Operations {
     install_tls();
     let http: Arc<dyn Operation> = Arc::new(http::Http::new(options.allowed_hosts));
-    let script: Arc<dyn Operation> = Arc::new(script::Script::new());
+    let script: Arc<dyn Operation> = Arc::new(script::Script::default());
     Operations::from([("Http", http.clone()), ("HttpWebhook", http), ("JavaScriptCode", script)])
 }
 

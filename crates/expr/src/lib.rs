@@ -25,5 +25,7 @@ pub use data::{DataAction, DataResult};
 pub use error::Error;
 pub use failure::Failure;
 pub use functions::function_names;
+pub use number::format_number;
 pub use schema::{Schema, Violation};
 pub use value::{Object, Text, Value, equals};
+pub use xml::decode_xml;

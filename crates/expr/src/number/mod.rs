@@ -81,6 +81,11 @@ impl Number {
     }
 }
 
+/// What `formatNumber()` gives.
+pub fn format_number(number: Decimal, pattern: &str, locale: &str) -> Result<String> {
+    format(Number::Decimal(number), pattern, crate::culture::Culture::named(locale)?)
+}
+
 /// JSON has no infinity and no NaN, so neither may become a value.
 pub(crate) fn finite(number: f64) -> Result {
     if !number.is_finite() {

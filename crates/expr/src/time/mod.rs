@@ -31,6 +31,11 @@ pub fn format_timestamp(timestamp: Timestamp) -> String {
     Moment::from(timestamp).round_trip()
 }
 
+/// What `formatDateTime()` gives. `now` completes a text that has only a time of day.
+pub fn reformat(text: &str, format: &str, now: Timestamp) -> Result<String> {
+    Moment::parse(text, Culture::english(), Some(now))?.format(format, Culture::english())
+}
+
 /// `unit` is Second, Minute, Hour, Day, Week, Month or Year, in any letter case.
 pub fn add(timestamp: Timestamp, count: i64, unit: &str) -> Result<Timestamp> {
     Offset::UTC.to_timestamp(Moment::from(timestamp).add(count, unit)?.clock).map_err(|_| out_of_range())

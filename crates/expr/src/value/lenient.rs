@@ -20,7 +20,7 @@ const JSON_NET: ParseOptions = ParseOptions {
 
 impl Value {
     /// As [`Self::parse`], but also takes single quotes, bare keys, comments, trailing commas and line breaks in strings.
-    pub(crate) fn parse_leniently(text: &str) -> serde_json::Result<Self> {
+    pub fn parse_leniently(text: &str) -> serde_json::Result<Self> {
         Self::parse(text).or_else(|error| {
             let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &JSON_NET);
             parsed.ok().and_then(|parsed| convert(&parsed.value?, MAX_DOCUMENT_DEPTH)).ok_or(error)

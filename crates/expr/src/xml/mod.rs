@@ -13,7 +13,7 @@ pub(crate) use names::{decode_name, decode_text, encode_name};
 pub(crate) use write::escape_text;
 
 use crate::Value;
-use crate::content::{self, Envelope};
+use crate::content::{self, ContentError, Envelope};
 use crate::error::{Result, fail};
 
 const CONTENT_TYPE: &str = "application/xml;charset=utf-8";
@@ -71,14 +71,16 @@ fn envelope(text: &str) -> Value {
     content::envelope(CONTENT_TYPE, text.as_bytes())
 }
 
-/// The content type's charset comes before the one that the document declares.
 fn text_of(xml: Envelope) -> Result<String> {
-    let bytes = xml.bytes()?;
-    let content_type = match declared_encoding(&bytes).filter(|_| content::charset(xml.content_type).is_none()) {
-        Some(encoding) => Cow::Owned(format!("text/xml;charset={}", encoding.name())),
-        None => xml.content_type.into(),
-    };
-    Ok(content::decode_text(&content_type, &bytes)?.into_owned())
+    Ok(decode_xml(xml.content_type, &xml.bytes()?)?.into_owned())
+}
+
+/// A byte order mark comes before the content type's charset, and that before the one that the document declares.
+pub fn decode_xml<'a>(content_type: &str, bytes: &'a [u8]) -> std::result::Result<Cow<'a, str>, ContentError> {
+    match declared_encoding(bytes).filter(|_| content::charset(content_type).is_none()) {
+        Some(encoding) => content::decode_text(&format!("text/xml;charset={}", encoding.name()), bytes),
+        None => content::decode_text(content_type, bytes),
+    }
 }
 
 fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {

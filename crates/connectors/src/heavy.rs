@@ -1,0 +1,66 @@
+//! Work that keeps a core busy: it runs off the async threads, a few jobs at a time, under limits.
+
+use std::collections::HashMap;
+use std::num::NonZero;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use expr::Failure;
+use tokio::sync::Semaphore;
+
+/// More than one, so that a job which spins until its limit doesn't hold up all the others.
+const JOBS_PER_CORE: usize = 2;
+
+#[derive(Clone)]
+pub struct Slots(Arc<Semaphore>);
+
+/// Tells the job to stop once nobody waits for it.
+struct Abandon(Arc<AtomicBool>);
+
+impl Drop for Abandon {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Default for Slots {
+    fn default() -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        Self(Arc::new(Semaphore::new(cores * JOBS_PER_CORE)))
+    }
+}
+
+impl Slots {
+    /// `None` when the job's time is up, which starts once it has a slot. Its flag is set then, or when this future is
+    /// dropped, and it keeps the slot until it returns.
+    pub async fn run<T: Send + 'static>(
+        &self,
+        seconds: u32,
+        job: impl FnOnce(Arc<AtomicBool>) -> T + Send + 'static,
+    ) -> Result<Option<T>, Failure> {
+        let slot = self.0.clone().acquire_owned().await.map_err(internal)?;
+        let abandon = Abandon(Arc::default());
+        let abandoned = abandon.0.clone();
+        let ended = tokio::task::spawn_blocking(move || {
+            let _slot = slot;
+            job(abandoned)
+        });
+        tokio::time::timeout(Duration::from_secs(seconds.into()), ended).await.ok().transpose().map_err(internal)
+    }
+}
+
+/// A limit that an app setting may change.
+pub fn limit(app_settings: &HashMap<String, String>, name: &str, default: u32) -> Result<u32, Failure> {
+    let Some(text) = app_settings.get(name) else { return Ok(default) };
+    text.trim().parse().map(NonZero::<u32>::get).map_err(|_| {
+        Failure::new(
+            "InvalidAppSetting",
+            format!("The app setting {name} must be a whole number above 0, not '{text}'."),
+        )
+    })
+}
+
+fn internal(error: impl ToString) -> Failure {
+    Failure::new("InternalServerError", error.to_string())
+}

@@ -1,0 +1,113 @@
+//! The actions that put content through a map or a schema, and what they share.
+
+mod cache;
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use async_trait::async_trait;
+use engine::operation::{Call, Operation, Outcome, Reply};
+use engine::{Artifact, ArtifactKind};
+use expr::content::Envelope;
+use expr::{Failure, Value};
+
+pub use self::cache::Cache;
+use crate::heavy::{Slots, limit};
+
+const TIME_SETTING: &str = "TRANSFORM_TIME_LIMIT_SECONDS";
+const OUTPUT_SETTING: &str = "TRANSFORM_OUTPUT_LIMIT_MB";
+const DEFAULT_SECONDS: u32 = 60;
+const DEFAULT_MEGABYTES: u32 = 64;
+
+pub trait Transform: Send + Sync + 'static {
+    /// Gives the action's outputs. It has a thread to itself, and must end soon after [`Job::abandoned`] is set.
+    fn run(&self, job: &Job) -> Result<Value, Failure>;
+}
+
+/// Makes operations of transforms, which then share one bound on parallel jobs.
+#[derive(Default)]
+pub struct Transforms(Slots);
+
+impl Transforms {
+    pub fn operation(&self, transform: impl Transform) -> Arc<dyn Operation> {
+        Arc::new(Limited { transform: Arc::new(transform), slots: self.0.clone() })
+    }
+}
+
+struct Limited {
+    transform: Arc<dyn Transform>,
+    slots: Slots,
+}
+
+#[async_trait]
+impl Operation for Limited {
+    async fn call(&self, call: Call) -> Outcome {
+        Outcome::Done(self.run(call).await.map_or_else(Reply::from, Reply::succeeded))
+    }
+}
+
+impl Limited {
+    async fn run(&self, call: Call) -> Result<Value, Failure> {
+        let seconds = limit(&call.app_settings, TIME_SETTING, DEFAULT_SECONDS)?;
+        let max_output = (limit(&call.app_settings, OUTPUT_SETTING, DEFAULT_MEGABYTES)? as usize) << 20;
+        let transform = self.transform.clone();
+        let ended = self.slots.run(seconds, move |abandoned| transform.run(&Job { call, abandoned, max_output }));
+        ended.await?.unwrap_or_else(|| {
+            let message = format!("The transform ran past its limit of {seconds} s (app setting {TIME_SETTING}).");
+            Err(Failure::new("TransformTimedOut", message))
+        })
+    }
+}
+
+pub struct Job {
+    pub call: Call,
+    /// Set once nobody waits for the result: the time is up, or the run was cancelled.
+    pub abandoned: Arc<AtomicBool>,
+    /// In bytes. A transform that would write more fails with [`Self::too_large`].
+    pub max_output: usize,
+}
+
+impl Job {
+    /// An input that is there and not null.
+    pub fn input(&self, name: &str) -> Option<&Value> {
+        self.call.inputs.get(name).filter(|value| !value.is_null())
+    }
+
+    pub fn content(&self) -> Result<&Value, Failure> {
+        self.input("content").ok_or_else(|| invalid_inputs("'content' is missing or null."))
+    }
+
+    /// The text of `content`, which is XML as a string or as binary content in any encoding. It isn't parsed here.
+    pub fn xml(&self) -> Result<Cow<'_, str>, Failure> {
+        let content = self.content()?;
+        match (content.as_str(), Envelope::of(content)) {
+            (Some(text), _) => Ok(text.into()),
+            (_, Some(xml)) => Ok(expr::decode_xml(xml.content_type, &xml.bytes()?)?.into_owned().into()),
+            _ => Err(invalid_inputs(format!("'content' must be XML, and is of type {}.", content.type_name()))),
+        }
+    }
+
+    /// The map or schema that the inputs name, as `map.name` or as Consumption's `integrationAccount.map.name`.
+    pub fn artifact(&self, kind: ArtifactKind) -> Result<&Artifact, Failure> {
+        let (input, folder, code) = match kind {
+            ArtifactKind::Map => ("map", "Artifacts/Maps", "MapNotFound"),
+            ArtifactKind::Schema => ("schema", "Artifacts/Schemas", "SchemaNotFound"),
+        };
+        let reference = self.input(input).or_else(|| self.input("integrationAccount")?.get(input));
+        let name = reference.and_then(|reference| reference.get("name")?.as_str()).filter(|name| !name.is_empty());
+        let name = name.ok_or_else(|| invalid_inputs(format!("'{input}.name' is missing or empty.")))?;
+        let missing = || Failure::bad_request(code, format!("There is no {input} '{name}' in {folder}."));
+        self.call.artifacts.find(kind, name).ok_or_else(missing)
+    }
+
+    pub fn too_large(&self) -> Failure {
+        let megabytes = self.max_output >> 20;
+        let message = format!("The transform's output is over {megabytes} MB (app setting {OUTPUT_SETTING}).");
+        Failure::new("TransformOutputTooLarge", message)
+    }
+}
+
+pub fn invalid_inputs(message: impl Into<String>) -> Failure {
+    Failure::bad_request("InvalidRequestInputs", message)
+}
