@@ -62,6 +62,8 @@ fn Navigation() -> impl IntoView {
             <a href="/" aria-current=current("/")>"Overview"</a>
             <a href="/workflows" aria-current=current("/workflows")>"Workflows"</a>
             <a href="/runs" aria-current=current("/runs")>"Runs"<AttentionCount class="count" /></a>
+            <a href="/connections" aria-current=current("/connections")>"Connections"</a>
+            <a href="/artifacts" aria-current=current("/artifacts")>"Maps and schemas"</a>
             <a href="/gates" aria-current=current("/gates")>"Gates"</a>
             <a href="/workers" aria-current=current("/workers")>"Workers"</a>
             <RunningOperations />
@@ -77,6 +79,8 @@ fn section_of(path: &str) -> &'static str {
     match segments[..] {
         ["runs", ..] | ["workflows", _, "runs", ..] => "/runs",
         ["workflows", ..] => "/workflows",
+        ["connections", ..] => "/connections",
+        ["artifacts", ..] => "/artifacts",
         ["gates", ..] => "/gates",
         ["workers", ..] => "/workers",
         _ => "/",

@@ -9,6 +9,7 @@ use crate::designer::DesignerPage;
 use crate::frame::Frame;
 use crate::gates::GatesPage;
 use crate::overview::OverviewPage;
+use crate::resources::{ArtifactsPage, ConnectionsPage};
 use crate::run::RunPage;
 use crate::runs::RunsPage;
 use crate::sign_in::SignInPage;
@@ -55,6 +56,8 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/workflows/:workflow") view=DesignerPage />
                     <Route path=path!("/runs") view=RunsPage />
                     <Route path=path!("/workflows/:workflow/runs/:run") view=RunPage />
+                    <Route path=path!("/connections") view=ConnectionsPage />
+                    <Route path=path!("/artifacts") view=ArtifactsPage />
                     <Route path=path!("/gates") view=GatesPage />
                     <Route path=path!("/workers") view=WorkersPage />
                 </ParentRoute>

@@ -2,15 +2,13 @@
 //! fills each null from what the server has, so deploying an export loses nothing.
 
 use api::project::Files;
-use engine::Configuration;
+use engine::{Configuration, credentials};
 use serde_json::{Value, json};
 
 use super::{CONNECTIONS, HOST, LOCAL_SETTINGS, PARAMETERS};
 
-const SECRET_WORDS: [&str; 8] = ["connectionstring", "credential", "key", "password", "pfx", "secret", "token", "uri"];
-
 /// Adds deployed settings to the current ones, which other deployments' workflows may rely on.
-pub fn merge(current: &Configuration, deployed: Configuration) -> Configuration {
+pub fn merge(current: &Configuration, deployed: Configuration) -> engine::Result<Configuration> {
     let mut merged = current.clone();
     merged.host = deployed.host.or(merged.host);
     merged.app_settings.extend(deployed.app_settings);
@@ -20,22 +18,12 @@ pub fn merge(current: &Configuration, deployed: Configuration) -> Configuration 
             merged.parameters.insert(name, entry);
         }
     }
-    overlay(&mut merged.connections, deployed.connections);
+    merged.add_connections(&deployed.connections)?;
     for artifact in deployed.artifacts.iter() {
         merged.managed.artifacts.remove(artifact.kind, &artifact.name);
         merged.artifacts.insert(artifact.clone());
     }
-    merged
-}
-
-fn overlay(current: &mut Value, deployed: Value) {
-    match (current, deployed) {
-        (_, Value::Null) => {}
-        (Value::Object(current), Value::Object(deployed)) => {
-            deployed.into_iter().for_each(|(key, value)| overlay(current.entry(key).or_insert(Value::Null), value));
-        }
-        (current, deployed) => *current = deployed,
-    }
+    Ok(merged)
 }
 
 pub fn export(configuration: &Configuration) -> Files {
@@ -43,9 +31,8 @@ pub fn export(configuration: &Configuration) -> Files {
     for entry in parameters.values_mut().filter(|entry| is_secure(entry)).filter_map(Value::as_object_mut) {
         entry.iter_mut().filter(|(key, _)| key.eq_ignore_ascii_case("value")).for_each(|(_, value)| withhold(value));
     }
-    let mut connections =
-        if configuration.connections.is_null() { json!({}) } else { configuration.connections.clone() };
-    withhold_secrets(&mut connections);
+    let mut connections = configuration.all_connections();
+    credentials::withhold(&mut connections);
     let names: Value = configuration.app_settings.keys().map(|name| (name.clone(), Value::Null)).collect();
 
     let default_host = json!({
@@ -67,18 +54,8 @@ pub fn is_secure(parameter: &Value) -> bool {
     kind.is_some_and(|kind| kind.to_ascii_lowercase().starts_with("secure"))
 }
 
-fn withhold_secrets(connections: &mut Value) {
-    for (key, value) in connections.as_object_mut().into_iter().flatten() {
-        let key = key.to_ascii_lowercase();
-        let is_secret = key == "value" || key == "parameter" || SECRET_WORDS.iter().any(|word| key.contains(word));
-        if is_secret && value.is_string() { withhold(value) } else { withhold_secrets(value) }
-    }
-}
-
-/// A reference to a setting or a parameter is no secret itself.
 fn withhold(value: &mut Value) {
-    let is_reference = |text: &str| ["@appsetting(", "@parameters("].iter().any(|start| text.starts_with(start));
-    if !value.as_str().is_some_and(is_reference) {
+    if !value.as_str().is_some_and(credentials::is_reference) {
         *value = Value::Null;
     }
 }

@@ -11,6 +11,7 @@ mod monitor;
 mod operating;
 mod projects;
 mod requests;
+mod resources;
 mod resubmits;
 mod runs;
 mod secrets;

@@ -20,8 +20,14 @@ pub struct Request {
     method: Method,
     pub(super) address: String,
     headers: Vec<(&'static str, String)>,
-    body: Option<String>,
+    body: Option<Body>,
     may_be_refused: bool,
+}
+
+#[derive(Clone, PartialEq)]
+enum Body {
+    Text(String),
+    Bytes(Vec<u8>),
 }
 
 #[derive(Clone, Copy)]
@@ -102,8 +108,12 @@ impl Request {
 
     /// Sends JSON exactly as it is written.
     pub fn json_text(mut self, body: String) -> Self {
-        self.body = Some(body);
+        self.body = Some(Body::Text(body));
         self.header("content-type", "application/json")
+    }
+
+    pub fn bytes(self, body: Vec<u8>) -> Self {
+        Self { body: Some(Body::Bytes(body)), ..self }
     }
 
     /// Sends the request and reads the answer as JSON.
@@ -132,7 +142,8 @@ impl Request {
             builder = builder.header(name, value);
         }
         let request = match self.body {
-            Some(body) => builder.body(body)?,
+            Some(Body::Text(text)) => builder.body(text)?,
+            Some(Body::Bytes(bytes)) => builder.body(js_sys::Uint8Array::from(&bytes[..]))?,
             None => builder.build()?,
         };
         let response = request.send().await?;

@@ -52,7 +52,7 @@ pub fn DesignerPage() -> impl IntoView {
 }
 
 /// Builds a view afresh for each new key, and shows nothing while there is none.
-fn remount(
+pub(crate) fn remount(
     key: impl Fn() -> Option<String> + Send + Sync + 'static,
     build: impl Fn(String) -> AnyView + Send + Sync + 'static,
 ) -> AnyView {

@@ -32,4 +32,4 @@ pub use tabs::{Tabs, use_tab};
 pub use text_field::TextField;
 pub use time::{Clock, Time};
 pub use toast::{ToastList, Toasts};
-pub use transfer::{CopyButton, DownloadButton, download};
+pub use transfer::{CopyButton, DownloadButton, download, read_file};

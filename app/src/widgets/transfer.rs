@@ -1,10 +1,10 @@
-//! Handing data to the user: the clipboard and downloads.
+//! Data to and from the user's machine: the clipboard, downloads and chosen files.
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{Blob, HtmlAnchorElement, Url};
+use web_sys::{Blob, File, HtmlAnchorElement, Url};
 
 use super::{Icon, Toasts};
 
@@ -60,4 +60,9 @@ pub fn download(file_name: &str, content: &[u8]) -> Result<(), JsValue> {
     link.set_download(file_name);
     link.click();
     Url::revoke_object_url(&address)
+}
+
+pub async fn read_file(file: &File) -> Result<Vec<u8>, String> {
+    let buffer = JsFuture::from(file.array_buffer()).await.map_err(|_| "The file can't be read.")?;
+    Ok(js_sys::Uint8Array::new(&buffer).to_vec())
 }

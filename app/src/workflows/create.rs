@@ -3,14 +3,13 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::json;
-use wasm_bindgen_futures::JsFuture;
 use wdl::Json;
 use wdl::edit::free_name;
 use web_sys::{File, HtmlInputElement};
 
 use crate::designer::draft::{self, Draft};
 use crate::url::use_params;
-use crate::widgets::{FormDialog, Select};
+use crate::widgets::{FormDialog, Select, read_file};
 
 const SCHEMA: &str =
     "https://schema.management.azure.com/providers/Microsoft.Logic/schemas/2016-06-01/workflowdefinition.json#";
@@ -46,8 +45,7 @@ fn built_in_templates() -> Vec<Template> {
 
 /// Each workflow in a file of any shape that Azure writes. JSON that holds none is refused with the reason.
 async fn import(file: File) -> Result<Vec<Template>, String> {
-    let buffer = JsFuture::from(file.array_buffer()).await.map_err(|_| "The file can't be read.")?;
-    let text = wdl::decode(&js_sys::Uint8Array::new(&buffer).to_vec()).map_err(|problem| problem.to_string())?;
+    let text = wdl::decode(&read_file(&file).await?).map_err(|problem| problem.to_string())?;
     let file_name = file.name();
     let loaded =
         wdl::load(&text, file_name.split('.').next().unwrap_or_default()).map_err(|problem| problem.to_string())?;

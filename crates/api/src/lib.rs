@@ -4,7 +4,9 @@
 //! address of each resource. This crate sends nothing.
 
 pub mod action;
+pub mod artifact;
 pub mod bulk;
+pub mod connection;
 pub mod draft;
 pub mod error;
 pub mod filter;

@@ -18,6 +18,8 @@ pub const OCCURRENCES: &str = "/occurrences";
 pub const PROJECT: &str = "/project";
 pub const DEPLOYMENTS: &str = "/deployments";
 pub const EXPORT: &str = "/export";
+pub const CONNECTIONS: &str = "/connections";
+pub const ARTIFACTS: &str = "/artifacts";
 pub const GATES: &str = "/gates";
 pub const WORKERS: &str = "/workers";
 pub const OPENAPI: &str = "/openapi.json";
@@ -145,13 +147,36 @@ pub fn repetition_name(indexes: &[u32]) -> String {
     indexes.iter().map(|index| format!("{index:06}")).collect::<Vec<_>>().join("-")
 }
 
+/// `section` is the key of a [`crate::connection::Section`].
+pub fn connection(section: &str, name: &str) -> String {
+    format!("/{section}/{}", escape(name))
+}
+
+pub fn test_connection(connection: &str) -> String {
+    format!("{connection}/test")
+}
+
+/// `kind` is `maps` or `schemas`.
+pub fn artifact(kind: &str, name: &str) -> String {
+    format!("/{kind}/{}", escape(name))
+}
+
+pub fn artifact_content(artifact: &str) -> String {
+    format!("{artifact}/content")
+}
+
 pub fn gate(name: &str) -> String {
     format!("{GATES}/{}", escape(name))
 }
 
 /// Where to DELETE a gate. Without `force`, one that has waiters is kept.
 pub fn delete_gate(name: &str, force: bool) -> String {
-    with_query(gate(name), force.then_some(("force", "true")))
+    forced(gate(name), force)
+}
+
+/// Where to DELETE something whether or not it is in use.
+pub fn forced(path: String, force: bool) -> String {
+    with_query(path, force.then_some(("force", "true")))
 }
 
 /// A gate's holders and queue, and its use in the last `hours`.

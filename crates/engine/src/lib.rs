@@ -21,8 +21,8 @@ pub mod triggers;
 mod worker;
 
 pub use catalog::{
-    Artifact, ArtifactKind, Artifacts, Change, Configuration, Connections, Expect, Gates, KeyKind, Managed, Naming,
-    Published, Registry, Rejection, Release, Settings, Submission, Version, Workflow,
+    Artifact, ArtifactKind, Artifacts, Change, Configuration, Connection, Connections, Editor, Expect, Gates, KeyKind,
+    Managed, Naming, Published, Registry, Rejection, Release, Settings, Submission, Version, Workflow, credentials,
 };
 pub use error::{Error, Result};
 pub use history::{ActionView, History, Iteration};

@@ -14,6 +14,7 @@ use store::Ticket;
 use wdl::GateSettings;
 
 use super::refusable;
+use super::resources::DeleteQuery;
 use crate::http::{ApiError, ApiResult, JsonBody, Paging, Route, Shared, present};
 
 /// The store keeps a day of each gate's use.
@@ -48,12 +49,6 @@ async fn save(
     let settings = GateSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidGate", message))?;
     let status = if server.engine.save_gate(&name, &settings).await? { StatusCode::CREATED } else { StatusCode::OK };
     Ok((status, Json(present::gate(server.engine.gate(&name).await?))))
-}
-
-#[derive(Deserialize)]
-struct DeleteQuery {
-    #[serde(default)]
-    force: bool,
 }
 
 async fn delete(

@@ -1,12 +1,15 @@
 //! The management API: a module per resource, each of which declares its [`Route`]s.
 
 mod actions;
+mod artifacts;
+mod connections;
 mod drafts;
 mod gates;
 mod lookup;
 mod monitor;
 mod openapi;
 mod projects;
+mod resources;
 mod resubmit;
 mod route;
 mod runs;
@@ -33,6 +36,8 @@ pub use route::Route;
 fn routes() -> Vec<Route> {
     let resources = [
         actions::routes(),
+        artifacts::routes(),
+        connections::routes(),
         drafts::routes(),
         gates::routes(),
         monitor::routes(),

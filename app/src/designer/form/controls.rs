@@ -36,9 +36,14 @@ pub fn when_shaped(
 
 /// One of `choices`, or an expression.
 pub fn choice(binding: Binding, label: &'static str, choices: &'static [&'static str], is_required: bool) -> AnyView {
-    let names = choices.iter().map(|&choice| choice.to_owned()).chain([EXPRESSION.to_owned()]).collect::<Vec<_>>();
+    choice_of(binding, label, Vec::from_iter(choices.iter().map(|&choice| choice.to_owned())).into(), is_required)
+}
+
+/// As [`choice`], from a list that may change.
+pub fn choice_of(binding: Binding, label: &'static str, choices: Signal<Vec<String>>, is_required: bool) -> AnyView {
+    let names = Signal::derive(move || choices.get().into_iter().chain([EXPRESSION.to_owned()]).collect());
     let is_choice = |value: &Json| value.as_str().is_some_and(|text| !text.contains('@'));
-    when_shaped(binding, label, is_choice, move || pick(binding, label, names.clone().into(), is_required))
+    when_shaped(binding, label, is_choice, move || pick(binding, label, names, is_required))
 }
 
 /// One of `names`, which matches the value in any letter case.

@@ -7,6 +7,7 @@ mod binding;
 mod compound;
 mod condition;
 mod controls;
+mod known;
 pub mod notation;
 mod rows;
 
@@ -15,6 +16,7 @@ use wdl::catalogue::{Control, Field};
 
 pub(super) use self::binding::Binding;
 pub(super) use self::controls::{any, checkbox, flag, listing, name_input, pick, text};
+pub(super) use self::known::absence;
 use self::notation::Notation;
 pub(super) use self::rows::Rows;
 use super::dialogs::problem_note;
@@ -27,7 +29,7 @@ pub(super) fn field(owner: Binding, field: &Field) -> AnyView {
         editor(binding, Editor { label, notation, placeholder, is_multiline, is_required: field.required })
     };
     let control = match field.control {
-        Control::Text => written(Notation::Text, "", false),
+        Control::Text => known::control(owner, binding, field).unwrap_or_else(|| written(Notation::Text, "", false)),
         Control::Multiline => written(Notation::Text, "", true),
         Control::Code => written(Notation::Script, "", true),
         Control::Integer => written(Notation::Any, "", false),

@@ -72,12 +72,7 @@ fn gate(node: Binding) -> AnyView {
     let binding = node.at("/metadata/millrace/gate");
     let gates = Query::<List<Gate>>::deferred(|| path::GATES.to_owned()).live_while(|| true);
     let known = Memo::new(move |_| Some(gates.get()?.value.iter().map(|gate| gate.name.clone()).collect::<Vec<_>>()));
-    let warning = move || {
-        let name = Some(binding.text()).filter(|name| !name.is_empty())?;
-        let is_unknown = known.get()?.iter().all(|known| known.to_lowercase() != name.to_lowercase());
-        let message = format!("The server has no gate '{name}', so this action fails until one is made.");
-        is_unknown.then(|| view! { <p class="problem-note waiting"><strong>"Warning: "</strong>{message}</p> })
-    };
+    let warning = form::absence(binding, "gate", known);
     let names = Signal::derive(move || known.get().unwrap_or_default());
     let control = view! { {form::pick(binding, "Gate", names, false)}{warning} };
     form::marked(

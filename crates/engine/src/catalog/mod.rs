@@ -2,8 +2,10 @@
 
 mod artifacts;
 mod connections;
+pub mod credentials;
 mod gates;
 mod library;
+mod managed;
 mod pinning;
 mod publish;
 mod refresh;
@@ -12,8 +14,9 @@ mod settings;
 mod version;
 
 pub use artifacts::{Artifact, ArtifactKind, Artifacts};
-pub use connections::Connections;
+pub use connections::{Connection, Connections};
 pub use gates::Gates;
+pub use managed::Editor;
 pub use pinning::Naming;
 pub use publish::{Change, Expect, Published, Rejection, Release, Submission};
 pub(crate) use registry::max_runs;

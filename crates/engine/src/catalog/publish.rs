@@ -73,17 +73,18 @@ impl Engine {
     }
 
     pub async fn publish(&self, release: Release) -> Result<Vec<Published>> {
-        self.publish_merging(release, |current, new| Configuration { managed: current.managed.clone(), ..new }).await
+        self.publish_merging(release, |current, new| Ok(Configuration { managed: current.managed.clone(), ..new }))
+            .await
     }
 
     /// `merge` makes the next configuration from the one in force and the release's.
     pub async fn publish_merging(
         &self,
         release: Release,
-        merge: fn(&Configuration, Configuration) -> Configuration,
+        merge: fn(&Configuration, Configuration) -> Result<Configuration>,
     ) -> Result<Vec<Published>> {
         let new = release.configuration.clone();
-        self.publish_by(release, move |current| Ok(new.clone().map(|new| merge(current, new)))).await
+        self.publish_by(release, move |current| new.clone().map(|new| merge(current, new)).transpose()).await
     }
 
     pub(super) async fn publish_by(

@@ -1,0 +1,213 @@
+//! Making, changing and trying a connection. What a form doesn't ask for stays in the entry as it is.
+
+use api::connection::{Connection, Verdict};
+use api::{List, path};
+use icondata_lu as icons;
+use leptos::prelude::*;
+use serde_json::Value;
+use wdl::Json;
+use wdl::edit::spelt;
+use wdl::plan::same_name;
+
+use super::kinds::{self, Input, KINDS, Kind, NONE};
+use crate::client::{Query, Request, Submission};
+use crate::designer::remount;
+use crate::widgets::{FormDialog, Icon, Select, TextField, options};
+
+const AUTHENTICATION: &str = "/authentication";
+
+/// None if the entry has nothing there, and Some(None) for a secret that the server has withheld.
+pub fn read(entry: &Json, path: &str) -> Option<Option<String>> {
+    entry.get(&spelt(entry, "", path)).map(|value| value.as_str().map(str::to_owned))
+}
+
+#[derive(Clone, Copy)]
+struct Form {
+    name: RwSignal<String>,
+    kind: RwSignal<&'static Kind>,
+    entry: RwSignal<Json>,
+    /// The test whose verdict is on show. Any change takes it away.
+    test: RwSignal<Option<Request>>,
+    mistake: RwSignal<Option<String>>,
+    submission: Submission,
+}
+
+fn starter(text: &str) -> Option<Json> {
+    Json::parse(text).ok()
+}
+
+impl Form {
+    fn new(name: &str, kind: &'static Kind, entry: Option<Json>) -> Self {
+        let form = Self {
+            name: RwSignal::new(name.to_owned()),
+            kind: RwSignal::new(kind),
+            entry: RwSignal::new(Value::Null.into()),
+            test: RwSignal::new(None),
+            mistake: RwSignal::new(None),
+            submission: Submission::begin(),
+        };
+        form.write("", entry.or_else(|| starter(kind.starter)));
+        form
+    }
+
+    fn write(self, path: &str, value: Option<Json>) {
+        self.test.set(None);
+        let mut entry = self.entry.write();
+        let place = spelt(&entry, "", path);
+        match value {
+            Some(value) if path.is_empty() => *entry = value,
+            Some(value) => _ = entry.set(&place, value),
+            None => _ = entry.remove(&place),
+        }
+    }
+
+    fn address(self, name: &str) -> String {
+        path::connection(self.kind.get_untracked().section.key, name)
+    }
+
+    /// Absent until the form says where the connection leads.
+    fn body(self) -> Option<String> {
+        let (entry, first) = (self.entry.get_untracked(), &self.kind.get_untracked().inputs[0]);
+        let body = read(&entry, first.path).map(|_| entry.to_string());
+        self.mistake.set(body.is_none().then(|| format!("{} is required.", first.label)));
+        body
+    }
+
+    fn input(self, input: &'static Input) -> AnyView {
+        let first = read(&self.entry.read_untracked(), input.path);
+        let is_saved_secret = first == Some(None);
+        let text = first.flatten().unwrap_or_default();
+        // What the server has shown, such as a reference to a setting, is no secret.
+        let kind = if input.is_secret && text.is_empty() { "password" } else { "text" };
+        let on_input = move |event| {
+            let text = event_target_value(&event);
+            let text = if input.is_secret { text.as_str() } else { text.trim() };
+            let when_empty = is_saved_secret.then(|| Value::Null.into());
+            self.write(input.path, if text.is_empty() { when_empty } else { Some(text.into()) });
+        };
+        view! {
+            <label class="field">
+                <span>{input.label}</span>
+                <input type=kind aria-label=input.label aria-description=input.help spellcheck="false"
+                    autocomplete=if input.is_secret { "new-password" } else { "off" }
+                    placeholder=is_saved_secret.then_some("Saved. Leave empty to keep it.") prop:value=text on:input=on_input />
+                {(!input.help.is_empty()).then(|| view! { <small>{input.help}</small> })}
+            </label>
+        }
+        .into_any()
+    }
+
+    fn inputs(self, inputs: &'static [Input]) -> AnyView {
+        inputs.iter().map(|input| self.input(input)).collect_view().into_any()
+    }
+
+    fn authentication(self, kind: &'static Kind) -> AnyView {
+        let find = move |name: &str| kind.authentications.iter().find(|known| same_name(known.type_name, name));
+        let chosen = Memo::new(move |_| {
+            let given = read(&self.entry.read(), "/authentication/type").flatten().unwrap_or(NONE.type_name.into());
+            find(&given).map_or(given, |known| known.type_name.to_owned())
+        });
+        let options = options(kind.authentications.iter().map(|known| (known.type_name, known.title)));
+        let on_change = move |name: String| self.write(AUTHENTICATION, find(&name).and_then(|it| starter(it.starter)));
+        view! {
+            {choice("Authentication", options, chosen.into(), Callback::new(on_change))}
+            {remount(move || Some(chosen.get()), move |name| self.inputs(find(&name).map_or(&[], |known| known.inputs)))}
+        }
+        .into_any()
+    }
+
+    fn dialog(
+        self,
+        title: String,
+        label: &'static str,
+        head: AnyView,
+        may_save: Callback<(), bool>,
+        on_close: Callback<()>,
+    ) -> AnyView {
+        let refusal = self.submission.refusal();
+        let refusal = Signal::derive(move || self.mistake.get().or_else(|| refusal.get()));
+        let on_submit = move |()| {
+            if let Some(body) = may_save.run(()).then(|| self.body()).flatten() {
+                let request = Request::put(self.address(self.name.get_untracked().trim())).json_text(body);
+                self.submission.send(request, move |_| on_close.run(()));
+            }
+        };
+        let test = move |_| {
+            let name = Some(self.name.get_untracked()).filter(|name| wdl::is_workflow_name(name));
+            let address = path::test_connection(&self.address(name.as_deref().unwrap_or("new")));
+            self.test.set(self.body().map(|body| Request::post(address).json_text(body)));
+        };
+        let fields = remount(
+            move || Some(self.kind.get().connector.to_owned()),
+            move |_| {
+                let kind = self.kind.get();
+                (self.inputs(kind.inputs), (!kind.authentications.is_empty()).then(|| self.authentication(kind)))
+                    .into_any()
+            },
+        );
+        view! {
+            <FormDialog title label refusal on_submit on_close>
+                {head}
+                {fields}
+                <p class="dim">"Secrets are sealed and never shown again. A value may also be @appsetting('Name')."</p>
+                <div><button type="button" class="button" on:click=test><Icon icon=icons::LuPlugZap />"Test connection"</button></div>
+                {move || self.test.get().map(|request| untrack(|| verdict(request)))}
+            </FormDialog>
+        }
+        .into_any()
+    }
+}
+
+fn choice(
+    label: &'static str,
+    options: Vec<(String, String)>,
+    value: Signal<String>,
+    on_change: Callback<String>,
+) -> AnyView {
+    view! { <div class="field"><span>{label}</span><Select label options value on_change /></div> }.into_any()
+}
+
+pub fn create(known: Query<List<Connection>>, on_close: Callback<()>) -> AnyView {
+    let form = Form::new("", &KINDS[0], None);
+    let on_change = move |connector: String| {
+        let kind = kinds::find(&connector).unwrap_or(&KINDS[0]);
+        form.write("", starter(kind.starter));
+        form.kind.set(kind);
+    };
+    let may_save = move |()| {
+        let (name, section) = (form.name.get_untracked(), form.kind.get_untracked().section);
+        let is_namesake = |other: &&Connection| other.kind == section.key && same_name(&other.name, name.trim());
+        let taken = untrack(|| known.get()).and_then(|known| known.value.iter().find(is_namesake).cloned());
+        form.mistake.set(match taken {
+            Some(taken) => Some(format!("There is already a connection named {}.", taken.name)),
+            None if wdl::is_workflow_name(name.trim()) => None,
+            None => Some(format!("A connection is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE)),
+        });
+        form.mistake.read_untracked().is_none()
+    };
+    let options = options(KINDS.iter().map(|kind| (kind.connector, kind.title)));
+    let head = view! {
+        <TextField label="Name" value=form.name help="Triggers and actions use the connection by this name." />
+        {choice("Kind", options, Signal::derive(move || form.kind.get().connector.to_owned()), Callback::new(on_change))}
+    };
+    form.dialog("New connection".into(), "Create", head.into_any(), Callback::new(may_save), on_close)
+}
+
+pub fn edit(kind: &'static Kind, connection: &Connection, on_close: Callback<()>) -> AnyView {
+    let entry = Some(connection.properties.entry.clone()).filter(Value::is_object).map(Into::into);
+    let title = format!("Edit {}", connection.name);
+    Form::new(&connection.name, kind, entry).dialog(title, "Save", ().into_any(), Callback::new(|()| true), on_close)
+}
+
+/// Sends a test, and shows what came of it.
+pub fn verdict(request: Request) -> AnyView {
+    let query = Query::<Verdict>::of(move || request.clone().may_be_refused());
+    let shown = move || match (query.get(), query.error()) {
+        (Some(verdict), _) if verdict.succeeded => ("notice succeeded", "It works", verdict.message.clone()),
+        (Some(verdict), _) => ("notice failed", "It doesn't work", verdict.message.clone()),
+        (None, Some(error)) => ("notice failed", "It can't be tested", error.to_string()),
+        (None, None) => ("notice", "Testing…", String::new()),
+    };
+    view! { <p class=move || shown().0 role="status"><strong>{move || shown().1}</strong>{move || shown().2}</p> }
+        .into_any()
+}

@@ -1,0 +1,61 @@
+//! The list of connections.
+
+use std::sync::Arc;
+
+use api::connection::Connection;
+use api::{List, path};
+use icondata_lu as icons;
+use leptos::prelude::*;
+use wdl::Json;
+
+use super::connection_form::{self, verdict};
+use super::{Dialogs, Row, kinds, nothing, table};
+use crate::client::{Query, Request};
+use crate::widgets::Dialog;
+
+#[component]
+pub fn ConnectionsPage() -> impl IntoView {
+    let (query, dialogs) = (Query::<List<Connection>>::live(|| path::CONNECTIONS.to_owned()), Dialogs::new());
+    let content = query.view(move |answer| {
+        let list = move || match &answer.read().value[..] {
+            [] => nothing(
+                icons::LuPlug,
+                "No connections yet",
+                "A connection tells workflows where a folder, a broker or an API is, and holds its credentials.",
+            ),
+            all => table("Connections", "Leads to", all.iter().map(|it| row(dialogs, it)).collect_view().into_any()),
+        };
+        list.into_any()
+    });
+    dialogs.page("Connections", "New connection", Arc::new(move |close| connection_form::create(query, close)), content)
+}
+
+fn row(dialogs: Dialogs, connection: &Connection) -> AnyView {
+    let Connection { id, name, properties, .. } = connection.clone();
+    let kind = kinds::find(&properties.connector);
+    let address = kind.and_then(|kind| connection_form::read(&Json::from(&properties.entry), kind.inputs[0].path));
+    let (tested, edited) = (connection.clone(), connection.clone());
+    let test = dialogs.button("Test", &name, icons::LuPlugZap, Arc::new(move |close| test(&tested, close)));
+    let edit = kind.filter(|_| !properties.read_only).map(|kind| {
+        dialogs.button(
+            "Edit",
+            &name,
+            icons::LuPencil,
+            Arc::new(move |close| connection_form::edit(kind, &edited, close)),
+        )
+    });
+    let row = Row {
+        id,
+        name,
+        kind: kind.map_or(properties.connector, |kind| kind.title.to_owned()),
+        detail: address.map(|text| text.unwrap_or_else(|| "Hidden".into())).unwrap_or_default(),
+        read_only: properties.read_only,
+        used_by: properties.used_by,
+    };
+    row.view(dialogs, (test, edit).into_any())
+}
+
+fn test(connection: &Connection, on_close: Callback<()>) -> AnyView {
+    let (title, request) = (format!("Test {}", connection.name), Request::post(path::test_connection(&connection.id)));
+    view! { <Dialog title on_close>{verdict(request)}</Dialog> }.into_any()
+}

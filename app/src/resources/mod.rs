@@ -1,0 +1,152 @@
+//! What workflows share: connections, maps and schemas.
+
+mod artifacts;
+mod connection_form;
+mod connections;
+mod kinds;
+mod upload;
+
+use std::sync::Arc;
+
+use api::path;
+pub use artifacts::ArtifactsPage;
+pub use connections::ConnectionsPage;
+use icondata_lu as icons;
+use leptos::prelude::*;
+
+use crate::client::{Request, Submission};
+use crate::format;
+use crate::widgets::{Empty, FormDialog, Icon, PageHeader};
+
+/// Makes a dialog, given the way to close it.
+type Opener = Arc<dyn Fn(Callback<()>) -> AnyView + Send + Sync>;
+
+/// The dialog that a page has open. It outlasts the row that it was opened from.
+#[derive(Clone, Copy)]
+struct Dialogs(RwSignal<Option<Opener>>);
+
+impl Dialogs {
+    fn new() -> Self {
+        Self(RwSignal::new(None))
+    }
+
+    fn open(self, dialog: Opener) {
+        self.0.set(Some(dialog));
+    }
+
+    fn button(self, verb: &'static str, name: &str, icon: icondata_core::Icon, dialog: Opener) -> AnyView {
+        let (label, open) = (format!("{verb} {name}"), move |_| self.open(dialog.clone()));
+        view! { <button class="button quiet small" aria-label=label title=verb on:click=open><Icon icon /></button> }
+            .into_any()
+    }
+
+    /// The page around a list, with a button that opens `create`.
+    fn page(self, title: &'static str, verb: &'static str, create: Opener, content: AnyView) -> AnyView {
+        let on_close = Callback::new(move |()| self.0.set(None));
+        view! {
+            <PageHeader title>
+                <div class="actions">
+                    <button class="button primary" on:click=move |_| self.open(create.clone())>
+                        <Icon icon=icons::LuPlus />{verb}
+                    </button>
+                </div>
+            </PageHeader>
+            <div class="page-body">{content}</div>
+            {move || self.0.get().map(|dialog| untrack(|| dialog(on_close)))}
+        }
+        .into_any()
+    }
+}
+
+fn nothing(icon: icondata_core::Icon, title: &'static str, help: &'static str) -> AnyView {
+    view! { <div class="panel"><Empty icon title>{help}</Empty></div> }.into_any()
+}
+
+/// What a row shows of any resource.
+#[derive(Clone)]
+struct Row {
+    id: String,
+    name: String,
+    kind: String,
+    /// An address or a size.
+    detail: String,
+    read_only: bool,
+    used_by: Vec<String>,
+}
+
+fn table(label: &'static str, detail: &'static str, rows: AnyView) -> AnyView {
+    view! {
+        <div class="panel">
+            <table class="table fixed cards resources" aria-label=label>
+                <thead>
+                    <tr>
+                        <th>"Name"</th>
+                        <th class="kind">"Kind"</th>
+                        <th>{detail}</th>
+                        <th>"Used by"</th>
+                        <th class="buttons"><span class="visually-hidden">"Actions"</span></th>
+                    </tr>
+                </thead>
+                <tbody>{rows}</tbody>
+            </table>
+        </div>
+    }
+    .into_any()
+}
+
+impl Row {
+    fn view(self, dialogs: Dialogs, buttons: AnyView) -> AnyView {
+        let doomed = self.clone();
+        let Self { name, kind, detail, read_only, used_by, .. } = self;
+        let last = match read_only {
+            true => view! {
+                <span class="pill" title="It comes from the project folder, and is changed there.">
+                    <Icon icon=icons::LuLock />"Project"
+                </span>
+            }
+            .into_any(),
+            false => {
+                dialogs.button("Delete", &name, icons::LuTrash2, Arc::new(move |close| doomed.clone().delete(close)))
+            }
+        };
+        let (whole_name, whole_detail, all_users) = (name.clone(), detail.clone(), used_by.join(", "));
+        view! {
+            <tr>
+                <td class="name" title=whole_name>{name}</td>
+                <td class="kind">{kind}</td>
+                <td class="detail dim" title=whole_detail>{detail}</td>
+                <td class="users" data-label="Used by" title=all_users>{links(&used_by)}</td>
+                <td class="buttons"><div class="row">{buttons}{last}</div></td>
+            </tr>
+        }
+        .into_any()
+    }
+
+    fn delete(self, on_close: Callback<()>) -> AnyView {
+        let (submission, title) = (Submission::begin(), format!("Delete {}?", self.name));
+        // It forces only when it has warned. Otherwise the server refuses if some workflow has just come to use it.
+        let request = Request::delete(path::forced(self.id, !self.used_by.is_empty()));
+        let on_submit = move |()| submission.send(request.clone(), move |_| on_close.run(()));
+        let consequence = match self.used_by.is_empty() {
+            true => view! { <p>"No workflow uses it. It can't be brought back."</p> }.into_any(),
+            false => warning("Actions that need it will fail in", &self.used_by),
+        };
+        view! { <FormDialog title label="Delete" refusal=submission.refusal() on_submit on_close>{consequence}</FormDialog> }
+            .into_any()
+    }
+}
+
+fn links(workflows: &[String]) -> AnyView {
+    let link = |(place, name): (usize, &String)| {
+        view! { {(place > 0).then_some(", ")}<a href=path::workflow(name)>{name.clone()}</a> }
+    };
+    match workflows {
+        [] => view! { <span class="dim">"Nothing"</span> }.into_any(),
+        _ => workflows.iter().enumerate().map(link).collect_view().into_any(),
+    }
+}
+
+fn warning(what: &str, workflows: &[String]) -> AnyView {
+    let text = format!("{what} {}: ", format::count(workflows.len() as u64, "workflow"));
+    view! { <p class="notice waiting" role="status">{text}{links(workflows)}</p> }.into_any()
+}

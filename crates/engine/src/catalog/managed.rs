@@ -1,0 +1,155 @@
+//! Connections, maps and schemas that are changed one at a time, through the API.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use store::Origin;
+use wdl::lenient::member;
+use wdl::plan::same_name;
+
+use super::credentials::{keep_secrets, scrub};
+use super::{Artifact, ArtifactKind, Configuration, Release};
+use crate::{Engine, Error, Result};
+
+const TEST_TIME: Duration = Duration::from_secs(30);
+
+/// Who makes a change.
+#[derive(Debug, Clone)]
+pub struct Editor {
+    pub name: String,
+    /// The files are those of a folder that is being served, which would undo any change to them.
+    pub serves_project: bool,
+}
+
+impl Editor {
+    fn check_may_change(&self, is_from_files: bool, what: &str, file: &str) -> Result<()> {
+        let message = format!("The {what} comes from the project folder. Change {file} there instead.");
+        if self.serves_project && is_from_files { Err(Error::conflict("FromProject", message)) } else { Ok(()) }
+    }
+
+    fn take_connection(&self, from: &mut Configuration, section: &str, name: &str) -> Result<Option<Value>> {
+        let from_files = take(&mut from.connections, section, name);
+        self.check_may_change(from_files.is_some(), &format!("connection '{name}'"), "connections.json")?;
+        let managed = take(&mut from.managed.connections, section, name);
+        Ok(from_files.or(managed))
+    }
+
+    fn remove_artifact(&self, from: &mut Configuration, kind: ArtifactKind, name: &str) -> Result<()> {
+        let (what, file) = (format!("{} '{name}'", kind.word()), format!("{}{name}", kind.folder()));
+        self.check_may_change(from.artifacts.get(kind, name).is_some(), &what, &file)?;
+        from.artifacts.remove(kind, name);
+        from.managed.artifacts.remove(kind, name);
+        Ok(())
+    }
+}
+
+impl Configuration {
+    /// Adds the entries of a `connections.json`. Each replaces its namesake, whose secrets stand in for its nulls.
+    pub fn add_connections(&mut self, file: &Value) -> Result<()> {
+        for (section, entries) in file.as_object().into_iter().flatten() {
+            for (name, given) in entries.as_object().into_iter().flatten() {
+                let managed = take(&mut self.managed.connections, section, name);
+                let saved = take(&mut self.connections, section, name).or(managed).unwrap_or_default();
+                let entry = keep_secrets(name, given, &saved)?;
+                if !entry.is_null() {
+                    put(&mut self.connections, section, name, entry);
+                }
+            }
+            // An expression may stand for a whole section.
+            if entries.is_string() {
+                *slot(&mut self.connections, section) = entries.clone();
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of the files and of the API, as one `connections.json`.
+    pub fn all_connections(&self) -> Value {
+        let mut all = if self.connections.is_null() { json!({}) } else { self.connections.clone() };
+        for (section, entries) in self.managed.connections.as_object().into_iter().flatten() {
+            for (name, entry) in entries.as_object().into_iter().flatten() {
+                if !slot(&mut all, section).is_string() && slot(slot(&mut all, section), name).is_null() {
+                    put(&mut all, section, name, entry.clone());
+                }
+            }
+        }
+        all
+    }
+}
+
+/// The member with this key in any letter case, which is made if need be.
+fn slot<'a>(object: &'a mut Value, key: &str) -> &'a mut Value {
+    if !object.is_object() {
+        *object = json!({});
+    }
+    let spelt = object.as_object().and_then(|members| members.keys().find(|known| same_name(known, key)));
+    let spelt = spelt.map_or(key, String::as_str).to_owned();
+    &mut object[spelt]
+}
+
+fn put(file: &mut Value, section: &str, name: &str, entry: Value) {
+    *slot(slot(file, section), name) = entry;
+}
+
+fn take(file: &mut Value, section: &str, name: &str) -> Option<Value> {
+    let known = member(file, section)?.as_object()?.keys().find(|known| same_name(known, name))?.clone();
+    slot(file, section).as_object_mut()?.shift_remove(&known)
+}
+
+impl Engine {
+    pub async fn save_connection(&self, editor: Editor, section: &'static str, name: &str, entry: Value) -> Result<()> {
+        let name = name.to_owned();
+        self.edit(editor, None, move |editor, configuration| {
+            let saved = editor.take_connection(configuration, section, &name)?.unwrap_or_default();
+            put(&mut configuration.managed.connections, section, &name, keep_secrets(&name, &entry, &saved)?);
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn delete_connection(&self, editor: Editor, section: &'static str, name: &str) -> Result<()> {
+        let name = name.to_owned();
+        self.edit(editor, None, move |editor, from| editor.take_connection(from, section, &name).map(drop)).await
+    }
+
+    /// Tries an evaluated entry. Either answer says what was found, and holds none of the entry's secrets.
+    pub async fn test_connection(&self, connector: &str, entry: &expr::Value) -> Result<String, String> {
+        let operation = self.connector(connector).map_err(|failure| failure.message)?;
+        let outcome = tokio::time::timeout(TEST_TIME, operation.test(entry)).await;
+        let outcome = outcome.map_err(|_| format!("There was no answer in {} seconds.", TEST_TIME.as_secs()))?;
+        let entry = Value::from(entry);
+        outcome.map(|found| scrub(&found, &entry)).map_err(|failure| scrub(&failure.message, &entry))
+    }
+
+    /// Each workflow that uses it gets a new version.
+    pub async fn save_artifact(&self, editor: Editor, artifact: Artifact) -> Result<()> {
+        let comment = format!("The {} {} was saved", artifact.kind.word(), artifact.name);
+        self.edit(editor, Some(comment), move |editor, configuration| {
+            editor.remove_artifact(configuration, artifact.kind, &artifact.name)?;
+            configuration.managed.artifacts.insert(artifact.clone());
+            Ok(())
+        })
+        .await
+    }
+
+    pub async fn delete_artifact(&self, editor: Editor, kind: ArtifactKind, name: &str) -> Result<()> {
+        let (comment, name) = (format!("The {} {name} was deleted", kind.word()), name.to_owned());
+        self.edit(editor, Some(comment), move |editor, from| editor.remove_artifact(from, kind, &name)).await
+    }
+
+    /// `change` is made anew if another worker gets in first.
+    async fn edit(
+        &self,
+        editor: Editor,
+        comment: Option<String>,
+        change: impl Fn(&Editor, &mut Configuration) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        let (workflows, author) = (Vec::new(), editor.name.clone());
+        let release = Release { workflows, origin: Origin::Api, configuration: None, author, comment, dry_run: false };
+        let configure = move |current: &Configuration| {
+            let mut next = current.clone();
+            change(&editor, &mut next).map(|()| Some(next))
+        };
+        self.publish_by(release, configure).await.map(drop)
+    }
+}

@@ -1,0 +1,129 @@
+//! Maps and schemas, which have the same routes.
+
+use api::Permission::{Develop, View};
+use api::artifact::{Artifact, ArtifactProperties, MAPS, SCHEMAS};
+use api::{List, path};
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use engine::{ArtifactKind, Registry};
+
+use super::resources::{DeleteQuery, editor, serves_project, used_by};
+use crate::http::extract::read_body;
+use crate::http::{ApiError, ApiResult, Caller, Route, Server, Shared};
+
+pub fn routes() -> Vec<Route> {
+    let of_kind = |(kind, [reading, downloading, saving, deleting]): (ArtifactKind, [&'static str; 4])| {
+        let one = format!("/{}/{{{}}}", collection(kind), kind.word());
+        [
+            Route::get(&one, View, reading, move |server, name| read(kind, server, name)),
+            Route::get(format!("{one}/content"), View, downloading, move |server, name| download(kind, server, name)),
+            Route::put(&one, Develop, saving, move |server, caller, name, body| save(kind, server, caller, name, body)),
+            Route::delete(&one, Develop, deleting, move |server, caller, name, query| {
+                delete(kind, server, caller, name, query)
+            }),
+        ]
+    };
+    let kinds = [
+        (ArtifactKind::Map, ["Read a map", "Download a map", "Save a map", "Delete a map"]),
+        (ArtifactKind::Schema, ["Read a schema", "Download a schema", "Save a schema", "Delete a schema"]),
+    ];
+    let all = Route::get(path::ARTIFACTS, View, "List the maps and schemas", list);
+    [all].into_iter().chain(kinds.into_iter().flat_map(of_kind)).collect()
+}
+
+fn collection(kind: ArtifactKind) -> &'static str {
+    match kind {
+        ArtifactKind::Map => MAPS,
+        ArtifactKind::Schema => SCHEMAS,
+    }
+}
+
+async fn list(State(server): State<Shared>) -> Json<List<Artifact>> {
+    let registry = server.engine.registry();
+    let all = registry.settings.artifacts.iter().map(|artifact| present(&server, &registry, artifact));
+    let mut value: Vec<_> = all.collect();
+    value.sort_by_cached_key(|artifact| (artifact.kind.clone(), artifact.name.to_lowercase()));
+    Json(List { value, next_link: None })
+}
+
+async fn read(kind: ArtifactKind, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Artifact>> {
+    let registry = server.engine.registry();
+    let artifact = find(&registry, kind, &name)?;
+    let beginning = &artifact.bytes[..artifact.bytes.len().min(ArtifactProperties::PREVIEWED)];
+    let mut resource = present(&server, &registry, artifact);
+    resource.properties.preview = Some(encoding_rs::UTF_8.decode(beginning).0.into_owned());
+    Ok(Json(resource))
+}
+
+/// Never as a page, since a map can hold scripts.
+async fn download(kind: ArtifactKind, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+    let artifact = find(&server.engine.registry(), kind, &name)?.clone();
+    let file = artifact.name.rsplit('/').next().unwrap_or_default();
+    let disposition = format!("attachment; filename*=UTF-8''{}", path::escape(file));
+    let headers = [
+        (CONTENT_TYPE, "application/octet-stream"),
+        (CONTENT_DISPOSITION, disposition.as_str()),
+        (CONTENT_SECURITY_POLICY, "sandbox"),
+    ];
+    Ok((headers, artifact.bytes).into_response())
+}
+
+async fn save(
+    kind: ArtifactKind,
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+    body: Body,
+) -> ApiResult<(StatusCode, Json<Artifact>)> {
+    let invalid = |message| ApiError::bad_request("InvalidArtifact", message);
+    let bytes = read_body(body, engine::Artifact::LARGEST).await?;
+    if bytes.is_empty() {
+        return Err(invalid(format!("The {} is empty. Send the file as the body.", kind.word())));
+    }
+    let artifact = engine::Artifact::checked(kind, &name, bytes).map_err(invalid)?;
+    let is_new = find(&server.engine.registry(), kind, &name).is_err();
+    server.engine.save_artifact(editor(&server, caller), artifact.clone()).await?;
+    let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
+    Ok((status, Json(present(&server, &server.engine.registry(), &artifact))))
+}
+
+async fn delete(
+    kind: ArtifactKind,
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+    Query(query): Query<DeleteQuery>,
+) -> ApiResult<StatusCode> {
+    let registry = server.engine.registry();
+    let properties = present(&server, &registry, find(&registry, kind, &name)?).properties;
+    if !properties.read_only {
+        query.check_unused(&format!("{} '{name}'", kind.word()), &properties.used_by)?;
+    }
+    server.engine.delete_artifact(editor(&server, caller), kind, &name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+fn find<'a>(registry: &'a Registry, kind: ArtifactKind, name: &str) -> ApiResult<&'a engine::Artifact> {
+    let absent = || ApiError::not_found("ArtifactNotFound", format!("There is no {} named '{name}'.", kind.word()));
+    registry.settings.artifacts.get(kind, name).ok_or_else(absent)
+}
+
+fn present(server: &Server, registry: &Registry, artifact: &engine::Artifact) -> Artifact {
+    let (kind, name) = (artifact.kind, &artifact.name);
+    let properties = ArtifactProperties {
+        size: artifact.bytes.len() as u64,
+        read_only: serves_project(server) && registry.settings.configuration.artifacts.get(kind, name).is_some(),
+        used_by: used_by(registry, |version| version.artifacts.get(kind, name).is_some()),
+        preview: None,
+    };
+    Artifact {
+        id: path::artifact(collection(kind), name),
+        name: name.clone(),
+        kind: collection(kind).into(),
+        properties,
+    }
+}

@@ -1,0 +1,182 @@
+//! Connections. Each section of `connections.json` has the same routes.
+
+use api::Permission::{Develop, View};
+use api::connection::{Connection, ConnectionProperties, Section, Verdict};
+use api::{List, path};
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+use axum::{Extension, Json};
+use engine::{Registry, Version, credentials};
+use serde_json::{Map, Value, json};
+use wdl::Template;
+use wdl::lenient::member;
+use wdl::plan::same_name;
+
+use super::refusable;
+use super::resources::{DeleteQuery, editor, serves_project, used_by};
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared};
+
+pub fn routes() -> Vec<Route> {
+    let of_section = |section: Section| {
+        let one = format!("/{}/{{connection}}", section.key);
+        let test = move |server, name, headers, body| test(section, server, name, headers, body);
+        [
+            Route::get(&one, View, "Read a connection", move |server, name| read(section, server, name)),
+            Route::put(&one, Develop, "Save a connection", move |server, caller, name, body| {
+                save(section, server, caller, name, body)
+            }),
+            Route::delete(&one, Develop, "Delete a connection", move |server, caller, name, query| {
+                delete(section, server, caller, name, query)
+            }),
+            Route::post(format!("{one}/test"), Develop, "Test a connection", test),
+        ]
+    };
+    let all = Route::get(path::CONNECTIONS, View, "List the connections", list);
+    [all].into_iter().chain(Section::ALL.into_iter().flat_map(of_section)).collect()
+}
+
+async fn list(State(server): State<Shared>) -> Json<List<Connection>> {
+    let registry = server.engine.registry();
+    let known = registry.settings.connections.iter().filter_map(|connection| {
+        let section = Section::ALL.into_iter().find(|section| same_name(section.key, &connection.section))?;
+        Some(present(&server, &registry, section, connection))
+    });
+    let mut value: Vec<_> = known.collect();
+    value.sort_by_cached_key(|connection| (connection.name.to_lowercase(), connection.kind.clone()));
+    Json(List { value, next_link: None })
+}
+
+async fn read(section: Section, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Connection>> {
+    find(&server, section, &name).map(Json)
+}
+
+async fn save(
+    section: Section,
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+    JsonBody(entry): JsonBody<Value>,
+) -> ApiResult<(StatusCode, Json<Connection>)> {
+    let saved = server.engine.registry().settings.connections.find(section.key, &name).cloned();
+    if saved.is_none() && !wdl::is_workflow_name(&name) {
+        return Err(invalid(format!("A connection is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE)));
+    }
+    check_is_written(saved.as_ref())?;
+    check(section, &completed(&name, &entry, saved.as_ref())?)?;
+    server.engine.save_connection(editor(&server, caller), section.key, &name, entry).await?;
+    let status = if saved.is_none() { StatusCode::CREATED } else { StatusCode::OK };
+    Ok((status, Json(find(&server, section, &name)?)))
+}
+
+async fn delete(
+    section: Section,
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+    Query(query): Query<DeleteQuery>,
+) -> ApiResult<StatusCode> {
+    let properties = find(&server, section, &name)?.properties;
+    check_is_written(server.engine.registry().settings.connections.find(section.key, &name))?;
+    if !properties.read_only {
+        query.check_unused(&format!("connection '{name}'"), &properties.used_by)?;
+    }
+    server.engine.delete_connection(editor(&server, caller), section.key, &name).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// With no body, it is the saved connection that is tried.
+async fn test(
+    section: Section,
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    JsonBody(given): JsonBody<Value>,
+) -> ApiResult<Response> {
+    refusable(&headers, verdict(&server, section, &name, &given).await)
+}
+
+async fn verdict(server: &Server, section: Section, name: &str, given: &Value) -> ApiResult<Verdict> {
+    let settings = server.engine.registry().settings.clone();
+    let saved = settings.connections.find(section.key, name);
+    let evaluated = if given.as_object().is_some_and(Map::is_empty) {
+        saved.ok_or_else(|| absent(section, name))?.value.clone()
+    } else {
+        let entry = completed(name, given, saved)?;
+        check(section, &entry)?;
+        engine::Connection::evaluate(&entry, &settings)
+    };
+    let outcome = match evaluated {
+        Ok(entry) => server.engine.test_connection(&connector(section, &Value::from(&entry)), &entry).await,
+        Err(reason) => Err(reason),
+    };
+    Ok(Verdict { succeeded: outcome.is_ok(), message: outcome.unwrap_or_else(|reason| reason) })
+}
+
+fn completed(name: &str, given: &Value, saved: Option<&engine::Connection>) -> ApiResult<Value> {
+    let saved = saved.and_then(|saved| saved.written.as_ref());
+    Ok(credentials::keep_secrets(name, given, saved.unwrap_or(&Value::Null))?)
+}
+
+fn check(section: Section, entry: &Value) -> ApiResult<()> {
+    if member(entry, section.required).is_none_or(|given| given == "") || connector(section, entry).is_empty() {
+        let needed = if section.connector.is_some() { section.required } else { "serviceProvider.id" };
+        return Err(invalid(format!("An entry of {} is an object with '{needed}'.", section.key)));
+    }
+    let problems = wdl::project::connections(&json!({"section": {"name": entry}}).to_string()).1;
+    problems.iter().find(|problem| problem.is_error()).map_or(Ok(()), |problem| {
+        let path = problem.pointer.trim_start_matches("/section/name/").replace('/', ".");
+        Err(invalid(format!("In '{path}': {}", problem.message)))
+    })
+}
+
+fn check_is_written(saved: Option<&engine::Connection>) -> ApiResult<()> {
+    let message = "The connection comes from an expression that stands for its whole section of connections.json.";
+    saved.filter(|saved| saved.written.is_none()).map_or(Ok(()), |_| Err(ApiError::conflict("FromProject", message)))
+}
+
+fn invalid(message: String) -> ApiError {
+    ApiError::bad_request("InvalidConnection", message)
+}
+
+fn absent(section: Section, name: &str) -> ApiError {
+    ApiError::not_found("ConnectionNotFound", format!("There is no connection named '{name}' in {}.", section.key))
+}
+
+fn find(server: &Server, section: Section, name: &str) -> ApiResult<Connection> {
+    let registry = server.engine.registry();
+    let connection = registry.settings.connections.find(section.key, name).ok_or_else(|| absent(section, name))?;
+    Ok(present(server, &registry, section, connection))
+}
+
+fn present(server: &Server, registry: &Registry, section: Section, connection: &engine::Connection) -> Connection {
+    let engine::Connection { name, written, value, is_managed, .. } = connection;
+    let mut entry = written.clone().unwrap_or_default();
+    credentials::withhold(&mut entry);
+    let properties = ConnectionProperties {
+        connector: connector(section, &value.as_ref().map_or_else(|_| entry.clone(), Value::from)),
+        entry,
+        read_only: written.is_none() || (!is_managed && serves_project(server)),
+        used_by: used_by(registry, |version| names(version, section, name)),
+    };
+    Connection { id: path::connection(section.key, name), name: name.clone(), kind: section.key.into(), properties }
+}
+
+fn connector(section: Section, entry: &Value) -> String {
+    let id = member(entry, "serviceProvider").and_then(|provider| member(provider, "id")?.as_str());
+    section.connector_of(id.unwrap_or_default())
+}
+
+fn names(version: &Version, section: Section, name: &str) -> bool {
+    let plan = version.plan();
+    let triggers = plan.triggers.iter().map(|trigger| &trigger.inputs);
+    triggers.chain(plan.actions.iter().map(|action| &action.inputs)).any(|inputs| {
+        let at = |pointer: &str| pointer.split('/').skip(2).try_fold(inputs, Template::field);
+        // Consumption has `parameters('$connections')['name']['connectionId']`.
+        let is_indexed = |given: &Template| {
+            matches!(given, Template::Expression(source) if source.text.contains(&format!("['{name}']")))
+        };
+        at(section.named_at).and_then(Template::as_str).is_some_and(|given| same_name(given, name))
+            || (section == Section::MANAGED && at("/inputs/host/connection/name").is_some_and(is_indexed))
+    })
+}
