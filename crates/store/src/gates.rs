@@ -78,14 +78,14 @@ pub struct GateMinute {
     pub most_held: u64,
 }
 
-/// A run's part of a commit at the gates. When a ticket is granted, its run gets an empty signal.
+/// A run's part of a commit at the gates. A grant wakes its run, or gives it an empty signal if it is in memory.
 #[derive(Debug, Clone)]
 pub struct TicketWrite {
     pub run: RunId,
     pub workflow: WorkflowId,
     /// Set for a run that has no row, whose tickets and signals then go by this worker.
     pub unrecorded_on: Option<WorkerId>,
-    /// Made in this order. A run that has a row needs no `left` at its end.
+    /// Made in this order. A run needs no `left` at its end.
     pub left: Vec<CallKey>,
     /// A request that the call has made before changes nothing. One for a gate that is gone gets only the signal.
     pub requested: Vec<TicketRequest>,

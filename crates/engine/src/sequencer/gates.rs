@@ -87,6 +87,8 @@ impl Sequencer {
     /// `tickets` are all that the store has for the run, oldest first.
     pub(super) fn tickets_read(&mut self, tickets: Vec<(Place, Pass)>) {
         self.passes.clear();
+        // A rebuilt run has asked for tickets that it may have already. Those that it lacks are asked for again below.
+        self.output.tickets.retain(|(_, change)| !matches!(change, TicketChange::Request { .. }));
         for (place, pass) in tickets {
             self.passes.entry(place).or_default().push(pass);
         }

@@ -23,6 +23,9 @@ pub fn write_of(state: &State, unrecorded_on: Option<WorkerId>, changes: Vec<(Pl
             }
         }
     }
+    if state.finish.is_some() {
+        left.clear();
+    }
     let is_last = unrecorded_on.is_some() && state.finish.is_some();
     let (run, workflow) = (state.run, state.version.workflow);
     TicketWrite { run, workflow, unrecorded_on, left, requested, kept, consumed: Vec::new(), is_last }

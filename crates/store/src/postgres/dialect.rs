@@ -67,12 +67,13 @@ impl Link {
         *serial += 1;
         sqlx::query(
             "WITH marked AS (INSERT INTO last_commits VALUES ($1, $2) ON CONFLICT (presence) DO UPDATE SET serial = $2)
-             SELECT pg_notify($3, $4)",
+             SELECT pg_notify($3, $4) WHERE $5",
         )
         .bind(self.presence)
         .bind(*serial)
         .bind(listener::CHANNEL)
         .bind(listener::payload(self.presence, changed))
+        .bind(changed != ChangeSet::default())
         .execute(&mut *transaction)
         .await?;
         let Err(error) = transaction.commit().await else { return Ok(()) };

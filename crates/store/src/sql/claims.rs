@@ -2,12 +2,13 @@
 
 use jiff::Timestamp;
 
-use super::workers::{ACTIVE, working};
+use super::workers::{ACTIVE, WORKING};
 use super::{SqlStore, Write, microseconds, now, query_as, scalar, tickets, time_if_any};
 use crate::{Claim, Claimant, Fence, Result, RunId, VersionId};
 
 /// Reads `$1`, the worker; `$2`, the time; `$3` and `$4`, the partition. An id's low bits name a worker, and are dropped.
 const READY: &str = "wake_at <= $2 AND home IS NULL AND run_id / 1024 % $4 = $3";
+const DUE_AT_HOME: &str = "home = $1 AND wake_at <= $2";
 const TAKE: &str = "UPDATE open_runs SET worker_id = $1, fence = fence + 1, wake_at = NULL, waiting_for = NULL";
 const CLAIMS: &str =
     "RETURNING run_id, (SELECT version_id FROM runs WHERE runs.run_id = open_runs.run_id), fence, home IS NOT NULL";
@@ -28,21 +29,35 @@ pub async fn next_wake(store: &SqlStore, claimant: &Claimant) -> Result<Option<T
 
 pub async fn claim(store: &SqlStore, claimant: &Claimant) -> Result<Vec<Claim>> {
     let mut write = store.writer.begin().await?;
-    if !working(&mut write).await?.contains(&claimant.worker) {
+    // Every worker comes here when a run is due, and writes wait meanwhile. So one query says which steps are needed.
+    let is_among = |workers: &str| format!("EXISTS (SELECT 1 FROM workers WHERE worker_id = $1 AND {workers})");
+    let standing = query_as(format!(
+        "SELECT {}, {}, (SELECT count(*) FROM workers WHERE {ACTIVE}),
+                EXISTS (SELECT 1 FROM gates WHERE due_at <= $2), EXISTS (SELECT 1 FROM open_runs WHERE {DUE_AT_HOME})",
+        is_among(WORKING),
+        is_among(ACTIVE),
+    ));
+    let (is_working, is_active, workers, has_due_gates, has_own): (bool, bool, i64, bool, bool) =
+        standing.bind(claimant.worker.0).bind(now()).fetch_one(write.db()).await?;
+    if !is_working {
         return Ok(Vec::new());
     }
-    let due_gates: Vec<i64> =
-        scalar("SELECT gate_id FROM gates WHERE due_at <= $1").bind(now()).fetch_all(write.db()).await?;
-    let has_granted = !due_gates.is_empty();
-    tickets::grant_at(&mut write, due_gates).await?;
+    if has_due_gates {
+        let due: Vec<i64> =
+            scalar("SELECT gate_id FROM gates WHERE due_at <= $1").bind(now()).fetch_all(write.db()).await?;
+        tickets::grant_at(&mut write, due).await?;
+    }
 
-    let own = query_as(format!("{TAKE} WHERE home = $1 AND wake_at <= $2 {CLAIMS}"));
-    let mut rows: Vec<ClaimRow> = own.bind(claimant.worker.0).bind(now()).fetch_all(write.db()).await?;
-    let share = share(&mut write, claimant).await?;
+    let mut rows: Vec<ClaimRow> = Vec::new();
+    if has_own || has_due_gates {
+        let own = query_as(format!("{TAKE} WHERE {DUE_AT_HOME} {CLAIMS}"));
+        rows = own.bind(claimant.worker.0).bind(now()).fetch_all(write.db()).await?;
+    }
+    let share = if is_active { share(&mut write, claimant, workers).await? } else { 0 };
     if share > 0 {
         rows.extend(take_evenly(&mut write, claimant, share).await?);
     }
-    if has_granted || !rows.is_empty() {
+    if has_due_gates || !rows.is_empty() {
         write.commit().await?;
     }
     rows.sort_unstable();
@@ -56,14 +71,9 @@ pub async fn claim(store: &SqlStore, claimant: &Claimant) -> Result<Vec<Claim>> 
 }
 
 /// As many as bring the worker up to the average, once all that are due have been taken.
-async fn share(write: &mut Write, claimant: &Claimant) -> Result<i64> {
+async fn share(write: &mut Write, claimant: &Claimant, workers: i64) -> Result<i64> {
     let room = claimant.room as i64;
-    let active: Vec<i64> =
-        scalar(format!("SELECT worker_id FROM workers WHERE {ACTIVE}")).fetch_all(write.db()).await?;
-    let workers = active.len() as i64;
-    if !active.contains(&claimant.worker.0) {
-        return Ok(0);
-    } else if workers == 1 || room == 0 {
+    if workers == 1 || room == 0 {
         return Ok(room);
     }
     let (due, oldest, held, own): (i64, Option<i64>, i64, i64) = query_as(format!(
@@ -78,7 +88,7 @@ async fn share(write: &mut Write, claimant: &Claimant) -> Result<i64> {
     .fetch_one(write.db())
     .await?;
     let is_overdue = oldest.is_some_and(|oldest| oldest + microseconds(claimant.patience) <= now());
-    Ok(if is_overdue { room } else { room.min((due + held + workers - 1) / workers - own) })
+    Ok(if is_overdue { room } else { room.min(due).min((due + held + workers - 1) / workers - own) })
 }
 
 /// Workflows of which the worker holds the fewest runs come first, so that a flood of one starves no other.

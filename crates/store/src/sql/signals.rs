@@ -1,7 +1,9 @@
 //! News for runs: a row each, until the commit that acts on it.
 
+use std::collections::HashSet;
+
 use super::many_rows::{insert, with_values};
-use super::{AMONG_IDS, Write, id_list, now, query};
+use super::{AMONG_IDS, Write, id_list, now, query, scalar};
 use crate::{Change, Result, Signal, SignalId};
 
 /// A signal for a run that has ended is dropped.
@@ -13,32 +15,36 @@ pub async fn send(write: &mut Write, signals: &[&Signal]) -> Result<()> {
     );
     with_values(write, statement, signals, |row, signal| _ = row.push_bind(signal.run.0).push_bind(&signal.body))
         .await?;
-    wake(write, signals.iter().map(|signal| signal.run.0).collect()).await
+    wake(write, signals.iter().map(|signal| signal.run.0).collect()).await.map(drop)
 }
 
 /// Tells runs to look at their tickets. A run that has no row comes with the worker that it is on.
+/// One that has no owner is only woken, since it reads its tickets when it is rebuilt.
 pub async fn nudge(write: &mut Write, runs: &[(i64, Option<i64>)]) -> Result<()> {
-    insert(write, "INSERT INTO signals (run_id, worker_id, body) ", runs, |row, (run, worker)| {
+    let woken = wake(write, runs.iter().map(|(run, _)| *run).collect()).await?;
+    let in_memory: Vec<_> = runs.iter().filter(|(run, _)| !woken.contains(run)).collect();
+    insert(write, "INSERT INTO signals (run_id, worker_id, body) ", &in_memory, |row, (run, worker)| {
         row.push_bind(run).push_bind(worker).push_bind(&[0_u8; 0][..]);
     })
-    .await?;
-    wake(write, runs.iter().map(|(run, _)| *run).collect()).await
+    .await
 }
 
-async fn wake(write: &mut Write, runs: Vec<i64>) -> Result<()> {
+/// Answers with those that had no owner.
+async fn wake(write: &mut Write, runs: Vec<i64>) -> Result<HashSet<i64>> {
     if runs.is_empty() {
-        return Ok(());
+        return Ok(HashSet::new());
     }
-    let signalled = runs.len() as u64;
-    let wake = query(format!("UPDATE open_runs SET wake_at = $2 WHERE run_id {AMONG_IDS} AND worker_id IS NULL"));
-    let woken = wake.bind(id_list(runs)).bind(now()).execute(write.db()).await?.rows_affected();
-    if woken > 0 {
+    let signalled = runs.len();
+    let wake =
+        format!("UPDATE open_runs SET wake_at = $2 WHERE run_id {AMONG_IDS} AND worker_id IS NULL RETURNING run_id");
+    let woken: Vec<i64> = scalar(wake).bind(id_list(runs)).bind(now()).fetch_all(write.db()).await?;
+    if !woken.is_empty() {
         write.note(Change::Work);
     }
-    if woken < signalled {
+    if woken.len() < signalled {
         write.note(Change::Signals);
     }
-    Ok(())
+    Ok(woken.into_iter().collect())
 }
 
 pub async fn consume(write: &mut Write, signals: Vec<SignalId>) -> Result<()> {

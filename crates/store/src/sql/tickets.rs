@@ -118,8 +118,12 @@ impl Slots {
 }
 
 async fn grant(write: &mut Write, gate: i64) -> Result<()> {
-    let settings = query_as("SELECT slots, rate_count, rate_period FROM gates WHERE gate_id = $1").bind(gate);
-    let (limit, rate_count, rate_period): (i64, Option<i64>, Option<i64>) = settings.fetch_one(write.db()).await?;
+    let settings = query_as(
+        "SELECT slots, rate_count, rate_period, (SELECT max(lane) FROM tickets WHERE gate_id = $1 AND granted_at IS NULL)
+         FROM gates WHERE gate_id = $1",
+    );
+    let (limit, rate_count, rate_period, last_lane): (i64, Option<i64>, Option<i64>, Option<i64>) =
+        settings.bind(gate).fetch_one(write.db()).await?;
     let (now, rate) = (now(), rate_count.zip(rate_period));
     let allowed = match rate {
         Some((count, period)) => count - passes_since(write, gate, now - period).await?,
@@ -127,7 +131,7 @@ async fn grant(write: &mut Write, gate: i64) -> Result<()> {
     };
 
     let mut slots = held(write, gate, limit).await?;
-    let waiters = first_waiters(write, gate, limit.min(allowed).max(0) + 1).await?;
+    let waiters = first_waiters(write, gate, last_lane, limit.min(allowed).max(0) + 1).await?;
     let waiting = waiters.len();
     let granted = slots.fill(waiters, allowed);
     if !granted.is_empty() {
@@ -156,9 +160,9 @@ async fn held(write: &mut Write, gate: i64, limit: i64) -> Result<Slots> {
 }
 
 /// The head of each lane's queue, so that the cost doesn't grow with its length.
-async fn first_waiters(write: &mut Write, gate: i64, per_lane: i64) -> Result<Vec<Waiter>> {
+async fn first_waiters(write: &mut Write, gate: i64, last_lane: Option<i64>, per_lane: i64) -> Result<Vec<Waiter>> {
     let mut waiters: Vec<Waiter> = Vec::new();
-    loop {
+    while waiters.last().map(|waiter| waiter.lane) < last_lane {
         let next_lane = query(
             "SELECT ticket_id, run_id, worker_id, lane, reaches_out, requested_at FROM tickets
              WHERE gate_id = $1 AND granted_at IS NULL
@@ -167,14 +171,12 @@ async fn first_waiters(write: &mut Write, gate: i64, per_lane: i64) -> Result<Ve
         );
         let after = waiters.last().map_or(-1, |waiter| waiter.lane);
         let rows = next_lane.bind(gate).bind(after).bind(per_lane).fetch_all(write.db()).await?;
-        if rows.is_empty() {
-            return Ok(waiters);
-        }
         for row in &rows {
             let (ticket, run, worker, lane, reaches_out, requested_at) = FromRow::from_row(row)?;
             waiters.push(Waiter { ticket, run, worker, lane, reaches_out, requested_at });
         }
     }
+    Ok(waiters)
 }
 
 async fn passes_since(write: &mut Write, gate: i64, since: i64) -> Result<i64> {

@@ -11,6 +11,8 @@ use crate::{Vitals, Worker, WorkerId, WorkerState, Workers};
 
 const ALIVE: &str = "NOT is_lost AND state <> 'Exited'";
 pub const ACTIVE: &str = "NOT is_lost AND state = 'Active'";
+/// Those that may hold runs.
+pub const WORKING: &str = "NOT is_lost AND state IN ('Active', 'Draining')";
 /// How long a worker that has gone is listed, and the use of a gate.
 const GONE_FOR: Duration = Duration::from_hours(1);
 const USE_KEPT_FOR: Duration = Duration::from_hours(24);
@@ -130,9 +132,8 @@ impl Workers for SqlStore {
     }
 }
 
-/// Those that may hold runs.
 pub async fn working(write: &mut Write) -> Result<Vec<WorkerId>> {
-    let select = scalar("SELECT worker_id FROM workers WHERE NOT is_lost AND state IN ('Active', 'Draining')");
+    let select = scalar(format!("SELECT worker_id FROM workers WHERE {WORKING}"));
     Ok(select.fetch_all(write.db()).await?.into_iter().map(WorkerId).collect())
 }
 

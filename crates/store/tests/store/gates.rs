@@ -77,6 +77,8 @@ async fn a_limit_changes_live_and_a_grant_wakes_a_run_that_has_left_memory() {
     gate(&fixture, 2).await;
     assert_eq!(holders(&fixture, erp).await, [a, b]);
     assert_eq!(fixture.claim().await[0].run, b);
+    // A signal would cost it a commit, and tell it nothing that its tickets don't.
+    assert_eq!(fixture.store.signalled_runs(fixture.worker).await.unwrap(), [a]);
 }
 
 #[tokio::test]

@@ -111,8 +111,11 @@ impl Runner {
     pub async fn drive(mut self) {
         loop {
             let mut turn = self.take_turn().await;
-            let leaves_memory = turn.leaves_memory;
-            if !self.commit_in_the_end(Arc::new(std::mem::take(&mut turn.commit))).await {
+            let (commit, leaves_memory) = (Arc::new(std::mem::take(&mut turn.commit)), turn.leaves_memory);
+            if turn.only_tidies {
+                self.act(std::mem::take(&mut turn));
+            }
+            if !self.commit_in_the_end(commit).await {
                 return;
             }
             self.act(turn);

@@ -21,6 +21,8 @@ pub struct Turn {
     pub effects: Vec<Effect>,
     pub stateless_children: Vec<StatelessChild>,
     pub leaves_memory: bool,
+    /// The commit only says that signals were read and what the run waits for, so no effect need wait for it.
+    pub only_tidies: bool,
 }
 
 impl Runner {
@@ -50,6 +52,7 @@ impl Runner {
         }
         let state = self.next_state(&turn);
         turn.leaves_memory = matches!(state, Some(RunState::Ended(_) | RunState::Released { .. }));
+        turn.only_tidies = records.is_empty() && tickets.is_empty() && turn.commit.is_empty() && !turn.leaves_memory;
         self.add_tickets(&mut turn, tickets);
         self.add_own_write(&mut turn, &records, state).await;
         turn
