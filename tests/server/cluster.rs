@@ -158,6 +158,55 @@ async fn a_singleton_stays_single_under_triggers_and_resubmits_on_every_worker()
     assert_eq!((erp.seen().calls, erp.seen().most_at_once), (62, 1));
 }
 
+fn stateless(limits: Value, action: Value) -> Value {
+    let trigger = json!({"type": "Request", "kind": "Http", "runtimeConfiguration": limits});
+    let mut workflow = triggered_by(trigger, sequence([("Send", action)]));
+    workflow["kind"] = json!("Stateless");
+    workflow
+}
+
+fn runs_at_once(runs: u32) -> Value {
+    json!({"concurrency": {"runs": runs, "maximumWaitingRuns": 20}})
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stateless_singleton_stays_single_across_workers() {
+    let (postgres, erp) = (Postgres::start(), Gauge::start(Duration::from_millis(50)).await);
+    let workers = workers(&postgres, 3, &[]).await;
+    workers[0].publish("w", &stateless(runs_at_once(1), erp.action())).await;
+    join_all(workers.iter().cycle().take(18).map(async |worker| worker.invoke("w", &json!("order")).await.expect(202)))
+        .await;
+    eventually("every call", async || (erp.seen().calls == 18).then_some(())).await;
+    assert_eq!(erp.seen().most_at_once, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn stateless_runs_share_a_queue_that_moves_when_a_worker_dies_or_the_limit_rises() {
+    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let mut workers = workers(&postgres, 3, SHORT_LEASE).await;
+    let calls_reach = async |count| {
+        eventually("more calls", async || (mock.calls("/slow").len() >= count).then_some(())).await;
+        assert_eq!(mock.calls("/slow").len(), count);
+    };
+    workers[0].publish("w", &stateless(runs_at_once(1), mock.action("/slow"))).await;
+    let _hold = mock.hold().await;
+    workers[0].invoke("w", &json!({})).await.expect(202);
+    for worker in workers[1..].iter().cycle().take(20) {
+        worker.invoke("w", &json!({})).await.expect(202);
+    }
+    for worker in &workers {
+        worker.invoke("w", &json!({})).await.expect(429);
+    }
+    calls_reach(1).await;
+
+    workers[0].kill();
+    calls_reach(2).await;
+    workers[1].publish("w", &stateless(runs_at_once(4), mock.action("/slow"))).await;
+    calls_reach(5).await;
+    workers[2].publish("w", &stateless(json!({}), mock.action("/slow"))).await;
+    calls_reach(21).await;
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn what_one_worker_publishes_the_next_request_to_another_sees() {
     let postgres = Postgres::start();

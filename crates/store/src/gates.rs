@@ -93,6 +93,9 @@ pub struct TicketWrite {
     pub kept: Vec<CallKey>,
     /// The signals that a run without a row has acted on.
     pub consumed: Vec<SignalId>,
+    /// Asks for one of the workflow's run slots, for a run that has no row. The run gets an empty signal when it has
+    /// one, and is refused if this many are waiting.
+    pub max_waiting: Option<u32>,
     /// The run, which has no row, is over.
     pub is_last: bool,
 }

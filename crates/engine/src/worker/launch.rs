@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use store::{Author, CallingAction, Commit, Committed, Resubmission, RunId, RunState, RunWrite, TriggerWrite};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
-use wdl::plan::{Kind, TriggerSource};
+use tokio::sync::oneshot;
+use wdl::plan::TriggerSource;
 
 use super::recorder::Recorder;
 use super::runner::Runner;
@@ -38,13 +38,6 @@ impl NewRun {
 pub(crate) enum Refusable {
     Yes,
     No,
-}
-
-/// A stateless run has no row to be its slot.
-pub(super) struct StatelessSlots {
-    limits: (u32, u32),
-    active: Arc<Semaphore>,
-    admitted: Arc<Semaphore>,
 }
 
 pub(crate) fn max_waiting(version: &Version, trigger: usize, max_runs: u32) -> u32 {
@@ -105,22 +98,22 @@ impl Engine {
         let started = Started { run: self.shared.ids.next(start.at), tracking_id: start.tracking_id.clone(), answer };
         let has_cursor = trigger.is_some();
         let committed = match max_runs(version.plan()) {
-            Some(_) if version.plan().kind == Kind::Stateful => {
+            Some(_) if workflow.keeps_history => {
                 let records = vec![Record::Started(Arc::new(start))];
                 let run = NewRun { id: started.run, version, records, caller: None, resubmission: None };
                 self.queue_with_caller(run, trigger, caller).await?
             }
             limit => {
-                let slot = limit.map(|limit| self.stateless_slot(&version, start.trigger, limit)).transpose()?;
+                let max_waiting = limit.map(|limit| max_waiting(&version, start.trigger, limit));
                 let recorder = workflow.keeps_history.then(|| {
                     let author = Author::Creator(Box::new(creation(&version, &start)));
                     Recorder::new(Writer::new(version.clone(), self.keyring().clone()), author)
                 });
                 let sequencer = Sequencer::start(started.run, version, start, self.settings());
                 let runner = Runner::new(self, sequencer, recorder, caller);
-                match slot {
+                match max_waiting {
                     None => runner.begin(trigger).await?,
-                    Some(slot) => self.begin_in_turn(runner, trigger, slot).await?,
+                    Some(max_waiting) => runner.begin_in_turn(trigger, max_waiting).await?,
                 }
             }
         };
@@ -147,43 +140,5 @@ impl Engine {
         }
         let runs = vec![RunWrite { home, ..self.queue(run, Refusable::Yes) }];
         self.commit(Commit { runs, trigger, ..Commit::default() }).await
-    }
-
-    /// A place among the active and waiting runs, and the slots to wait for.
-    fn stateless_slot(
-        &self,
-        version: &Version,
-        trigger: usize,
-        limit: u32,
-    ) -> Result<(OwnedSemaphorePermit, Arc<Semaphore>)> {
-        let limits = (limit, max_waiting(version, trigger, limit));
-        let semaphore = |permits: u32| Arc::new(Semaphore::new(permits as usize));
-        let new =
-            || Arc::new(StatelessSlots { limits, active: semaphore(limit), admitted: semaphore(limit + limits.1) });
-        let mut all = locked(&self.shared.stateless_slots);
-        let slots = all.entry(version.workflow).or_insert_with(new);
-        if slots.limits != limits {
-            *slots = new();
-        }
-        Ok((slots.admitted.clone().try_acquire_owned().map_err(|_| Error::TooManyRuns)?, slots.active.clone()))
-    }
-
-    async fn begin_in_turn(
-        &self,
-        runner: Runner,
-        trigger: Option<TriggerWrite>,
-        (admitted, active): (OwnedSemaphorePermit, Arc<Semaphore>),
-    ) -> Result<Committed> {
-        let committed = match trigger {
-            Some(trigger) => self.commit(Commit { trigger: Some(trigger), ..Commit::default() }).await?,
-            None => Committed::Done { refused: Vec::new() },
-        };
-        if matches!(committed, Committed::Done { .. }) {
-            tokio::spawn(async move {
-                let _slot = (admitted, active.acquire_owned().await);
-                runner.drive().await;
-            });
-        }
-        Ok(committed)
     }
 }

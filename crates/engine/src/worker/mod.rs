@@ -21,7 +21,7 @@ use std::time::{Duration, Instant};
 
 use expr::Value;
 use jiff::Timestamp;
-use store::{Commit, Committed, Orders, RunId, RunIds, Store, VersionId, Vitals, WorkerId, WorkflowId};
+use store::{Commit, Committed, Orders, RunId, RunIds, Store, VersionId, Vitals, WorkerId};
 use tokio::sync::{Notify, oneshot, watch};
 
 pub use firing::{Fired, Firing, Started};
@@ -94,7 +94,6 @@ pub(crate) struct Shared {
     mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,
     /// Those waiting for the answer of a run that is queued.
     callers: Mutex<HashMap<RunId, oneshot::Sender<Answer>>>,
-    stateless_slots: Mutex<HashMap<WorkflowId, Arc<launch::StatelessSlots>>>,
 }
 
 /// What a drain waits for.
@@ -152,7 +151,6 @@ impl Engine {
             job_slots: Default::default(),
             mailboxes: Default::default(),
             callers: Default::default(),
-            stateless_slots: Default::default(),
         };
         Ok(Self { shared: Arc::new(shared) })
     }

@@ -28,7 +28,17 @@ pub fn write_of(state: &State, unrecorded_on: Option<WorkerId>, changes: Vec<(Pl
     }
     let is_last = unrecorded_on.is_some() && state.finish.is_some();
     let (run, workflow) = (state.run, state.version.workflow);
-    TicketWrite { run, workflow, unrecorded_on, left, requested, kept, consumed: Vec::new(), is_last }
+    TicketWrite {
+        run,
+        workflow,
+        unrecorded_on,
+        left,
+        requested,
+        kept,
+        consumed: Vec::new(),
+        max_waiting: None,
+        is_last,
+    }
 }
 
 pub fn event_of(state: &State, tickets: Vec<Ticket>) -> Event {

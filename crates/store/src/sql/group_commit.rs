@@ -120,7 +120,13 @@ impl<'a> Batch<'a> {
             self.runs.push(run);
         }
         self.signals.extend(&commit.signals);
-        self.tickets.extend(&commit.tickets);
+        if let Some(run) = &commit.tickets {
+            if run.max_waiting.is_none() || self.queues.join(write, run.workflow, run.max_waiting).await? {
+                self.tickets.push(run);
+            } else {
+                refused.push(run.run);
+            }
+        }
         Ok(Committed::Done { refused })
     }
 
@@ -135,6 +141,7 @@ impl<'a> Batch<'a> {
             write.note(Change::Runs);
         }
         signals::send(write, &self.signals).await?;
+        admission::apply_unrecorded(write, &self.tickets).await?;
 
         let mut gates = BTreeSet::new();
         for tickets in &self.tickets {

@@ -153,6 +153,7 @@ async fn lose(write: &mut Write, worker: WorkerId) -> Result<()> {
 
 pub async fn release(write: &mut Write, worker: WorkerId) -> Result<()> {
     tickets::abandon(write, worker).await?;
+    super::admission::abandon(write, worker).await?;
     let release = query("UPDATE open_runs SET worker_id = NULL, wake_at = $2 WHERE worker_id = $1");
     release.bind(worker.0).bind(now()).execute(write.db()).await?;
     for statement in ["UPDATE open_runs SET home = NULL WHERE home = $1", "DELETE FROM signals WHERE worker_id = $1"] {

@@ -18,8 +18,17 @@ fn call() -> CallKey {
 async fn change(fixture: &Fixture, run: RunId, edit: impl FnOnce(&mut TicketWrite)) {
     let (left, requested, kept, consumed) = Default::default();
     let workflow = fixture.workflow.id;
-    let mut tickets =
-        TicketWrite { run, workflow, unrecorded_on: None, left, requested, kept, consumed, is_last: false };
+    let mut tickets = TicketWrite {
+        run,
+        workflow,
+        unrecorded_on: None,
+        left,
+        requested,
+        kept,
+        consumed,
+        max_waiting: None,
+        is_last: false,
+    };
     edit(&mut tickets);
     fixture.store.commit(Arc::new(Commit { tickets: Some(tickets), ..Commit::default() })).await.unwrap();
 }

@@ -1,5 +1,6 @@
 //! Drives one run while it is in memory: step the sequencer, commit, then act.
 
+mod run_slot;
 mod turn;
 mod waiting;
 

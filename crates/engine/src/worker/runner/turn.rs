@@ -107,7 +107,7 @@ impl Runner {
 
     fn add_tickets(&mut self, turn: &mut Turn, changes: Vec<(Place, TicketChange)>) {
         let unrecorded_on = self.recorder.is_none().then_some(self.engine.shared.worker);
-        // A run with no row has a mailbox only if it has been to a gate.
+        // A run with no row has a mailbox only if it has been to a gate, or has a run slot.
         let has_news = self.mailbox.is_some() && (!self.consumed.is_empty() || self.sequencer.is_finished());
         if changes.is_empty() && !(unrecorded_on.is_some() && has_news) {
             return;

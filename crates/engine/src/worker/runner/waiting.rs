@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::{LONG_WAIT, PAUSE_AFTER_STORE_FAULT, Runner};
 use crate::Result;
 use crate::journal::decode_signal;
@@ -13,7 +15,11 @@ use crate::worker::{Phase, locked, now, tickets};
 impl Runner {
     /// Until there is something to do. False when the worker has stopped.
     pub(super) async fn wait(&mut self) -> bool {
-        let until_timer = Duration::try_from(self.sequencer.wakes_at().duration_since(now())).unwrap_or_default();
+        self.wait_until(self.sequencer.wakes_at()).await
+    }
+
+    pub(super) async fn wait_until(&mut self, wake_at: Timestamp) -> bool {
+        let until_timer = Duration::try_from(wake_at.duration_since(now())).unwrap_or_default();
         let lingers = self.is_movable() && self.jobs.is_empty() && !self.waited_in_vain;
         // A timer can't see the wall clock jump, so a long one is checked now and then.
         let pause = until_timer.min(if lingers { LONG_WAIT / 2 } else { Duration::from_mins(1) });
