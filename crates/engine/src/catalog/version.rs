@@ -36,6 +36,8 @@ pub struct Version {
     pub artifacts: Arc<Artifacts>,
     pub(crate) program: Program,
     pub(crate) runs_in_memory: AtomicUsize,
+    /// The size of those runs' triggers.
+    pub(crate) bytes_in_memory: AtomicUsize,
     /// In the order of the plan's parameters.
     values: Vec<(ParameterValue, Secrecy)>,
 }
@@ -72,6 +74,7 @@ impl Version {
             artifacts: Arc::default(),
             program: Program::new(plan),
             runs_in_memory: AtomicUsize::new(0),
+            bytes_in_memory: AtomicUsize::new(0),
         })
     }
 

@@ -4,15 +4,18 @@ use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock, Mutex};
 
-use expr::Text;
+use expr::{Text, Value};
 use tokio::sync::{AcquireError, OwnedSemaphorePermit, Semaphore};
 
 use super::{Engine, Work, locked};
+use crate::record::Start;
 use crate::{Error, Result, Version};
 
 /// Callers are turned away once a workflow has this many runs in memory, or this many for each job if that is more.
 const MOST_RUNS: usize = 4096;
 const MOST_RUNS_PER_JOB: usize = 8;
+/// They are also turned away once the triggers of those runs have this size together.
+const MOST_BYTES: usize = 256 << 20;
 /// How many workflows can be that full before the others are turned away too.
 const FULL_WORKFLOWS: usize = 4;
 
@@ -42,10 +45,29 @@ impl Engine {
         locked(&self.shared.job_slots).pool.as_ref().map_or(0, |(size, pool)| size - pool.available_permits())
     }
 
+    /// Counts a run that comes into memory, and answers with the size to give to [`Self::remove_load`].
+    pub(super) fn add_load(&self, version: &Version, start: &Start) -> usize {
+        let body = start.raw.as_ref().map_or_else(|| start.outputs.value.size(), |raw| raw.bytes.len());
+        let bytes = body + start.kept.as_ref().map_or(0, Value::size);
+        version.runs_in_memory.fetch_add(1, Ordering::Relaxed);
+        version.bytes_in_memory.fetch_add(bytes, Ordering::Relaxed);
+        self.shared.bytes_in_memory.fetch_add(bytes, Ordering::Relaxed);
+        bytes
+    }
+
+    pub(super) fn remove_load(&self, version: &Version, bytes: usize) {
+        version.runs_in_memory.fetch_sub(1, Ordering::Relaxed);
+        version.bytes_in_memory.fetch_sub(bytes, Ordering::Relaxed);
+        self.shared.bytes_in_memory.fetch_sub(bytes, Ordering::Relaxed);
+    }
+
     pub(super) fn check_load(&self, version: &Version) -> Result<()> {
-        let (own, all) = (version.runs_in_memory.load(Ordering::Relaxed), self.count(Work::Run));
-        let is_over = |most: usize| own >= most || all >= most * FULL_WORKFLOWS;
-        if is_over(MOST_RUNS) && is_over(self.capacity() * MOST_RUNS_PER_JOB) { Err(Error::Overloaded) } else { Ok(()) }
+        let runs = (version.runs_in_memory.load(Ordering::Relaxed), self.count(Work::Run));
+        let bytes =
+            (version.bytes_in_memory.load(Ordering::Relaxed), self.shared.bytes_in_memory.load(Ordering::Relaxed));
+        let is_over = |(own, all): (usize, usize), most: usize| own >= most || all >= most * FULL_WORKFLOWS;
+        let has_too_many = is_over(runs, MOST_RUNS) && is_over(runs, self.capacity() * MOST_RUNS_PER_JOB);
+        if has_too_many || is_over(bytes, MOST_BYTES) { Err(Error::Overloaded) } else { Ok(()) }
     }
 }
 

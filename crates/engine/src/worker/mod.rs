@@ -89,6 +89,8 @@ pub(crate) struct Shared {
     pub phase: watch::Sender<Phase>,
     /// How much there is of each kind of [`Work`].
     work: [AtomicUsize; 2],
+    /// The size of the triggers of all the runs in memory.
+    bytes_in_memory: AtomicUsize,
     job_slots: Mutex<capacity::JobSlots>,
     /// Tells each run in memory that the store has a signal for it.
     mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,
@@ -148,6 +150,7 @@ impl Engine {
             checked_at: Instant::now().into(),
             phase: watch::Sender::new(if leads { Phase::Leading } else { Phase::Serving }),
             work: Default::default(),
+            bytes_in_memory: Default::default(),
             job_slots: Default::default(),
             mailboxes: Default::default(),
             callers: Default::default(),

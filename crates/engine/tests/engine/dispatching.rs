@@ -1,7 +1,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use engine::{Config, Configuration, Engine, Error};
+use engine::{Config, Configuration, Engine, Error, Firing};
+use expr::Value;
 use serde_json::{Value as Json, json};
 use store::{Change, WorkerState};
 use wdl::Status;
@@ -66,6 +67,35 @@ async fn a_workflow_with_too_many_runs_in_memory_turns_callers_away_and_others_d
     }
     assert!(matches!(fixture.fire("flood", json!({})).await, Err(Error::Overloaded)));
     assert_eq!(fixture.ask("quiet", json!({})).await.1.status, 200);
+}
+
+#[tokio::test]
+async fn large_payloads_fill_a_workflow_and_then_the_worker_until_their_runs_end() {
+    let fixture = Fixture::new().await;
+    let large = Value::object([("body", "x".repeat(64 << 20).into())]);
+    let fire = async |name: &str| {
+        let firing = Firing { outputs: large.clone(), caller_waits: true, ..Firing::default() };
+        fixture.engine.fire(&fixture.engine.workflow(name).unwrap(), firing).await
+    };
+    fixture.backend.set("slow", Rule::Hang);
+    fixture.publish("quiet", &workflow(json!({"Answer": respond("here")}))).await;
+    for name in ["a", "b", "c", "d"] {
+        assert_eq!(fixture.ask("quiet", json!({})).await.1.status, 200);
+        fixture.publish(name, &with(workflow(json!({"Send": http("slow")})), "kind", json!("Stateless"))).await;
+        for _ in 0..4 {
+            fire(name).await.unwrap();
+        }
+        assert!(matches!(fire(name).await, Err(Error::Overloaded)));
+    }
+    assert!(matches!(fixture.fire("quiet", json!({})).await, Err(Error::Overloaded)));
+
+    fixture.backend.heal();
+    patiently(async {
+        while fire("a").await.is_err() {
+            tokio::task::yield_now().await;
+        }
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -5,7 +5,6 @@ mod turn;
 mod waiting;
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use store::{Commit, Committed, SignalId, TicketWrite, TriggerWrite};
@@ -28,6 +27,8 @@ pub const PAUSE_AFTER_STORE_FAULT: Duration = Duration::from_secs(1);
 pub struct Runner {
     engine: Busy,
     sequencer: Sequencer,
+    /// What the run adds to the worker's load.
+    bytes: usize,
     /// Absent for a run that keeps no history.
     recorder: Option<Recorder>,
     caller: Option<oneshot::Sender<Answer>>,
@@ -61,8 +62,8 @@ impl Runner {
         if engine.shared.stand_in.is_some() {
             sequencer.ignore_gates();
         }
-        sequencer.state().version.runs_in_memory.fetch_add(1, Ordering::Relaxed);
         Self {
+            bytes: engine.add_load(&sequencer.state().version, &sequencer.state().start),
             engine: engine.busy_with(Work::Run),
             sequencer,
             recorder,
@@ -204,7 +205,7 @@ impl Drop for Runner {
         if std::thread::panicking() && tokio::runtime::Handle::try_current().is_ok() {
             self.give_up();
         }
-        self.sequencer.state().version.runs_in_memory.fetch_sub(1, Ordering::Relaxed);
+        self.engine.remove_load(&self.sequencer.state().version, self.bytes);
         let Some(own) = &self.mailbox else { return };
         let (run, mut mailboxes) = (self.sequencer.state().run, locked(&self.engine.shared.mailboxes));
         // The run may have been claimed again already.
