@@ -4,7 +4,7 @@
 //! carries a key, a cancelled run stays cancelled, and a dismissal shares a commit with its outcome.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use store::{Change, Dismissal, OperationId, Outcome, OutcomeKind, OutcomePage, Reason, RunId, Standing};
@@ -13,6 +13,7 @@ use wdl::Status;
 
 use super::selection::Skip;
 use super::{BulkAction, BulkOperation, BulkRequest};
+use crate::worker::locked;
 use crate::{Engine, Error, Resubmit, Result};
 
 /// Small, since a stop waits for the batch in hand. Dismissals are one write, however many.
@@ -28,12 +29,6 @@ pub(super) struct Drivers {
     pub turn: tokio::sync::Mutex<()>,
 }
 
-impl Drivers {
-    fn driven(&self) -> MutexGuard<'_, HashSet<OperationId>> {
-        self.driven.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
 /// The leading worker drives every open operation, wherever it was asked for.
 pub(super) async fn supervise(engine: Engine) {
     let mut changes = engine.store().changes_of(&[Change::Operations]);
@@ -46,7 +41,7 @@ pub(super) async fn supervise(engine: Engine) {
 }
 
 fn spawn(engine: &Engine, operation: OperationId) {
-    if engine.operations().drivers.driven().insert(operation) {
+    if locked(&engine.operations().drivers.driven).insert(operation) {
         tokio::spawn(Driver { engine: engine.clone(), operation, after: None }.run());
     }
 }
@@ -75,7 +70,7 @@ impl Driver {
                 () = self.engine.stopped() => break,
             }
         }
-        self.engine.operations().drivers.driven().remove(&self.operation);
+        locked(&self.engine.operations().drivers.driven).remove(&self.operation);
     }
 
     /// How long the batch should take at the operation's pace. None once the operation has ended.

@@ -1,24 +1,19 @@
 //! Counts of the runs that keep no history. They gather in memory, so a crash loses the last second's.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::Mutex;
 use std::time::Duration;
 
 use jiff::Timestamp;
 use store::{Durations, Ending, UnrecordedKey};
 
+use crate::worker::locked;
 use crate::{Engine, Version};
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Tallies(Mutex<HashMap<UnrecordedKey, Durations>>);
-
-impl Tallies {
-    fn lock(&self) -> MutexGuard<'_, HashMap<UnrecordedKey, Durations>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 impl Engine {
     pub(crate) fn note_stateless_end(&self, version: &Version, ending: &Ending) {
@@ -31,12 +26,12 @@ impl Engine {
             error_code: ending.cause.as_ref().map(|cause| cause.code.clone()),
         };
         let took = ending.ended_at.duration_since(ending.started_at).try_into().unwrap_or_default();
-        self.operations().tallies.lock().entry(key).or_default().add(Durations::of_one(took));
+        locked(&self.operations().tallies.0).entry(key).or_default().add(Durations::of_one(took));
     }
 
     /// Stores the counts that have gathered. If that fails they are dropped, so that memory stays bounded.
     pub(crate) async fn flush_tallies(&self) {
-        let tallies: Vec<_> = self.operations().tallies.lock().drain().collect();
+        let tallies: Vec<_> = locked(&self.operations().tallies.0).drain().collect();
         if !tallies.is_empty()
             && let Err(error) = self.store().count_unrecorded(&tallies).await
         {

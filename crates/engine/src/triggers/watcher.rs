@@ -2,7 +2,7 @@
 //! Every worker has the task, and only the leading worker's acts.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -14,6 +14,7 @@ use super::calls::Retries;
 use super::cursor::{Key, Reason, Saved, State};
 use super::trigger::Trigger;
 use super::{subscription, timetable};
+use crate::worker::locked;
 use crate::{Engine, Error, Registry, Result, Workflow};
 
 /// Timers don't follow the wall clock, so a long wait looks at it this often.
@@ -90,7 +91,7 @@ fn watched_triggers<'a>(engine: &'a Engine, workflow: &'a Arc<Workflow>) -> impl
 
 /// Starts the trigger's task unless it is running, and hands it the request.
 fn watch_trigger(engine: &Engine, key: Key, request: Option<Request>) {
-    let mut tasks = engine.shared.watchers.lock();
+    let mut tasks = locked(&engine.shared.watchers.0);
     if tasks.get(&key).is_none_or(mpsc::UnboundedSender::is_closed) {
         let (sender, requests) = mpsc::unbounded_channel();
         tasks.insert(key.clone(), sender);
@@ -103,12 +104,6 @@ fn watch_trigger(engine: &Engine, key: Key, request: Option<Request>) {
     if let Some(request) = request {
         // If the task has just stopped, the request is dropped, which its caller sees.
         let _ = tasks[&key].send(request);
-    }
-}
-
-impl Watchers {
-    fn lock(&self) -> MutexGuard<'_, HashMap<Key, mpsc::UnboundedSender<Request>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
@@ -221,7 +216,7 @@ impl Watcher {
 
     /// Under the lock, so that a trigger which comes back finds either this task or none.
     fn retire(&self) -> bool {
-        let mut tasks = self.engine.shared.watchers.lock();
+        let mut tasks = locked(&self.engine.shared.watchers.0);
         let is_unwanted = self.requests.is_empty() && !self.registry.has_changed().unwrap_or(false);
         is_unwanted && tasks.remove(&self.key).is_some()
     }
