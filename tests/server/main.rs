@@ -7,6 +7,7 @@ mod deployments;
 mod drafts;
 mod harness;
 mod lifecycle;
+mod lost_commits;
 mod monitor;
 mod operating;
 mod projects;

@@ -1,5 +1,7 @@
 //! The routes for gates and workers, and `millrace workers`.
 
+use std::fs::{self, File};
+
 use api::path;
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -207,4 +209,32 @@ async fn the_command_waits_for_the_server_that_it_drains() {
     assert_eq!(workers(&server, &format!("activate {WORKER}"), 0).await.0, format!("{WORKER} is active.\n"));
     assert_eq!(server.ended("orders", &run).await["status"], "Succeeded");
     assert_eq!(back_end.calls("/book").len(), 1);
+}
+
+#[tokio::test]
+async fn the_command_prints_a_line_for_each_step_of_a_drain() {
+    let server = named_worker(&[]).await;
+    let mut holds = Vec::new();
+    for name in ["orders", "invoices"] {
+        let back_end = Mock::start().await;
+        server.publish(name, &workflow(sequence([("Book", back_end.action("/book"))]))).await;
+        holds.push(back_end.hold().await);
+        server.invoke(name, &json!({})).await.expect(202);
+        back_end.called("/book").await;
+    }
+    let printed = File::create(server.path("printed")).unwrap();
+    let mut command = server.command(&["workers", "drain", WORKER, "--wait"]);
+    let mut drain = command.stdout(printed.try_clone().unwrap()).stderr(printed).spawn().unwrap();
+    let printed = || fs::read_to_string(server.path("printed")).unwrap();
+
+    for (hold, left) in holds.into_iter().zip(["2 jobs in flight, 2 runs held", "1 job in flight, 1 run held"]) {
+        eventually(left, async || printed().ends_with(&format!(" at the latest: {left}.\n")).then_some(())).await;
+        drop(hold);
+    }
+    assert!(eventually("the command's end", async || drain.try_wait().unwrap()).await.success());
+    let printed = printed();
+    let [_warning, progress @ .., last] = &printed.lines().collect::<Vec<_>>()[..] else { panic!("{printed}") };
+    assert!(progress.iter().all(|line| line.starts_with(&format!("{WORKER} is draining until "))), "{printed}");
+    assert!(progress.windows(2).all(|pair| pair[0] != pair[1]), "{printed}");
+    assert_eq!(*last, format!("{WORKER} is drained."));
 }

@@ -1,6 +1,7 @@
 //! Drives the real binary from outside: a [`Millrace`] server, its [`Reply`]s, and a [`Mock`] back end.
 
 mod gauge;
+mod line;
 mod mock;
 mod postgres;
 mod reply;
@@ -9,6 +10,7 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub use gauge::Gauge;
+pub use line::{Line, Loss};
 pub use mock::Mock;
 pub use postgres::Postgres;
 pub use reply::{Reply, Sendable};

@@ -1,0 +1,77 @@
+use std::io;
+use std::sync::{Arc, Mutex};
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+
+use super::Postgres;
+
+/// The connection from a worker to its database, which a test can cut at a commit. It carries no TLS, so as to see one.
+#[derive(Clone)]
+pub struct Line {
+    pub url: String,
+    due: Arc<Mutex<Option<(&'static str, Loss)>>>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Loss {
+    Commit,
+    /// The database has committed.
+    Answer,
+}
+
+impl Line {
+    pub async fn to(postgres: &Postgres) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let database = postgres.url.split(['@', '/']).nth(3).unwrap().to_owned();
+        let url = postgres.url.replace(&database, &listener.local_addr().unwrap().to_string()) + "?sslmode=disable";
+        let line = Self { url, due: Arc::default() };
+        let own = line.clone();
+        tokio::spawn(async move {
+            while let Ok((worker, _)) = listener.accept().await {
+                tokio::spawn(own.clone().carry(worker, TcpStream::connect(&database).await.unwrap()));
+            }
+        });
+        line
+    }
+
+    /// Cuts the line once, at the end of the next transaction that has `text` in it.
+    pub fn lose(&self, loss: Loss, text: &'static str) {
+        *self.due.lock().unwrap() = Some((text, loss));
+    }
+
+    pub fn has_been_cut(&self) -> bool {
+        self.due.lock().unwrap().is_none()
+    }
+
+    async fn carry(self, mut worker: TcpStream, mut database: TcpStream) -> io::Result<()> {
+        worker.set_nodelay(true)?;
+        database.set_nodelay(true)?;
+        let (mut transaction, mut request, mut answer) = (String::new(), vec![0; 1 << 16], vec![0; 1 << 16]);
+        loop {
+            tokio::select! {
+                length = database.read(&mut answer) => match length? {
+                    0 => return Ok(()),
+                    length => worker.write_all(&answer[..length]).await?,
+                },
+                length = worker.read(&mut request) => {
+                    let request = &request[..length?];
+                    transaction += &String::from_utf8_lossy(request);
+                    let loss = self.loss_at(&mut transaction);
+                    if request.is_empty() || matches!(loss, Some(Loss::Commit)) {
+                        return Ok(());
+                    }
+                    database.write_all(request).await?;
+                    if loss.is_some() {
+                        return database.read_u8().await.map(drop);
+                    }
+                }
+            }
+        }
+    }
+
+    fn loss_at(&self, transaction: &mut String) -> Option<Loss> {
+        let whole = transaction.ends_with("COMMIT\0").then(|| std::mem::take(transaction))?;
+        self.due.lock().unwrap().take_if(|(text, _)| whole.contains(*text)).map(|(_, loss)| loss)
+    }
+}

@@ -1,0 +1,48 @@
+//! A worker whose connection to PostgreSQL breaks at a commit, so that it can't see whether the write landed.
+
+use serde_json::json;
+
+use crate::harness::{Line, Loss, Millrace, Mock, Postgres, Sendable, sequence, workflow};
+
+/// Its workflow makes two calls, and records the text `halfway` between them.
+async fn worker_on(line: &Line, mock: &Mock) -> Millrace {
+    let worker = Millrace::stopped().flags(&["--database", &line.url]);
+    let worker = worker.variable("MILLRACE_SECRET_KEY", Some("the key that all the workers share")).launched().await;
+    let mut first = mock.action("/first");
+    first["trackedProperties"] = json!({"stage": "halfway"});
+    worker.publish("w", &workflow(sequence([("First", first), ("Second", mock.action("/second"))]))).await;
+    worker
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_caller_is_told_truly_whether_its_run_was_accepted() {
+    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let line = Line::to(&postgres).await;
+    let worker = worker_on(&line, &mock).await;
+    let order = async |loss| {
+        line.lose(loss, "order-17");
+        let request = worker.http.post(worker.trigger_url("w").await).header("x-ms-client-tracking-id", "order-17");
+        let reply = request.reply().await;
+        assert!(line.has_been_cut());
+        reply
+    };
+
+    order(Loss::Commit).await.expect(503);
+    let run = order(Loss::Answer).await.expect(202).run();
+    assert_eq!(worker.ended("w", &run).await["status"], "Succeeded");
+    assert_eq!((worker.list("/runs").await.len(), mock.calls("/first").len()), (1, 1));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_run_s_progress_is_recorded_once_and_no_call_is_repeated() {
+    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let line = Line::to(&postgres).await;
+    let worker = worker_on(&line, &mock).await;
+    for (runs, loss) in [(1, Loss::Commit), (2, Loss::Answer)] {
+        line.lose(loss, "halfway");
+        let run = worker.invoke("w", &json!({})).await.expect(202).run();
+        assert_eq!(worker.ended("w", &run).await["status"], "Succeeded", "{loss:?}");
+        assert!(line.has_been_cut());
+        assert_eq!((mock.calls("/first").len(), mock.calls("/second").len()), (runs, runs), "{loss:?}");
+    }
+}
