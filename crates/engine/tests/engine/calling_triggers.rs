@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use serde_json::{Value as Json, json};
 use wdl::Status;
 
-use crate::fixture::{Fixture, Rule, compose, http, with};
+use crate::fixture::{Fixture, Rule, compose, http, patiently, with};
 use crate::triggers::{NAME, every, triggered_by};
 
 fn polling(uri: &str) -> Json {
@@ -149,4 +149,26 @@ async fn failed_subscription_calls_are_retried_recorded_and_can_be_made_again() 
     fixture.backend.set("leave", Rule::Status(404));
     fixture.engine.set_enabled(NAME, false).await.unwrap();
     assert_eq!(fixture.misses(2).await[1].reason, "The unsubscribe call was answered with status 404.");
+}
+
+#[tokio::test]
+async fn a_stateless_single_instance_makes_no_poll_while_a_run_is_open_with_or_without_history() {
+    for options in ["None", "WithStatelessRunHistory"] {
+        let fixture = Fixture::new().await;
+        let app_settings = [(format!("Workflows.{NAME}.OperationOptions"), options.to_owned())].into();
+        fixture.configure(Configuration { app_settings, ..Configuration::default() }).await;
+        let trigger = with(polling("feed"), "operationOptions", json!("SingleInstance"));
+        fixture.backend.set("feed", Rule::Polled(200, None));
+        fixture.backend.set("slow", Rule::Hang);
+        fixture.publish(NAME, &with(triggered_by(trigger, http("slow")), "kind", json!("Stateless"))).await;
+        fixture.engine.start_triggers();
+        fixture.backend.reached("slow", 1).await;
+        assert_eq!(fixture.run_trigger().await, []);
+        assert_eq!(fixture.misses(1).await[0].code, "WorkflowRunInProgress");
+        assert_eq!(fixture.backend.calls_to("feed").len(), 1);
+
+        fixture.backend.set("slow", Rule::Status(200));
+        patiently(async { while fixture.run_trigger().await.is_empty() {} }).await;
+        fixture.backend.reached("slow", 2).await;
+    }
 }
