@@ -64,6 +64,7 @@ fn Navigation() -> impl IntoView {
             <a href="/runs" aria-current=current("/runs")>"Runs"<AttentionCount class="count" /></a>
             <a href="/connections" aria-current=current("/connections")>"Connections"</a>
             <a href="/artifacts" aria-current=current("/artifacts")>"Maps and schemas"</a>
+            <a href="/queues" aria-current=current("/queues")>"Queues"</a>
             <a href="/gates" aria-current=current("/gates")>"Gates"</a>
             <a href="/workers" aria-current=current("/workers")>"Workers"</a>
             <RunningOperations />
@@ -81,6 +82,7 @@ fn section_of(path: &str) -> &'static str {
         ["workflows", ..] => "/workflows",
         ["connections", ..] => "/connections",
         ["artifacts", ..] => "/artifacts",
+        ["queues", ..] => "/queues",
         ["gates", ..] => "/gates",
         ["workers", ..] => "/workers",
         _ => "/",

@@ -14,6 +14,7 @@ mod frame;
 mod gates;
 mod overview;
 mod period;
+mod queues;
 mod resources;
 mod resubmit;
 mod routes;

@@ -9,6 +9,7 @@ use crate::designer::DesignerPage;
 use crate::frame::Frame;
 use crate::gates::GatesPage;
 use crate::overview::OverviewPage;
+use crate::queues::QueuesPage;
 use crate::resources::{ArtifactsPage, ConnectionsPage};
 use crate::run::RunPage;
 use crate::runs::RunsPage;
@@ -58,6 +59,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/workflows/:workflow/runs/:run") view=RunPage />
                     <Route path=path!("/connections") view=ConnectionsPage />
                     <Route path=path!("/artifacts") view=ArtifactsPage />
+                    <Route path=path!("/queues") view=QueuesPage />
                     <Route path=path!("/gates") view=GatesPage />
                     <Route path=path!("/workers") view=WorkersPage />
                 </ParentRoute>

@@ -5,6 +5,7 @@ import { expect, test, visit } from "../support/fixtures.ts";
 import { publishGated, queueUp } from "../support/gates.ts";
 import { REPOSITORY } from "../support/millrace.ts";
 import { post } from "../support/orders.ts";
+import { deadLetters } from "../support/queues.ts";
 
 async function save(page: Page, name: string): Promise<void> {
   await expect(page.locator(".loading")).toHaveCount(0);
@@ -43,4 +44,18 @@ onCluster("the workers", async ({ page, millrace, startWorker, backend }) => {
   await visit(page, "/workers");
   await expect(page.locator("[data-label='Jobs in flight']").filter({ hasText: /^0$/ })).toHaveCount(0);
   await save(page, "workers");
+});
+
+test.describe(() => {
+  test.use({ project: "examples" });
+
+  test("the queues", async ({ page, millrace }) => {
+    await deadLetters(millrace, 4);
+    await millrace.api("PUT", "/queues/events%2Fsubscriptions%2Fbilling", {});
+    for (let event = 0; event < 12; event++) await millrace.api("POST", "/queues/events/messages", { event });
+    await page.setViewportSize({ width: 1440, height: 620 });
+    await visit(page, "/queues?queue=invoices&state=deadLettered");
+    await expect(page.getByText("Unknown customer")).toHaveCount(4);
+    await save(page, "queues");
+  });
 });

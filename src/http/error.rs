@@ -90,9 +90,12 @@ impl From<engine::Error> for ApiError {
             Error::Store(error) => return error.into(),
             Error::Damaged(_) | Error::WrongKey => return Self::internal(error),
             Error::BadRequest { .. } => StatusCode::BAD_REQUEST,
-            Error::NoWorkflow(_) | Error::NoRun | Error::NoVersion | Error::NoGate(_) | Error::NoWorker(_) => {
-                StatusCode::NOT_FOUND
-            }
+            Error::NoWorkflow(_)
+            | Error::NoRun
+            | Error::NoVersion
+            | Error::NoGate(_)
+            | Error::NoQueue(_)
+            | Error::NoWorker(_) => StatusCode::NOT_FOUND,
             Error::Disabled | Error::NotRunnable(_) | Error::Conflict { .. } => StatusCode::CONFLICT,
             Error::TooManyRuns | Error::Overloaded => StatusCode::TOO_MANY_REQUESTS,
             Error::Draining => StatusCode::SERVICE_UNAVAILABLE,

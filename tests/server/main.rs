@@ -11,6 +11,7 @@ mod lost_commits;
 mod monitor;
 mod operating;
 mod projects;
+mod queues;
 mod requests;
 mod resources;
 mod resubmits;

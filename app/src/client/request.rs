@@ -107,9 +107,13 @@ impl Request {
     }
 
     /// Sends JSON exactly as it is written.
-    pub fn json_text(mut self, body: String) -> Self {
+    pub fn json_text(self, body: String) -> Self {
+        self.text("application/json", body)
+    }
+
+    pub fn text(mut self, content_type: &str, body: String) -> Self {
         self.body = Some(Body::Text(body));
-        self.header("content-type", "application/json")
+        self.header("content-type", content_type)
     }
 
     pub fn bytes(self, body: Vec<u8>) -> Self {

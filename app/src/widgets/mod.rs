@@ -1,5 +1,6 @@
 //! The parts that screens are made of.
 
+mod body_field;
 mod choice;
 mod dialog;
 mod diff;
@@ -17,6 +18,7 @@ mod time;
 mod toast;
 mod transfer;
 
+pub use body_field::{BodyField, CONTENT_TYPES};
 pub use choice::{Select, options};
 pub use dialog::{Dialog, DialogButtons};
 pub use diff::TextDiff;

@@ -16,6 +16,7 @@ mod monitor_path;
 pub mod odata;
 pub mod path;
 pub mod project;
+pub mod queue;
 pub mod resource;
 pub mod resubmit;
 mod role;

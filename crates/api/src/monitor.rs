@@ -196,6 +196,7 @@ pub enum Change {
     Triggers,
     Operations,
     Gates,
+    Queues,
     /// Comes with every heartbeat.
     Workers,
 }

@@ -5,6 +5,7 @@
 mod heavy;
 mod http;
 mod script;
+mod service_bus;
 pub mod transform;
 
 use std::sync::Arc;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 use engine::operation::{Operation, Operations};
 
 pub use engine::HostRule;
+pub use service_bus::{read_message, show_message};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -24,7 +26,13 @@ pub fn operations(options: Options) -> Operations {
     install_tls();
     let http: Arc<dyn Operation> = Arc::new(http::Http::new(options.allowed_hosts));
     let script: Arc<dyn Operation> = Arc::new(script::Script::default());
-    Operations::from([("Http", http.clone()), ("HttpWebhook", http), ("JavaScriptCode", script)])
+    let service_bus: Arc<dyn Operation> = Arc::new(service_bus::ServiceBus::default());
+    Operations::from([
+        ("Http", http.clone()),
+        ("HttpWebhook", http),
+        ("JavaScriptCode", script),
+        ("servicebus", service_bus),
+    ])
 }
 
 /// Chooses the process's TLS cryptography, which any `reqwest` client needs before it is built.

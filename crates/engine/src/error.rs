@@ -12,6 +12,8 @@ pub enum Error {
     NoVersion,
     #[error("There is no gate named '{0}'.")]
     NoGate(String),
+    #[error("There is no queue named '{0}'.")]
+    NoQueue(String),
     #[error("There is no worker named '{0}'.")]
     NoWorker(String),
     #[error("The workflow is disabled.")]
@@ -49,6 +51,7 @@ impl Error {
             Self::NoRun => "WorkflowRunNotFound",
             Self::NoVersion => "WorkflowVersionNotFound",
             Self::NoGate(_) => "GateNotFound",
+            Self::NoQueue(_) => "QueueNotFound",
             Self::NoWorker(_) => "WorkerNotFound",
             Self::Overloaded => "WorkerOverloaded",
             Self::Disabled => "WorkflowDisabled",

@@ -12,6 +12,7 @@ mod keyring;
 pub mod operation;
 pub mod operations;
 mod program;
+pub mod queues;
 pub mod record;
 mod resubmit;
 pub mod retry;

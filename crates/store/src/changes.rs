@@ -15,14 +15,15 @@ pub enum Change {
     Signals,
     /// A worker has come or gone, or has been told to drain or to serve.
     Orders,
+    Queues,
 }
 
-const KINDS: usize = Change::Orders as usize + 1;
+const KINDS: usize = Change::Queues as usize + 1;
 
 impl Change {
     /// What pages show live.
-    pub const SHOWN: [Self; 6] =
-        [Self::Runs, Self::Workflows, Self::Triggers, Self::Operations, Self::Gates, Self::Workers];
+    pub const SHOWN: [Self; 7] =
+        [Self::Runs, Self::Workflows, Self::Triggers, Self::Operations, Self::Gates, Self::Workers, Self::Queues];
 }
 
 /// A bit for each kind.

@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::{Fence, RunId, TicketWrite, TriggerWrite, VersionId, WorkerId, WorkflowId};
+use crate::{Fence, QueueChange, RunId, Take, TicketWrite, TriggerWrite, VersionId, WorkerId, WorkflowId};
 
 /// Writes that land together or not at all.
 #[derive(Debug, Clone, Default)]
@@ -10,6 +10,8 @@ pub struct Commit {
     pub signals: Vec<Signal>,
     pub tickets: Option<TicketWrite>,
     pub trigger: Option<TriggerWrite>,
+    pub takes: Vec<Take>,
+    pub queue_changes: Vec<QueueChange>,
     /// The commit is stale if this run has a disposition.
     pub unless_handled: Option<RunId>,
 }
@@ -20,7 +22,7 @@ pub enum Committed {
         /// New runs that found their workflow's queue full, and were left out.
         refused: Vec<RunId>,
     },
-    /// A run has another owner or has been handled, a trigger's cursor has moved, or the worker has lost its lease.
+    /// A run has another owner or has been handled, a trigger's cursor or a message has moved, or the worker has lost its lease.
     /// Nothing was written.
     Stale,
     /// A resubmit with the same key made this run. Nothing was written.
@@ -150,7 +152,12 @@ pub struct SignalId(pub i64);
 
 impl Commit {
     pub fn is_empty(&self) -> bool {
-        self.runs.is_empty() && self.signals.is_empty() && self.tickets.is_none() && self.trigger.is_none()
+        let moves_no_message = self.takes.is_empty() && self.queue_changes.is_empty();
+        self.runs.is_empty()
+            && self.signals.is_empty()
+            && self.tickets.is_none()
+            && self.trigger.is_none()
+            && moves_no_message
     }
 }
 

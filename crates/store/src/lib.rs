@@ -12,6 +12,7 @@ mod gates;
 mod ids;
 mod monitor;
 mod postgres;
+mod queues;
 mod retention;
 mod runs;
 mod search;
@@ -34,6 +35,7 @@ pub use gates::*;
 pub use ids::*;
 pub use monitor::*;
 pub use postgres::PostgresStore;
+pub use queues::*;
 pub use retention::*;
 pub use runs::*;
 pub use sqlite::SqliteStore;
@@ -47,7 +49,20 @@ const CACHED_STATEMENTS: usize = 256;
 
 /// Every concern of the store. Each database implements each of them.
 pub trait Store:
-    Access + Artifacts + Bulk + Gates + Monitor + Retention + Runs + Triggers + Workers + Workflows + Send + Sync + 'static
+    Access
+    + Artifacts
+    + Bulk
+    + Gates
+    + Monitor
+    + Queues
+    + Retention
+    + Runs
+    + Triggers
+    + Workers
+    + Workflows
+    + Send
+    + Sync
+    + 'static
 {
 }
 

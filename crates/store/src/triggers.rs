@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::{Result, Run, RunId, WorkflowId};
+use crate::{Result, Run, RunId, Take, WorkflowId};
 
 #[async_trait]
 pub trait Triggers {
@@ -18,6 +18,9 @@ pub trait Triggers {
 
     /// Running and queued alike.
     async fn open_run_count(&self, workflow: WorkflowId) -> Result<u32>;
+
+    /// Those that are due, and that no worker has claimed yet.
+    async fn due_run_count(&self, workflow: WorkflowId) -> Result<u32>;
 
     /// Newest first.
     async fn trigger_history(&self, query: &HistoryQuery<'_>) -> Result<Vec<HistoryEntry>>;
@@ -39,6 +42,8 @@ pub struct TriggerWrite {
     /// The commit is stale unless this revision is the one after the stored one.
     pub cursor: Option<Cursor>,
     pub misses: Vec<Miss>,
+    /// The messages that it fires with.
+    pub takes: Vec<Take>,
 }
 
 /// A time that a trigger started no run.

@@ -2,9 +2,15 @@
 
 use std::time::Duration;
 
+use jiff::SignedDuration;
 use jiff::fmt::temporal::SpanParser;
 
 const DAY: u64 = 24 * 60 * 60;
+
+/// For Millrace's own settings: `90s`, `PT1M30S` or `00:01:30`.
+pub fn in_any_form(text: &str) -> Option<Duration> {
+    iso8601(text).or_else(|| time_span(text)).or_else(|| text.parse::<SignedDuration>().ok()?.try_into().ok())
+}
 
 /// Reads `PT1M30S` or `P2D`. As in .NET, a year is 365 days and a month is 30.
 pub fn iso8601(text: &str) -> Option<Duration> {

@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -39,9 +38,7 @@ impl Rate {
     /// None unless `per` is a length of time from above zero to a month.
     pub fn period(&self) -> Option<Duration> {
         let unit = || choice(&self.per.as_str().into(), &UNITS).map(Duration::from_secs);
-        let short = || self.per.parse::<SignedDuration>().ok()?.try_into().ok();
-        let period = duration::iso8601(&self.per).or_else(|| duration::time_span(&self.per)).or_else(unit);
-        period.or_else(short).filter(|period| !period.is_zero() && *period <= LONGEST_PERIOD)
+        duration::in_any_form(&self.per).or_else(unit).filter(|period| !period.is_zero() && *period <= LONGEST_PERIOD)
     }
 
     fn from_value(value: &Value) -> Result<Self, String> {

@@ -9,6 +9,7 @@ use serde_json::Value;
 use crate::lenient::whole_number;
 use crate::place::{Place, read_file};
 use crate::plan::Kind;
+use crate::queue::{self, QueueSettings};
 use crate::{GATE_NAME_RULE, GateSettings, Problem, duration, is_workflow_name, suggestion};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +36,8 @@ pub struct HostSettings {
     pub dispatcher: DispatcherSettings,
     /// The gates that the project declares.
     pub gates: BTreeMap<String, GateSettings>,
+    /// The queues and subscriptions that it declares.
+    pub queues: BTreeMap<String, QueueSettings>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -103,6 +106,7 @@ impl Default for HostSettings {
             max_page_count: 1000,
             dispatcher: DispatcherSettings { jobs_per_core: 192, pulse: Duration::from_secs(1), partitions: 1 },
             gates: BTreeMap::new(),
+            queues: BTreeMap::new(),
         }
     }
 }
@@ -111,7 +115,7 @@ impl HostSettings {
     /// Reads `host.json`. A setting whose value is at fault keeps its default.
     pub fn parse(text: &str) -> (Self, Vec<Problem>) {
         read_file(text, |file, problems| {
-            let mut host = Self { gates: gates(&file.at("/extensions/millrace"), problems), ..Self::default() };
+            let mut host = Self::with_extension(&file.at("/extensions/millrace"), problems);
             let mut slots = host.slots();
             let settings = file.at("/extensions/workflow/settings");
             problems.extend(settings.expect_object());
@@ -175,27 +179,40 @@ impl HostSettings {
         }
         slots
     }
+
+    fn with_extension(extension: &Place, problems: &mut Vec<Problem>) -> Self {
+        const KEYS: [&str; 2] = ["gates", "queues"];
+        problems.extend(extension.expect_object());
+        for (key, place) in extension.members().filter(|(key, _)| !KEYS.iter().any(|own| own.eq_ignore_ascii_case(key)))
+        {
+            let message = format!("Millrace has no extension '{key}'.{}", suggestion(key, KEYS));
+            problems.push(place.warning("UnknownKey", message));
+        }
+        let gates = declared(&extension.get("gates"), problems, |name, value| match GateSettings::from_value(value)? {
+            settings if is_workflow_name(name) => Ok(settings),
+            _ => Err(format!("'{name}' can't name a gate. {GATE_NAME_RULE}")),
+        });
+        let queues = declared(&extension.get("queues"), problems, |name, value| {
+            queue::check_name(name).and_then(|()| QueueSettings::from_value(value))
+        });
+        Self { gates, queues, ..Self::default() }
+    }
 }
 
-fn gates(extension: &Place, problems: &mut Vec<Problem>) -> BTreeMap<String, GateSettings> {
-    problems.extend(extension.expect_object());
-    for (key, place) in extension.members().filter(|(key, _)| !key.eq_ignore_ascii_case("gates")) {
-        let message = format!("Millrace has no extension '{key}'.{}", suggestion(key, ["gates"]));
-        problems.push(place.warning("UnknownKey", message));
-    }
-    let declared = extension.get("gates");
-    problems.extend(declared.expect_object());
-    let mut gates = BTreeMap::new();
-    for (name, gate) in declared.members() {
-        match GateSettings::from_value(gate.value) {
-            Ok(settings) if is_workflow_name(name) => _ = gates.insert(name.to_owned(), settings),
-            Ok(_) => {
-                problems.push(gate.error("InvalidSetting", format!("'{name}' can't name a gate. {GATE_NAME_RULE}")))
-            }
-            Err(message) => problems.push(gate.error("InvalidSetting", message)),
+fn declared<T>(
+    entries: &Place,
+    problems: &mut Vec<Problem>,
+    read: impl Fn(&str, &Value) -> Result<T, String>,
+) -> BTreeMap<String, T> {
+    problems.extend(entries.expect_object());
+    let mut declared = BTreeMap::new();
+    for (name, entry) in entries.members() {
+        match read(name, entry.value) {
+            Ok(settings) => _ = declared.insert(name.to_owned(), settings),
+            Err(message) => problems.push(entry.error("InvalidSetting", message)),
         }
     }
-    gates
+    declared
 }
 
 /// The field that a setting goes into.

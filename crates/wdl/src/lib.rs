@@ -19,6 +19,7 @@ pub mod plan;
 pub mod pointer;
 mod problem;
 pub mod project;
+pub mod queue;
 pub mod recurrence;
 mod retry;
 mod rules;

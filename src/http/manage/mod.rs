@@ -9,6 +9,7 @@ mod lookup;
 mod monitor;
 mod openapi;
 mod projects;
+mod queues;
 mod resources;
 mod resubmit;
 mod route;
@@ -43,6 +44,7 @@ fn routes() -> Vec<Route> {
         monitor::routes(),
         openapi::routes(),
         projects::routes(),
+        queues::routes(),
         resubmit::routes(),
         runs::routes(),
         sign_in::routes(),

@@ -2,12 +2,14 @@
 
 mod gates;
 mod links;
+mod queues;
 mod runs;
 mod workers;
 mod workflows;
 
 pub use gates::{gate, gate_call, gate_usage};
 pub use links::{Links, Part};
+pub use queues::{queue, queued_message};
 pub use runs::{RUN_TYPE, RunView, correlation, run_summary};
 pub use workers::worker;
 pub use workflows::*;

@@ -11,9 +11,8 @@ use crate::client::{Request, Submission};
 use crate::designer::expression::Sample;
 use crate::designer::session::Session;
 use crate::designer::watch::RUN;
-use crate::widgets::{FormDialog, Select, options};
+use crate::widgets::{BodyField, CONTENT_TYPES, FormDialog, Select, options};
 
-const CONTENT_TYPES: [&str; 4] = ["application/json", "text/plain", "application/xml", "text/csv"];
 const ABOUT_TESTS: &str =
     "Its actions really run, unless they are mocked. The run is marked as a test and never needs attention.";
 const ABOUT_RUNS: &str = "Its actions really run, and it counts like any other run.";
@@ -48,13 +47,7 @@ impl TriggerData {
                 <Select label="Trigger data" options=sources value=past_run on_change=move |run| past_run.set(run) />
             </div>
             <div class="stack" hidden=move || !past_run.read().is_empty()>
-                <label class="field">
-                    <span>"Body"</span>
-                    <textarea class="mono" rows="9" autofocus spellcheck="false" prop:value=body
-                        on:input=move |event| body.set(event_target_value(&event))></textarea>
-                </label>
-                <Select label="Content type" options=options(CONTENT_TYPES.map(|name| (name, name)))
-                    value=content_type on_change=move |name| content_type.set(name) />
+                <BodyField body content_type />
             </div>
         }
         .into_any()

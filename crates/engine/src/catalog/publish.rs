@@ -159,6 +159,9 @@ impl Engine {
         if saves_nothing {
             return Ok(outcomes);
         }
+        if release.configuration.is_some() {
+            self.queues().declare(&settings, &registry.settings).await?;
+        }
 
         changes.extend(self.changes_to_the_others(release, &registry, &settings));
         let mut alongside = Alongside { expected_revision: registry.revision, ..Alongside::default() };

@@ -14,6 +14,7 @@ use wdl::{HostSettings, Status};
 
 pub use self::provider::{Parameters, ProviderCall};
 pub use self::source::{Delivery, Receipt, Source};
+use crate::queues::Queues;
 use crate::{Artifacts, Connections};
 
 /// Work that leaves the process or is too heavy for the sequencer. The engine has recorded the call's inputs, and
@@ -26,6 +27,9 @@ pub trait Operation: Send + Sync {
     async fn listen(&self, call: Call) -> Result<Box<dyn Source>, Failure> {
         Err(Failure::new("NotSupported", format!("A {} trigger can't wait for messages.", call.settings.type_name)))
     }
+
+    /// Called once, before any call, for a connector that serves Millrace's own queues.
+    fn attach(&self, _queues: &Queues) {}
 
     /// Tries an entry of `connections.json` without changing anything behind it, and says what it found.
     async fn test(&self, _connection: &Value) -> Result<String, Failure> {
@@ -96,6 +100,11 @@ pub struct RunOrigin {
 #[derive(Debug, Clone)]
 pub enum Outcome {
     Done(Reply),
+    /// Done, once these changes are on disk, which they reach in the commit of the action's own record.
+    Staged {
+        reply: Reply,
+        changes: Vec<store::QueueChange>,
+    },
     /// A failure that the retry policy may try again, after the wait that the other side asked for, if any.
     Retryable {
         reply: Reply,

@@ -15,7 +15,9 @@ pub struct Delivery {
     pub outputs: Value,
     /// As in [`super::Outcome::Polled`]. When the `body` is not an array, one value for all of it.
     pub kept: Vec<Value>,
-    /// Absent when the workflow settles the message itself.
+    /// For Millrace's own queues: what is done to the messages, in the commit that starts their runs.
+    pub takes: Vec<store::Take>,
+    /// Absent when the workflow or the takes settle the message.
     pub receipt: Option<Box<dyn Receipt>>,
 }
 

@@ -10,7 +10,7 @@ mod preview;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use store::{Commit, Committed, Resubmission, RunId, VersionId};
+use store::{Commit, Committed, Resubmission, RunId, Take, VersionId};
 use wdl::Status;
 use wdl::plan::{Kind, Step};
 
@@ -64,6 +64,8 @@ struct Prepared {
     history: History,
     version: Arc<Version>,
     resumption: Resumption,
+    /// The messages that it takes over.
+    takes: Vec<Take>,
 }
 
 impl ResumeFrom {
@@ -98,7 +100,7 @@ impl Engine {
         if self.is_draining() {
             return Err(Error::Draining);
         }
-        let Prepared { row, history, version, resumption } = self.prepare_resubmit(run, request).await?;
+        let Prepared { row, history, version, resumption, mut takes } = self.prepare_resubmit(run, request).await?;
         let start =
             Start { caller: Caller::Nobody, depth: 0, is_test: version.number.is_none(), ..history.start().clone() };
         let new_run = NewRun {
@@ -112,12 +114,24 @@ impl Engine {
             ..NewRun::new(self, version, resumption.into_records(start, now()))
         };
         let (id, unless_handled) = (new_run.id, request.unless_handled.then_some(run));
+        takes.iter_mut().for_each(|take| take.holder = Some(id));
+        let takes_messages = !takes.is_empty();
         match self
-            .commit(Commit { runs: vec![self.queue(new_run, Refusable::No)], unless_handled, ..Commit::default() })
+            .commit(Commit {
+                runs: vec![self.queue(new_run, Refusable::No)],
+                takes,
+                unless_handled,
+                ..Commit::default()
+            })
             .await?
         {
             Committed::Done { .. } => Ok(id),
             Committed::Repeated(first) => Ok(first),
+            Committed::Stale
+                if takes_messages && (unless_handled.is_none() || self.run(run).await?.disposition.is_none()) =>
+            {
+                Err(Error::conflict("MessageTaken", "The run's message has just been taken or moved."))
+            }
             Committed::Stale => {
                 Err(Error::conflict("AlreadyHandled", "The run has been resubmitted or dismissed already."))
             }
@@ -143,7 +157,8 @@ impl Engine {
         let version = self.chosen_version(&history.version, choice).await?;
         let mut resumption = Resumption::new(&history, &request.from, &version)?;
         self.choose_children(&history, &mut resumption, choice).await?;
-        Ok(Prepared { row, history, version, resumption })
+        let takes = self.queues().prepare_takeover(&row, history.start()).await?;
+        Ok(Prepared { row, history, version, resumption, takes })
     }
 
     async fn chosen_version(&self, original: &Arc<Version>, choice: VersionChoice) -> Result<Arc<Version>> {

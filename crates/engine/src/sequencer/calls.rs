@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use expr::{Failure, Text, Value};
 use jiff::Timestamp;
-use store::RunId;
+use store::{QueueChange, RunId};
 use wdl::plan::{Kind, Step};
 use wdl::{RetryPolicy, Status};
 
@@ -182,6 +182,16 @@ impl Sequencer {
                 self.progress_call(place, CallStep::Subscribed(reply));
             }
             Outcome::Done(reply) | Outcome::Polled { reply, .. } => self.conclude(place, reply),
+            Outcome::Staged { reply, mut changes } => {
+                let is_hidden = self.state.slot(&place).inputs().is_some_and(Payload::is_hidden);
+                for change in &mut changes {
+                    if let QueueChange::Send(message) = change {
+                        message.is_hidden = is_hidden;
+                    }
+                }
+                self.output.queue_changes.append(&mut changes);
+                self.conclude(place, reply);
+            }
             Outcome::Retryable { reply, after } => {
                 let ending = self.ending_of(&place, reply, Secrecy::Clear);
                 self.retry_or_end(place, ending, after);

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use expr::Text;
 use jiff::Timestamp;
-use store::{GateId, RunId};
+use store::{GateId, QueueChange, RunId};
 
 use crate::operation::{Call, Outcome, Reply};
 use crate::record::{Answer, Caller, Inheritance, Payload, Place, Record, Signal, Start};
@@ -61,6 +61,8 @@ pub struct Output {
     pub records: Vec<Record>,
     pub effects: Vec<Effect>,
     pub tickets: Vec<(Place, TicketChange)>,
+    /// They must land with the records.
+    pub queue_changes: Vec<QueueChange>,
 }
 
 #[derive(Debug)]

@@ -47,10 +47,14 @@ impl Caller {
     }
 
     pub async fn call(&self, engine: &Engine, purpose: Purpose, inputs: Value, state: Option<Value>) -> Outcome {
+        engine.perform(self.describe(engine, purpose, inputs, state)).await
+    }
+
+    pub fn describe(&self, engine: &Engine, purpose: Purpose, inputs: Value, state: Option<Value>) -> Call {
         let Self { workflow, workflow_id, version, kind, trigger, type_name, options, runtime_configuration } =
             self.clone();
         let live = engine.settings();
-        let call = Call {
+        Call {
             purpose,
             inputs,
             state,
@@ -62,8 +66,7 @@ impl Caller {
             connections: live.connections.clone(),
             artifacts: Arc::default(),
             kept: None,
-        };
-        engine.perform(call).await
+        }
     }
 }
 
@@ -84,7 +87,9 @@ impl Retries {
 pub fn reply_of(outcome: Outcome) -> Reply {
     match outcome {
         Outcome::Done(reply) | Outcome::Retryable { reply, .. } | Outcome::Polled { reply, .. } => reply,
-        Outcome::Pending { .. } => Failure::new("NotSupported", "A trigger's call can't be left pending.").into(),
+        Outcome::Pending { .. } | Outcome::Staged { .. } => {
+            Failure::new("NotSupported", "A trigger's call can't be left pending.").into()
+        }
     }
 }
 

@@ -110,7 +110,13 @@ impl<'a> Saved<'a> {
     }
 
     async fn write(&self, cursor: Option<Cursor>, misses: Vec<Miss>) -> Result<()> {
-        let write = TriggerWrite { workflow: self.key.workflow, trigger: self.key.trigger.clone(), cursor, misses };
+        let write = TriggerWrite {
+            workflow: self.key.workflow,
+            trigger: self.key.trigger.clone(),
+            cursor,
+            misses,
+            takes: Vec::new(),
+        };
         self.engine.commit(Commit { trigger: Some(write), ..Commit::default() }).await?;
         Ok(())
     }

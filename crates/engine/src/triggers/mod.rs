@@ -1,10 +1,11 @@
-//! Triggers that act on their own: schedules, polls and webhook subscriptions.
+//! Triggers that act on their own: schedules, polls, listeners and webhook subscriptions.
 //!
 //! Each has a task (see [`watcher`]) that compares what is published with the trigger's stored cursor, and does the next
 //! thing that is due. A firing and the cursor's move share a commit, so nothing fires twice, whoever tries.
 
 mod calls;
 mod cursor;
+mod listening;
 mod polling;
 mod schedule;
 mod scope;

@@ -7,6 +7,7 @@ use crate::worker::max_waiting;
 use crate::{Engine, Error, Fired, Firing, Result, Workflow};
 
 /// One trigger of a workflow as it is published.
+#[derive(Clone)]
 pub struct Trigger {
     pub engine: Engine,
     pub workflow: Arc<Workflow>,

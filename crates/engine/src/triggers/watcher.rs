@@ -13,7 +13,7 @@ use wdl::plan::TriggerSource;
 use super::calls::Retries;
 use super::cursor::{Key, Reason, Saved, State};
 use super::trigger::Trigger;
-use super::{subscription, timetable};
+use super::{listening, subscription, timetable};
 use crate::worker::locked;
 use crate::{Engine, Error, Registry, Result, Workflow};
 
@@ -43,6 +43,7 @@ pub struct Memory {
     /// Occurrences before this passed while nobody was watching.
     pub active_since: Timestamp,
     pub retries: Retries,
+    pub listener: Option<listening::Listener>,
     reported: Option<Reason>,
 }
 
@@ -128,7 +129,7 @@ impl Next {
 
 impl Memory {
     fn new() -> Self {
-        Self { active_since: Timestamp::now(), retries: Retries::default(), reported: None }
+        Self { active_since: Timestamp::now(), retries: Retries::default(), listener: None, reported: None }
     }
 
     /// Records a fault that only a change can cure, once.
@@ -176,7 +177,8 @@ impl Watcher {
         if !(self.engine.leads() || std::mem::take(&mut self.is_called_on)) {
             // A worker that stands by is watching, so it fires what falls due while a lost leader's lease runs out.
             let is_watching = !self.engine.is_draining() && trigger.is_some_and(|trigger| trigger.is_active());
-            self.memory = is_watching.then(|| self.memory.take().unwrap_or_else(Memory::new));
+            self.memory =
+                is_watching.then(|| Memory { listener: None, ..self.memory.take().unwrap_or_else(Memory::new) });
             return Ok(Next::OnChange);
         }
         // A cursor must not be judged by a definition that another worker has replaced.
@@ -184,6 +186,8 @@ impl Watcher {
         let trigger = self.trigger();
         let saved = Saved::load(&self.engine, &self.key).await?;
         let memory = self.memory.get_or_insert_with(Memory::new);
+        let listens = trigger.as_ref().is_some_and(|trigger| matches!(trigger.plan().source, TriggerSource::Listening));
+        memory.listener.take_if(|_| !listens);
         match (trigger, &saved.state) {
             (Some(trigger), State::Subscribed(current)) if subscription::is_wanted(&trigger, current) => {
                 Ok(Next::OnChange)
@@ -196,6 +200,7 @@ impl Watcher {
             }
             (Some(trigger), _) => match trigger.plan().source {
                 TriggerSource::Webhook => subscription::subscribe(&trigger, &saved, memory).await,
+                TriggerSource::Listening => listening::step(&trigger, &saved, memory).await,
                 _ => timetable::step(&trigger, &saved, memory).await,
             },
         }
@@ -209,6 +214,10 @@ impl Watcher {
         if matches!(trigger.plan().source, TriggerSource::Webhook) {
             // The step that follows subscribes if there is no subscription, and a failure is news again.
             (self.memory, self.is_called_on) = (None, true);
+            return Ok(Vec::new());
+        }
+        if matches!(trigger.plan().source, TriggerSource::Listening) {
+            // It takes each message as it comes, so there is never one to fetch.
             return Ok(Vec::new());
         }
         timetable::run_now(&trigger, &Saved::load(&self.engine, &self.key).await?).await

@@ -31,7 +31,7 @@ pub struct JobSlots {
 
 impl Engine {
     /// How many calls may be in flight, and how many claimed runs in memory.
-    pub(super) fn capacity(&self) -> usize {
+    pub(crate) fn capacity(&self) -> usize {
         *CORES * self.settings().host.dispatcher.jobs_per_core as usize
     }
 

@@ -37,7 +37,7 @@ impl StatelessChild {
     pub fn run(self, engine: Busy) -> BoxFuture<'static, Event> {
         async move {
             let answer = match engine
-                .launch(&self.workflow, Start { caller: Caller::Connected, ..self.start }, None)
+                .launch(&self.workflow, Start { caller: Caller::Connected, ..self.start }, None, false)
                 .await
             {
                 Ok(Fired::Started(Started { answer: Some(answer), .. })) => answer.await.map_err(|_| Error::Draining),

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use expr::{Text, Value};
 use jiff::Timestamp;
-use store::{Commit, Committed, Cursor, Miss, RunId, TriggerWrite};
+use store::{Commit, Committed, Cursor, Miss, RunId, Take, TriggerWrite};
 use tokio::sync::oneshot;
 use wdl::Status;
 
 use super::{Engine, NewRun, Refusable, TriggerScope, now};
+use crate::queues::held_in;
 use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};
 use crate::{Answers, Error, Result, Version, Workflow};
 
@@ -29,6 +30,10 @@ pub struct Firing {
     pub caller_waits: bool,
     /// Moves in the commit that creates the runs.
     pub cursor: Option<Cursor>,
+    /// So do these messages of Millrace's own queues.
+    pub takes: Vec<Take>,
+    /// It brings messages, so its runs are never refused, and a sole one stays on the worker that received them.
+    pub is_delivery: bool,
 }
 
 impl From<Value> for Firing {
@@ -54,6 +59,8 @@ pub struct Started {
     pub tracking_id: Option<Text>,
     /// Present when the caller waits and the workflow answers synchronously. Drop it to stop waiting.
     pub answer: Option<oneshot::Receiver<Answer>>,
+    /// For a delivery to a stateless workflow: told when the run has ended.
+    pub ended: Option<oneshot::Receiver<()>>,
 }
 
 pub(super) enum Starts {
@@ -77,19 +84,34 @@ impl Engine {
         }
         let (version, scheduled_at) = (&workflow.version, firing.scheduled_at);
         let name = &version.plan().triggers[firing.trigger].name;
-        let cursor = firing.cursor.take();
-        let write = |cursor, misses| TriggerWrite { workflow: workflow.id, trigger: name.clone(), cursor, misses };
-        let missed = async |cursor, NoRun { status, code, reason }| {
-            let miss = Miss { id: self.next_id(), status, code: code.to_owned(), reason, scheduled_at };
-            self.commit(Commit { trigger: Some(write(cursor, vec![miss])), ..Commit::default() }).await
+        let (cursor, mut takes, is_delivery) =
+            (firing.cursor.take(), std::mem::take(&mut firing.takes), firing.is_delivery);
+        let write = |cursor, takes| TriggerWrite {
+            workflow: workflow.id,
+            trigger: name.clone(),
+            cursor,
+            misses: Vec::new(),
+            takes,
+        };
+        let missed = async |write: TriggerWrite, NoRun { status, code, reason }| {
+            let misses = vec![Miss { id: self.next_id(), status, code: code.to_owned(), reason, scheduled_at }];
+            self.commit(Commit { trigger: Some(TriggerWrite { misses, ..write }), ..Commit::default() }).await
         };
 
         let fired = match self.starts(version, firing, Secrecy::Clear) {
-            Ok(Starts::One(start)) => self.launch(workflow, start, cursor.map(|to| write(Some(to), Vec::new()))).await,
-            Ok(Starts::Split(starts)) => self.queue_split(workflow, starts, write(cursor, Vec::new())).await,
+            Ok(Starts::One(start)) => {
+                let write = (cursor.is_some() || !takes.is_empty()).then(|| write(cursor, takes));
+                self.launch(workflow, start, write, is_delivery).await
+            }
+            Ok(Starts::Split(mut starts)) if is_delivery && starts.len() == 1 => {
+                self.launch(workflow, starts.remove(0), Some(write(cursor, takes)), true).await
+            }
+            Ok(Starts::Split(starts)) => self.queue_split(workflow, starts, write(cursor, takes)).await,
             Err(no_run) => {
                 let (status, code, message) = (no_run.status, no_run.code, no_run.reason.clone());
-                return match missed(cursor, no_run).await? {
+                // Messages that the trigger fails on are only locked, so they end as dead letters and are not lost.
+                takes.iter_mut().for_each(|take| take.consumes &= status == Status::Skipped);
+                return match missed(write(cursor, takes), no_run).await? {
                     Committed::Stale => Ok(Fired::Stale),
                     _ if status == Status::Skipped => Ok(Fired::Skipped(message)),
                     _ => Err(Error::BadRequest { code, message }),
@@ -97,7 +119,8 @@ impl Engine {
             }
         };
         if let Err(error @ Error::TooManyRuns) = &fired {
-            missed(None, NoRun { status: Status::Skipped, code: error.code(), reason: error.to_string() }).await?;
+            let no_run = NoRun { status: Status::Skipped, code: error.code(), reason: error.to_string() };
+            missed(write(None, Vec::new()), no_run).await?;
         }
         fired
     }
@@ -223,9 +246,14 @@ impl Engine {
     }
 
     /// Refusing some of a batch would lose them, so all of it may wait for run slots.
-    async fn queue_split(&self, workflow: &Workflow, starts: Vec<Start>, trigger: TriggerWrite) -> Result<Fired> {
-        let new_run = |start| NewRun::new(self, workflow.version.clone(), vec![Record::Started(Arc::new(start))]);
-        let runs: Vec<_> = starts.into_iter().map(|start| self.queue(new_run(start), Refusable::No)).collect();
+    async fn queue_split(&self, workflow: &Workflow, starts: Vec<Start>, mut trigger: TriggerWrite) -> Result<Fired> {
+        let queue = |start: Start| {
+            let start = Arc::new(start);
+            let run = NewRun::new(self, workflow.version.clone(), vec![Record::Started(start.clone())]);
+            give_locks(&mut trigger.takes, &start, run.id);
+            self.queue(run, Refusable::No)
+        };
+        let runs: Vec<_> = starts.into_iter().map(queue).collect();
         let ids = runs.iter().map(|write| write.run).collect();
         Ok(match self.commit(Commit { runs, trigger: Some(trigger), ..Commit::default() }).await? {
             Committed::Done { .. } => Fired::Split(ids),
@@ -242,4 +270,11 @@ fn kept_for(item: &Value, index: usize, outputs: &Value, kept: &[Value]) -> Vec<
     let body = outputs.get("body").and_then(Value::as_array).unwrap_or_default();
     let position = if body.get(index) == Some(item) { Some(index) } else { body.iter().position(|own| own == item) };
     position.and_then(|position| kept.get(position)).map_or_else(|| kept.to_vec(), |own| vec![own.clone()])
+}
+
+/// Makes a run the holder of the messages that its trigger brought.
+pub(super) fn give_locks(takes: &mut [Take], start: &Start, run: RunId) {
+    for held in held_in(start) {
+        takes.iter_mut().filter(|take| take.message == held.message).for_each(|take| take.holder = Some(run));
+    }
 }

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use store::{Author, CallingAction, Commit, Committed, Resubmission, RunId, RunState, RunWrite, TriggerWrite};
 use tokio::sync::oneshot;
-use wdl::plan::TriggerSource;
+use wdl::plan::{Kind, TriggerSource};
 
+use super::firing::give_locks;
 use super::recorder::Recorder;
 use super::runner::Runner;
 use super::{Engine, Fired, Started, locked, now};
@@ -91,26 +92,37 @@ impl Engine {
         &self,
         workflow: &Workflow,
         start: Start,
-        trigger: Option<TriggerWrite>,
+        mut trigger: Option<TriggerWrite>,
+        is_delivery: bool,
     ) -> Result<Fired> {
         let version = workflow.version.clone();
         let (caller, answer) = (start.caller == Caller::Connected).then(oneshot::channel).unzip();
-        let started = Started { run: self.shared.ids.next(start.at), tracking_id: start.tracking_id.clone(), answer };
+        let (run, tracking_id) = (self.shared.ids.next(start.at), start.tracking_id.clone());
+        let mut started = Started { run, tracking_id, answer, ended: None };
+        trigger.iter_mut().for_each(|trigger| give_locks(&mut trigger.takes, &start, run));
         let has_cursor = trigger.is_some();
         let committed = match max_runs(version.plan()) {
             Some(_) if workflow.keeps_history => {
                 let records = vec![Record::Started(Arc::new(start))];
                 let run = NewRun { id: started.run, version, records, caller: None, resubmission: None };
-                self.queue_with_caller(run, trigger, caller).await?
+                if is_delivery {
+                    let runs = vec![RunWrite { home: Some(self.shared.worker), ..self.queue(run, Refusable::No) }];
+                    self.commit(Commit { runs, trigger, ..Commit::default() }).await?
+                } else {
+                    self.queue_with_caller(run, trigger, caller).await?
+                }
             }
             limit => {
-                let max_waiting = limit.map(|limit| max_waiting(&version, start.trigger, limit));
+                let max_waiting =
+                    limit.map(|limit| if is_delivery { u32::MAX } else { max_waiting(&version, start.trigger, limit) });
                 let recorder = workflow.keeps_history.then(|| {
                     let author = Author::Creator(Box::new(creation(&version, &start)));
                     Recorder::new(Writer::new(version.clone(), self.keyring().clone()), author)
                 });
+                let is_stateless = version.plan().kind == Kind::Stateless;
                 let sequencer = Sequencer::start(started.run, version, start, self.settings());
-                let runner = Runner::new(self, sequencer, recorder, caller);
+                let mut runner = Runner::new(self, sequencer, recorder, caller);
+                (runner.on_end, started.ended) = (is_delivery && is_stateless).then(oneshot::channel).unzip();
                 match max_waiting {
                     None => runner.begin(trigger).await?,
                     Some(max_waiting) => runner.begin_in_turn(trigger, max_waiting).await?,

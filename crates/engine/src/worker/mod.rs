@@ -31,6 +31,7 @@ pub use trigger_scope::TriggerScope;
 
 use crate::journal::encode_signal;
 use crate::operation::{Operations, Reply};
+use crate::queues::Queues;
 use crate::record::{Answer, Place, Signal};
 use crate::{Error, Keyring, Registry, Result, Settings, Version, Workflow};
 
@@ -74,6 +75,7 @@ pub(crate) struct Shared {
     lease_time: Duration,
     ids: RunIds,
     connectors: Operations,
+    queues: Queues,
     operations: crate::operations::State,
     pub watchers: crate::triggers::Watchers,
     pub environment: HashMap<String, String>,
@@ -132,6 +134,8 @@ impl Engine {
         let worker = store.register_worker(&config.worker_name, config.lease_time).await?;
         let leads =
             store.heartbeat(worker, config.lease_time, Vitals::default()).await? == Orders::Serve { leads: true };
+        let queues = Queues::new(store.clone(), keyring.clone(), worker);
+        config.operations.values().for_each(|connector| connector.attach(&queues));
         let shared = Shared {
             store,
             keyring,
@@ -139,6 +143,7 @@ impl Engine {
             lease_time: config.lease_time,
             ids: RunIds::new(worker),
             connectors: config.operations,
+            queues,
             operations: Default::default(),
             watchers: Default::default(),
             environment: config.environment,
@@ -164,11 +169,16 @@ impl Engine {
         tokio::spawn(lifecycle::keep_lease(self.clone()));
         tokio::spawn(news::deliver_signals(self.clone()));
         tokio::spawn(news::follow_publishing(self.clone()));
+        tokio::spawn(crate::queues::tend(self.clone()));
         crate::operations::start(self);
     }
 
     pub fn store(&self) -> &Arc<dyn Store> {
         &self.shared.store
+    }
+
+    pub fn queues(&self) -> &Queues {
+        &self.shared.queues
     }
 
     pub fn keyring(&self) -> &Arc<Keyring> {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
 use super::{AMONG_IDS, BY_ID, Write, Writer, admission, id_list, query_as, rollup, run_writes, scalar};
-use super::{runs, signals, tickets, triggers, workers};
+use super::{message_writes, runs, signals, tickets, triggers, workers};
 use crate::{Author, Change, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
-use crate::{TicketWrite, WorkerId};
+use crate::{QueueChange, Take, TicketWrite, WorkerId};
 
 const MOST_COMMITS: usize = 1024;
 
@@ -75,6 +75,7 @@ struct Batch<'a> {
     runs: Vec<&'a RunWrite>,
     signals: Vec<&'a Signal>,
     tickets: Vec<&'a TicketWrite>,
+    queue_changes: Vec<&'a QueueChange>,
     fences: HashMap<RunId, Fence>,
     working: Vec<WorkerId>,
     resubmit_keys: HashMap<&'a str, RunId>,
@@ -101,10 +102,17 @@ impl<'a> Batch<'a> {
         {
             return Ok(Committed::Stale);
         }
+        let takes: Vec<&Take> = takes(commit).collect();
+        if !takes.is_empty() && !message_writes::are_there(write, &takes).await? {
+            return Ok(Committed::Stale);
+        }
         if let Some(trigger) = &commit.trigger
             && !triggers::apply(write, trigger).await?
         {
             return Ok(Committed::Stale);
+        }
+        if !takes.is_empty() {
+            message_writes::take(write, &takes).await?;
         }
 
         let mut refused = Vec::new();
@@ -127,6 +135,7 @@ impl<'a> Batch<'a> {
                 refused.push(run.run);
             }
         }
+        self.queue_changes.extend(&commit.queue_changes);
         Ok(Committed::Done { refused })
     }
 
@@ -142,6 +151,7 @@ impl<'a> Batch<'a> {
         }
         signals::send(write, &self.signals).await?;
         admission::apply_unrecorded(write, &self.tickets).await?;
+        message_writes::apply(write, &self.queue_changes).await?;
 
         let mut gates = BTreeSet::new();
         for tickets in &self.tickets {
@@ -174,6 +184,10 @@ impl<'a> Batch<'a> {
     }
 }
 
+fn takes(commit: &Commit) -> impl Iterator<Item = &Take> {
+    commit.takes.iter().chain(commit.trigger.iter().flat_map(|trigger| &trigger.takes))
+}
+
 fn resubmit_key(run: &RunWrite) -> Option<&str> {
     run.new_run()?.resubmission.as_ref()?.key.as_deref()
 }
@@ -185,7 +199,9 @@ fn relied_on(commit: &Commit) -> impl Iterator<Item = WorkerId> {
         Some(RunState::Held { worker, .. }) => Some(worker),
         _ => run.home,
     });
-    holders.chain(commit.tickets.as_ref().and_then(|tickets| tickets.unrecorded_on))
+    holders
+        .chain(takes(commit).filter_map(|take| take.unrecorded_on))
+        .chain(commit.tickets.as_ref().and_then(|tickets| tickets.unrecorded_on))
 }
 
 /// The current fence of each run that some commit claims to own, if it has an owner at all.

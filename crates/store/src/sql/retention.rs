@@ -51,6 +51,7 @@ async fn runs(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit:
              AND NOT EXISTS (SELECT 1 FROM run_blobs WHERE hash = blobs.hash AND NOT run_id {AMONG_IDS})"
         ),
         format!("DELETE FROM run_blobs WHERE run_id {AMONG_IDS}"),
+        format!("DELETE FROM settlements WHERE run_id {AMONG_IDS}"),
         format!("DELETE FROM journal WHERE run_id {AMONG_IDS}"),
         format!("DELETE FROM run_text WHERE run_id {AMONG_IDS}"),
         format!("DELETE FROM runs WHERE run_id {AMONG_IDS}"),

@@ -8,7 +8,7 @@ use wdl::Status;
 
 use super::admission::{WAITING_FOR_SLOT, admit};
 use super::many_rows::{insert, with_values};
-use super::{AMONG_IDS, Db, Write, id_list, now, query, storable, storable_code};
+use super::{AMONG_IDS, Db, Write, id_list, message_writes, now, query, storable, storable_code};
 use crate::{Cause, Change, Ending, NewRun, Result, RunId, RunState, RunWrite};
 
 pub async fn apply(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
@@ -104,6 +104,7 @@ async fn record_lineage(write: &mut Write, created: &[(&RunWrite, &NewRun)]) -> 
         .bind(new_run.started_at.as_microsecond())
         .execute(write.db())
         .await?;
+        message_writes::inherit_settlements(write, run.run, resubmission.parent).await?;
     }
     Ok(())
 }

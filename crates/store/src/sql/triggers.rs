@@ -34,6 +34,11 @@ impl Triggers for SqlStore {
         Ok(statement.fetch_one(&self.readers).await? as u32)
     }
 
+    async fn due_run_count(&self, workflow: WorkflowId) -> Result<u32> {
+        let statement = scalar::<i64>("SELECT count(*) FROM open_runs WHERE workflow_id = $1 AND wake_at <= $2");
+        Ok(statement.bind(workflow.0).bind(super::now()).fetch_one(&self.readers).await? as u32)
+    }
+
     async fn trigger_history(&self, wanted: &HistoryQuery<'_>) -> Result<Vec<HistoryEntry>> {
         let fired = format!(
             "{SELECT_RUNS} WHERE runs.workflow_id = $1 AND runs.trigger = $2 AND runs.run_id >= $3 AND runs.run_id < $4

@@ -5,7 +5,8 @@ use jiff::Timestamp;
 use sqlx::Row;
 
 use super::dialect::{CLOCK, IS_ABSENT};
-use super::{DbRow, SqlStore, Write, claims, microseconds, now, query, query_as, scalar, tickets, time, time_if_any};
+use super::{DbRow, SqlStore, Write, claims, message_writes, microseconds, now, query, query_as, scalar, tickets};
+use super::{time, time_if_any};
 use crate::{Change, Claim, Claimant, Error, Letting, Orders, Result, RunId};
 use crate::{Vitals, Worker, WorkerId, WorkerState, Workers};
 
@@ -31,6 +32,10 @@ impl Workers for SqlStore {
             } else if other_name == name || is_alone {
                 lose(&mut write, WorkerId(other)).await?;
             }
+        }
+        if is_alone {
+            // No run could settle anything while no worker was up.
+            message_writes::renew(&mut write, None).await?;
         }
         query("DELETE FROM workers WHERE name = $1").bind(name).execute(write.db()).await?;
         let worker = scalar(format!(
@@ -154,6 +159,7 @@ async fn lose(write: &mut Write, worker: WorkerId) -> Result<()> {
 pub async fn release(write: &mut Write, worker: WorkerId) -> Result<()> {
     tickets::abandon(write, worker).await?;
     super::admission::abandon(write, worker).await?;
+    message_writes::hand_over(write, worker).await?;
     let release = query("UPDATE open_runs SET worker_id = NULL, wake_at = $2 WHERE worker_id = $1");
     release.bind(worker.0).bind(now()).execute(write.db()).await?;
     for statement in ["UPDATE open_runs SET home = NULL WHERE home = $1", "DELETE FROM signals WHERE worker_id = $1"] {

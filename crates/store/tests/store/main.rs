@@ -6,6 +6,7 @@ mod fixture;
 mod gates;
 mod listing;
 mod past_runs;
+mod queues;
 mod retention;
 mod run_slots;
 mod search;

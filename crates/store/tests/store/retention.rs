@@ -104,7 +104,8 @@ async fn old_trigger_history_goes() {
         reason: "The poll found nothing.".into(),
         scheduled_at: None,
     });
-    let trigger = Some(TriggerWrite { workflow, trigger: "poll".into(), cursor: None, misses: misses.into() });
+    let trigger =
+        Some(TriggerWrite { workflow, trigger: "poll".into(), cursor: None, misses: misses.into(), takes: vec![] });
     fixture.store.commit(Arc::new(Commit { trigger, ..Commit::default() })).await.unwrap();
     for (minutes, removed) in [(62, 0), (60, 1), (0, 1)] {
         assert_eq!(prune(&fixture, Expired::TriggerMisses { workflow, before: minutes_ago(minutes) }).await, removed);

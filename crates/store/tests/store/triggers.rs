@@ -7,7 +7,7 @@ use wdl::Status;
 use crate::fixture::{Fixture, ended};
 
 async fn write(fixture: &Fixture, trigger: &str, cursor: Option<Cursor>, misses: Vec<Miss>) -> Committed {
-    let write = TriggerWrite { workflow: fixture.workflow.id, trigger: trigger.into(), cursor, misses };
+    let write = TriggerWrite { workflow: fixture.workflow.id, trigger: trigger.into(), cursor, misses, takes: vec![] };
     fixture.store.commit(Arc::new(Commit { trigger: Some(write), ..Commit::default() })).await.unwrap()
 }
 

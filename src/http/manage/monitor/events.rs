@@ -39,6 +39,7 @@ fn present(change: store::Change) -> Option<Change> {
         store::Change::Triggers => Change::Triggers,
         store::Change::Operations => Change::Operations,
         store::Change::Gates => Change::Gates,
+        store::Change::Queues => Change::Queues,
         store::Change::Workers => Change::Workers,
         // Only for workers.
         store::Change::Work | store::Change::Signals | store::Change::Orders => return None,

@@ -32,6 +32,8 @@ pub struct Runner {
     /// Absent for a run that keeps no history.
     recorder: Option<Recorder>,
     caller: Option<oneshot::Sender<Answer>>,
+    /// Told when the run has ended.
+    pub on_end: Option<oneshot::Sender<()>>,
     jobs: Jobs,
     mailbox: Option<Arc<Notify>>,
     consumed: Vec<SignalId>,
@@ -68,6 +70,7 @@ impl Runner {
             sequencer,
             recorder,
             caller,
+            on_end: None,
             jobs: Jobs::default(),
             mailbox: None,
             consumed: Vec::new(),
@@ -181,6 +184,7 @@ impl Runner {
         for child in turn.stateless_children.into_iter().filter(|_| makes_calls) {
             self.jobs.spawn(child.place.clone(), child.run(self.engine.busy()));
         }
+        self.on_end.take_if(|_| self.sequencer.is_finished()).map(|waiter| waiter.send(()));
     }
 
     /// After a panic: a fault of Millrace's own, which rebuilding the run would only repeat.

@@ -41,6 +41,7 @@ impl Runner {
                 records.append(&mut output.records)
             }
             tickets.append(&mut output.tickets);
+            turn.commit.queue_changes.append(&mut output.queue_changes);
             let mut events = Vec::new();
             for effect in output.effects {
                 self.prepare(effect, &mut turn, &mut events).await;

@@ -1,0 +1,143 @@
+//! The messages of the selected queue, by their state.
+
+use api::List;
+use api::queue::{self, Message, Queue, Requeue};
+use icondata_lu as icons;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use super::dialogs::Command;
+use super::list::counts;
+use super::{Page, STATE};
+use crate::client::{Live, Query, Request};
+use crate::format;
+use crate::widgets::{Empty, Icon, RunAnchor, Tabs, Time, Toasts, use_tab};
+
+const DEAD: &str = "deadLettered";
+const DEFERRED: &str = "deferred";
+const LOCKED: &str = "locked";
+pub(super) const STATES: &[(&str, &str)] = &[
+    ("active", "Active"),
+    (LOCKED, "Locked"),
+    ("scheduled", "Scheduled"),
+    (DEFERRED, "Deferred"),
+    (DEAD, "Dead letters"),
+];
+
+pub(super) fn section(page: Page, queue: Memo<Queue>) -> AnyView {
+    let (name, state) = (StoredValue::new(queue.get_untracked().name), use_tab(STATE, STATES));
+    let request = move || Request::get(queue::browse_path(&name.read_value(), state.get())).may_be_refused();
+    let query = Query::<List<Message>>::of(request).live_while(|| true).on_heartbeats();
+    let total = Memo::new(move |_| {
+        STATES.iter().zip(counts(&queue.read().properties)).find(|(own, _)| own.0 == state.get()).map_or(0, |(_, n)| n)
+    });
+    let content =
+        query.view(move |answer| table(page, name, state, Memo::new(move |_| answer.read().value.clone()), total));
+    view! {
+        <section class="stack queue" aria-label="The selected queue">
+            <header class="row">
+                <h2 class="clip">{name.get_value()}</h2>
+                <Show when=move || state.get() == DEAD && total.get() != 0>
+                    <div class="actions">
+                        <button class="button" on:click=move |_| page.open(Command::RequeueAll(queue.get_untracked()))>
+                            <Icon icon=icons::LuRotateCcw />"Requeue all"
+                        </button>
+                    </div>
+                </Show>
+            </header>
+            <Tabs label="Messages by state" param=STATE tabs=STATES />
+            {content}
+        </section>
+    }
+    .into_any()
+}
+
+fn table(
+    page: Page,
+    name: StoredValue<String>,
+    state: Memo<&'static str>,
+    messages: Memo<Vec<Message>>,
+    total: Memo<u64>,
+) -> AnyView {
+    let is_empty = Memo::new(move |_| messages.read().is_empty());
+    let rest = move || {
+        let (shown, total) = (messages.read().len() as u64, total.get());
+        (0 < shown && shown < total)
+            .then(|| view! { <footer class="dim">{format!("The oldest {shown} of {}", format::count(total, "message"))}</footer> })
+    };
+    let note = move || match state.get() {
+        DEAD => "Reason",
+        LOCKED => "Held by",
+        _ => "Size",
+    };
+    let key =
+        move |message: &Message| (state.get(), message.sequence_number, message.delivery_count, message.locked_until);
+    view! {
+        <div class="panel">
+            <table class="table fixed messages" aria-label="Messages" hidden=is_empty>
+                <thead>
+                    <tr>
+                        <th class="sequence">"Number"</th>
+                        <th>"Body"</th>
+                        <th class="note">{note}</th>
+                        <th class="number">"Deliveries"</th>
+                        <th class="since">"Enqueued"</th>
+                        <th class="buttons"><span class="visually-hidden">"Actions"</span></th>
+                    </tr>
+                </thead>
+                <tbody>
+                    <For each=move || messages.get() key let(message)>{row(page, name, state.get_untracked(), message)}</For>
+                </tbody>
+            </table>
+            <Show when=move || is_empty.get()><Empty icon=icons::LuInbox title="No such messages" /></Show>
+            {rest}
+        </div>
+    }
+    .into_any()
+}
+
+fn row(page: Page, name: StoredValue<String>, state: &'static str, message: Message) -> AnyView {
+    let (number, toasts, live) = (message.sequence_number, Toasts::expect(), Live::expect());
+    let body = match message.content {
+        Some(content) => {
+            let text = if content.preview.trim().is_empty() { "(empty)".into() } else { content.preview };
+            let show = move |_| page.open(Command::Show(name.get_value(), number));
+            view! { <button class="preview mono" on:click=show>{text}</button> }.into_any()
+        }
+        None => view! { <span class="pill neutral"><Icon icon=icons::LuLock />"Secured"</span> }.into_any(),
+    };
+    let note = match (state, message.holder, message.dead_letter_reason) {
+        (LOCKED, Some(holder), _) => view! { <RunAnchor workflow=holder.workflow run=holder.run /> }.into_any(),
+        (DEAD, _, Some(reason)) => view! { <span title=reason.clone()>{reason.clone()}</span> }.into_any(),
+        (LOCKED | DEAD, ..) => "–".into_any(),
+        _ => format::bytes(message.size).into_any(),
+    };
+    let requeue = move |_| {
+        let request =
+            Request::post(queue::requeue_path(&name.read_value())).json(&Requeue { sequence_number: Some(number) });
+        spawn_local(async move {
+            match request.reply().await {
+                Ok(_) => live.refresh(),
+                Err(error) => toasts.error(error),
+            }
+        });
+    };
+    let requeue = matches!(state, DEAD | DEFERRED).then(|| {
+        view! { <button class="button small" aria-label=format!("Requeue message {number}") on:click=requeue>"Requeue"</button> }
+    });
+    let discard = (state != LOCKED).then(|| {
+        let (label, open) = (format!("Delete message {number}"), move |_| page.open(Command::Discard(name.get_value(), number)));
+        view! { <button class="button quiet small" aria-label=label title="Delete" on:click=open><Icon icon=icons::LuTrash2 /></button> }
+    });
+    view! {
+        <tr>
+            <td class="sequence dim">{number}</td>
+            <td>{body}</td>
+            <td class="note">{note}</td>
+            <td class="number">{message.delivery_count}</td>
+            <td class="since dim"><Time at=message.enqueued_time /></td>
+            <td class="buttons"><div class="row">{requeue}{discard}</div></td>
+        </tr>
+    }
+    .into_any()
+}

@@ -1,0 +1,81 @@
+//! Messages as workflows write and read them.
+
+use engine::operation::Parameters;
+use engine::queues::{Letter, Opened, Received, Timing, new_id};
+use expr::time::{format_timestamp, parse_timestamp};
+use expr::{Failure, Object, Value, content};
+
+const USER_PROPERTIES: &str = "userProperties";
+const DUE_AT: &str = "scheduledEnqueueTimeUtc";
+const TIME_TO_LIVE: &str = "timeToLive";
+/// These reach the receiver as they were sent.
+const PASSED_ON: [&str; 9] =
+    ["correlationId", "sessionId", "label", "to", "replyTo", "replyToSession", USER_PROPERTIES, DUE_AT, TIME_TO_LIVE];
+
+/// A `message` of the `sendMessage` action.
+pub fn read(message: &Value) -> Result<(Letter, Timing), Failure> {
+    let invalid = |message: &str| Failure::bad_request("InvalidMessage", message);
+    if message.as_object().is_none() {
+        return Err(invalid("A message must be an object, with its content in 'contentData'."));
+    }
+    let given = Parameters(message);
+    let due_at = given.text(DUE_AT).map(|text| parse_timestamp(&text)).transpose()?;
+    let lifetime = |text: String| {
+        let time = wdl::duration::in_any_form(&text).filter(|time| !time.is_zero());
+        time.ok_or_else(|| invalid("A message's 'timeToLive' must be a length of time, such as 06:00:00."))
+    };
+    let time_to_live = given.text(TIME_TO_LIVE).map(lifetime).transpose()?;
+
+    let content_type = given.text("contentType");
+    let encoded = content::encode(given.get("contentData").unwrap_or(&Value::Null), content_type.as_deref())?;
+    let passed_on = PASSED_ON.iter().filter_map(|name| Some(((*name).to_owned(), given.get(name)?.into())));
+    let letter = Letter {
+        id: given.text("messageId").unwrap_or_else(new_id),
+        content_type: encoded.as_ref().map(|encoded| encoded.content_type.clone()).or(content_type),
+        properties: passed_on.collect(),
+        body: encoded.map(|encoded| encoded.bytes).unwrap_or_default(),
+    };
+    Ok((letter, Timing { due_at, time_to_live }))
+}
+
+/// As a workflow receives it.
+pub fn present(Received { opened, take }: &Received) -> Value {
+    let mut message = members(opened);
+    message.set("deliveryCount", Value::Integer(i64::from(opened.message.deliveries) + 1));
+    message.set("lockToken", take.token.as_str().into());
+    message.set("lockedUntilUtc", format_timestamp(take.until).into());
+    message.into()
+}
+
+/// As a workflow would receive it, less the lock.
+pub fn show(opened: &Opened) -> Value {
+    members(opened).into()
+}
+
+fn members(Opened { message, letter, dead_note }: &Opened) -> Object {
+    let mut members = Object::default();
+    members.set("contentData", content_of(letter));
+    members.set("contentType", letter.content_type.as_deref().map_or(Value::Null, Value::from));
+    members.set("messageId", letter.id.as_str().into());
+    members.set("deliveryCount", Value::Integer(message.deliveries.into()));
+    members.set("sequenceNumber", Value::Integer(message.id.0));
+    members.set("enqueuedSequenceNumber", Value::Integer(message.id.0));
+    members.set("enqueuedTimeUtc", format_timestamp(message.due_at).into());
+    letter.properties.iter().for_each(|(name, value)| members.set(name, value.into()));
+
+    // As in Service Bus, a dead letter's reason is among its user properties.
+    let mut user_properties = members.get(USER_PROPERTIES).and_then(Value::as_object).cloned().unwrap_or_default();
+    let note = [("DeadLetterReason", &dead_note.reason), ("DeadLetterErrorDescription", &dead_note.description)];
+    for (name, text) in note {
+        text.iter().for_each(|text| user_properties.set(name, text.as_str().into()));
+    }
+    members.set(USER_PROPERTIES, user_properties.into());
+    members
+}
+
+/// A body that isn't what its type says arrives as binary content, so that the workflow can still dead-letter it.
+fn content_of(letter: &Letter) -> Value {
+    let content_type = letter.content_type.as_deref().unwrap_or("text/plain");
+    content::decode(Some(content_type), &letter.body)
+        .map_or_else(|_| content::envelope(content_type, &letter.body), Option::unwrap_or_default)
+}

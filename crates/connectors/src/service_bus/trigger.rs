@@ -1,0 +1,91 @@
+//! The triggers: peek-lock, and those that settle their messages themselves.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use engine::operation::{Call, Delivery, ProviderCall, Receipt, Source};
+use engine::queues::{Hold, Inbox, Queues, Received};
+use expr::{Failure, Value};
+use store::Changes;
+use wdl::plan::Kind;
+
+use super::{Error, batch_size, inbox, message, unknown, verb};
+
+const BATCH_BY_DEFAULT: u64 = 100;
+
+pub struct Receiver {
+    queues: Queues,
+    inbox: Inbox,
+    batch_size: u32,
+    hold: Hold,
+    changes: Changes,
+    /// Nothing announces that a scheduled message has become due.
+    pulse: Duration,
+}
+
+/// Completes the messages of a stateless run.
+struct Completion {
+    queues: Queues,
+    tokens: Vec<String>,
+}
+
+impl Receiver {
+    pub fn new(queues: Queues, call: &Call) -> Result<Self, Failure> {
+        let ProviderCall { operation, parameters, .. } = ProviderCall::of(&call.inputs);
+        if parameters.flag("isSessionsEnabled")? == Some(true) {
+            return Err(Failure::new("NotSupported", "Millrace's queues have no sessions yet."));
+        }
+        let hold = match (verb(operation).as_str(), call.origin.kind) {
+            ("peeklockmessages", kind) => Hold::Lock(kind),
+            ("receivemessages", Kind::Stateful) => Hold::Consume,
+            ("receivemessages", kind) => Hold::WhileRunning(call.host.run_timeout.of(kind)),
+            _ => return Err(unknown(operation)),
+        };
+        Ok(Self {
+            inbox: inbox(parameters)?,
+            batch_size: batch_size(parameters, "maxMessageBatchSize", BATCH_BY_DEFAULT)?,
+            hold,
+            changes: queues.changes(),
+            pulse: call.host.dispatcher.pulse,
+            queues,
+        })
+    }
+
+    fn delivery(&self, received: Vec<Received>) -> Delivery {
+        let receipt = matches!(self.hold, Hold::WhileRunning(_)).then(|| {
+            let tokens = received.iter().map(|received| received.take.token.clone()).collect();
+            Box::new(Completion { queues: self.queues.clone(), tokens }) as Box<dyn Receipt>
+        });
+        let stays_locked = matches!(self.hold, Hold::Lock(_));
+        Delivery {
+            outputs: Value::object([("body", Value::array(received.iter().map(message::present)))]),
+            kept: received.iter().filter(|_| stays_locked).map(Received::kept).collect(),
+            takes: received.into_iter().map(|received| received.take).collect(),
+            receipt,
+        }
+    }
+}
+
+#[async_trait]
+impl Source for Receiver {
+    async fn receive(&mut self, room: usize) -> Result<Delivery, Failure> {
+        let limit = room.min(self.batch_size as usize) as u32;
+        loop {
+            let received = self.queues.prepare_delivery(&self.inbox, limit, self.hold).await.map_err(Error::from)?;
+            if !received.is_empty() {
+                return Ok(self.delivery(received));
+            }
+            // Either a change or the pulse is a reason to look again.
+            let _ = tokio::time::timeout(self.pulse, self.changes.next()).await;
+        }
+    }
+}
+
+#[async_trait]
+impl Receipt for Completion {
+    async fn accept(self: Box<Self>) {
+        if let Err(error) = self.queues.complete(self.tokens).await {
+            tracing::error!(%error, "cannot complete a run's messages, which will be delivered again");
+        }
+    }
+}

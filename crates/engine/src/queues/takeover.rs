@@ -1,0 +1,86 @@
+//! A resubmit takes over the messages that its trigger locked, under the tokens that the trigger's outputs hold.
+
+use expr::Value;
+use jiff::Timestamp;
+use store::{LockKey, Message, MessageId, Take, Tray};
+
+use super::Queues;
+use crate::record::Start;
+use crate::sequencer::after;
+use crate::{Error, Result};
+
+const MESSAGE: &str = "queuedMessage";
+const TOKEN: &str = "lockToken";
+const IS_DEAD: &str = "isDead";
+
+/// A message that a trigger locked for its run.
+pub struct Held<'a> {
+    pub message: MessageId,
+    pub token: &'a str,
+    tray: Tray,
+}
+
+pub fn kept(take: &Take) -> Value {
+    let is_dead = Value::Bool(take.tray == Tray::Dead);
+    Value::object([(MESSAGE, Value::Integer(take.message.0)), (TOKEN, take.token.as_str().into()), (IS_DEAD, is_dead)])
+}
+
+pub fn held_in(start: &Start) -> impl Iterator<Item = Held<'_>> {
+    start.kept.as_ref().and_then(Value::as_array).unwrap_or_default().iter().filter_map(|kept| {
+        Some(Held {
+            message: MessageId(kept.get(MESSAGE)?.as_integer()?),
+            token: kept.get(TOKEN)?.as_str()?,
+            tray: if kept.get(IS_DEAD)?.as_bool()? { Tray::Dead } else { Tray::Active },
+        })
+    })
+}
+
+impl Queues {
+    /// What a resubmit of `parent` must lock. The takes have no holder yet.
+    pub(crate) async fn prepare_takeover(&self, parent: &store::Run, start: &Start) -> Result<Vec<Take>> {
+        let mut takes = Vec::new();
+        for Held { message, token, tray } in held_in(start) {
+            if self.store.settled_by(parent.id, &LockKey::Token(token.to_owned())).await?.is_some() {
+                continue;
+            }
+            let gone = "The run's message has left its queue: another run has taken it, or it was deleted.";
+            let message = self.store.message(message).await?.ok_or_else(|| taken(gone.to_owned()))?;
+            self.check_free(&message, parent).await?;
+            let queue = self.store.queues().await?.into_iter().find(|queue| queue.id == message.queue);
+            let until = after(Timestamp::now(), queue.map(|queue| queue.settings).unwrap_or_default().lock_duration);
+            let (message, revision, token) = (message.id, message.revision, token.to_owned());
+            takes.push(Take {
+                message,
+                revision,
+                token,
+                until,
+                tray,
+                holder: None,
+                unrecorded_on: None,
+                consumes: false,
+            });
+        }
+        Ok(takes)
+    }
+
+    /// A lock that has outlived its run is no hindrance once its time is up, or if that run is of the same lineage.
+    async fn check_free(&self, message: &Message, parent: &store::Run) -> Result<()> {
+        let Some(locked_until) = message.locked_until else { return Ok(()) };
+        let holder = match message.holder {
+            Some(holder) => self.store.run(holder).await?,
+            None => None,
+        };
+        let root = |run: &store::Run| run.resubmission.as_ref().map_or(run.id, |resubmission| resubmission.root);
+        let has_lapsed = locked_until <= Timestamp::now();
+        match holder {
+            Some(holder) if holder.status.is_final() && (has_lapsed || root(&holder) == root(parent)) => Ok(()),
+            Some(holder) => Err(taken(format!("Another run, {}, has taken this run's message.", holder.id))),
+            None if has_lapsed => Ok(()),
+            None => Err(taken("Another run has taken this run's message.".to_owned())),
+        }
+    }
+}
+
+fn taken(message: String) -> Error {
+    Error::conflict("MessageTaken", message)
+}

@@ -1,0 +1,194 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::{SignedDuration, Timestamp};
+use store::*;
+use wdl::Status;
+use wdl::queue::QueueSettings;
+
+use crate::fixture::{Fixture, LEASE, ended};
+
+const DONE: Committed = Committed::Done { refused: Vec::new() };
+
+fn in_seconds(seconds: i64) -> Timestamp {
+    Timestamp::now() + SignedDuration::from_secs(seconds)
+}
+
+fn letter(to: &str, content: &[u8]) -> NewMessage {
+    let (to, content) = (to.into(), content.into());
+    NewMessage { to, due_at: in_seconds(0), expires_at: None, is_hidden: false, id_digest: [7; 32], content }
+}
+
+fn lock(message: &Message, token: &str, holder: Option<RunId>, seconds: i64) -> Take {
+    let Message { id: message, revision, tray, .. } = *message;
+    let (token, until) = (token.into(), in_seconds(seconds));
+    Take { message, revision, token, until, tray, holder, unrecorded_on: None, consumes: false }
+}
+
+fn settle(token: &str, how: Settlement) -> QueueChange {
+    QueueChange::Settle { token: token.into(), how }
+}
+
+impl Fixture {
+    async fn commit(&self, commit: Commit) -> Committed {
+        self.store.commit(Arc::new(commit)).await.unwrap()
+    }
+
+    async fn change(&self, queue_changes: Vec<QueueChange>) {
+        assert_eq!(self.commit(Commit { queue_changes, ..Commit::default() }).await, DONE);
+    }
+
+    async fn send(&self, messages: impl IntoIterator<Item = NewMessage>) {
+        self.change(messages.into_iter().map(QueueChange::Send).collect()).await;
+    }
+
+    async fn take(&self, take: Take) -> Committed {
+        self.commit(Commit { takes: vec![take], ..Commit::default() }).await
+    }
+
+    async fn queue_id(&self, name: &str) -> QueueId {
+        self.store.queue(name).await.unwrap().unwrap().id
+    }
+
+    async fn ready(&self, name: &str, tray: Tray) -> Vec<Message> {
+        self.store.ready_messages(self.queue_id(name).await, tray, 100).await.unwrap()
+    }
+
+    async fn first(&self) -> Message {
+        self.ready("in", Tray::Active).await.remove(0)
+    }
+
+    /// Active, locked, scheduled, deferred and dead-lettered.
+    async fn depth(&self) -> [u64; 5] {
+        let depth = self.store.queue_depth(self.queue_id("in").await).await.unwrap();
+        [depth.active, depth.locked, depth.scheduled, depth.deferred, depth.dead_lettered]
+    }
+}
+
+#[tokio::test]
+async fn messages_come_in_order_once_they_are_due_and_an_abandoned_one_keeps_its_place() {
+    let fixture = Fixture::new().await;
+    let later = NewMessage { due_at: in_seconds(3600), ..letter("IN", b"later") };
+    fixture.send([later, letter("in", b"a"), letter("In", b"b")]).await;
+    assert_eq!(fixture.depth().await, [2, 0, 1, 0, 0]);
+    assert_eq!(fixture.take(lock(&fixture.first().await, "t", None, 60)).await, DONE);
+    assert_eq!(fixture.first().await.content, b"b");
+
+    fixture.change(vec![settle("t", Settlement::Abandon)]).await;
+    let again = fixture.first().await;
+    assert_eq!((again.content.as_slice(), again.deliveries), (&b"a"[..], 1));
+}
+
+#[tokio::test]
+async fn a_run_and_its_lock_land_together_or_not_at_all() {
+    let fixture = Fixture::new().await;
+    fixture.send([letter("in", b"a")]).await;
+    let message = fixture.first().await;
+    let start = async |token| {
+        let write = fixture.new_run(fixture.held());
+        let (run, takes) = (write.run, vec![lock(&message, token, Some(write.run), 60)]);
+        (run, fixture.commit(Commit { runs: vec![write], takes, ..Commit::default() }).await)
+    };
+    let ((first, won), (second, lost)) = tokio::join!(start("one"), start("two"));
+    assert_eq!((won, lost), (DONE, Committed::Stale));
+    assert_eq!(fixture.store.run(second).await.unwrap(), None);
+    assert_eq!(fixture.store.locks(&LockKey::IdDigest([7; 32])).await.unwrap()[0].holder, Some(first));
+
+    let queue_changes = vec![settle("one", Settlement::Complete), QueueChange::Send(letter("in", b"b"))];
+    let fenced_out =
+        Commit { runs: vec![fixture.update(first, Fence(9), 1, None)], queue_changes, ..Commit::default() };
+    assert_eq!(fixture.commit(fenced_out).await, Committed::Stale);
+    assert_eq!(fixture.depth().await, [0, 1, 0, 0, 0]);
+}
+
+#[tokio::test]
+async fn a_topic_gives_each_subscription_a_copy() {
+    let fixture = Fixture::new().await;
+    for name in ["news/subscriptions/a", "News/Subscriptions/b", "other/subscriptions/c"] {
+        assert!(fixture.store.save_queue(name, None).await.unwrap());
+    }
+    fixture.send([letter("NEWS", b"hello")]).await;
+    let mut depths = Vec::new();
+    for queue in fixture.store.queues().await.unwrap() {
+        depths.push(fixture.store.queue_depth(queue.id).await.unwrap().active);
+    }
+    assert_eq!(depths, [1, 1, 0]);
+}
+
+#[tokio::test]
+async fn spent_and_expired_messages_become_dead_letters_which_can_be_requeued() {
+    let fixture = Fixture::new().await;
+    let settings = QueueSettings { max_delivery_count: 2, ..QueueSettings::default() };
+    fixture.store.save_queue("in", Some(settings)).await.unwrap();
+    fixture.send([letter("in", b"a"), NewMessage { expires_at: Some(in_seconds(-5)), ..letter("in", b"old") }]).await;
+    for depth in [[1, 0, 0, 0, 1], [0, 0, 0, 0, 2]] {
+        assert_eq!(fixture.take(lock(&fixture.first().await, "t", None, -5)).await, DONE);
+        assert_eq!(fixture.store.locks(&LockKey::Token("t".into())).await.unwrap(), []);
+        fixture.store.tend_messages(fixture.worker).await.unwrap();
+        assert_eq!(fixture.depth().await, depth);
+    }
+    let reasons: Vec<_> =
+        fixture.ready("in", Tray::Dead).await.into_iter().filter_map(|dead| dead.dead_reason).collect();
+    assert_eq!(reasons, ["MaxDeliveryCountExceeded", "TTLExpiredException"]);
+
+    let queue = fixture.queue_id("in").await;
+    assert_eq!(fixture.store.requeue(queue, None).await.unwrap(), 2);
+    assert_eq!((fixture.depth().await, fixture.first().await.deliveries), ([2, 0, 0, 0, 0], 0));
+    assert!(!fixture.store.delete_queue(queue, false).await.unwrap());
+    assert_eq!(fixture.depth().await, [2, 0, 0, 0, 0]);
+}
+
+#[tokio::test]
+async fn a_lost_workers_locks_are_renewed_before_they_can_lapse() {
+    let fixture = Fixture::new().await;
+    let other = fixture.store.register_worker("other", LEASE).await.unwrap();
+    fixture.send([letter("in", b"stateful"), letter("in", b"stateless")]).await;
+    let run = fixture.start(RunState::Held { worker: other, waiting_for: None }).await;
+    assert_eq!(fixture.take(lock(&fixture.first().await, "t", Some(run), -5)).await, DONE);
+    let stateless = Take { unrecorded_on: Some(other), ..lock(&fixture.first().await, "u", None, 600) };
+    assert_eq!(fixture.take(stateless).await, DONE);
+    fixture.store.tend_messages(fixture.worker).await.unwrap();
+    assert_eq!(fixture.depth().await, [0, 2, 0, 0, 0]);
+
+    fixture.store.heartbeat(other, Duration::ZERO, Vitals::default()).await.unwrap();
+    fixture.heartbeat(fixture.worker).await;
+    fixture.store.tend_messages(fixture.worker).await.unwrap();
+    assert_eq!(fixture.store.locks(&LockKey::Token("t".into())).await.unwrap()[0].holder, Some(run));
+    assert_eq!(fixture.first().await.content, b"stateless");
+}
+
+#[tokio::test]
+async fn a_resubmit_inherits_what_its_parent_settled() {
+    let fixture = Fixture::new().await;
+    fixture.send([letter("in", b"a")]).await;
+    let parent = fixture.start(fixture.held()).await;
+    assert_eq!(fixture.take(lock(&fixture.first().await, "t", Some(parent), 60)).await, DONE);
+    fixture.change(vec![settle("t", Settlement::Complete)]).await;
+    assert_eq!(fixture.depth().await, [0; 5]);
+
+    let mut write = fixture.new_run(ended(Status::Succeeded));
+    let Author::Creator(new_run) = &mut write.author else { unreachable!() };
+    let (from, by) = ("trigger".into(), "admin".into());
+    new_run.resubmission = Some(Resubmission { parent, root: parent, from, by, note: None, key: None });
+    let child = write.run;
+    fixture.write(write).await;
+    for (run, key, expected) in [
+        (parent, LockKey::Token("t".into()), Some(SettledBy::Itself)),
+        (child, LockKey::IdDigest([7; 32]), Some(SettledBy::Ancestor)),
+        (child, LockKey::Token("other".into()), None),
+    ] {
+        assert_eq!(fixture.store.settled_by(run, &key).await.unwrap(), expected);
+    }
+}
+
+#[tokio::test]
+async fn large_messages_are_read_a_few_at_a_time() {
+    let fixture = Fixture::new().await;
+    fixture.send((0..3).map(|number| letter("in", &vec![number; 9 << 20]))).await;
+    let page = fixture.ready("in", Tray::Active).await;
+    assert_eq!(page.len(), 2);
+    let after = Some((page[1].due_at, page[1].id));
+    let rest = Browse { queue: page[1].queue, state: MessageState::Active, after, limit: 100 };
+    let rest = fixture.store.browse_messages(&rest).await.unwrap();
+    assert_eq!(rest.iter().map(|message| message.content[0]).collect::<Vec<_>>(), [2]);
+}

@@ -1,0 +1,53 @@
+import { expect, expectAccessible, expectNoSpill, test, visit } from "../support/fixtures.ts";
+import { deadLetters } from "../support/queues.ts";
+
+test.use({ project: "examples" });
+
+test("a message is sent, read and deleted", async ({ page, expectedLogs }) => {
+  expectedLogs.push(/400/);
+  const dialog = page.getByRole("dialog");
+  await visit(page, "/");
+  await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Queues" }).click();
+  await page.getByRole("button", { name: "Send a message" }).click();
+  await dialog.getByLabel("Queue or topic").fill("two words");
+  await dialog.getByLabel("Body").fill('{"note": "<b>Zoë</b>"}');
+  await dialog.getByRole("button", { name: "Send" }).click();
+  await expect(dialog.getByRole("alert")).toContainText("'two words' can't name a queue");
+  await expectAccessible(page);
+  await dialog.getByLabel("Queue or topic").fill("notes");
+  await page.keyboard.press("Enter");
+
+  const active = page.getByRole("row", { name: /^notes/ }).locator("[data-label='Active']");
+  await expect(active).toHaveText("1");
+  await page.getByRole("button", { name: "<b>Zoë</b>" }).click();
+  await expect(dialog).toContainText("application/json");
+  await expect(dialog).toContainText("<b>Zoë</b>");
+  await page.keyboard.press("Escape");
+  await page.getByRole("button", { name: /^Delete message/ }).click();
+  await dialog.getByRole("button", { name: "Delete" }).click();
+  await expect(active).toHaveText("0");
+
+  await page.getByRole("button", { name: "Delete notes" }).click();
+  await dialog.getByRole("button", { name: "Delete" }).click();
+  await expect(page.getByText("There is no queue named notes")).toBeVisible();
+});
+
+test("dead letters show their reason and are requeued", async ({ page, millrace }) => {
+  await deadLetters(millrace, 3);
+  await millrace.api("PATCH", "/workflows/invoices", { state: "Disabled" });
+  await visit(page, "/queues");
+  const row = page.getByRole("row", { name: /^invoices/ });
+  await row.locator("[data-label='Dead letters']").getByRole("link", { name: "3" }).click();
+  await expect(page.getByRole("table", { name: "Messages" })).toContainText("Unknown customer");
+  await expectAccessible(page);
+  await page.setViewportSize({ width: 360, height: 740 });
+  await expectNoSpill(page);
+
+  await page.getByRole("button", { name: /^Requeue message/ }).first().click();
+  await expect(row.locator("[data-label='Active']")).toHaveText("1");
+  await page.getByRole("button", { name: "Requeue all" }).click();
+  await expect(page.getByRole("dialog")).toContainText("Requeue 2 dead letters?");
+  await page.getByRole("dialog").getByRole("button", { name: "Requeue" }).click();
+  await expect(row.locator("[data-label='Active']")).toHaveText("3");
+  await expect(page.getByText("No such messages")).toBeVisible();
+});

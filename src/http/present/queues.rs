@@ -1,0 +1,36 @@
+use api::queue::{Content, Holder, Message, Queue, QueueProperties};
+use engine::queues::Opened;
+use store::Depth;
+
+/// In bytes.
+const PREVIEW: usize = 200;
+
+pub fn queue(store::Queue { name, settings, .. }: store::Queue, depth: Depth) -> Queue {
+    let Depth { active, locked, scheduled, deferred, dead_lettered, waiting_since } = depth;
+    let properties = QueueProperties {
+        active,
+        locked,
+        scheduled,
+        deferred,
+        dead_lettered,
+        waiting_since,
+        lock_duration: wdl::duration::to_iso8601(settings.lock_duration),
+        max_delivery_count: settings.max_delivery_count,
+    };
+    Queue { id: api::queue::path(&name), name, kind: "queues".into(), properties }
+}
+
+pub fn queued_message(Opened { message, letter, dead_note }: Opened, holder: Option<Holder>) -> Message {
+    let preview = String::from_utf8_lossy(&letter.body[..letter.body.len().min(PREVIEW)]).into_owned();
+    let reason: Vec<String> = [dead_note.reason, dead_note.description].into_iter().flatten().collect();
+    Message {
+        sequence_number: message.id.0,
+        enqueued_time: message.due_at,
+        delivery_count: message.deliveries,
+        size: letter.body.len() as u64,
+        locked_until: message.locked_until,
+        holder,
+        dead_letter_reason: (!reason.is_empty()).then(|| reason.join(": ")),
+        content: (!message.is_hidden).then_some(Content { message_id: letter.id, preview }),
+    }
+}
