@@ -35,7 +35,18 @@ fn main() -> Result<()> {
         bind(&compile_app(&out_dir, release)?, &bundle)?;
     }
     join_styles(&bundle)?;
+    embed_examples(&out_dir)?;
     embed(&bundle, &out_dir, release)
+}
+
+/// For `millrace init`.
+fn embed_examples(out_dir: &Path) -> Result<()> {
+    let mut code = "&[\n".to_owned();
+    for file in files_in(Path::new("examples"))? {
+        let (name, source) = (file.strip_prefix("examples")?, format!("/{}", file.display()));
+        writeln!(code, "    ({name:?}, include_bytes!(concat!(env!(\"CARGO_MANIFEST_DIR\"), {source:?}))),")?;
+    }
+    Ok(fs::write(out_dir.join("examples.rs"), code + "]\n")?)
 }
 
 fn compile_app(out_dir: &Path, release: bool) -> Result<PathBuf> {

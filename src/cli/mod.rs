@@ -1,12 +1,16 @@
 //! The command line: a module per command.
 
+mod backup;
 mod check;
 mod client;
+mod data;
 mod deploy;
 mod eval;
 mod export;
+mod init;
 mod input;
 mod local_servers;
+mod logging;
 mod output;
 mod run;
 mod runs;
@@ -18,6 +22,7 @@ mod workers;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use clap::CommandFactory;
 pub use serve::duration;
 
 /// Runs Azure Logic Apps workflows on your own machine.
@@ -26,6 +31,8 @@ pub use serve::duration;
 pub enum Command {
     /// Run the engine, with its API, designer and monitor
     Serve(serve::Args),
+    /// Write the example project into a folder
+    Init(init::Args),
     /// Validate definitions or projects, and tell what will run and what is missing
     Check(check::Args),
     /// Run one workflow with no server, with mocks if you like
@@ -42,12 +49,21 @@ pub enum Command {
     Workers(workers::Args),
     /// Print a link that signs a browser in, once
     SignIn(sign_in::Args),
+    /// Copy the store to a file, while it is being served or not
+    Backup(backup::Args),
+    /// Make a new store from a backup
+    Restore(backup::Args),
+    /// Check the store's integrity and invariants, and its secret key
+    Verify(data::DataArgs),
+    /// Print a shell's completions for these commands
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
     pub async fn run(self) -> Result<ExitCode> {
         match self {
             Self::Serve(args) => serve::run(args).await,
+            Self::Init(args) => init::run(args),
             Self::Check(args) => check::run(args).await,
             Self::Run(args) => run::run(args).await,
             Self::Eval(args) => eval::run(args),
@@ -56,6 +72,14 @@ impl Command {
             Self::Runs(args) => runs::run(args).await,
             Self::Workers(args) => workers::run(args).await,
             Self::SignIn(args) => sign_in::run(args).await,
+            Self::Backup(args) => backup::back_up(args).await,
+            Self::Restore(args) => backup::restore(args).await,
+            Self::Verify(data) => backup::verify(data).await,
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Self::command(), "millrace", &mut script);
+                output::print([String::from_utf8(script)?]).map(|()| ExitCode::SUCCESS)
+            }
         }
     }
 }

@@ -1,4 +1,3 @@
-use std::io::IsTerminal;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -10,18 +9,18 @@ use clap::builder::BoolishValueParser;
 use connectors::HostRule;
 use engine::Engine;
 use jiff::SignedDuration;
-use store::{PostgresStore, SqliteStore, Store};
+use store::{Location, PostgresStore, SqliteStore, Store};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use url::Url;
 
+use super::data::DataArgs;
 use super::local_servers::LocalServer;
-use crate::auth::{self, Auth, private};
+use super::logging::LogArgs;
+use crate::auth::{self, Auth};
 use crate::http::{self, Server};
 use crate::project;
 
-const ADMIN_TOKEN_FILE: &str = "admin-token";
-const SECRET_KEY_FILE: &str = "secret-key";
 /// How long answers that are under way may take once the engine has drained.
 const CLOSING_TIME: Duration = Duration::from_secs(5);
 /// The least that PostgreSQL waits for a worker that has gone silent in the middle of a write.
@@ -37,13 +36,8 @@ pub struct Args {
     #[arg(long, env = "MILLRACE_LISTEN", value_name = "ADDR", default_value = "127.0.0.1:7071")]
     listen: String,
 
-    /// The folder for the database and its key; made if missing [default: the user's data folder]
-    #[arg(long, env = "MILLRACE_DATA", value_name = "DIR")]
-    data: Option<PathBuf>,
-
-    /// A postgres:// URL, for several workers, which then need the same secrets [default: SQLite in --data]
-    #[arg(long, env = "MILLRACE_DATABASE", value_name = "URL", hide_env_values = true)]
-    database: Option<String>,
+    #[command(flatten)]
+    data: DataArgs,
 
     /// A Logic Apps project folder, published at start and whenever a file changes; never written to
     #[arg(long, env = "MILLRACE_PROJECT", value_name = "DIR")]
@@ -72,6 +66,9 @@ pub struct Args {
     /// Ask for no credential, as Azure's local host does; only on loopback
     #[arg(long, env = "MILLRACE_NO_AUTH", value_parser = BoolishValueParser::new())]
     no_auth: bool,
+
+    #[command(flatten)]
+    log: LogArgs,
 }
 
 pub fn duration(text: &str) -> Result<Duration> {
@@ -89,17 +86,17 @@ fn origin(text: &str) -> Result<Url> {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let log = tracing_subscriber::fmt().with_target(false).with_ansi(std::io::stderr().is_terminal());
-    log.with_writer(std::io::stderr).init();
+    args.log.start();
     let mut signals = Signals::new()?;
     let listener = listen(&args).await?;
     let local = LocalServer { url: local_url(listener.local_addr()?), token: auth::random_secret()? };
     let base = args.public_url.as_ref().map_or(local.url.clone(), |url| url.origin().ascii_serialization());
 
-    let data = data_folder(&args)?;
-    let store = open_store(&args, &data).await?;
-    let admin_token = secret("MILLRACE_ADMIN_TOKEN", &data.join(ADMIN_TOKEN_FILE))?;
-    let config = engine_config(&args, &data, listener.local_addr()?.port(), base.clone())?;
+    let data = args.data.make_folder()?;
+    // The key is checked first, so that a start which must fail changes nothing.
+    let config = engine_config(&args, listener.local_addr()?.port(), base.clone()).await?;
+    let store = open_store(&args).await?;
+    let admin_token = args.data.admin_token()?;
     let engine = Engine::open(store.clone(), config).await?;
     let project = match &args.project {
         Some(folder) => project::serve(&engine, folder).await?,
@@ -156,38 +153,23 @@ fn local_url(mut address: SocketAddr) -> String {
     format!("http://{address}")
 }
 
-fn data_folder(args: &Args) -> Result<PathBuf> {
-    let default = || dirs::data_local_dir().map(|folder| folder.join("millrace"));
-    let folder = args.data.clone().or_else(default).context("this user has no data folder: give one with --data")?;
-    private::create_folder(&folder).with_context(|| format!("cannot make the data folder {}", folder.display()))?;
-    Ok(folder)
-}
-
-async fn open_store(args: &Args, data: &Path) -> Result<Arc<dyn Store>> {
-    let Some(url) = &args.database else { return Ok(Arc::new(SqliteStore::open(data).await?)) };
+async fn open_store(args: &Args) -> Result<Arc<dyn Store>> {
+    let url = &match args.data.location()? {
+        Location::Folder(folder) => return Ok(Arc::new(SqliteStore::open(&folder).await?)),
+        Location::Postgres(url) => url,
+    };
     let store = PostgresStore::open(url, (args.lease_time / 3).max(SHORTEST_WRITE_TIME)).await;
     // The URL stays out of the message, since it may hold a password.
     Ok(Arc::new(store.map_err(|error| anyhow!("cannot open the database: {error}"))?))
 }
 
-fn secret(variable: &str, file: &Path) -> Result<String> {
-    match std::env::var(variable) {
-        Ok(secret) if secret.trim().is_empty() => {
-            bail!("{variable} is empty: give it a long random value, or unset it")
-        }
-        Ok(secret) => Ok(secret.trim().to_owned()),
-        Err(std::env::VarError::NotPresent) => auth::stored_secret(file),
-        Err(std::env::VarError::NotUnicode(_)) => bail!("{variable} is not valid text"),
-    }
-}
-
-fn engine_config(args: &Args, data: &Path, port: u16, base: String) -> Result<engine::Config> {
+async fn engine_config(args: &Args, port: u16, base: String) -> Result<engine::Config> {
     ensure!(!args.lease_time.is_zero(), "--lease-time must be more than zero");
     let default_name = || format!("{}:{port}", gethostname::gethostname().to_string_lossy());
     Ok(engine::Config {
         worker_name: args.worker.clone().unwrap_or_else(default_name),
         lease_time: args.lease_time,
-        secret_key: secret("MILLRACE_SECRET_KEY", &data.join(SECRET_KEY_FILE))?,
+        secret_key: args.data.secret_key().await?,
         operations: connectors::operations(connectors::Options { allowed_hosts: args.allow_host.clone() }),
         environment: project::environment(),
         callback_url: Arc::new(move |keyring, workflow, callback| {

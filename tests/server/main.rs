@@ -1,6 +1,7 @@
 //! Tests of the real binary, from outside.
 
 mod access;
+mod backups;
 mod cluster;
 mod commands;
 mod deployments;
@@ -8,6 +9,7 @@ mod drafts;
 mod harness;
 mod lifecycle;
 mod lost_commits;
+mod metrics;
 mod monitor;
 mod operating;
 mod projects;

@@ -10,6 +10,7 @@ mod changes;
 mod commit;
 mod gates;
 mod ids;
+mod location;
 mod monitor;
 mod postgres;
 mod queues;
@@ -33,6 +34,7 @@ pub use changes::{Change, Changes};
 pub use commit::*;
 pub use gates::*;
 pub use ids::*;
+pub use location::Location;
 pub use monitor::*;
 pub use postgres::PostgresStore;
 pub use queues::*;
@@ -80,12 +82,22 @@ pub enum Error {
     NameTaken(String),
     #[error("the store was written by a newer version of Millrace; upgrade this one")]
     TooNew,
+    #[error("the store is of an earlier version; `millrace serve` brings it up to date")]
+    TooOld,
+    #[error("the file is damaged or is no store ({0}); move it aside, and use `millrace restore` with a good backup")]
+    Damaged(String),
+    #[error("there is no store at {0}")]
+    Absent(String),
+    #[error("{0} is not empty; restore into a new one, or move the old store aside first")]
+    Occupied(String),
+    #[error("cannot restore this file: {0}")]
+    BadBackup(String),
     #[error("cannot bring the store up to date: {0}")]
     Migration(MigrateError),
     #[error("the store holds something that Millrace did not write: {0}")]
     Corrupt(String),
     #[error("the database failed: {0}")]
-    Database(#[from] sqlx::Error),
+    Database(sqlx::Error),
     /// The transaction that a commit shared with others failed.
     #[error("the write failed: {0}")]
     Commit(String),
@@ -93,6 +105,23 @@ pub enum Error {
 
 impl From<MigrateError> for Error {
     fn from(error: MigrateError) -> Self {
-        if matches!(error, MigrateError::VersionMissing(_)) { Self::TooNew } else { Self::Migration(error) }
+        match error {
+            MigrateError::VersionMissing(_) => Self::TooNew,
+            MigrateError::Execute(error) => error.into(),
+            _ => Self::Migration(error),
+        }
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        /// `SQLITE_CORRUPT` and `SQLITE_NOTADB`.
+        const DAMAGE: [&str; 2] = ["11", "26"];
+        match error.as_database_error() {
+            Some(cause) if cause.code().is_some_and(|code| DAMAGE.contains(&&*code)) => {
+                Self::Damaged(cause.message().into())
+            }
+            _ => Self::Database(error),
+        }
     }
 }

@@ -5,6 +5,9 @@ use crate::{Result, WorkflowId};
 
 #[async_trait]
 pub trait Retention {
+    /// In bytes, less any write-ahead log.
+    async fn size(&self) -> Result<u64>;
+
     /// Removes up to `limit` things in one short write, and says how many. Call it until it says none.
     async fn prune(&self, expired: Expired, limit: u32) -> Result<u64>;
 

@@ -6,6 +6,7 @@ mod connections;
 mod drafts;
 mod gates;
 mod lookup;
+mod metrics;
 mod monitor;
 mod openapi;
 mod projects;
@@ -41,6 +42,7 @@ fn routes() -> Vec<Route> {
         connections::routes(),
         drafts::routes(),
         gates::routes(),
+        metrics::routes(),
         monitor::routes(),
         openapi::routes(),
         projects::routes(),

@@ -33,10 +33,10 @@ use crate::journal::encode_signal;
 use crate::operation::{Operations, Reply};
 use crate::queues::Queues;
 use crate::record::{Answer, Place, Signal};
-use crate::{Error, Keyring, Registry, Result, Settings, Version, Workflow};
+use crate::{Error, Keyring, Metrics, Registry, Result, Settings, Version, Workflow};
 
 /// The name of the store's property that shows which key it is sealed with.
-const KEY_CHECK: &str = "key check";
+pub const KEY_CHECK: &str = "key check";
 
 pub struct Config {
     pub worker_name: String,
@@ -76,6 +76,7 @@ pub(crate) struct Shared {
     ids: RunIds,
     connectors: Operations,
     queues: Queues,
+    metrics: Metrics,
     operations: crate::operations::State,
     pub watchers: crate::triggers::Watchers,
     pub environment: HashMap<String, String>,
@@ -144,6 +145,7 @@ impl Engine {
             ids: RunIds::new(worker),
             connectors: config.operations,
             queues,
+            metrics: Metrics::default(),
             operations: Default::default(),
             watchers: Default::default(),
             environment: config.environment,
@@ -181,6 +183,10 @@ impl Engine {
         &self.shared.queues
     }
 
+    pub fn metrics(&self) -> &Metrics {
+        &self.shared.metrics
+    }
+
     pub fn keyring(&self) -> &Arc<Keyring> {
         &self.shared.keyring
     }
@@ -206,7 +212,10 @@ impl Engine {
     }
 
     pub(crate) async fn commit(&self, commit: impl Into<Arc<Commit>>) -> Result<Committed> {
-        Ok(self.store().commit(commit.into()).await?)
+        let began = Instant::now();
+        let committed = self.store().commit(commit.into()).await?;
+        self.metrics().committed(began.elapsed());
+        Ok(committed)
     }
 
     pub async fn run(&self, run: RunId) -> Result<store::Run> {

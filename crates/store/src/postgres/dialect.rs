@@ -19,6 +19,7 @@ pub const IS_SHARED: bool = true;
 pub const AMONG_IDS: &str = "= ANY($1)";
 /// Microseconds since the epoch.
 pub const CLOCK: &str = "CAST(extract(epoch FROM statement_timestamp()) * 1000000 AS BIGINT)";
+pub const SIZE: &str = "SELECT pg_database_size(current_database())";
 pub const GREATEST: &str = "greatest";
 pub const POSITION: &str = "strpos";
 /// Of a row of `workers`: its process is known to have gone.

@@ -6,10 +6,12 @@ mod listener;
 #[expect(clippy::duplicate_mod, reason = "each database compiles the shared SQL with its own types")]
 mod sql;
 mod text_index;
+pub mod upkeep;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+use sqlx::migrate::Migrator;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{ConnectOptions, Connection, PgPool};
 use tokio::task::JoinSet;
@@ -18,6 +20,8 @@ use crate::changes::Announcer;
 use crate::{Error, Result};
 pub use sql::SqlStore as PostgresStore;
 use sql::write::Writer;
+
+static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/postgres");
 
 const READERS: u32 = 8;
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
@@ -29,10 +33,7 @@ impl PostgresStore {
     /// Makes or updates the tables. A write that this process leaves unfinished for `patience` is undone by the
     /// server, so that a frozen worker can't hold up the others.
     pub async fn open(url: &str, patience: Duration) -> Result<Self> {
-        if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
-            return Err(Error::NotPostgres);
-        }
-        let options = url.parse::<PgConnectOptions>()?.disable_statement_logging();
+        let options = options_of(url)?;
         // Compiling a query takes longer than any of these queries does.
         let options = options.options([("jit", "off")]).statement_cache_capacity(crate::CACHED_STATEMENTS);
         migrate(&options).await?;
@@ -53,10 +54,17 @@ impl PostgresStore {
     }
 }
 
+fn options_of(url: &str) -> Result<PgConnectOptions> {
+    if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
+        return Err(Error::NotPostgres);
+    }
+    Ok(url.parse::<PgConnectOptions>()?.disable_statement_logging())
+}
+
 /// On a connection of its own: a pool would hide why it can't connect. sqlx makes workers that start together take turns.
 async fn migrate(options: &PgConnectOptions) -> Result<()> {
     let mut connection = options.connect().await?;
-    sqlx::migrate!("../../migrations/postgres").run_direct(None, &mut connection, false).await?;
+    MIGRATIONS.run_direct(None, &mut connection, false).await?;
     let forget = sqlx::query("DELETE FROM last_commits WHERE presence NOT IN (SELECT presence FROM workers)");
     forget.execute(&mut connection).await?;
     Ok(connection.close().await?)

@@ -12,6 +12,7 @@ mod charts;
 mod claims;
 mod gates;
 mod group_commit;
+pub(super) mod invariants;
 mod many_rows;
 pub(super) mod matching;
 mod message_writes;

@@ -7,6 +7,10 @@ use crate::{Change, Expired, Result, Retention, RunId, WorkflowId};
 
 #[async_trait]
 impl Retention for SqlStore {
+    async fn size(&self) -> Result<u64> {
+        Ok(scalar::<i64>(super::dialect::SIZE).fetch_one(&self.readers).await?.unsigned_abs())
+    }
+
     async fn prune(&self, expired: Expired, limit: u32) -> Result<u64> {
         let mut transaction = self.writer.begin().await?;
         let (write, limit) = (&mut transaction, i64::from(limit));

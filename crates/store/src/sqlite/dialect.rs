@@ -16,6 +16,7 @@ pub const IS_SHARED: bool = false;
 pub const AMONG_IDS: &str = "IN (SELECT value FROM json_each($1))";
 /// Microseconds since the epoch.
 pub const CLOCK: &str = "CAST(unixepoch('subsec') * 1000000 AS BIGINT)";
+pub const SIZE: &str = "SELECT page_count * page_size FROM pragma_page_count(), pragma_page_size()";
 pub const GREATEST: &str = "max";
 pub const POSITION: &str = "instr";
 /// Of a row of `workers`: its process is known to have gone.

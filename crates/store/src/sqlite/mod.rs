@@ -4,6 +4,7 @@ mod dialect;
 #[path = "../sql/mod.rs"]
 mod sql;
 mod text_index;
+pub mod upkeep;
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
@@ -11,11 +12,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use sqlx::ConnectOptions;
+use sqlx::migrate::Migrator;
 use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 
 use crate::{Error, Result, WorkerId};
 pub use sql::SqlStore as SqliteStore;
 use sql::write::Writer;
+
+static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
 
 const DATABASE_FILE: &str = "millrace.db";
 const LOCK_FILE: &str = "millrace.lock";
@@ -41,7 +45,7 @@ impl SqliteStore {
         let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
         let writers = pool(1).idle_timeout(None).max_lifetime(None).acquire_timeout(WRITER_WAIT);
         let writers = writers.connect_with(writing).await?;
-        sqlx::migrate!("../../migrations/sqlite").run_direct(None, &mut *writers.acquire().await?, false).await?;
+        MIGRATIONS.run_direct(None, &mut *writers.acquire().await?, false).await?;
 
         let writer = Writer { link: Arc::new(dialect::Link(writers)), announcer: Default::default() };
         dismiss_workers(&writer).await?;

@@ -184,7 +184,11 @@ impl Runner {
         for child in turn.stateless_children.into_iter().filter(|_| makes_calls) {
             self.jobs.spawn(child.place.clone(), child.run(self.engine.busy()));
         }
-        self.on_end.take_if(|_| self.sequencer.is_finished()).map(|waiter| waiter.send(()));
+        if let Some(ending) = &turn.ending {
+            let state = self.sequencer.state();
+            self.engine.metrics().run_ended(&state.version.workflow_name, state.run, ending);
+            self.on_end.take().map(|waiter| waiter.send(()));
+        }
     }
 
     /// After a panic: a fault of Millrace's own, which rebuilding the run would only repeat.

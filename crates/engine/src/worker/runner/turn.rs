@@ -23,6 +23,7 @@ pub struct Turn {
     pub leaves_memory: bool,
     /// The commit only says that signals were read and what the run waits for, so no effect need wait for it.
     pub only_tidies: bool,
+    pub ending: Option<Ending>,
 }
 
 impl Runner {
@@ -54,6 +55,9 @@ impl Runner {
         let state = self.next_state(&turn);
         turn.leaves_memory = matches!(state, Some(RunState::Ended(_) | RunState::Released { .. }));
         turn.only_tidies = records.is_empty() && tickets.is_empty() && turn.commit.is_empty() && !turn.leaves_memory;
+        if let Some(RunState::Ended(ending)) = &state {
+            turn.ending = Some(ending.clone());
+        }
         self.add_tickets(&mut turn, tickets);
         self.add_own_write(&mut turn, &records, state).await;
         turn

@@ -1,0 +1,81 @@
+//! Where a store and its secrets are, for the commands that open one themselves.
+
+use std::env::VarError;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use engine::{KEY_CHECK, Keyring};
+use store::Location;
+
+use crate::auth::{self, private};
+
+const SECRET_KEY: (&str, &str) = ("MILLRACE_SECRET_KEY", "secret-key");
+const ADMIN_TOKEN: (&str, &str) = ("MILLRACE_ADMIN_TOKEN", "admin-token");
+
+#[derive(clap::Args)]
+pub struct DataArgs {
+    /// The folder for the database and its key [default: the user's data folder]
+    #[arg(long, env = "MILLRACE_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+
+    /// A postgres:// URL, for several workers, which then need the same secrets [default: SQLite in --data]
+    #[arg(long, env = "MILLRACE_DATABASE", value_name = "URL", hide_env_values = true)]
+    database: Option<String>,
+}
+
+impl DataArgs {
+    pub fn folder(&self) -> Result<PathBuf> {
+        let default = || dirs::data_local_dir().map(|folder| folder.join("millrace"));
+        self.data.clone().or_else(default).context("this user has no data folder: give one with --data")
+    }
+
+    pub fn make_folder(&self) -> Result<PathBuf> {
+        let folder = self.folder()?;
+        private::create_folder(&folder).with_context(|| format!("cannot make the data folder {}", folder.display()))?;
+        Ok(folder)
+    }
+
+    pub fn location(&self) -> Result<Location> {
+        Ok(match &self.database {
+            Some(url) => Location::Postgres(url.clone()),
+            None => Location::Folder(self.folder()?),
+        })
+    }
+
+    pub fn key_file(&self) -> Result<PathBuf> {
+        Ok(self.folder()?.join(SECRET_KEY.1))
+    }
+
+    pub fn admin_token(&self) -> Result<String> {
+        self.secret(ADMIN_TOKEN)
+    }
+
+    /// The key that opens the store. One is made only for a store that has none yet.
+    pub async fn secret_key(&self) -> Result<String> {
+        // The URL stays out of the message, since it may hold a password.
+        let sealed = self.location()?.property(KEY_CHECK).await;
+        let Some(sealed) = sealed.map_err(|error| anyhow!("cannot open the database: {error}"))? else {
+            return self.secret(SECRET_KEY);
+        };
+        let (variable, file) = (SECRET_KEY.0, self.key_file()?);
+        ensure!(
+            std::env::var_os(variable).is_some() || file.exists(),
+            "the store is sealed with a secret key, and {} is missing: put that file back, or set {variable}",
+            file.display()
+        );
+        let key = self.secret(SECRET_KEY)?;
+        Keyring::new(&key).unseal(&sealed)?;
+        Ok(key)
+    }
+
+    fn secret(&self, (variable, file): (&str, &str)) -> Result<String> {
+        match std::env::var(variable) {
+            Ok(secret) if secret.trim().is_empty() => {
+                bail!("{variable} is empty: give it a long random value, or unset it")
+            }
+            Ok(secret) => Ok(secret.trim().to_owned()),
+            Err(VarError::NotPresent) => auth::stored_secret(&self.make_folder()?.join(file)),
+            Err(VarError::NotUnicode(_)) => bail!("{variable} is not valid text"),
+        }
+    }
+}

@@ -1,0 +1,33 @@
+use std::fs;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+
+use super::output;
+
+/// Each file of `examples/` by its path, from build.rs.
+static EXAMPLES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Made if missing. No file in it is replaced
+    #[arg(default_value = ".")]
+    folder: PathBuf,
+}
+
+pub fn run(Args { folder }: Args) -> Result<ExitCode> {
+    for (name, _) in EXAMPLES {
+        ensure!(!folder.join(name).exists(), "{} is there already: choose another folder", folder.join(name).display());
+    }
+    for (name, content) in EXAMPLES {
+        let file = folder.join(name);
+        let made = file.parent().map_or(Ok(()), fs::create_dir_all);
+        made.and_then(|()| fs::write(&file, content)).with_context(|| format!("cannot write {}", file.display()))?;
+    }
+    output::print([format!(
+        "Wrote the example project. Serve it with:\n\n    millrace serve --project {}",
+        folder.display()
+    )])?;
+    Ok(ExitCode::SUCCESS)
+}
