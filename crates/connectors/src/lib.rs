@@ -6,7 +6,7 @@ mod heavy;
 mod http;
 mod script;
 mod service_bus;
-pub mod transform;
+mod transform;
 
 use std::sync::Arc;
 
@@ -14,6 +14,7 @@ use engine::operation::{Operation, Operations};
 
 pub use engine::HostRule;
 pub use service_bus::{read_message, show_message};
+pub use transform::map_problem;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -27,11 +28,14 @@ pub fn operations(options: Options) -> Operations {
     let http: Arc<dyn Operation> = Arc::new(http::Http::new(options.allowed_hosts));
     let script: Arc<dyn Operation> = Arc::new(script::Script::default());
     let service_bus: Arc<dyn Operation> = Arc::new(service_bus::ServiceBus::default());
+    let transforms = transform::Transforms::default();
     Operations::from([
         ("Http", http.clone()),
         ("HttpWebhook", http),
         ("JavaScriptCode", script),
         ("servicebus", service_bus),
+        ("Liquid", transforms.operation(transform::Liquid::default())),
+        ("Xslt", transforms.operation(transform::Xslt::default())),
     ])
 }
 

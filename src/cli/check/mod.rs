@@ -92,7 +92,7 @@ async fn check_project(folder: &Path) -> Result<Report> {
         match project::workflow_name(file) {
             Some(name) => {
                 problems.extend(needs::children_that_cannot_run(name, &registry));
-                problems.extend(needs::missing_artifacts(name, &registry));
+                problems.extend(needs::unusable_artifacts(name, &registry));
                 report.definitions.push(Definition { file: path, name: name.to_owned(), problems });
             }
             None => report.settings.push(FileProblems { file: path, problems }),

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use connectors::map_problem;
 use engine::{Naming, Registry, Settings};
 use serde_json::Value;
 use wdl::plan::Step;
 use wdl::syntax::{self, ExprKind};
-use wdl::{Json, Problem, pointer};
+use wdl::{Json, Problem, Severity, pointer};
 
 /// A warning at the first use of each app setting that has no value.
 pub fn unset_app_settings(text: &str, settings: &Settings) -> Vec<Problem> {
@@ -25,24 +26,27 @@ pub fn unset_app_settings(text: &str, settings: &Settings) -> Vec<Problem> {
     problems
 }
 
-/// A warning for each action that names a map or a schema that the project doesn't have.
-pub fn missing_artifacts(name: &str, registry: &Registry) -> Vec<Problem> {
+/// A problem for each action that names a map or a schema that the project doesn't have, or a map that can't be run.
+pub fn unusable_artifacts(name: &str, registry: &Registry) -> Vec<Problem> {
     let Some(version) = registry.get(name).map(|workflow| &workflow.version) else { return Vec::new() };
     let Ok(file) = Json::parse(&version.source) else { return Vec::new() };
     let mut problems = Vec::new();
     for action in &version.plan().actions {
-        if let Some((kind, Naming::Fixed(wanted))) = Naming::of(action)
-            && version.artifacts.find(kind, wanted).is_none()
-        {
-            let (inside, mut at) = (pointer::child("", &action.name) + "/", String::new());
-            visit_strings(&file.to_value(), "", &mut |pointer, text| {
-                if text == wanted && pointer.contains(&inside) {
-                    pointer.clone_into(&mut at);
-                }
-            });
-            let message = format!("The {} '{wanted}' is not in {}.", kind.word(), kind.folder().trim_end_matches('/'));
-            problems.push(Problem::warning("ArtifactNotFound", &at, message));
-        }
+        let Some((kind, Naming::Fixed(wanted))) = Naming::of(action) else { continue };
+        let (inside, mut at) = (pointer::child("", &action.name) + "/", String::new());
+        visit_strings(&file.to_value(), "", &mut |pointer, text| {
+            if text == wanted && pointer.contains(&inside) {
+                pointer.clone_into(&mut at);
+            }
+        });
+        problems.extend(match version.artifacts.find(kind, wanted) {
+            Some(found) => map_problem(&action.settings.type_name, found, &version.artifacts, &at),
+            None => {
+                let folder = kind.folder().trim_end_matches('/');
+                let message = format!("The {} '{wanted}' is not in {folder}.", kind.word());
+                Some(Problem::warning("ArtifactNotFound", &at, message))
+            }
+        });
     }
     file.locate(&mut problems);
     problems
@@ -88,7 +92,10 @@ pub fn children_that_cannot_run(name: &str, registry: &Registry) -> Vec<Problem>
             }
         }
     }
-    let cannot_run = |child: &&expr::Text| registry.get(child).is_some_and(|it| it.version.unsupported().is_some());
+    let cannot_run = |child: &&expr::Text| {
+        registry.get(child).is_some_and(|it| it.version.unsupported().is_some())
+            || unusable_artifacts(child, registry).iter().any(|problem| problem.severity == Severity::Unsupported)
+    };
     let warn = |child| {
         Problem::warning(CHILD_NOT_RUNNABLE, "", format!("It depends on '{child}', which Millrace can't run yet."))
     };

@@ -51,3 +51,30 @@ async fn a_served_project_follows_its_maps() {
     eventually("a new version", async || (server.get("/workflows/uses").await["version"] != "1").then_some(())).await;
     assert_eq!(server.get("/workflows/ignores").await["version"], "1");
 }
+
+#[tokio::test]
+async fn check_says_why_a_map_cannot_run() {
+    let server = Millrace::stopped();
+    write_workflows(&server);
+    let script = "<msxsl:script implements-prefix='u' language='C#'/>";
+    for (version, content, runnable, reason) in [
+        ("3.0", "", false, "it is written in XSLT 3.0"),
+        (
+            "1.0",
+            &format!("{script}<xsl:variable name='a' select='u:Trim(.)'/>"),
+            false,
+            "u:Trim(), which is a .NET script",
+        ),
+        ("1.0", "<xsl:variable name='a' select='1 +'/>", true, "InvalidMap"),
+    ] {
+        let namespaces =
+            "xmlns:xsl='http://www.w3.org/1999/XSL/Transform' xmlns:msxsl='urn:schemas-microsoft-com:xslt'";
+        let map =
+            format!("<xsl:stylesheet version='{version}' {namespaces} xmlns:u='urn:u'>{content}</xsl:stylesheet>");
+        fs::create_dir_all(server.path(MAP).parent().unwrap()).unwrap();
+        fs::write(server.path(MAP), map).unwrap();
+        let checked = command(&server, "check app --json", 0).await.json_lines();
+        assert_eq!((&checked[0]["runnable"], &checked[1]["runnable"]), (&json!(true), &json!(runnable)), "{reason}");
+        assert_has(&checked[1]["problems"].to_string(), reason);
+    }
+}

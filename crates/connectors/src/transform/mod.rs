@@ -1,6 +1,9 @@
 //! The actions that put content through a map or a schema, and what they share.
 
 mod cache;
+mod liquid;
+mod map;
+mod xslt;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -13,6 +16,9 @@ use expr::content::Envelope;
 use expr::{Failure, Value};
 
 pub use self::cache::Cache;
+pub use self::liquid::Liquid;
+pub use self::map::map_problem;
+pub use self::xslt::Xslt;
 use crate::heavy::{Slots, limit};
 
 const TIME_SETTING: &str = "TRANSFORM_TIME_LIMIT_SECONDS";
@@ -90,10 +96,8 @@ impl Job {
 
     /// The map or schema that the inputs name, as `map.name` or as Consumption's `integrationAccount.map.name`.
     pub fn artifact(&self, kind: ArtifactKind) -> Result<&Artifact, Failure> {
-        let (input, folder, code) = match kind {
-            ArtifactKind::Map => ("map", "Artifacts/Maps", "MapNotFound"),
-            ArtifactKind::Schema => ("schema", "Artifacts/Schemas", "SchemaNotFound"),
-        };
+        let (input, folder) = (kind.word(), kind.folder().trim_end_matches('/'));
+        let code = if kind == ArtifactKind::Map { "MapNotFound" } else { "SchemaNotFound" };
         let reference = self.input(input).or_else(|| self.input("integrationAccount")?.get(input));
         let name = reference.and_then(|reference| reference.get("name")?.as_str()).filter(|name| !name.is_empty());
         let name = name.ok_or_else(|| invalid_inputs(format!("'{input}.name' is missing or empty.")))?;

@@ -3,6 +3,7 @@ mod authentication;
 mod certificates;
 mod chunks;
 mod links;
+mod maps;
 mod mock;
 mod replies;
 mod requests;

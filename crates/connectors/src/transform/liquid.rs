@@ -1,0 +1,104 @@
+//! The Liquid action, in its four kinds.
+
+use engine::{Artifact, ArtifactKind};
+use expr::content::{self, Envelope};
+use expr::{Failure, Schema, Value, time};
+use jiff::Timestamp;
+use maps::liquid::{self, Decimal, Formats, Template};
+
+use super::map::{failure, limits};
+use super::{Cache, Job, Transform, invalid_inputs};
+
+#[derive(Default)]
+pub struct Liquid(Cache<Template>);
+
+/// With the time at which the action began.
+struct DotNet(Timestamp);
+
+impl Formats for DotNet {
+    fn now(&self) -> String {
+        time::format_timestamp(self.0)
+    }
+
+    fn date(&self, text: &str, format: &str) -> Result<Option<String>, String> {
+        match time::reformat(text, format, self.0) {
+            Err(_) if time::reformat(text, "o", self.0).is_err() => Ok(None),
+            written => written.map(Some).map_err(|error| error.to_string()),
+        }
+    }
+
+    fn currency(&self, amount: Decimal, locale: &str) -> Result<String, String> {
+        expr::format_number(amount, "C", locale).map_err(|error| error.to_string())
+    }
+}
+
+pub fn compile(map: &Artifact) -> Result<Template, maps::Error> {
+    let text = content::decode_text("", &map.bytes).map_err(|error| maps::Error::new(error.to_string()))?;
+    Template::compile(&map.name, &text)
+}
+
+impl Transform for Liquid {
+    fn run(&self, job: &Job) -> Result<Value, Failure> {
+        let kind = job.call.settings.kind.as_deref().unwrap_or_default().to_ascii_lowercase();
+        let Some((from @ ("json" | "xml"), to @ ("json" | "text"))) = kind.split_once("to") else {
+            return Err(invalid_inputs("'kind' must be JsonToJson, JsonToText, XmlToJson or XmlToText."));
+        };
+        let map = job.artifact(ArtifactKind::Map)?;
+        let template = self.0.get(job, map, || compile(map).map_err(|error| failure(job, map, "InvalidMap", error)))?;
+        let failed = |error| failure(job, map, "MapFailed", error);
+        let content = match from {
+            "xml" => liquid::Value::from_xml(&job.xml()?).map_err(failed)?,
+            _ => convert(&json(job.content()?)?),
+        };
+        let text = template.render(content, &DotNet(Timestamp::now()), limits(job)).map_err(failed)?;
+        if to == "text" {
+            return Ok(Value::object([("body", text.into())]));
+        }
+        let not_json = |error| failed(maps::Error::new(format!("what it wrote is not valid JSON: {error}")));
+        let body = Value::parse_leniently(&text).map_err(not_json)?;
+        job.input("transformedContentSchema").map_or(Ok(()), |schema| validate(&body, schema))?;
+        Ok(Value::object([("body", body)]))
+    }
+}
+
+/// A file's content or a string is read as JSON. A string that isn't JSON is the content itself.
+fn json(content: &Value) -> Result<Value, Failure> {
+    match (content.as_str(), Envelope::of(content)) {
+        (Some(text), _) => match text.trim_start_matches('\u{feff}').trim_start() {
+            text if text.starts_with(['{', '[']) => {
+                Ok(Value::parse_leniently(text).map_err(content::ContentError::from)?)
+            }
+            _ => Ok(content.clone()),
+        },
+        (_, Some(file)) => {
+            let parsed = Value::parse_leniently(&content::decode_text(file.content_type, &file.bytes()?)?);
+            Ok(parsed.map_err(content::ContentError::from)?)
+        }
+        _ => Ok(content.clone()),
+    }
+}
+
+/// As in Azure, null is empty text rather than nil.
+fn convert(value: &Value) -> liquid::Value {
+    match value {
+        Value::Null => "".into(),
+        Value::Bool(flag) => liquid::Value::Bool(*flag),
+        Value::Integer(number) => liquid::Value::Integer(*number),
+        Value::Float(number) => liquid::Value::number(&number.to_string()),
+        Value::Decimal(number) => liquid::Value::Decimal(*number),
+        Value::String(text) => liquid::Value::Text(text.clone()),
+        Value::Array(items) => liquid::Value::list(items.iter().map(convert)),
+        Value::Object(members) => liquid::Value::object(members.iter().map(|(name, it)| (name.clone(), convert(it)))),
+    }
+}
+
+fn validate(body: &Value, schema: &Value) -> Result<(), Failure> {
+    let schema = Schema::new(&serde_json::Value::from(&json(schema)?))
+        .map_err(|error| invalid_inputs(format!("'transformedContentSchema' is not a valid schema: {error}.")))?;
+    let violations: Vec<String> = schema.violations(body).iter().map(ToString::to_string).collect();
+    if violations.is_empty() {
+        return Ok(());
+    }
+    let message = format!("The output doesn't fit 'transformedContentSchema': {}.", violations.join("; "));
+    Err(Failure::bad_request("ValidationFailed", message))
+}

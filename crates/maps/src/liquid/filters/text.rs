@@ -1,0 +1,125 @@
+//! The filters that take text.
+
+use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, BASE64_URL_SAFE_NO_PAD, Engine};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+
+use super::Arguments;
+use crate::liquid::Value;
+use crate::{Error, Limits, Result};
+
+/// What .NET's `WebUtility.UrlEncode` escapes. It makes a space a plus.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'!')
+    .remove(b'*')
+    .remove(b'(')
+    .remove(b')')
+    .remove(b' ');
+
+pub(super) fn apply(name: &str, input: &Value, arguments: Arguments, limits: Limits) -> Result<Option<Value>> {
+    let text = || input.text();
+    let output: String = match name {
+        "Append" => [text()?, arguments.text(0)?].concat(),
+        "Prepend" => [arguments.text(0)?, text()?].concat(),
+        "Upcase" => text()?.chars().map(upper).collect(),
+        "Downcase" => text()?.to_lowercase(),
+        "Capitalize" => title_case(&text()?),
+        "Strip" => text()?.trim().into(),
+        "Lstrip" => text()?.trim_start().into(),
+        "Rstrip" => text()?.trim_end().into(),
+        "StripNewlines" => text()?.replace("\r\n", "").replace('\n', ""),
+        "StripHtml" => text()?.split_inclusive(['>', '\n']).map(without_tag).collect(),
+        "NewlineToBr" => text()?.replace('\n', "<br />\n").replace("\r<br />", "<br />\r"),
+        "Remove" => text()?.replace(&*arguments.text(0)?, ""),
+        "Escape" | "H" => escape(&text()?),
+        "EscapeOnce" => escape(&html_escape::decode_html_entities(&text()?)),
+        "UrlEncode" => utf8_percent_encode(&text()?, RESERVED).to_string().replace(' ', "+"),
+        "UrlDecode" => percent_decode_str(&text()?.replace('+', " ")).decode_utf8_lossy().into(),
+        "Base64Encode" => BASE64_STANDARD.encode(&*text()?),
+        "Base64UrlSafeEncode" => BASE64_URL_SAFE.encode(&*text()?),
+        "Base64Decode" => decoded(BASE64_STANDARD.decode(&*text()?))?,
+        "Base64UrlSafeDecode" => decoded(BASE64_URL_SAFE_NO_PAD.decode(text()?.trim_end_matches('=')))?,
+        "Slice" if !matches!(input, Value::List(_)) => {
+            let text = text()?;
+            let range = slice(text.chars().count(), arguments)?;
+            text.chars().skip(range.start).take(range.len()).collect()
+        }
+        "Truncate" => {
+            let (text, length, end) =
+                (text()?, arguments.whole_or(0, 50)?.max(0) as usize, arguments.text_or(1, "...")?);
+            match text.chars().nth(length) {
+                Some(_) => text.chars().take(length.saturating_sub(end.chars().count())).chain(end.chars()).collect(),
+                None => text.into(),
+            }
+        }
+        "TruncateWords" => {
+            let (text, count, end) =
+                (text()?, arguments.whole_or(0, 15)?.max(0) as usize, arguments.text_or(1, "...")?);
+            let cut = count.checked_sub(1).map_or(Some(0), |last| text.match_indices(' ').nth(last).map(|it| it.0));
+            cut.map_or_else(|| text.to_string(), |cut| [&text[..cut], &*end].concat())
+        }
+        "Split" => {
+            let (text, separator) = (text()?, arguments.text(0)?);
+            if text.trim().is_empty() {
+                return Ok(Some(Value::list([Value::from(&*text)])));
+            }
+            let pieces = || text.split(&*separator).filter(|piece| !piece.is_empty());
+            limits.check_memory(pieces().count() * 2 * size_of::<Value>())?;
+            return Ok(Some(Value::list(pieces().map(Value::from))));
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(output.into()))
+}
+
+/// The part of `size` things that `Slice` asks for. A negative start counts from the end.
+pub(super) fn slice(size: usize, arguments: Arguments) -> Result<std::ops::Range<usize>> {
+    let (start, length) = (arguments.get(0)?.whole_number()?, arguments.whole_or(1, 1)?.max(0));
+    let start = if start < 0 { start + size as i64 } else { start };
+    let within = |position: i64| position.clamp(0, size as i64) as usize;
+    Ok(within(start)..within(start.saturating_add(length)))
+}
+
+/// .NET changes one character into one, so `ß` stays.
+fn upper(character: char) -> char {
+    let mut upper = character.to_uppercase();
+    if upper.len() == 1 { upper.next().unwrap_or(character) } else { character }
+}
+
+/// Each word gets a capital and then small letters, unless it is all capitals.
+fn title_case(text: &str) -> String {
+    let word = |word: &str| -> String {
+        let start = word.find(char::is_alphabetic).filter(|_| word.contains(char::is_lowercase));
+        let Some((before, letters)) = start.map(|start| word.split_at(start)) else { return word.to_owned() };
+        let rest = letters.chars().skip(1).flat_map(char::to_lowercase);
+        before.chars().chain(letters.chars().take(1).map(upper)).chain(rest).collect()
+    };
+    text.split_inclusive(|next: char| !next.is_alphanumeric() && next != '\'').map(word).collect()
+}
+
+fn without_tag(piece: &str) -> &str {
+    piece.find('<').filter(|_| piece.ends_with('>')).map_or(piece, |start| &piece[..start])
+}
+
+/// As .NET's `WebUtility.HtmlEncode`, which also gives Latin-1 and emoji as numbers.
+fn escape(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        match character {
+            '&' => escaped.push_str("&amp;"),
+            '<' => escaped.push_str("&lt;"),
+            '>' => escaped.push_str("&gt;"),
+            '"' => escaped.push_str("&quot;"),
+            '\'' | '\u{a0}'..='\u{ff}' | '\u{10000}'.. => escaped.push_str(&format!("&#{};", character as u32)),
+            _ => escaped.push(character),
+        }
+    }
+    escaped
+}
+
+fn decoded(bytes: std::result::Result<Vec<u8>, base64::DecodeError>) -> Result<String> {
+    let text = bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok());
+    text.ok_or_else(|| Error::new("this is not text in base64"))
+}
