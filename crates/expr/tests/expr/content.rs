@@ -85,6 +85,6 @@ fn statuses_and_headers_are_spelled_as_in_dotnet() {
     assert_eq!(["ok", "TooManyRequests", "418", "Fine"].map(status_code), [Some(200), Some(429), Some(418), None]);
     assert_eq!(
         ["content-type", "etag", "x-ms-id"].map(header_name),
-        ["Content-Type".into(), "ETag".into(), "x-ms-id".into()]
+        ["Content-Type", "ETag", "x-ms-id"].map(expr::Text::from)
     );
 }
