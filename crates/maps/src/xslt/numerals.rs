@@ -31,6 +31,9 @@ pub struct Style<'a> {
 
 impl Style<'_> {
     pub fn write(&self, numbers: &[u64]) -> String {
+        if numbers.is_empty() {
+            return String::new();
+        }
         // Each token, such as `01` or `a`, with the punctuation before it.
         let (mut tokens, mut rest) = (Vec::new(), self.format);
         while let Some(start) = rest.find(char::is_alphanumeric) {
@@ -55,6 +58,7 @@ impl Style<'_> {
     fn numeral(&self, number: u64, token: &str) -> String {
         let lower = token.to_lowercase();
         let letters = match ALPHABETS.iter().find(|alphabet| lower.parse() == Ok(first(alphabet))) {
+            _ if number == 0 => return self.in_digits(number, token),
             Some(alphabet) => in_letters(number, alphabet),
             None if lower == "i" && !self.is_alphabetic && number <= MAX_ROMAN => roman(number),
             None => return self.in_digits(number, token),

@@ -127,6 +127,8 @@ fn numbering() {
     let content = "<d><c><s/><s/></c><c><s/></c></d>";
     for (attributes, expected) in [
         ("", "1 2 1 "),
+        ("count='none' format='(1)'", "   "),
+        ("level='any' count='none' format='a'", "0 0 0 "),
         ("level='any' format='(i)'", "(i) (ii) (iii) "),
         ("level='any' from='c' format='001'", "001 002 001 "),
         ("level='multiple' count='c|s' format='A-1.'", "A-1. A-2. B-1. "),

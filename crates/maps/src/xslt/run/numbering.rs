@@ -39,8 +39,7 @@ struct Counter<'a> {
 impl Counter<'_> {
     fn numbers(&self) -> Result<Vec<u64>> {
         if self.numbering.level == Level::Any {
-            let count = self.count_back(self.current, before_in_document)?;
-            return Ok(Vec::from_iter((count > 0).then_some(count)));
+            return Ok(vec![self.count_back(self.current, before_in_document)?]);
         }
         let mut numbers = Vec::new();
         for node in self.current.along(Axis::AncestorOrSelf) {
