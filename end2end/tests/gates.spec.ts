@@ -54,6 +54,20 @@ test("a gate is made, changed, paused, resumed and deleted", async ({ page, mill
   await expect(page).toHaveURL("/gates");
 });
 
+test("a card says Waiting in a gate's queue, and Running once it has a slot", async ({ page, millrace, backend }) => {
+  await millrace.api("PUT", "/gates/erp", { limit: 1 });
+  await publishGated(millrace, backend, "orders", "erp");
+  const release = backend.hold();
+  const runs = await queueUp(millrace, "erp", ["orders", "orders"]);
+  const card = new Designer(page).card("Book_order");
+  await visit(page, `/workflows/orders/runs/${runs[1]}`);
+  await expect(card).toContainText("Waiting");
+  await millrace.api("PUT", "/gates/erp", { limit: 2 });
+  await expect(card).toContainText("Running");
+  release();
+  await expect(card).toContainText("Succeeded");
+});
+
 test("holders, the queue and a run's place follow the gate live", async ({ page, millrace, backend }) => {
   const rows = (name: string) => page.getByRole("region", { name, exact: true }).locator("tbody tr");
   await millrace.api("PUT", "/gates/crm", { limit: 9 });

@@ -191,6 +191,7 @@ async fn records(run: Opened, Query(query): Query<Vec<(String, String)>>) -> Api
         asked.extend(view.plan().action_id(name).map(|action| (action, index)));
     }
 
+    let waiters = view.waiters(&run.server.engine).await?;
     let mut records = Records::default();
     let mut shown = HashMap::<ActionId, u32>::new();
     // A loop comes before what it holds, so its iteration is chosen by then.
@@ -200,7 +201,11 @@ async fn records(run: Opened, Query(query): Query<Vec<(String, String)>>) -> Api
             Some(indexes) => history.action(&Place { action, indexes }),
             None => history.summary(action).filter(|summary| summary.status == wdl::Status::Skipped),
         };
-        let Some(record) = record else { continue };
+        let Some(mut record) = record else { continue };
+        let is_own = |it: &store::Ticket| it.call.action == planned.name && it.call.indexes == record.place.indexes;
+        if record.status == wdl::Status::Running && waiters.iter().any(is_own) {
+            record.status = wdl::Status::Waiting;
+        }
         if planned.step.is_loop()
             && let Some(position) = position(&history.iterations(&record.place), &record, asked.get(&action).copied())
         {

@@ -154,13 +154,22 @@ impl<'a> RunView<'a> {
         let Some(store::QueuePlace { gate, place }) = engine.store().place_in_queue(self.row.id).await? else {
             return Ok(None);
         };
-        let waiters = engine.store().tickets_of(self.row.id).await?.into_iter().filter(|it| it.granted_at.is_none());
+        let waiters = self.waiters(engine).await?.into_iter();
         Ok(Some(WaitingFor {
             message: format!("a slot at the gate {gate}"),
             action: waiters.min_by_key(|ticket| ticket.requested_at).map(|ticket| ticket.call.action),
             until: None,
             queue: Some(QueuePlace { gate, place }),
         }))
+    }
+
+    /// The run's calls that are in a gate's queue.
+    pub async fn waiters(&self, engine: &Engine) -> engine::Result<Vec<store::Ticket>> {
+        if self.row.status.is_final() {
+            return Ok(Vec::new());
+        }
+        let tickets = engine.store().tickets_of(self.row.id).await?;
+        Ok(tickets.into_iter().filter(|ticket| ticket.granted_at.is_none()).collect())
     }
 
     /// Absent once the caller has expired.
