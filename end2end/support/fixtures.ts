@@ -82,7 +82,7 @@ export async function expectAccessible(page: Page): Promise<void> {
 
 /** Nothing makes the page scroll sideways. */
 export async function expectNoSpill(page: Page): Promise<void> {
-  const overflowing = page.locator("html, main, .navigation, .page-body, .run-side");
+  const overflowing = page.locator("html, main, .navigation, .page-body, .run-side, .panel:has(> .cards)");
   const spill = await overflowing.evaluateAll((all) => all.map((it) => it.scrollWidth - it.clientWidth));
   expect(Math.max(...spill), page.url()).toBe(0);
 }

@@ -65,7 +65,7 @@ test("a run or a page that doesn't exist says so", async ({ page, expectedLogs }
 test("the monitor fits a phone", async ({ page, millrace, backend }) => {
   const [run] = await failOrders(millrace, backend, ["A-".repeat(60)]);
   await page.setViewportSize({ width: 360, height: 740 });
-  for (const address of ["/", "/runs", orderPage(run), `${orderPage(run)}?tab=timeline`]) {
+  for (const address of ["/", "/workflows", "/runs", orderPage(run), `${orderPage(run)}?tab=timeline`]) {
     await visit(page, address);
     await expectNoSpill(page);
     await expectAccessible(page);

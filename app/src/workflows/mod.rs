@@ -109,7 +109,7 @@ fn nothing(page: Page, is_filtered: bool) -> AnyView {
 
 fn table(page: Page, rows: Memo<Vec<Row>>) -> AnyView {
     view! {
-        <table class="table fixed workflow-list">
+        <table class="table fixed cards workflow-list">
             <thead>
                 <tr>
                     <th>"Name"</th><th>"Status"</th><th>"Trigger"</th><th>"Kind"</th>
@@ -149,24 +149,24 @@ fn row(page: Page, Row { name, workflow, has_draft }: Row) -> AnyView {
     let (href, whole) = (path::workflow(&name), name.clone());
     view! {
         <tr>
-            <td>
+            <td class="name">
                 <div class="row">
                     <a class="clip" href=href title=whole>{name}</a>
                     {from_project.then(|| view! { <span class="pill">"Project"</span> })}
                     {has_draft.then(|| view! { <span class="pill waiting">"Draft"</span> })}
                 </div>
             </td>
-            <td>
+            <td class="state">
                 <div class="row dim">
                     <span class=format!("pill {tone}")>{status}</span>
                     {reason.map(|text| view! { <Clipped text /> })}
                 </div>
             </td>
-            <td>{triggers}</td>
-            <td>{workflow.map(|workflow| format!("{:?}", workflow.kind))}</td>
-            <td>{workflow.and_then(|workflow| workflow.version.as_deref()).map(format::version)}</td>
-            <td class="dim">{changed.map(|at| view! { <Time at relative=true /> })}</td>
-            <td>
+            <td data-label="Trigger">{workflow.map(|_| triggers)}</td>
+            <td data-label="Kind">{workflow.map(|workflow| format!("{:?}", workflow.kind))}</td>
+            <td class="version">{workflow.and_then(|workflow| workflow.version.as_deref()).map(format::version)}</td>
+            <td class="dim" data-label="Changed">{changed.map(|at| view! { <Time at relative=true /> })}</td>
+            <td class="buttons">
                 <div class="row">
                     {switch}
                     <button class="button quiet small" aria-label=delete_label disabled=from_project on:click=delete>
