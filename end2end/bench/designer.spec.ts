@@ -64,4 +64,6 @@ test(`a workflow of ${ACTIONS} actions`, async ({ page, millrace }) => {
   await report("Duplicating, which moves every card", () => time(page, () => page.keyboard.press("ControlOrMeta+d")));
   await report("Deleting", () => time(page, () => page.keyboard.press("Delete")));
   await report("Undoing", () => time(page, () => page.keyboard.press("ControlOrMeta+z")));
+  await designer.card("Scope_0").locator(".card-main").press("Space");
+  await report("Duplicating a scope of ten", () => time(page, () => page.keyboard.press("ControlOrMeta+d")));
 });

@@ -73,6 +73,7 @@ test("cards are wrapped, dragged in and out of a scope, connected and disconnect
   await designer.dialog.getByRole("option", { name: "after Aside" }).click();
   await designer.expectDraft({ actions: { Third: compose("three", "Aside") } });
 
+  await designer.card("Scope").hover();
   await designer.drag(designer.card("Scope").locator(".card-port"), designer.card("Third"));
   await designer.expectDraft({ actions: { Third: { runAfter: { Aside: ["Succeeded"], Scope: ["Succeeded"] } } } });
   await designer.pane("Run after");

@@ -1,9 +1,9 @@
 use leptos::prelude::*;
 
-use super::geometry::Rect;
-use super::scene::Identity;
+use super::geometry::{Point, Rect};
+use super::scene::{Card, Identity};
 use super::stage::Stage;
-use super::{CardState, Decoration, label};
+use super::{CardState, Decoration, label, split_label};
 use crate::widgets::Icon;
 
 const PORT_HINT: &str = "Drag to an action that should run after this one";
@@ -17,7 +17,8 @@ pub struct Slots {
 
 /// All that can change about a card. A card whose face stays the same costs an edit nothing more.
 #[derive(Clone, Default, PartialEq)]
-struct Face {
+pub struct Face {
+    /// Within its group.
     rect: Rect,
     subtitle: String,
     state: CardState,
@@ -28,14 +29,12 @@ struct Face {
 }
 
 impl Face {
-    fn of(stage: Stage, slots: Slots, identity: &Identity) -> Self {
-        let name = &identity.name;
+    pub fn of(stage: Stage, slots: Slots, card: &Card, group: Point) -> Self {
+        let name = &card.identity.name;
         let decoration = slots.decorate.map(|decorate| decorate.run(name.clone())).unwrap_or_default();
-        let scene = stage.scene.read();
-        let Some(card) = scene.card_of(identity) else { return Self::default() };
         let is_also_selected = stage.editing.is_some_and(|editing| editing.also_selected.read().contains(name));
         Self {
-            rect: card.rect,
+            rect: Rect { origin: Point::new(card.rect.origin.x - group.x, card.rect.origin.y - group.y), ..card.rect },
             subtitle: decoration.subtitle.unwrap_or_else(|| card.summary.clone()),
             state: decoration.state,
             is_selected: stage.selected.read().as_ref() == Some(name) || is_also_selected,
@@ -61,11 +60,10 @@ impl Face {
 }
 
 /// Clicks and drags are heard by the canvas, which finds the card by its `data-` attribute.
-pub fn card(stage: Stage, slots: Slots, identity: Identity) -> AnyView {
-    let Identity { name, look, is_trigger, is_container, is_loop, .. } = identity.clone();
-    let face = Memo::new(move |_| Face::of(stage, slots, &identity));
+pub fn card(stage: Stage, slots: Slots, identity: Identity, face: Memo<Face>) -> AnyView {
+    let Identity { name, look, is_trigger, is_container, is_loop, .. } = identity;
     let title = label(&name);
-    let whole = title.clone();
+    let (whole, (start, end)) = (title.clone(), split_label(&title));
     let pager = slots.pager.filter(|_| is_loop).map(|pager| pager.run(name.clone()));
     let can_connect = stage.editing.is_some() && !is_trigger;
     view! {
@@ -82,7 +80,7 @@ pub fn card(stage: Stage, slots: Slots, identity: Identity) -> AnyView {
                 title=move || format!("{whole}\n{}", face.read().subtitle)
             >
                 {look.tile()}
-                <strong>{title.clone()}</strong>
+                <strong dir="auto"><span class="clip">{start.to_owned()}</span>{(!end.is_empty()).then(|| end.to_owned())}</strong>
                 <small>{move || face.read().subtitle.clone()}</small>
             </button>
             {slots.badge.map(|badge| badge.run(name.clone()))}

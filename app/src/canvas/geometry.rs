@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 const CORNER_RADIUS: i32 = 10;
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Point {
     pub x: i32,
     pub y: i32,
@@ -56,6 +56,18 @@ impl Rect {
 
     pub fn contains(self, point: Point) -> bool {
         (self.origin.x..=self.right()).contains(&point.x) && (self.origin.y..=self.bottom()).contains(&point.y)
+    }
+
+    pub fn corners(self) -> [Point; 2] {
+        [self.origin, Point::new(self.right(), self.bottom())]
+    }
+
+    /// Whether it overlaps the smallest rectangle around these points.
+    pub fn may_meet(self, points: &[Point]) -> bool {
+        points.iter().any(|point| point.x >= self.origin.x)
+            && points.iter().any(|point| point.x <= self.right())
+            && points.iter().any(|point| point.y >= self.origin.y)
+            && points.iter().any(|point| point.y <= self.bottom())
     }
 
     pub fn style(self) -> String {

@@ -3,9 +3,11 @@
 //! An [`Outline`] is laid out by [`layout`] and shown by [`Canvas`], which knows nothing of runs or drafts: its owner
 //! decorates the cards and hears what the user does.
 
+mod backdrop;
 mod card;
 mod controls;
 pub mod geometry;
+mod group;
 mod keys;
 pub mod layout;
 pub mod look;
@@ -24,6 +26,10 @@ use self::controls::{Controls, Minimap};
 pub use self::pointer::{card_name, closest};
 pub use self::scene::describe;
 use self::stage::Stage;
+
+/// In characters: a label that fits on any card, and the most of a longer one's end that is kept in view.
+const SHORT_LABEL: usize = 14;
+const LABEL_END: usize = 10;
 
 /// What the canvas's owner has to say about one card.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -71,6 +77,20 @@ pub fn label(name: &str) -> String {
     name.replace('_', " ")
 }
 
+/// A label's start, which may be cut short, and its end, which tells it from others that start the same way.
+pub fn split_label(label: &str) -> (&str, &str) {
+    let letters: Vec<(usize, char)> = label.char_indices().collect();
+    let Some(earliest) = letters.len().checked_sub(LABEL_END).filter(|_| letters.len() > SHORT_LABEL) else {
+        return (label, "");
+    };
+    let starts_word = |&at: &usize| match (letters[at - 1].1, letters[at].1) {
+        (_, ' ' | '-') => true,
+        (previous, letter) => previous.is_lowercase() && (letter.is_uppercase() || letter.is_numeric()),
+    };
+    let cut = (earliest..letters.len()).find(starts_word).unwrap_or(letters.len() - LABEL_END / 2);
+    label.split_at(letters[cut].0)
+}
+
 /// Fills its parent. Whenever `selected` changes, that card is unfolded and brought into view.
 #[component]
 pub fn Canvas(
@@ -91,7 +111,6 @@ pub fn Canvas(
     let stage = Stage::new(outline, selected, on_select, editing);
     let slots = card::Slots { decorate, badge, pager };
     let pointer = pointer::Pointer::new(stage);
-    let cards = move || stage.scene.read().cards.iter().map(|card| card.identity.clone()).collect::<Vec<_>>();
     let is_measured = Memo::new(move |_| stage.viewport.read().width > 0.0);
     view! {
         <div
@@ -114,11 +133,9 @@ pub fn Canvas(
                 on:scroll=move |_| stage.absorb_scroll()
             >
                 <div class="canvas-drawing" style=move || stage.viewport.read().transform()>
-                    {move || stage.scene.read().backdrop()}
-                    <div>
-                        <For each=cards key=Clone::clone children=move |identity| card::card(stage, slots, identity) />
-                    </div>
-                    {editing.map(|_| move || stage.scene.read().handles())}
+                    {move || backdrop::backdrop(&stage.scene.read(), stage.surroundings.get())}
+                    <div>{group::cards(stage, slots)}</div>
+                    {editing.map(|_| backdrop::handles(stage))}
                     {move || pointer.ghost()}
                 </div>
             </div>

@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use wasm_bindgen::prelude::{Closure, JsCast};
 use web_sys::{HtmlElement, ResizeObserver};
 
+use super::geometry::Rect;
 use super::scene::Scene;
 use super::viewport::Viewport;
 use super::{Editing, Gesture, Outline};
@@ -16,6 +17,7 @@ use super::{Editing, Gesture, Outline};
 pub struct Stage {
     pub scene: Memo<Arc<Scene>>,
     pub viewport: RwSignal<Viewport>,
+    pub surroundings: Memo<Rect>,
     pub window: NodeRef<html::Div>,
     pub selected: Signal<Option<String>>,
     pub on_select: Callback<String>,
@@ -48,9 +50,22 @@ impl Stage {
             let card = selected.get().and_then(|name| scene.card(&name)).or(scene.cards.first());
             card.map(|card| card.identity.name.clone())
         });
-        let (viewport, window) = (RwSignal::default(), NodeRef::new());
-        let stage =
-            Self { scene, viewport, window, selected, on_select, editing, search, found, tab_stop, folded, outline };
+        let (viewport, window) = (RwSignal::new(Viewport::default()), NodeRef::new());
+        let surroundings = Memo::new(move |_| viewport.read().surroundings());
+        let stage = Self {
+            scene,
+            viewport,
+            surroundings,
+            window,
+            selected,
+            on_select,
+            editing,
+            search,
+            found,
+            tab_stop,
+            folded,
+            outline,
+        };
         Effect::new(move |_| stage.watch_size());
         stage.hold_still();
         let known = Memo::new(move |_| selected.get().filter(|name| outline.read().node(name).is_some()));

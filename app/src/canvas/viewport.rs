@@ -6,6 +6,7 @@ const ZOOM_RANGE: (f64, f64) = (0.02, 2.0);
 /// A workflow opens no smaller than this, so that its cards can be read.
 const READABLE_ZOOM: f64 = 0.75;
 const REVEAL_MARGIN: f64 = 56.0;
+const SURROUNDINGS_STEP: i32 = 512;
 
 /// A point of the drawing is shown at `point * zoom + (x, y)`, in a window of `width` by `height`.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -87,5 +88,13 @@ impl Viewport {
     pub fn visible(&self) -> Rect {
         let (width, height) = ((self.width / self.zoom) as i32, (self.height / self.zoom) as i32);
         Rect { origin: self.to_drawing((0.0, 0.0)), width, height }
+    }
+
+    /// What is visible, with a margin. It moves in steps, so most of a pan leaves it as it is.
+    pub fn surroundings(&self) -> Rect {
+        let [first, last] = self.visible().corners();
+        let snap = |at: i32, steps: i32| (at.div_euclid(SURROUNDINGS_STEP) + steps) * SURROUNDINGS_STEP;
+        let origin = Point::new(snap(first.x, -1), snap(first.y, -1));
+        Rect { origin, width: snap(last.x, 2) - origin.x, height: snap(last.y, 2) - origin.y }
     }
 }

@@ -17,6 +17,8 @@ use crate::widgets::Toasts;
 
 /// Validation waits for a pause, so that it never delays what an edit shows.
 const CHECK_DELAY: Duration = Duration::from_millis(120);
+/// So does the address: changing it is slow, and browsers refuse changes that come as fast as a held key.
+const ADDRESS_DELAY: Duration = Duration::from_millis(100);
 const ACTION: &str = "action";
 
 /// The latest version on the server.
@@ -67,6 +69,7 @@ pub struct Session {
     pub params: Params,
     pub toasts: Toasts,
     checked: StoredValue<Option<Checked>>,
+    address_pause: Debounce,
 }
 
 /// The validator's latest answer.
@@ -107,6 +110,7 @@ impl Session {
             params,
             toasts: Toasts::expect(),
             checked: StoredValue::new(None),
+            address_pause: Debounce::new(ADDRESS_DELAY),
         };
         session.follow_server();
         session.follow_address();
@@ -169,12 +173,15 @@ impl Session {
     }
 
     pub fn follow_rename(self, name: Option<String>) {
-        self.params.replace(&[(ACTION, name.as_deref().unwrap_or_default())]);
         self.selected.set(name);
+        self.address_pause.run(move || {
+            self.params.replace(&[(ACTION, &self.selected.get_untracked().unwrap_or_default())]);
+        });
     }
 
     /// Goes to a trigger or an action from any tab.
     pub fn show(self, name: &str) {
+        self.select(Some(name.to_owned()));
         self.params.set(&[("tab", ""), (ACTION, name)]);
     }
 

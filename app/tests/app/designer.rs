@@ -1,4 +1,4 @@
-use app::canvas::{Outline, look};
+use app::canvas::{Outline, look, split_label};
 use app::designer::compare::{Change, changes};
 use app::designer::expression::caret::slot_at;
 use app::designer::expression::highlight;
@@ -134,5 +134,20 @@ fn a_change_is_put_down_to_the_action_that_has_it() {
 fn every_entry_of_the_catalogue_has_its_icon() {
     for entry in catalogue::TRIGGERS.iter().chain(catalogue::ACTIONS.iter()) {
         assert!(look::icon(entry.icon).is_some(), "{}", entry.icon);
+    }
+}
+
+#[test]
+fn a_long_label_keeps_its_last_words_apart() {
+    for (start, end) in [
+        ("", ""),
+        ("For each line", ""),
+        ("Send the order to warehouse", " north 2"),
+        ("SendTheOrderToWarehouse", "North"),
+        ("send-the-order-to-warehouse", "-north"),
+        ("Ask for the acknowledg", "ement"),
+        ("注文を倉庫に送信して確認を", "待つ処理２"),
+    ] {
+        assert_eq!(split_label(&[start, end].concat()), (start, end));
     }
 }

@@ -11,7 +11,10 @@ const STATIC_RESULT: &str = "/runtimeConfiguration/staticResult/name";
 
 /// The named actions with the links among them, and the parameters and static results that they use.
 pub fn copy(file: &Json, names: &[String]) -> Result<Json, Refusal> {
-    let outline = Outline::of(file);
+    copy_from(file, &Outline::of(file), names)
+}
+
+fn copy_from(file: &Json, outline: &Outline, names: &[String]) -> Result<Json, Refusal> {
     let members = outline.outermost(names);
     if members.is_empty() {
         return Err(Refusal::NoActions);
@@ -27,12 +30,12 @@ pub fn copy(file: &Json, names: &[String]) -> Result<Json, Refusal> {
         }
     }
     let copied = Outline::of(&fragment);
-    for (name, value) in section(file, &outline, "/parameters") {
+    for (name, value) in section(file, outline, "/parameters") {
         if refers_to(&fragment, Named::Parameter, name) {
             fragment.set(&pointer::child("/parameters", name), value.clone())?;
         }
     }
-    for (name, value) in section(file, &outline, "/staticResults") {
+    for (name, value) in section(file, outline, "/staticResults") {
         if copied.nodes.iter().any(|node| node.text(STATIC_RESULT) == Some(name)) {
             fragment.set(&pointer::child("/staticResults", name), value.clone())?;
         }
@@ -43,11 +46,14 @@ pub fn copy(file: &Json, names: &[String]) -> Result<Json, Refusal> {
 /// Takes what [`copy`] gives, a whole workflow, an `actions` object or one action. Names that are taken get a number,
 /// and the references among the pasted actions follow.
 pub fn paste(file: &Json, place: &Place, pasted: &Json) -> Result<Edited, Refusal> {
-    let outline = Outline::of(file);
-    links::check(&outline, place)?;
+    paste_into(file, &Outline::of(file), place, pasted)
+}
+
+fn paste_into(file: &Json, outline: &Outline, place: &Place, pasted: &Json) -> Result<Edited, Refusal> {
+    links::check(outline, place)?;
     let mut json = file.clone();
-    let mut fragment = with_free_names(&outline, as_fragment(pasted)?)?;
-    bring_declarations(&mut json, &outline, &mut fragment)?;
+    let mut fragment = with_free_names(outline, as_fragment(pasted)?)?;
+    bring_declarations(&mut json, outline, &mut fragment)?;
 
     let incoming = Outline::of(&fragment);
     let actions = &incoming.branches[Outline::ROOT].actions;
@@ -74,7 +80,8 @@ pub fn paste(file: &Json, place: &Place, pasted: &Json) -> Result<Edited, Refusa
 pub fn duplicate(file: &Json, names: &[String]) -> Result<Edited, Refusal> {
     let outline = Outline::of(file);
     let last = outline.outermost(names).into_iter().max_by_key(|&member| outline.upstream(member).len());
-    paste(file, &outline.place_after(last.ok_or(Refusal::NoActions)?), &copy(file, names)?)
+    let place = outline.place_after(last.ok_or(Refusal::NoActions)?);
+    paste_into(file, &outline, &place, &copy_from(file, &outline, names)?)
 }
 
 fn section<'a>(file: &'a Json, outline: &Outline, path: &str) -> Vec<(&'a str, &'a Json)> {

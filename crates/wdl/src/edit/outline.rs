@@ -66,7 +66,8 @@ pub fn spelt(root: &Json, base: &str, path: &str) -> String {
 impl Node {
     /// What is at `path` in this node, in any letter case.
     pub fn get(&self, path: &str) -> Option<&Json> {
-        self.json.get(&spelt(&self.json, "", path))
+        pointer::keys(path)
+            .try_fold(&self.json, |json, key| json.member(&key).map(|member| member.1).or_else(|| json.child(&key)))
     }
 
     pub fn text(&self, path: &str) -> Option<&str> {

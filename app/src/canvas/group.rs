@@ -1,0 +1,83 @@
+//! The cards, in groups of neighbours.
+//!
+//! A card is placed within its group and follows only its group's signal. So an edit that moves hundreds of cards
+//! restyles the groups and not the cards, and wakes only the cards of a group that has changed.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use leptos::prelude::*;
+
+use super::card::{self, Face, Slots};
+use super::scene::{Identity, Scene};
+use super::stage::Stage;
+
+/// A group is split once it has twice as many cards.
+const GROUP_SIZE: usize = 16;
+
+#[derive(PartialEq)]
+struct Group {
+    leader: Identity,
+    /// Indexes in the scene's cards.
+    members: Range<usize>,
+}
+
+/// A card that led a group `before` goes on leading one, since a card that changes groups is built again.
+fn regroup(scene: &Scene, before: &[Group]) -> Vec<Group> {
+    let leaders = before.iter().filter_map(|group| scene.position_of(&group.leader));
+    let (mut groups, mut start) = (Vec::new(), 0);
+    for cut in leaders.chain([scene.cards.len()]).collect::<BTreeSet<_>>() {
+        while start < cut {
+            let full_groups_after = ((cut - start) / GROUP_SIZE).saturating_sub(1);
+            let end = cut - full_groups_after * GROUP_SIZE;
+            groups.push(Group { leader: scene.cards[start].identity.clone(), members: start..end });
+            start = end;
+        }
+    }
+    groups
+}
+
+pub fn cards(stage: Stage, slots: Slots) -> AnyView {
+    let groups =
+        Memo::new(move |before: Option<&Vec<Group>>| regroup(&stage.scene.read(), before.map_or(&[], Vec::as_slice)));
+    list(
+        Box::new(move || groups.read().iter().map(|group| group.leader.clone()).collect()),
+        Callback::new(move |leader| group(stage, slots, groups, leader)),
+    )
+}
+
+fn group(stage: Stage, slots: Slots, groups: Memo<Vec<Group>>, leader: Identity) -> AnyView {
+    let leading = leader.clone();
+    let style = move || {
+        let scene = stage.scene.read();
+        let origin = scene.position_of(&leading).map(|index| scene.cards[index].rect.origin).unwrap_or_default();
+        format!("translate:{}px {}px", origin.x, origin.y)
+    };
+    let read_faces = move || {
+        let members = groups.read().iter().find(|group| group.leader == leader).map(|group| group.members.clone());
+        let scene = stage.scene.get();
+        let cards = &scene.cards[members.unwrap_or_default()];
+        let face = |card| Face::of(stage, slots, card, cards[0].rect.origin);
+        cards.iter().map(|card| (card.identity.clone(), face(card))).collect::<Vec<_>>()
+    };
+    // Not a memo, which would wake all that follows it on every edit, only to find that nothing has changed.
+    let faces = RwSignal::new(untrack(&read_faces));
+    Effect::new(move || {
+        let latest = read_faces();
+        if *faces.read_untracked() != latest {
+            faces.set(latest);
+        }
+    });
+    let card = move |identity: Identity| {
+        let own = identity.clone();
+        let face = move || Some(faces.read().iter().find(|(identity, _)| *identity == own)?.1.clone());
+        card::card(stage, slots, identity, Memo::new(move |_| face().unwrap_or_default()))
+    };
+    let members = move || faces.read().iter().map(|(identity, _)| identity.clone()).collect();
+    view! { <div class="card-group" style=style>{list(Box::new(members), Callback::new(card))}</div> }.into_any()
+}
+
+/// Not generic, so that the download has one copy of `For` for both levels.
+fn list(each: Box<dyn Fn() -> Vec<Identity> + Send>, build: Callback<Identity, AnyView>) -> AnyView {
+    view! { <For each key=Clone::clone children=move |identity| build.run(identity) /> }.into_any()
+}
