@@ -1,0 +1,21 @@
+//! What an XSD is used for: validating XML, turning XML into JSON and back, and reading and writing flat files.
+//!
+//! This crate does no I/O. A schema's imports come through a function that the caller gives, and no entity or DTD is
+//! ever fetched. Start at [`Schema`], then [`FlatFile`].
+
+mod error;
+mod flat;
+mod json;
+mod text;
+mod xml;
+mod xsd;
+
+pub use error::{Error, Violation};
+pub use flat::{FlatFile, FlatFileOptions};
+pub use json::{ComposeOptions, Composed, ParseOptions};
+pub use text::{Content, Encoded};
+pub use xml::{Dtd, LineEnds, ReaderSettings, WriterSettings};
+pub use xsd::{DateFormats, Schema, SchemaFile};
+
+/// The most that any result may grow to.
+const MAX_OUTPUT_BYTES: usize = 128 << 20;

@@ -1,0 +1,6 @@
+mod decoding;
+mod encoding;
+mod generated;
+mod json;
+mod support;
+mod validation;
