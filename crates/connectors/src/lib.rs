@@ -29,14 +29,16 @@ pub fn operations(options: Options) -> Operations {
     let script: Arc<dyn Operation> = Arc::new(script::Script::default());
     let service_bus: Arc<dyn Operation> = Arc::new(service_bus::ServiceBus::default());
     let transforms = transform::Transforms::default();
-    Operations::from([
+    let mut operations = Operations::from([
         ("Http", http.clone()),
         ("HttpWebhook", http),
         ("JavaScriptCode", script),
         ("servicebus", service_bus),
         ("Liquid", transforms.operation(transform::Liquid::default())),
         ("Xslt", transforms.operation(transform::Xslt::default())),
-    ])
+    ]);
+    operations.extend(transforms.with_schemas());
+    operations
 }
 
 /// Chooses the process's TLS cryptography, which any `reqwest` client needs before it is built.

@@ -1,8 +1,11 @@
 //! The actions that put content through a map or a schema, and what they share.
 
 mod cache;
+mod flat_file;
 mod liquid;
 mod map;
+mod schema;
+mod xml;
 mod xslt;
 
 use std::borrow::Cow;
@@ -36,6 +39,17 @@ pub trait Transform: Send + Sync + 'static {
 pub struct Transforms(Slots);
 
 impl Transforms {
+    /// The actions that take a schema.
+    pub fn with_schemas(&self) -> [(&'static str, Arc<dyn Operation>); 5] {
+        [
+            ("FlatFileDecoding", self.operation(flat_file::Decoding::default())),
+            ("FlatFileEncoding", self.operation(flat_file::Encoding::default())),
+            ("XmlValidation", self.operation(xml::Validation::default())),
+            ("XmlParse", self.operation(xml::Parse::default())),
+            ("XmlCompose", self.operation(xml::Compose::default())),
+        ]
+    }
+
     pub fn operation(&self, transform: impl Transform) -> Arc<dyn Operation> {
         Arc::new(Limited { transform: Arc::new(transform), slots: self.0.clone() })
     }

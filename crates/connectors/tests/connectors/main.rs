@@ -7,5 +7,6 @@ mod maps;
 mod mock;
 mod replies;
 mod requests;
+mod schemas;
 mod scripts;
 mod support;

@@ -111,7 +111,7 @@ fn parameter(content_type: &str, name: &str) -> Option<String> {
     Some(format!("x/x;{parameters}").parse::<Mime>().ok()?.get_param(name)?.as_str().to_owned())
 }
 
-pub(crate) fn charset(content_type: &str) -> Option<&'static Encoding> {
+pub fn charset(content_type: &str) -> Option<&'static Encoding> {
     Encoding::for_label_no_replacement(parameter(content_type, "charset")?.as_bytes())
 }
 
@@ -204,7 +204,8 @@ fn encode_form(fields: &[Value]) -> Vec<u8> {
     form.finish().into_bytes()
 }
 
-fn encode_text(text: String, content_type: Option<&str>) -> Result<Vec<u8>, ContentError> {
+/// Text in the encoding that a content type names, else UTF-8.
+pub fn encode_text(text: String, content_type: Option<&str>) -> Result<Vec<u8>, ContentError> {
     match content_type.and_then(charset).filter(|encoding| *encoding != UTF_8) {
         None => Ok(text.into_bytes()),
         Some(encoding) if encoding == UTF_16LE => Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),

@@ -20,6 +20,7 @@ use crate::error::{Result, fail, quoted};
 /// .NET counts time in ticks.
 const NANOSECONDS_PER_TICK: i32 = 100;
 const TICK_DIGITS: usize = 7;
+const SHORTEST_ISO: &str = "yyyy-MM-ddTHH:mm:ss.FFFFFFFK";
 
 /// Reads any timestamp that an expression could. One without a zone is in UTC.
 pub fn parse_timestamp(text: &str) -> Result<Timestamp> {
@@ -34,6 +35,11 @@ pub fn format_timestamp(timestamp: Timestamp) -> String {
 /// What `formatDateTime()` gives. `now` completes a text that has only a time of day.
 pub fn reformat(text: &str, format: &str, now: Timestamp) -> Result<String> {
     Moment::parse(text, Culture::english(), Some(now))?.format(format, Culture::english())
+}
+
+/// Reads a text in a .NET format, and spells it as ISO 8601 does. `now` completes one that has no year or no date.
+pub fn parse_exact(text: &str, format: &str, now: Timestamp) -> Result<String> {
+    Moment::parse_exact(text, format, Culture::english(), now)?.format(SHORTEST_ISO, Culture::english())
 }
 
 /// `unit` is Second, Minute, Hour, Day, Week, Month or Year, in any letter case.
