@@ -67,7 +67,12 @@ fn Navigation() -> impl IntoView {
             <a href="/queues" aria-current=current("/queues")>"Queues"</a>
             <a href="/gates" aria-current=current("/gates")>"Gates"</a>
             <a href="/workers" aria-current=current("/workers")>"Workers"</a>
+            <a class="for-admin" href="/users" aria-current=current("/users")>"Users"</a>
+            <a class="for-admin" href="/audit" aria-current=current("/audit")>"Audit log"</a>
             <RunningOperations />
+            <a class="account" href="/account" title="Account" aria-current=current("/account")>
+                <Icon icon=icons::LuUser /><span>"Account"</span>
+            </a>
             <form method="post" action=api::path::SIGN_OUT>
                 <button title="Sign out"><Icon icon=icons::LuLogOut /><span>"Sign out"</span></button>
             </form>
@@ -85,6 +90,9 @@ fn section_of(path: &str) -> &'static str {
         ["queues", ..] => "/queues",
         ["gates", ..] => "/gates",
         ["workers", ..] => "/workers",
+        ["users", ..] => "/users",
+        ["audit", ..] => "/audit",
+        ["account", ..] => "/account",
         _ => "/",
     }
 }

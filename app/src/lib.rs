@@ -5,6 +5,7 @@
 
 #![recursion_limit = "256"]
 
+mod access;
 mod bulk;
 pub mod canvas;
 pub mod client;
@@ -17,6 +18,7 @@ mod period;
 mod queues;
 mod resources;
 mod resubmit;
+mod role;
 mod routes;
 mod run;
 pub mod runs;

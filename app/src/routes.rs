@@ -1,10 +1,12 @@
 //! The document and its pages.
 
+use api::Role;
 use leptos::prelude::*;
 use leptos_meta::{MetaTags, Title, provide_meta_context};
 use leptos_router::components::{ParentRoute, Route, Router, Routes};
 use leptos_router::{SsrMode, path};
 
+use crate::access::{AccountPage, AuditPage, UsersPage};
 use crate::designer::DesignerPage;
 use crate::frame::Frame;
 use crate::gates::GatesPage;
@@ -19,11 +21,11 @@ use crate::workers::WorkersPage;
 use crate::workflows::WorkflowsPage;
 
 /// The HTML document around [`App`].
-pub fn shell(options: LeptosOptions) -> impl IntoView {
+pub fn shell(options: LeptosOptions, role: Option<Role>) -> impl IntoView {
     let stylesheet = format!("/{}/{}.css", options.site_pkg_dir, options.output_name);
     view! {
         <!DOCTYPE html>
-        <html lang="en">
+        <html lang="en" data-role=role.map(Role::as_str)>
             <head>
                 <meta charset="utf-8" />
                 <meta name="viewport" content="width=device-width, initial-scale=1" />
@@ -62,6 +64,9 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/queues") view=QueuesPage />
                     <Route path=path!("/gates") view=GatesPage />
                     <Route path=path!("/workers") view=WorkersPage />
+                    <Route path=path!("/account") view=AccountPage />
+                    <Route path=path!("/users") view=UsersPage />
+                    <Route path=path!("/audit") view=AuditPage />
                 </ParentRoute>
             </Routes>
         </Router>

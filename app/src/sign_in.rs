@@ -9,9 +9,12 @@ use crate::widgets::Icon;
 pub fn SignInPage() -> impl IntoView {
     let params = use_params();
     let refusal = move || {
-        params.get("failed").map(|_| {
-            view! { <p class="notice failed" role="alert">"That token is wrong, or that link has been used already."</p> }
-        })
+        let reason = match params.get("failed")?.as_str() {
+            "soon" => "Too many wrong passwords have been tried for that name. Wait two minutes, then try again.",
+            "host" => "The server takes no passwords at this address. Start it with the address as its --public-url.",
+            _ => "That name, password or token is wrong, or that link has been used already.",
+        };
+        Some(view! { <p class="notice failed" role="alert">{reason}</p> })
     };
     view! {
         <Title text="Sign in" />
@@ -20,16 +23,18 @@ pub fn SignInPage() -> impl IntoView {
                 <h1><Icon icon=icondata_lu::LuWaves />"Sign in to Millrace"</h1>
                 {refusal}
                 <input type="hidden" name="next" value=move || params.get("next").unwrap_or_else(|| "/".into()) />
-                // Password managers file the token under this name.
-                <input type="text" autocomplete="username" value="admin" hidden />
                 <label class="field">
-                    <span>"Admin token"</span>
-                    <input type="password" name="token" autocomplete="current-password" required autofocus />
+                    <span>"User name"</span>
+                    <input name="user" autocomplete="username" autocapitalize="none" spellcheck="false" autofocus />
+                </label>
+                <label class="field">
+                    <span>"Password or admin token"</span>
+                    <input type="password" name="password" autocomplete="current-password" required />
                 </label>
                 <button class="button primary">"Sign in"</button>
                 <p class="dim">
-                    "Use the value of " <code>"MILLRACE_ADMIN_TOKEN"</code> ", or open the link that "
-                    <code>"millrace serve"</code> " printed when it started."
+                    "The admin token needs no name. Without it or a password, run " <code>"millrace sign-in"</code>
+                    " on the server for a link."
                 </p>
             </form>
         </main>

@@ -27,7 +27,9 @@ test("a session that has ended leads to the sign-in page", async ({ page, contex
   expectedLogs.push(/401/);
   await visit(page, "/runs");
   await context.clearCookies();
-  await page.evaluate(() => document.dispatchEvent(new Event("visibilitychange", { bubbles: true })));
+  // One of the page's own requests may have noticed already, and be taking it away.
+  const wake = () => document.dispatchEvent(new Event("visibilitychange", { bubbles: true }));
+  await page.evaluate(wake).catch(() => undefined);
   await expect(page).toHaveURL("/sign-in?next=%2Fruns");
 });
 

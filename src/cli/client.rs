@@ -70,7 +70,10 @@ impl Client {
         let response = request.send().await.with_context(|| format!("cannot reach {}", self.url))?;
         match response.status().as_u16() {
             ..=399 => Ok(response),
-            401 => bail!("{} refused the credential: set MILLRACE_TOKEN to its admin token", self.url),
+            401 => bail!(
+                "{} refused the credential: set MILLRACE_TOKEN to an API token that is in force, or its admin token",
+                self.url
+            ),
             status => {
                 let body = response.json::<ErrorBody>().await;
                 Err(Refusal(body.ok().with_context(|| format!("{} answered {status}", self.url))?.error).into())

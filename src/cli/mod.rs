@@ -1,5 +1,6 @@
 //! The command line: a module per command.
 
+mod audit;
 mod backup;
 mod check;
 mod client;
@@ -17,6 +18,8 @@ mod runs;
 mod sandbox;
 mod serve;
 mod sign_in;
+mod tokens;
+mod users;
 mod workers;
 
 use std::process::ExitCode;
@@ -47,6 +50,12 @@ pub enum Command {
     Runs(runs::Args),
     /// List the workers, least busy first, and drain or activate one
     Workers(workers::Args),
+    /// List, add and remove users, and set a role or a lost password
+    Users(users::Args),
+    /// List, make and revoke API tokens
+    Tokens(tokens::Args),
+    /// Show who did what, newest first
+    Audit(audit::Args),
     /// Print a link that signs a browser in, once
     SignIn(sign_in::Args),
     /// Copy the store to a file, while it is being served or not
@@ -71,6 +80,9 @@ impl Command {
             Self::Export(args) => export::run(args).await,
             Self::Runs(args) => runs::run(args).await,
             Self::Workers(args) => workers::run(args).await,
+            Self::Users(args) => users::run(args).await,
+            Self::Tokens(args) => tokens::run(args).await,
+            Self::Audit(args) => audit::run(args).await,
             Self::SignIn(args) => sign_in::run(args).await,
             Self::Backup(args) => backup::back_up(args).await,
             Self::Restore(args) => backup::restore(args).await,

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
+use serde::Serialize;
 use wdl::{Position, Problem, Severity};
 
 const GAP: &str = "  ";
@@ -53,6 +54,19 @@ pub fn table<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> Str
         padded.collect::<Vec<_>>().join(GAP).trim_end().to_owned() + "\n"
     };
     rows.iter().map(line).collect()
+}
+
+/// A line of JSON for each item, or a table of them.
+pub fn print_list<T: Serialize, const N: usize>(
+    items: &[T],
+    as_json: bool,
+    headings: [&str; N],
+    row: impl Fn(&T) -> [String; N],
+) -> Result<()> {
+    if as_json {
+        return print(items.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?);
+    }
+    print(table([headings.map(String::from)].into_iter().chain(items.iter().map(row))).lines().map(String::from))
 }
 
 pub fn time(time: Timestamp) -> String {

@@ -29,7 +29,7 @@ const SHORTEST_WRITE_TIME: Duration = Duration::from_secs(1);
 #[derive(clap::Args)]
 #[command(after_help = "\
 Secrets are set only in the environment. Each is made and kept in the data folder if not given:
-  MILLRACE_ADMIN_TOKEN  the credential for the API and the sign-in page
+  MILLRACE_ADMIN_TOKEN  may do everything, in the API and at the sign-in page
   MILLRACE_SECRET_KEY   encrypts secrets in the database")]
 pub struct Args {
     /// The address and port to listen on
@@ -59,7 +59,7 @@ pub struct Args {
     #[arg(long, env = "MILLRACE_ALLOW_HOST", value_name = "H", value_delimiter = ',')]
     allow_host: Vec<HostRule>,
 
-    /// Where others reach this server, for webhook callbacks and sign-in links [default: the --listen address]
+    /// Where others reach this server, for every address that it hands out [default: the --listen address]
     #[arg(long, env = "MILLRACE_PUBLIC_URL", value_name = "URL", value_parser = origin)]
     public_url: Option<Url>,
 
@@ -182,12 +182,12 @@ async fn engine_config(args: &Args, port: u16, base: String) -> Result<engine::C
 async fn greeting(server: &Server, base: &str, data: &Path) -> Result<String> {
     let access = if server.no_auth {
         "No credential is asked for (--no-auth).".to_owned()
-    } else if server.auth.has_sessions().await? {
-        "To sign in another browser, run `millrace sign-in`.".to_owned()
+    } else if server.auth.is_in_use().await? {
+        "To sign in without a password, run `millrace sign-in`.".to_owned()
     } else {
         format!(
             "Sign in with this link, which works once:\n\n    {}\n",
-            http::sign_in::link(&server.auth, base).await?.value
+            http::sign_in::link(&server.auth, base, None).await?.value
         )
     };
     let data = if server.engine.store().is_shared() { "PostgreSQL".to_owned() } else { data.display().to_string() };

@@ -10,7 +10,7 @@ use app::format;
 use jiff::Timestamp;
 
 use super::client::{Client, ServerArgs};
-use super::output::{print, printable, table, time};
+use super::output::{print, print_list, printable, time};
 use super::serve::duration;
 
 const HEADINGS: [&str; 8] = ["WORKER", "STATE", "VERSION", "LAST HEARTBEAT", "CPU", "MEMORY", "JOBS", "RUNS"];
@@ -61,13 +61,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(Command::Drain(order)) => vec![drain(&client, order).await?],
         Some(Command::Activate { name }) => vec![client.post(&path::activate(name), &()).await?],
     };
-    if args.json {
-        print(workers.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?)?;
-    } else if args.command.is_some() {
+    if args.command.is_some() && !args.json {
         print(workers.iter().map(standing))?;
     } else {
-        let rows = table([HEADINGS.map(String::from)].into_iter().chain(workers.iter().map(row)));
-        print(rows.lines().map(String::from))?;
+        print_list(&workers, args.json, HEADINGS, row)?;
     }
     Ok(ExitCode::SUCCESS)
 }

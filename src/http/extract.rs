@@ -13,26 +13,24 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{ApiError, ApiResult, Server, Shared, guard, header};
+use super::{ApiError, ApiResult, Server, Shared, header, origin};
 
 const MANAGEMENT_BODY_LIMIT: usize = 100 << 20;
 const DISCARDED_AT_MOST: usize = 256 << 20;
 const DEFAULT_PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
 
-/// The scheme, host and port by which the caller reached this server.
+/// The start of each address that is handed out: `--public-url`, or else how the caller reached this server.
 #[derive(Clone)]
 pub struct Base(pub String);
 
 impl Base {
     pub fn of(server: &Server, headers: &HeaderMap) -> Self {
-        let secure = header(headers, "x-forwarded-proto") == Some("https");
-        Self(match guard::host(headers) {
-            Some(host) => match &server.public_url {
-                Some(url) if url.host_str() == Some(host.host()) => url.origin().ascii_serialization(),
-                _ => format!("{}://{host}", if secure { "https" } else { "http" }),
-            },
-            None => server.url.clone(),
+        let scheme = if header(headers, "x-forwarded-proto") == Some("https") { "https" } else { "http" };
+        Self(match (&server.public_url, origin::host(headers)) {
+            (Some(url), _) => url.origin().ascii_serialization(),
+            (None, Some(host)) => format!("{scheme}://{host}"),
+            (None, None) => server.url.clone(),
         })
     }
 }

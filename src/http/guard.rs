@@ -1,40 +1,47 @@
 //! The one permission check, for the API, its event stream and the pages.
 
-use api::{Permission, Role};
+use std::time::Duration;
+
+use api::Permission;
 use axum::extract::{Request, State};
-use axum::http::header::{AUTHORIZATION, COOKIE, HOST, ORIGIN};
-use axum::http::uri::Authority;
+use axum::http::header::{AUTHORIZATION, COOKIE};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
+use store::Change;
 
-use super::{ApiError, ApiResult, Server, Shared, header};
+use super::origin::{host, refuse_cross_site, refuse_foreign_host};
+use super::{ApiError, ApiResult, Caller, Server, Shared, header};
+use crate::auth::Credential;
 
 pub const KEY_HEADER: &str = "x-functions-key";
 pub const COOKIE_PREFIX: &str = "millrace-session";
 
-/// Who is asking. Behind [`require_caller`], a handler gets it as an `Extension`.
-#[derive(Debug, Clone)]
-pub struct Caller {
-    /// For the author of a version, a resubmit or a dismissal.
-    pub name: String,
-    pub role: Role,
-}
+/// Nothing announces that a credential has expired, and an announcement may be lost.
+const RECHECK_INTERVAL: Duration = Duration::from_secs(5);
 
 impl Caller {
-    pub fn require(&self, permission: Permission) -> ApiResult<()> {
+    pub(super) fn require(&self, permission: Permission) -> ApiResult<()> {
         if self.role.may(permission) {
             return Ok(());
         }
         let (needed, held) = (permission.least_role().as_str(), self.role.as_str());
-        let message = format!("This takes the {needed} role, and yours is {held}.");
-        Err(ApiError::new(StatusCode::FORBIDDEN, "AuthorizationFailed", message))
+        Err(ApiError::forbidden("AuthorizationFailed", format!("This takes the {needed} role, and yours is {held}.")))
+    }
+
+    /// What an API token made to sign in with would outlast that token's expiry or revocation.
+    pub(super) fn refuse_api_token(&self) -> ApiResult<()> {
+        if !matches!(self.credential, Credential::ApiToken(_)) {
+            return Ok(());
+        }
+        let message = "An API token can't make tokens or sign-in links. Sign in, or use the admin token.";
+        Err(ApiError::forbidden("TokenNotAllowed", message))
     }
 }
 
 pub async fn require_caller(State(server): State<Shared>, mut request: Request, next: Next) -> ApiResult<Response> {
     let caller = identify(&server, request.method(), request.headers()).await?.ok_or_else(|| {
-        let message = "Send the admin token as 'Authorization: Bearer' or 'x-functions-key', or sign in.";
+        let message = "Send a valid token as 'Authorization: Bearer' or 'x-functions-key', or sign in.";
         ApiError::new(StatusCode::UNAUTHORIZED, "AuthenticationFailed", message)
     })?;
     request.extensions_mut().insert(caller);
@@ -43,31 +50,47 @@ pub async fn require_caller(State(server): State<Shared>, mut request: Request, 
 
 /// None without a valid credential.
 pub async fn identify(server: &Server, method: &Method, headers: &HeaderMap) -> ApiResult<Option<Caller>> {
-    let admin = || Caller { name: "admin".into(), role: Role::Admin };
-    if tokens(headers).any(|token| server.auth.is_token(token)) {
-        return Ok(Some(admin()));
+    for token in tokens(headers) {
+        if let Some(token) = token
+            && let Some(caller) = server.auth.token_caller(token).await?
+        {
+            return Ok(Some(caller));
+        }
     }
     // A browser attaches what follows by itself, to a request that another site makes it send as well.
-    let allowed = if server.no_auth {
+    let caller = if server.no_auth {
         refuse_foreign_host(server, headers)?;
-        true
+        Some(Caller::admin(Credential::None))
     } else {
         match session_secret(headers) {
-            Some(secret) => server.auth.is_session(secret).await?,
-            None => false,
+            Some(secret) => server.auth.session_caller(secret).await?,
+            None => None,
         }
     };
-    if allowed && !method.is_safe() {
-        refuse_cross_site(headers)?;
+    if caller.is_some() && !method.is_safe() {
+        refuse_cross_site(server, headers)?;
     }
-    Ok(allowed.then(admin))
+    Ok(caller)
 }
 
-fn tokens(headers: &HeaderMap) -> impl Iterator<Item = &str> {
+/// Ends once the request with these headers would be refused. A stream lasts no longer.
+pub async fn until_refused(server: Shared, headers: HeaderMap, permission: Permission) {
+    let mut changes = server.engine.store().changes_of(&[Change::Access]);
+    while !matches!(tokio::time::timeout(RECHECK_INTERVAL, changes.next()).await, Ok(None)) {
+        // While the database can't answer, the stream has nothing to tell either.
+        if let Ok(caller) = identify(&server, &Method::GET, &headers).await
+            && caller.is_none_or(|caller| !caller.role.may(permission))
+        {
+            return;
+        }
+    }
+}
+
+fn tokens(headers: &HeaderMap) -> [Option<&str>; 2] {
     let authorization = header(headers, AUTHORIZATION).and_then(|value| value.split_once(' '));
     let bearer =
         authorization.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map(|(_, token)| token.trim());
-    bearer.into_iter().chain(header(headers, KEY_HEADER))
+    [bearer, header(headers, KEY_HEADER)]
 }
 
 /// A browser shares cookies between the ports of a host, so the name keeps two servers' sessions apart.
@@ -83,40 +106,4 @@ pub fn session_secret(headers: &HeaderMap) -> Option<&str> {
     let lines = headers.get_all(COOKIE).iter().filter_map(|line| str::from_utf8(line.as_bytes()).ok());
     let mut cookies = lines.flat_map(|line| line.split(';')).filter_map(|cookie| cookie.trim().split_once('='));
     cookies.find(|(name, _)| *name == wanted).map(|(_, secret)| secret)
-}
-
-/// Browsers say where a request comes from in one of two headers. Other programs send neither.
-pub fn refuse_cross_site(headers: &HeaderMap) -> ApiResult<()> {
-    let same_origin = match (header(headers, "sec-fetch-site"), header(headers, ORIGIN)) {
-        (Some(site), _) => matches!(site, "same-origin" | "none"),
-        (None, Some(origin)) => origin.split_once("://").is_some_and(|(_, host)| Some(host) == header(headers, HOST)),
-        (None, None) => true,
-    };
-    if same_origin {
-        return Ok(());
-    }
-    Err(ApiError::new(
-        StatusCode::FORBIDDEN,
-        "CrossSiteRequest",
-        "A page of another site may not change anything here.",
-    ))
-}
-
-/// Stops DNS rebinding, in which another site points its own name at loopback to share an origin with this server.
-fn refuse_foreign_host(server: &Server, headers: &HeaderMap) -> ApiResult<()> {
-    let is_ours = |host: Authority| {
-        let name = host.host().to_ascii_lowercase();
-        name == "localhost"
-            || name.trim_matches(['[', ']']).parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
-            || server.public_url.as_ref().is_some_and(|url| url.host_str() == Some(&name))
-    };
-    if host(headers).is_some_and(is_ours) {
-        return Ok(());
-    }
-    let message = "With --no-auth, the server answers only to localhost, a loopback address or its --public-url.";
-    Err(ApiError::new(StatusCode::FORBIDDEN, "HostNotAllowed", message))
-}
-
-pub fn host(headers: &HeaderMap) -> Option<Authority> {
-    header(headers, HOST)?.parse().ok()
 }

@@ -4,13 +4,16 @@
 //! and the management API ([`manage`]) and the [`pages`], which need a credential ([`guard`]).
 
 pub mod address;
+mod api_page;
 mod assets;
+mod audit;
 mod error;
 mod extract;
 mod guard;
 mod invoke;
 mod manage;
 mod message;
+mod origin;
 mod pages;
 mod present;
 mod relative_path;
@@ -38,10 +41,9 @@ use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_http::set_header::SetResponseHeaderLayer;
 use url::Url;
 
-use crate::auth::Auth;
+use crate::auth::{Auth, Caller};
 use error::{ApiError, ApiResult};
 use extract::{Base, JsonBody, Paging};
-use guard::Caller;
 use manage::{ManagementApi, Route};
 
 pub struct Server {

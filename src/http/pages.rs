@@ -1,12 +1,12 @@
 //! The UI's pages. They read their data through the management API, as the visitor.
 
-use api::path;
+use api::{Role, path};
 use app::client::Transport;
 use axum::body::{Body, to_bytes};
 use axum::extract::{Query, Request, State};
 use axum::http::header::{ACCEPT_ENCODING, CACHE_CONTROL, CONTENT_SECURITY_POLICY, REFERRER_POLICY};
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, Uri};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use futures_util::FutureExt;
@@ -17,8 +17,12 @@ use leptos::reactive::owner::Sandboxed;
 use leptos_axum::ResponseOptions;
 use serde::Deserialize;
 
-use super::manage::ManagementApi;
-use super::{ApiResult, Shared, assets, guard, sign_in};
+use super::manage::{ManagementApi, openapi};
+use super::{ApiResult, Shared, api_page, assets, guard, sign_in};
+
+/// Less the rule for scripts. The canvas places its cards by `style` attributes, which can load nothing from elsewhere.
+const POLICY: &str = "default-src 'self'; style-src-attr 'unsafe-inline'; img-src 'self' data: blob:; \
+                      object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'";
 
 pub fn routes(server: Shared, api: ManagementApi) -> Router {
     // Also starts the executor that Leptos runs its resources on.
@@ -28,8 +32,9 @@ pub fn routes(server: Shared, api: ManagementApi) -> Router {
         .into_iter()
         .filter(|page| *page != path::SIGN_IN)
         .fold(Router::new(), |router, path| router.route(path, get(page)))
-        .route(path::SIGN_IN, get(sign_in_page).post(sign_in::with_token))
+        .route(path::SIGN_IN, get(sign_in_page).post(sign_in::with_form))
         .route(path::SIGN_OUT, post(sign_in::sign_out))
+        .route(path::API_REFERENCE, get(api_reference))
         .fallback(get(missing_page))
         .layer(Extension(api))
         .layer(super::compression())
@@ -41,11 +46,22 @@ async fn page(
     Extension(api): Extension<ManagementApi>,
     request: Request,
 ) -> ApiResult<Response> {
-    if guard::identify(&server, request.method(), request.headers()).await?.is_none() {
-        let sign_in = path::with_query(path::SIGN_IN.into(), [("next", request.uri().to_string())]);
-        return Ok(Redirect::to(&sign_in).into_response());
+    Ok(match guard::identify(&server, request.method(), request.headers()).await? {
+        Some(caller) => render(api, request, Some(caller.role)).await,
+        None => to_sign_in(request.uri()),
+    })
+}
+
+async fn api_reference(State(server): State<Shared>, uri: Uri, headers: HeaderMap) -> ApiResult<Response> {
+    if guard::identify(&server, &Method::GET, &headers).await?.is_none() {
+        return Ok(to_sign_in(&uri));
     }
-    Ok(render(api, request).await)
+    let policy = format!("{POLICY}; script-src 'none'");
+    Ok(([(CONTENT_SECURITY_POLICY, policy)], Html(api_page::render(&openapi::document()))).into_response())
+}
+
+fn to_sign_in(from: &Uri) -> Response {
+    Redirect::to(&path::with_query(path::SIGN_IN.into(), [("next", from.to_string())])).into_response()
 }
 
 #[derive(Deserialize)]
@@ -65,15 +81,15 @@ async fn sign_in_page(
     let (parts, body) = request.into_parts();
     match query.code {
         Some(code) => sign_in::with_link(&server, &parts.headers, &code).await,
-        None => Ok(render(api, Request::from_parts(parts, body)).await),
+        None => Ok(render(api, Request::from_parts(parts, body), None).await),
     }
 }
 
 async fn missing_page(Extension(api): Extension<ManagementApi>, request: Request) -> impl IntoResponse {
-    (StatusCode::NOT_FOUND, render(api, request).await)
+    (StatusCode::NOT_FOUND, render(api, request, None).await)
 }
 
-async fn render(api: ManagementApi, request: Request) -> Response {
+async fn render(api: ManagementApi, request: Request, role: Option<Role>) -> Response {
     let mut visitor = request.headers().clone();
     visitor.remove(ACCEPT_ENCODING);
     let transport = Transport::new(move |path| read(api.clone(), visitor.clone(), path));
@@ -82,7 +98,8 @@ async fn render(api: ManagementApi, request: Request) -> Response {
         provide_context(transport.clone());
         restrict_page();
     };
-    let mut page = leptos_axum::render_app_async_with_context(provide, move || app::shell(options.clone()))(request);
+    let mut page =
+        leptos_axum::render_app_async_with_context(provide, move || app::shell(options.clone(), role))(request);
     // Leptos reads a page's title from whichever request's signals the thread saw last. The first poll makes this
     // request's, and `Sandboxed` brings them back for every later one.
     match (&mut page).now_or_never() {
@@ -104,10 +121,7 @@ async fn read(api: ManagementApi, visitor: HeaderMap, path: String) -> (u16, Str
 /// Only the page's own scripts run, and no other site may frame it or learn its address.
 fn restrict_page() {
     let (Some(response), Some(nonce)) = (use_context::<ResponseOptions>(), use_nonce()) else { return };
-    let policy = format!(
-        "default-src 'self'; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'; style-src 'self' 'unsafe-inline'; \
-         img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
-    );
+    let policy = format!("{POLICY}; script-src 'self' 'nonce-{nonce}' 'wasm-unsafe-eval'");
     if let Ok(policy) = HeaderValue::try_from(policy) {
         response.insert_header(CONTENT_SECURITY_POLICY, policy);
     }

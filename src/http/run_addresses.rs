@@ -14,7 +14,7 @@ use store::RunId;
 use super::address::{self, RUNS_ROOT, Signature};
 use super::extract::read_body;
 use super::message::{self, Incoming};
-use super::present::Part;
+use super::present::{Part, credentials};
 use super::{ApiError, ApiResult, Base, Shared, compression, invoke};
 
 /// Where the caller of a run with an asynchronous Response asks for it, below the run.
@@ -62,15 +62,17 @@ impl Target {
 
     fn payload(&self, history: &History) -> Option<Payload> {
         let (plan, start) = (history.version.plan(), history.start());
-        let action =
-            || history.action(&Place { action: plan.action_id(self.action.as_deref()?)?, indexes: self.indexes() });
+        let id = self.action.as_deref().and_then(|name| plan.action_id(name));
+        let action = || history.action(&Place { action: id?, indexes: self.indexes() });
         match (self.part?, self.attempt) {
             (Part::TriggerInputs, _) => {
                 let inputs = plan.triggers[start.trigger].inputs.constant().filter(|inputs| !inputs.is_null());
                 Some(Payload::clear((&inputs.unwrap_or(serde_json::json!({}))).into()))
             }
             (Part::TriggerOutputs, _) => Some(start.outputs.clone()),
-            (Part::ActionInputs, _) => action()?.inputs,
+            (Part::ActionInputs, _) => {
+                Some(credentials::inputs(&history.version, &plan.actions[id?].name, action()?.inputs?))
+            }
             (Part::ActionOutputs | Part::ResponseBody, None) => action()?.outputs,
             (Part::ActionOutputs | Part::ResponseBody, Some(number)) => action()?.attempts.get(number)?.outputs.clone(),
         }

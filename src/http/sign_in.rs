@@ -1,73 +1,120 @@
-//! Turns the admin token or a one-time link into a session cookie.
+//! Turns a password, the admin token or a one-time link into a session cookie.
 
 use api::Permission::Administer;
 use api::path;
+use api::session::SignInLink;
 use axum::extract::State;
-use axum::http::HeaderMap;
 use axum::http::header::SET_COOKIE;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::{Form, Json};
+use axum::{Extension, Form, Json};
 use jiff::SignedDuration;
 use serde::Deserialize;
+use store::{Deed, Holder, UserId};
 
-use super::guard::{cookie_name, refuse_cross_site, session_secret};
-use super::{ApiResult, Base, Route, Server, Shared};
-use crate::auth::{Auth, SESSION_LIFETIME};
+use super::guard::{cookie_name, session_secret};
+use super::origin::{is_over_tls, may_be_rebound, refuse_cross_site};
+use super::{ApiResult, Base, Caller, Route, Server, Shared, audit};
+use crate::auth::passwords::Verdict;
+use crate::auth::{Auth, Credential, SESSION_LIFETIME};
+
+const SIGN_IN: &str = "Sign in";
 
 pub(super) fn routes() -> Vec<Route> {
-    vec![Route::post(path::SIGN_IN_LINKS, Administer, "Make a sign-in link", create_link)]
+    vec![Route::post(path::SIGN_IN_LINKS, Administer, "Make a sign-in link", create_link).gives::<SignInLink>()]
 }
 
 #[derive(Deserialize)]
 pub struct SignIn {
-    token: String,
+    /// Empty for the admin token.
+    #[serde(default)]
+    user: String,
+    #[serde(alias = "token")]
+    password: String,
     #[serde(default)]
     next: String,
 }
 
-pub async fn with_token(
+pub async fn with_form(
     State(server): State<Shared>,
     headers: HeaderMap,
     Form(form): Form<SignIn>,
 ) -> ApiResult<Response> {
-    refuse_cross_site(&headers)?;
-    let next = if is_own_page(&form.next) { &form.next } else { "/" };
-    admit(&server, &headers, server.auth.is_token(form.token.trim()), next).await
+    refuse_cross_site(&server, &headers)?;
+    let (name, next) = (form.user.trim(), if is_own_page(&form.next) { &form.next } else { "/" });
+    // A password manager files the admin token under that name.
+    if (name.is_empty() || name == Caller::ADMIN_NAME) && server.auth.is_admin_token(form.password.trim()).await {
+        return admit(&server, &headers, &Holder::Admin, &Credential::AdminToken.to_string(), next).await;
+    }
+    if name.is_empty() {
+        return Ok(refuse("1", next));
+    }
+    if may_be_rebound(&server, &headers) {
+        return Ok(refuse("host", next));
+    }
+    match server.auth.check_password(name, &form.password).await? {
+        Verdict::Right(user) => admit(&server, &headers, &Holder::User(user), "password", next).await,
+        Verdict::TooSoon => Ok(refuse("soon", next)),
+        // A name that nobody has stays out of the log: it may be a password, typed into the wrong field.
+        Verdict::Wrong(None) => Ok(refuse("1", next)),
+        Verdict::Wrong(Some(user)) => {
+            record(&server, &Holder::User(user), "password", SIGN_IN, StatusCode::UNAUTHORIZED).await;
+            Ok(refuse("1", next))
+        }
+    }
 }
 
 pub async fn with_link(server: &Server, headers: &HeaderMap, code: &str) -> ApiResult<Response> {
-    admit(server, headers, server.auth.redeem_link(code).await?, "/").await
+    match server.auth.redeem_link(code).await? {
+        Some(holder) => admit(server, headers, &holder, "sign-in link", "/").await,
+        None => Ok(refuse("1", "/")),
+    }
 }
 
-async fn admit(server: &Server, headers: &HeaderMap, proven: bool, next: &str) -> ApiResult<Response> {
-    if !proven {
-        let retry = path::with_query(path::SIGN_IN.into(), [("failed", "1"), ("next", next)]);
-        return Ok(Redirect::to(&retry).into_response());
-    }
-    let cookie = cookie(server, headers, &server.auth.open_session().await?, SESSION_LIFETIME);
-    Ok(([(SET_COOKIE, cookie)], Redirect::to(next)).into_response())
+/// The sign-in page has words for each `reason`.
+fn refuse(reason: &str, next: &str) -> Response {
+    Redirect::to(&path::with_query(path::SIGN_IN.into(), [("failed", reason), ("next", next)])).into_response()
+}
+
+async fn admit(server: &Server, headers: &HeaderMap, holder: &Holder, by: &str, next: &str) -> ApiResult<Response> {
+    let Some(secret) = server.auth.open_session(holder).await? else { return Ok(refuse("1", next)) };
+    record(server, holder, by, SIGN_IN, StatusCode::OK).await;
+    Ok(([(SET_COOKIE, cookie(server, headers, &secret, SESSION_LIFETIME))], Redirect::to(next)).into_response())
 }
 
 pub async fn sign_out(State(server): State<Shared>, headers: HeaderMap) -> ApiResult<Response> {
-    refuse_cross_site(&headers)?;
-    if let Some(secret) = session_secret(&headers) {
-        server.auth.close_session(secret).await?;
+    refuse_cross_site(&server, &headers)?;
+    if let Some(secret) = session_secret(&headers)
+        && let Some(holder) = server.auth.close_session(secret).await?
+    {
+        record(&server, &holder, &Credential::Session.to_string(), "Sign out", StatusCode::OK).await;
     }
     let cookie = cookie(&server, &headers, "", SignedDuration::ZERO);
     Ok(([(SET_COOKIE, cookie)], Redirect::to(path::SIGN_IN)).into_response())
 }
 
-pub async fn create_link(State(server): State<Shared>, base: Base) -> ApiResult<Json<api::session::SignInLink>> {
-    Ok(Json(link(&server.auth, &base.0).await?))
+async fn record(server: &Server, holder: &Holder, credential: &str, action: &str, status: StatusCode) {
+    let actor = holder.user().map_or(Caller::ADMIN_NAME, |user| &user.name).to_owned();
+    let (credential, action, status) = (credential.to_owned(), action.to_owned(), status.as_u16());
+    audit::record(server, &Deed { actor, credential, action, status, ..Deed::default() }).await;
 }
 
-pub async fn link(auth: &Auth, base: &str) -> anyhow::Result<api::session::SignInLink> {
-    let (code, expiry_time) = auth.create_link().await?;
-    Ok(api::session::SignInLink { value: format!("{base}{}?code={code}", path::SIGN_IN), expiry_time })
+async fn create_link(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    Base(base): Base,
+) -> ApiResult<Json<SignInLink>> {
+    caller.refuse_api_token()?;
+    Ok(Json(link(&server.auth, &base, caller.user).await?))
+}
+
+pub async fn link(auth: &Auth, base: &str, user: Option<UserId>) -> anyhow::Result<SignInLink> {
+    let (code, expiry_time) = auth.create_link(user).await?;
+    Ok(SignInLink { value: format!("{base}{}?code={code}", path::SIGN_IN), expiry_time })
 }
 
 fn cookie(server: &Server, headers: &HeaderMap, secret: &str, lifetime: SignedDuration) -> String {
-    let secure = if Base::of(server, headers).0.starts_with("https:") { "; Secure" } else { "" };
+    let secure = if is_over_tls(server, headers) { "; Secure" } else { "" };
     format!("{}={secret}; Path=/; Max-Age={}; HttpOnly; SameSite=Lax{secure}", cookie_name(headers), lifetime.as_secs())
 }
 

@@ -77,7 +77,7 @@ fn OperationView(name: String, on_close: Callback<()>) -> impl IntoView {
         <Dialog title="Bulk operation" on_close>
             {query.view(move |operation| view! { <Details operation page /> }.into_any())}
             <footer>
-                <button type="button" class="button danger" hidden=move || !is_running() on:click=stop>"Stop"</button>
+                <button type="button" class="button danger for-operator" hidden=move || !is_running() on:click=stop>"Stop"</button>
                 <button type="button" class="button primary" on:click=move |_| on_close.run(())>
                     {move || if is_running() { "Continue in the background" } else { "Done" }}
                 </button>

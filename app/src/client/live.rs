@@ -97,6 +97,10 @@ impl Stream {
         let heard = Closure::<dyn Fn(MessageEvent)>::new(move |message: MessageEvent| {
             match serde_json::from_str(&message.data().as_string().unwrap_or_default()) {
                 Ok(Change::Workers) => live.heartbeats.notify(),
+                Ok(Change::Access) => {
+                    crate::role::recheck();
+                    live.refresh_soon();
+                }
                 _ => live.refresh_soon(),
             }
         });

@@ -1,5 +1,6 @@
 //! The bar above the tabs, and the notices below them.
 
+use api::Permission;
 use icondata_lu as icons;
 use leptos::prelude::*;
 use wdl::Severity;
@@ -8,8 +9,8 @@ use wdl::edit::History;
 use super::dialogs::Modal;
 use super::panel::is_stateless;
 use super::session::Session;
-use crate::format;
 use crate::widgets::{Icon, PageHeader};
+use crate::{format, role};
 
 pub fn parent() -> (String, String) {
     ("Workflows".to_owned(), api::path::WORKFLOWS.to_owned())
@@ -44,11 +45,11 @@ pub fn header(session: Session) -> AnyView {
             <div class="actions">
                 {(!session.is_read_only).then(editing)}
                 <button class="button" class:danger=has_errors on:click=open(Modal::Problems)>{problem_count}</button>
-                <button class="button" on:click=open(Modal::Run)>
+                <button class="button for-operator" on:click=open(Modal::Run)>
                     <Icon icon=icons::LuPlay />
                     {move || if session.is_draft() { "Test" } else { "Run" }}
                 </button>
-                <button class="button primary" on:click=open(last_modal)>{last_step}</button>
+                <button class="button primary for-developer" on:click=open(last_modal)>{last_step}</button>
             </div>
         </PageHeader>
     }
@@ -85,9 +86,14 @@ fn history_button(
 
 pub fn notices(session: Session) -> AnyView {
     let notice = |tone: &str, text: String| view! { <p class=format!("notice {tone}")>{text}</p> }.into_any();
-    let project = session.is_read_only.then(|| {
-        let text = "This workflow comes from the server's project folder, which Millrace never writes to. Change its \
-                    file there, or edit a copy.";
+    let read_only = session.is_read_only.then(|| {
+        let text = match role::may(Permission::Develop) {
+            true => {
+                "This workflow comes from the server's project folder, which Millrace never writes to. Change its \
+                 file there, or edit a copy."
+            }
+            false => "Changing a workflow takes the developer role. Any credential in this one is masked.",
+        };
         notice("neutral", text.to_owned())
     });
     let broken_file = move || {
@@ -104,5 +110,5 @@ pub fn notices(session: Session) -> AnyView {
         let text = "This browser's storage is full or switched off. Publish or download the draft before you leave.";
         (!session.is_stored.get()).then(|| notice("failed", text.to_owned()))
     };
-    view! { <div class="designer-notices" role="status">{project} {broken_file} {behind} {unstored}</div> }.into_any()
+    view! { <div class="designer-notices" role="status">{read_only} {broken_file} {behind} {unstored}</div> }.into_any()
 }

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use api::Permission;
 use api::workflow::Workflow;
 use leptos::ev;
 use leptos::prelude::*;
@@ -12,6 +13,7 @@ use wdl::{Environment, Json, Problem};
 use super::dialogs::Modal;
 use super::draft::{self, Draft};
 use super::timing::Debounce;
+use crate::role;
 use crate::url::{Params, use_params};
 use crate::widgets::Toasts;
 
@@ -82,7 +84,8 @@ struct Checked {
 impl Session {
     /// None if there is neither a version nor a draft to open.
     pub fn open(remote: Remote) -> Option<Self> {
-        let is_read_only = remote.listed.read_untracked().as_ref().is_some_and(|workflow| workflow.from_project);
+        let from_project = remote.listed.read_untracked().as_ref().is_some_and(|workflow| workflow.from_project);
+        let is_read_only = from_project || !role::may(Permission::Develop);
         let stored = draft::load(&remote.name.read_value()).filter(|_| !is_read_only);
         let (json, base) = match &stored {
             Some(draft) => (Json::parse(&draft.source).ok()?, draft.base.clone()),

@@ -88,7 +88,7 @@ fn row(page: Page, gate: Memo<Gate>, selected: Memo<Option<Gate>>) -> AnyView {
             <td class="since dim">{since}</td>
             <td class="rate" data-label="Rate" title=rate>{move || rate().unwrap_or_else(|| "–".into())}</td>
             <td class="hosts dim" title=hosts>{hosts}</td>
-            <td class="buttons"><div class="row">{pause_switch(page, gate)}{edit}{delete}</div></td>
+            <td class="buttons"><div class="row for-operator">{pause_switch(page, gate)}{edit}{delete}</div></td>
         </tr>
     }
     .into_any()

@@ -44,7 +44,7 @@ pub fn GatesPage() -> impl IntoView {
     view! {
         <PageHeader title="Gates">
             <div class="actions">
-                <button class="button primary" on:click=move |_| page.command.set(Some(Command::Create))>
+                <button class="button primary for-operator" on:click=move |_| page.command.set(Some(Command::Create))>
                     <Icon icon=icons::LuPlus />"New gate"
                 </button>
             </div>
@@ -70,7 +70,7 @@ fn nothing(page: Page) -> AnyView {
         <div class="panel">
             <Empty icon=icons::LuFence title="No gates yet">
                 <p>"A gate limits how many calls reach a back end at once, across all workflows and workers."</p>
-                <button class="button" on:click=move |_| page.command.set(Some(Command::Create))>
+                <button class="button for-operator" on:click=move |_| page.command.set(Some(Command::Create))>
                     "Create the first one"
                 </button>
             </Empty>

@@ -76,7 +76,10 @@ fn row(group: FailureGroup, asked: RwSignal<Option<(Kind, Filter)>>) -> AnyView 
         view! { <button type="button" class=class on:click=move |_| asked.set(Some((kind, filter.clone())))>{text}</button> }
     };
     let buttons = (attention > 0).then(|| {
-        (button(Kind::Dismiss, "button small", "Dismiss…"), button(Kind::Resubmit, "button small primary", "Resubmit…"))
+        (
+            button(Kind::Dismiss, "button small for-operator", "Dismiss…"),
+            button(Kind::Resubmit, "button small primary for-operator", "Resubmit…"),
+        )
     });
     view! {
         <tr>

@@ -64,7 +64,7 @@ fn row(page: Page, queue: Memo<Queue>) -> AnyView {
             </td>
             {STATES.iter().enumerate().map(cell).collect_view()}
             <td class="since dim">{move || queue.read().properties.waiting_since.map(|at| view! { <Time at /> })}</td>
-            <td class="buttons"><div class="row">{edit}{delete}</div></td>
+            <td class="buttons"><div class="row for-operator">{edit}{delete}</div></td>
         </tr>
     }
     .into_any()

@@ -43,7 +43,7 @@ pub fn QueuesPage() -> impl IntoView {
     view! {
         <PageHeader title="Queues">
             <div class="actions">
-                <button class="button primary" on:click=send><Icon icon=icons::LuSend />"Send a message"</button>
+                <button class="button primary for-operator" on:click=send><Icon icon=icons::LuSend />"Send a message"</button>
             </div>
         </PageHeader>
         <div class="page-body">{content}</div>
@@ -72,7 +72,8 @@ fn loaded(page: Page, queues: Memo<Vec<Queue>>) -> AnyView {
         let title = asked
             .get()
             .map_or("Choose a queue to see its messages".into(), |name| format!("There is no queue named {name}"));
-        selected.read().is_none().then(|| view! { <div class="panel"><Empty icon=icons::LuInbox title /></div> })
+        let hint = || view! { <div class="panel for-operator"><Empty icon=icons::LuInbox title /></div> };
+        selected.read().is_none().then(hint)
     };
     view! {
         {list::table(page, queues)}

@@ -14,7 +14,7 @@ use crate::widgets::{Dialog, Icon};
 
 #[component]
 pub fn ArtifactsPage() -> impl IntoView {
-    let (query, dialogs) = (Query::<List<Artifact>>::live(|| path::ARTIFACTS.to_owned()), Dialogs::new());
+    let (query, dialogs) = (Query::<List<Artifact>>::live(|| path::ARTIFACTS.to_owned()), Dialogs::default());
     let content = query.view(move |answer| {
         let list = move || match &answer.read().value[..] {
             [] => nothing(

@@ -15,7 +15,7 @@ use crate::widgets::Dialog;
 
 #[component]
 pub fn ConnectionsPage() -> impl IntoView {
-    let (query, dialogs) = (Query::<List<Connection>>::live(|| path::CONNECTIONS.to_owned()), Dialogs::new());
+    let (query, dialogs) = (Query::<List<Connection>>::live(|| path::CONNECTIONS.to_owned()), Dialogs::default());
     let content = query.view(move |answer| {
         let list = move || match &answer.read().value[..] {
             [] => nothing(

@@ -16,43 +16,28 @@ use leptos::prelude::*;
 
 use crate::client::{Request, Submission};
 use crate::format;
-use crate::widgets::{Empty, FormDialog, Icon, PageHeader};
-
-/// Makes a dialog, given the way to close it.
-type Opener = Arc<dyn Fn(Callback<()>) -> AnyView + Send + Sync>;
-
-/// The dialog that a page has open. It outlasts the row that it was opened from.
-#[derive(Clone, Copy)]
-struct Dialogs(RwSignal<Option<Opener>>);
+use crate::widgets::{Dialogs, Empty, FormDialog, Icon, Opener, PageHeader};
 
 impl Dialogs {
-    fn new() -> Self {
-        Self(RwSignal::new(None))
-    }
-
-    fn open(self, dialog: Opener) {
-        self.0.set(Some(dialog));
-    }
-
+    /// Whatever does more than view takes a developer.
     fn button(self, verb: &'static str, name: &str, icon: icondata_core::Icon, dialog: Opener) -> AnyView {
         let (label, open) = (format!("{verb} {name}"), move |_| self.open(dialog.clone()));
-        view! { <button class="button quiet small" aria-label=label title=verb on:click=open><Icon icon /></button> }
-            .into_any()
+        let class = if verb == "View" { "button quiet small" } else { "button quiet small for-developer" };
+        view! { <button class=class aria-label=label title=verb on:click=open><Icon icon /></button> }.into_any()
     }
 
     /// The page around a list, with a button that opens `create`.
     fn page(self, title: &'static str, verb: &'static str, create: Opener, content: AnyView) -> AnyView {
-        let on_close = Callback::new(move |()| self.0.set(None));
         view! {
             <PageHeader title>
                 <div class="actions">
-                    <button class="button primary" on:click=move |_| self.open(create.clone())>
+                    <button class="button primary for-developer" on:click=move |_| self.open(create.clone())>
                         <Icon icon=icons::LuPlus />{verb}
                     </button>
                 </div>
             </PageHeader>
             <div class="page-body">{content}</div>
-            {move || self.0.get().map(|dialog| untrack(|| dialog(on_close)))}
+            {self.view()}
         }
         .into_any()
     }

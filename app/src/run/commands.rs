@@ -43,10 +43,10 @@ pub fn Commands(viewer: Viewer) -> impl IntoView {
     view! {
         <div class="actions">
             <a class="button to-designer" href=path::workflow(&viewer.link.read_value().workflow)>"Open in designer"</a>
-            <button type="button" class="button" hidden=move || !is_dismissed.get() on:click=undo>"Undo dismissal"</button>
-            {button("button", "Dismiss…", Command::Dismiss, can_dismiss)}
-            {button("button danger", "Cancel run…", Command::Cancel, is_open)}
-            {button("button primary", "Resubmit…", Command::Resubmit(None), can_resubmit)}
+            <button type="button" class="button for-operator" hidden=move || !is_dismissed.get() on:click=undo>"Undo dismissal"</button>
+            {button("button for-operator", "Dismiss…", Command::Dismiss, can_dismiss)}
+            {button("button danger for-operator", "Cancel run…", Command::Cancel, is_open)}
+            {button("button primary for-operator", "Resubmit…", Command::Resubmit(None), can_resubmit)}
         </div>
     }
 }

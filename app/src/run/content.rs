@@ -39,6 +39,10 @@ pub fn TriggerMessage(viewer: Viewer) -> impl IntoView {
     let trigger = viewer.run.get_untracked().properties.trigger.clone();
     match trigger.outputs_link {
         Some(link) => view! { <Content title="Trigger message" link /> }.into_any(),
-        None => view! { <Empty icon=icons::LuZap title="This trigger carries no message" /> }.into_any(),
+        None => view! {
+            <div class="for-operator"><Empty icon=icons::LuZap title="This trigger carries no message" /></div>
+            <div class="for-viewer"><Empty icon=icons::LuLock title="Messages are hidden from viewers" /></div>
+        }
+        .into_any(),
     }
 }

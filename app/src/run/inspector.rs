@@ -59,7 +59,8 @@ fn ActionDetails(viewer: Viewer, name: StoredValue<String>) -> impl IntoView {
         {content("Inputs", |record| record.inputs_link)}
         {content("Outputs", |record| record.outputs_link)}
         {move || tracked.get().map(|json| view! { <JsonTree title="Tracked properties" json /> })}
-        <div hidden=move || !can_resume()>
+        <p class="dim for-viewer">"Inputs and outputs are hidden from viewers."</p>
+        <div class="for-operator" hidden=move || !can_resume()>
             <button type="button" class="button" on:click=resume>"Resume from here…"</button>
         </div>
     }

@@ -77,7 +77,10 @@ fn facts(name: &str, run: RunProperties) -> AnyView {
         view! { {text}<RunAnchor workflow=caller.workflow run=caller.run /> }.into_any()
     });
     let facts = [
-        ("Tracking id", Some(run.correlation.client_tracking_id).filter(|id| id != name).map(IntoAny::into_any)),
+        (
+            "Tracking id",
+            Some(run.correlation.client_tracking_id).filter(|id| id != name && !id.is_empty()).map(IntoAny::into_any),
+        ),
         ("Called by", caller),
         ("Started", Some(time(run.start_time))),
         ("Ended", run.end_time.map(time)),

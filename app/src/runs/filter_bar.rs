@@ -84,6 +84,7 @@ fn Search() -> impl IntoView {
     view! {
         <input
             type="search"
+            class="for-operator"
             aria-label="Search runs"
             placeholder="Run id, tracking id, tracked value or error"
             value=text

@@ -82,7 +82,7 @@ pub fn SelectionBar(
             <strong role="status">{summary}</strong>
             <button
                 type="button"
-                class="link"
+                class="link for-operator"
                 hidden=move || rows.read().is_empty() || *selection.read() == Selection::Matching
                 on:click=move |_| selection.set(Selection::Matching)
             >

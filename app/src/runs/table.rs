@@ -98,7 +98,7 @@ fn Head(rows: Memo<Vec<ListedRun>>, selection: RwSignal<Selection>, is_one_workf
         <thead>
             <tr>
                 <th class="check">
-                    <input type="checkbox" aria-label="Select this page" prop:checked=all_checked on:change=check_all />
+                    <input type="checkbox" class="for-operator" aria-label="Select this page" prop:checked=all_checked on:change=check_all />
                 </th>
                 <th class="status">"Status"</th>
                 <th class="workflow">{if is_one_workflow { "Version" } else { "Workflow" }}</th>
@@ -125,7 +125,7 @@ fn RunRow(run: ListedRun, rows: Memo<Vec<ListedRun>>, selection: RwSignal<Select
     };
     view! {
         <tr class:selected=checked>
-            <td class="check"><input type="checkbox" aria-label=label prop:checked=checked on:change=toggle /></td>
+            <td class="check"><input type="checkbox" class="for-operator" aria-label=label prop:checked=checked on:change=toggle /></td>
             {move || cells::cells(run.get())}
         </tr>
     }

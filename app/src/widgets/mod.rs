@@ -3,6 +3,7 @@
 mod body_field;
 mod choice;
 mod dialog;
+mod dialogs;
 mod diff;
 mod form_dialog;
 mod header;
@@ -21,6 +22,7 @@ mod transfer;
 pub use body_field::{BodyField, CONTENT_TYPES};
 pub use choice::{Select, options};
 pub use dialog::{Dialog, DialogButtons};
+pub use dialogs::{Dialogs, Opener};
 pub use diff::TextDiff;
 pub use form_dialog::FormDialog;
 pub use header::PageHeader;

@@ -29,12 +29,17 @@ pub fn Loading() -> impl IntoView {
 
 #[component]
 pub fn Failure(error: Error, #[prop(into)] on_retry: Callback<()>) -> impl IntoView {
-    let title = if error.status() == Some(404) { "Not found" } else { "This couldn't be loaded" };
+    let title = match error.status() {
+        Some(403) => "Not allowed",
+        Some(404) => "Not found",
+        _ => "This couldn't be loaded",
+    };
+    let is_final = error.status() == Some(403);
     view! {
         <div role="alert">
             <Empty icon=icondata_lu::LuTriangleAlert title>
                 <p>{error.to_string()}</p>
-                <button type="button" class="button" on:click=move |_| on_retry.run(())>"Try again"</button>
+                <button type="button" class="button" hidden=is_final on:click=move |_| on_retry.run(())>"Try again"</button>
             </Empty>
         </div>
     }

@@ -55,7 +55,7 @@ pub(super) fn row(worker: Memo<Worker>, draining: RwSignal<Option<String>>) -> A
             <td class="version dim" data-label="Version">{properties.version}</td>
             <td class="dim" data-label="Last heartbeat">{heartbeat}</td>
             {FIGURES.map(figure)}
-            <td class="buttons"><div class="row">{switch(worker, draining)}</div></td>
+            <td class="buttons"><div class="row for-operator">{switch(worker, draining)}</div></td>
         </tr>
     }
     .into_any()

@@ -23,7 +23,7 @@ pub fn EnabledSwitch(name: String, is_enabled: bool) -> impl IntoView {
             }
         });
     };
-    view! { <button class="button small" aria-label=label on:click=switch>{verb}</button> }
+    view! { <button class="button small for-operator" aria-label=label on:click=switch>{verb}</button> }
 }
 
 #[component]

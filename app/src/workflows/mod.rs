@@ -67,7 +67,7 @@ pub fn WorkflowsPage() -> impl IntoView {
                 <input type="search" aria-label="Filter by name" placeholder="Filter by name"
                     prop:value=move || search.get().unwrap_or_default()
                     on:input=move |event| params.replace(&[("q", &event_target_value(&event))]) />
-                <button class="button primary" on:click=move |_| page.is_creating.set(true)>
+                <button class="button primary for-developer" on:click=move |_| page.is_creating.set(true)>
                     <Icon icon=icons::LuPlus />"New workflow"
                 </button>
             </div>
@@ -100,8 +100,8 @@ fn nothing(page: Page, is_filtered: bool) -> AnyView {
     }
     view! {
         <Empty icon=icons::LuWorkflow title="No workflows yet">
-            <p>"Start from a blank canvas, an example, or a file from Azure Logic Apps."</p>
-            <button class="button" on:click=move |_| page.is_creating.set(true)>"Create the first one"</button>
+            <p class="for-developer">"Start from a blank canvas, an example, or a file from Azure Logic Apps."</p>
+            <button class="button for-developer" on:click=move |_| page.is_creating.set(true)>"Create the first one"</button>
         </Empty>
     }
     .into_any()
@@ -169,7 +169,7 @@ fn row(page: Page, Row { name, workflow, has_draft }: Row) -> AnyView {
             <td class="buttons">
                 <div class="row">
                     {switch}
-                    <button class="button quiet small" aria-label=delete_label disabled=from_project on:click=delete>
+                    <button class="button quiet small for-developer" aria-label=delete_label disabled=from_project on:click=delete>
                         <Icon icon=icons::LuTrash2 />
                     </button>
                 </div>

@@ -1,26 +1,30 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wdl::Status;
 
 use crate::run::RunLink;
+use crate::schema::Time;
 use crate::{ContentLink, Correlation, Fault, Resource};
 
 /// An action, one repetition of an action in a loop, or one iteration of a loop.
 pub type Action = Resource<ActionProperties>;
 pub type RequestHistory = Resource<RequestHistoryProperties>;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ActionProperties {
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub start_time: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub end_time: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Fault>,
@@ -80,10 +84,12 @@ impl ActionProperties {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Retry {
+    #[schemars(with = "Time")]
     pub start_time: Timestamp,
+    #[schemars(with = "Time")]
     pub end_time: Timestamp,
     pub code: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -95,7 +101,7 @@ pub struct Retry {
     pub outputs_link: Option<ContentLink>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RepetitionIndex {
     pub scope_name: String,
@@ -103,7 +109,7 @@ pub struct RepetitionIndex {
 }
 
 /// Every action's record for one iteration of each loop: what a canvas shows.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Records {
     /// The loops that have begun an iteration.
     pub loops: BTreeMap<String, LoopPosition>,
@@ -111,7 +117,7 @@ pub struct Records {
     pub actions: BTreeMap<String, ActionProperties>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct LoopPosition {
     /// The iteration shown: the one asked for, else the first that failed, else the first.
     pub index: u32,
@@ -120,19 +126,21 @@ pub struct LoopPosition {
 }
 
 /// One attempt of an outgoing call.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RequestHistoryProperties {
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub start_time: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub end_time: Option<Timestamp>,
     pub request: SentRequest,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub response: Option<ReceivedResponse>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct SentRequest {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<String>,
@@ -142,7 +150,7 @@ pub struct SentRequest {
     pub headers: Option<Value>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReceivedResponse {
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -1,5 +1,6 @@
 //! Maps and schemas. The body of a `PUT` is the file itself.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Resource;
@@ -10,7 +11,7 @@ pub const SCHEMAS: &str = "schemas";
 
 pub type Artifact = Resource<ArtifactProperties>;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ArtifactProperties {
     /// In bytes.

@@ -1,16 +1,19 @@
 //! Resubmitting, cancelling or dismissing many runs.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::filter::Filter;
 use crate::resubmit::{ActionName, StartFrom};
+use crate::schema::Time;
 use crate::{Fault, Resource};
 
 /// Send it with a bulk request, and a repeat of that request gets the first answer.
 pub const IDEMPOTENCY_KEY_HEADER: &str = "idempotency-key";
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OperationKind")]
 pub enum Kind {
     Resubmit,
     Cancel,
@@ -19,8 +22,9 @@ pub enum Kind {
 
 /// The body of `POST /runs/resubmit`, `/runs/cancel` and `/runs/dismiss`. A dry run answers with a [`Count`];
 /// otherwise the answer is 202 with the [`Operation`].
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
+#[schemars(rename = "BulkRequest")]
 pub struct Request {
     /// Runs by name. Give this or `filter`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,7 +38,7 @@ pub struct Request {
     pub pace: Option<f64>,
     pub dry_run: bool,
 
-    /// This and the rest are for a resubmit, as in [`Resubmit`](crate::resubmit::Resubmit).
+    /// This and the rest are for a resubmit, as in `Resubmit`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<StartFrom>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -48,7 +52,8 @@ pub struct Request {
 }
 
 /// What a bulk request would do.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "BulkCount")]
 pub struct Count {
     /// The runs that it would act on.
     pub count: u64,
@@ -57,7 +62,7 @@ pub struct Count {
     pub skipped: Vec<Skipped>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Skipped {
     pub code: String,
     pub message: String,
@@ -66,7 +71,7 @@ pub struct Skipped {
 
 pub type Operation = Resource<OperationProperties>;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OperationProperties {
     pub kind: Kind,
@@ -76,8 +81,10 @@ pub struct OperationProperties {
     pub note: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pace: Option<f64>,
+    #[schemars(with = "Time")]
     pub start_time: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub end_time: Option<Timestamp>,
     pub progress: Progress,
     /// One page, oldest run first. Left out of `GET /operations`.
@@ -88,7 +95,8 @@ pub struct OperationProperties {
     pub next_link: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "OperationState")]
 pub enum State {
     Running,
     /// Every run has its outcome.
@@ -98,7 +106,7 @@ pub enum State {
 }
 
 /// How many runs have each outcome.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Progress {
     pub total: u64,
     pub pending: u64,
@@ -107,7 +115,7 @@ pub struct Progress {
     pub refused: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunOutcome {
     pub run: String,
@@ -123,7 +131,7 @@ pub struct RunOutcome {
     pub new_run: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Outcome {
     Pending,
     Done,

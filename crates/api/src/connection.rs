@@ -1,5 +1,6 @@
 //! Connections. The body of a `PUT` or a test is an entry of `connections.json`, in which null keeps a saved secret.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Resource;
@@ -7,7 +8,7 @@ use crate::Resource;
 /// Its `type` is the key of its [`Section`].
 pub type Connection = Resource<ConnectionProperties>;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ConnectionProperties {
     /// Of a service provider, the end of its id in lower case, such as `filesystem`. Otherwise the type of the actions
@@ -21,7 +22,7 @@ pub struct ConnectionProperties {
 }
 
 /// What trying a connection came to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
     pub succeeded: bool,
     pub message: String,

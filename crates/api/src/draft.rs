@@ -1,16 +1,18 @@
 //! What the designer asks while a workflow is being written.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Fault;
 use crate::action::RepetitionIndex;
 use crate::run::Start;
+use crate::schema::Time;
 
 /// The body of `POST /workflows/{w}/test`, which runs a draft without publishing it and answers with
-/// [`Started`](crate::run::Started).
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+/// `Started`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Test {
     /// The text of a `workflow.json`.
@@ -23,7 +25,7 @@ pub struct Test {
 }
 
 /// The body of `POST /workflows/{w}/runs/{r}/evaluate`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Evaluate {
     /// A value as a definition would hold it, such as `"@body('Get')?['id']"`.
@@ -37,7 +39,7 @@ pub struct Evaluate {
 }
 
 /// An expression that fails is an answer, not an error of the request.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Evaluation {
     Value(Value),
@@ -45,7 +47,7 @@ pub enum Evaluation {
 }
 
 /// The answer of `GET /environment`: what the server checks a definition against, besides its other workflows.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Environment {
     /// The text of `host.json`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -55,17 +57,17 @@ pub struct Environment {
 }
 
 /// The body of `POST /occurrences`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Schedule {
     /// A trigger's `recurrence`.
     pub recurrence: Value,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Occurrences {
     /// The next five.
-    Times(Vec<Timestamp>),
+    Times(#[schemars(with = "Vec<Time>")] Vec<Timestamp>),
     Error(Fault),
 }

@@ -3,13 +3,17 @@
 use std::fmt;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use wdl::Status;
 
+use crate::schema::Time;
+
 /// A run matches when every field that is set holds.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", try_from = "Map<String, Value>")]
+#[schemars(!try_from, default, deny_unknown_fields)]
 pub struct Filter {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow: Option<String>,
@@ -32,9 +36,11 @@ pub struct Filter {
     pub waiting_for: Option<String>,
     /// Started at or after.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub since: Option<Timestamp>,
     /// Started before.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub until: Option<Timestamp>,
     /// A run's name, or part of its client tracking id, a tracked property or its error.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -47,7 +53,7 @@ pub struct Filter {
     pub open: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 pub enum DispositionFilter {
     None,
     Resubmitted,

@@ -1,14 +1,16 @@
 //! Gates: limits on the calls to a back end. The body of a `PUT` is a [`GateSettings`].
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wdl::GateSettings;
 
 use crate::Resource;
+use crate::schema::Time;
 
 pub type Gate = Resource<GateProperties>;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct GateProperties {
     #[serde(flatten)]
@@ -17,14 +19,17 @@ pub struct GateProperties {
     pub waiting: u64,
     /// When the first of the waiters came.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub waiting_since: Option<Timestamp>,
 }
 
 /// The answer of `GET /gates/{g}/activity`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "GateActivity")]
 pub struct Activity {
     /// The server's time, to measure the calls' times against.
+    #[schemars(with = "Time")]
     pub time: Timestamp,
     /// The first holders, in order of arrival.
     pub holders: Vec<Call>,
@@ -36,8 +41,9 @@ pub struct Activity {
 }
 
 /// One execution of an action, at a gate.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "GateCall")]
 pub struct Call {
     pub workflow: String,
     pub run: String,
@@ -47,9 +53,11 @@ pub struct Call {
     /// Its iteration of each loop around it, outermost first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub indexes: Vec<u32>,
+    #[schemars(with = "Time")]
     pub request_time: Timestamp,
     /// Of a holder.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub grant_time: Option<Timestamp>,
     /// Of a waiter, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,9 +65,11 @@ pub struct Call {
 }
 
 /// The calls that were given a slot in one stretch of time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "GateUsage")]
 pub struct Usage {
+    #[schemars(with = "Time")]
     pub start: Timestamp,
     pub passes: u64,
     pub total_wait_millis: u64,

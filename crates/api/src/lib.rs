@@ -3,6 +3,8 @@
 //! Azure's shapes are kept as Azure sends them, and Millrace's fields are added beside them. [`path`] builds the
 //! address of each resource. This crate sends nothing.
 
+pub mod access;
+mod access_path;
 pub mod action;
 pub mod artifact;
 pub mod bulk;
@@ -21,6 +23,7 @@ pub mod resource;
 pub mod resubmit;
 mod role;
 pub mod run;
+mod schema;
 pub mod session;
 pub mod trigger;
 pub mod version;

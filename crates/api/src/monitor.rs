@@ -1,17 +1,19 @@
 //! Runs across all workflows: the list, its histogram, the overview, and how runs are related.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wdl::Status;
 
 use crate::Resource;
 use crate::filter::Filter;
 use crate::run::{RunLink, RunProperties};
+use crate::schema::Time;
 
-/// A row of `GET /runs`: a [`Run`](crate::run::Run), with what a list shows beside it.
+/// A row of `GET /runs`: a `Run`, with what a list shows beside it.
 pub type ListedRun = Resource<ListedProperties>;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ListedProperties {
     #[serde(flatten)]
@@ -27,21 +29,22 @@ pub struct ListedProperties {
     pub failed_child_count: u64,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Dismissal {
     pub by: String,
+    #[schemars(with = "Time")]
     pub time: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Resubmitted {
     pub run: String,
     pub status: Status,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FailedChild {
     #[serde(flatten)]
     pub link: RunLink,
@@ -53,7 +56,7 @@ pub struct FailedChild {
 }
 
 /// The optional body of `POST /workflows/{w}/runs/{r}/dismiss`. `DELETE` there undoes it. Both answer 204.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Dismiss {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,16 +64,18 @@ pub struct Dismiss {
 }
 
 /// The answer of `GET /runs/attention`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Attention {
     pub count: u64,
 }
 
 /// Runs by start time. The window is widened to whole buckets.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Histogram {
+    #[schemars(with = "Time")]
     pub since: Timestamp,
+    #[schemars(with = "Time")]
     pub until: Timestamp,
     pub bucket_seconds: u64,
     /// Oldest first, empty ones included; about 120 at most.
@@ -79,14 +84,15 @@ pub struct Histogram {
     pub partial: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Bucket {
+    #[schemars(with = "Time")]
     pub start: Timestamp,
     #[serde(flatten)]
     pub counts: Counts,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     pub succeeded: u64,
     /// Failed or timed out.
@@ -109,7 +115,7 @@ impl Counts {
 }
 
 /// The answer of `GET /overview`. It counts stateless runs, and leaves out tests of drafts.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Overview {
     pub histogram: Histogram,
     pub totals: Counts,
@@ -123,7 +129,7 @@ pub struct Overview {
     pub failures: Vec<FailureGroup>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkflowActivity {
     pub workflow: String,
@@ -137,18 +143,19 @@ pub struct WorkflowActivity {
     pub longest_duration_micros: Option<u64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WaitingGroup {
     pub workflow: String,
     pub reason: String,
     pub count: u64,
+    #[schemars(with = "Time")]
     pub oldest_start_time: Timestamp,
     /// Lists these runs.
     pub filter: Filter,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FailureGroup {
     pub workflow: String,
@@ -163,13 +170,14 @@ pub struct FailureGroup {
     pub count: u64,
     /// Runs that need attention, in the window or before it.
     pub attention: u64,
+    #[schemars(with = "Time")]
     pub latest_start_time: Timestamp,
     /// Lists the `attention` runs if there are any, else the failures in the window.
     pub filter: Filter,
 }
 
 /// The answer of a run's `lineage` (its resubmits) and `process` (its parent and child runs).
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Tree {
     /// Depth first from the root, so a list indented by `depth` draws the tree.
     pub nodes: Vec<TreeNode>,
@@ -177,7 +185,7 @@ pub struct Tree {
     pub partial: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct TreeNode {
     pub name: String,
     pub depth: u32,
@@ -188,7 +196,7 @@ pub struct TreeNode {
 }
 
 /// The `data` of each server-sent message of `GET /events`. It says only what kind of thing to fetch again.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Change {
     Runs,
@@ -197,6 +205,8 @@ pub enum Change {
     Operations,
     Gates,
     Queues,
+    /// A user or a token, perhaps the listener's own.
+    Access,
     /// Comes with every heartbeat.
     Workers,
 }

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use wdl::Status;
 
+pub use crate::access_path::*;
 use crate::action::RepetitionIndex;
 pub use crate::monitor_path::*;
 
@@ -27,6 +28,8 @@ pub const SIGN_IN_LINKS: &str = "/signInLinks";
 
 /// A page, so not under [`BASE`].
 pub const SIGN_IN: &str = "/sign-in";
+/// The page that shows [`OPENAPI`].
+pub const API_REFERENCE: &str = "/api-reference";
 /// Takes a form's POST, and is not under [`BASE`].
 pub const SIGN_OUT: &str = "/sign-out";
 

@@ -3,8 +3,11 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wdl::Problem;
+
+use crate::schema::Time;
 
 /// The text of a project's files, by their paths from its root with `/` between the parts: `host.json`,
 /// `orders/workflow.json`.
@@ -14,18 +17,19 @@ pub type Files = BTreeMap<String, String>;
 pub type EncodedFiles = BTreeMap<String, String>;
 
 /// The answer of `GET /project`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Project {
     /// Absent when the server has no `--project`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub loaded_time: Option<Timestamp>,
     pub problems: Vec<FileProblems>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct FileProblems {
     /// A key of [`Files`].
     pub file: String,
@@ -33,7 +37,7 @@ pub struct FileProblems {
 }
 
 /// The body of `POST /deployments`, which publishes all of a project or none of it.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Deployment {
     pub files: Files,
@@ -46,14 +50,14 @@ pub struct Deployment {
 }
 
 /// What a deployment did, or would do. An invalid project gets 400, with each problem's file in its message.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Deployed {
     pub workflows: Vec<DeployedWorkflow>,
     /// Warnings, and what can't run.
     pub problems: Vec<FileProblems>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct DeployedWorkflow {
     pub name: String,
     pub change: Change,
@@ -61,7 +65,8 @@ pub struct DeployedWorkflow {
     pub version: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "DeployedChange")]
 pub enum Change {
     Created,
     Updated,
@@ -69,7 +74,7 @@ pub enum Change {
 }
 
 /// The answer of `GET /export`: the latest version of every workflow, and the project's files less their secrets.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Export {
     pub files: Files,
     #[serde(default)]

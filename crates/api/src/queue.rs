@@ -1,16 +1,18 @@
 //! Millrace's own queues. A topic's subscription is a queue named `{topic}/subscriptions/{subscription}`.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Resource;
 use crate::path::{escape, with_query};
+use crate::schema::Time;
 
 pub const QUEUES: &str = "/queues";
 
 pub type Queue = Resource<QueueProperties>;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct QueueProperties {
     pub active: u64,
@@ -20,13 +22,14 @@ pub struct QueueProperties {
     pub dead_lettered: u64,
     /// Since when the oldest active message has been waiting.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub waiting_since: Option<Timestamp>,
     /// An ISO 8601 duration.
     pub lock_duration: String,
     pub max_delivery_count: u32,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum MessageState {
     #[default]
@@ -38,16 +41,18 @@ pub enum MessageState {
 }
 
 /// A message, seen without taking it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Message {
     pub sequence_number: i64,
     /// When it became, or will become, active.
+    #[schemars(with = "Time")]
     pub enqueued_time: Timestamp,
     pub delivery_count: u32,
     /// Of the body, in bytes.
     pub size: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub locked_until: Option<Timestamp>,
     /// The stateful run that has the lock.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,14 +64,15 @@ pub struct Message {
     pub content: Option<Content>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Holder {
     pub workflow: String,
     pub run: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(rename = "MessageContent")]
 pub struct Content {
     pub message_id: String,
     /// The start of the body, as text.
@@ -74,14 +80,14 @@ pub struct Content {
 }
 
 /// The answer to sending a message.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Sent {
     pub message_id: String,
 }
 
 /// The body of `POST /queues/{q}/requeue`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Requeue {
     /// A dead or deferred message. Absent for all the dead letters.
@@ -89,7 +95,7 @@ pub struct Requeue {
     pub sequence_number: Option<i64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Requeued {
     pub requeued: u64,
 }

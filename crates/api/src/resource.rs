@@ -1,11 +1,13 @@
 //! The envelopes that Azure's resources share.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Resource<P> {
-    /// The resource's [path](crate::path).
+    /// The resource's path, below the API's base.
     pub id: String,
     pub name: String,
     #[serde(rename = "type")]
@@ -14,7 +16,7 @@ pub struct Resource<P> {
 }
 
 /// Names another resource.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Reference {
     pub id: String,
     pub name: String,
@@ -23,8 +25,9 @@ pub struct Reference {
 }
 
 /// One page of a list.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(inline)]
 pub struct List<T> {
     pub value: Vec<T>,
     /// An absolute address, absent on the last page.
@@ -33,7 +36,7 @@ pub struct List<T> {
 }
 
 /// Where to read recorded inputs or outputs. The address is signed, so it needs no credential.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ContentLink {
     /// Absent when the content is secured.
@@ -48,19 +51,19 @@ pub struct ContentLink {
     pub metadata: Option<ContentMetadata>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct SecureData {
     /// `inputs` or `outputs`.
     pub properties: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ContentMetadata {
     pub foreach_items_count: u32,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Correlation {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -69,9 +72,9 @@ pub struct Correlation {
 }
 
 /// JSON that is passed on as written, with the spelling of its numbers.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
-pub struct RawJson(Box<RawValue>);
+pub struct RawJson(#[schemars(with = "serde_json::Value")] Box<RawValue>);
 
 impl RawJson {
     pub fn new(json: String) -> serde_json::Result<Self> {

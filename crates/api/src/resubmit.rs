@@ -1,8 +1,9 @@
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// The body of `POST /workflows/{w}/runs/{r}/resubmit`. A dry run answers with a [`Preview`]; otherwise the answer
-/// is 202 with no body, and the new run is in [`RUN_ID_HEADER`](crate::run::RUN_ID_HEADER).
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+/// is 202 with no body, and the new run is in `RUN_ID_HEADER`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Resubmit {
     /// The trigger, unless this or `actions_to_resubmit` is given.
@@ -18,7 +19,7 @@ pub struct Resubmit {
     pub dry_run: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum StartFrom {
     Trigger,
@@ -26,13 +27,13 @@ pub enum StartFrom {
     Failure,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ActionName {
     pub name: String,
 }
 
 /// What a resubmit would do.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Preview {
     /// The version that it would run on.
@@ -46,7 +47,7 @@ pub struct Preview {
     pub suggested_from: StartFrom,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct PreviewAction {
     pub name: String,
     /// How many of its recorded results this concerns: more than one only in a loop.

@@ -1,9 +1,10 @@
 //! Who may do what. The server enforces it, and the UI reads it to offer only what will be allowed.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 /// Each role may do all that the one before it may.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     Viewer,
@@ -22,6 +23,10 @@ impl Role {
             Self::Developer => "developer",
             Self::Admin => "admin",
         }
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|role| role.as_str().eq_ignore_ascii_case(text))
     }
 
     pub fn may(self, permission: Permission) -> bool {

@@ -1,11 +1,13 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wdl::Status;
 
 use crate::action::{ActionProperties, RepetitionIndex};
+use crate::schema::Time;
 use crate::version::VersionProperties;
 use crate::{ContentLink, Correlation, Fault, Resource};
 
@@ -15,13 +17,16 @@ pub const RUN_ID_HEADER: &str = "x-ms-workflow-run-id";
 pub type Run = Resource<RunProperties>;
 
 /// The lists across workflows leave out `outputs`, `response`, `caller` and the trigger's links.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunProperties {
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub wait_end_time: Option<Timestamp>,
+    #[schemars(with = "Time")]
     pub start_time: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub end_time: Option<Timestamp>,
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,11 +65,12 @@ pub struct RunProperties {
     pub is_test: bool,
     /// When retention removes the run, which can be resubmitted until then.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub expiry_time: Option<Timestamp>,
 }
 
 /// The version that a run began with.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunVersion {
     pub id: String,
     /// The version's number, or `draft` for a test.
@@ -76,16 +82,19 @@ pub struct RunVersion {
     pub properties: Option<VersionProperties>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunTrigger {
     pub name: String,
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
+    #[schemars(with = "Time")]
     pub start_time: Timestamp,
+    #[schemars(with = "Time")]
     pub end_time: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub scheduled_time: Option<Timestamp>,
     pub origin_history_name: String,
     pub correlation: Correlation,
@@ -96,7 +105,7 @@ pub struct RunTrigger {
 }
 
 /// The Response action that answered the caller.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunResponse {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,8 +114,10 @@ pub struct RunResponse {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub start_time: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub end_time: Option<Timestamp>,
     pub correlation: Correlation,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -114,7 +125,7 @@ pub struct RunResponse {
 }
 
 /// How a run is related to others by resubmits. Runs are given by name.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Lineage {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parent: Option<String>,
@@ -131,26 +142,27 @@ pub struct Lineage {
     pub note: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Disposition {
     Resubmitted,
     Dismissed,
 }
 
 /// Why an open run isn't moving.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct WaitingFor {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub until: Option<Timestamp>,
     /// Where its oldest call that waits at a gate stands. The list across workflows leaves it out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub queue: Option<QueuePlace>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct QueuePlace {
     pub gate: String,
     /// 1 for the next to pass.
@@ -158,13 +170,13 @@ pub struct QueuePlace {
 }
 
 /// A run of any workflow.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct RunLink {
     pub workflow: String,
     pub run: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Caller {
     pub workflow: String,
     pub run: String,
@@ -172,7 +184,7 @@ pub struct Caller {
 }
 
 /// The innermost action that failed the run.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct FailureSummary {
     pub action: String,
@@ -183,7 +195,7 @@ pub struct FailureSummary {
 }
 
 /// The body of `POST /workflows/{w}/runs`, which starts the latest version without waiting for its Response.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 pub struct Start {
     /// The first trigger unless named.
@@ -198,7 +210,7 @@ pub struct Start {
 }
 
 /// The answer to starting a run or testing a draft.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Started {
     /// None when the trigger's conditions didn't hold or a poll found nothing; several with `splitOn`.
     pub runs: Vec<String>,

@@ -1,29 +1,35 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use wdl::Status;
 
+use crate::schema::Time;
 use crate::workflow::State;
 use crate::{ContentLink, Correlation, Fault, Reference, Resource};
 
 pub type Trigger = Resource<TriggerProperties>;
 pub type History = Resource<HistoryProperties>;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct TriggerProperties {
     pub provisioning_state: String,
+    #[schemars(with = "Time")]
     pub created_time: Timestamp,
+    #[schemars(with = "Time")]
     pub changed_time: Timestamp,
     pub state: State,
     /// Of the newest history.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub last_execution_time: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub next_execution_time: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recurrence: Option<Value>,
@@ -32,13 +38,16 @@ pub struct TriggerProperties {
 }
 
 /// One time that a trigger was checked or called.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct HistoryProperties {
+    #[schemars(with = "Time")]
     pub start_time: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub end_time: Option<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub scheduled_time: Option<Timestamp>,
     pub status: Status,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -59,7 +68,7 @@ pub struct HistoryProperties {
 }
 
 /// The answer of `listCallbackUrl`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CallbackUrl {
     pub value: String,
@@ -74,23 +83,25 @@ pub struct CallbackUrl {
 }
 
 /// The optional body of `listCallbackUrl`, and the body of `regenerateAccessKey`.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct KeyChoice {
     #[serde(alias = "KeyType", skip_serializing_if = "Option::is_none")]
     pub key_type: Option<KeyType>,
     #[serde(alias = "NotAfter", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub not_after: Option<Timestamp>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum KeyType {
     #[default]
     Primary,
     Secondary,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "TriggerSchema")]
 pub struct Schema {
     pub title: String,
     /// The JSON schema, as text.

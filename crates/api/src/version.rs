@@ -1,16 +1,20 @@
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::schema::Time;
 use crate::workflow::State;
 use crate::{RawJson, Resource};
 
 pub type Version = Resource<VersionProperties>;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct VersionProperties {
+    #[schemars(with = "Time")]
     pub created_time: Timestamp,
+    #[schemars(with = "Time")]
     pub changed_time: Timestamp,
     pub version: String,
     pub state: State,

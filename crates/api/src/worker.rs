@@ -1,13 +1,15 @@
 //! The processes that share a database, and draining them.
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::Resource;
+use crate::schema::Time;
 
 pub type Worker = Resource<WorkerProperties>;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkerProperties {
     pub state: State,
@@ -17,10 +19,13 @@ pub struct WorkerProperties {
     pub leads: bool,
     /// Of Millrace.
     pub version: String,
+    #[schemars(with = "Time")]
     pub start_time: Timestamp,
+    #[schemars(with = "Time")]
     pub heartbeat_time: Timestamp,
     /// When a draining worker releases whatever is still in flight.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub drain_deadline: Option<Timestamp>,
     /// 100 is one core in full use. This and the next two are as of the last heartbeat.
     pub cpu_percent: f64,
@@ -36,7 +41,8 @@ impl WorkerProperties {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkerState")]
 pub enum State {
     Active,
     Draining,
@@ -45,7 +51,7 @@ pub enum State {
 }
 
 /// The optional body of `POST /workers/{name}/drain`.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Drain {
     /// What work in flight is allowed, such as `8h`. The `--drain-time` of the server that is asked, unless given.

@@ -1,14 +1,16 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wdl::Problem;
 use wdl::plan::Kind;
 
+use crate::schema::Time;
 use crate::{Fault, RawJson};
 
 /// The answer to reading, saving or patching a workflow. Listing gives a bare array of these.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Workflow {
     pub name: String,
@@ -23,6 +25,7 @@ pub struct Workflow {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Time>")]
     pub changed_time: Option<Timestamp>,
     /// When false, `health.error` says why.
     pub runnable: bool,
@@ -38,7 +41,7 @@ pub struct Workflow {
     pub source: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct TriggerType {
     #[serde(rename = "type")]
     pub type_name: String,
@@ -46,34 +49,36 @@ pub struct TriggerType {
     pub kind: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Health {
     pub state: HealthState,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Fault>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum HealthState {
     Healthy,
     Unhealthy,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "WorkflowState")]
 pub enum State {
     Enabled,
     Disabled,
 }
 
 /// The body of `PATCH /workflows/{w}`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "WorkflowPatch")]
 pub struct Patch {
     pub state: State,
 }
 
 /// The answer of `POST /workflows/{w}/validate` when the definition is valid.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Validation {
     pub runnable: bool,
     pub problems: Vec<Problem>,

@@ -9,6 +9,8 @@ pub enum Change {
     Operations,
     Gates,
     Workers,
+    /// A user or a token has changed, or a session has ended.
+    Access,
     /// Some run is due, or will be sooner than was known.
     Work,
     /// Some run has a new signal.
@@ -22,8 +24,16 @@ const KINDS: usize = Change::Queues as usize + 1;
 
 impl Change {
     /// What pages show live.
-    pub const SHOWN: [Self; 7] =
-        [Self::Runs, Self::Workflows, Self::Triggers, Self::Operations, Self::Gates, Self::Workers, Self::Queues];
+    pub const SHOWN: [Self; 8] = [
+        Self::Runs,
+        Self::Workflows,
+        Self::Triggers,
+        Self::Operations,
+        Self::Gates,
+        Self::Workers,
+        Self::Queues,
+        Self::Access,
+    ];
 }
 
 /// A bit for each kind.

@@ -5,6 +5,7 @@
 
 mod access;
 mod artifacts;
+mod audit;
 mod bulk;
 mod changes;
 mod commit;
@@ -19,6 +20,7 @@ mod runs;
 mod search;
 mod sqlite;
 mod triggers;
+mod users;
 mod window;
 mod workers;
 mod workflows;
@@ -29,6 +31,7 @@ use sqlx::migrate::MigrateError;
 
 pub use access::*;
 pub use artifacts::*;
+pub use audit::*;
 pub use bulk::*;
 pub use changes::{Change, Changes};
 pub use commit::*;
@@ -42,6 +45,7 @@ pub use retention::*;
 pub use runs::*;
 pub use sqlite::SqliteStore;
 pub use triggers::*;
+pub use users::*;
 pub use window::Window;
 pub use workers::*;
 pub use workflows::*;
@@ -53,6 +57,7 @@ const CACHED_STATEMENTS: usize = 256;
 pub trait Store:
     Access
     + Artifacts
+    + Audit
     + Bulk
     + Gates
     + Monitor
@@ -60,6 +65,7 @@ pub trait Store:
     + Retention
     + Runs
     + Triggers
+    + Users
     + Workers
     + Workflows
     + Send

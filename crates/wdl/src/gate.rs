@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -15,7 +16,7 @@ const KEYS: [&str; 3] = ["limit", "rate", "hosts"];
 const UNITS: [(&str, u64); 4] = [("Second", 1), ("Minute", 60), ("Hour", 3600), ("Day", 86_400)];
 const LONGEST_PERIOD: Duration = Duration::from_hours(31 * 24);
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GateSettings {
     /// How many calls may be in flight at once. 0 pauses the gate.
     pub limit: u32,
@@ -27,7 +28,7 @@ pub struct GateSettings {
 }
 
 /// At most `count` calls begin in any stretch of time as long as `per`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Rate {
     pub count: u32,
     /// As it was written: `1m`, `PT1M`, `00:01:00` or `Minute`.

@@ -8,40 +8,54 @@ use api::action::{
     SentRequest,
 };
 use api::{List, path};
-use axum::Json;
 use axum::extract::{FromRequestParts, Path, Query, State};
 use axum::http::request::Parts;
+use axum::{Extension, Json};
 use engine::{ActionView, History, Iteration, Payload, Place};
 use serde::Deserialize;
 use wdl::plan::ActionId;
 
 use super::lookup::StoredRun;
 use crate::http::present::{self, Part, RunView};
-use crate::http::{ApiError, ApiResult, Base, Paging, Route, Shared, address};
+use crate::http::{ApiError, ApiResult, Base, Caller, Paging, Route, Shared, address};
 
 pub fn routes() -> Vec<Route> {
     let action = |below: &str| format!("/workflows/{{workflow}}/runs/{{run}}/actions/{{action}}{below}");
     vec![
-        Route::get("/workflows/{workflow}/runs/{run}/records", View, "Read every action's record at once", records),
-        Route::get("/workflows/{workflow}/runs/{run}/actions", View, "List a run's actions", list),
-        Route::get(action(""), View, "Read an action", read),
-        Route::get(action("/repetitions"), View, "List an action's repetitions in loops", repetitions),
-        Route::get(action("/repetitions/{repetition}"), View, "Read a repetition", read),
-        Route::get(action("/scopeRepetitions"), View, "List a loop's iterations", iterations),
-        Route::get(action("/scopeRepetitions/{repetition}"), View, "Read an iteration", iteration),
-        Route::get(action("/requestHistories"), ReadPayloads, "List an action's HTTP calls", request_histories),
+        Route::get("/workflows/{workflow}/runs/{run}/records", View, "Read every action's record at once", records)
+            .query("at", "The iteration to show of a loop, as loop:index. May be repeated")
+            .gives::<Records>(),
+        Route::get("/workflows/{workflow}/runs/{run}/actions", View, "List a run's actions", list)
+            .odata()
+            .gives::<List<Action>>(),
+        Route::get(action(""), View, "Read an action", read).gives::<Action>(),
+        Route::get(action("/repetitions"), View, "List an action's repetitions in loops", repetitions)
+            .odata()
+            .gives::<List<Action>>(),
+        Route::get(action("/repetitions/{repetition}"), View, "Read a repetition", read).gives::<Action>(),
+        Route::get(action("/scopeRepetitions"), View, "List a loop's iterations", iterations)
+            .odata()
+            .query("within", "An iteration of each outer loop, such as 000002-000000")
+            .gives::<List<Action>>(),
+        Route::get(action("/scopeRepetitions/{repetition}"), View, "Read an iteration", iteration).gives::<Action>(),
+        Route::get(action("/requestHistories"), ReadPayloads, "List an action's HTTP calls", request_histories)
+            .paged()
+            .gives::<List<RequestHistory>>(),
         Route::get(
             action("/repetitions/{repetition}/requestHistories"),
             ReadPayloads,
             "List a repetition's HTTP calls",
             request_histories,
-        ),
+        )
+        .paged()
+        .gives::<List<RequestHistory>>(),
     ]
 }
 
 /// The `{run}`, with its journal read.
 struct Opened {
     server: Shared,
+    caller: Caller,
     base: Base,
     row: store::Run,
     history: History,
@@ -53,7 +67,8 @@ impl FromRequestParts<Shared> for Opened {
     async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let StoredRun(row) = StoredRun::from_request_parts(parts, server).await?;
         let history = server.engine.history(row.id).await?;
-        Ok(Self { server: server.clone(), base: Base::of(server, &parts.headers), row, history })
+        let Extension(caller) = Extension::from_request_parts(parts, server).await.map_err(ApiError::internal)?;
+        Ok(Self { server: server.clone(), caller, base: Base::of(server, &parts.headers), row, history })
     }
 }
 
@@ -106,28 +121,24 @@ fn action_resource(view: &RunView, action: &ActionView) -> Action {
     resource(view, &action.place, "repetitions", view.properties(action))
 }
 
-fn action_page(
-    view: &RunView,
-    paging: &Paging,
-    all: impl Iterator<Item = ActionView>,
-) -> ApiResult<Json<List<Action>>> {
+fn action_page(run: &Opened, paging: &Paging, all: impl Iterator<Item = ActionView>) -> ApiResult<Json<List<Action>>> {
+    let view = run.view();
     let matching = all.filter(|action| paging.filter.matches(action.status, action.started_at));
-    paging.slice(matching, |action| action_resource(view, &action)).map(Json)
+    Ok(run.caller.shown(paging.slice(matching, |action| action_resource(&view, &action))?))
 }
 
 async fn list(run: Opened, paging: Paging) -> ApiResult<Json<List<Action>>> {
-    let view = run.view();
-    action_page(&view, &paging, view.summaries())
+    action_page(&run, &paging, run.view().summaries())
 }
 
 async fn read(run: Opened, Path(named): Path<Named>) -> ApiResult<Json<Action>> {
-    Ok(Json(action_resource(&run.view(), &named.record(&run.history)?)))
+    Ok(run.caller.shown(action_resource(&run.view(), &named.record(&run.history)?)))
 }
 
 async fn repetitions(run: Opened, Path(named): Path<Named>, paging: Paging) -> ApiResult<Json<List<Action>>> {
     let places = run.history.repetitions(named.place(&run.history)?.action);
     let in_loops = places.iter().filter(|place| !place.indexes.is_empty());
-    action_page(&run.view(), &paging, in_loops.filter_map(|place| run.history.action(place)))
+    action_page(&run, &paging, in_loops.filter_map(|place| run.history.action(place)))
 }
 
 #[derive(Deserialize)]
@@ -146,14 +157,14 @@ async fn iterations(
     let outer = Named { repetition: within, ..named }.place(&run.history)?;
     let matching = scope_repetitions(&view, &outer)
         .filter(|(_, iteration)| paging.filter.matches(iteration.status, iteration.started_at));
-    paging.slice(matching, |(place, iteration)| iteration_resource(&view, &place, &iteration)).map(Json)
+    Ok(run.caller.shown(paging.slice(matching, |(place, iteration)| iteration_resource(&view, &place, &iteration))?))
 }
 
 async fn iteration(run: Opened, Path(named): Path<Named>) -> ApiResult<Json<Action>> {
     let (view, wanted) = (run.view(), named.place(&run.history)?);
     let (place, iteration) =
         scope_repetitions(&view, &wanted).find(|(place, _)| *place == wanted).ok_or_else(|| named.missing())?;
-    Ok(Json(iteration_resource(&view, &place, &iteration)))
+    Ok(run.caller.shown(iteration_resource(&view, &place, &iteration)))
 }
 
 /// Those of `outer.action` that agree with `outer.indexes` as far as both go.
@@ -214,7 +225,7 @@ async fn records(run: Opened, Query(query): Query<Vec<(String, String)>>) -> Api
         }
         records.actions.insert(planned.name.clone(), view.properties(&record));
     }
-    Ok(Json(records))
+    Ok(run.caller.shown(records))
 }
 
 fn position(iterations: &[Iteration], of: &ActionView, asked: Option<u32>) -> Option<LoopPosition> {
@@ -243,6 +254,8 @@ async fn request_histories(
     let last_start = action.attempts.last().map_or(action.started_at, |attempt| Some(attempt.retry_at));
     let last = (last_start, action.ended_at, owner.clone(), action.outputs.as_ref());
     let id = action_resource(&view, &action).id;
+    let name = view.name_of(action.place.action);
+    let inputs = action.inputs.clone().map(|inputs| present::credentials::inputs(&history.version, name, inputs));
     let tries = retried.chain([last]).filter(|_| is_call).enumerate();
     let list = paging.slice(tries, |(number, (start_time, end_time, owner, reply))| RequestHistory {
         id: format!("{id}/requestHistories/{number}"),
@@ -252,9 +265,9 @@ async fn request_histories(
             start_time,
             end_time,
             request: SentRequest {
-                method: member(action.inputs.as_ref(), "method").map(|method| method.to_text().into()),
-                uri: member(action.inputs.as_ref(), "uri").map(|uri| uri.to_text().into()),
-                headers: member(action.inputs.as_ref(), "headers").map(Into::into),
+                method: member(inputs.as_ref(), "method").map(|method| method.to_text().into()),
+                uri: member(inputs.as_ref(), "uri").map(|uri| uri.to_text().into()),
+                headers: member(inputs.as_ref(), "headers").map(Into::into),
             },
             response: reply.map(|outputs| ReceivedResponse {
                 status_code: member(reply, "statusCode").and_then(expr::Value::to_whole_number),

@@ -6,32 +6,41 @@ use api::{List, path};
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use engine::{ArtifactKind, Registry};
 
+use super::Content;
 use super::resources::{DeleteQuery, editor, serves_project, used_by};
 use crate::http::extract::read_body;
 use crate::http::{ApiError, ApiResult, Caller, Route, Server, Shared};
+
+const FILE: Content = Content::Other("application/octet-stream");
 
 pub fn routes() -> Vec<Route> {
     let of_kind = |(kind, [reading, downloading, saving, deleting]): (ArtifactKind, [&'static str; 4])| {
         let one = format!("/{}/{{{}}}", collection(kind), kind.word());
         [
-            Route::get(&one, View, reading, move |server, name| read(kind, server, name)),
-            Route::get(format!("{one}/content"), View, downloading, move |server, name| download(kind, server, name)),
-            Route::put(&one, Develop, saving, move |server, caller, name, body| save(kind, server, caller, name, body)),
+            Route::get(&one, View, reading, move |server, name| read(kind, server, name)).gives::<Artifact>(),
+            Route::get(format!("{one}/content"), View, downloading, move |server, name| download(kind, server, name))
+                .answers(StatusCode::OK, Some(FILE)),
+            Route::put(&one, Develop, saving, move |server, caller, name, body| save(kind, server, caller, name, body))
+                .takes_content(FILE)
+                .gives::<Artifact>()
+                .gives_as::<Artifact>(StatusCode::CREATED),
             Route::delete(&one, Develop, deleting, move |server, caller, name, query| {
                 delete(kind, server, caller, name, query)
-            }),
+            })
+            .query("force", "With true, even one that workflows use")
+            .answers(StatusCode::NO_CONTENT, None),
         ]
     };
     let kinds = [
         (ArtifactKind::Map, ["Read a map", "Download a map", "Save a map", "Delete a map"]),
         (ArtifactKind::Schema, ["Read a schema", "Download a schema", "Save a schema", "Delete a schema"]),
     ];
-    let all = Route::get(path::ARTIFACTS, View, "List the maps and schemas", list);
+    let all = Route::get(path::ARTIFACTS, View, "List the maps and schemas", list).gives::<List<Artifact>>();
     [all].into_iter().chain(kinds.into_iter().flat_map(of_kind)).collect()
 }
 
@@ -64,11 +73,7 @@ async fn download(kind: ArtifactKind, State(server): State<Shared>, Path(name): 
     let artifact = find(&server.engine.registry(), kind, &name)?.clone();
     let file = artifact.name.rsplit('/').next().unwrap_or_default();
     let disposition = format!("attachment; filename*=UTF-8''{}", path::escape(file));
-    let headers = [
-        (CONTENT_TYPE, "application/octet-stream"),
-        (CONTENT_DISPOSITION, disposition.as_str()),
-        (CONTENT_SECURITY_POLICY, "sandbox"),
-    ];
+    let headers = [(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, disposition.as_str())];
     Ok((headers, artifact.bytes).into_response())
 }
 

@@ -22,17 +22,25 @@ pub fn routes() -> Vec<Route> {
         let one = format!("/{}/{{connection}}", section.key);
         let test = move |server, name, headers, body| test(section, server, name, headers, body);
         [
-            Route::get(&one, View, "Read a connection", move |server, name| read(section, server, name)),
+            Route::get(&one, View, "Read a connection", move |server, name| read(section, server, name))
+                .gives::<Connection>(),
             Route::put(&one, Develop, "Save a connection", move |server, caller, name, body| {
                 save(section, server, caller, name, body)
-            }),
+            })
+            .takes::<Map<String, Value>>()
+            .gives::<Connection>()
+            .gives_as::<Connection>(StatusCode::CREATED),
             Route::delete(&one, Develop, "Delete a connection", move |server, caller, name, query| {
                 delete(section, server, caller, name, query)
-            }),
-            Route::post(format!("{one}/test"), Develop, "Test a connection", test),
+            })
+            .query("force", "With true, even one that workflows use")
+            .answers(StatusCode::NO_CONTENT, None),
+            Route::post(format!("{one}/test"), Develop, "Test a connection", test)
+                .takes::<Map<String, Value>>()
+                .gives::<Verdict>(),
         ]
     };
-    let all = Route::get(path::CONNECTIONS, View, "List the connections", list);
+    let all = Route::get(path::CONNECTIONS, View, "List the connections", list).gives::<List<Connection>>();
     [all].into_iter().chain(Section::ALL.into_iter().flat_map(of_section)).collect()
 }
 

@@ -18,16 +18,22 @@ const OCCURRENCES_SHOWN: usize = 5;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::post("/workflows/{workflow}/test", Develop, "Run a draft", test),
+        Route::post("/workflows/{workflow}/test", Develop, "Run a draft", test).takes::<Test>().gives::<Started>(),
         Route::post(
             "/workflows/{workflow}/runs/{run}/evaluate",
             Develop,
             "Evaluate an expression in a past run",
             evaluate,
         )
+        .takes::<Evaluate>()
+        .gives::<Evaluation>()
         .audited(false),
-        Route::post("/occurrences", View, "Work out a recurrence's next times", occurrences).audited(false),
-        Route::get("/environment", View, "Read what definitions are checked against", environment),
+        Route::post("/occurrences", View, "Work out a recurrence's next times", occurrences)
+            .takes::<Schedule>()
+            .gives::<Occurrences>()
+            .audited(false),
+        Route::get("/environment", View, "Read what definitions are checked against", environment)
+            .gives::<Environment>(),
     ]
 }
 

@@ -9,13 +9,13 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use store::Ticket;
 use wdl::GateSettings;
 
 use super::refusable;
 use super::resources::DeleteQuery;
-use crate::http::{ApiError, ApiResult, JsonBody, Paging, Route, Shared, present};
+use crate::http::{ApiError, ApiResult, JsonBody, Paging, Route, Shared, audit, present};
 
 /// The store keeps a day of each gate's use.
 const HOURS: RangeInclusive<u32> = 1..=24;
@@ -24,11 +24,19 @@ const BUCKETS: i32 = 60;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get(path::GATES, View, "List the gates", list),
-        Route::get("/gates/{gate}", View, "Read a gate", read),
-        Route::put("/gates/{gate}", Operate, "Save a gate", save),
-        Route::delete("/gates/{gate}", Operate, "Delete a gate", delete),
-        Route::get("/gates/{gate}/activity", View, "Read a gate's holders, queue and use", read_activity),
+        Route::get(path::GATES, View, "List the gates", list).gives::<List<Gate>>(),
+        Route::get("/gates/{gate}", View, "Read a gate", read).gives::<Gate>(),
+        Route::put("/gates/{gate}", Operate, "Save a gate", save)
+            .takes::<GateSettings>()
+            .gives::<Gate>()
+            .gives_as::<Gate>(StatusCode::CREATED),
+        Route::delete("/gates/{gate}", Operate, "Delete a gate", delete)
+            .query("force", "With true, even one that has waiters")
+            .answers(StatusCode::NO_CONTENT, None),
+        Route::get("/gates/{gate}/activity", View, "Read a gate's holders, queue and use", read_activity)
+            .query("hours", "How far back to go, from 1 to 24")
+            .query("$top", "How many holders and waiters to list")
+            .gives::<Activity>(),
     ]
 }
 
@@ -45,10 +53,11 @@ async fn save(
     State(server): State<Shared>,
     Path(name): Path<String>,
     JsonBody(body): JsonBody<Value>,
-) -> ApiResult<(StatusCode, Json<Gate>)> {
+) -> ApiResult<Response> {
     let settings = GateSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidGate", message))?;
     let status = if server.engine.save_gate(&name, &settings).await? { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, Json(present::gate(server.engine.gate(&name).await?))))
+    let gate = present::gate(server.engine.gate(&name).await?);
+    Ok(audit::noting(json!(settings).to_string(), (status, Json(gate))))
 }
 
 async fn delete(

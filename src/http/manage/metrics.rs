@@ -2,6 +2,7 @@
 
 use api::Permission::View;
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use engine::Engine;
@@ -9,11 +10,14 @@ use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{IntGaugeVec, Opts, TEXT_FORMAT, TextEncoder};
 
-use super::Route;
+use super::{Content, Route};
 use crate::http::{ApiError, ApiResult, Shared};
 
 pub fn routes() -> Vec<Route> {
-    vec![Route::get("/metrics", View, "Read the metrics, as Prometheus text", metrics)]
+    vec![
+        Route::get("/metrics", View, "Read the metrics, as Prometheus text", metrics)
+            .answers(StatusCode::OK, Some(Content::Other("text/plain"))),
+    ]
 }
 
 async fn metrics(State(server): State<Shared>) -> ApiResult<impl IntoResponse> {

@@ -2,27 +2,30 @@
 
 mod actions;
 mod artifacts;
+mod audit_log;
 mod connections;
 mod drafts;
 mod gates;
 mod lookup;
 mod metrics;
 mod monitor;
-mod openapi;
+pub mod openapi;
 mod projects;
 mod queues;
 mod resources;
 mod resubmit;
 mod route;
 mod runs;
+mod tokens;
 mod triggers;
+mod users;
 mod versions;
 mod workers;
 mod workflows;
 
 use api::path::{AZURE_BASE, BASE};
 use axum::extract::Request;
-use axum::http::header::CACHE_CONTROL;
+use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
@@ -33,13 +36,17 @@ use tower_http::set_header::SetResponseHeaderLayer;
 
 use super::extract::Prefix;
 use super::{ApiError, ApiResult, Shared, below, compression, error, guard, header, sign_in, with_common_layers};
-pub use route::Route;
+pub use route::{Content, Route};
+
+/// Whatever an answer holds, a browser that opens it runs nothing.
+const INERT: HeaderValue = HeaderValue::from_static("sandbox; default-src 'none'; frame-ancestors 'none'");
 
 fn routes() -> Vec<Route> {
     let resources = [
         actions::routes(),
         artifacts::routes(),
         connections::routes(),
+        audit_log::routes(),
         drafts::routes(),
         gates::routes(),
         metrics::routes(),
@@ -50,7 +57,9 @@ fn routes() -> Vec<Route> {
         resubmit::routes(),
         runs::routes(),
         sign_in::routes(),
+        tokens::routes(),
         triggers::routes(),
+        users::routes(),
         versions::routes(),
         workers::routes(),
         workflows::routes(),
@@ -65,7 +74,7 @@ impl ManagementApi {
     pub fn new(server: Shared) -> Self {
         let router = routes()
             .into_iter()
-            .fold(Router::new(), |router, route| route.add_to(router))
+            .fold(Router::new(), |router, route| route.add_to(router, &server))
             .fallback(async || no_route())
             .layer(from_fn_with_state(server.clone(), guard::require_caller))
             .with_state(server);
@@ -74,6 +83,7 @@ impl ManagementApi {
             .fallback_service(router)
             .layer(map_response(error::as_json))
             .layer(SetResponseHeaderLayer::if_not_present(CACHE_CONTROL, HeaderValue::from_static("no-store")))
+            .layer(SetResponseHeaderLayer::overriding(CONTENT_SECURITY_POLICY, INERT))
             .layer(compression());
         Self(with_common_layers(outer))
     }

@@ -3,6 +3,7 @@
 use api::Permission::{Develop, View};
 use api::project::{Change, Deployed, DeployedWorkflow, Deployment, Export, FileProblems};
 use axum::extract::State;
+use axum::response::Response;
 use axum::{Extension, Json};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use engine::{Configuration, Engine, Rejection, Release};
@@ -10,14 +11,14 @@ use store::Origin;
 use wdl::Problem;
 
 use super::workflows::refusal;
-use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared};
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared, audit};
 use crate::project::{self, Contents, Project, transfer};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/project", View, "Read what the project folder loaded", served),
-        Route::post("/deployments", Develop, "Deploy a project", deploy),
-        Route::get("/export", Develop, "Export the workflows and settings", export).audited(true),
+        Route::get("/project", View, "Read what the project folder loaded", served).gives::<api::project::Project>(),
+        Route::post("/deployments", Develop, "Deploy a project", deploy).takes::<Deployment>().gives::<Deployed>(),
+        Route::get("/export", Develop, "Export the workflows and settings", export).gives::<Export>().audited(true),
     ]
 }
 
@@ -29,7 +30,7 @@ async fn deploy(
     State(server): State<Shared>,
     Extension(caller): Extension<Caller>,
     JsonBody(deployment): JsonBody<Deployment>,
-) -> ApiResult<Json<Deployed>> {
+) -> ApiResult<Response> {
     let decode = |text: String| {
         let bytes = BASE64_STANDARD.decode(text).map(Into::into);
         bytes.map_err(|error| Problem::error("InvalidArtifact", "", format!("It is not base64: {error}")))
@@ -64,7 +65,11 @@ async fn deploy(
         workflows.push(DeployedWorkflow { name: published.name, change, version: version.to_string() });
     }
     refuse_errors(&project.problems)?;
-    Ok(Json(Deployed { workflows, problems: project.problems }))
+    let changed = workflows.iter().filter(|workflow| workflow.change != Change::Unchanged);
+    let changed = changed.map(|workflow| format!("{} version {}", workflow.name, workflow.version));
+    let detail: Vec<_> = has_settings.then(|| "Settings".to_owned()).into_iter().chain(changed).collect();
+    let reply = Json(Deployed { workflows, problems: project.problems });
+    Ok(if deployment.dry_run { audit::omit(reply) } else { audit::noting(detail.join(", "), reply) })
 }
 
 /// A deleted workflow's numbers count too, since none is used twice.

@@ -15,21 +15,37 @@ use serde_json::Value;
 use store::{Browse, MessageId};
 use wdl::queue::QueueSettings;
 
-use super::{Route, refusable};
+use super::{Content, Route, refusable};
 use crate::http::extract::read_body;
 use crate::http::{ApiError, ApiResult, JsonBody, Paging, Shared, header, present};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get(QUEUES, View, "List the queues and subscriptions", list),
-        Route::get("/queues/{queue}", View, "Read a queue's depth and settings", read),
-        Route::put("/queues/{queue}", Operate, "Save a queue", save),
-        Route::delete("/queues/{queue}", Operate, "Delete a queue", delete),
-        Route::post("/queues/{queue}/requeue", Operate, "Requeue dead letters", requeue),
-        Route::get("/queues/{queue}/messages", ReadPayloads, "List a queue's messages", browse),
-        Route::post("/queues/{queue}/messages", Operate, "Send a message", send),
-        Route::get("/queues/{queue}/messages/{number}", ReadPayloads, "Read a message without taking it", read_message),
-        Route::delete("/queues/{queue}/messages/{number}", Operate, "Delete a message", discard),
+        Route::get(QUEUES, View, "List the queues and subscriptions", list).gives::<List<Queue>>(),
+        Route::get("/queues/{queue}", View, "Read a queue's depth and settings", read).gives::<Queue>(),
+        Route::put("/queues/{queue}", Operate, "Save a queue", save)
+            .takes::<serde_json::Map<String, Value>>()
+            .gives::<Queue>()
+            .gives_as::<Queue>(StatusCode::CREATED),
+        Route::delete("/queues/{queue}", Operate, "Delete a queue", delete)
+            .query("force", "With true, even one that has messages")
+            .answers(StatusCode::NO_CONTENT, None),
+        Route::post("/queues/{queue}/requeue", Operate, "Requeue dead letters", requeue)
+            .takes::<Requeue>()
+            .gives::<Requeued>(),
+        Route::get("/queues/{queue}/messages", ReadPayloads, "List a queue's messages", browse)
+            .query("state", "active unless given; or locked, scheduled, deferred or deadLettered")
+            .paged()
+            .gives::<List<Message>>(),
+        // Like a call to a trigger, this is how work arrives, and too frequent for the audit log.
+        Route::post("/queues/{queue}/messages", Operate, "Send a message", send)
+            .audited(false)
+            .takes_content(Content::Other("*/*"))
+            .gives_as::<Sent>(StatusCode::CREATED),
+        Route::get("/queues/{queue}/messages/{number}", ReadPayloads, "Read a message without taking it", read_message)
+            .gives::<Value>(),
+        Route::delete("/queues/{queue}/messages/{number}", Operate, "Delete a message", discard)
+            .answers(StatusCode::NO_CONTENT, None),
     ]
 }
 

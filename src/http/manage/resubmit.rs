@@ -2,25 +2,31 @@ use api::Permission::Operate;
 use api::resubmit::{ActionName, Preview, PreviewAction, Resubmit, StartFrom};
 use axum::Extension;
 use axum::extract::State;
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use engine::{PreviewedAction, ResumeFrom, VersionChoice};
 
 use super::lookup::StoredRun;
 use super::refusable;
 use super::runs::accepted;
-use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared, header};
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared, audit, header};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::post("/workflows/{workflow}/runs/{run}/resubmit", Operate, "Resubmit a run", resubmit),
+        Route::post("/workflows/{workflow}/runs/{run}/resubmit", Operate, "Resubmit a run", resubmit)
+            .takes::<Resubmit>()
+            .gives::<Preview>()
+            .answers(StatusCode::ACCEPTED, None),
         // A trigger history that fired has its run's name.
         Route::post(
             "/workflows/{workflow}/triggers/{trigger}/histories/{run}/resubmit",
             Operate,
             "Resubmit a trigger history's run",
             resubmit,
-        ),
+        )
+        .takes::<Resubmit>()
+        .gives::<Preview>()
+        .answers(StatusCode::ACCEPTED, None),
     ]
 }
 
@@ -43,7 +49,7 @@ async fn resubmit(
         return Ok(accepted(Some(server.engine.resubmit(run.id, &options).await?)));
     }
     let found = server.engine.preview_resubmit(run.id, &options).await;
-    refusable(&headers, found.map(|found| preview(&found)).map_err(ApiError::from))
+    Ok(audit::omit(refusable(&headers, found.map(|found| preview(&found)).map_err(ApiError::from))))
 }
 
 pub fn resume_from(from: Option<StartFrom>, actions: Vec<ActionName>) -> ApiResult<ResumeFrom> {

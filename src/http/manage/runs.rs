@@ -1,11 +1,11 @@
 use api::List;
-use api::Permission::{Operate, View};
+use api::Permission::{Operate, ReadPayloads, View};
 use api::run::{RUN_ID_HEADER, Run, Start, Started};
-use axum::Json;
 use axum::extract::{Query, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
+use axum::{Extension, Json};
 use engine::{Fired, Firing};
 use serde::Deserialize;
 use serde_json::json;
@@ -15,19 +15,31 @@ use wdl::plan::Plan;
 use super::lookup::{Known, Published, StoredRun};
 use crate::http::message::Incoming;
 use crate::http::present::{self, RunView};
-use crate::http::{ApiError, ApiResult, Base, JsonBody, Paging, Route, Shared, invoke};
+use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Paging, Route, Shared, audit, invoke};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/workflows/{workflow}/runs", View, "List a workflow's runs", list),
-        Route::post("/workflows/{workflow}/runs", Operate, "Start a run", start),
-        Route::get("/workflows/{workflow}/runs/{run}", View, "Read a run", read),
-        Route::post("/workflows/{workflow}/runs/{run}/cancel", Operate, "Cancel a run", cancel),
+        Route::get("/workflows/{workflow}/runs", View, "List a workflow's runs", list).odata().gives::<List<Run>>(),
+        Route::post("/workflows/{workflow}/runs", Operate, "Start a run", start).takes::<Start>().gives::<Started>(),
+        Route::get("/workflows/{workflow}/runs/{run}", View, "Read a run", read)
+            .query("$expand", "properties/actions, workflow/properties, or both with a comma")
+            .gives::<Run>(),
+        Route::post("/workflows/{workflow}/runs/{run}/cancel", Operate, "Cancel a run", cancel)
+            .answers(StatusCode::OK, None),
     ]
 }
 
-async fn list(State(server): State<Shared>, base: Base, workflow: Known, paging: Paging) -> ApiResult<Json<List<Run>>> {
+async fn list(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    base: Base,
+    workflow: Known,
+    paging: Paging,
+) -> ApiResult<Json<List<Run>>> {
     let engine = &server.engine;
+    if paging.filter.client_tracking_id.is_some() {
+        caller.require(ReadPayloads)?;
+    }
     if paging.filter.statuses.as_ref().is_some_and(Vec::is_empty) {
         return Ok(Json(List { value: Vec::new(), next_link: None }));
     }
@@ -48,7 +60,7 @@ async fn list(State(server): State<Shared>, base: Base, workflow: Known, paging:
             Err(error) => return Err(error.into()),
         }
     }
-    Ok(Json(paging.page(runs, |last| last.name.clone())))
+    Ok(caller.shown(paging.page(runs, |last| last.name.clone())))
 }
 
 #[derive(Deserialize)]
@@ -65,6 +77,7 @@ impl Expansion {
 
 async fn read(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     base: Base,
     StoredRun(row): StoredRun,
     Query(expansion): Query<Expansion>,
@@ -79,9 +92,9 @@ async fn read(
         run.properties.actions = Some(actions.collect());
     }
     if expansion.has("workflow/properties") {
-        run.properties.workflow.properties = Some(present::version(engine, &history.version));
+        run.properties.workflow.properties = Some(present::version(engine, &history.version, caller.role));
     }
-    Ok(Json(run))
+    Ok(caller.shown(run))
 }
 
 async fn cancel(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<()> {
@@ -92,7 +105,7 @@ async fn start(
     State(server): State<Shared>,
     Published(workflow): Published,
     JsonBody(start): JsonBody<Start>,
-) -> ApiResult<Json<Started>> {
+) -> ApiResult<Response> {
     let (engine, version) = (&server.engine, &workflow.version);
     let trigger = chosen_trigger(version.plan(), &start)?;
     let recorded = workflow.keeps_history;
@@ -115,7 +128,8 @@ async fn start(
             Fired::Skipped(_) | Fired::Stale => Vec::new(),
         }
     };
-    Ok(Json(Started { runs: runs.iter().map(RunId::to_string).collect(), recorded, response }))
+    let runs: Vec<_> = runs.iter().map(RunId::to_string).collect();
+    Ok(audit::noting(runs.join(", "), Json(Started { runs, recorded, response })))
 }
 
 pub fn chosen_trigger(plan: &Plan, start: &Start) -> ApiResult<usize> {
@@ -135,5 +149,6 @@ pub fn incoming(start: Start) -> ApiResult<Incoming<'static>> {
 }
 
 pub fn accepted(run: Option<RunId>) -> Response {
-    (StatusCode::ACCEPTED, run.map(|run| [(RUN_ID_HEADER, run.to_string())]), ()).into_response()
+    let reply = (StatusCode::ACCEPTED, run.map(|run| [(RUN_ID_HEADER, run.to_string())]), ());
+    audit::noting(run.map(|run| format!("Started {run}")).unwrap_or_default(), reply)
 }

@@ -1,10 +1,10 @@
 use api::Permission::{Operate, ReadPayloads, View};
 use api::trigger::{CallbackUrl, History, HistoryProperties, KeyChoice, KeyType, Schema, Trigger, TriggerProperties};
 use api::{Fault, List, path};
-use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::response::Response;
+use axum::{Extension, Json};
 use engine::KeyKind;
 use store::{HistoryEntry, HistoryQuery, RunId};
 use wdl::Status;
@@ -14,18 +14,21 @@ use super::lookup::{NamedTrigger, Published};
 use super::runs::accepted;
 use crate::http::address::{self, Signature};
 use crate::http::present::{self, Links};
-use crate::http::{ApiError, ApiResult, Base, JsonBody, Paging, Route, Server, Shared, invoke, relative_path};
+use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Paging, Route, Server, Shared, invoke, relative_path};
 
 pub fn routes() -> Vec<Route> {
     let trigger = |below: &str| format!("/workflows/{{workflow}}/triggers/{{trigger}}{below}");
     vec![
-        Route::get("/workflows/{workflow}/triggers", View, "List a workflow's triggers", list),
-        Route::get("/workflows/{workflow}/triggers/{trigger}", View, "Read a trigger", read),
-        Route::post(trigger("/listCallbackUrl"), ReadPayloads, "Get a trigger's signed address", callback_url),
-        Route::post(trigger("/run"), Operate, "Run a trigger", run),
-        Route::get(trigger("/schemas/{format}"), View, "Read a trigger's request schema", schema),
-        Route::get(trigger("/histories"), View, "List a trigger's history", histories),
-        Route::get(trigger("/histories/{history}"), View, "Read an entry of a trigger's history", history),
+        Route::get("/workflows/{workflow}/triggers", View, "List a workflow's triggers", list).gives::<List<Trigger>>(),
+        Route::get("/workflows/{workflow}/triggers/{trigger}", View, "Read a trigger", read).gives::<Trigger>(),
+        Route::post(trigger("/listCallbackUrl"), ReadPayloads, "Get a trigger's signed address", callback_url)
+            .takes::<KeyChoice>()
+            .gives::<CallbackUrl>(),
+        Route::post(trigger("/run"), Operate, "Run a trigger", run).answers(StatusCode::ACCEPTED, None),
+        Route::get(trigger("/schemas/{format}"), View, "Read a trigger's request schema", schema).gives::<Schema>(),
+        Route::get(trigger("/histories"), View, "List a trigger's history", histories).odata().gives::<List<History>>(),
+        Route::get(trigger("/histories/{history}"), View, "Read an entry of a trigger's history", history)
+            .gives::<History>(),
     ]
 }
 
@@ -111,6 +114,7 @@ async fn schema(
 
 async fn histories(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     base: Base,
     trigger: NamedTrigger,
     paging: Paging,
@@ -130,11 +134,12 @@ async fn histories(
     }
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.id()));
     let histories = entries.iter().map(|entry| history_resource(&server, &base, &trigger, entry)).collect();
-    Ok(Json(paging.page(histories, |last| last.name.clone())))
+    Ok(caller.shown(paging.page(histories, |last| last.name.clone())))
 }
 
 async fn history(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     base: Base,
     trigger: NamedTrigger,
     Path((_, _, name)): Path<(String, String, String)>,
@@ -146,7 +151,7 @@ async fn history(
         ..HistoryQuery::newest(trigger.0.id, &trigger.plan().name, 1)
     };
     let entry = server.engine.store().trigger_history(&query).await?.pop().ok_or_else(missing)?;
-    Ok(Json(history_resource(&server, &base, &trigger, &entry)))
+    Ok(caller.shown(history_resource(&server, &base, &trigger, &entry)))
 }
 
 fn history_resource(server: &Server, base: &Base, trigger: &NamedTrigger, entry: &HistoryEntry) -> History {

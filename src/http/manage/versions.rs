@@ -2,49 +2,57 @@ use std::collections::HashMap;
 
 use api::Permission::View;
 use api::version::Version;
-use api::{List, path};
-use axum::Json;
+use api::{List, Role, path};
 use axum::extract::{Path, State};
+use axum::{Extension, Json};
 use engine::Engine;
 use store::VersionId;
 
 use super::lookup::Known;
-use crate::http::{ApiResult, Paging, Route, Shared, present};
+use crate::http::{ApiResult, Caller, Paging, Route, Shared, present};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/workflows/{workflow}/versions", View, "List a workflow's versions", list),
-        Route::get("/workflows/{workflow}/versions/{version}", View, "Read a version", read),
+        Route::get("/workflows/{workflow}/versions", View, "List a workflow's versions", list)
+            .paged()
+            .gives::<List<Version>>(),
+        Route::get("/workflows/{workflow}/versions/{version}", View, "Read a version", read).gives::<Version>(),
     ]
 }
 
-async fn list(State(server): State<Shared>, workflow: Known, paging: Paging) -> ApiResult<Json<List<Version>>> {
+async fn list(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    workflow: Known,
+    paging: Paging,
+) -> ApiResult<Json<List<Version>>> {
     let engine = &server.engine;
     let newest = paging.token::<u32>()?.map(|last| last.saturating_sub(1));
     let run_counts = run_counts(engine, &workflow).await?;
     let mut versions = Vec::new();
     for stored in engine.store().versions(workflow.id, newest, paging.top as u32 + 1).await? {
-        versions.push(resource(engine, &*engine.version(stored.id).await?, &run_counts));
+        versions.push(resource(engine, &*engine.version(stored.id).await?, &run_counts, caller.role));
     }
     Ok(Json(paging.page(versions, |last| last.name.clone())))
 }
 
 async fn read(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     workflow: Known,
     Path((_, name)): Path<(String, String)>,
 ) -> ApiResult<Json<Version>> {
     let number = name.parse().map_err(|_| engine::Error::NoVersion)?;
     let version = server.engine.numbered_version(workflow.id, number).await?;
-    Ok(Json(resource(&server.engine, &version, &run_counts(&server.engine, &workflow).await?)))
+    Ok(Json(resource(&server.engine, &version, &run_counts(&server.engine, &workflow).await?, caller.role)))
 }
 
 async fn run_counts(engine: &Engine, workflow: &Known) -> ApiResult<HashMap<VersionId, u64>> {
     Ok(engine.store().run_counts(workflow.id).await?.into_iter().collect())
 }
 
-fn resource(engine: &Engine, version: &engine::Version, run_counts: &HashMap<VersionId, u64>) -> Version {
-    let mut properties = present::version(engine, version);
+fn resource(engine: &Engine, version: &engine::Version, run_counts: &HashMap<VersionId, u64>, role: Role) -> Version {
+    let mut properties = present::version(engine, version, role);
     properties.run_count = Some(run_counts.get(&version.id).copied().unwrap_or(0));
     let name = properties.version.clone();
     Version { id: path::version(&version.workflow_name, &name), name, kind: present::VERSION_TYPE.into(), properties }

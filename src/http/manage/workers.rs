@@ -5,18 +5,19 @@ use api::worker::{Drain, Worker};
 use api::{List, path};
 use axum::Json;
 use axum::extract::{Path, State};
+use axum::response::Response;
 
 use crate::cli::duration;
-use crate::http::{ApiError, ApiResult, JsonBody, Route, Shared, present};
+use crate::http::{ApiError, ApiResult, JsonBody, Route, Shared, audit, present};
 
 const LONGEST_DRAIN_HOURS: u64 = 31 * 24;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get(path::WORKERS, View, "List the workers", list),
-        Route::get("/workers/{worker}", View, "Read a worker", read),
-        Route::post("/workers/{worker}/drain", Operate, "Drain a worker", drain),
-        Route::post("/workers/{worker}/activate", Operate, "Activate a worker", activate),
+        Route::get(path::WORKERS, View, "List the workers", list).gives::<List<Worker>>(),
+        Route::get("/workers/{worker}", View, "Read a worker", read).gives::<Worker>(),
+        Route::post("/workers/{worker}/drain", Operate, "Drain a worker", drain).takes::<Drain>().gives::<Worker>(),
+        Route::post("/workers/{worker}/activate", Operate, "Activate a worker", activate).gives::<Worker>(),
     ]
 }
 
@@ -29,10 +30,10 @@ async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResu
     Ok(Json(present::worker(server.engine.worker(&name).await?)))
 }
 
-async fn drain(server: State<Shared>, name: Path<String>, JsonBody(order): JsonBody<Drain>) -> ApiResult<Json<Worker>> {
+async fn drain(server: State<Shared>, name: Path<String>, JsonBody(order): JsonBody<Drain>) -> ApiResult<Response> {
     let time = order.time.as_deref().map_or(Ok(server.drain_time), drain_time)?;
     server.engine.drain_worker(&name, time).await?;
-    read(server, name).await
+    Ok(audit::noting(format!("Within {time:?}"), read(server, name).await?))
 }
 
 fn drain_time(text: &str) -> ApiResult<Duration> {

@@ -1,6 +1,6 @@
 use api::Permission::{Develop, Operate, View};
 use api::trigger::KeyChoice;
-use api::workflow::{Patch, State as Switch, Validation};
+use api::workflow::{Patch, State as Switch, Validation, Workflow};
 use axum::extract::{Path, Query, State};
 use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode};
@@ -12,22 +12,36 @@ use store::Origin;
 
 use super::triggers::key_kind;
 use crate::http::extract::TextBody;
-use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Route, Server, Shared, header, present};
+use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Route, Server, Shared, audit, header, present};
 use crate::project;
+
+type WorkflowFile = serde_json::Map<String, serde_json::Value>;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/workflows", View, "List the workflows", list),
-        Route::get("/workflows/{workflow}", View, "Read a workflow", read),
-        Route::put("/workflows/{workflow}", Develop, "Publish a workflow", save),
-        Route::patch("/workflows/{workflow}", Operate, "Enable or disable a workflow", switch),
-        Route::delete("/workflows/{workflow}", Develop, "Delete a workflow", delete),
-        Route::post("/workflows/{workflow}/validate", Develop, "Validate a definition", validate).audited(false),
-        Route::post("/workflows/{workflow}/regenerateAccessKey", Develop, "Replace a trigger key", regenerate_key),
+        Route::get("/workflows", View, "List the workflows", list).gives::<Vec<Workflow>>(),
+        Route::get("/workflows/{workflow}", View, "Read a workflow", read).gives::<Workflow>(),
+        Route::put("/workflows/{workflow}", Develop, "Publish a workflow", save)
+            .query("comment", "Kept with the new version")
+            .takes::<WorkflowFile>()
+            .gives::<Workflow>()
+            .gives_as::<Workflow>(StatusCode::CREATED),
+        Route::patch("/workflows/{workflow}", Operate, "Enable or disable a workflow", switch)
+            .takes::<Patch>()
+            .gives::<Workflow>(),
+        Route::delete("/workflows/{workflow}", Develop, "Delete a workflow", delete)
+            .answers(StatusCode::NO_CONTENT, None),
+        Route::post("/workflows/{workflow}/validate", Develop, "Validate a definition", validate)
+            .takes::<WorkflowFile>()
+            .gives::<Validation>()
+            .audited(false),
+        Route::post("/workflows/{workflow}/regenerateAccessKey", Develop, "Replace a trigger key", regenerate_key)
+            .takes::<KeyChoice>()
+            .answers(StatusCode::OK, None),
     ]
 }
 
-async fn list(State(server): State<Shared>, base: Base) -> Json<Vec<api::workflow::Workflow>> {
+async fn list(State(server): State<Shared>, base: Base) -> Json<Vec<Workflow>> {
     let (registry, project) = (server.engine.registry(), server.project.borrow());
     let mut workflows: Vec<_> = registry.iter().map(|workflow| present::workflow(&base, workflow, &project)).collect();
     for found in &project.problems {
@@ -38,19 +52,25 @@ async fn list(State(server): State<Shared>, base: Base) -> Json<Vec<api::workflo
     Json(workflows)
 }
 
-async fn read(State(server): State<Shared>, base: Base, Path(name): Path<String>) -> ApiResult<Response> {
-    whole(&server, &base, &name)
+async fn read(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    base: Base,
+    Path(name): Path<String>,
+) -> ApiResult<Response> {
+    whole(&server, &caller, &base, &name)
 }
 
-fn whole(server: &Server, base: &Base, name: &str) -> ApiResult<Response> {
+fn whole(server: &Server, caller: &Caller, base: &Base, name: &str) -> ApiResult<Response> {
     let (registry, project) = (server.engine.registry(), server.project.borrow());
     let Some(workflow) = registry.get(name) else {
         let problems = present::file_problems(&project, name).ok_or_else(|| ApiError::no_workflow(name))?;
         return Ok(Json(present::broken_workflow(base, name, problems)).into_response());
     };
-    let body = api::workflow::Workflow {
-        definition: present::definition(&workflow.version.source),
-        source: Some(workflow.version.source.clone()),
+    let source = present::credentials::source(&workflow.version, caller.role);
+    let body = Workflow {
+        definition: present::definition(&source),
+        source: Some(source),
         ..present::workflow(base, workflow, &project)
     };
     Ok(([(ETAG, format!("\"{}\"", workflow.version.name()))], Json(body)).into_response())
@@ -69,26 +89,28 @@ async fn save(
     Query(query): Query<SaveQuery>,
     headers: HeaderMap,
     TextBody(text): TextBody,
-) -> ApiResult<(StatusCode, Response)> {
+) -> ApiResult<Response> {
     let (source, enabled) = take_state(text)?;
     let expect = expectation(&headers, server.engine.registry().get(&name).is_some())?;
     let release = Release {
         workflows: vec![Submission { name: name.clone(), source, expect, enabled }],
         origin: Origin::Api,
         configuration: None,
-        author: caller.name,
+        author: caller.name.clone(),
         comment: query.comment,
         dry_run: false,
     };
-    let mut status = StatusCode::OK;
+    let (mut status, mut effect) = (StatusCode::OK, "");
     for published in server.engine.publish(release).await? {
         match published.change {
             Change::Refused(rejection) => return Err(refusal(&name, rejection, published.problems)),
             Change::Created => status = StatusCode::CREATED,
-            Change::Changed | Change::Unchanged => {}
+            Change::Changed => {}
+            Change::Unchanged => effect = ", unchanged",
         }
     }
-    Ok((status, whole(&server, &base, &name)?))
+    let version = server.engine.registry().get(&name).map(|workflow| workflow.version.name()).unwrap_or_default();
+    Ok(audit::noting(format!("Version {version}{effect}"), (status, whole(&server, &caller, &base, &name)?)))
 }
 
 /// `state` is a switch and no part of the version, so it is taken out of the source.
@@ -131,12 +153,13 @@ pub fn refusal(name: &str, rejection: Rejection, problems: Vec<wdl::Problem>) ->
 
 async fn switch(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     base: Base,
     Path(name): Path<String>,
     JsonBody(patch): JsonBody<Patch>,
 ) -> ApiResult<Response> {
     server.engine.set_enabled(&name, patch.state == Switch::Enabled).await?;
-    whole(&server, &base, &name)
+    Ok(audit::noting(format!("{:?}", patch.state), whole(&server, &caller, &base, &name)?))
 }
 
 async fn delete(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<StatusCode> {
@@ -163,8 +186,9 @@ async fn regenerate_key(
     State(server): State<Shared>,
     Path(name): Path<String>,
     JsonBody(choice): JsonBody<KeyChoice>,
-) -> ApiResult<()> {
+) -> ApiResult<Response> {
     let key =
         choice.key_type.ok_or_else(|| ApiError::invalid_content("Give 'keyType': \"Primary\" or \"Secondary\"."))?;
-    Ok(server.engine.regenerate_key(&name, key_kind(key)).await?)
+    server.engine.regenerate_key(&name, key_kind(key)).await?;
+    Ok(audit::noting(format!("{key:?}"), ()))
 }

@@ -1,5 +1,7 @@
 //! The engine's things as the API's resources.
 
+mod conceal;
+pub mod credentials;
 mod gates;
 mod links;
 mod queues;

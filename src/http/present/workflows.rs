@@ -1,7 +1,7 @@
 use api::project::Project;
 use api::version::VersionProperties;
 use api::workflow::{Health, HealthState, State, TriggerType, Workflow};
-use api::{Fault, RawJson, Reference, path};
+use api::{Fault, Permission, RawJson, Reference, Role, path};
 use engine::{Engine, Version};
 use serde_json::json;
 use store::Origin;
@@ -9,6 +9,7 @@ use wdl::lenient::member;
 use wdl::plan::same_name;
 use wdl::{Json, Problem};
 
+use super::credentials;
 use crate::http::Base;
 use crate::project::transfer::is_secure;
 use crate::project::workflow_name;
@@ -86,11 +87,13 @@ pub fn version_reference(workflow: &str, number: Option<u32>) -> Reference {
     Reference { id: path::version(workflow, &name), name, kind: VERSION_TYPE.into() }
 }
 
-pub fn version(engine: &Engine, version: &Version) -> VersionProperties {
+pub fn version(engine: &Engine, version: &Version, role: Role) -> VersionProperties {
+    let source = credentials::source(version, role);
     let parameter = |declared: &wdl::plan::Parameter| {
         let given = version.parameters.iter().find(|(name, _)| same_name(name, &declared.name)).map(|(_, entry)| entry);
         let value = given.and_then(|entry| member(entry, "value")).or(declared.default.as_ref());
-        let shown = value.filter(|_| !declared.secure && !given.is_some_and(is_secure));
+        let shown =
+            value.filter(|_| role.may(Permission::ReadPayloads) && !declared.secure && !given.is_some_and(is_secure));
         (declared.name.clone(), shown.map_or(json!({}), |value| json!({"value": value})))
     };
     VersionProperties {
@@ -98,11 +101,11 @@ pub fn version(engine: &Engine, version: &Version) -> VersionProperties {
         changed_time: version.created_at,
         version: version.name(),
         state: state(engine.registry().get(&version.workflow_name).is_some_and(|workflow| workflow.enabled)),
-        definition: definition(&version.source),
+        definition: definition(&source),
         parameters: version.plan().parameters.iter().map(parameter).collect(),
         author: version.author.clone(),
         comment: version.comment.clone(),
-        source: version.source.clone(),
+        source,
         run_count: None,
     }
 }

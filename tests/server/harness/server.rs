@@ -1,4 +1,5 @@
 use std::fs::{self, File};
+use std::io::{Seek, Write};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Output};
 
@@ -64,7 +65,15 @@ impl Millrace {
 
     /// Runs another command of the binary to its end, with the server's folder and home but no token.
     pub async fn cli(&self, arguments: &[&str]) -> Output {
+        self.cli_reading(arguments, "").await
+    }
+
+    /// With this as its standard input.
+    pub async fn cli_reading(&self, arguments: &[&str], input: &str) -> Output {
+        let mut file = tempfile::tempfile().unwrap();
+        file.write_all(input.as_bytes()).and_then(|()| file.rewind()).unwrap();
         let mut command = self.command(arguments);
+        command.stdin(file);
         tokio::task::spawn_blocking(move || command.output().unwrap()).await.unwrap()
     }
 

@@ -13,6 +13,7 @@ use crate::client::{self, Request};
 use crate::designer::session::Session;
 use crate::designer::timing::Debounce;
 use crate::designer::watch::{self, RUN};
+use crate::role;
 use crate::widgets::{Clock, Select, status_label};
 
 const RUNS_OFFERED: usize = 20;
@@ -33,7 +34,9 @@ impl Sample {
         let watched = session.params.memo(RUN);
         Effect::new(move || {
             let watched = watched.get();
-            if watched.is_none() && session.remote.listed.read_untracked().is_none() {
+            if !role::may(api::Permission::Develop)
+                || watched.is_none() && session.remote.listed.read_untracked().is_none()
+            {
                 return;
             }
             let address = path::page(path::runs(&session.name()), None, 0, RUNS_OFFERED);

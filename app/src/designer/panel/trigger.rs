@@ -1,19 +1,20 @@
 //! What the server knows about a trigger: where to call it, or when it will fire.
 
 use api::draft::{Occurrences, Schedule};
-use api::path;
 use api::trigger::CallbackUrl;
+use api::{Permission, path};
 use leptos::prelude::*;
 use wdl::catalogue::{Entry, Role};
 
 use crate::client::{Query, Request};
 use crate::designer::form::Binding;
 use crate::designer::remount;
+use crate::role;
 use crate::widgets::{CopyButton, Time};
 
 pub fn facts(trigger: Binding, entry: &Entry) -> AnyView {
     match entry.role {
-        Role::Request => address(trigger),
+        Role::Request if role::may(Permission::ReadPayloads) => address(trigger),
         Role::Recurrence | Role::SlidingWindow | Role::Polling => next_times(trigger.at("/recurrence")),
         _ => ().into_any(),
     }

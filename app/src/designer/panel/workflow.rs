@@ -35,7 +35,7 @@ pub fn settings(session: Session) -> AnyView {
             <fieldset disabled=session.is_read_only>{kind(session)}</fieldset>
             <div class="flags">
                 <button class="button" on:click=save>"Download"</button>
-                <button class="button" on:click=open(Modal::Copy)>"Make a copy"</button>
+                <button class="button for-developer" on:click=open(Modal::Copy)>"Make a copy"</button>
                 <button class="button" hidden=is_kept on:click=discard>"Discard the draft"</button>
                 <button class="button danger" hidden=session.is_read_only on:click=open(Modal::Delete)>"Delete"</button>
             </div>

@@ -7,6 +7,7 @@
 mod access;
 mod admission;
 mod artifacts;
+mod audit;
 mod bulk;
 mod charts;
 mod claims;
@@ -26,6 +27,7 @@ mod signals;
 mod text;
 mod tickets;
 mod triggers;
+mod users;
 pub(super) mod workers;
 mod workflows;
 pub(super) mod write;

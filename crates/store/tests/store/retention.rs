@@ -71,6 +71,7 @@ async fn the_file_shrinks_while_the_store_is_open() {
         while fixture.store.shrink().await.unwrap() {}
         fixture.folder.path().join("millrace.db").metadata().unwrap().len()
     };
+    let when_empty = size_after_shrinking().await;
     store_with(&fixture, 90, &[blob(1, 3_000_000)]).await;
     let mut random = fastrand::Rng::with_seed(1);
     let mut searchable = fixture.past(80);
@@ -78,7 +79,7 @@ async fn the_file_shrinks_while_the_store_is_open() {
     searchable.store().await;
     assert!(size_after_shrinking().await > 3_000_000);
     prune(&fixture, runs_older_than(&fixture, 60)).await;
-    assert!(size_after_shrinking().await < 300_000);
+    assert!(size_after_shrinking().await < when_empty + 50_000);
 }
 
 #[tokio::test]

@@ -1,5 +1,6 @@
 //! A valid definition as the engine wants it: a graph of actions per block, expressions parsed, names resolved.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -30,7 +31,7 @@ pub struct Plan {
     pub outputs: Vec<(String, Template)>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub enum Kind {
     #[default]
     Stateful,

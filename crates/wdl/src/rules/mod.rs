@@ -10,6 +10,8 @@ mod settings;
 mod support;
 mod triggers;
 
+pub use credentials::CREDENTIAL_IN_DEFINITION;
+
 use crate::compile::Usage;
 use crate::outline::Outline;
 use crate::place::Place;

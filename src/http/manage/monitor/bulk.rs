@@ -1,11 +1,11 @@
 use api::Permission::Operate;
-use api::bulk::{Count, IDEMPOTENCY_KEY_HEADER, Kind, Request, Skipped};
+use api::bulk::{Count, IDEMPOTENCY_KEY_HEADER, Kind, Operation, Request, Skipped};
 use api::path;
 use axum::extract::State;
 use axum::handler::Handler;
 use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::Response;
 use axum::{Extension, Json};
 use engine::operations::{BulkAction, BulkRequest, Selection};
 
@@ -14,15 +14,21 @@ use super::filter::run_filter;
 use super::operations;
 use crate::http::extract::Prefix;
 use crate::http::manage::resubmit::{resume_from, version_choice};
-use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Route, Shared, header};
+use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Route, Shared, audit, header};
 
 pub fn routes() -> Vec<Route> {
-    let start_as = |kind| start.layer(Extension(kind));
-    vec![
-        Route::post(path::bulk(Kind::Resubmit), Operate, "Resubmit many runs", start_as(Kind::Resubmit)),
-        Route::post(path::bulk(Kind::Cancel), Operate, "Cancel many runs", start_as(Kind::Cancel)),
-        Route::post(path::bulk(Kind::Dismiss), Operate, "Dismiss many runs", start_as(Kind::Dismiss)),
-    ]
+    let kinds = [
+        (Kind::Resubmit, "Resubmit many runs"),
+        (Kind::Cancel, "Cancel many runs"),
+        (Kind::Dismiss, "Dismiss many runs"),
+    ];
+    let route = |(kind, summary)| {
+        Route::post(path::bulk(kind), Operate, summary, start.layer(Extension(kind)))
+            .takes::<Request>()
+            .gives::<Count>()
+            .gives_as::<Operation>(StatusCode::ACCEPTED)
+    };
+    kinds.map(route).into()
 }
 
 async fn start(
@@ -37,13 +43,15 @@ async fn start(
     let engine = &server.engine;
     let (action, selection) = (action(kind, &request)?, selection(&request)?);
     if request.dry_run {
-        return Ok(Json(count(engine.count_selection(&action, selection).await?)).into_response());
+        return Ok(audit::omit(Json(count(engine.count_selection(&action, selection).await?))));
     }
     let key =
         header(&headers, IDEMPOTENCY_KEY_HEADER).filter(|key| !key.is_empty()).map(|key| format!("{kind:?}/{key}"));
     let request = BulkRequest { action, by: caller.name, note: note(request.note)?, pace: request.pace };
     let operation = operations::summary(engine, engine.start_bulk(&request, selection, key.as_deref()).await?).await?;
-    Ok((StatusCode::ACCEPTED, [(LOCATION, format!("{base}{prefix}{}", operation.id))], Json(operation)).into_response())
+    let detail = format!("Operation {}, runs selected: {}", operation.name, operation.properties.progress.total);
+    let location = format!("{base}{prefix}{}", operation.id);
+    Ok(audit::noting(detail, (StatusCode::ACCEPTED, [(LOCATION, location)], Json(operation))))
 }
 
 fn action(kind: Kind, request: &Request) -> ApiResult<BulkAction> {

@@ -13,8 +13,11 @@ const LONGEST_NOTE: usize = 2000;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::post("/workflows/{workflow}/runs/{run}/dismiss", Operate, "Dismiss a failed run", dismiss),
-        Route::delete("/workflows/{workflow}/runs/{run}/dismiss", Operate, "Undo a dismissal", undo),
+        Route::post("/workflows/{workflow}/runs/{run}/dismiss", Operate, "Dismiss a failed run", dismiss)
+            .takes::<Dismiss>()
+            .answers(StatusCode::NO_CONTENT, None),
+        Route::delete("/workflows/{workflow}/runs/{run}/dismiss", Operate, "Undo a dismissal", undo)
+            .answers(StatusCode::NO_CONTENT, None),
     ]
 }
 

@@ -6,17 +6,22 @@ use api::Permission::View;
 use api::monitor::Change;
 use api::path;
 use axum::extract::State;
+use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Sse};
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep_until};
 
+use crate::http::manage::Content;
 use crate::http::{Route, Shared};
 
 const LEAST_INTERVAL: Duration = Duration::from_millis(250);
 
 pub fn routes() -> Vec<Route> {
-    vec![Route::get(path::EVENTS, View, "Follow changes as server-sent events", events)]
+    vec![
+        Route::get(path::EVENTS, View, "Follow changes as server-sent events", events)
+            .answers(StatusCode::OK, Some(Content::Other("text/event-stream"))),
+    ]
 }
 
 async fn events(State(server): State<Shared>) -> impl IntoResponse {
@@ -41,6 +46,7 @@ fn present(change: store::Change) -> Option<Change> {
         store::Change::Gates => Change::Gates,
         store::Change::Queues => Change::Queues,
         store::Change::Workers => Change::Workers,
+        store::Change::Access => Change::Access,
         // Only for workers.
         store::Change::Work | store::Change::Signals | store::Change::Orders => return None,
     })

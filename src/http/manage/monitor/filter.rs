@@ -1,14 +1,16 @@
+use api::Permission;
 use api::filter::{DispositionFilter, Filter};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use store::{DispositionKind, RunFilter};
+use jiff::SignedDuration;
+use store::{DispositionKind, RunFilter, RunId};
 
-use crate::http::{ApiError, ApiResult};
+use crate::http::{ApiError, ApiResult, Caller, Route};
 
 /// Parameters that aren't filters. Any other unknown one is refused, so that a typo can't pass for a match.
 const NOT_FILTERS: [&str; 3] = ["$top", "$skiptoken", "api-version"];
 
-/// The filter in a query string.
+/// The filter in a query string. For a viewer, `q` takes only a run's name, and finds that run by its start time.
 pub struct Filtered(pub RunFilter);
 
 impl<S: Sync> FromRequestParts<S> for Filtered {
@@ -21,7 +23,23 @@ impl<S: Sync> FromRequestParts<S> for Filtered {
                 filter.set(&name, &value).map_err(|error| invalid(error.to_string()))?;
             }
         }
+        let caller = parts.extensions.get::<Caller>().ok_or_else(|| ApiError::internal("it has no caller"))?;
+        // What a search finds would give away the tracked values and errors that it looks through.
+        if let Err(refusal) = caller.require(Permission::ReadPayloads)
+            && let Some(text) = filter.q.take()
+        {
+            let start = text.trim().parse::<RunId>().map_err(|_| refusal)?.time();
+            let end = start.checked_add(SignedDuration::from_micros(1)).unwrap_or(start);
+            (filter.since, filter.until) = (filter.since.max(Some(start)), Some(filter.until.unwrap_or(end).min(end)));
+        }
         run_filter(filter).map(Self)
+    }
+}
+
+impl Route {
+    /// For a handler that takes [`Filtered`].
+    pub(super) fn filtered(self) -> Self {
+        Filter::FIELDS.into_iter().fold(self, |route, name| route.query(name, "See the schema Filter"))
     }
 }
 

@@ -1,20 +1,25 @@
 use api::Permission::{Operate, View};
 use api::bulk::{Kind, Operation, OperationProperties, Outcome, Progress, RunOutcome, State as OperationState};
 use api::{Fault, List, path};
-use axum::Json;
 use axum::extract::{Path, Query, State};
+use axum::{Extension, Json};
 use engine::Engine;
 use engine::operations::{BulkAction, BulkOperation};
 use serde::Deserialize;
 use store::{OperationId, OutcomeKind, OutcomePage};
 
-use crate::http::{ApiError, ApiResult, Paging, Route, Shared};
+use crate::http::{ApiError, ApiResult, Caller, Paging, Route, Shared};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/operations", View, "List the bulk operations", list),
-        Route::get("/operations/{operation}", View, "Read a bulk operation", read),
-        Route::post("/operations/{operation}/stop", Operate, "Stop a bulk operation", stop),
+        Route::get("/operations", View, "List the bulk operations", list)
+            .query("$top", "How many, newest first")
+            .gives::<List<Operation>>(),
+        Route::get("/operations/{operation}", View, "Read a bulk operation", read)
+            .query("outcome", "Only the runs that are Pending, Done, Skipped or Refused")
+            .paged()
+            .gives::<Operation>(),
+        Route::post("/operations/{operation}/stop", Operate, "Stop a bulk operation", stop).gives::<Operation>(),
     ]
 }
 
@@ -30,6 +35,7 @@ struct Wanted {
 
 async fn read(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
     Query(wanted): Query<Wanted>,
     paging: Paging,
@@ -46,7 +52,7 @@ async fn read(
     let outcomes = server.engine.store().outcomes(id, page).await?.into_iter().map(run_outcome).collect();
     let List { value, next_link } = paging.page(outcomes, |last: &RunOutcome| last.run.clone());
     (operation.properties.outcomes, operation.properties.next_link) = (value, next_link);
-    Ok(Json(operation))
+    Ok(caller.shown(operation))
 }
 
 async fn stop(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Operation>> {

@@ -2,33 +2,42 @@ use std::collections::HashMap;
 
 use api::Permission::View;
 use api::monitor::{Tree, TreeNode};
-use api::run::Caller;
-use axum::Json;
 use axum::extract::State;
+use axum::{Extension, Json};
 use engine::{Engine, operations};
 
 use super::list::row;
 use crate::http::manage::lookup::StoredRun;
-use crate::http::{ApiResult, Route, Shared};
+use crate::http::{ApiResult, Caller, Route, Shared};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/workflows/{workflow}/runs/{run}/lineage", View, "Read a run's tree of resubmits", lineage),
+        Route::get("/workflows/{workflow}/runs/{run}/lineage", View, "Read a run's tree of resubmits", lineage)
+            .gives::<Tree>(),
         Route::get(
             "/workflows/{workflow}/runs/{run}/process",
             View,
             "Read a run's tree of parent and child runs",
             process,
-        ),
+        )
+        .gives::<Tree>(),
     ]
 }
 
-async fn lineage(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Tree>> {
-    Ok(Json(tree(&server.engine, server.engine.lineage(&run).await?)))
+async fn lineage(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    StoredRun(run): StoredRun,
+) -> ApiResult<Json<Tree>> {
+    Ok(caller.shown(tree(&server.engine, server.engine.lineage(&run).await?)))
 }
 
-async fn process(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Tree>> {
-    Ok(Json(tree(&server.engine, server.engine.process(&run).await?)))
+async fn process(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    StoredRun(run): StoredRun,
+) -> ApiResult<Json<Tree>> {
+    Ok(caller.shown(tree(&server.engine, server.engine.process(&run).await?)))
 }
 
 fn tree(engine: &Engine, tree: operations::Tree) -> Tree {
@@ -37,7 +46,7 @@ fn tree(engine: &Engine, tree: operations::Tree) -> Tree {
     let with_caller = |listed: store::ListedRun| {
         let caller = listed.run.caller.as_ref().and_then(|caller| {
             let workflow = workflows.get(&caller.run)?.clone();
-            Some(Caller { workflow, run: caller.run.to_string(), action: caller.action.clone() })
+            Some(api::run::Caller { workflow, run: caller.run.to_string(), action: caller.action.clone() })
         });
         let mut row = row(engine, listed);
         row.properties.run.caller = caller;

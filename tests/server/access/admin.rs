@@ -1,23 +1,14 @@
+//! The admin token, sign-in links and `--no-auth`.
+
 use api::path;
 use reqwest::Method;
 use serde_json::json;
 
+use super::{cookie, sign_in_form, status_with};
 use crate::harness::{Millrace, Reply, Sendable, TOKEN, compose, sequence, workflow};
 
 async fn sign_in(server: &Millrace, token: &str, next: &str) -> Reply {
-    let form =
-        url::form_urlencoded::Serializer::new(String::new()).extend_pairs([("token", token), ("next", next)]).finish();
-    let request =
-        server.anonymous(Method::POST, path::SIGN_IN).header("content-type", "application/x-www-form-urlencoded");
-    request.body(form).reply().await.expect(303)
-}
-
-fn cookie(signed_in: &Reply) -> &str {
-    signed_in.header("set-cookie").split(';').next().unwrap()
-}
-
-async fn status_with(server: &Millrace, name: &str, value: &str) -> u16 {
-    server.anonymous(Method::GET, "/manage/workflows").header(name, value).reply().await.status
+    sign_in_form(server, &[("token", token), ("next", next)]).reply().await.expect(303)
 }
 
 #[tokio::test]
@@ -148,4 +139,33 @@ async fn no_auth_serves_only_this_machines_own_names() {
     server.anonymous(Method::GET, "/workflows").header("host", "rebound.example").reply().await.expect(403);
     let write = server.anonymous(Method::POST, "/manage/signInLinks").header("origin", "https://other.example");
     write.reply().await.expect_error(403, "CrossSiteRequest");
+}
+
+#[tokio::test]
+async fn a_short_admin_token_is_warned_of_and_guessed_slowly() {
+    let server = Millrace::stopped().variable("MILLRACE_ADMIN_TOKEN", Some("short")).launched().await;
+    assert!(server.log().contains("easy to guess"));
+    let began = std::time::Instant::now();
+    let guesses = futures_util::future::join_all((0..5).map(|_| status_with(&server, "x-functions-key", "guess")));
+    assert_eq!(guesses.await, [401; 5]);
+    assert!(began.elapsed().as_millis() >= 1000, "guesses made at once must wait for each other");
+    assert_eq!(status_with(&server, "x-functions-key", "short").await, 200);
+}
+
+#[tokio::test]
+async fn behind_a_proxy_addresses_are_public_and_cookies_secure() {
+    let public = "https://flows.example";
+    let server = Millrace::stopped().flags(&["--public-url", public]).launched().await;
+    server.publish("w", &workflow(sequence([("Note", compose(1))]))).await;
+    let address = server.trigger_url("w").await;
+    let call = server.anonymous(Method::POST, address.strip_prefix(public).unwrap());
+    let run = server.ended("w", &call.json(&json!({})).reply().await.expect(202).run()).await;
+    assert!(run["trigger"]["outputsLink"]["uri"].as_str().unwrap().starts_with(public));
+
+    // A proxy may pass the Host on, or name the server by its own address.
+    for (name, value) in [("host", "flows.example"), ("origin", public), ("x-forwarded-proto", "https")] {
+        let session = sign_in_form(&server, &[("token", TOKEN)]).header(name, value).reply().await.expect(303);
+        assert!(session.header("set-cookie").ends_with("; Secure"), "{name}");
+    }
+    assert!(!sign_in(&server, TOKEN, "/").await.header("set-cookie").contains("Secure"));
 }

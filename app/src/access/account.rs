@@ -1,0 +1,58 @@
+use std::sync::Arc;
+
+use api::access::{Me, PasswordChange};
+use api::path;
+use leptos::prelude::*;
+
+use super::parts::{new_password_field, pill, powers, request_dialog};
+use super::tokens;
+use crate::client::{Query, Request};
+use crate::widgets::{Dialogs, Opener, PageHeader, TextField};
+
+#[component]
+pub fn AccountPage() -> impl IntoView {
+    let dialogs = Dialogs::default();
+    let me = Query::<Me>::new(|| path::ME.to_owned()).view(move |me| {
+        let Me { name, role, is_user } = Me::clone(&me.get_untracked());
+        let user = name.clone();
+        let dialog: Opener = Arc::new(move |on_close| change_password(user.clone(), on_close));
+        let password = is_user.then(|| dialogs.text_button("button", "Change password", None, dialog));
+        view! {
+            <section class="panel" aria-label="You">
+                <header>
+                    <h2 class="clip">{name}</h2>
+                    {pill("", role.as_str())}
+                    <span class="dim">{powers(role)}</span>
+                    <div class="actions">{password}</div>
+                </header>
+            </section>
+            {tokens::panel(dialogs, role)}
+        }
+        .into_any()
+    });
+    view! {
+        <PageHeader title="Account">
+            <div class="actions"><a class="button" href=path::API_REFERENCE rel="external">"API reference"</a></div>
+        </PageHeader>
+        <div class="page-body">{me}</div>
+        {dialogs.view()}
+    }
+}
+
+fn change_password(user: String, on_close: Callback<()>) -> AnyView {
+    let (current, new) = (RwSignal::default(), RwSignal::default());
+    let request =
+        move || Request::put(path::OWN_PASSWORD).json(&PasswordChange { current: current.get(), new: new.get() });
+    let fields = view! {
+        <TextField label="Current password" value=current help="Your other sessions will end." password="current-password" />
+        {new_password_field(Signal::stored(user), new)}
+    };
+    request_dialog(
+        "Change your password".into(),
+        "Change",
+        "Password changed",
+        on_close,
+        Box::new(request),
+        fields.into_any(),
+    )
+}

@@ -1,0 +1,169 @@
+use api::Permission::{Administer, View};
+use api::access::{Me, NewUser, PasswordChange, User, UserPatch, UserProperties};
+use api::{List, Role, path};
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::Response;
+use axum::{Extension, Json};
+use store::UserChange;
+
+use crate::auth::passwords::{self, Verdict};
+use crate::auth::role_of;
+use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared, audit, guard};
+
+const LONGEST_NAME: usize = 100;
+
+pub fn routes() -> Vec<Route> {
+    vec![
+        Route::get(path::ME, View, "Read your own name and role", me).gives::<Me>(),
+        Route::put(path::OWN_PASSWORD, View, "Change your own password", change_own_password)
+            .takes::<PasswordChange>()
+            .answers(StatusCode::NO_CONTENT, None),
+        Route::get(path::USERS, Administer, "List the users", list).gives::<List<User>>(),
+        Route::post(path::USERS, Administer, "Add a user", add)
+            .takes::<NewUser>()
+            .gives_as::<User>(StatusCode::CREATED),
+        Route::get("/users/{user}", Administer, "Read a user", read).gives::<User>(),
+        Route::patch("/users/{user}", Administer, "Change a user", change).takes::<UserPatch>().gives::<User>(),
+        Route::delete("/users/{user}", Administer, "Remove a user", remove).answers(StatusCode::NO_CONTENT, None),
+    ]
+}
+
+async fn me(Extension(caller): Extension<Caller>) -> Json<Me> {
+    Json(Me { name: caller.name, role: caller.role, is_user: caller.user.is_some() })
+}
+
+async fn change_own_password(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    headers: HeaderMap,
+    JsonBody(request): JsonBody<PasswordChange>,
+) -> ApiResult<StatusCode> {
+    let id = caller.user.ok_or_else(|| ApiError::conflict("NotAUser", "Only a user has a password."))?;
+    check_length(&request.new)?;
+    match server.auth.check_password(&caller.name, &request.current).await? {
+        Verdict::Right(_) => {}
+        Verdict::Wrong(_) => return Err(ApiError::bad_request("WrongPassword", "The current password is wrong.")),
+        Verdict::TooSoon => {
+            let message = "Too many wrong passwords have been tried. Wait two minutes.";
+            return Err(ApiError::new(StatusCode::TOO_MANY_REQUESTS, "TooManyTries", message));
+        }
+    }
+    let hash = server.auth.hash_password(&request.new).await?;
+    let session = guard::session_secret(&headers).map(|secret| server.auth.digest(secret));
+    let change = UserChange { role: None, password_hash: Some(&hash), kept_session: session.as_deref() };
+    server.engine.store().change_user(id, change).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn list(State(server): State<Shared>) -> ApiResult<Json<List<User>>> {
+    let users = server.engine.store().users().await?;
+    Ok(Json(List { value: users.into_iter().map(resource).collect::<ApiResult<_>>()?, next_link: None }))
+}
+
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<User>> {
+    resource(find(&server, &name).await?).map(Json)
+}
+
+async fn add(State(server): State<Shared>, JsonBody(new): JsonBody<NewUser>) -> ApiResult<Response> {
+    check_name(&new.name)?;
+    check_length(&new.password)?;
+    let hash = server.auth.hash_password(&new.password).await?;
+    let taken = || ApiError::conflict("UserExists", format!("There is already a user named '{}'.", new.name));
+    let user = server.engine.store().add_user(&new.name, new.role.as_str(), &hash).await?.ok_or_else(taken)?;
+    server.auth.forget_guesses(&user.name).await?;
+    Ok(audit::noting(format!("{}, as {}", user.name, user.role), (StatusCode::CREATED, Json(resource(user)?))))
+}
+
+async fn change(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    JsonBody(patch): JsonBody<UserPatch>,
+) -> ApiResult<Response> {
+    let user = find(&server, &name).await?;
+    let mut done = Vec::new();
+    if let Some(role) = patch.role {
+        if role != Role::Admin {
+            refuse_own(&caller, &user)?;
+        }
+        done.push(format!("From {} to {}", user.role, role.as_str()));
+    }
+    let mut hash = None;
+    if let Some(password) = &patch.password {
+        check_length(password)?;
+        hash = Some(server.auth.hash_password(password).await?);
+        server.auth.forget_guesses(&user.name).await?;
+        done.push("New password".to_owned());
+    }
+    if done.is_empty() {
+        return Err(ApiError::invalid_content("Give 'role', 'password' or both."));
+    }
+    let session = guard::session_secret(&headers).map(|secret| server.auth.digest(secret));
+    let change = UserChange {
+        role: patch.role.map(Role::as_str),
+        password_hash: hash.as_deref(),
+        kept_session: session.as_deref(),
+    };
+    let user = server.engine.store().change_user(user.id, change).await?.ok_or_else(|| no_user(&name))?;
+    Ok(audit::noting(done.join(". "), Json(resource(user)?)))
+}
+
+async fn remove(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+) -> ApiResult<StatusCode> {
+    let user = find(&server, &name).await?;
+    refuse_own(&caller, &user)?;
+    server.engine.store().remove_user(user.id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// So the last admin can't lock everyone out by a slip.
+fn refuse_own(caller: &Caller, user: &store::User) -> ApiResult<()> {
+    if caller.user == Some(user.id) {
+        return Err(ApiError::conflict(
+            "OwnAccount",
+            "You can't remove yourself or lower your own role. Ask another admin.",
+        ));
+    }
+    Ok(())
+}
+
+fn check_name(name: &str) -> ApiResult<()> {
+    let is_allowed = |letter: char| letter.is_alphanumeric() || ".-_@+".contains(letter);
+    if name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed) && name.chars().count() <= LONGEST_NAME {
+        return Ok(());
+    }
+    let message = format!(
+        "A user's name has up to {LONGEST_NAME} letters, digits and . - _ @ +, and starts with a letter or a digit."
+    );
+    Err(ApiError::bad_request("InvalidUserName", message))
+}
+
+fn check_length(password: &str) -> ApiResult<()> {
+    if passwords::LENGTH.contains(&password.chars().count()) {
+        return Ok(());
+    }
+    let (least, most) = passwords::LENGTH.into_inner();
+    Err(ApiError::bad_request("InvalidPassword", format!("A password has from {least} to {most} characters.")))
+}
+
+async fn find(server: &Server, name: &str) -> ApiResult<store::User> {
+    server.engine.store().user(name).await?.ok_or_else(|| no_user(name))
+}
+
+fn no_user(name: &str) -> ApiError {
+    ApiError::not_found("UserNotFound", format!("There is no user named '{name}'."))
+}
+
+fn resource(user: store::User) -> ApiResult<User> {
+    let properties = UserProperties {
+        role: role_of(&user.role)?,
+        created_time: user.created_at,
+        last_sign_in_time: user.signed_in_at,
+    };
+    Ok(User { id: path::user(&user.name), name: user.name, kind: "users".into(), properties })
+}

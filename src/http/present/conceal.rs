@@ -1,0 +1,137 @@
+//! Takes out of an answer whatever a run carried, for a caller who may not read payloads.
+//!
+//! That is inputs and outputs with their links, tracked properties, the client tracking id, and each error's message,
+//! which may quote any of them. Error codes stay.
+
+use api::action::{ActionProperties, Records};
+use api::bulk::{OperationProperties, Outcome};
+use api::monitor::{ListedProperties, Overview, Tree};
+use api::run::RunProperties;
+use api::trigger::HistoryProperties;
+use api::{Correlation, Fault, List, Permission, Resource};
+use axum::Json;
+
+use crate::http::Caller;
+
+const MESSAGE: &str = "The message is hidden from viewers.";
+
+pub trait Conceal {
+    fn conceal(&mut self);
+}
+
+impl Caller {
+    /// As much of the answer as this caller may see.
+    pub(in crate::http) fn shown<T: Conceal>(&self, mut answer: T) -> Json<T> {
+        if !self.role.may(Permission::ReadPayloads) {
+            answer.conceal();
+        }
+        Json(answer)
+    }
+}
+
+impl<T: Conceal> Conceal for Option<T> {
+    fn conceal(&mut self) {
+        self.iter_mut().for_each(T::conceal);
+    }
+}
+
+impl<T: Conceal> Conceal for List<T> {
+    fn conceal(&mut self) {
+        self.value.iter_mut().for_each(T::conceal);
+    }
+}
+
+impl<T: Conceal> Conceal for Resource<T> {
+    fn conceal(&mut self) {
+        self.properties.conceal();
+    }
+}
+
+/// An error's message.
+impl Conceal for String {
+    fn conceal(&mut self) {
+        MESSAGE.clone_into(self);
+    }
+}
+
+impl Conceal for Fault {
+    fn conceal(&mut self) {
+        self.message.conceal();
+    }
+}
+
+impl Conceal for Correlation {
+    fn conceal(&mut self) {
+        self.client_tracking_id.clear();
+    }
+}
+
+impl Conceal for RunProperties {
+    fn conceal(&mut self) {
+        self.error.conceal();
+        if let Some(failure) = &mut self.failure {
+            // A list shows the message alone.
+            failure.message = format!("{}. {MESSAGE}", failure.code);
+        }
+        self.correlation.conceal();
+        self.trigger.correlation.conceal();
+        (self.outputs, self.trigger.inputs_link, self.trigger.outputs_link) = (None, None, None);
+        if let Some(response) = &mut self.response {
+            response.correlation.conceal();
+            response.outputs_link = None;
+        }
+        self.actions.iter_mut().flat_map(|actions| actions.values_mut()).for_each(Conceal::conceal);
+    }
+}
+
+impl Conceal for ActionProperties {
+    fn conceal(&mut self) {
+        self.error.conceal();
+        self.correlation.conceal();
+        (self.inputs_link, self.outputs_link, self.tracked_properties) = (None, None, None);
+        for retry in &mut self.retry_history {
+            retry.error.conceal();
+            retry.outputs_link = None;
+        }
+    }
+}
+
+impl Conceal for Records {
+    fn conceal(&mut self) {
+        self.actions.values_mut().for_each(Conceal::conceal);
+    }
+}
+
+impl Conceal for ListedProperties {
+    fn conceal(&mut self) {
+        self.run.conceal();
+        self.failed_children.iter_mut().for_each(|child| child.message.conceal());
+    }
+}
+
+impl Conceal for Tree {
+    fn conceal(&mut self) {
+        self.nodes.iter_mut().for_each(|node| node.run.conceal());
+    }
+}
+
+impl Conceal for Overview {
+    fn conceal(&mut self) {
+        self.failures.iter_mut().for_each(|group| group.message.conceal());
+    }
+}
+
+impl Conceal for HistoryProperties {
+    fn conceal(&mut self) {
+        self.error.conceal();
+        self.correlation.conceal();
+        (self.inputs_link, self.outputs_link) = (None, None);
+    }
+}
+
+impl Conceal for OperationProperties {
+    fn conceal(&mut self) {
+        // The reasons for skipping a run are fixed texts.
+        self.outcomes.iter_mut().filter(|run| run.outcome == Outcome::Refused).for_each(|run| run.reason.conceal());
+    }
+}
