@@ -1,4 +1,4 @@
-"""Starts `millrace serve` for a benchmark, and talks to it."""
+"""Starts `millrace serve` for a benchmark or the soak, and talks to it."""
 
 import contextlib
 import json
@@ -16,12 +16,15 @@ from typing import Any
 
 PATIENCE_SECONDS = 600
 SECRET_KEY = secrets.token_hex(32)
+TOKEN = secrets.token_hex(16)
+ENVIRONMENT = {**os.environ, "MILLRACE_ADMIN_TOKEN": TOKEN, "MILLRACE_SECRET_KEY": SECRET_KEY}
 
 
 @dataclass(frozen=True)
 class Server:
     url: str
     token: str
+    process: "subprocess.Popen[bytes]"
 
     def call(self, path: str, body: object = None, method: str | None = None) -> Any:
         data = None if body is None else json.dumps(body).encode()
@@ -52,10 +55,8 @@ def patiently(what: str) -> Iterator[None]:
 
 @contextlib.contextmanager
 def serving(binary: Path, data: Path, *flags: str) -> Iterator[Server]:
-    token = secrets.token_hex(16)
     command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--data", str(data), "--allow-host", "127.0.0.1", *flags]
-    environment = {**os.environ, "MILLRACE_ADMIN_TOKEN": token, "MILLRACE_SECRET_KEY": SECRET_KEY}
-    with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process:
+    with tempfile.NamedTemporaryFile() as log, subprocess.Popen(command, env=ENVIRONMENT, stdout=log, stderr=log) as process:
         try:
             for _ in patiently("the server to start"):
                 printed = Path(log.name).read_text()
@@ -64,6 +65,6 @@ def serving(binary: Path, data: Path, *flags: str) -> Iterator[Server]:
                 url, ended, _rest = printed.partition("is serving at ")[2].partition("\n")
                 if ended:
                     break
-            yield Server(url, token)
+            yield Server(url, TOKEN, process)
         finally:
             process.terminate()

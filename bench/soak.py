@@ -1,0 +1,183 @@
+#!/usr/bin/env python3
+"""Kills workers at random moments under mixed load, and checks what is promised after a crash.
+
+It runs one worker on SQLite, or three when MILLRACE_TEST_DATABASE names a new PostgreSQL. It exits 1 if a promise is broken.
+"""
+
+import argparse
+import contextlib
+import http.client
+import itertools
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from harness import ENVIRONMENT, Server, patiently, serving
+
+Json = dict[str, Any]
+
+LONGEST_LIFE_SECONDS = 1.5
+ORDERS_PER_SECOND = 10
+# The calls that each order makes, one after another.
+STEPS = ["reserve", "item-0", "item-1", "pay", "ship"]
+
+
+class Call(NamedTuple):
+    step: str
+    key: str
+    body: bytes
+
+
+# Each order's calls, as they arrived.
+calls: defaultdict[int, list[Call]] = defaultdict(list)
+
+
+class BackEnd(BaseHTTPRequestHandler):
+    def do_POST(self) -> None:
+        # A worker may be killed halfway through its request, or before the reply.
+        with contextlib.suppress(ValueError, OSError):
+            body = self.rfile.read(int(self.headers.get("Content-Length", "")))
+            call = json.loads(body)
+            calls[call["order"]].append(Call(call["step"], self.headers["Idempotency-Key"], body))
+            time.sleep(0.02)
+            self.send_response(204)
+            self.end_headers()
+
+    def log_message(self, *_: Any) -> None:
+        pass
+
+
+class BackEndServer(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+
+def workflow(trigger: Json, **actions: Json) -> Json:
+    for before, name in itertools.pairwise(actions):
+        actions[name]["runAfter"] = {before: ["Succeeded"]}
+    return {"kind": "Stateful", "definition": {"triggers": {"manual": trigger}, "actions": actions}}
+
+
+def bus(operation: str, **parameters: object) -> Json:
+    provider = {"connectionName": "bus", "operationId": operation, "serviceProviderId": "/serviceProviders/serviceBus"}
+    return {"type": "ServiceProvider", "inputs": {"parameters": parameters, "serviceProviderConfiguration": provider}}
+
+
+def write_project(folder: Path, back_end: str) -> None:
+    """An order passes calls, a gate, a delay that leaves memory, a loop, a child workflow and a queue."""
+
+    def post(step: str, order: str = "@triggerBody()") -> Json:
+        body = {"order": order, "step": step, "nonce": "@guid()"}
+        return {"type": "Http", "inputs": {"method": "POST", "uri": back_end, "body": body}}
+
+    request = {"type": "Request", "kind": "Http"}
+    gated = {**post("item-@{item()}"), "metadata": {"millrace": {"gate": "erp"}}}
+    connection = {"serviceProvider": {"id": "/serviceProviders/serviceBus"}, "parameterValues": {"connectionString": "builtin"}}
+    files = {
+        "host.json": {"extensions": {"millrace": {"gates": {"erp": {"limit": 3}}, "queues": {"parcels": {}}}}},
+        "connections.json": {"serviceProviderConnections": {"bus": connection}},
+        "order/workflow.json": workflow(
+            request,
+            Reserve=post("reserve"),
+            Pause={"type": "Wait", "inputs": {"interval": {"count": "@mod(triggerBody(), 4)", "unit": "Second"}}},
+            Items={"type": "Foreach", "foreach": [0, 1], "operationOptions": "Sequential", "actions": {"Item": gated}},
+            Pay={"type": "Workflow", "inputs": {"host": {"workflow": {"id": "pay"}}, "body": "@triggerBody()"}},
+            Send=bus("sendMessage", entityName="parcels", message={"contentData": "@triggerBody()"}),
+        ),
+        "pay/workflow.json": workflow(request, Pay=post("pay"), Reply={"type": "Response", "inputs": {"statusCode": 200}}),
+        "ship/workflow.json": workflow(
+            {**bus("peekLockQueueMessagesV2", queueName="parcels"), "splitOn": "@triggerOutputs()?['body']"},
+            Ship=post("ship", "@triggerBody()['contentData']"),
+            Complete=bus("completeQueueMessageV2", queueName="parcels", lockToken="@triggerBody()['lockToken']"),
+        ),
+    }
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(json.dumps(content))
+
+
+def place_orders(workers: list[Server], accepted: list[int], stop: threading.Event) -> None:
+    for order in itertools.count():
+        if stop.wait(1 / ORDERS_PER_SECOND):
+            return
+        with contextlib.suppress(OSError, http.client.HTTPException):
+            workers[order % len(workers)].call("/workflows/order/runs", {"body": str(order)})
+            accepted.append(order)
+
+
+def broken_promises(server: Server, accepted: list[int]) -> Iterator[str]:
+    for _ in patiently("the runs to end"):
+        # In this order, since a run's end and its message's arrival can fall between two questions.
+        is_quiet = not server.call("/runs?open=true")["value"]
+        queue = server.call("/queues/parcels")["properties"]
+        if is_quiet and queue["active"] + queue["locked"] == 0 and not server.call("/runs?open=true")["value"]:
+            break
+    if not accepted:
+        yield "no order was accepted"
+    for order in sorted({*accepted, *calls}):
+        # A call may come twice in a row, unchanged. One that comes again later had been recorded.
+        steps = [call.step for call, _ in itertools.groupby(calls[order])]
+        if steps != STEPS:
+            yield f"order {order} made these calls: {calls[order]}"
+    for run in server.call("/runs?status=Failed,TimedOut,Cancelled")["value"]:
+        yield f"a run did not succeed: {run}"
+    gate = server.call("/gates/erp")["properties"]
+    if gate["held"] or gate["waiting"]:
+        yield f"the gate has leaked: {gate}"
+
+
+def soak(binary: Path, scratch: Path, kills: int, chance: random.Random) -> list[str]:
+    back_end = BackEndServer(("127.0.0.1", 0), BackEnd)
+    threading.Thread(target=back_end.serve_forever, daemon=True).start()
+    write_project(scratch / "project", f"http://127.0.0.1:{back_end.server_port}/")
+    database = os.environ.get("MILLRACE_TEST_DATABASE")
+    store = ["--database", database] if database else []
+    accepted: list[int] = []
+    with contextlib.ExitStack() as running:
+
+        def start(name: int) -> Server:
+            flags = ["--project", str(scratch / "project"), "--worker", str(name), *store]
+            return running.enter_context(serving(binary, scratch / "data", *flags))
+
+        workers, stop = [start(name) for name in range(3 if database else 1)], threading.Event()
+        load = threading.Thread(target=place_orders, args=(workers, accepted, stop), daemon=True)
+        load.start()
+        for _ in range(kills):
+            time.sleep(chance.uniform(0, LONGEST_LIFE_SECONDS))
+            victim = chance.randrange(len(workers))
+            workers[victim].process.kill()
+            workers[victim].process.wait()
+            workers[victim] = start(victim)
+        stop.set()
+        load.join()
+        broken = list(broken_promises(workers[0], accepted))
+        verify = [str(binary), "verify", "--data", str(scratch / "data"), *store]
+        verified = subprocess.run(verify, env=ENVIRONMENT, capture_output=True, text=True, check=False)
+    repeats = sum(len(own) - len(set(own)) for own in calls.values())
+    print(f"{'PostgreSQL' if database else 'SQLite'}: {kills} kills, {len(accepted)} orders, {repeats} calls made again")
+    return broken + ([verified.stdout + verified.stderr] if verified.returncode else [])
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6))
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        broken = soak(arguments.binary, Path(scratch), arguments.kills, random.Random(arguments.seed))
+    print(*broken, f"Broken promises with seed {arguments.seed}: {len(broken)}", sep="\n")
+    return int(bool(broken))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
