@@ -23,10 +23,13 @@ pub struct DataArgs {
     database: Option<String>,
 }
 
+pub fn default_folder() -> Option<PathBuf> {
+    dirs::data_local_dir().map(|folder| folder.join("millrace"))
+}
+
 impl DataArgs {
     pub fn folder(&self) -> Result<PathBuf> {
-        let default = || dirs::data_local_dir().map(|folder| folder.join("millrace"));
-        self.data.clone().or_else(default).context("this user has no data folder: give one with --data")
+        self.data.clone().or_else(default_folder).context("this user has no data folder: give one with --data")
     }
 
     pub fn make_folder(&self) -> Result<PathBuf> {

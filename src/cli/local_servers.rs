@@ -56,7 +56,7 @@ impl Drop for Announcement {
     }
 }
 
-fn folder() -> io::Result<PathBuf> {
+pub fn folder() -> io::Result<PathBuf> {
     let state = dirs::state_dir().or_else(dirs::data_local_dir).ok_or_else(|| io::Error::other("no home folder"))?;
     Ok(state.join("millrace").join("servers"))
 }

@@ -8,6 +8,7 @@ mod data;
 mod deploy;
 mod eval;
 mod export;
+mod folders;
 mod init;
 mod input;
 mod local_servers;

@@ -15,6 +15,7 @@ use tokio::sync::watch;
 use url::Url;
 
 use super::data::DataArgs;
+use super::folders::FolderArgs;
 use super::local_servers::LocalServer;
 use super::logging::LogArgs;
 use crate::auth::{self, Auth};
@@ -58,6 +59,9 @@ pub struct Args {
     /// Let workflows reach only this host, or host:port; may be repeated [default: any]
     #[arg(long, env = "MILLRACE_ALLOW_HOST", value_name = "H", value_delimiter = ',')]
     allow_host: Vec<HostRule>,
+
+    #[command(flatten)]
+    folders: FolderArgs,
 
     /// Where others reach this server, for every address that it hands out [default: the --listen address]
     #[arg(long, env = "MILLRACE_PUBLIC_URL", value_name = "URL", value_parser = origin)]
@@ -170,7 +174,10 @@ async fn engine_config(args: &Args, port: u16, base: String) -> Result<engine::C
         worker_name: args.worker.clone().unwrap_or_else(default_name),
         lease_time: args.lease_time,
         secret_key: args.data.secret_key().await?,
-        operations: connectors::operations(connectors::Options { allowed_hosts: args.allow_host.clone() }),
+        operations: connectors::operations(connectors::Options {
+            allowed_hosts: args.allow_host.clone(),
+            folders: args.folders.beside(Some(args.data.folder()?))?,
+        }),
         environment: project::environment(),
         callback_url: Arc::new(move |keyring, workflow, callback| {
             http::address::callback(&base, keyring, workflow, callback)

@@ -6,6 +6,7 @@ mod cluster;
 mod commands;
 mod deployments;
 mod drafts;
+mod files;
 mod harness;
 mod lifecycle;
 mod lost_commits;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::num::NonZero;
+use std::str::FromStr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -52,13 +53,18 @@ impl Slots {
 
 /// A limit that an app setting may change.
 pub fn limit(app_settings: &HashMap<String, String>, name: &str, default: u32) -> Result<u32, Failure> {
-    let Some(text) = app_settings.get(name) else { return Ok(default) };
-    text.trim().parse().map(NonZero::<u32>::get).map_err(|_| {
-        Failure::new(
-            "InvalidAppSetting",
-            format!("The app setting {name} must be a whole number above 0, not '{text}'."),
-        )
-    })
+    Ok(setting(app_settings, name, "a whole number above 0")?.map_or(default, NonZero::get))
+}
+
+/// `rule` says what a `T` is, for when the setting isn't one.
+pub fn setting<T: FromStr>(
+    app_settings: &HashMap<String, String>,
+    name: &str,
+    rule: &str,
+) -> Result<Option<T>, Failure> {
+    let invalid =
+        |text| Failure::new("InvalidAppSetting", format!("The app setting {name} must be {rule}, not '{text}'."));
+    app_settings.get(name).map(|text| text.trim().parse().map_err(|_| invalid(text))).transpose()
 }
 
 fn internal(error: impl ToString) -> Failure {

@@ -2,6 +2,7 @@
 //!
 //! A connector makes one attempt and says how it ended. It knows nothing of retries, waits or history.
 
+mod file_system;
 mod heavy;
 mod http;
 mod script;
@@ -13,6 +14,7 @@ use std::sync::Arc;
 use engine::operation::{Operation, Operations};
 
 pub use engine::HostRule;
+pub use file_system::Folders;
 pub use service_bus::{read_message, show_message};
 pub use transform::map_problem;
 
@@ -20,6 +22,7 @@ pub use transform::map_problem;
 pub struct Options {
     /// The only hosts that workflows may reach. Empty allows any.
     pub allowed_hosts: Vec<HostRule>,
+    pub folders: Folders,
 }
 
 /// Every connector, by the trigger or action type that it serves. Nothing is loaded or connected until its first use.
@@ -28,11 +31,13 @@ pub fn operations(options: Options) -> Operations {
     let http: Arc<dyn Operation> = Arc::new(http::Http::new(options.allowed_hosts));
     let script: Arc<dyn Operation> = Arc::new(script::Script::default());
     let service_bus: Arc<dyn Operation> = Arc::new(service_bus::ServiceBus::default());
+    let files: Arc<dyn Operation> = Arc::new(file_system::FileSystem::new(options.folders));
     let transforms = transform::Transforms::default();
     let mut operations = Operations::from([
         ("Http", http.clone()),
         ("HttpWebhook", http),
         ("JavaScriptCode", script),
+        ("filesystem", files),
         ("servicebus", service_bus),
         ("Liquid", transforms.operation(transform::Liquid::default())),
         ("Xslt", transforms.operation(transform::Xslt::default())),

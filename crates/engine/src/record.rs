@@ -24,6 +24,8 @@ pub enum Record {
     Finished(Arc<Finish>),
     /// What an action that runs again on a resume takes over from its earlier try.
     Inherited(Place, Inheritance),
+    /// What a call noted for later ones: see [`crate::operation::Notes`].
+    Noted(Payload),
     /// In a snapshot only: the status of each iteration of a loop.
     Tallied(Place, Vec<Option<Status>>),
     /// In a snapshot only: a variable's value.

@@ -17,6 +17,8 @@ use wdl::Status;
 use super::input::BodyArgs;
 use super::output;
 use super::sandbox::Sandbox;
+use crate::cli::data::default_folder;
+use crate::cli::folders::FolderArgs;
 use crate::project;
 
 /// For the calls that follow a run's end, such as a child that nobody waited for.
@@ -45,6 +47,9 @@ pub struct Args {
     #[arg(long, env = "MILLRACE_ALLOW_HOST", value_name = "H", value_delimiter = ',')]
     allow_host: Vec<HostRule>,
 
+    #[command(flatten)]
+    folders: FolderArgs,
+
     /// Cancel the run if it takes longer than this
     #[arg(long, value_name = "D", default_value = "5m", value_parser = super::serve::duration)]
     timeout: Duration,
@@ -66,7 +71,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         }
         None => subject.check_needs_no_mocks().map(|()| None)?,
     };
-    let operations = connectors::operations(connectors::Options { allowed_hosts: args.allow_host });
+    let folders = args.folders.beside(default_folder())?;
+    let operations = connectors::operations(connectors::Options { allowed_hosts: args.allow_host, folders });
     let mut environment = project::environment();
     environment.extend(subject.settings_to_run());
     let sandbox = Sandbox::open(operations, stand_in, environment).await?;

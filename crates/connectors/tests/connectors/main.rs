@@ -2,6 +2,7 @@ mod allowed_hosts;
 mod authentication;
 mod certificates;
 mod chunks;
+mod files;
 mod links;
 mod maps;
 mod mock;

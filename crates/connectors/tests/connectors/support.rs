@@ -47,12 +47,19 @@ impl Case {
             connections: Arc::default(),
             artifacts: Arc::default(),
             kept: None,
+            notes: Default::default(),
         };
         Self { call, operations: Operations::new() }.allowing("127.0.0.1")
     }
 
     pub fn allowing(self, host: &str) -> Self {
-        Self { operations: connectors::operations(Options { allowed_hosts: vec![host.parse().unwrap()] }), ..self }
+        Self {
+            operations: connectors::operations(Options {
+                allowed_hosts: vec![host.parse().unwrap()],
+                ..Options::default()
+            }),
+            ..self
+        }
     }
 
     pub fn with(mut self, change: impl FnOnce(&mut Call)) -> Self {

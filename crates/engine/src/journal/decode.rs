@@ -65,6 +65,7 @@ impl Decoder<'_, '_> {
                     child: self.optional(|this| Ok((this.run()?, VersionId(this.input.signed()?))))?,
                 },
             ),
+            tag::NOTED => Record::Noted(self.payload()?),
             tag::TALLIED => Record::Tallied(self.place()?, self.list(|this| this.input.choice(&STATUSES))?),
             tag::VALUED => Record::Valued(self.variable()?, self.payload()?),
             _ => return Err(malformed()),

@@ -43,6 +43,7 @@ impl Encoder<'_> {
                 self.tag(tag::INHERITED).place(place).optional(inheritance.key_of.map(|run| run.0), Self::id);
                 self.optional(inheritance.child, |this, (run, version)| this.id(run.0).id(version.0));
             }
+            Record::Noted(note) => _ = self.tag(tag::NOTED).payload(note),
             Record::Tallied(place, statuses) => {
                 self.tag(tag::TALLIED).place(place).out().unsigned(statuses.len() as u64);
                 statuses.iter().for_each(|status| self.out().choice(&STATUSES, *status));

@@ -37,6 +37,7 @@ pub mod record_tag {
     pub const INHERITED: u8 = 6;
     pub const TALLIED: u8 = 7;
     pub const VALUED: u8 = 8;
+    pub const NOTED: u8 = 9;
 }
 
 /// Small enumerations are stored as their position here.

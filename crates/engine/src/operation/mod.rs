@@ -1,5 +1,6 @@
 //! The one interface between the engine and the connectors.
 
+mod notes;
 mod provider;
 mod source;
 
@@ -12,6 +13,7 @@ use expr::{Failure, Text, Value};
 use wdl::plan::{Kind, Settings};
 use wdl::{HostSettings, Status};
 
+pub use self::notes::Notes;
 pub use self::provider::{Parameters, ProviderCall};
 pub use self::source::{Delivery, Receipt, Source};
 use crate::queues::Queues;
@@ -62,6 +64,8 @@ pub struct Call {
     pub artifacts: Arc<Artifacts>,
     /// An array of what the run's trigger kept: see [`Outcome::Polled`].
     pub kept: Option<Value>,
+    /// See [`Outcome::Noted`].
+    pub notes: Notes,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -104,6 +108,11 @@ pub enum Outcome {
     Staged {
         reply: Reply,
         changes: Vec<store::QueueChange>,
+    },
+    /// Done, with notes by key for the later calls of the run and its resubmits. They share the action's commit.
+    Noted {
+        reply: Reply,
+        notes: Vec<(Text, Value)>,
     },
     /// A failure that the retry policy may try again, after the wait that the other side asked for, if any.
     Retryable {

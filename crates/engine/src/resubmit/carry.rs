@@ -47,7 +47,8 @@ impl Resumption {
         }
 
         let marks = Marks::new(history, from)?;
-        let mut resumption = Self { marks, trigger, counterparts, kept: Vec::new(), inherited: BTreeMap::new() };
+        let mut resumption =
+            Self { marks, trigger, counterparts, kept: state.notes.records(), inherited: BTreeMap::new() };
         let mut unchanged = vec![old.id == version.id; old.plan().actions.len()];
         for record in &history.records {
             if resumption.marks.keeps(state, record) {

@@ -125,6 +125,7 @@ impl Marks {
             Record::Started(_)
             | Record::Finished(_)
             | Record::Inherited(..)
+            | Record::Noted(_)
             | Record::Tallied(..)
             | Record::Valued(..) => false,
         }

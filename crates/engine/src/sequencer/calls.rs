@@ -153,6 +153,7 @@ impl Sequencer {
             connections: self.settings.connections.clone(),
             artifacts: version.artifacts.clone(),
             kept: state.start.kept.clone(),
+            notes: state.notes.clone(),
         }
     }
 
@@ -190,6 +191,13 @@ impl Sequencer {
                     }
                 }
                 self.output.queue_changes.append(&mut changes);
+                self.conclude(place, reply);
+            }
+            Outcome::Noted { reply, notes } => {
+                let secrecy = self.state.slot(&place).inputs().map(|inputs| inputs.secrecy).unwrap_or_default();
+                for note in notes {
+                    self.record(Record::Noted(Payload { value: Value::object([note]), secrecy }));
+                }
                 self.conclude(place, reply);
             }
             Outcome::Retryable { reply, after } => {

@@ -18,6 +18,7 @@ pub use frame::{Frame, Iterations, Slot};
 pub use scope::{Scope, overall_status};
 pub use variable::Variable;
 
+use crate::operation::Notes;
 use crate::program::{Answers, Program};
 use crate::record::{
     Answer, CallStep, Ended, Finish, Inheritance, IterationMark, Opening, Payload, Place, Record, Start,
@@ -34,6 +35,7 @@ pub struct State {
     pub start: Arc<Start>,
     pub variables: Vec<Variable>,
     pub inherited: HashMap<Place, Inheritance>,
+    pub notes: Notes,
     /// The Response that answered.
     pub response: Option<Arc<Ended>>,
     pub finish: Option<Arc<Finish>>,
@@ -84,6 +86,7 @@ impl State {
             version,
             start,
             inherited: HashMap::default(),
+            notes: Notes::default(),
             response: None,
             finish: None,
             too_deep: false,
@@ -119,6 +122,7 @@ impl State {
             Record::Ended(ended) => self.end(ended),
             Record::Finished(finish) => self.finish = Some(finish.clone()),
             Record::Inherited(place, inheritance) => _ = self.inherited.insert(place.clone(), *inheritance),
+            Record::Noted(note) => self.notes.add(note),
             Record::Tallied(place, statuses) => {
                 let iterations = self.slot_mut(place).iterations.get_or_insert_default();
                 (0..).zip(statuses).for_each(|(index, status)| iterations.set_status(index, *status));

@@ -9,6 +9,7 @@ impl State {
         let mut records = vec![Record::Started(self.start.clone())];
         let inherited = self.inherited.iter();
         records.extend(inherited.map(|(place, inheritance)| Record::Inherited(place.clone(), *inheritance)));
+        records.extend(self.notes.records());
 
         let mut bodies = VecDeque::from([Body::ROOT]);
         while let Some(body) = bodies.pop_front() {

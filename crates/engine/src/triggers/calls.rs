@@ -66,6 +66,7 @@ impl Caller {
             connections: live.connections.clone(),
             artifacts: Arc::default(),
             kept: None,
+            notes: Default::default(),
         }
     }
 }
@@ -86,7 +87,10 @@ impl Retries {
 
 pub fn reply_of(outcome: Outcome) -> Reply {
     match outcome {
-        Outcome::Done(reply) | Outcome::Retryable { reply, .. } | Outcome::Polled { reply, .. } => reply,
+        Outcome::Done(reply)
+        | Outcome::Noted { reply, .. }
+        | Outcome::Retryable { reply, .. }
+        | Outcome::Polled { reply, .. } => reply,
         Outcome::Pending { .. } | Outcome::Staged { .. } => {
             Failure::new("NotSupported", "A trigger's call can't be left pending.").into()
         }
@@ -100,6 +104,7 @@ pub fn reason_of(what: &str, reply: &Reply) -> Reason {
     match &reply.error {
         Some(error) => Reason::failed(&error.code, format!("{what} failed. {}", error.message)),
         None if reply.status.is_failure() => Reason::failed(&reply.code, answered + "."),
+        None if status_code.is_null() => Reason::skipped(&reply.code, format!("{what} found nothing new.")),
         None => Reason::skipped(&reply.code, answered + ", which means that there is nothing new."),
     }
 }

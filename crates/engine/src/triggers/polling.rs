@@ -47,8 +47,17 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
 /// A place to continue from is kept when a password or a header changes, but not when the trigger asks elsewhere.
 fn address_basis(trigger: &Trigger) -> Option<Basis> {
     let inputs = &trigger.plan().inputs;
-    let address = [inputs.field("uri")?].into_iter().chain(inputs.field("queries")).cloned().collect();
+    let address = match inputs.field("serviceProviderConfiguration") {
+        // Only the provider knows which of its parameters matter, so it judges its own state.
+        Some(configuration) => vec![configuration.field("serviceProviderId")?.clone()],
+        None => [inputs.field("uri")?].into_iter().chain(inputs.field("queries")).cloned().collect(),
+    };
     trigger.evaluate(&Template::Array(address), None).ok().map(|address| address.basis)
+}
+
+/// A built-in connector is polled every few seconds, so the history has the same answer only once in a row.
+pub fn records_repeats(trigger: &Trigger) -> bool {
+    trigger.plan().inputs.field("serviceProviderConfiguration").is_none()
 }
 
 /// Then they alone decide which answers start a run.

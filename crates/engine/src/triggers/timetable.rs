@@ -103,7 +103,9 @@ impl<'a> Timetable<'a> {
             let outputs = self.window(self.position.last, occurrence);
             return self.settle(occurrence, Ok(outputs.into()), self.moved(occurrence, occurrence)).await;
         }
-        if !self.is_new && occurrence < memory.active_since {
+        // What a poll would have found is still waiting, so it is made late.
+        let polls = matches!(self.trigger.plan().source, TriggerSource::Polling);
+        if !self.is_new && !polls && occurrence < memory.active_since {
             let message =
                 "This and any later occurrences passed while the server was stopped or the workflow disabled.";
             let position = self.moved(occurrence, memory.active_since);
@@ -111,10 +113,10 @@ impl<'a> Timetable<'a> {
         }
         let is_long_overdue = now.duration_since(occurrence).unsigned_abs() > CATCH_UP_LIMIT;
         let position = self.moved(occurrence, if is_long_overdue { now } else { occurrence });
-        match (no_room, &self.trigger.plan().source) {
-            (Some(reason), _) => self.settle(occurrence, Err(reason), position).await,
-            (None, TriggerSource::Polling) => self.poll(occurrence, memory).await,
-            (None, _) => self.settle(occurrence, Ok(Firing::default()), position).await,
+        match no_room {
+            Some(reason) => self.settle(occurrence, Err(reason), position).await,
+            None if polls => self.poll(occurrence, memory).await,
+            None => self.settle(occurrence, Ok(Firing::default()), position).await,
         }
     }
 
@@ -126,6 +128,10 @@ impl<'a> Timetable<'a> {
         let now = Timestamp::now();
         let mut position = Position { poll: state, ..self.moved(occurrence, now.max(occurrence)) };
         position.next = after.and_then(|after| now.checked_add(after).ok()).or(position.next);
+        let former = std::mem::replace(&mut memory.reported, news.as_ref().err().cloned());
+        if former.is_some() && former == memory.reported && !polling::records_repeats(self.trigger) {
+            return self.saved.save(&State::Timetable(position)).await.map(|()| Next::Now);
+        }
         self.settle(occurrence, news, position).await
     }
 
@@ -152,12 +158,15 @@ impl<'a> Timetable<'a> {
 
     /// Starts a run or records why not, in the commit that moves on to `position`.
     async fn settle(&self, occurrence: Timestamp, news: Result<Firing, Reason>, position: Position) -> Result<Next> {
-        let state = State::Timetable(position);
-        let cursor = Some(self.saved.moved_to(&state)?);
+        let cursor = Some(self.saved.moved_to(&State::Timetable(position))?);
         match news {
             Ok(firing) => match self.trigger.fire(Firing { scheduled_at: Some(occurrence), cursor, ..firing }).await {
-                // The engine has put these in the history, but may not have moved the cursor.
-                Err(Error::TooManyRuns | Error::BadRequest { .. }) => self.saved.save(&state).await?,
+                // The engine has put these in the history, but may not have moved the cursor. Then the next poll finds
+                // the same news.
+                Err(Error::TooManyRuns | Error::BadRequest { .. }) => {
+                    let through = if is_window(self.trigger) { occurrence } else { Timestamp::now().max(occurrence) };
+                    self.saved.save(&State::Timetable(self.moved(occurrence, through))).await?
+                }
                 fired => drop(fired?),
             },
             Err(reason) => self.saved.miss(reason, Some(occurrence), cursor).await?,

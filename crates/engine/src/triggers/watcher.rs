@@ -44,7 +44,8 @@ pub struct Memory {
     pub active_since: Timestamp,
     pub retries: Retries,
     pub listener: Option<listening::Listener>,
-    reported: Option<Reason>,
+    /// The last reason that went to the history.
+    pub reported: Option<Reason>,
 }
 
 struct Watcher {

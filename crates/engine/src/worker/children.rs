@@ -108,7 +108,7 @@ impl Engine {
             call.inputs.secrecy.carried(),
         ) {
             Ok(Starts::One(start)) => nested(start),
-            Ok(Starts::Split(starts)) => {
+            Ok(Starts::Split(starts, _)) => {
                 let writes = starts.into_iter().map(|start| self.queue(new_run(nested(start)), Refusable::No));
                 return Ok(ChildStart::Stored { writes: writes.collect(), news: vec![accepted()] });
             }

@@ -14,6 +14,7 @@ use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};
 use crate::{Answers, Error, Result, Version, Workflow};
 
 const LONGEST_TRACKING_ID: usize = 255;
+const INVALID_SPLIT_ON: &str = "InvalidSplitOn";
 
 #[derive(Debug, Clone, Default)]
 pub struct Firing {
@@ -65,7 +66,8 @@ pub struct Started {
 
 pub(super) enum Starts {
     One(Start),
-    Split(Vec<Start>),
+    /// With the items whose conditions failed, where nobody could send them again.
+    Split(Vec<Start>, Vec<NoRun>),
 }
 
 /// Why a trigger starts no run.
@@ -85,7 +87,7 @@ impl Engine {
         let (version, scheduled_at) = (&workflow.version, firing.scheduled_at);
         let name = &version.plan().triggers[firing.trigger].name;
         let (cursor, mut takes, is_delivery) =
-            (firing.cursor.take(), std::mem::take(&mut firing.takes), firing.is_delivery);
+            (firing.cursor.clone(), std::mem::take(&mut firing.takes), firing.is_delivery);
         let write = |cursor, takes| TriggerWrite {
             workflow: workflow.id,
             trigger: name.clone(),
@@ -93,8 +95,15 @@ impl Engine {
             misses: Vec::new(),
             takes,
         };
-        let missed = async |write: TriggerWrite, NoRun { status, code, reason }| {
-            let misses = vec![Miss { id: self.next_id(), status, code: code.to_owned(), reason, scheduled_at }];
+        let miss = |NoRun { status, code, reason }| Miss {
+            id: self.next_id(),
+            status,
+            code: code.to_owned(),
+            reason,
+            scheduled_at,
+        };
+        let missed = async |write: TriggerWrite, no_run: NoRun| {
+            let misses = vec![miss(no_run)];
             self.commit(Commit { trigger: Some(TriggerWrite { misses, ..write }), ..Commit::default() }).await
         };
 
@@ -103,14 +112,19 @@ impl Engine {
                 let write = (cursor.is_some() || !takes.is_empty()).then(|| write(cursor, takes));
                 self.launch(workflow, start, write, is_delivery).await
             }
-            Ok(Starts::Split(mut starts)) if is_delivery && starts.len() == 1 => {
+            Ok(Starts::Split(mut starts, _)) if is_delivery && starts.len() == 1 => {
                 self.launch(workflow, starts.remove(0), Some(write(cursor, takes)), true).await
             }
-            Ok(Starts::Split(starts)) => self.queue_split(workflow, starts, write(cursor, takes)).await,
+            Ok(Starts::Split(starts, failed)) => {
+                let misses = failed.into_iter().map(miss).collect();
+                self.queue_split(workflow, starts, TriggerWrite { misses, ..write(cursor, takes) }).await
+            }
             Err(no_run) => {
                 let (status, code, message) = (no_run.status, no_run.code, no_run.reason.clone());
                 // Messages that the trigger fails on are only locked, so they end as dead letters and are not lost.
                 takes.iter_mut().for_each(|take| take.consumes &= status == Status::Skipped);
+                // No item has been looked at, so a poll uses none up.
+                let cursor = cursor.filter(|_| code != INVALID_SPLIT_ON);
                 return match missed(write(cursor, takes), no_run).await? {
                     Committed::Stale => Ok(Fired::Stale),
                     _ if status == Status::Skipped => Ok(Fired::Skipped(message)),
@@ -171,7 +185,7 @@ impl Engine {
             self.check_conditions(version, &firing)?;
             return Ok(Starts::One(self.start_of(version, firing, secrecy)));
         };
-        let failed = |reason: String| NoRun { status: Status::Failed, code: "InvalidSplitOn", reason };
+        let failed = |reason: String| NoRun { status: Status::Failed, code: INVALID_SPLIT_ON, reason };
         let kept = std::mem::take(&mut firing.kept);
         let scope = TriggerScope::of_version(self, version, firing.trigger, Some(&firing.outputs));
         let items = split_on.evaluate(&scope).map_err(|error| failed(scope.describe(&error)))?;
@@ -184,7 +198,8 @@ impl Engine {
             return Err(failed(format!("'splitOn' gave {} items, and the limit is {limit} ({setting}).", items.len())));
         }
 
-        let mut starts = Vec::with_capacity(items.len());
+        let can_come_again = firing.cursor.take().is_none();
+        let (mut starts, mut failures) = (Vec::with_capacity(items.len()), Vec::new());
         let mut none =
             NoRun { status: Status::Skipped, code: "NoItems", reason: "'splitOn' gave no items.".to_owned() };
         for (index, item) in items.iter().enumerate() {
@@ -195,10 +210,13 @@ impl Engine {
             match self.check_conditions(version, &firing) {
                 Ok(()) => starts.push(self.start_of(version, firing, secrecy)),
                 Err(no_run) if no_run.status == Status::Skipped => none = no_run,
-                Err(no_run) => return Err(no_run),
+                Err(no_run) if can_come_again => return Err(no_run),
+                Err(no_run) => {
+                    failures.push(NoRun { reason: format!("Item {}: {}", index + 1, no_run.reason), ..no_run })
+                }
             }
         }
-        if starts.is_empty() { Err(none) } else { Ok(Starts::Split(starts)) }
+        if starts.is_empty() && failures.is_empty() { Err(none) } else { Ok(Starts::Split(starts, failures)) }
     }
 
     fn check_conditions(&self, version: &Version, firing: &Firing) -> Result<(), NoRun> {

@@ -1,0 +1,148 @@
+//! The `FileSystem` service provider.
+//!
+//! Every call may be made again, after a crash or in a resubmit, and the folder may have changed in between. So a file
+//! is told from a namesake by its [`stamp`], and a run has a [`memory`] of the files that it has met.
+
+mod append;
+mod archive;
+mod error;
+mod memory;
+mod mount;
+mod path;
+mod reading;
+mod removal;
+mod stamp;
+mod trigger;
+mod writers;
+mod writing;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use engine::operation::{Call, Operation, Outcome, Parameters, ProviderCall, Purpose, Reply};
+use expr::{Failure, Value};
+
+use self::error::Result;
+use self::memory::Memory;
+pub use self::mount::Folders;
+use self::mount::Mount;
+use self::path::FilePath;
+use crate::heavy;
+
+const SIZE_SETTING: &str = "FILE_SIZE_LIMIT_MB";
+const DEFAULT_MEGABYTES: u32 = 100;
+
+pub struct FileSystem {
+    folders: Arc<Folders>,
+}
+
+/// One call, with its folder open. All of it blocks.
+struct Task<'a> {
+    call: &'a Call,
+    parameters: Parameters<'a>,
+    mount: &'a Mount,
+    memory: Memory<'a>,
+}
+
+enum Step {
+    /// With the action's `code` and `body`.
+    Done(&'static str, Option<Value>),
+    /// Put this on disk, and call again with it.
+    Record(Value),
+}
+
+#[async_trait]
+impl Operation for FileSystem {
+    async fn call(&self, call: Call) -> Outcome {
+        let folders = self.folders.clone();
+        let outcome = match call.purpose {
+            Purpose::Poll => trigger::poll(folders, call).await,
+            _ => blocking(move || with_task(&folders, &call, act)).await,
+        };
+        outcome.unwrap_or_else(error::outcome)
+    }
+
+    async fn test(&self, connection: &Value) -> Result<String> {
+        let (folders, connection) = (self.folders.clone(), connection.clone());
+        blocking(move || {
+            let mount = folders.open(Parameters::of_connection(&connection))?;
+            let entries = mount.entries(&FilePath::default())?.len();
+            Ok(format!("{} can be read. Files and folders in it: {entries}.", mount.root.display()))
+        })
+        .await
+    }
+}
+
+impl FileSystem {
+    pub fn new(folders: Folders) -> Self {
+        Self { folders: Arc::new(folders) }
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new("InternalError", error.to_string()))?
+}
+
+fn with_task<T>(folders: &Folders, call: &Call, work: impl FnOnce(Task) -> Result<T>) -> Result<T> {
+    let provider = ProviderCall::of(&call.inputs);
+    let mount = &folders.open(provider.connection(call)?)?;
+    work(Task { call, parameters: provider.parameters, mount, memory: Memory::new(call, mount) })
+}
+
+fn act(mut task: Task) -> Result<Outcome> {
+    let operation = ProviderCall::of(&task.call.inputs).operation;
+    let action = match operation.to_ascii_lowercase().as_str() {
+        "getfilecontent" | "getfilecontentv2" => reading::content,
+        "getfilemetadata" => reading::metadata,
+        "listfolder" => reading::list,
+        "createfile" => writing::create,
+        "updatefile" => writing::update,
+        "copyfile" => writing::copy,
+        "appendfile" => append::append,
+        "deletefile" => removal::delete,
+        "renamefile" => removal::rename,
+        "extractarchive" => archive::extract,
+        _ => return Err(Failure::new("NotSupported", format!("The file system has no action '{operation}'."))),
+    };
+    Ok(match action(&mut task)? {
+        Step::Done(code, body) => {
+            let outputs = [("statusCode", Value::Integer(200))].into_iter().chain(body.map(|body| ("body", body)));
+            let reply = Reply { code: code.into(), ..Reply::succeeded(Value::object(outputs)) };
+            Outcome::Noted { reply, notes: task.memory.into_notes() }
+        }
+        Step::Record(state) => Outcome::Pending { state, after: Duration::ZERO },
+    })
+}
+
+impl Step {
+    fn giving(body: Value) -> Self {
+        Self::Done("OK", Some(body))
+    }
+
+    const OK: Self = Self::Done("OK", None);
+}
+
+impl Task<'_> {
+    fn path(&self, parameter: &str) -> Result<FilePath> {
+        FilePath::default().join(&self.parameters.required_text(parameter)?)
+    }
+
+    fn flag(&self, parameter: &str) -> Result<bool> {
+        Ok(self.parameters.flag(parameter)?.unwrap_or_default())
+    }
+
+    /// The same each time that this call is made.
+    fn key(&self) -> &str {
+        self.call.origin.run.as_ref().map_or("", |run| &run.idempotency_key)
+    }
+
+    /// The most bytes of one file that are read into memory.
+    fn size_limit(&self) -> Result<u64> {
+        Ok(u64::from(heavy::limit(&self.call.app_settings, SIZE_SETTING, DEFAULT_MEGABYTES)?) << 20)
+    }
+}
+
+fn number(count: u64) -> Value {
+    Value::Integer(count.try_into().unwrap_or(i64::MAX))
+}

@@ -1,0 +1,114 @@
+//! The actions that change nothing.
+
+use std::io::{Cursor, Read, Seek};
+use std::time::SystemTime;
+
+use cap_std::fs::Metadata;
+use expr::time::format_timestamp;
+use expr::{Value, content};
+use jiff::Timestamp;
+
+use super::error::{At, Result, failure, not_found};
+use super::memory::Kept;
+use super::mount::Entry;
+use super::path::FilePath;
+use super::stamp::{Stamp, created, modified};
+use super::{SIZE_SETTING, Step, Task, number};
+
+const MOST_ENTRIES: usize = 100_000;
+
+pub trait Source: Read + Seek {}
+
+impl<T: Read + Seek> Source for T {}
+
+/// The bytes that the trigger kept if it is that file, and otherwise those on the disk.
+pub fn open(task: &mut Task, path: &FilePath) -> Result<Box<dyn Source>> {
+    let kept = task.memory.kept(path);
+    if let Some(Kept { content: Some(content), .. }) = kept {
+        return Ok(Box::new(Cursor::new(content::bytes_of(content)?.into_owned())));
+    }
+    let (file, metadata) = task.mount.open(path)?;
+    let stamp = Stamp::of(&metadata);
+    if kept.is_some_and(|kept| kept.stamp != stamp) {
+        let message = format!("'{path}' has changed since it started the run, and its content could not be kept.");
+        return Err(failure(409, "FileChanged", message));
+    }
+    task.memory.remember_reading(path, stamp);
+    Ok(Box::new(file.into_std()))
+}
+
+/// None if there are more than `limit`.
+pub fn read_within(mut source: impl Source, limit: u64) -> std::io::Result<Option<Vec<u8>>> {
+    let size = source.seek(std::io::SeekFrom::End(0))?;
+    if size > limit {
+        return Ok(None);
+    }
+    source.rewind()?;
+    let mut bytes = Vec::with_capacity(size as usize);
+    source.take(size).read_to_end(&mut bytes)?;
+    Ok(Some(bytes))
+}
+
+pub fn content(task: &mut Task) -> Result<Step> {
+    let (path, limit) = (task.path("filePath")?, task.size_limit()?);
+    let infers = task.parameters.flag("inferContentType")?.unwrap_or(true);
+    let bytes = read_within(open(task, &path)?, limit).at(&path)?.ok_or_else(|| {
+        let message = format!("'{path}' is over the limit of {} MB (app setting {SIZE_SETTING}).", limit >> 20);
+        failure(413, "ContentTooLarge", message)
+    })?;
+    let content_type = if infers { path.content_type() } else { content::BINARY };
+    Ok(Step::giving(match content::decode(Some(content_type), &bytes) {
+        Ok(Some(value)) => value,
+        Ok(None) if content_type.starts_with("text/") => "".into(),
+        // Whatever a name promises, its file can still be copied or put aside.
+        _ => content::envelope(content_type, &bytes),
+    }))
+}
+
+pub fn metadata(task: &mut Task) -> Result<Step> {
+    let path = task.path("filePath")?;
+    if let Some(kept) = task.memory.kept(&path) {
+        let member = |name| kept.description.get(name).cloned().unwrap_or_default();
+        return Ok(Step::giving(description(&path, ["size", "createdTime", "lastUpdatedTime"].map(member))));
+    }
+    Ok(Step::giving(describe(&path, &task.mount.find(&path)?.ok_or_else(|| not_found(&path))?)))
+}
+
+pub fn describe(path: &FilePath, metadata: &Metadata) -> Value {
+    description(path, [number(metadata.len()), time(created(metadata)), time(modified(metadata))])
+}
+
+fn description(path: &FilePath, [size, created, updated]: [Value; 3]) -> Value {
+    let content_type = path.content_type().into();
+    path.described([
+        ("size", size),
+        ("contentType", content_type),
+        ("createdTime", created),
+        ("lastUpdatedTime", updated),
+    ])
+}
+
+fn time(time: SystemTime) -> Value {
+    format_timestamp(Timestamp::try_from(time).unwrap_or_default()).into()
+}
+
+pub fn list(task: &mut Task) -> Result<Step> {
+    let (top, is_recursive) = (task.path("folderPath")?, task.flag("enableRecursiveListing")?);
+    let (mut unlisted, mut listed) = (task.mount.entries(&top)?, Vec::new());
+    unlisted.reverse();
+    while let Some(Entry { path, metadata, is_link }) = unlisted.pop() {
+        if listed.len() + unlisted.len() >= MOST_ENTRIES {
+            return Err(failure(413, "TooManyFiles", format!("'{top}' holds over {MOST_ENTRIES} files and folders.")));
+        }
+        // A link could lead in a circle.
+        if is_recursive && metadata.is_dir() && !is_link {
+            unlisted.extend(task.mount.entries(&path)?.into_iter().rev());
+        }
+        listed.push(path.described([
+            ("isFolder", metadata.is_dir().into()),
+            ("createdTime", time(created(&metadata))),
+            ("lastUpdatedTime", time(modified(&metadata))),
+        ]));
+    }
+    Ok(Step::giving(listed.into()))
+}
