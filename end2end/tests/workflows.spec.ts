@@ -22,7 +22,7 @@ test("the list says why a workflow can't run, and disables, enables and deletes"
 
   await mapped.getByRole("link").click();
   await designer.select("Map");
-  await expect(page.getByLabel("Code of the action")).toHaveValue(/order\.xslt/);
+  await expect(page.getByLabel("Code of the action")).toHaveValue(/DataMapper/);
 });
 
 test("a workflow starts from an example or from a file, and downloads as it came", async ({ page }) => {
