@@ -1,7 +1,7 @@
 use std::io::{IsTerminal, stderr};
 
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 #[derive(clap::Args)]
@@ -26,6 +26,8 @@ impl LogArgs {
         // Libraries' own debugging may quote what they send, so it stays off.
         let own = ["millrace", "engine", "store", "connectors"].map(|target| (target, self.log_level));
         let filter = Targets::new().with_targets(own).with_default(self.log_level.min(Level::INFO));
+        // The AMQP client logs a failure several times over, which the trigger or action that met it reports.
+        let filter = filter.with_target("lapin", LevelFilter::OFF);
         let log = tracing_subscriber::fmt().with_target(false).with_max_level(self.log_level).with_writer(stderr);
         match self.log_format {
             Format::Text => log.with_ansi(stderr().is_terminal()).finish().with(filter).init(),

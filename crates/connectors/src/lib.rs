@@ -2,9 +2,12 @@
 //!
 //! A connector makes one attempt and says how it ended. It knows nothing of retries, waits or history.
 
+mod error;
 mod file_system;
 mod heavy;
 mod http;
+mod managed;
+mod rabbitmq;
 mod script;
 mod service_bus;
 mod transform;
@@ -12,10 +15,11 @@ mod transform;
 use std::sync::Arc;
 
 use engine::operation::{Operation, Operations};
+use wdl::connection::EndpointKind;
 
 pub use engine::HostRule;
 pub use file_system::Folders;
-pub use service_bus::{read_message, show_message};
+pub use service_bus::{check_built_in, read_message, show_message};
 pub use transform::map_problem;
 
 #[derive(Debug, Clone, Default)]
@@ -28,22 +32,31 @@ pub struct Options {
 /// Every connector, by the trigger or action type that it serves. Nothing is loaded or connected until its first use.
 pub fn operations(options: Options) -> Operations {
     install_tls();
-    let http: Arc<dyn Operation> = Arc::new(http::Http::new(options.allowed_hosts));
+    let http = Arc::new(http::Http::new(options.allowed_hosts.clone()));
+    let managed = |kind| -> Arc<dyn Operation> { Arc::new(managed::Managed { http: http.clone(), kind }) };
     let script: Arc<dyn Operation> = Arc::new(script::Script::default());
-    let service_bus: Arc<dyn Operation> = Arc::new(service_bus::ServiceBus::default());
-    let files: Arc<dyn Operation> = Arc::new(file_system::FileSystem::new(options.folders));
     let transforms = transform::Transforms::default();
-    let mut operations = Operations::from([
-        ("Http", http.clone()),
-        ("HttpWebhook", http),
+    let operations: [(_, Arc<dyn Operation>); _] = [
         ("JavaScriptCode", script),
-        ("filesystem", files),
-        ("servicebus", service_bus),
+        ("Http", http.clone()),
+        ("HttpWebhook", http.clone()),
+        ("ApiConnection", managed(EndpointKind::Managed)),
+        ("ApiConnectionWebhook", managed(EndpointKind::Managed)),
+        ("Function", managed(EndpointKind::Function)),
+        ("ApiManagement", managed(EndpointKind::ApiManagement)),
+        ("filesystem", Arc::new(file_system::FileSystem::new(options.folders))),
+        ("servicebus", Arc::new(service_bus::ServiceBus::default())),
+        ("rabbitmq", Arc::new(rabbitmq::RabbitMq::new(options.allowed_hosts))),
         ("Liquid", transforms.operation(transform::Liquid::default())),
         ("Xslt", transforms.operation(transform::Xslt::default())),
-    ]);
+    ];
+    let mut operations = Operations::from(operations);
     operations.extend(transforms.with_schemas());
     operations
+}
+
+fn allows(allowed_hosts: &[HostRule], address: &url::Url) -> bool {
+    allowed_hosts.is_empty() || allowed_hosts.iter().any(|rule| rule.allows(address))
 }
 
 /// Chooses the process's TLS cryptography, which any `reqwest` client needs before it is built.

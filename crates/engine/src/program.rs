@@ -66,12 +66,11 @@ pub enum Answers {
     Asynchronously,
 }
 
-const WEBHOOK: &str = "HttpWebhook";
 const SCRIPT: &str = "JavaScriptCode";
 
 impl Action {
     pub fn is_webhook(&self) -> bool {
-        self.settings.type_name == WEBHOOK
+        self.settings.is_webhook()
     }
 
     pub fn is_script(&self) -> bool {
@@ -143,7 +142,7 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
         Step::Until { condition, count, timeout, .. } => (Some(condition), count.as_ref(), timeout.as_ref()),
         _ => (None, None, action.timeout.as_ref()),
     };
-    let is_webhook = action.settings.type_name == WEBHOOK;
+    let is_webhook = action.settings.is_webhook();
     let inputs = match &action.step {
         Step::Operation if is_webhook => action.inputs.field("subscribe").unwrap_or(&Template::NULL),
         Step::Data(_) => &Template::NULL,

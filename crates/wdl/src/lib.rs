@@ -5,6 +5,7 @@
 
 pub mod catalogue;
 mod compile;
+pub mod connection;
 pub mod duration;
 pub mod edit;
 mod gate;

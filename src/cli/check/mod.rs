@@ -1,3 +1,4 @@
+mod connections;
 mod needs;
 mod report;
 
@@ -69,6 +70,7 @@ fn check_file(file: &Path) -> Report {
     let check = |loaded: Loaded| Definition {
         file: file.display().to_string(),
         problems: loaded.compile(&Environment::default()).problems,
+        endpoints: connections::endpoints(&loaded.source),
         name: loaded.name,
     };
     match input::load(file) {
@@ -93,7 +95,10 @@ async fn check_project(folder: &Path) -> Result<Report> {
             Some(name) => {
                 problems.extend(needs::children_that_cannot_run(name, &registry));
                 problems.extend(needs::unusable_artifacts(name, &registry));
-                report.definitions.push(Definition { file: path, name: name.to_owned(), problems });
+                let source = text.as_deref().unwrap_or_default();
+                problems.extend(connections::problems(source, &registry.settings.connections));
+                let endpoints = connections::endpoints(source);
+                report.definitions.push(Definition { file: path, name: name.to_owned(), problems, endpoints });
             }
             None => report.settings.push(FileProblems { file: path, problems }),
         }

@@ -20,6 +20,8 @@ pub struct Definition {
     pub file: String,
     pub name: String,
     pub problems: Vec<Problem>,
+    /// The places in `connections.json` of the addresses that it calls.
+    pub endpoints: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +36,10 @@ enum Verdict {
 impl Report {
     pub fn unreadable(path: &Path, problem: Problem) -> Self {
         let (file, name) = (path.display().to_string(), input::default_name(path));
-        Self { definitions: vec![Definition { file, name, problems: vec![problem] }], settings: Vec::new() }
+        Self {
+            definitions: vec![Definition { file, name, problems: vec![problem], endpoints: BTreeSet::new() }],
+            settings: Vec::new(),
+        }
     }
 
     pub fn is_valid(&self) -> bool {
@@ -76,6 +81,7 @@ pub fn json_lines(reports: &[Report]) -> Vec<String> {
             "name": definition.name,
             "valid": verdict != Verdict::Invalid,
             "runnable": matches!(verdict, Verdict::Runnable | Verdict::Blocked),
+            "endpoints": definition.endpoints,
             "problems": report.problems_of(definition).map(with_file).collect::<Vec<_>>(),
         })
     };
@@ -83,7 +89,7 @@ pub fn json_lines(reports: &[Report]) -> Vec<String> {
 }
 
 pub fn text(reports: &[Report]) -> Vec<String> {
-    let sections = [problems(reports), verdicts(reports), missing(reports), vec![totals(reports)]];
+    let sections = [problems(reports), verdicts(reports), missing(reports), endpoints(reports), vec![totals(reports)]];
     let sections: Vec<_> = sections.into_iter().filter(|lines| !lines.is_empty()).collect();
     sections.join(&String::new())
 }
@@ -113,14 +119,28 @@ fn missing(reports: &[Report]) -> Vec<String> {
     for (_, definition) in definitions(reports) {
         for problem in definition.problems.iter().filter(|problem| problem.severity == Severity::Unsupported) {
             let lack = problem.message.replace(&format!(" '{}' ", problem.action.as_deref().unwrap_or_default()), " ");
-            let lack = lack.trim_start_matches("Millrace can't run the ").trim_end_matches(" yet.");
+            let lack = lack.trim_start_matches("Millrace can't run the ").split(" yet.").next().unwrap_or_default();
             users.entry(lack.to_owned()).or_default().insert(&definition.name);
         }
     }
+    listed("Missing from Millrace:", users)
+}
+
+fn endpoints(reports: &[Report]) -> Vec<String> {
+    let mut users: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+    for (_, definition) in definitions(reports) {
+        for endpoint in &definition.endpoints {
+            users.entry(endpoint.clone()).or_default().insert(&definition.name);
+        }
+    }
+    listed("Endpoints that you must supply, in connections.json:", users)
+}
+
+fn listed(heading: &str, users: BTreeMap<String, BTreeSet<&str>>) -> Vec<String> {
     let mut users = Vec::from_iter(users);
     users.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
-    let heading = (!users.is_empty()).then(|| "Missing from Millrace:".to_owned());
-    let lines = users.into_iter().map(|(lack, names)| format!("  {lack}: {}", Vec::from_iter(names).join(", ")));
+    let heading = (!users.is_empty()).then(|| heading.to_owned());
+    let lines = users.into_iter().map(|(thing, names)| format!("  {thing}: {}", Vec::from_iter(names).join(", ")));
     heading.into_iter().chain(lines).collect()
 }
 

@@ -90,7 +90,7 @@ impl Subject {
     }
 
     pub fn check_needs_no_mocks(&self) -> Result<()> {
-        let is_webhook = |action: &Action| action.settings.type_name == "HttpWebhook" && action.static_result.is_none();
+        let is_webhook = |action: &Action| action.settings.is_webhook() && action.static_result.is_none();
         match self.actions().find(|(_, action)| is_webhook(action)) {
             Some((_, action)) => {
                 bail!("'{}' waits for a callback, which takes a server; give it a reply with --mocks", action.name)

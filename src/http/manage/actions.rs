@@ -245,8 +245,9 @@ async fn request_histories(
     let history = server.engine.whole_history(row.id).await?;
     let (view, action) = (RunView::new(&server.engine, &base, &row, &history), named.record(&history)?);
     let owner = address::action(view.name_of(action.place.action), &action.place.indexes);
-    let is_call =
-        view.plan().actions[action.place.action].settings.type_name.starts_with("Http") && action.inputs.is_some();
+    let type_name = &view.plan().actions[action.place.action].settings.type_name;
+    let is_http = type_name.starts_with("Http") || wdl::connection::EndpointKind::of(type_name).is_some();
+    let is_call = is_http && action.inputs.is_some();
 
     let retried = action.attempts.iter().enumerate().map(|(number, attempt)| {
         (Some(attempt.started_at), Some(attempt.ended_at), address::attempt(&owner, number), attempt.outputs.as_ref())

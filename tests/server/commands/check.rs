@@ -62,3 +62,33 @@ async fn a_folder_without_workflows_does_not_pass() {
     folder.write("app/host.json", "{}");
     assert_has(&command(&folder, "check app", 1).await.stdout, "There is no workflow here");
 }
+
+#[tokio::test]
+async fn the_endpoints_to_supply_are_listed_and_a_projects_connections_are_looked_up() {
+    let folder = Millrace::stopped();
+    let mail = json!({"host": {"connection": {"referenceName": "office"}}, "method": "get", "path": "/mail"});
+    folder.write("app/mail/workflow.json", workflow(json!({"Read": {"type": "ApiConnection", "inputs": mail}})));
+    let mut buses = json!({});
+    for (name, text) in [("own", "builtin"), ("azure", "Endpoint=sb://bus.example/;SharedAccessKey=hush")] {
+        buses[name] = json!({"parameterValues": {"connectionString": text}});
+        let configuration = json!({"connectionName": name, "operationId": "sendMessage", "serviceProviderId": "/serviceProviders/serviceBus"});
+        let inputs = json!({"parameters": {"entityName": "q"}, "serviceProviderConfiguration": configuration});
+        folder.write(
+            &format!("app/{name}/workflow.json"),
+            workflow(json!({"Send": {"type": "ServiceProvider", "inputs": inputs}})),
+        );
+    }
+    folder.write("app/connections.json", json!({"serviceProviderConnections": buses}));
+
+    let printed = command(&folder, "check app", 0).await.stdout;
+    assert_has(&printed, "not runnable   azure\nrunnable       mail\nrunnable       own\n");
+    assert_has(&printed, "Missing from Millrace:\n  Service Bus connection 'azure': azure\n");
+    assert_has(&printed, "in connections.json:\n  managedApiConnections.office.connectionRuntimeUrl: mail\n");
+    assert_has(&printed, "warning: There is no connection named 'office'");
+    assert!(!printed.contains("hush"), "{printed}");
+    let alone = &command(&folder, "check --json app/mail/workflow.json", 0).await.json_lines()[0];
+    assert_eq!(
+        json!([alone["endpoints"], alone["problems"]]),
+        json!([["managedApiConnections.office.connectionRuntimeUrl"], []])
+    );
+}

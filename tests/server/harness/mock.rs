@@ -2,7 +2,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{HeaderMap, Method, StatusCode, Uri};
+use axum::response::IntoResponse;
 use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
@@ -21,11 +22,14 @@ pub struct Mock {
 #[derive(Default)]
 struct Path {
     status: StatusCode,
+    headers: HeaderMap,
     calls: Vec<Call>,
 }
 
 #[derive(Debug, Clone)]
 pub struct Call {
+    pub method: Method,
+    pub query: String,
     pub headers: HeaderMap,
     pub body: String,
 }
@@ -52,6 +56,12 @@ impl Mock {
         self.paths.lock().unwrap().entry(path.to_owned()).or_default().status = status.try_into().unwrap();
     }
 
+    /// Adds a `Location` to the answers at `path`.
+    pub fn locate(&self, path: &str, location: &str) {
+        let mut paths = self.paths.lock().unwrap();
+        paths.entry(path.to_owned()).or_default().headers.insert("location", location.parse().unwrap());
+    }
+
     /// Calls are counted but not answered until the guard is dropped.
     pub async fn hold(&self) -> OwnedRwLockWriteGuard<()> {
         self.gate.clone().write_owned().await
@@ -67,12 +77,18 @@ impl Mock {
     }
 }
 
-async fn answer(State(mock): State<Mock>, uri: Uri, headers: HeaderMap, body: String) -> (StatusCode, Json<Value>) {
+async fn answer(
+    State(mock): State<Mock>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: String,
+) -> impl IntoResponse {
     let reply = {
         let mut paths = mock.paths.lock().unwrap();
         let path = paths.entry(uri.path().to_owned()).or_default();
-        path.calls.push(Call { headers, body });
-        (path.status, Json(json!({"call": path.calls.len()})))
+        path.calls.push(Call { method, query: uri.query().unwrap_or_default().to_owned(), headers, body });
+        (path.status, path.headers.clone(), Json(json!({"call": path.calls.len()})))
     };
     let _open = mock.gate.read().await;
     reply

@@ -4,6 +4,7 @@ mod gauge;
 mod line;
 mod mock;
 mod postgres;
+mod rabbit;
 mod reply;
 mod server;
 
@@ -13,6 +14,7 @@ pub use gauge::Gauge;
 pub use line::{Line, Loss};
 pub use mock::Mock;
 pub use postgres::Postgres;
+pub use rabbit::{Queue, Rabbit};
 pub use reply::{Reply, Sendable};
 use serde_json::{Value, json};
 pub use server::{Millrace, TOKEN};

@@ -4,7 +4,6 @@ mod authentication;
 mod cache;
 mod certificate;
 mod chunks;
-mod error;
 mod inputs;
 mod limits;
 mod oauth;
@@ -24,15 +23,17 @@ use wdl::Status;
 use wdl::plan::Kind;
 
 use self::authentication::Authenticator;
-use self::error::Error;
 use self::inputs::Inputs;
+pub use self::inputs::given;
 use self::session::Session;
 use self::transport::Transport;
 use crate::HostRule;
+use crate::error::Error;
 
 /// The wait after a 202 that names none, and the least that one may name.
 const DEFAULT_POLLING_INTERVAL: Duration = Duration::from_secs(5);
 const SHORTEST_POLLING_INTERVAL: Duration = Duration::from_secs(1);
+const REACH_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Http {
     transport: Transport,
@@ -49,6 +50,20 @@ impl Operation for Http {
 impl Http {
     pub fn new(allowed_hosts: Vec<HostRule>) -> Self {
         Self { transport: Transport::new(allowed_hosts), authenticator: Authenticator::default() }
+    }
+
+    /// Connects to an address's host and sends nothing. Gives its origin.
+    pub async fn reach(&self, address: &Url) -> Result<String, Error> {
+        self.transport.check(address)?;
+        let origin = transport::origin(address);
+        let host =
+            format!("{}:{}", address.host_str().unwrap_or_default(), address.port_or_known_default().unwrap_or(0));
+        let reason = match tokio::time::timeout(REACH_TIMEOUT, tokio::net::TcpStream::connect(host)).await {
+            Ok(Ok(_)) => return Ok(origin),
+            Ok(Err(error)) => error.to_string(),
+            Err(elapsed) => elapsed.to_string(),
+        };
+        Err(Error::retryable("ConnectionFailed", format!("{origin} can't be reached: {reason}.")))
     }
 
     async fn attempt(&self, call: &Call) -> Result<Outcome, Error> {

@@ -57,7 +57,7 @@ impl Transport {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Error::invalid_inputs("An address must start with http:// or https://."));
         }
-        if self.allowed_hosts.is_empty() || self.allowed_hosts.iter().any(|rule| rule.allows(url)) {
+        if crate::allows(&self.allowed_hosts, url) {
             return Ok(());
         }
         Err(Error::fatal("HostNotAllowed", format!("{} is not among the hosts of --allow-host.", origin(url))))

@@ -102,7 +102,7 @@ fn verb(operation: &str) -> String {
     operation.to_ascii_lowercase().trim_end_matches("v2").replace("queue", "").replace("topic", "")
 }
 
-fn check_built_in(connection: Parameters) -> Result<(), Failure> {
+pub fn check_built_in(connection: Parameters) -> Result<(), Failure> {
     if connection.text("connectionString").is_some_and(|text| text.trim().eq_ignore_ascii_case(BUILT_IN)) {
         return Ok(());
     }

@@ -1,5 +1,6 @@
 //! The one interface between the engine and the connectors.
 
+mod endpoint;
 mod notes;
 mod provider;
 mod source;
@@ -13,6 +14,7 @@ use expr::{Failure, Text, Value};
 use wdl::plan::{Kind, Settings};
 use wdl::{HostSettings, Status};
 
+pub use self::endpoint::Endpoint;
 pub use self::notes::Notes;
 pub use self::provider::{Parameters, ProviderCall};
 pub use self::source::{Delivery, Receipt, Source};

@@ -1,10 +1,9 @@
 //! The inputs of a `ServiceProvider` trigger or action.
 
 use expr::{Failure, Value};
+use wdl::connection::PROVIDER_SECTION;
 
 use super::Call;
-
-const SECTION: &str = "serviceProviderConnections";
 
 #[derive(Debug, Clone, Copy)]
 pub struct ProviderCall<'a> {
@@ -33,7 +32,7 @@ impl<'a> ProviderCall<'a> {
 
     /// The `parameterValues` of the connection that the call names.
     pub fn connection(&self, call: &'a Call) -> Result<Parameters<'a>, Failure> {
-        call.connections.get(SECTION, self.connection_name).map(Parameters::of_connection)
+        call.connections.get(PROVIDER_SECTION, self.connection_name).map(Parameters::of_connection)
     }
 }
 

@@ -20,7 +20,7 @@ pub fn mask(inputs: &Value) -> (Value, Option<Value>) {
         let masked = match name.to_ascii_lowercase().as_str() {
             "authentication" => mask_members(real, |member| !among(&PUBLIC, member)),
             "headers" => mask_members(real, |header| among(&SECRET_HEADERS, header)),
-            "cookie" => MASK.into(),
+            "cookie" | "subscriptionkey" => MASK.into(),
             _ => continue,
         };
         if masked != *real {

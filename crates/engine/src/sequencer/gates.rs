@@ -2,9 +2,11 @@
 
 use expr::{Failure, Value};
 use store::{GateId, Lane};
+use url::Url;
 use wdl::plan::Step;
 
 use super::{Activity, Sequencer};
+use crate::operation::Endpoint;
 use crate::record::{CallStep, Place};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +46,10 @@ impl Sequencer {
         let gate = match last {
             Some(Pass { gate, is_granted: false }) => gate,
             _ => {
-                let by_host = inputs.get("uri").and_then(Value::as_str).into_iter().flat_map(|uri| gates.guarding(uri));
+                let type_name = &program.actions[place.action].settings.type_name;
+                let endpoint = Endpoint::address_of(type_name, inputs, &self.settings.connections);
+                let address = endpoint.as_ref().map(Url::as_str).or(inputs.get("uri").and_then(Value::as_str));
+                let by_host = address.into_iter().flat_map(|address| gates.guarding(address));
                 let wanted = by_host.chain(named.and_then(|name| gates.named(name)));
                 let Some(gate) = wanted.filter(|gate| last.is_none_or(|last| *gate > last.gate)).min() else {
                     return true;

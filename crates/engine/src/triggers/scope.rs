@@ -5,11 +5,13 @@ use std::cell::RefCell;
 use expr::{Compiled, Context, Names, Value};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use url::Position;
 use wdl::{Part, Template};
 
 use super::cursor::Reason;
 use super::trigger::Trigger;
 use crate::TriggerScope;
+use crate::operation::Endpoint;
 
 /// A digest of a template and of the settings that it read. Unlike its value, this is the same each time for a
 /// template that uses `utcNow()` or `guid()`, so a restart doesn't look like an edit.
@@ -35,6 +37,10 @@ impl Trigger {
         let noting = Noting { scope: &scope, outputs, read: RefCell::default() };
         let value = Compiled::new(template, scope.names()).evaluate(&noting);
         let value = value.map_err(|error| Reason::failed("InvalidTemplate", scope.describe(&error)))?;
+        // A connection that leads elsewhere needs a new subscription, and polling from the start.
+        let connections = self.engine.settings().connections.clone();
+        let endpoint = Endpoint::address_of(&self.plan().settings.type_name, &value, &connections);
+        noting.note(endpoint.map(|address| address[..Position::AfterPath].into()));
         let inputs = Value::array([spelling(template), noting.read.take().into()]);
         let digest = self.engine.keyring().sign("trigger basis", inputs.to_json().as_bytes());
         Ok(Evaluated { value, basis: Basis(u128::from_le_bytes(std::array::from_fn(|byte| digest[byte]))) })

@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::builder::{Builder, concurrency, settings};
-use super::{Owner, script};
+use super::{Owner, managed, script};
 use crate::Template;
 use crate::catalogue::Role;
 use crate::outline::Node;
@@ -99,7 +99,7 @@ impl Builder<'_> {
     fn inputs(&mut self, node: &Node) -> Template {
         let inputs = node.place.get("inputs");
         if !node.is(Role::Script) || !inputs.value.is_object() {
-            return self.template(&inputs);
+            return managed::normalize(node, self.template(&inputs), "action()?['outputs']");
         }
         let member = |(key, value): (&str, Place)| {
             let is_code = key.eq_ignore_ascii_case("code") && value.text().is_some();

@@ -5,6 +5,7 @@
 mod action;
 mod builder;
 mod expressions;
+mod managed;
 pub(crate) mod script;
 mod trigger;
 

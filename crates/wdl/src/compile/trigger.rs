@@ -1,5 +1,5 @@
-use super::Owner;
 use super::builder::{Builder, concurrency, settings};
+use super::{Owner, managed};
 use crate::Template;
 use crate::catalogue::Role;
 use crate::plan::{Trigger, TriggerSource};
@@ -9,7 +9,7 @@ impl Builder<'_> {
         let (node, first_usage) = (&self.outline.triggers[id], self.usages.len());
         let place = &node.place;
         self.owner = Owner::Trigger;
-        let inputs = self.template(&place.get("inputs"));
+        let inputs = managed::normalize(node, self.template(&place.get("inputs")), "triggerOutputs()");
         let conditions = place.get("conditions").items();
         Trigger {
             name: node.name.to_owned(),

@@ -89,6 +89,11 @@ impl Action {
 }
 
 impl Settings {
+    /// Its inputs are a `subscribe` and an `unsubscribe`.
+    pub fn is_webhook(&self) -> bool {
+        matches!(self.type_name.as_str(), "HttpWebhook" | "ApiConnectionWebhook")
+    }
+
     pub fn has_option(&self, name: &str) -> bool {
         self.options.iter().any(|option| option.eq_ignore_ascii_case(name))
     }

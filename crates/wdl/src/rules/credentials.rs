@@ -45,6 +45,9 @@ impl Checker<'_> {
             keys.iter().map(|key| section.get(key)).filter(is_typed_in).for_each(|place| self.found(&place));
         }
         let (uri, cookie, code) = (call.get("uri"), call.get("cookie"), call.at("/queries/code"));
+        if is_typed_in(&call.get("subscriptionKey")) {
+            self.found(&call.get("subscriptionKey"));
+        }
         if uri.text().is_some_and(holds_credential) {
             self.found(&uri);
         }

@@ -3,6 +3,7 @@
 use super::Checker;
 use crate::catalogue::{Entry, Role};
 use crate::compile::Owner;
+use crate::connection::consumption_name;
 use crate::outline::Node;
 use crate::place::Place;
 use crate::{Problem, Severity};
@@ -97,8 +98,7 @@ impl Checker<'_> {
 fn describe(node: &Node, entry: &Entry) -> String {
     let text = |path| node.place.at(path).text();
     let provider = text("/inputs/serviceProviderConfiguration/serviceProviderId").and_then(|id| id.rsplit('/').next());
-    // Consumption names a connection as `@parameters('$connections')['name']['connectionId']`.
-    let connection = text("/inputs/host/connection/name").and_then(|expression| expression.split('\'').nth(3));
+    let connection = text("/inputs/host/connection/name").and_then(consumption_name);
     let service = provider.or(text("/inputs/host/connection/referenceName")).or(connection);
     let operation = text("/inputs/serviceProviderConfiguration/operationId");
     let details: Vec<_> = [service, operation, entry.kind].into_iter().flatten().collect();

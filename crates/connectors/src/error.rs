@@ -29,6 +29,12 @@ impl From<Failure> for Error {
     }
 }
 
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        error.failure
+    }
+}
+
 impl From<Error> for Outcome {
     fn from(Error { failure, retryable }: Error) -> Self {
         let reply = failure.into();

@@ -1,0 +1,147 @@
+//! Managed connectors, functions and API Management. Each call becomes an Http call to its connection's address.
+//!
+//! The connection's keys are added here, after the engine has recorded the inputs, so they never reach history.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use engine::operation::{Call, Endpoint, Operation, Outcome, Purpose, Reply};
+use expr::{Failure, Object, Value};
+use url::{Url, form_urlencoded};
+use wdl::connection::EndpointKind;
+
+use crate::error::Error;
+use crate::http::{Http, given};
+
+const SUBSCRIPTION_KEY: &str = "Ocp-Apim-Subscription-Key";
+
+pub struct Managed {
+    pub http: Arc<Http>,
+    pub kind: EndpointKind,
+}
+
+#[async_trait]
+impl Operation for Managed {
+    async fn call(&self, call: Call) -> Outcome {
+        self.attempt(call).await.unwrap_or_else(Outcome::from)
+    }
+
+    async fn test(&self, connection: &Value) -> Result<String, Failure> {
+        // Any request to the address itself might run the function behind it.
+        let origin = self.http.reach(&Endpoint::at(self.kind, connection)?.address).await?;
+        Ok(format!("{origin} takes connections. No request was sent, so the key is untried."))
+    }
+}
+
+impl Managed {
+    async fn attempt(&self, call: Call) -> Result<Outcome, Error> {
+        // A subscription with no `Location` has nothing to delete.
+        if call.purpose == Purpose::Unsubscribe && given(&call.inputs, "uri").is_none() {
+            return Ok(Outcome::Done(Reply::succeeded(Value::Null)));
+        }
+        let endpoint = Endpoint::of(self.kind, &call.inputs, &call.connections)?;
+        let keys = secret_query(&endpoint);
+        let inputs = request(&endpoint, &call, &keys)?.into();
+        let mut outcome = self.http.call(Call { inputs, ..call }).await;
+        if let Outcome::Done(reply) | Outcome::Retryable { reply, .. } | Outcome::Polled { reply, .. } = &mut outcome {
+            reply.outputs.iter_mut().for_each(|outputs| drop_from_location(outputs, &keys));
+        }
+        Ok(outcome)
+    }
+}
+
+/// The inputs of an Http action.
+fn request(endpoint: &Endpoint, call: &Call, keys: &[String]) -> Result<Object, Error> {
+    let Endpoint { kind, connection, address } = endpoint;
+    let mut request = call.inputs.as_object().cloned().unwrap_or_default();
+    let mut url = below(address, &path(*kind, &call.inputs)?)?;
+    if call.purpose == Purpose::Unsubscribe {
+        let location = given(&call.inputs, "uri").map(Value::to_text).unwrap_or_default();
+        url =
+            url.join(&location).map_err(|_| Error::invalid_inputs("The subscription's Location is not an address."))?;
+    }
+    // A `Location` may lead elsewhere, where the keys must not go.
+    if url.origin() == address.origin() {
+        let query: Vec<&str> = url.query().into_iter().chain(keys.iter().map(String::as_str)).collect();
+        let query = query.join("&");
+        url.set_query(Some(&*query).filter(|query| !query.is_empty()));
+        if let Some(authentication) = given(connection, "authentication").filter(|it| !is_in_query(it)) {
+            request.set("authentication", authentication.clone());
+        }
+        if let Some(key) = given(&call.inputs, "subscriptionKey").or(given(connection, "subscriptionKey")) {
+            let mut headers = given(&call.inputs, "headers").cloned().unwrap_or_else(|| Object::default().into());
+            if let Value::Object(headers) = &mut headers {
+                Arc::make_mut(headers).set(SUBSCRIPTION_KEY, key.clone());
+            }
+            request.set("headers", headers);
+        }
+    }
+    request.set("uri", url.as_str().into());
+    if given(&call.inputs, "method").is_none() {
+        request.set("method", "POST".into());
+    }
+    Ok(request)
+}
+
+fn path(kind: EndpointKind, inputs: &Value) -> Result<String, Error> {
+    let text = |object: &Value, name| given(object, name).map(|text| text.to_text().into_owned()).unwrap_or_default();
+    let template = match kind {
+        EndpointKind::Function => return Ok(String::new()),
+        EndpointKind::Managed => return Ok(text(inputs, "path")),
+        EndpointKind::ApiManagement => inputs.get("pathTemplate").unwrap_or(&Value::Null),
+    };
+    let written = text(template, "template");
+    let mut pieces = written.split('{');
+    let mut path = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (name, rest) = piece.split_once('}').unwrap_or((piece, ""));
+        let value = template.get("parameters").and_then(|values| values.get(name.trim_start_matches('*')));
+        let value = value.ok_or_else(|| Error::invalid_inputs(format!("'pathTemplate' has no value for '{name}'.")))?;
+        path.extend([&*value.to_text(), rest]);
+    }
+    Ok(path)
+}
+
+/// `path` may end in a query, which replaces the address's own.
+fn below(address: &Url, path: &str) -> Result<Url, Error> {
+    let (path, query) = path.split_once('?').map_or((path, None), |(path, query)| (path, Some(query)));
+    let (mut url, base) = (address.clone(), format!("{}/", address.path().trim_end_matches('/')));
+    url.set_query(query);
+    if !path.is_empty() {
+        url.set_path(&format!("{base}{}", path.trim_start_matches('/')));
+        if !url.path().starts_with(&base) {
+            return Err(Error::invalid_inputs("The path leads out of the connection's address."));
+        }
+    }
+    Ok(url)
+}
+
+fn is_in_query(authentication: &Value) -> bool {
+    given(authentication, "type").is_some_and(|kind| kind.to_text().eq_ignore_ascii_case("QueryString"))
+}
+
+/// The encoded `name=value` pairs that the connection adds to each address.
+fn secret_query(endpoint: &Endpoint) -> Vec<String> {
+    let authentication = given(endpoint.connection, "authentication").filter(|it| is_in_query(it));
+    let key = authentication.and_then(|it| Some((given(it, "name")?.to_text(), given(it, "value")?.to_text())));
+    let key =
+        key.map(|(name, value)| form_urlencoded::Serializer::new(String::new()).append_pair(&name, &value).finish());
+    let own = endpoint.address.query().into_iter().flat_map(|query| query.split('&'));
+    own.filter(|pair| !pair.is_empty()).map(str::to_owned).chain(key).collect()
+}
+
+/// A redirect often repeats the query that it was asked with, perhaps encoded another way.
+fn drop_from_location(outputs: &mut Value, keys: &[String]) {
+    let location = outputs.get("headers").and_then(|headers| headers.get("Location")?.as_str()?.split_once('?'));
+    let Some((address, query)) = location else { return };
+    let is_key = |pair: &str| {
+        keys.iter().any(|key| form_urlencoded::parse(key.as_bytes()).eq(form_urlencoded::parse(pair.as_bytes())))
+    };
+    let kept: Vec<&str> = query.split('&').filter(|pair| !is_key(pair)).collect();
+    let location = if kept.is_empty() { address.to_owned() } else { format!("{address}?{}", kept.join("&")) };
+    let mut headers = outputs.get("headers").and_then(Value::as_object).cloned().unwrap_or_default();
+    headers.set("Location", location.into());
+    if let Value::Object(outputs) = outputs {
+        Arc::make_mut(outputs).set("headers", headers.into());
+    }
+}
