@@ -8,6 +8,61 @@ const STYLESHEET = `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1
 const call = (connectionName: string) => ({ type: "Function", inputs: { function: { connectionName } }, runAfter: {} });
 const transform = (name: string) => ({ type: "Xslt", inputs: { content: "<a/>", map: { name } }, runAfter: {} });
 
+test("a connection is tested, made, changed without its secret, and deleted", async ({ page, millrace, backend }) => {
+  const dialog = page.getByRole("dialog");
+  const field = (label: string) => dialog.getByLabel(label, { exact: true });
+  const row = page.getByRole("table", { name: "Connections" }).getByRole("row", { name: /^price/ });
+  const tryIt = () => dialog.getByRole("button", { name: "Test connection" }).click();
+  await visit(page, "/");
+  await page.getByRole("navigation", { name: "Main" }).getByRole("link", { name: "Connections" }).click();
+  await expect(page.getByText("No connections yet")).toBeVisible();
+
+  await page.getByRole("button", { name: "New connection" }).click();
+  await field("Name").fill("price");
+  await field("Root folder").fill("left behind");
+  await field("Kind").selectOption("Function");
+  await page.getByRole("button", { name: "Create" }).click();
+  await expect(dialog.getByRole("alert")).toHaveText("Address is required.");
+  await field("Address").fill("http://127.0.0.1:1/price");
+  await field("Authentication").selectOption("Function key");
+  await field("Key").fill("hush-hush");
+  await tryIt();
+  await expect(dialog.getByRole("status")).toContainText("It doesn't work");
+  await field("Address").fill(`${backend.url}/price`);
+  await expect(dialog.getByRole("status")).toBeHidden();
+  await tryIt();
+  await expect(dialog.getByRole("status")).toContainText("It works");
+  await expectAccessible(page);
+  await page.getByRole("button", { name: "Create" }).click();
+  await expect(row).toContainText(`${backend.url}/price`);
+
+  await millrace.publish("quote", { Call: call("price") });
+  await expect(row.getByRole("link", { name: "quote" })).toBeVisible();
+  await visit(page);
+  expect(await page.content()).not.toContain("hush");
+  await expectAccessible(page);
+  await page.getByRole("button", { name: "Edit price" }).click();
+  await expect(field("Key")).toHaveAttribute("placeholder", /^Saved/);
+  await field("Address").fill("http://127.0.0.1:1/elsewhere");
+  await tryIt();
+  await expect(dialog.getByRole("status")).toContainText("must be given again");
+  await field("Address").fill(`${backend.url}/price`);
+  await page.keyboard.press("Enter");
+  await expect(dialog).toBeHidden();
+  const entry = { triggerUrl: `${backend.url}/price`, authentication: { type: "QueryString", name: "Code", value: null } };
+  expect(await millrace.api("GET", "/functionConnections/price")).toHaveProperty("properties.entry", entry);
+
+  await page.setViewportSize({ width: 390, height: 800 });
+  await expectNoSpill(page);
+  await page.getByRole("button", { name: "Test price" }).click();
+  await expect(dialog.getByRole("status")).toContainText("It works");
+  await page.keyboard.press("Escape");
+  await page.getByRole("button", { name: "Delete price" }).click();
+  await expect(dialog.getByRole("status")).toHaveText("Actions that need it will fail in 1 workflow: quote");
+  await dialog.getByRole("button", { name: "Delete" }).click();
+  await expect(page.getByText("No connections yet")).toBeVisible();
+});
+
 test("a map is uploaded, viewed, downloaded, replaced and deleted", async ({ page, millrace }) => {
   const dialog = page.getByRole("dialog");
   const buffer = Buffer.from(`\ufeff${STYLESHEET}`, "utf16le");

@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::harness::{Millrace, Postgres, Reply, Sendable, compose, eventually, sequence, workflow};
+use crate::harness::{Millrace, Mock, Postgres, Reply, Sendable, compose, eventually, sequence, workflow};
 
 const FUNCTION: &str = "/functionConnections/Price";
 const MAP: &str = "/maps/orders%2FOrder.xslt";
@@ -187,4 +187,38 @@ async fn edits_made_at_once_on_several_workers_are_all_kept() {
         assert_eq!(worker.list(path::CONNECTIONS).await.len(), 24);
         assert_eq!(worker.list(path::ARTIFACTS).await.len(), 12);
     }
+}
+
+#[tokio::test]
+async fn a_resubmit_gets_the_map_of_its_version() {
+    let server = Millrace::start().await;
+    upload(&server, MAP, stylesheet("old")).await.expect(201);
+    let transform = transforming()["definition"]["actions"]["Transform"].take();
+    let steps = [("Transform", transform), ("Text", compose("@{body('Transform')}"))];
+    server.publish("w", &workflow(sequence(steps))).await;
+    let first = server.invoke("w", &json!({})).await.run();
+    server.ended("w", &first).await;
+    upload(&server, MAP, stylesheet("new")).await.expect(200);
+    for (version, text) in [("original", "old"), ("latest", "new")] {
+        let run = server.post(&path::resubmit("w", &first), &json!({"version": version})).await.expect(202).run();
+        server.ended("w", &run).await;
+        let outputs = server.content(&server.action("w", &run, "Text").await["outputsLink"]).await;
+        assert_eq!(outputs.as_str().map(|text| text.trim_start_matches('\u{feff}')), Some(text));
+    }
+    let resume = json!({"version": "latest", "actionsToResubmit": [{"name": "Text"}]});
+    assert!(server.post(&path::resubmit("w", &first), &resume).await.expect(409).text.contains("map or schema"));
+}
+
+#[tokio::test]
+async fn a_workflow_calls_with_the_secret_that_an_edit_has_kept() {
+    let (server, api) = (Millrace::start().await, Mock::start().await);
+    let address = "/managedApiConnections/mail";
+    let entry = |scheme: &str, key: Value| json!({"connectionRuntimeUrl": api.url(""), "authentication": {"type": "Raw", "scheme": scheme, "parameter": key}});
+    assert_eq!(server.post(&format!("{address}/test"), &entry("Key", "hush".into())).await.json()["succeeded"], true);
+    put(&server, address, &entry("Key", "hush".into())).await.expect(201);
+    put(&server, address, &entry("Bearer", Value::Null)).await.expect(200);
+    let inputs = json!({"host": {"connection": {"referenceName": "mail"}}, "method": "post", "path": "/send"});
+    server.publish("w", &workflow(sequence([("Send", json!({"type": "ApiConnection", "inputs": inputs}))]))).await;
+    server.invoke("w", &json!({})).await.expect(202);
+    assert_eq!(api.called("/send").await.headers["authorization"], "Bearer hush");
 }

@@ -3,7 +3,7 @@ use std::fs;
 use serde_json::json;
 
 use super::{assert_has, command};
-use crate::harness::{Millrace, compose, eventually, sequence, workflow};
+use crate::harness::{Millrace, Mock, compose, eventually, sequence, workflow};
 
 const MAP: &str = "app/Artifacts/Maps/orders/Order.xslt";
 
@@ -77,4 +77,18 @@ async fn check_says_why_a_map_cannot_run() {
         assert_eq!((&checked[0]["runnable"], &checked[1]["runnable"]), (&json!(true), &json!(runnable)), "{reason}");
         assert_has(&checked[1]["problems"].to_string(), reason);
     }
+}
+
+#[tokio::test]
+async fn a_lone_run_has_its_project_s_maps_and_connections() {
+    let (server, function) = (Millrace::stopped(), Mock::start().await);
+    let transform = json!({"type": "Xslt", "inputs": {"content": "<a/>", "map": {"name": "orders/Order.xslt"}}});
+    let call =
+        json!({"type": "Function", "inputs": {"function": {"connectionName": "f"}, "body": "@body('Transform')"}});
+    server.write("app/w/workflow.json", workflow(sequence([("Transform", transform), ("Call", call)])));
+    server.write("app/host.json", "{}");
+    server.write("app/connections.json", json!({"functionConnections": {"f": {"triggerUrl": function.url("/f")}}}));
+    write_map(&server, "één");
+    command(&server, "run app/w", 0).await;
+    assert_has(&function.called("/f").await.body, "<a>één</a>");
 }
