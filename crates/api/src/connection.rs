@@ -2,6 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use wdl::connection::{EndpointKind, PROVIDER_SECTION};
 
 use crate::Resource;
 
@@ -42,27 +43,27 @@ pub struct Section {
 
 impl Section {
     pub const PROVIDERS: Self = Self {
-        key: "serviceProviderConnections",
+        key: PROVIDER_SECTION,
         connector: None,
         required: "serviceProvider",
         named_at: "/inputs/serviceProviderConfiguration/connectionName",
     };
     pub const MANAGED: Self = Self {
-        key: "managedApiConnections",
+        key: EndpointKind::Managed.section(),
         connector: Some("ApiConnection"),
-        required: "connectionRuntimeUrl",
+        required: EndpointKind::Managed.address_key(),
         named_at: "/inputs/host/connection/referenceName",
     };
     pub const FUNCTIONS: Self = Self {
-        key: "functionConnections",
+        key: EndpointKind::Function.section(),
         connector: Some("Function"),
-        required: "triggerUrl",
+        required: EndpointKind::Function.address_key(),
         named_at: "/inputs/function/connectionName",
     };
     pub const API_MANAGEMENT: Self = Self {
-        key: "apiManagementConnections",
+        key: EndpointKind::ApiManagement.section(),
         connector: Some("ApiManagement"),
-        required: "baseUrl",
+        required: EndpointKind::ApiManagement.address_key(),
         named_at: "/inputs/apiManagement/connection",
     };
     pub const ALL: [Self; 4] = [Self::PROVIDERS, Self::MANAGED, Self::FUNCTIONS, Self::API_MANAGEMENT];

@@ -8,6 +8,7 @@ mod heavy;
 mod http;
 mod managed;
 mod rabbitmq;
+mod reach;
 mod script;
 mod service_bus;
 mod transform;
@@ -19,12 +20,13 @@ use wdl::connection::EndpointKind;
 
 pub use engine::HostRule;
 pub use file_system::Folders;
+pub use reach::{check_host, without_link_local};
 pub use service_bus::{check_built_in, read_message, show_message};
 pub use transform::map_problem;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
-    /// The only hosts that workflows may reach. Empty allows any.
+    /// The only hosts that workflows may reach. Empty allows any but link-local addresses.
     pub allowed_hosts: Vec<HostRule>,
     pub folders: Folders,
 }
@@ -53,10 +55,6 @@ pub fn operations(options: Options) -> Operations {
     let mut operations = Operations::from(operations);
     operations.extend(transforms.with_schemas());
     operations
-}
-
-fn allows(allowed_hosts: &[HostRule], address: &url::Url) -> bool {
-    allowed_hosts.is_empty() || allowed_hosts.iter().any(|rule| rule.allows(address))
 }
 
 /// Chooses the process's TLS cryptography, which any `reqwest` client needs before it is built.

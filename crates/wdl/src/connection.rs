@@ -37,7 +37,7 @@ impl EndpointKind {
     }
 
     /// Of `connections.json`.
-    pub fn section(self) -> &'static str {
+    pub const fn section(self) -> &'static str {
         match self {
             Self::Managed => "managedApiConnections",
             Self::Function => "functionConnections",
@@ -46,7 +46,7 @@ impl EndpointKind {
     }
 
     /// The member of a connection that holds its address.
-    pub fn address_key(self) -> &'static str {
+    pub const fn address_key(self) -> &'static str {
         match self {
             Self::Managed => "connectionRuntimeUrl",
             Self::Function => "triggerUrl",

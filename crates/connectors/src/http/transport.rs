@@ -14,6 +14,7 @@ use super::certificate::Certificate;
 use super::limits::Limits;
 use super::response::Response;
 use crate::HostRule;
+use crate::reach::{WaryResolver, check_host};
 
 /// The app setting with PEM certificates to trust besides the system's.
 pub const TRUSTED_CERTIFICATES: &str = "HTTP_TRUSTED_CERTIFICATES";
@@ -57,10 +58,7 @@ impl Transport {
         if !matches!(url.scheme(), "http" | "https") {
             return Err(Error::invalid_inputs("An address must start with http:// or https://."));
         }
-        if crate::allows(&self.allowed_hosts, url) {
-            return Ok(());
-        }
-        Err(Error::fatal("HostNotAllowed", format!("{} is not among the hosts of --allow-host.", origin(url))))
+        Ok(check_host(&self.allowed_hosts, url)?)
     }
 
     async fn client(&self, route: Route<'_>) -> Result<Client, Error> {
@@ -70,11 +68,12 @@ impl Transport {
             trusted_certificates.as_bytes(),
             identity.map_or(&[], |identity| identity.pem()),
         ]);
+        let has_rules = !self.allowed_hosts.is_empty();
         let build = async {
             let (trusted_certificates, identity) = (trusted_certificates.to_owned(), identity.cloned());
             blocking(move || {
                 Route { loopback, tls, trusted_certificates: &trusted_certificates, identity: identity.as_ref() }
-                    .build()
+                    .build(has_rules)
             })
             .await
         };
@@ -83,12 +82,15 @@ impl Transport {
 }
 
 impl Route<'_> {
-    fn build(&self) -> Result<Client, Error> {
+    fn build(&self, has_rules: bool) -> Result<Client, Error> {
         let unusable = |what: &str, error| Error::fatal("TlsSetupFailed", format!("{what}: {}.", cause(&error)));
         let mut builder = Client::builder()
             .user_agent(concat!("millrace/", env!("CARGO_PKG_VERSION")))
             .http1_title_case_headers()
             .redirect(redirect::Policy::none());
+        if !has_rules {
+            builder = builder.dns_resolver(Arc::new(WaryResolver));
+        }
         if self.loopback {
             builder = builder.no_proxy();
         }

@@ -37,9 +37,8 @@ impl Broker {
         let host = name.parse::<Ipv6Addr>().map(Host::Ipv6).or_else(|_| Host::parse(name)).map_err(|_| invalid())?;
         let address = format!("{host}:{}", uri.authority.port);
         let url = Url::parse(&format!("http://{address}")).map_err(|_| invalid())?;
-        if !crate::allows(allowed_hosts, &url) {
-            return Err(Failure::new("HostNotAllowed", format!("{address} is not among the hosts of --allow-host.")));
-        }
+        let refused = |refusal: Failure| Failure { message: refusal.message.replacen("http://", "", 1), ..refusal };
+        crate::check_host(allowed_hosts, &url).map_err(refused)?;
         Ok(Self { address, uri, trusted_certificates: connection.text("trustedCertificates") })
     }
 

@@ -1,4 +1,4 @@
-use connectors::HostRule;
+use connectors::{HostRule, check_host, without_link_local};
 use serde_json::json;
 
 use crate::authentication::oauth;
@@ -28,6 +28,29 @@ fn what_is_not_a_host_is_refused() {
     for rule in ["", "http://erp.example", "erp.example/api", "erp.example:99999", "*.example", "a b"] {
         assert!(rule.parse::<HostRule>().is_err(), "{rule}");
     }
+}
+
+#[test]
+fn a_link_local_address_is_refused_unless_it_is_named() {
+    for host in ["169.254.0.7", "0xa9fe0007", "[fe80::7]", "[::ffff:169.254.0.7]"] {
+        let url = format!("http://{host}/").parse().unwrap();
+        assert!(check_host(&[], &url).unwrap_err().message.contains("link-local"), "{host}");
+        assert!(check_host(&[host.parse().unwrap()], &url).is_ok(), "{host}");
+    }
+    assert!(check_host(&[], &"http://10.0.0.7/".parse().unwrap()).is_ok());
+
+    let [barred, other] = ["169.254.0.7:0", "10.0.0.7:0"].map(|socket| socket.parse().unwrap());
+    assert_eq!(without_link_local([barred, other]).unwrap(), [other]);
+    assert!(without_link_local([barred]).unwrap_err().to_string().contains("link-local"));
+}
+
+#[tokio::test]
+async fn with_no_rules_a_name_is_looked_up_and_reached() {
+    let mock = Mock::ok().await;
+    let mut case = get(&mock.url.replace("127.0.0.1", "localhost"));
+    case.operations = connectors::operations(connectors::Options::default());
+    case.succeeds().await;
+    assert_eq!(mock.seen().len(), 1);
 }
 
 #[tokio::test]

@@ -12,7 +12,7 @@ use wdl::{HostSettings, Status};
 #[derive(Clone)]
 pub struct Case {
     pub call: Call,
-    operations: Operations,
+    pub operations: Operations,
 }
 
 pub fn get(uri: impl Into<String>) -> Case {
