@@ -85,8 +85,7 @@ fn fits(artifact: &Artifact, start: &str, end: &str) -> bool {
 /// Folders are left out, since a reference may be relative to the file that makes it or to the root.
 fn is_file(artifact: &Artifact, wanted: &str) -> bool {
     let file = file_name(&artifact.name);
-    // The file of a Liquid partial begins with an underscore.
-    [&file, stem(&file), stem(&file).trim_start_matches('_')].contains(&wanted)
+    [&file, stem(&file)].contains(&wanted)
 }
 
 fn file_name(path: &str) -> String {
@@ -102,11 +101,7 @@ fn files_named_in(artifact: &Artifact) -> Option<Vec<String>> {
     let text = wdl::decode(&artifact.bytes).ok().filter(|text| !text.contains('\0'))?;
     let after = |mark: &'static str| text.split(mark).skip(1).map(str::trim_start);
     let attributes = after("href").chain(after("schemaLocation")).filter_map(|rest| quoted(rest.strip_prefix('=')?));
-    let tags = after("{%").filter_map(|tag| {
-        let (word, rest) = tag.trim_start_matches('-').trim_start().split_once(char::is_whitespace)?;
-        ["include", "extends", "render"].contains(&word).then_some(rest)
-    });
-    let references = attributes.map(Some).chain(tags.chain(after("document(")).map(quoted));
+    let references = attributes.map(Some).chain(after("document(").map(quoted));
     references.map(|reference| Some(file_name(&percent_decode_str(reference?).decode_utf8_lossy()))).collect()
 }
 

@@ -17,8 +17,7 @@ fn an_action_uses_what_it_names_and_what_that_includes() {
         Artifact::new(Map, "Order.xslt", utf_16("\u{feff}<xsl:include href = 'lib/Common%20parts.xslt'/>")),
         Artifact::new(Map, "lib/Common parts.xslt", r#"<xsl:import href="../Order.xslt"/>"#),
         Artifact::new(Map, "Lookup.xslt", "<xsl:copy-of select='document($file)'/>"),
-        Artifact::new(Map, "page.liquid", "{%- include 'line' %}"),
-        Artifact::new(Map, "_line.liquid", "Order.xslt"),
+        Artifact::new(Map, "page.liquid", "Order.xslt"),
         Artifact::new(Schema, "Order.xsd", r#"<xs:import schemaLocation=".\Types.xsd"/>"#),
         Artifact::new(Schema, "Types.xsd", r#"<xs:element name="Order"/>"#),
     ]);
@@ -27,10 +26,10 @@ fn an_action_uses_what_it_names_and_what_that_includes() {
         Vec::from_iter(library.used_by(&plan.actions).iter().map(|artifact| artifact.name.clone())).join(", ")
     };
     let validate = |name: &str| json!({"type": "XmlValidation", "inputs": {"content": "<a/>", "integrationAccount": {"schema": {"name": name}}}});
-    let every_map = "Lookup.xslt, Order.xslt, _line.liquid, lib/Common parts.xslt, page.liquid";
+    let every_map = "Lookup.xslt, Order.xslt, lib/Common parts.xslt, page.liquid";
     assert_eq!(used(transform("order.XSLT")), "Order.xslt, lib/Common parts.xslt");
-    assert_eq!(used(transform("page.liquid")), "_line.liquid, page.liquid");
-    assert_eq!(used(transform("@{triggerBody()}.liquid")), "_line.liquid, page.liquid");
+    assert_eq!(used(transform("page.liquid")), "page.liquid");
+    assert_eq!(used(transform("@{triggerBody()}.liquid")), "page.liquid");
     assert_eq!(used(transform("@triggerBody()")), every_map);
     assert_eq!(used(transform("Lookup.xslt")), every_map);
     assert_eq!(used(transform("Absent.xslt")), "");
