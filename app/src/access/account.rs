@@ -4,10 +4,10 @@ use api::access::{Me, PasswordChange};
 use api::path;
 use leptos::prelude::*;
 
-use super::parts::{new_password_field, pill, powers, request_dialog};
+use super::parts::{password_fields, pill, powers, request_dialog};
 use super::tokens;
 use crate::client::{Query, Request};
-use crate::widgets::{Dialogs, Opener, PageHeader, TextField};
+use crate::widgets::{Dialogs, Opener, PageHeader};
 
 #[component]
 pub fn AccountPage() -> impl IntoView {
@@ -43,16 +43,6 @@ fn change_password(user: String, on_close: Callback<()>) -> AnyView {
     let (current, new) = (RwSignal::default(), RwSignal::default());
     let request =
         move || Request::put(path::OWN_PASSWORD).json(&PasswordChange { current: current.get(), new: new.get() });
-    let fields = view! {
-        <TextField label="Current password" value=current help="Your other sessions will end." password="current-password" />
-        {new_password_field(Signal::stored(user), new)}
-    };
-    request_dialog(
-        "Change your password".into(),
-        "Change",
-        "Password changed",
-        on_close,
-        Box::new(request),
-        fields.into_any(),
-    )
+    let fields = password_fields(Signal::stored(user), Some(current), new);
+    request_dialog("Change your password".into(), "Change", "Password changed", on_close, Box::new(request), fields)
 }

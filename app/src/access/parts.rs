@@ -77,10 +77,14 @@ pub fn role_field(role: RwSignal<Role>, highest: Role) -> AnyView {
     .into_any()
 }
 
-/// Password managers file it under `user`.
-pub fn new_password_field(user: Signal<String>, value: RwSignal<String>) -> AnyView {
+/// Password managers file the new one under `user`, which they look for before any password.
+pub fn password_fields(user: Signal<String>, current: Option<RwSignal<String>>, value: RwSignal<String>) -> AnyView {
+    let current = current.map(|value| {
+        view! { <TextField label="Current password" value help="Your other sessions will end." password="current-password" /> }
+    });
     view! {
         <input autocomplete="username" prop:value=user hidden />
+        {current}
         <TextField label="New password" value help="At least 12 characters." password="new-password" />
     }
     .into_any()

@@ -4,7 +4,7 @@ use api::access::{NewUser, User, UserPatch};
 use api::{List, Role, path};
 use leptos::prelude::*;
 
-use super::parts::{new_password_field, pill, request_dialog, role_field, table, time_or_never};
+use super::parts::{password_fields, pill, request_dialog, role_field, table, time_or_never};
 use crate::client::{Query, Request};
 use crate::widgets::{Dialogs, Empty, Opener, PageHeader, TextField};
 
@@ -64,7 +64,7 @@ fn add_user(on_close: Callback<()>) -> AnyView {
     let fields = vec![
         view! { <TextField label="Name" value=name help="Letters, digits and . - _ @ +" /> }.into_any(),
         role_field(role, Role::Admin),
-        new_password_field(name.into(), password),
+        password_fields(name.into(), None, password),
     ];
     request_dialog("Add a user".into(), "Add", "User added", on_close, Box::new(request), fields.into_any())
 }
@@ -82,7 +82,7 @@ fn set_password(User { id, name, .. }: User, on_close: Callback<()>) -> AnyView 
     let title = format!("Set the password of {name}");
     let fields = view! {
         <p>"Their sessions end. Their API tokens go on working."</p>
-        {new_password_field(Signal::stored(name), password)}
+        {password_fields(Signal::stored(name), None, password)}
     };
     request_dialog(title, "Set", "Password set", on_close, Box::new(request), fields.into_any())
 }

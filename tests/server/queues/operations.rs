@@ -132,14 +132,14 @@ async fn a_message_that_the_trigger_fails_on_is_not_lost() {
     let mut picky = on_each("receiveQueueMessages", json!({"queueName": "in"}), sequence([("Wait", wait_seconds(0))]));
     picky["definition"]["triggers"]["manual"]["conditions"] =
         json!([{"expression": "@triggerBody()['contentData']['wanted']"}]);
-    server.publish("take", &picky).await;
-    send(&server, "in", json!({"wanted": false})).await;
-    depth_is(&server, "in", [0, 0, 0]).await;
-    for body in [json!({"wanted": true}), json!({}), json!({"wanted": true})] {
+    for body in [json!({"wanted": true}), json!({}), json!({"wanted": false}), json!({"wanted": true})] {
         send(&server, "in", body).await;
     }
+    server.publish("take", &picky).await;
     depth_is(&server, "in", [0, 0, 1]).await;
     runs(&server, "take", 2).await;
+    send(&server, "in", json!({})).await;
+    depth_is(&server, "in", [0, 0, 2]).await;
 }
 
 #[tokio::test]

@@ -66,8 +66,8 @@ pub struct Started {
 
 pub(super) enum Starts {
     One(Start),
-    /// With the items whose conditions failed, where nobody could send them again.
-    Split(Vec<Start>, Vec<NoRun>),
+    /// With the items whose conditions failed, unless that fails them all, and where in the `body` each is.
+    Split(Vec<Start>, Vec<(Option<usize>, NoRun)>),
 }
 
 /// Why a trigger starts no run.
@@ -79,15 +79,14 @@ pub(super) struct NoRun {
 
 impl Engine {
     /// Answers once the runs are on disk.
-    pub async fn fire(&self, workflow: &Arc<Workflow>, mut firing: Firing) -> Result<Fired> {
+    pub async fn fire(&self, workflow: &Arc<Workflow>, firing: Firing) -> Result<Fired> {
         self.check_open(workflow)?;
         if firing.caller_waits {
             self.check_load(&workflow.version)?;
         }
         let (version, scheduled_at) = (&workflow.version, firing.scheduled_at);
         let name = &version.plan().triggers[firing.trigger].name;
-        let (cursor, mut takes, is_delivery) =
-            (firing.cursor.clone(), std::mem::take(&mut firing.takes), firing.is_delivery);
+        let (cursor, mut takes, is_delivery) = (firing.cursor.clone(), firing.takes.clone(), firing.is_delivery);
         let write = |cursor, takes| TriggerWrite {
             workflow: workflow.id,
             trigger: name.clone(),
@@ -112,16 +111,19 @@ impl Engine {
                 let write = (cursor.is_some() || !takes.is_empty()).then(|| write(cursor, takes));
                 self.launch(workflow, start, write, is_delivery).await
             }
-            Ok(Starts::Split(mut starts, _)) if is_delivery && starts.len() == 1 => {
+            Ok(Starts::Split(mut starts, failed)) if is_delivery && starts.len() == 1 && failed.is_empty() => {
                 self.launch(workflow, starts.remove(0), Some(write(cursor, takes)), true).await
             }
             Ok(Starts::Split(starts, failed)) => {
-                let misses = failed.into_iter().map(miss).collect();
+                // A message that the trigger fails on is only locked, so it ends as a dead letter and is not lost.
+                for (position, take) in takes.iter_mut().enumerate() {
+                    take.consumes &= failed.iter().all(|(item, _)| item.is_some_and(|item| item != position));
+                }
+                let misses = failed.into_iter().map(|(_, no_run)| miss(no_run)).collect();
                 self.queue_split(workflow, starts, TriggerWrite { misses, ..write(cursor, takes) }).await
             }
             Err(no_run) => {
                 let (status, code, message) = (no_run.status, no_run.code, no_run.reason.clone());
-                // Messages that the trigger fails on are only locked, so they end as dead letters and are not lost.
                 takes.iter_mut().for_each(|take| take.consumes &= status == Status::Skipped);
                 // No item has been looked at, so a poll uses none up.
                 let cursor = cursor.filter(|_| code != INVALID_SPLIT_ON);
@@ -198,22 +200,27 @@ impl Engine {
             return Err(failed(format!("'splitOn' gave {} items, and the limit is {limit} ({setting}).", items.len())));
         }
 
-        let can_come_again = firing.cursor.take().is_none();
+        // A poll's items come only once, and one bad message must not take the rest of its batch to the dead letters.
+        let (is_poll, messages) = (firing.cursor.take().is_some(), std::mem::take(&mut firing.takes).len());
+        let fails_whole = !is_poll && messages <= 1;
         let (mut starts, mut failures) = (Vec::with_capacity(items.len()), Vec::new());
         let mut none =
             NoRun { status: Status::Skipped, code: "NoItems", reason: "'splitOn' gave no items.".to_owned() };
         for (index, item) in items.iter().enumerate() {
             let mut outputs = firing.outputs.as_object().cloned().unwrap_or_default();
             outputs.set("body", item.clone());
-            let kept = kept_for(item, index, &firing.outputs, &kept);
+            let position =
+                (!kept.is_empty() || messages > 0).then(|| position_of(item, index, &firing.outputs)).flatten();
+            // An item that `splitOn` found outside the body gets all that was kept.
+            let kept =
+                position.and_then(|position| kept.get(position)).map_or_else(|| kept.clone(), |own| vec![own.clone()]);
             let firing = Firing { outputs: outputs.into(), raw: None, kept, caller_waits: false, ..firing.clone() };
             match self.check_conditions(version, &firing) {
                 Ok(()) => starts.push(self.start_of(version, firing, secrecy)),
                 Err(no_run) if no_run.status == Status::Skipped => none = no_run,
-                Err(no_run) if can_come_again => return Err(no_run),
-                Err(no_run) => {
-                    failures.push(NoRun { reason: format!("Item {}: {}", index + 1, no_run.reason), ..no_run })
-                }
+                Err(no_run) if fails_whole => return Err(no_run),
+                Err(no_run) => failures
+                    .push((position, NoRun { reason: format!("Item {}: {}", index + 1, no_run.reason), ..no_run })),
             }
         }
         if starts.is_empty() && failures.is_empty() { Err(none) } else { Ok(Starts::Split(starts, failures)) }
@@ -280,14 +287,10 @@ impl Engine {
     }
 }
 
-/// An item of the `body` has its own. One that `splitOn` found elsewhere gets all of it.
-fn kept_for(item: &Value, index: usize, outputs: &Value, kept: &[Value]) -> Vec<Value> {
-    if kept.is_empty() {
-        return Vec::new();
-    }
-    let body = outputs.get("body").and_then(Value::as_array).unwrap_or_default();
-    let position = if body.get(index) == Some(item) { Some(index) } else { body.iter().position(|own| own == item) };
-    position.and_then(|position| kept.get(position)).map_or_else(|| kept.to_vec(), |own| vec![own.clone()])
+/// Where in the `body` an item of `splitOn` is.
+fn position_of(item: &Value, index: usize, outputs: &Value) -> Option<usize> {
+    let body = outputs.get("body")?.as_array()?;
+    if body.get(index) == Some(item) { Some(index) } else { body.iter().position(|own| own == item) }
 }
 
 /// Makes a run the holder of the messages that its trigger brought.
