@@ -47,7 +47,7 @@ fn a_link_local_address_is_refused_unless_it_is_named() {
 #[tokio::test]
 async fn with_no_rules_a_name_is_looked_up_and_reached() {
     let mock = Mock::ok().await;
-    let mut case = get(&mock.url.replace("127.0.0.1", "localhost"));
+    let mut case = get(mock.url.replace("127.0.0.1", "localhost"));
     case.operations = connectors::operations(connectors::Options::default());
     case.succeeds().await;
     assert_eq!(mock.seen().len(), 1);
