@@ -17,6 +17,7 @@ mod operating;
 mod projects;
 mod queues;
 mod rabbitmq;
+mod released;
 mod requests;
 mod resources;
 mod resubmits;

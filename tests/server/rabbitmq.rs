@@ -286,3 +286,17 @@ async fn of_a_thousand_messages_none_is_lost_while_the_server_is_killed() {
     counts_become(&received, (0, 1)).await;
     counts_become(&locked, (0, 1)).await;
 }
+
+#[tokio::test]
+async fn a_connection_is_tested_by_signing_in() {
+    let rabbit = Rabbit::shared().await;
+    let server = serve_on(&rabbit, &[]).await;
+    let test = async |entry: Value| server.post("/serviceProviderConnections/mq/test", &entry).await.expect(200).json();
+    assert_eq!(test(json!({})).await["message"], format!("Signed in to the broker at {}.", rabbit.address));
+
+    let values = json!({"connectionString": format!("amqp://guest:mistyped@{}/", rabbit.address)});
+    let verdict =
+        test(json!({"serviceProvider": {"id": "/serviceProviders/rabbitmq"}, "parameterValues": values})).await;
+    assert_eq!(verdict["succeeded"], false);
+    assert!(!verdict.to_string().contains("mistyped"), "{verdict}");
+}
