@@ -6,7 +6,7 @@ use leptos_router::components::Outlet;
 use leptos_router::hooks::use_location;
 
 use crate::bulk::{OperationDialog, RunningOperations};
-use crate::client::{Live, Query};
+use crate::client::{Live, Query, note_leaving};
 use crate::format;
 use crate::widgets::{Icon, ToastList};
 use api::monitor::Attention;
@@ -73,7 +73,7 @@ fn Navigation() -> impl IntoView {
             <a class="account" href="/account" title="Account" aria-current=current("/account")>
                 <Icon icon=icons::LuUser /><span>"Account"</span>
             </a>
-            <form method="post" action=api::path::SIGN_OUT>
+            <form method="post" action=api::path::SIGN_OUT on:submit=|_| note_leaving()>
                 <button title="Sign out"><Icon icon=icons::LuLogOut /><span>"Sign out"</span></button>
             </form>
         </nav>

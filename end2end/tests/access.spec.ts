@@ -26,7 +26,8 @@ test.describe("signed out", () => {
   test.use({ signedIn: false });
 
   test("a user signs in and changes their password", async ({ page, millrace, expectedLogs }) => {
-    expectedLogs.push(/400/);
+    // Requests that are under way at the sign-out are refused.
+    expectedLogs.push(/400/, /401/);
     await addUser(millrace, "ana", "operator");
     await visit(page, "/account");
     await signIn(page, "ana", "a guess");

@@ -13,6 +13,6 @@ mod transport;
 pub use error::Error;
 pub use live::Live;
 pub use query::Query;
-pub use request::{IdempotencyKey, Reply, Request, get};
+pub use request::{IdempotencyKey, Reply, Request, get, note_leaving};
 pub use submission::Submission;
 pub use transport::Transport;

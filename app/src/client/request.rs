@@ -1,5 +1,7 @@
 //! Calls made from the browser.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use gloo_net::http::{Headers, Method, RequestBuilder};
 use leptos::prelude::window;
 use serde::Serialize;
@@ -155,7 +157,18 @@ impl Request {
     }
 }
 
+static IS_LEAVING: AtomicBool = AtomicBool::new(false);
+
+/// Says that the browser is on its way to the sign-in page. A request that is refused meanwhile must not send it there
+/// a second time, which would wipe what has been typed.
+pub fn note_leaving() {
+    IS_LEAVING.store(true, Ordering::Relaxed);
+}
+
 fn go_to_sign_in() {
+    if IS_LEAVING.load(Ordering::Relaxed) {
+        return;
+    }
     let location = window().location();
     let here = location.pathname().unwrap_or_default() + &location.search().unwrap_or_default();
     _ = location.assign(&url::with_query(api::path::SIGN_IN, &[("next", &here)]));
