@@ -9,6 +9,8 @@ use url::Url;
 
 use super::local_servers::LocalServer;
 
+pub const TOKEN: &str = "MILLRACE_TOKEN";
+
 #[derive(clap::Args)]
 pub struct ServerArgs {
     /// The server's address, with its token in MILLRACE_TOKEN [default: the server on this machine]
@@ -32,7 +34,7 @@ impl ServerArgs {
         let http = reqwest::Client::builder();
         Ok(Client {
             http: if announced.is_some() { http.no_proxy() } else { http }.build()?,
-            token: std::env::var("MILLRACE_TOKEN").ok().or(announced.map(|server| server.token)),
+            token: std::env::var(TOKEN).ok().or(announced.map(|server| server.token)),
             url,
         })
     }

@@ -2,15 +2,17 @@
 
 use std::env::VarError;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use engine::{KEY_CHECK, Keyring};
-use store::Location;
+use store::{Location, PostgresStore, SqliteStore, Store};
 
 use crate::auth::{self, private};
 
-const SECRET_KEY: (&str, &str) = ("MILLRACE_SECRET_KEY", "secret-key");
-const ADMIN_TOKEN: (&str, &str) = ("MILLRACE_ADMIN_TOKEN", "admin-token");
+pub const SECRET_KEY: (&str, &str) = ("MILLRACE_SECRET_KEY", "secret-key");
+pub const ADMIN_TOKEN: (&str, &str) = ("MILLRACE_ADMIN_TOKEN", "admin-token");
 
 #[derive(clap::Args)]
 pub struct DataArgs {
@@ -45,6 +47,19 @@ impl DataArgs {
         })
     }
 
+    /// `patience` is how long PostgreSQL waits for this process in the middle of a write.
+    pub async fn open_store(&self, patience: Duration) -> Result<Arc<dyn Store>> {
+        Ok(match self.location()? {
+            Location::Folder(folder) => Arc::new(SqliteStore::open(&folder).await?),
+            Location::Postgres(url) => Arc::new(PostgresStore::open(&url, patience).await.map_err(cannot_open)?),
+        })
+    }
+
+    /// None when there is no store yet.
+    pub async fn key_check(&self) -> Result<Option<Vec<u8>>> {
+        self.location()?.property(KEY_CHECK).await.map_err(cannot_open)
+    }
+
     pub fn key_file(&self) -> Result<PathBuf> {
         Ok(self.folder()?.join(SECRET_KEY.1))
     }
@@ -55,11 +70,7 @@ impl DataArgs {
 
     /// The key that opens the store. One is made only for a store that has none yet.
     pub async fn secret_key(&self) -> Result<String> {
-        // The URL stays out of the message, since it may hold a password.
-        let sealed = self.location()?.property(KEY_CHECK).await;
-        let Some(sealed) = sealed.map_err(|error| anyhow!("cannot open the database: {error}"))? else {
-            return self.secret(SECRET_KEY);
-        };
+        let Some(sealed) = self.key_check().await? else { return self.secret(SECRET_KEY) };
         let (variable, file) = (SECRET_KEY.0, self.key_file()?);
         ensure!(
             std::env::var_os(variable).is_some() || file.exists(),
@@ -71,7 +82,7 @@ impl DataArgs {
         Ok(key)
     }
 
-    fn secret(&self, (variable, file): (&str, &str)) -> Result<String> {
+    pub fn secret(&self, (variable, file): (&str, &str)) -> Result<String> {
         match std::env::var(variable) {
             Ok(secret) if secret.trim().is_empty() => {
                 bail!("{variable} is empty: give it a long random value, or unset it")
@@ -81,4 +92,9 @@ impl DataArgs {
             Err(VarError::NotUnicode(_)) => bail!("{variable} is not valid text"),
         }
     }
+}
+
+/// The URL stays out of the message, since it may hold a password.
+fn cannot_open(error: store::Error) -> anyhow::Error {
+    anyhow!("cannot open the database: {error}")
 }

@@ -6,6 +6,7 @@ mod check;
 mod client;
 mod data;
 mod deploy;
+mod environment;
 mod eval;
 mod export;
 mod folders;
@@ -14,6 +15,7 @@ mod input;
 mod local_servers;
 mod logging;
 mod output;
+mod rotate_key;
 mod run;
 mod runs;
 mod sandbox;
@@ -65,6 +67,9 @@ pub enum Command {
     Restore(backup::Args),
     /// Check the store's integrity and invariants, and its secret key
     Verify(data::DataArgs),
+    /// Replace the secret key that seals the store; stop every worker first
+    #[command(after_help = "If the key is in MILLRACE_SECRET_KEY, put the new one in MILLRACE_NEW_SECRET_KEY.")]
+    RotateKey(data::DataArgs),
     /// Print a shell's completions for these commands
     Completions { shell: clap_complete::Shell },
 }
@@ -88,6 +93,7 @@ impl Command {
             Self::Backup(args) => backup::back_up(args).await,
             Self::Restore(args) => backup::restore(args).await,
             Self::Verify(data) => backup::verify(data).await,
+            Self::RotateKey(data) => rotate_key::run(data).await,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "millrace", &mut script);

@@ -1,15 +1,15 @@
 use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use clap::builder::BoolishValueParser;
 use connectors::HostRule;
 use engine::Engine;
 use jiff::SignedDuration;
-use store::{Location, PostgresStore, SqliteStore, Store};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use url::Url;
@@ -19,7 +19,7 @@ use super::folders::FolderArgs;
 use super::local_servers::LocalServer;
 use super::logging::LogArgs;
 use crate::auth::{self, Auth};
-use crate::http::{self, Server};
+use crate::http::{self, Callers, Server};
 use crate::project;
 
 /// How long answers that are under way may take once the engine has drained.
@@ -53,8 +53,16 @@ pub struct Args {
     drain_time: Duration,
 
     /// How long until a silent worker's runs are taken over
-    #[arg(long, env = "MILLRACE_LEASE_TIME", value_name = "D", default_value = "15s", value_parser = duration)]
+    #[arg(long, env = "MILLRACE_LEASE_TIME", value_name = "D", default_value = "15s", value_parser = positive_duration)]
     lease_time: Duration,
+
+    /// How many callers may be connected at once
+    #[arg(long, env = "MILLRACE_MAX_CONNECTIONS", value_name = "N", default_value = "10000")]
+    max_connections: NonZero<u32>,
+
+    /// How long a connection may be idle, or a caller take over its request's head or stall its body or the reply
+    #[arg(long, env = "MILLRACE_CALLER_TIME", value_name = "D", default_value = "75s", value_parser = positive_duration)]
+    caller_time: Duration,
 
     /// Let workflows reach only this host, or host:port; may be repeated [default: any]
     #[arg(long, env = "MILLRACE_ALLOW_HOST", value_name = "H", value_delimiter = ',')]
@@ -80,6 +88,12 @@ pub fn duration(text: &str) -> Result<Duration> {
     duration.context("expected a duration such as 15s, 5m or 1h30m")
 }
 
+fn positive_duration(text: &str) -> Result<Duration> {
+    let duration = duration(text)?;
+    ensure!(!duration.is_zero() && duration <= Duration::from_hours(24), "it must be more than zero, and at most 24h");
+    Ok(duration)
+}
+
 fn origin(text: &str) -> Result<Url> {
     let url = Url::parse(text)?;
     ensure!(
@@ -91,6 +105,7 @@ fn origin(text: &str) -> Result<Url> {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     args.log.start();
+    super::environment::check()?;
     let mut signals = Signals::new()?;
     let listener = listen(&args).await?;
     let local = LocalServer { url: local_url(listener.local_addr()?), token: auth::random_secret()? };
@@ -99,7 +114,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let data = args.data.make_folder()?;
     // The key is checked first, so that a start which must fail changes nothing.
     let config = engine_config(&args, listener.local_addr()?.port(), base.clone()).await?;
-    let store = open_store(&args).await?;
+    let store = args.data.open_store((args.lease_time / 3).max(SHORTEST_WRITE_TIME)).await?;
     let admin_token = args.data.admin_token()?;
     let engine = Engine::open(store.clone(), config).await?;
     let project = match &args.project {
@@ -114,6 +129,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         auth: Auth::new(store, &admin_token, &local.token),
         no_auth: args.no_auth,
         drain_time: args.drain_time,
+        callers: Callers::new(args.max_connections.get(), args.caller_time),
         url: local.url.clone(),
         public_url: args.public_url,
         project,
@@ -157,18 +173,7 @@ fn local_url(mut address: SocketAddr) -> String {
     format!("http://{address}")
 }
 
-async fn open_store(args: &Args) -> Result<Arc<dyn Store>> {
-    let url = &match args.data.location()? {
-        Location::Folder(folder) => return Ok(Arc::new(SqliteStore::open(&folder).await?)),
-        Location::Postgres(url) => url,
-    };
-    let store = PostgresStore::open(url, (args.lease_time / 3).max(SHORTEST_WRITE_TIME)).await;
-    // The URL stays out of the message, since it may hold a password.
-    Ok(Arc::new(store.map_err(|error| anyhow!("cannot open the database: {error}"))?))
-}
-
 async fn engine_config(args: &Args, port: u16, base: String) -> Result<engine::Config> {
-    ensure!(!args.lease_time.is_zero(), "--lease-time must be more than zero");
     let default_name = || format!("{}:{port}", gethostname::gethostname().to_string_lossy());
     Ok(engine::Config {
         worker_name: args.worker.clone().unwrap_or_else(default_name),

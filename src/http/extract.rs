@@ -4,19 +4,16 @@ use std::convert::Infallible;
 
 use api::odata::Filter;
 use api::{List, path};
-use axum::body::{Body, Bytes};
 use axum::extract::{FromRequest, FromRequestParts, Query, Request};
+use axum::http::HeaderMap;
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
-use futures_util::StreamExt;
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{ApiError, ApiResult, Server, Shared, header, origin};
+use super::{ApiError, ApiResult, BodyLimit, Server, Shared, header, origin};
 
-const MANAGEMENT_BODY_LIMIT: usize = 100 << 20;
-const DISCARDED_AT_MOST: usize = 256 << 20;
+const MANAGEMENT_BODY_LIMIT: BodyLimit = BodyLimit::fixed(100 << 20);
 const DEFAULT_PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
 
@@ -43,34 +40,14 @@ impl FromRequestParts<Shared> for Base {
     }
 }
 
-/// Reads on for a while past the limit, since most clients see no answer until they have sent their whole body.
-pub async fn read_body(body: Body, limit: usize) -> ApiResult<Bytes> {
-    let mut chunks = body.into_data_stream();
-    let (mut content, mut length) = (Vec::new(), 0_usize);
-    while length <= limit.saturating_add(DISCARDED_AT_MOST)
-        && let Some(chunk) = chunks.next().await
-    {
-        let chunk = chunk.map_err(|error| ApiError::invalid_content(format!("The body was not received: {error}.")))?;
-        length += chunk.len();
-        if length <= limit {
-            content.extend_from_slice(&chunk);
-        }
-    }
-    if length > limit {
-        let message = format!("The body is larger than the limit of {limit} bytes.");
-        return Err(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestEntityTooLarge", message));
-    }
-    Ok(content.into())
-}
-
 /// A body of text, whatever its `Content-Type` says.
 pub struct TextBody(pub String);
 
-impl<S: Sync> FromRequest<S> for TextBody {
+impl FromRequest<Shared> for TextBody {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, _: &S) -> ApiResult<Self> {
-        let bytes = read_body(request.into_body(), MANAGEMENT_BODY_LIMIT).await?;
+    async fn from_request(request: Request, server: &Shared) -> ApiResult<Self> {
+        let bytes = server.callers.read_body(request.into_body(), MANAGEMENT_BODY_LIMIT).await?;
         wdl::decode(&bytes).map(Self).map_err(|problem| ApiError::invalid_content(problem.message))
     }
 }
@@ -78,11 +55,11 @@ impl<S: Sync> FromRequest<S> for TextBody {
 /// A JSON body, whatever its `Content-Type` says. No body counts as `{}`.
 pub struct JsonBody<T>(pub T);
 
-impl<S: Sync, T: DeserializeOwned> FromRequest<S> for JsonBody<T> {
+impl<T: DeserializeOwned> FromRequest<Shared> for JsonBody<T> {
     type Rejection = ApiError;
 
-    async fn from_request(request: Request, state: &S) -> ApiResult<Self> {
-        let TextBody(text) = TextBody::from_request(request, state).await?;
+    async fn from_request(request: Request, server: &Shared) -> ApiResult<Self> {
+        let TextBody(text) = TextBody::from_request(request, server).await?;
         serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text })
             .map(Self)
             .map_err(|error| ApiError::invalid_content(format!("The body is not valid: {error}.")))

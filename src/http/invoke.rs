@@ -14,11 +14,12 @@ use tokio::sync::oneshot;
 use wdl::plan::{Trigger, TriggerSource};
 
 use super::address::{RunAddresses, Signature};
-use super::extract::read_body;
 use super::message::{self, CLIENT_TRACKING_ID, Incoming};
-use super::{ApiError, ApiResult, Base, Server, relative_path, run_addresses};
+use super::{ApiError, ApiResult, Base, BodyLimit, Server, relative_path, run_addresses};
 
 pub const PREFIX: &str = "/api";
+
+const SIZE_SETTING: &str = "Runtime.Backend.HttpOperation.MaxContentSize";
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-ms-request-id");
 const TRACKING_ID: HeaderName = HeaderName::from_static("x-ms-tracking-id");
@@ -69,7 +70,10 @@ async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
     let (trigger, limits) = (&plan.triggers[index], &registry.settings.host.http);
     let call = async {
         let path_parameters = check_route(trigger, &head.method, route.relative_path)?;
-        let body = read_body(body, limits.max_content_size).await?;
+        let body = server
+            .callers
+            .read_body(body, BodyLimit { bytes: limits.max_content_size, setting: Some(SIZE_SETTING) })
+            .await?;
         let incoming = Incoming { headers: head.headers, queries, path_parameters, body };
         start(server, workflow, index, incoming, limits.request_timeout).await
     };

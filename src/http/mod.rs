@@ -7,6 +7,7 @@ pub mod address;
 mod api_page;
 mod assets;
 mod audit;
+mod callers;
 mod error;
 mod extract;
 mod guard;
@@ -20,28 +21,26 @@ mod relative_path;
 mod run_addresses;
 pub mod sign_in;
 
-use std::convert::Infallible;
-use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::header::{AsHeaderName, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::serve::ListenerExt;
-use axum::{Router, ServiceExt as _};
 use engine::Engine;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tower::ServiceExt as _;
-use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_http::set_header::SetResponseHeaderLayer;
 use url::Url;
 
 use crate::auth::{Auth, Caller};
+use callers::BodyLimit;
+pub use callers::Callers;
 use error::{ApiError, ApiResult};
 use extract::{Base, JsonBody, Paging};
 use manage::{ManagementApi, Route};
@@ -52,6 +51,7 @@ pub struct Server {
     pub no_auth: bool,
     /// For a drain that names no time.
     pub drain_time: Duration,
+    pub callers: Callers,
     /// Where this process listens, as a URL with no path.
     pub url: String,
     pub public_url: Option<Url>,
@@ -64,16 +64,10 @@ pub struct Server {
 type Shared = Arc<Server>;
 
 /// Answers requests until [`Server::stopping`] is set and those under way have their answers.
-pub async fn serve(listener: TcpListener, server: Arc<Server>) -> io::Result<()> {
-    let mut stopping = server.stopping.subscribe();
-    let site = Arc::new(Site::new(server));
-    let service = tower::service_fn(move |request| {
-        let site = site.clone();
-        async move { Ok::<_, Infallible>(site.answer(request).await) }
-    });
-    let listener = listener.tap_io(|connection| _ = connection.set_nodelay(true));
+pub async fn serve(listener: TcpListener, server: Arc<Server>) {
+    let (mut stopping, site) = (server.stopping.subscribe(), Arc::new(Site::new(server.clone())));
     let stopped = async move { _ = stopping.wait_for(|stopping| *stopping).await };
-    axum::serve(listener, service.into_make_service()).with_graceful_shutdown(stopped).await
+    server.callers.serve(listener, stopped, move |request| site.clone().answer(request)).await;
 }
 
 struct Site {
@@ -96,7 +90,7 @@ impl Site {
     }
 
     /// Triggers are the hot path, so they pass no router and no middleware.
-    async fn answer(&self, request: Request) -> Response {
+    async fn answer(self: Arc<Self>, request: Request) -> Response {
         if !matches!(request.uri().path(), "/healthz" | "/readyz") {
             self.server.engine.catch_up().await;
         }
@@ -112,9 +106,7 @@ impl Site {
 }
 
 fn with_common_layers(router: Router) -> Router {
-    router
-        .layer(CatchPanicLayer::custom(|_| ApiError::internal("its handler panicked").into_response()))
-        .layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
+    router.layer(SetResponseHeaderLayer::overriding(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff")))
 }
 
 /// For pages and API replies, which are made anew each time.

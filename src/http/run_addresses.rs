@@ -12,13 +12,13 @@ use serde::Deserialize;
 use store::RunId;
 
 use super::address::{self, RUNS_ROOT, Signature};
-use super::extract::read_body;
 use super::message::{self, Incoming};
 use super::present::{Part, credentials};
-use super::{ApiError, ApiResult, Base, Shared, compression, invoke};
+use super::{ApiError, ApiResult, Base, BodyLimit, Shared, compression, invoke};
 
 /// Where the caller of a run with an asynchronous Response asks for it, below the run.
 pub const RESPONSE: &str = "/operations/response";
+const SIZE_SETTING: &str = "Runtime.Backend.HttpWebhookOperation.MaxContentSize";
 
 pub fn routes(server: Shared) -> Router<Shared> {
     let run = format!("{RUNS_ROOT}/{{workflow}}/runs/{{run}}");
@@ -125,7 +125,8 @@ async fn call_back(
     request: Request,
 ) -> ApiResult<StatusCode> {
     let (head, body) = request.into_parts();
-    let body = read_body(body, server.engine.registry().settings.host.webhook.max_content_size).await?;
+    let bytes = server.engine.registry().settings.host.webhook.max_content_size;
+    let body = server.callers.read_body(body, BodyLimit { bytes, setting: Some(SIZE_SETTING) }).await?;
     let incoming =
         Incoming { headers: head.headers, queries: Signature::of(&head.uri)?.1, body, ..Incoming::default() };
     let action = target.action.as_deref().unwrap_or_default();

@@ -1,10 +1,16 @@
-//! Sealing and signing, with keys derived from the installation's one secret.
+//! Sealing and signing, with keys derived from the installation's secret.
 
+use jiff::Timestamp;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::hmac;
 use ring::rand::SystemRandom;
+use serde::{Deserialize, Serialize};
+use store::Store;
 
 use crate::{Error, Result};
+
+/// The name of the store's property that shows which secret it is sealed with. It holds the retired ones.
+pub const KEY_CHECK: &str = "key check";
 
 const FORMAT: u8 = 1;
 const KEY_ID_LENGTH: usize = 4;
@@ -12,27 +18,69 @@ const SALT_LENGTH: usize = 16;
 
 /// A sealed value is its format, its key's id, a random salt, and the ciphertext with its tag.
 pub struct Keyring {
-    secret: hmac::Key,
-    key_id: [u8; KEY_ID_LENGTH],
+    current: Key,
+    /// Oldest first. Journals are never rewritten, so they keep values that were sealed with these.
+    retired: Vec<(Key, Timestamp)>,
+}
+
+struct Key {
+    secret: String,
+    signer: hmac::Key,
+    id: [u8; KEY_ID_LENGTH],
+}
+
+#[derive(Serialize, Deserialize)]
+struct Retired {
+    secret: String,
+    at: Timestamp,
 }
 
 impl Keyring {
     pub fn new(secret: &str) -> Self {
-        let secret = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
-        let digest = sign(&secret, "key id", b"");
-        Self { secret, key_id: std::array::from_fn(|byte| digest[byte]) }
+        Self { current: Key::new(secret), retired: Vec::new() }
     }
 
-    /// A keyed digest. Digests made for one purpose are useless for another.
+    /// With the retired secrets in a store's [`KEY_CHECK`]. Fails unless that was sealed with this secret.
+    pub fn open(secret: &str, key_check: &[u8]) -> Result<Self> {
+        let keyring = Self::new(secret);
+        let plain = keyring.unseal(key_check)?;
+        let retired = serde_json::Deserializer::from_slice(&plain).into_iter::<Retired>();
+        let retired = retired.map(|key| key.map(|key| (Key::new(&key.secret), key.at)).map_err(Error::damaged));
+        Ok(Self { retired: retired.collect::<Result<_>>()?, ..keyring })
+    }
+
+    /// Makes `secret` the one that opens the store, and seals all but the journals again. No worker may be running.
+    pub async fn rotate(mut self, store: &dyn Store, secret: &str) -> Result<()> {
+        self.retired.push((std::mem::replace(&mut self.current, Key::new(secret)), Timestamp::now()));
+        let mut retired = Vec::new();
+        for (key, at) in &self.retired {
+            serde_json::to_writer(&mut retired, &Retired { secret: key.secret.clone(), at: *at })
+                .map_err(Error::damaged)?;
+        }
+        let reseal = |sealed: &[u8]| Some(self.seal(&self.unseal(sealed).ok()?));
+        Ok(store.reseal(&self.current.header(), &reseal, (KEY_CHECK, &self.seal(&retired))).await?)
+    }
+
+    /// A keyed digest that no rotation changes. Digests made for one purpose are useless for another.
+    pub fn digest(&self, purpose: &str, message: &[u8]) -> [u8; 32] {
+        self.retired.first().map_or(&self.current, |(key, _)| key).sign(purpose, message)
+    }
+
     pub fn sign(&self, purpose: &str, message: &[u8]) -> [u8; 32] {
-        sign(&self.secret, purpose, message)
+        self.current.sign(purpose, message)
+    }
+
+    /// What [`Self::sign`] has given at any time since `since`.
+    pub fn signatures(&self, since: Timestamp, purpose: &str, message: &[u8]) -> impl Iterator<Item = [u8; 32]> {
+        let retired = self.retired.iter().filter(move |(_, at)| *at > since).map(|(key, _)| key);
+        [&self.current].into_iter().chain(retired).map(move |key| key.sign(purpose, message))
     }
 
     pub fn seal(&self, plain: &[u8]) -> Vec<u8> {
         let salt: [u8; SALT_LENGTH] = random_bytes();
-        let mut sealed = [&[FORMAT][..], &self.key_id, &salt, plain].concat();
+        let mut sealed = [&self.current.header(), &salt[..], plain].concat();
         let (header, body) = sealed.split_at_mut(1 + KEY_ID_LENGTH + SALT_LENGTH);
-        let tag = self.key(&salt).seal_in_place_separate_tag(only_nonce(), Aad::from(header), body);
+        let tag = self.current.cipher(&salt).seal_in_place_separate_tag(only_nonce(), Aad::from(header), body);
         sealed.extend(tag.expect("ChaCha20 takes 256 GiB, more than fits in a value").as_ref());
         sealed
     }
@@ -41,17 +89,32 @@ impl Keyring {
         let damaged = || Error::damaged("a sealed value has been altered");
         let (header, body) = sealed.split_at_checked(1 + KEY_ID_LENGTH + SALT_LENGTH).ok_or_else(damaged)?;
         let (key_id, salt) = header[1..].split_at(KEY_ID_LENGTH);
-        if key_id != self.key_id {
-            return Err(Error::WrongKey);
-        }
+        let mut keys = [&self.current].into_iter().chain(self.retired.iter().map(|(key, _)| key));
+        let key = keys.find(|key| key.id == key_id).ok_or(Error::WrongKey)?;
         let mut plain = body.to_vec();
-        let opened = self.key(salt).open_in_place(only_nonce(), Aad::from(header), &mut plain);
+        let opened = key.cipher(salt).open_in_place(only_nonce(), Aad::from(header), &mut plain);
         let length = opened.map_err(|_| damaged())?.len();
         plain.truncate(length);
         Ok(plain)
     }
+}
 
-    fn key(&self, salt: &[u8]) -> LessSafeKey {
+impl Key {
+    fn new(secret: &str) -> Self {
+        let signer = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
+        let digest = sign(&signer, "key id", b"");
+        Self { secret: secret.to_owned(), signer, id: std::array::from_fn(|byte| digest[byte]) }
+    }
+
+    fn header(&self) -> Vec<u8> {
+        [&[FORMAT][..], &self.id].concat()
+    }
+
+    fn sign(&self, purpose: &str, message: &[u8]) -> [u8; 32] {
+        sign(&self.signer, purpose, message)
+    }
+
+    fn cipher(&self, salt: &[u8]) -> LessSafeKey {
         let key = UnboundKey::new(&CHACHA20_POLY1305, &self.sign("sealing", salt));
         LessSafeKey::new(key.expect("a SHA-256 digest is as long as the key"))
     }

@@ -29,10 +29,10 @@ pub use catalog::{
 pub use error::{Error, Result};
 pub use history::{ActionView, History, Iteration};
 pub use hosts::{HostRule, InvalidHostRule};
-pub use keyring::Keyring;
+pub use keyring::{KEY_CHECK, Keyring};
 pub use metrics::Metrics;
 pub use operation::Operations;
 pub use program::Answers;
 pub use record::{Answer, Attempt, Finish, Payload, Place, RawBody, Secrecy, Start, derived_id};
 pub use resubmit::{Preview, PreviewedAction, Resubmit, ResumeFrom, Resumption, VersionChoice};
-pub use worker::{Callback, CallbackUrl, Config, Engine, Fired, Firing, KEY_CHECK, StandIn, Started, TriggerScope};
+pub use worker::{Callback, CallbackUrl, Config, Engine, Fired, Firing, StandIn, Started, TriggerScope};

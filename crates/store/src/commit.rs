@@ -169,6 +169,11 @@ impl RunWrite {
         }
     }
 
+    /// Whether the run has recorded something, or has got as far as a long wait.
+    pub fn is_progress(&self) -> bool {
+        !self.entries.is_empty() || matches!(self.state, Some(RunState::Released { .. }))
+    }
+
     pub fn ending(&self) -> Option<&Ending> {
         match &self.state {
             Some(RunState::Ended(ending)) => Some(ending),

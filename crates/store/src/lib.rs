@@ -17,6 +17,7 @@ mod postgres;
 mod queues;
 mod retention;
 mod runs;
+mod sealing;
 mod search;
 mod sqlite;
 mod triggers;
@@ -43,6 +44,7 @@ pub use postgres::PostgresStore;
 pub use queues::*;
 pub use retention::*;
 pub use runs::*;
+pub use sealing::*;
 pub use sqlite::SqliteStore;
 pub use triggers::*;
 pub use users::*;
@@ -64,6 +66,7 @@ pub trait Store:
     + Queues
     + Retention
     + Runs
+    + Sealing
     + Triggers
     + Users
     + Workers
@@ -86,6 +89,8 @@ pub enum Error {
     NotPostgres,
     #[error("a live worker is named '{0}'; stop it, or give this one another --worker name")]
     NameTaken(String),
+    #[error("the worker '{0}' is running; stop every worker first")]
+    WorkerRunning(String),
     #[error("the store was written by a newer version of Millrace; upgrade this one")]
     TooNew,
     #[error("the store is of an earlier version; `millrace serve` brings it up to date")]

@@ -29,6 +29,9 @@ pub trait Workers {
     /// Takes runs that are due, evenly from each workflow. Also grants the tickets that a gate's rate now allows.
     async fn claim(&self, claimant: &Claimant) -> Result<Vec<Claim>>;
 
+    /// Counts a crash against a run beforehand. Its next progress clears the count.
+    async fn count_crash(&self, run: RunId) -> Result<()>;
+
     /// The runs in this worker's memory that have signals.
     async fn signalled_runs(&self, worker: WorkerId) -> Result<Vec<RunId>>;
 }
@@ -57,6 +60,13 @@ pub struct Claim {
     pub fence: Fence,
     /// Someone on this worker is waiting for the run's answer.
     pub is_home: bool,
+    /// How many workers have died with it since it last got anywhere.
+    pub crashes: u32,
+}
+
+impl Claim {
+    /// Up to here, a crash counts against every run of the worker. Past it, only [`Workers::count_crash`] counts.
+    pub const SUSPECT_FROM: u32 = 3;
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq)]

@@ -13,8 +13,7 @@ use engine::{ArtifactKind, Registry};
 
 use super::Content;
 use super::resources::{DeleteQuery, editor, serves_project, used_by};
-use crate::http::extract::read_body;
-use crate::http::{ApiError, ApiResult, Caller, Route, Server, Shared};
+use crate::http::{ApiError, ApiResult, BodyLimit, Caller, Route, Server, Shared};
 
 const FILE: Content = Content::Other("application/octet-stream");
 
@@ -85,7 +84,7 @@ async fn save(
     body: Body,
 ) -> ApiResult<(StatusCode, Json<Artifact>)> {
     let invalid = |message| ApiError::bad_request("InvalidArtifact", message);
-    let bytes = read_body(body, engine::Artifact::LARGEST).await?;
+    let bytes = server.callers.read_body(body, BodyLimit::fixed(engine::Artifact::LARGEST)).await?;
     if bytes.is_empty() {
         return Err(invalid(format!("The {} is empty. Send the file as the body.", kind.word())));
     }

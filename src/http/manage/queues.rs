@@ -16,8 +16,7 @@ use store::{Browse, MessageId};
 use wdl::queue::QueueSettings;
 
 use super::{Content, Route, refusable};
-use crate::http::extract::read_body;
-use crate::http::{ApiError, ApiResult, JsonBody, Paging, Shared, header, present};
+use crate::http::{ApiError, ApiResult, BodyLimit, JsonBody, Paging, Shared, header, present};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -112,7 +111,7 @@ async fn send(
     headers: HeaderMap,
     body: Body,
 ) -> ApiResult<(StatusCode, Json<Sent>)> {
-    let body = read_body(body, LARGEST_MESSAGE).await?;
+    let body = server.callers.read_body(body, BodyLimit::fixed(LARGEST_MESSAGE)).await?;
     let properties = expr::Value::object(properties.into_iter().map(|(name, value)| (name, value.into())));
     let (letter, timing) = connectors::read_message(&properties)
         .map_err(|failure| ApiError::bad_request("InvalidMessage", failure.message))?;

@@ -101,11 +101,13 @@ impl Job {
     /// The text of `content`, which is XML as a string or as binary content in any encoding. It isn't parsed here.
     pub fn xml(&self) -> Result<Cow<'_, str>, Failure> {
         let content = self.content()?;
-        match (content.as_str(), Envelope::of(content)) {
-            (Some(text), _) => Ok(text.into()),
-            (_, Some(xml)) => Ok(expr::decode_xml(xml.content_type, &xml.bytes()?)?.into_owned().into()),
-            _ => Err(invalid_inputs(format!("'content' must be XML, and is of type {}.", content.type_name()))),
-        }
+        let text: Cow<'_, str> = match (content.as_str(), Envelope::of(content)) {
+            (Some(text), _) => text.into(),
+            (_, Some(xml)) => expr::decode_xml(xml.content_type, &xml.bytes()?)?.into_owned().into(),
+            _ => return Err(invalid_inputs(format!("'content' must be XML, and is of type {}.", content.type_name()))),
+        };
+        expr::check_xml_size(&text).map_err(|error| invalid_inputs(format!("'content' is too large: {error}.")))?;
+        Ok(text)
     }
 
     /// The map or schema that the inputs name, as `map.name` or as Consumption's `integrationAccount.map.name`.

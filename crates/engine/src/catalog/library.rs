@@ -78,5 +78,5 @@ fn by_hash(configuration: &Configuration, keyring: &Keyring) -> HashMap<Vec<u8>,
 }
 
 fn hash(artifact: &Artifact, keyring: &Keyring) -> Vec<u8> {
-    keyring.sign("artifact", &artifact.digest).into()
+    keyring.digest("artifact", &artifact.digest).into()
 }

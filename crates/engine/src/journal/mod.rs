@@ -30,6 +30,8 @@ const COMPRESSED: u8 = 1;
 const COMPRESSED_FROM: usize = 2048;
 /// A run with fewer records than this is rebuilt quickly enough without a snapshot.
 const RECORDS_BETWEEN_SNAPSHOTS: usize = 512;
+/// The writer holds on to each value since the last snapshot, so a few large ones call for one too.
+const BYTES_BETWEEN_SNAPSHOTS: usize = 128 << 20;
 
 /// The large values that have been fetched, uncompressed.
 pub type Blobs = HashMap<BlobHash, Bytes>;
@@ -77,7 +79,8 @@ impl Writer {
     /// Waiting until the journal has outgrown the last snapshot keeps the cost of snapshots a fixed share of the run's.
     pub fn wants_snapshot(&self) -> bool {
         let Growth { snapshot_bytes, bytes_since, records_since } = self.growth;
-        records_since >= RECORDS_BETWEEN_SNAPSHOTS && bytes_since >= 2 * snapshot_bytes
+        (records_since >= RECORDS_BETWEEN_SNAPSHOTS || bytes_since >= BYTES_BETWEEN_SNAPSHOTS)
+            && bytes_since >= 2 * snapshot_bytes
     }
 
     pub fn snapshot(&mut self, records: &[Record], blobs: &mut Vec<Blob>) -> Entry {

@@ -72,7 +72,7 @@ impl Queues {
     }
 
     fn digest_of(&self, id: &str) -> [u8; 32] {
-        self.keyring.sign("message id", id.as_bytes())
+        self.keyring.digest("message id", id.as_bytes())
     }
 }
 

@@ -42,7 +42,7 @@ impl Trigger {
         let endpoint = Endpoint::address_of(&self.plan().settings.type_name, &value, &connections);
         noting.note(endpoint.map(|address| address[..Position::AfterPath].into()));
         let inputs = Value::array([spelling(template), noting.read.take().into()]);
-        let digest = self.engine.keyring().sign("trigger basis", inputs.to_json().as_bytes());
+        let digest = self.engine.keyring().digest("trigger basis", inputs.to_json().as_bytes());
         Ok(Evaluated { value, basis: Basis(u128::from_le_bytes(std::array::from_fn(|byte| digest[byte]))) })
     }
 }

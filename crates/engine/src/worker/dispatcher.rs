@@ -113,6 +113,7 @@ async fn take_over(engine: Busy, claim: Claim) {
 }
 
 async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
+    let trial = engine.trial_of(claim).await?;
     let version = engine.version(claim.version).await?;
     let entries = engine.store().journal(claim.run, JournalSpan::SinceSnapshot).await?;
     let (reading, blobs) = engine.read_whole(&entries, &version).await?;
@@ -120,5 +121,7 @@ async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
     let recorder =
         Recorder::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
     let caller = locked(&engine.shared.callers).remove(&claim.run);
-    Ok(Runner::new(engine, Sequencer::resume(state, engine.settings(), now()), Some(recorder), caller))
+    let mut runner = Runner::new(engine, Sequencer::resume(state, engine.settings(), now()), Some(recorder), caller);
+    runner.trial = trial;
+    Ok(runner)
 }

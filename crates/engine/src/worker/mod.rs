@@ -11,6 +11,7 @@ mod news;
 mod recorder;
 mod runner;
 mod tickets;
+mod trial;
 mod trigger_scope;
 mod wreck;
 
@@ -33,10 +34,7 @@ use crate::journal::encode_signal;
 use crate::operation::{Operations, Reply};
 use crate::queues::Queues;
 use crate::record::{Answer, Place, Signal};
-use crate::{Error, Keyring, Metrics, Registry, Result, Settings, Version, Workflow};
-
-/// The name of the store's property that shows which key it is sealed with.
-pub const KEY_CHECK: &str = "key check";
+use crate::{Error, KEY_CHECK, Keyring, Metrics, Registry, Result, Settings, Version, Workflow};
 
 pub struct Config {
     pub worker_name: String,
@@ -95,6 +93,7 @@ pub(crate) struct Shared {
     /// The size of the triggers of all the runs in memory.
     bytes_in_memory: AtomicUsize,
     job_slots: Mutex<capacity::JobSlots>,
+    trials: Arc<tokio::sync::Mutex<()>>,
     /// Tells each run in memory that the store has a signal for it.
     mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,
     /// Those waiting for the answer of a run that is queued.
@@ -129,10 +128,14 @@ pub(crate) fn now() -> Timestamp {
 impl Engine {
     /// Nothing that is stored runs until [`Self::start`].
     pub async fn open(store: Arc<dyn Store>, config: Config) -> Result<Self> {
-        let keyring = Arc::new(Keyring::new(&config.secret_key));
-        keyring.unseal(&store.initialize_property(KEY_CHECK, &keyring.seal(b"")).await?)?;
+        let key_check = store.initialize_property(KEY_CHECK, &Keyring::new(&config.secret_key).seal(b"")).await?;
+        let keyring = Arc::new(Keyring::open(&config.secret_key, &key_check)?);
         let registry = Registry::load(store.as_ref(), &keyring, &config.environment, &Registry::default()).await?;
         let worker = store.register_worker(&config.worker_name, config.lease_time).await?;
+        // Until it was registered, nothing kept the secret from being rotated.
+        if store.property(KEY_CHECK).await? != Some(key_check) {
+            return Err(Error::WrongKey);
+        }
         let leads =
             store.heartbeat(worker, config.lease_time, Vitals::default()).await? == Orders::Serve { leads: true };
         let queues = Queues::new(store.clone(), keyring.clone(), worker);
@@ -159,6 +162,7 @@ impl Engine {
             work: Default::default(),
             bytes_in_memory: Default::default(),
             job_slots: Default::default(),
+            trials: Default::default(),
             mailboxes: Default::default(),
             callers: Default::default(),
         };

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 
-use super::limits::MAX_DOCUMENT_DEPTH;
+use super::limits::{MAX_DOCUMENT_DEPTH, MAX_DOCUMENT_PARTS};
 use super::{Decimal, Object, Text, Value};
 use crate::number::float_text;
 
@@ -27,7 +27,8 @@ impl Value {
     /// Reads a document from outside, leaving room for the levels that a run's records add around it.
     pub fn parse(text: &str) -> serde_json::Result<Self> {
         let mut deserializer = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-        let value = Reader { keys: &mut Keys::default(), levels: MAX_DOCUMENT_DEPTH }.deserialize(&mut deserializer)?;
+        let document = &mut Document::new(MAX_DOCUMENT_PARTS);
+        let value = Reader { document, levels: MAX_DOCUMENT_DEPTH }.deserialize(&mut deserializer)?;
         deserializer.end().map(|()| value)
     }
 
@@ -74,7 +75,7 @@ impl Serialize for Value {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Reader { keys: &mut Keys::default(), levels: usize::MAX }.deserialize(deserializer)
+        Reader { document: &mut Document::new(usize::MAX), levels: usize::MAX }.deserialize(deserializer)
     }
 }
 
@@ -113,8 +114,21 @@ impl Visitor<'_> for &mut Keys {
     }
 }
 
+struct Document {
+    keys: Keys,
+    /// The members of the objects that are open, so that each is allocated once, at its final size.
+    members: Vec<(Text, Value)>,
+    values_left: usize,
+}
+
+impl Document {
+    fn new(most_values: usize) -> Self {
+        Self { keys: Keys::default(), members: Vec::new(), values_left: most_values }
+    }
+}
+
 struct Reader<'a> {
-    keys: &'a mut Keys,
+    document: &'a mut Document,
     /// How many more arrays and objects may open.
     levels: usize,
 }
@@ -129,6 +143,8 @@ impl<'de> DeserializeSeed<'de> for Reader<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
+        let too_many = || de::Error::custom(format!("it has more than {MAX_DOCUMENT_PARTS} values"));
+        self.document.values_left = self.document.values_left.checked_sub(1).ok_or_else(too_many)?;
         deserializer.deserialize_any(self)
     }
 }
@@ -167,7 +183,7 @@ impl<'de> Visitor<'de> for Reader<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Value, A::Error> {
         let levels = self.inner_levels()?;
         let mut elements = Vec::new();
-        while let Some(element) = sequence.next_element_seed(Reader { keys: self.keys, levels })? {
+        while let Some(element) = sequence.next_element_seed(Reader { document: self.document, levels })? {
             elements.push(element);
         }
         Ok(elements.into())
@@ -175,11 +191,12 @@ impl<'de> Visitor<'de> for Reader<'_> {
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
         let levels = self.inner_levels()?;
-        let mut object = Object::default();
-        while let Some(key) = map.next_key_seed(&mut *self.keys)? {
-            object.insert(key, map.next_value_seed(Reader { keys: self.keys, levels })?);
+        let first = self.document.members.len();
+        while let Some(key) = map.next_key_seed(&mut self.document.keys)? {
+            let value = map.next_value_seed(Reader { document: self.document, levels })?;
+            self.document.members.push((key, value));
         }
-        Ok(object.into())
+        Ok(self.document.members.drain(first..).collect::<Object>().into())
     }
 }
 

@@ -5,6 +5,8 @@ use super::Value;
 use crate::error::{Result, fail};
 
 pub(super) const MAX_DOCUMENT_DEPTH: usize = 100;
+/// Of JSON values or XML tags. Each takes far more memory than its shortest spelling does.
+pub(crate) const MAX_DOCUMENT_PARTS: usize = 10_000_000;
 /// With the record around it, a result stays within the 128 levels that `serde_json` reads back.
 const MAX_RESULT_DEPTH: usize = 112;
 const MAX_TEXT_BYTES: usize = 104_857_600;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 pub use compare::equals;
 pub(crate) use compare::{Equal, compare, uppercase};
-pub(crate) use limits::{check_result_size, check_text_size};
+pub(crate) use limits::{MAX_DOCUMENT_PARTS, check_result_size, check_text_size};
 pub use object::Object;
 pub use rust_decimal::Decimal;
 

@@ -10,6 +10,7 @@ use std::borrow::Cow;
 
 use encoding_rs::Encoding;
 pub(crate) use names::{decode_name, decode_text, encode_name};
+pub use read::check_xml_size;
 pub(crate) use write::escape_text;
 
 use crate::Value;

@@ -4,12 +4,22 @@ use uppsala::{Document, NodeId, NodeKind, QName};
 
 use super::{Element, Node};
 use crate::Error;
-use crate::error::{Result, shortened};
+use crate::error::{Result, fail, shortened};
+use crate::value::MAX_DOCUMENT_PARTS;
 
 const MAX_PARSER_MESSAGE: usize = 160;
 
+/// Refuses XML whose tree would take gigabytes, before any parser sees it.
+pub fn check_xml_size(text: &str) -> Result<()> {
+    if text.len() > MAX_DOCUMENT_PARTS && text.bytes().filter(|byte| *byte == b'<').count() > MAX_DOCUMENT_PARTS {
+        fail!("the XML has more than {MAX_DOCUMENT_PARTS} tags");
+    }
+    Ok(())
+}
+
 /// Parses, and drops the blank text between elements unless `xml:space` keeps it.
 pub(super) fn parse(text: &str) -> Result<Document<'_>> {
+    check_xml_size(text)?;
     let text = text.trim_start_matches(['\u{feff}', ' ', '\t', '\r', '\n']);
     let mut document = uppsala::parse(text).map_err(|error| {
         Error::new(format!("the XML is not valid: {}", shortened(&error.to_string(), MAX_PARSER_MESSAGE)))

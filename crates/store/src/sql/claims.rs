@@ -10,10 +10,10 @@ use crate::{Claim, Claimant, Fence, Result, RunId, VersionId};
 const READY: &str = "wake_at <= $2 AND home IS NULL AND run_id / 1024 % $4 = $3";
 const DUE_AT_HOME: &str = "home = $1 AND wake_at <= $2";
 const TAKE: &str = "UPDATE open_runs SET worker_id = $1, fence = fence + 1, wake_at = NULL, waiting_for = NULL";
-const CLAIMS: &str =
-    "RETURNING run_id, (SELECT version_id FROM runs WHERE runs.run_id = open_runs.run_id), fence, home IS NOT NULL";
+const CLAIMS: &str = "RETURNING run_id, (SELECT version_id FROM runs WHERE runs.run_id = open_runs.run_id), fence,
+                                home IS NOT NULL, crashes";
 
-type ClaimRow = (i64, i64, i64, bool);
+type ClaimRow = (i64, i64, i64, bool, i64);
 
 pub async fn next_wake(store: &SqlStore, claimant: &Claimant) -> Result<Option<Timestamp>> {
     let (anyones, own, gates): (Option<i64>, Option<i64>, Option<i64>) = query_as(
@@ -61,11 +61,12 @@ pub async fn claim(store: &SqlStore, claimant: &Claimant) -> Result<Vec<Claim>> 
         write.commit().await?;
     }
     rows.sort_unstable();
-    let claim = |(run, version, fence, is_home)| Claim {
+    let claim = |(run, version, fence, is_home, crashes): ClaimRow| Claim {
         run: RunId(run),
         version: VersionId(version),
         fence: Fence(fence),
         is_home,
+        crashes: crashes as u32,
     };
     Ok(rows.into_iter().map(claim).collect())
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::{AMONG_IDS, BY_ID, Write, Writer, admission, id_list, query_as, rollup, run_writes, scalar};
+use super::{AMONG_IDS, BY_ID, Write, Writer, admission, id_list, query, query_as, rollup, run_writes, scalar};
 use super::{message_writes, runs, signals, tickets, triggers, workers};
 use crate::{Author, Change, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
 use crate::{QueueChange, Take, TicketWrite, WorkerId};
@@ -56,7 +56,7 @@ async fn serve(writer: Writer, mut queue: mpsc::UnboundedReceiver<Request>) {
 
 async fn transact(writer: &Writer, commits: &[&Commit]) -> Result<Vec<Committed>> {
     let mut write = writer.begin().await?;
-    let mut batch = Batch { fences: fences(&mut write, commits).await?, ..Batch::default() };
+    let mut batch = Batch { owned: owned_runs(&mut write, commits).await?, ..Batch::default() };
     if commits.iter().any(|commit| relied_on(commit).next().is_some()) {
         batch.working = workers::working(&mut write).await?;
     }
@@ -76,10 +76,15 @@ struct Batch<'a> {
     signals: Vec<&'a Signal>,
     tickets: Vec<&'a TicketWrite>,
     queue_changes: Vec<&'a QueueChange>,
-    fences: HashMap<RunId, Fence>,
+    owned: HashMap<RunId, Owned>,
     working: Vec<WorkerId>,
     resubmit_keys: HashMap<&'a str, RunId>,
     queues: admission::Queues,
+}
+
+struct Owned {
+    fence: Fence,
+    has_crashed: bool,
 }
 
 impl<'a> Batch<'a> {
@@ -88,7 +93,8 @@ impl<'a> Batch<'a> {
             return Ok(Committed::Stale);
         }
         for run in &commit.runs {
-            if matches!(run.author, Author::Owner(fence) if self.fences.get(&run.run) != Some(&fence)) {
+            if matches!(run.author, Author::Owner(fence) if self.owned.get(&run.run).is_none_or(|it| it.fence != fence))
+            {
                 return Ok(Committed::Stale);
             }
             if let Some(key) = resubmit_key(run)
@@ -146,6 +152,7 @@ impl<'a> Batch<'a> {
             .await?;
         if !self.runs.is_empty() {
             run_writes::apply(write, &self.runs).await?;
+            self.clear_crashes(write).await?;
             rollup::record(write, &self.runs).await?;
             write.note(Change::Runs);
         }
@@ -165,6 +172,17 @@ impl<'a> Batch<'a> {
             gates.extend(tickets::forget(write, &over).await?);
         }
         tickets::grant_at(write, gates).await
+    }
+
+    async fn clear_crashes(&self, write: &mut Write) -> Result<()> {
+        let has_crashed = |run: RunId| self.owned.get(&run).is_some_and(|owned| owned.has_crashed);
+        let cleared = self.runs.iter().filter(|run| run.is_progress() && has_crashed(run.run));
+        let cleared: Vec<i64> = cleared.map(|run| run.run.0).collect();
+        if !cleared.is_empty() {
+            let clear = query(format!("UPDATE open_runs SET crashes = 0 WHERE run_id {AMONG_IDS}"));
+            clear.bind(id_list(cleared)).execute(write.db()).await?;
+        }
+        Ok(())
     }
 
     async fn is_handled(&self, write: &mut Write, run: RunId) -> Result<bool> {
@@ -204,15 +222,19 @@ fn relied_on(commit: &Commit) -> impl Iterator<Item = WorkerId> {
         .chain(commit.tickets.as_ref().and_then(|tickets| tickets.unrecorded_on))
 }
 
-/// The current fence of each run that some commit claims to own, if it has an owner at all.
-async fn fences(write: &mut Write, commits: &[&Commit]) -> Result<HashMap<RunId, Fence>> {
+/// Each run that some commit claims to own, if it has an owner at all.
+async fn owned_runs(write: &mut Write, commits: &[&Commit]) -> Result<HashMap<RunId, Owned>> {
     let runs = commits.iter().flat_map(|commit| &commit.runs);
     let owned: Vec<i64> = runs.filter(|run| run.new_run().is_none()).map(|run| run.run.0).collect();
     if owned.is_empty() {
         return Ok(HashMap::new());
     }
-    let select =
-        format!("SELECT run_id, fence FROM open_runs {BY_ID} WHERE run_id {AMONG_IDS} AND worker_id IS NOT NULL");
-    let rows: Vec<(i64, i64)> = query_as(select).bind(id_list(owned)).fetch_all(write.db()).await?;
-    Ok(rows.into_iter().map(|(run, fence)| (RunId(run), Fence(fence))).collect())
+    let select = format!(
+        "SELECT run_id, fence, crashes > 0 FROM open_runs {BY_ID} WHERE run_id {AMONG_IDS} AND worker_id IS NOT NULL"
+    );
+    let rows: Vec<(i64, i64, bool)> = query_as(select).bind(id_list(owned)).fetch_all(write.db()).await?;
+    Ok(rows
+        .into_iter()
+        .map(|(run, fence, has_crashed)| (RunId(run), Owned { fence: Fence(fence), has_crashed }))
+        .collect())
 }

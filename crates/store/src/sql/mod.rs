@@ -23,6 +23,7 @@ mod retention;
 mod rollup;
 mod run_writes;
 mod runs;
+mod sealing;
 mod signals;
 mod text;
 mod tickets;

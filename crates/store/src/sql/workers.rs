@@ -22,8 +22,7 @@ const USE_KEPT_FOR: Duration = Duration::from_hours(24);
 impl Workers for SqlStore {
     async fn register_worker(&self, name: &str, lease: Duration) -> Result<WorkerId> {
         let mut write = self.writer.begin().await?;
-        let alive = format!("SELECT worker_id, name, lease_until <= {CLOCK} OR {IS_ABSENT} FROM workers WHERE {ALIVE}");
-        let alive: Vec<(i64, String, bool)> = query_as(alive).fetch_all(write.db()).await?;
+        let alive = thought_alive(&mut write).await?;
         // After a restart of the database, others may only be slow to reconnect. A sole worker waits for nobody.
         let is_alone = alive.iter().all(|(.., is_gone)| *is_gone);
         for (other, other_name, is_gone) in alive {
@@ -128,6 +127,12 @@ impl Workers for SqlStore {
         claims::claim(self, claimant).await
     }
 
+    async fn count_crash(&self, run: RunId) -> Result<()> {
+        let mut write = self.writer.begin().await?;
+        query("UPDATE open_runs SET crashes = crashes + 1 WHERE run_id = $1").bind(run.0).execute(write.db()).await?;
+        write.commit().await
+    }
+
     async fn signalled_runs(&self, worker: WorkerId) -> Result<Vec<RunId>> {
         let select = scalar(
             "SELECT DISTINCT run_id FROM signals
@@ -142,6 +147,27 @@ pub async fn working(write: &mut Write) -> Result<Vec<WorkerId>> {
     Ok(select.fetch_all(write.db()).await?.into_iter().map(WorkerId).collect())
 }
 
+/// Each one's id and name, and whether it has gone after all.
+async fn thought_alive(write: &mut Write) -> Result<Vec<(i64, String, bool)>> {
+    let alive = format!("SELECT worker_id, name, lease_until <= {CLOCK} OR {IS_ABSENT} FROM workers WHERE {ALIVE}");
+    Ok(query_as(alive).fetch_all(write.db()).await?)
+}
+
+/// Leaves no worker at all, or fails.
+pub async fn dismiss_the_dead(write: &mut Write) -> Result<()> {
+    match thought_alive(write).await?.into_iter().find(|(.., is_gone)| !is_gone) {
+        Some((_, name, _)) => Err(Error::WorkerRunning(name)),
+        None => dismiss_all(write).await,
+    }
+}
+
+pub async fn dismiss_all(write: &mut Write) -> Result<()> {
+    for worker in scalar("DELETE FROM workers RETURNING worker_id").fetch_all(write.db()).await? {
+        lose(write, WorkerId(worker)).await?;
+    }
+    Ok(())
+}
+
 async fn commit_orders(mut write: Write) -> Result<()> {
     write.note(Change::Orders);
     write.commit_noting(Change::Workers).await
@@ -152,11 +178,13 @@ async fn lose(write: &mut Write, worker: WorkerId) -> Result<()> {
         .bind(worker.0)
         .execute(write.db())
         .await?;
+    let blame = query("UPDATE open_runs SET crashes = crashes + 1 WHERE worker_id = $1 AND crashes < $2");
+    blame.bind(worker.0).bind(i64::from(Claim::SUSPECT_FROM)).execute(write.db()).await?;
     write.note(Change::Orders);
     release(write, worker).await
 }
 
-pub async fn release(write: &mut Write, worker: WorkerId) -> Result<()> {
+async fn release(write: &mut Write, worker: WorkerId) -> Result<()> {
     tickets::abandon(write, worker).await?;
     super::admission::abandon(write, worker).await?;
     message_writes::hand_over(write, worker).await?;

@@ -2,6 +2,7 @@
 
 use sqlx::{Sqlite, SqlitePool, Transaction};
 
+use super::log::Log;
 use super::text_index;
 use crate::Result;
 use crate::changes::ChangeSet;
@@ -35,7 +36,10 @@ pub fn id_list(ids: impl IntoIterator<Item = i64>) -> String {
 }
 
 /// The one connection that writes.
-pub struct Link(pub SqlitePool);
+pub struct Link {
+    pub pool: SqlitePool,
+    pub log: Log,
+}
 
 pub struct Pending {
     pub transaction: Transaction<'static, Db>,
@@ -43,7 +47,8 @@ pub struct Pending {
 
 impl Link {
     pub async fn begin(&self) -> Result<Pending> {
-        Ok(Pending { transaction: self.0.begin_with("BEGIN IMMEDIATE").await? })
+        self.log.restart_if_long(&self.pool).await;
+        Ok(Pending { transaction: self.pool.begin_with("BEGIN IMMEDIATE").await? })
     }
 
     pub async fn commit(&self, pending: Pending, _: ChangeSet) -> Result<()> {
@@ -55,7 +60,7 @@ impl Link {
     }
 
     pub async fn shrink(&self) -> Result<bool> {
-        let mut connection = self.0.acquire().await?;
+        let mut connection = self.pool.acquire().await?;
         if text_index::compact(&mut connection).await? {
             return Ok(true);
         }

@@ -1,6 +1,7 @@
 //! The store on SQLite: one connection writes, a small pool reads, and a lock file keeps other processes out.
 
 mod dialect;
+mod log;
 #[path = "../sql/mod.rs"]
 mod sql;
 mod text_index;
@@ -15,7 +16,7 @@ use sqlx::ConnectOptions;
 use sqlx::migrate::Migrator;
 use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 
-use crate::{Error, Result, WorkerId};
+use crate::{Error, Result};
 pub use sql::SqlStore as SqliteStore;
 use sql::write::Writer;
 
@@ -24,8 +25,6 @@ static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations/sqlite");
 const DATABASE_FILE: &str = "millrace.db";
 const LOCK_FILE: &str = "millrace.lock";
 const READERS: u32 = 4;
-/// What the write-ahead log shrinks back to after a burst.
-const LOG_SIZE_LIMIT: &str = "67108864";
 /// A write waits for those before it, however slow the disk.
 const WRITER_WAIT: Duration = Duration::from_hours(1);
 
@@ -41,13 +40,14 @@ impl SqliteStore {
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
             .statement_cache_capacity(crate::CACHED_STATEMENTS)
-            .pragma("journal_size_limit", LOG_SIZE_LIMIT);
+            .pragma("journal_size_limit", log::USUAL_BYTES.to_string());
         let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
         let writers = pool(1).idle_timeout(None).max_lifetime(None).acquire_timeout(WRITER_WAIT);
         let writers = writers.connect_with(writing).await?;
         MIGRATIONS.run_direct(None, &mut *writers.acquire().await?, false).await?;
 
-        let writer = Writer { link: Arc::new(dialect::Link(writers)), announcer: Default::default() };
+        let log = log::Log::new(folder.join(format!("{DATABASE_FILE}-wal")));
+        let writer = Writer { link: Arc::new(dialect::Link { pool: writers, log }), announcer: Default::default() };
         dismiss_workers(&writer).await?;
         Ok(Self::new(writer, pool(READERS).connect_lazy_with(options.read_only(true)), lock))
     }
@@ -56,9 +56,7 @@ impl SqliteStore {
 /// The lock shows that every earlier worker is gone, so there is no need to wait for its lease.
 async fn dismiss_workers(writer: &Writer) -> Result<()> {
     let mut write = writer.begin().await?;
-    for worker in sqlx::query_scalar("DELETE FROM workers RETURNING worker_id").fetch_all(write.db()).await? {
-        sql::workers::release(&mut write, WorkerId(worker)).await?;
-    }
+    sql::workers::dismiss_all(&mut write).await?;
     write.commit().await
 }
 

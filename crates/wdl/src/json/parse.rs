@@ -10,6 +10,7 @@ use crate::{Position, Problem};
 
 /// How deep objects and arrays may nest. It leaves room under serde_json's 128 to carry a definition in a message.
 pub const MAX_DEPTH: usize = 110;
+const MAX_BYTES: usize = 16 << 20;
 
 const JSON_WITH_COMMENTS: ParseOptions = ParseOptions {
     allow_comments: true,
@@ -38,6 +39,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, Problem> {
 impl Json {
     /// Takes comments, trailing commas and a byte order mark.
     pub fn parse(file: &str) -> Result<Self, Problem> {
+        if file.len() > MAX_BYTES {
+            let message = format!("The file has {} bytes, and the limit is {MAX_BYTES}.", file.len());
+            return Err(Problem::error("LimitExceeded", "", message));
+        }
         let text = file.trim_start_matches('\u{feff}');
         let reader = Reader { text };
         let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &JSON_WITH_COMMENTS)

@@ -7,18 +7,19 @@ mod waiting;
 use std::sync::Arc;
 use std::time::Duration;
 
-use store::{Commit, Committed, SignalId, TicketWrite, TriggerWrite};
+use store::{Commit, Committed, RunWrite, SignalId, TicketWrite, TriggerWrite};
 use tokio::sync::{Notify, oneshot};
 use wdl::plan::Kind;
 
 use super::jobs::Jobs;
 use super::recorder::Recorder;
+use super::trial::Trial;
 use super::wreck::set_aside;
 use super::{Busy, Callback, Engine, Phase, Work, locked, tickets};
 use crate::Result;
 use crate::record::{Answer, Caller};
 use crate::sequencer::{Effect, Sequencer};
-use turn::Turn;
+use turn::{SLICE, Turn};
 
 /// A run with nothing to do for longer than this leaves memory.
 const LONG_WAIT: Duration = Duration::from_secs(2);
@@ -34,6 +35,7 @@ pub struct Runner {
     caller: Option<oneshot::Sender<Answer>>,
     /// Told when the run has ended.
     pub on_end: Option<oneshot::Sender<()>>,
+    pub trial: Option<Trial>,
     jobs: Jobs,
     mailbox: Option<Arc<Notify>>,
     consumed: Vec<SignalId>,
@@ -71,6 +73,7 @@ impl Runner {
             recorder,
             caller,
             on_end: None,
+            trial: None,
             jobs: Jobs::default(),
             mailbox: None,
             consumed: Vec::new(),
@@ -82,7 +85,9 @@ impl Runner {
 
     /// Takes a new run through its first commit, and leaves the rest to a task of its own.
     pub async fn begin(mut self, trigger: Option<TriggerWrite>) -> Result<Committed> {
-        let mut turn = self.take_turn().await;
+        // A message or an occurrence that crashed the worker before it was on disk would come again, and for ever.
+        let steps = if trigger.is_some() && self.recorder.is_some() { 0 } else { SLICE };
+        let mut turn = self.take_turn(steps).await;
         turn.commit.trigger = trigger;
         // A run that is over already needs no task: if the caller hangs up, nothing is left undone.
         if turn.leaves_memory
@@ -115,14 +120,16 @@ impl Runner {
 
     pub async fn drive(mut self) {
         loop {
-            let mut turn = self.take_turn().await;
+            let mut turn = self.take_turn(SLICE).await;
             let (commit, leaves_memory) = (Arc::new(std::mem::take(&mut turn.commit)), turn.leaves_memory);
             if turn.only_tidies {
                 self.act(std::mem::take(&mut turn));
             }
-            if !self.commit_in_the_end(commit).await {
+            if !self.commit_in_the_end(commit.clone()).await {
                 return;
             }
+            self.trial.take_if(|_| commit.runs.iter().any(RunWrite::is_progress));
+            drop(commit);
             self.act(turn);
             if leaves_memory || !self.wait().await {
                 return;

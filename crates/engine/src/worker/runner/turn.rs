@@ -1,5 +1,7 @@
 //! One turn of a run: step the sequencer as far as it goes, and gather what must be committed.
 
+use std::time::Duration;
+
 use store::{Commit, Ending, RunState, RunWrite, WorkerId};
 use wdl::Status;
 use wdl::plan::Kind;
@@ -12,7 +14,9 @@ use crate::worker::children::{ChildStart, StatelessChild};
 use crate::worker::{now, tickets};
 
 /// How many steps a run takes before it commits and lets others have the thread.
-const SLICE: usize = 4096;
+pub const SLICE: usize = 4096;
+/// Or for how long. Slow steps make large values, which stay in memory until they are committed.
+const SLICE_TIME: Duration = Duration::from_millis(200);
 
 /// One turn's commit, and what may be done once it is on disk.
 #[derive(Default)]
@@ -27,14 +31,14 @@ pub struct Turn {
 }
 
 impl Runner {
-    pub(super) async fn take_turn(&mut self) -> Turn {
+    pub(super) async fn take_turn(&mut self, most_steps: usize) -> Turn {
         self.sequencer.set_settings(self.engine.settings());
         self.caller.take_if(|caller| caller.is_closed());
         self.sequencer.set_caller_waits(self.caller.is_some());
-        let (mut turn, mut records, mut steps) = (Turn::default(), Vec::new(), 0..SLICE);
-        let mut tickets = Vec::new();
+        let (mut turn, mut records, mut steps) = (Turn::default(), Vec::new(), 0..most_steps);
+        let (mut tickets, until) = (Vec::new(), after(now(), SLICE_TIME));
         loop {
-            while steps.next().is_some() && self.sequencer.step(now()) {}
+            while steps.next().map(|_| now()).is_some_and(|now| self.sequencer.step(now) && now < until) {}
             let mut output = self.sequencer.take_output();
             if records.is_empty() {
                 records = output.records
