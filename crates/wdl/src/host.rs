@@ -138,6 +138,11 @@ impl HostSettings {
         })
     }
 
+    /// Every setting that is honoured under `extensions.workflow.settings`.
+    pub fn names() -> Vec<String> {
+        Self::default().slots().into_iter().map(|(name, _)| name).collect()
+    }
+
     fn slots(&mut self) -> Vec<(String, Slot<'_>)> {
         use Slot::{Count, Size, Time};
         let general = [
