@@ -1,22 +1,16 @@
-#!/usr/bin/env python3
-"""Measures how fully three workers use a gate, and how soon a drained worker is free.
+"""How fully three workers use a gate, and how soon a drained worker is free."""
 
-`./dev bench` runs this with a new PostgreSQL in MILLRACE_TEST_DATABASE. It exits 1 if the gate misses its target.
-"""
-
-import argparse
-import contextlib
 import itertools
-import os
-import sys
-import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from typing import Any
 
-from harness import Server, patiently, serving
+from definitions import gated, workflow
+from harness import Json, Server, expect, patiently
+from postgres import cluster
+from table import Bench, Row
 
 WORKERS = 3
 SLOTS = 4
@@ -52,12 +46,12 @@ def most_at_once() -> int:
     return max(itertools.accumulate(step for _, step in edges))
 
 
-def gate_use(workers: list[Server], call: dict[str, Any]) -> float:
+def gate_use(workers: list[Server], call: Json) -> float:
     """One run for each call, all queued behind a paused gate, so that every one has to be woken."""
     workers[0].call("/gates/erp", {"limit": 0}, "PUT")
     names = ["orders", "invoices"]
     for name in names:
-        workers[0].publish(name, {"Send": {**call, "metadata": {"millrace": {"gate": "erp"}}}})
+        workers[0].publish(name, workflow(Send=gated(call, "erp")))
     for number in range(CALLS):
         workers[number % WORKERS].call(f"/workflows/{names[number % 2]}/runs", {})
     workers[0].call("/gates/erp", {"limit": SLOTS}, "PUT")
@@ -68,10 +62,10 @@ def gate_use(workers: list[Server], call: dict[str, Any]) -> float:
     return sum(ended - began for began, ended in calls) / (SLOTS * span)
 
 
-def drain_seconds(workers: list[Server], call: dict[str, Any]) -> float:
+def drain_seconds(workers: list[Server], call: Json) -> float:
     """The worker holds runs that would go on for a quarter of an hour, each with a call in flight."""
     loop = {"type": "Until", "expression": "@false", "limit": {"count": 5000}, "actions": {"Send": call}}
-    workers[0].publish("long", {"Loop": loop})
+    workers[0].publish("long", workflow(Loop=loop))
     for _ in range(LONG_RUNS):
         workers[0].call("/workflows/long/runs", {})
     began = time.monotonic()
@@ -83,22 +77,13 @@ def drain_seconds(workers: list[Server], call: dict[str, Any]) -> float:
     return time.monotonic() - began
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary", type=Path)
-    binary = parser.parse_args().binary
+def rows(bench: Bench) -> Iterator[Row]:
     back_end = BackEndServer(("127.0.0.1", 0), SlowBackEnd)
     threading.Thread(target=back_end.serve_forever, daemon=True).start()
     call = {"type": "Http", "inputs": {"method": "GET", "uri": f"http://127.0.0.1:{back_end.server_port}/"}}
-
-    with tempfile.TemporaryDirectory() as scratch, contextlib.ExitStack() as running:
-        flags = ["--database", os.environ["MILLRACE_TEST_DATABASE"], "--worker"]
-        workers = [running.enter_context(serving(binary, Path(scratch), *flags, str(name))) for name in range(WORKERS)]
-        use, most = gate_use(workers, call), most_at_once()
-        print(f"{CALLS} calls through a gate of {SLOTS}: slots {use:.1%} used, at most {most} calls at once")
-        print(f"{LONG_RUNS} runs handed over in {drain_seconds(workers, call):.2f} s")
-    return int(use < LEAST_USE or most > SLOTS)
-
-
-if __name__ == "__main__":
-    sys.exit(main())
+    with cluster(bench, WORKERS) as (_, workers):
+        use = gate_use(workers, call)
+        expect(most_at_once(), SLOTS, "peak of calls at once")
+        yield Row(f"A gate of {SLOTS}: its slots' time in use", f"{use:.1%}", f"at least {LEAST_USE:.0%}", use >= LEAST_USE)
+        yield Row(f"A drain: until others hold its {LONG_RUNS} runs", f"{drain_seconds(workers, call):.2f} s")
+    back_end.shutdown()

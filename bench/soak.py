@@ -22,9 +22,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness import ENVIRONMENT, Server, patiently, serving
-
-Json = dict[str, Any]
+from definitions import gated, workflow
+from harness import ENVIRONMENT, Json, Server, patiently, serving
 
 LONGEST_LIFE_SECONDS = 1.5
 ORDERS_PER_SECOND = 10
@@ -61,12 +60,6 @@ class BackEndServer(ThreadingHTTPServer):
     request_queue_size = 1024
 
 
-def workflow(trigger: Json, **actions: Json) -> Json:
-    for before, name in itertools.pairwise(actions):
-        actions[name]["runAfter"] = {before: ["Succeeded"]}
-    return {"kind": "Stateful", "definition": {"triggers": {"manual": trigger}, "actions": actions}}
-
-
 def bus(operation: str, **parameters: object) -> Json:
     provider = {"connectionName": "bus", "operationId": operation, "serviceProviderId": "/serviceProviders/serviceBus"}
     return {"type": "ServiceProvider", "inputs": {"parameters": parameters, "serviceProviderConfiguration": provider}}
@@ -79,21 +72,19 @@ def write_project(folder: Path, back_end: str) -> None:
         body = {"order": order, "step": step, "nonce": "@guid()"}
         return {"type": "Http", "inputs": {"method": "POST", "uri": back_end, "body": body}}
 
-    request = {"type": "Request", "kind": "Http"}
-    gated = {**post("item-@{item()}"), "metadata": {"millrace": {"gate": "erp"}}}
+    item = gated(post("item-@{item()}"), "erp")
     connection = {"serviceProvider": {"id": "/serviceProviders/serviceBus"}, "parameterValues": {"connectionString": "builtin"}}
     files = {
         "host.json": {"extensions": {"millrace": {"gates": {"erp": {"limit": 3}}, "queues": {"parcels": {}}}}},
         "connections.json": {"serviceProviderConnections": {"bus": connection}},
         "order/workflow.json": workflow(
-            request,
             Reserve=post("reserve"),
             Pause={"type": "Wait", "inputs": {"interval": {"count": "@mod(triggerBody(), 4)", "unit": "Second"}}},
-            Items={"type": "Foreach", "foreach": [0, 1], "operationOptions": "Sequential", "actions": {"Item": gated}},
+            Items={"type": "Foreach", "foreach": [0, 1], "operationOptions": "Sequential", "actions": {"Item": item}},
             Pay={"type": "Workflow", "inputs": {"host": {"workflow": {"id": "pay"}}, "body": "@triggerBody()"}},
             Send=bus("sendMessage", entityName="parcels", message={"contentData": "@triggerBody()"}),
         ),
-        "pay/workflow.json": workflow(request, Pay=post("pay"), Reply={"type": "Response", "inputs": {"statusCode": 200}}),
+        "pay/workflow.json": workflow(Pay=post("pay"), Reply={"type": "Response", "inputs": {"statusCode": 200}}),
         "ship/workflow.json": workflow(
             {**bus("peekLockQueueMessagesV2", queueName="parcels"), "splitOn": "@triggerOutputs()?['body']"},
             Ship=post("ship", "@triggerBody()['contentData']"),

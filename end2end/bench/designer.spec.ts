@@ -6,6 +6,9 @@ import { test } from "../support/fixtures.ts";
 
 const ACTIONS = 500;
 const REPEATS = 9;
+const EDIT_LIMIT_MS = 50;
+const LOAD_LIMIT_MS = 1000;
+const WASM_LIMIT_MB = 1.5;
 
 /** A chain of scopes, each with a chain of nine actions that read each other. */
 function largeWorkflow(): Record<string, Action> {
@@ -41,11 +44,17 @@ async function time(page: Page, act: () => Promise<unknown>): Promise<number> {
   return (await shown.jsonValue()) ?? NaN;
 }
 
-async function report(what: string, measure: () => Promise<number>) {
+/** A row of the table, for bench/designer.py. */
+function print(measure: string, figure: string, target: string, isMet: boolean) {
+  console.log(`figure: ${JSON.stringify([measure, figure, target, isMet])}`);
+}
+
+async function report(what: string, measure: () => Promise<number>, limit = EDIT_LIMIT_MS) {
   const times = [];
   for (let repeat = 0; repeat < REPEATS; repeat++) times.push(Math.round(await measure()));
   times.sort((a, b) => a - b);
-  console.log(`${what}: median ${times[(REPEATS - 1) / 2]} ms, worst ${times.at(-1)} ms`);
+  const median = times[(REPEATS - 1) / 2] ?? NaN;
+  print(`${what}, median and worst`, `${median}, ${times.at(-1)} ms`, `at most ${limit} ms`, median <= limit);
 }
 
 test(`a workflow of ${ACTIONS} actions`, async ({ page, millrace }) => {
@@ -55,15 +64,16 @@ test(`a workflow of ${ACTIONS} actions`, async ({ page, millrace }) => {
   const designer = new Designer(page);
   const [wasm] = await Promise.all([page.waitForResponse(/\.wasm/), designer.open("large", "?action=Step_0_0")]);
   const bytes = await (await page.request.get(wasm.url())).body();
-  console.log(`WebAssembly: ${bytes.length} bytes, ${gzipSync(bytes, { level: 9 }).length} with gzip`);
+  const megabytes = gzipSync(bytes, { level: 9 }).length / 1e6;
+  print("the WebAssembly with gzip", `${megabytes.toFixed(2)} MB`, `at most ${WASM_LIMIT_MB} MB`, megabytes <= WASM_LIMIT_MB);
 
-  await report("Interactive after a reload", () => time(page, () => page.reload()));
+  await report("interactive after a reload", () => time(page, () => page.reload()), LOAD_LIMIT_MS);
   await designer.field("Value").focus();
-  await report("Typing in a field", () => time(page, () => page.keyboard.press("x")));
+  await report("typing in a field", () => time(page, () => page.keyboard.press("x")));
   await designer.select("Step_0_8");
-  await report("Duplicating, which moves every card", () => time(page, () => page.keyboard.press("ControlOrMeta+d")));
-  await report("Deleting", () => time(page, () => page.keyboard.press("Delete")));
-  await report("Undoing", () => time(page, () => page.keyboard.press("ControlOrMeta+z")));
+  await report("duplicating, which moves every card", () => time(page, () => page.keyboard.press("ControlOrMeta+d")));
+  await report("deleting", () => time(page, () => page.keyboard.press("Delete")));
+  await report("undoing", () => time(page, () => page.keyboard.press("ControlOrMeta+z")));
   await designer.card("Scope_0").locator(".card-main").press("Space");
-  await report("Duplicating a scope of ten", () => time(page, () => page.keyboard.press("ControlOrMeta+d")));
+  await report("duplicating a scope of ten", () => time(page, () => page.keyboard.press("ControlOrMeta+d")));
 });
