@@ -6,9 +6,14 @@ mod cluster;
 mod commands;
 mod deployments;
 mod drafts;
+#[cfg(target_os = "linux")]
+mod faults;
 mod files;
 mod harness;
+mod keys;
 mod lifecycle;
+#[cfg(target_os = "linux")]
+mod limits;
 mod lost_commits;
 mod managed;
 mod metrics;
@@ -23,4 +28,5 @@ mod resources;
 mod resubmits;
 mod runs;
 mod secrets;
+mod settings;
 mod workflows;

@@ -21,6 +21,7 @@ pub struct Millrace {
     folder: TempDir,
     flags: Vec<String>,
     variables: Vec<(String, Option<String>)>,
+    prelude: Option<&'static str>,
     process: Option<Child>,
 }
 
@@ -38,6 +39,7 @@ impl Millrace {
             folder: TempDir::new().unwrap(),
             flags: Vec::new(),
             variables: vec![("MILLRACE_ADMIN_TOKEN".into(), Some(TOKEN.into()))],
+            prelude: None,
             process: None,
         }
     }
@@ -50,6 +52,12 @@ impl Millrace {
     /// Sets a variable of the server's environment, or with None removes it.
     pub fn variable(mut self, name: &str, value: Option<&str>) -> Self {
         self.variables.push((name.into(), value.map(Into::into)));
+        self
+    }
+
+    /// Shell commands for the server's process to run first, such as `ulimit`.
+    pub fn after(mut self, prelude: &'static str) -> Self {
+        self.prelude = Some(prelude);
         self
     }
 
@@ -78,7 +86,11 @@ impl Millrace {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_millrace"));
+        let binary = env!("CARGO_BIN_EXE_millrace");
+        let mut command = Command::new(self.prelude.map_or(binary, |_| "/bin/sh"));
+        if let Some(prelude) = self.prelude {
+            command.args(["-c", &format!(r#"{prelude} && exec "$0" "$@""#), binary]);
+        }
         command.args(arguments).current_dir(self.folder.path()).env_clear().env("HOME", self.folder.path());
         command
     }
@@ -130,8 +142,12 @@ impl Millrace {
         self.signal("TERM");
     }
 
+    pub fn id(&self) -> u32 {
+        self.process.as_ref().unwrap().id()
+    }
+
     pub fn signal(&self, name: &str) {
-        let id = self.process.as_ref().unwrap().id();
+        let id = self.id();
         assert!(Command::new("sh").args(["-c", &format!("kill -{name} {id}")]).status().unwrap().success());
     }
 
@@ -139,7 +155,7 @@ impl Millrace {
         eventually("the server's exit", async || self.exit_status()).await
     }
 
-    fn exit_status(&mut self) -> Option<ExitStatus> {
+    pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.process.as_mut().unwrap().try_wait().unwrap()
     }
 

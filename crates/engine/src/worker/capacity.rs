@@ -35,6 +35,10 @@ impl Engine {
         *CORES * self.settings().host.dispatcher.jobs_per_core as usize
     }
 
+    pub(super) fn is_crowded(&self) -> bool {
+        self.count(Work::Run) > self.capacity() / 2
+    }
+
     pub(super) async fn job_slot(&self, workflow: &Text) -> Result<OwnedSemaphorePermit, AcquireError> {
         let turnstile = locked(&self.shared.job_slots).turnstiles.entry(workflow.clone()).or_default().clone();
         let _turn = turnstile.lock().await;

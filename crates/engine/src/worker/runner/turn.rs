@@ -142,7 +142,9 @@ impl Runner {
         }
         let answers_now = turn.effects.iter().any(|effect| matches!(effect, Effect::Answer(_)));
         let is_free = self.is_movable() || (answers_now && state.program().plan.kind == Kind::Stateful);
-        let waits_long = wake_at > after(now(), LONG_WAIT) && (self.waited_in_vain || !self.sequencer.expects_signal());
+        // In a crowd, a run that lingered for its signal would keep out the child or the call that it waits for.
+        let lingers = self.sequencer.expects_signal() && !self.waited_in_vain && !self.engine.is_crowded();
+        let waits_long = wake_at > after(now(), LONG_WAIT) && !lingers;
         if is_free && waiting_for.is_some() && waits_long {
             return Some(RunState::Released { wake_at, waiting_for });
         }
