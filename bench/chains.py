@@ -73,7 +73,7 @@ def take_turns(bench: Bench) -> dict[str, Figures]:
         if bench.peers:
             turns.append((rival, partial(measure_rival, bench, key)))
     turns *= bench.rounds
-    turns += [(rival, partial(measure_rival, bench, key)) for key, rival in SLOW_RIVALS.items() if bench.peers]
+    turns += [(rival, partial(measure_rival, bench, key)) for key, rival in SLOW_RIVALS.items() if key in bench.slow_rivals]
     taken = defaultdict(list)
     for name, turn in turns:
         taken[name].append(figures := turn())
@@ -94,7 +94,7 @@ def ratios(of: dict[str, Figures]) -> Iterator[Row]:
     yield at_least("Restate ÷ stateful, idle memory", restate.idle_mib / own.idle_mib, 4)
     yield at_least("Restate ÷ stateful, peak memory", restate.peak_mib / own.peak_mib, 4)
     yield at_least("Restate ÷ stateful, disk kept", restate.disk_bytes / own.disk_bytes, 1)
-    engines = [of[name].start_ms for name in ("Restate", "Node-RED", *SLOW_RIVALS.values())]
+    engines = [of[name].start_ms for name in ("Restate", "Node-RED", *SLOW_RIVALS.values()) if name in of]
     yield at_least("The quickest rival ÷ stateful, start", min(engines) / own.start_ms, 1)
 
 

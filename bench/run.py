@@ -44,14 +44,16 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--rounds", type=int, default=3, help="of the chains and their rivals (default: 3)")
     parser.add_argument("--steady-minutes", type=int, default=10)
+    parser.add_argument("--without", nargs="+", choices=chains.SLOW_RIVALS, default=[], help="rivals to leave out")
     given = parser.parse_args()
+    slow_rivals = [name for name in chains.SLOW_RIVALS if given.peers and name not in given.without]
 
     rows, began = [], time.monotonic()
     with subprocess.Popen([given.build / "examples/echo"], stdout=subprocess.PIPE, text=True) as echo:
         try:
             address = echo.stdout.readline().strip() if echo.stdout else ""
             programs = given.build / "millrace", given.build / "examples/seed"
-            bench = Bench(*programs, address, given.peers, given.burst, given.rounds, given.steady_minutes)
+            bench = Bench(*programs, address, given.peers, slow_rivals, given.burst, given.rounds, given.steady_minutes)
             for name in given.only:
                 progress(f"{(time.monotonic() - began) / 60:.1f} min: {name}")
                 for row in PARTS[name](bench):

@@ -17,6 +17,7 @@ class Bench:
     # The address of a server that answers with the body that it is sent.
     echo: str
     peers: Path | None
+    slow_rivals: list[str]
     burst: Path | None
     rounds: int
     steady_minutes: int
