@@ -120,7 +120,8 @@ def payload(bench: Bench) -> Iterator[Row]:
     yield flat("A payload through ten actions, 5 → 50 MB: time per MB", usual.seconds * 1000, tenfold.seconds * 1000, "ms")
     yield flat("A payload: peak memory over its size", usual.memory_bytes / 1e6, tenfold.memory_bytes / 1e6, "times")
     stored = [cost.disk_bytes / 1e6 for cost in (usual, tenfold)]
-    yield Row("A payload: disk over its size", " → ".join(map(short, stored)), "stored once", max(stored) < 1)
+    # Compressed, one copy is about a half, and two are nearly the whole.
+    yield Row("A payload: disk over its size", " → ".join(map(short, stored)), "stored once", max(stored) < 0.75)
 
 
 def waiting(bench: Bench) -> Iterator[Row]:
