@@ -34,7 +34,7 @@ impl Value {
 
     /// Compact JSON, spelled as Json.NET spells it.
     pub fn to_json(&self) -> String {
-        let mut bytes = Vec::with_capacity(128);
+        let mut bytes = Vec::with_capacity(512);
         self.serialize(&mut serde_json::Serializer::with_formatter(&mut bytes, JsonNet))
             .expect("every value has a JSON form, and writing to memory can't fail");
         String::from_utf8(bytes).expect("serde_json writes UTF-8")
@@ -52,7 +52,8 @@ impl Formatter for JsonNet {
     fn write_f64<W: ?Sized + io::Write>(&mut self, writer: &mut W, number: f64) -> io::Result<()> {
         let text = float_text(number);
         let point = if text.contains(['.', 'E']) { "" } else { ".0" };
-        write!(writer, "{text}{point}")
+        writer.write_all(text.as_bytes())?;
+        writer.write_all(point.as_bytes())
     }
 }
 
@@ -123,7 +124,7 @@ struct Document {
 
 impl Document {
     fn new(most_values: usize) -> Self {
-        Self { keys: Keys::default(), members: Vec::new(), values_left: most_values }
+        Self { keys: Keys::default(), members: Vec::with_capacity(16), values_left: most_values }
     }
 }
 

@@ -1,6 +1,8 @@
 //! Bounds on what a workflow can build. Sharing makes it cheap to describe a value far too large to write out, and
 //! every walk over a value recurses, so both size and depth are checked where values are made.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use super::Value;
 use crate::error::{Result, fail};
 
@@ -27,23 +29,58 @@ impl Value {
 
     /// Refuses a value that is too large or too deep to be a result, without walking more of it than the limit.
     pub fn check_limits(&self) -> Result<()> {
-        self.measure(0, &mut 0)
+        self.measure(0, &mut 0).map(drop)
     }
 
-    fn measure(&self, depth: usize, bytes: &mut usize) -> Result<()> {
-        if depth > MAX_RESULT_DEPTH {
+    /// Adds its size to `bytes`, and gives how many levels it has below itself.
+    fn measure(&self, depth: usize, bytes: &mut usize) -> Result<usize> {
+        let (before, known) = (*bytes, self.as_object().and_then(|object| object.extent.get()));
+        let own_bytes = self.as_str().map_or(SCALAR_BYTES, |text| text.len().max(SCALAR_BYTES));
+        let (size, mut levels) = known.unwrap_or((own_bytes, 0));
+        if depth + levels > MAX_RESULT_DEPTH {
             fail!("the result is nested more than {MAX_RESULT_DEPTH} deep");
         }
-        *bytes += self.as_str().map_or(SCALAR_BYTES, |text| text.len().max(SCALAR_BYTES));
+        *bytes += size;
         check_result_size(*bytes)?;
         match self {
-            Self::Array(elements) => elements.iter().try_for_each(|element| element.measure(depth + 1, bytes)),
-            Self::Object(object) => object.iter().try_for_each(|(key, value)| {
-                *bytes += key.len();
-                value.measure(depth + 1, bytes)
-            }),
-            _ => Ok(()),
+            Self::Array(elements) => {
+                for element in elements.iter() {
+                    levels = levels.max(1 + element.measure(depth + 1, bytes)?);
+                }
+            }
+            Self::Object(object) if known.is_none() => {
+                for (key, value) in object.iter() {
+                    *bytes += key.len();
+                    levels = levels.max(1 + value.measure(depth + 1, bytes)?);
+                }
+                object.extent.set(*bytes - before, levels);
+            }
+            _ => {}
         }
+        Ok(levels)
+    }
+}
+
+/// An object's size and levels once it has been measured, so that passing it on doesn't walk it again.
+#[derive(Debug, Default)]
+pub(super) struct KnownExtent(AtomicU64);
+
+impl KnownExtent {
+    fn get(&self) -> Option<(usize, usize)> {
+        let packed = self.0.load(Ordering::Relaxed);
+        (packed > 0).then_some(((packed >> 32) as usize, packed as u32 as usize))
+    }
+
+    /// Within the limits, each fits in half of the word.
+    fn set(&self, bytes: usize, levels: usize) {
+        self.0.store((bytes as u64) << 32 | levels as u64, Ordering::Relaxed);
+    }
+}
+
+/// An object is copied only to be changed.
+impl Clone for KnownExtent {
+    fn clone(&self) -> Self {
+        Self::default()
     }
 }
 

@@ -1,6 +1,7 @@
 use foldhash::HashMap;
 use wdl::plan::same_name;
 
+use super::limits::KnownExtent;
 use super::{Text, Value};
 
 /// Past this many members, a scan costs more than an index.
@@ -11,6 +12,7 @@ const INDEXED_FROM: usize = 32;
 pub struct Object {
     members: Vec<(Text, Value)>,
     index: Option<Box<Index>>,
+    pub(super) extent: KnownExtent,
 }
 
 #[derive(Debug, Clone)]
@@ -18,7 +20,7 @@ struct Index(HashMap<Text, usize>);
 
 impl Object {
     pub fn with_capacity(members: usize) -> Self {
-        Self { members: Vec::with_capacity(members), index: None }
+        Self { members: Vec::with_capacity(members), ..Self::default() }
     }
 
     pub fn len(&self) -> usize {
@@ -45,6 +47,7 @@ impl Object {
     /// Replaces the member with exactly this name, in its place, or adds one at the end.
     pub fn insert(&mut self, name: impl Into<Text>, value: Value) {
         let name = name.into();
+        self.extent = KnownExtent::default();
         if let Some(position) = self.exact_position(&name) {
             self.members[position].1 = value;
             return;
@@ -53,13 +56,14 @@ impl Object {
             index.0.insert(name.clone(), self.members.len());
         }
         self.members.push((name, value));
-        if self.index.is_none() {
+        if self.members.len() == INDEXED_FROM {
             self.reindex();
         }
     }
 
     /// Replaces the member that [`Self::get`] finds, keeping its spelling, or adds one.
     pub fn set(&mut self, name: &str, value: Value) {
+        self.extent = KnownExtent::default();
         match self.position(name) {
             Some(position) => self.members[position].1 = value,
             None => self.insert(name, value),
@@ -69,6 +73,7 @@ impl Object {
     /// Removes the member that [`Self::get`] finds.
     pub fn remove(&mut self, name: &str) -> Option<Value> {
         let (_, value) = self.members.remove(self.position(name)?);
+        self.extent = KnownExtent::default();
         self.reindex();
         Some(value)
     }

@@ -30,3 +30,33 @@ fn a_large_object_finds_members_after_a_removal() {
     assert_eq!(object.remove("KEY3"), Some(Value::Integer(3)));
     assert_eq!((object.get("key3"), object.get("key99")), (None, Some(&Value::Integer(99))));
 }
+
+#[test]
+fn an_object_that_was_measured_counts_in_full_wherever_it_goes() {
+    let wrapped = |value: &Value, levels| (0..levels).fold(value.clone(), |inner, _| Value::object([("in", inner)]));
+    let deep = wrapped(&Value::Null, 100);
+    deep.check_limits().unwrap();
+    wrapped(&deep, 12).check_limits().unwrap();
+    assert!(wrapped(&deep, 13).check_limits().unwrap_err().to_string().contains("nested more than 112"));
+
+    let megabyte = Value::object([("text", "x".repeat(1 << 20).into())]);
+    Value::array(vec![megabyte.clone(); 199]).check_limits().unwrap();
+    assert!(Value::array(vec![megabyte; 200]).check_limits().unwrap_err().to_string().contains("larger than"));
+}
+
+#[test]
+fn an_object_that_has_changed_is_measured_again() {
+    let deepest = (0..112).fold(Value::Null, |inner, _| Value::array([inner]));
+    let changed = |value: Value, change: &dyn Fn(&mut expr::Object)| {
+        let Value::Object(mut object) = value else { panic!("not an object") };
+        change(Arc::make_mut(&mut object));
+        Value::Object(object)
+    };
+    let measured = |member: &Value| Some(Value::object([("a", member.clone())])).filter(|it| it.check_limits().is_ok());
+    let small = || measured(&Value::Null).unwrap();
+    assert!(changed(small(), &|object| object.insert("b", deepest.clone())).check_limits().is_err());
+    assert!(changed(small(), &|object| object.set("A", deepest.clone())).check_limits().is_err());
+
+    let emptied = changed(measured(&deepest.as_array().unwrap()[0]).unwrap(), &|object| _ = object.remove("a"));
+    Value::array([emptied]).check_limits().unwrap();
+}
