@@ -66,12 +66,13 @@ impl Http {
         Err(Error::retryable("ConnectionFailed", format!("{origin} can't be reached: {reason}.")))
     }
 
+    /// What few calls need is boxed, here and below, so that each call's future is small to move.
     async fn attempt(&self, call: &Call) -> Result<Outcome, Error> {
         let inputs = Inputs::read(&call.inputs)?;
         let session = Session::open(self, call, &inputs).await?;
         match call.purpose {
             Purpose::Action => act(&session, call, &inputs).await,
-            Purpose::Poll | Purpose::Listen => poll(&session, call, &inputs).await,
+            Purpose::Poll | Purpose::Listen => Box::pin(poll(&session, call, &inputs)).await,
             Purpose::Subscribe | Purpose::Unsubscribe => Ok(session.send(session.first(&inputs)?).await?.outcome()),
         }
     }
@@ -83,7 +84,7 @@ async fn act(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result<
     let is_download = polled.is_some() || inputs.method == Method::GET;
     let mut response = match &polled {
         Some(address) => session.send(session.follow(Method::GET, address.clone())).await?,
-        None if stateful && is_chunked(call) => chunks::upload(session, session.first(inputs)?).await?,
+        None if stateful && is_chunked(call) => Box::pin(chunks::upload(session, session.first(inputs)?)).await?,
         None => session.send(session.first(inputs)?).await?,
     };
     if response.status == StatusCode::ACCEPTED
@@ -95,10 +96,10 @@ async fn act(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result<
         return Ok(Outcome::Pending { state: address.as_str().into(), after });
     }
     if stateful && is_download {
-        response = chunks::download(session, response).await?;
+        response = Box::pin(chunks::download(session, response)).await?;
     }
     match configured(call, "paginationPolicy", "minimumItemCount").and_then(|count| count.to_whole_number()) {
-        Some(count) => pages::join(session, response, usize::try_from(count).unwrap_or(0)).await,
+        Some(count) => Box::pin(pages::join(session, response, usize::try_from(count).unwrap_or(0))).await,
         None => Ok(response.outcome()),
     }
 }
@@ -136,5 +137,6 @@ fn is_chunked(call: &Call) -> bool {
 
 /// A setting under `runtimeConfiguration`.
 fn configured(call: &Call, group: &str, name: &str) -> Option<Value> {
-    Value::from(&call.settings.runtime_configuration).get(group)?.get(name).cloned()
+    let configuration = Some(&call.settings.runtime_configuration).filter(|configuration| configuration.is_object())?;
+    Value::from(configuration).get(group)?.get(name).cloned()
 }

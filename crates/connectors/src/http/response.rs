@@ -93,7 +93,8 @@ impl Response {
     fn headers_value(&self) -> Value {
         Value::object(self.headers.keys().map(|name| {
             let values = self.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-            (content::header_name(name.as_str()), values.collect::<Vec<_>>().join(",").into())
+            let joined = values.reduce(|first, next| format!("{first},{next}").into()).unwrap_or_default();
+            (content::header_name(name.as_str()), (*joined).into())
         }))
     }
 }

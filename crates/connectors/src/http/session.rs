@@ -1,10 +1,12 @@
 //! The requests of one call: the one that the workflow wrote, and those that a server's links lead to.
 
+use std::borrow::Cow;
+
 use bytes::Bytes;
 use engine::operation::{Call, Purpose};
 use percent_encoding::{CONTROLS, utf8_percent_encode};
 use reqwest::header::{
-    AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, RANGE,
+    AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RANGE,
 };
 use reqwest::{Method, StatusCode};
 use url::{Origin, Url};
@@ -17,6 +19,16 @@ use super::transport::{Channel, Request, TRUSTED_CERTIFICATES};
 use super::{Error, Http};
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
+const WORKFLOW_ID: HeaderName = HeaderName::from_static("x-ms-workflow-id");
+const WORKFLOW_NAME: HeaderName = HeaderName::from_static("x-ms-workflow-name");
+const WORKFLOW_VERSION: HeaderName = HeaderName::from_static("x-ms-workflow-version");
+const OPERATION_NAME: HeaderName = HeaderName::from_static("x-ms-workflow-operation-name");
+const RUN_ID: HeaderName = HeaderName::from_static("x-ms-workflow-run-id");
+const CLIENT_TRACKING_ID: HeaderName = HeaderName::from_static("x-ms-client-tracking-id");
+
+const USUAL_HEADERS: usize = 12;
+/// Such as `Host` and `Content-Length`.
+const ADDED_BY_CLIENT: usize = 6;
 
 /// These describe the first request alone. A server that saw its key again would repeat its first answer.
 const NOT_REPEATED: [HeaderName; 5] = [IDEMPOTENCY_KEY, CONTENT_TYPE, CONTENT_ENCODING, CONTENT_DISPOSITION, RANGE];
@@ -27,7 +39,8 @@ pub struct Session<'a> {
     /// The only origin that sees the credentials and the workflow's headers, any of which may be a key.
     home: Origin,
     credentials: Credentials,
-    headers: HeaderMap,
+    /// Those that Millrace adds, then the workflow's, then the credentials.
+    headers: Vec<(HeaderName, HeaderValue)>,
 }
 
 impl<'a> Session<'a> {
@@ -40,14 +53,12 @@ impl<'a> Session<'a> {
             trusted_certificates: call.app_settings.get(TRUSTED_CERTIFICATES).map_or("", String::as_str),
         };
         let credentials = match inputs.authentication {
-            Some(authentication) => http.authenticator.credentials(authentication, &call.app_settings, channel).await?,
+            Some(given) => Box::pin(http.authenticator.credentials(given, &call.app_settings, channel)).await?,
             None => Credentials::None,
         };
         let mut headers = tracking_headers(call)?;
-        headers.extend(inputs.headers.clone());
-        if let Some(authorization) = credentials.authorization() {
-            headers.insert(AUTHORIZATION, authorization.clone());
-        }
+        headers.extend(inputs.headers.iter().map(|(name, value)| (name.clone(), value.clone())));
+        headers.extend(credentials.authorization().map(|authorization| (AUTHORIZATION, authorization.clone())));
         Ok(Self { channel, authenticator: &http.authenticator, home: inputs.url.origin(), credentials, headers })
     }
 
@@ -55,9 +66,18 @@ impl<'a> Session<'a> {
         &self.channel.limits
     }
 
+    /// Of two with one name, the later wins.
+    fn headers(&self) -> HeaderMap {
+        let mut headers = HeaderMap::with_capacity(self.headers.len().min(USUAL_HEADERS) + ADDED_BY_CLIENT);
+        for (name, value) in &self.headers {
+            headers.insert(name, value.clone());
+        }
+        headers
+    }
+
     /// The request as the workflow wrote it.
     pub fn first(&self, inputs: &Inputs) -> Result<Request, Error> {
-        let mut headers = self.headers.clone();
+        let mut headers = self.headers();
         let mut body = Bytes::new();
         if let Some(encoded) = inputs.body()? {
             headers.insert(CONTENT_TYPE, header_value("Content-Type", &encoded.content_type)?);
@@ -68,7 +88,7 @@ impl<'a> Session<'a> {
 
     /// A request to an address that a server gave.
     pub fn follow(&self, method: Method, url: Url) -> Request {
-        let mut headers = if url.origin() == self.home { self.headers.clone() } else { HeaderMap::new() };
+        let mut headers = if url.origin() == self.home { self.headers() } else { HeaderMap::new() };
         for name in NOT_REPEATED {
             headers.remove(name);
         }
@@ -85,27 +105,27 @@ impl<'a> Session<'a> {
     }
 }
 
-fn tracking_headers(call: &Call) -> Result<HeaderMap, Error> {
+fn tracking_headers(call: &Call) -> Result<Vec<(HeaderName, HeaderValue)>, Error> {
     let origin = &call.origin;
-    let mut headers = HeaderMap::new();
-    let mut add = |name: &'static str, text: &str| {
+    let mut headers = Vec::with_capacity(USUAL_HEADERS);
+    let mut add = |name: HeaderName, text: &str| {
         // Names and tracking ids are any text, and many servers refuse a header that isn't ASCII.
-        let value = header_value(name, &utf8_percent_encode(text, CONTROLS).to_string())?;
-        headers.insert(name, value);
+        let value = header_value(name.as_str(), &Cow::from(utf8_percent_encode(text, CONTROLS)))?;
+        headers.push((name, value));
         Ok::<_, Error>(())
     };
     if let Some(run) = &origin.run {
         let suffix = if call.purpose == Purpose::Unsubscribe { "-unsubscribe" } else { "" };
-        add("idempotency-key", &format!("{}{suffix}", run.idempotency_key))?;
+        add(IDEMPOTENCY_KEY, &[&run.idempotency_key, suffix].concat())?;
     }
     if !call.settings.has_option("SuppressWorkflowHeaders") {
-        add("x-ms-workflow-id", &origin.workflow_id)?;
-        add("x-ms-workflow-name", &origin.workflow)?;
-        add("x-ms-workflow-version", &origin.version.to_string())?;
-        add("x-ms-workflow-operation-name", &origin.operation)?;
+        add(WORKFLOW_ID, &origin.workflow_id)?;
+        add(WORKFLOW_NAME, &origin.workflow)?;
+        add(WORKFLOW_VERSION, &origin.version.to_string())?;
+        add(OPERATION_NAME, &origin.operation)?;
         if let Some(run) = &origin.run {
-            add("x-ms-workflow-run-id", &run.name)?;
-            add("x-ms-client-tracking-id", &run.client_tracking_id)?;
+            add(RUN_ID, &run.name)?;
+            add(CLIENT_TRACKING_ID, &run.client_tracking_id)?;
         }
     }
     Ok(headers)

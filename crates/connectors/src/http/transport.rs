@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use bytes::{Bytes, BytesMut};
 use reqwest::header::{ACCEPT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue, RANGE};
-use reqwest::{Client, Method, redirect};
+use reqwest::{Client, Method, redirect, retry};
+use tokio::sync::OnceCell;
 use url::{Host, Url};
 
 use super::Error;
@@ -36,6 +37,8 @@ pub struct Channel<'a> {
 
 pub struct Transport {
     allowed_hosts: Vec<HostRule>,
+    /// Those with no certificates of their own, by `loopback` and `tls`. Most calls find theirs here, with no lock.
+    plain_clients: [[OnceCell<Client>; 2]; 2],
     clients: Cache<Client>,
 }
 
@@ -51,7 +54,7 @@ struct Route<'a> {
 
 impl Transport {
     pub fn new(allowed_hosts: Vec<HostRule>) -> Self {
-        Self { allowed_hosts, clients: Cache::default() }
+        Self { allowed_hosts, plain_clients: Default::default(), clients: Cache::default() }
     }
 
     pub fn check(&self, url: &Url) -> Result<(), Error> {
@@ -63,11 +66,6 @@ impl Transport {
 
     async fn client(&self, route: Route<'_>) -> Result<Client, Error> {
         let Route { loopback, tls, trusted_certificates, identity } = route;
-        let key = Fingerprint::of(&[
-            &[loopback.into(), tls.into()],
-            trusted_certificates.as_bytes(),
-            identity.map_or(&[], |identity| identity.pem()),
-        ]);
         let has_rules = !self.allowed_hosts.is_empty();
         let build = async {
             let (trusted_certificates, identity) = (trusted_certificates.to_owned(), identity.cloned());
@@ -77,6 +75,17 @@ impl Transport {
             })
             .await
         };
+        if trusted_certificates.is_empty() && identity.is_none() {
+            return self.plain_clients[usize::from(loopback)][usize::from(tls)]
+                .get_or_try_init(|| build)
+                .await
+                .cloned();
+        }
+        let key = Fingerprint::of(&[
+            &[loopback.into(), tls.into()],
+            trusted_certificates.as_bytes(),
+            identity.map_or(&[], |identity| identity.pem()),
+        ]);
         self.clients.get(key, build).await
     }
 }
@@ -87,6 +96,8 @@ impl Route<'_> {
         let mut builder = Client::builder()
             .user_agent(concat!("millrace/", env!("CARGO_PKG_VERSION")))
             .http1_title_case_headers()
+            // Retrying is the engine's job, and a client that might retry copies every request.
+            .retry(retry::never().max_retries_per_request(0))
             .redirect(redirect::Policy::none());
         if !has_rules {
             builder = builder.dns_resolver(Arc::new(WaryResolver));
