@@ -89,7 +89,7 @@ impl Site {
         Self { server, api, others: with_common_layers(others) }
     }
 
-    /// Triggers are the hot path, so they pass no router and no middleware.
+    /// Triggers are the hot path, so they pass no router and no middleware. The boxes keep their future small.
     async fn answer(self: Arc<Self>, request: Request) -> Response {
         if !matches!(request.uri().path(), "/healthz" | "/readyz") {
             self.server.engine.catch_up().await;
@@ -98,9 +98,9 @@ impl Site {
         if below(path, invoke::PREFIX).is_some() {
             invoke::answer(&self.server, request).await
         } else if ManagementApi::serves(path) {
-            self.api.answer(request).await
+            Box::pin(self.api.answer(request)).await
         } else {
-            self.others.clone().oneshot(request).await.into_response()
+            Box::pin(self.others.clone().oneshot(request)).await.into_response()
         }
     }
 }

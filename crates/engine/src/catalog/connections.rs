@@ -84,8 +84,9 @@ impl Connections {
 
     /// The evaluated entry, for a call.
     pub fn get(&self, section: &str, name: &str) -> Result<&Value, Failure> {
-        let absent = format!("There is no connection named '{name}' in '{section}'.");
-        let connection = self.find(section, name).ok_or_else(|| Failure::bad_request("ConnectionNotFound", absent))?;
+        let connection = self.find(section, name).ok_or_else(|| {
+            Failure::bad_request("ConnectionNotFound", format!("There is no connection named '{name}' in '{section}'."))
+        })?;
         connection.value.as_ref().map_err(|reason| {
             Failure::bad_request("InvalidConnection", format!("The connection '{name}' can't be read. {reason}"))
         })

@@ -24,7 +24,7 @@ impl Engine {
         let began = Instant::now();
         if let Ok(Ok(revision)) = tokio::time::timeout(CHECK_TIME, self.store().revision()).await
             && Some(revision) > self.registry().revision
-            && let Err(error) = self.refresh().await
+            && let Err(error) = Box::pin(self.refresh()).await
         {
             tracing::error!(%error, "cannot load what another worker has published");
         }

@@ -194,6 +194,11 @@ impl Sequencer {
         std::mem::take(&mut self.output)
     }
 
+    /// Once the run has finished, and its records have been taken.
+    pub fn forget_results(&mut self) {
+        self.state.forget_results();
+    }
+
     pub fn is_finished(&self) -> bool {
         self.state.finish.is_some()
     }

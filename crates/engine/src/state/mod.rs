@@ -107,6 +107,11 @@ impl State {
         &self.version.program
     }
 
+    /// Leaves a finished run with no slots.
+    pub fn forget_results(&mut self) {
+        (self.root, self.response) = (Frame::default(), None);
+    }
+
     pub fn apply(&mut self, record: &Record) {
         match record {
             Record::Started(_) => {}

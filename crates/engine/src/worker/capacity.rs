@@ -40,6 +40,10 @@ impl Engine {
     }
 
     pub(super) async fn job_slot(&self, workflow: &Text) -> Result<OwnedSemaphorePermit, AcquireError> {
+        // A slot is free only while no call waits for one.
+        if let Ok(slot) = pool_of(&self.shared.job_slots, self.capacity()).try_acquire_owned() {
+            return Ok(slot);
+        }
         let turnstile = locked(&self.shared.job_slots).turnstiles.entry(workflow.clone()).or_default().clone();
         let _turn = turnstile.lock().await;
         pool_of(&self.shared.job_slots, self.capacity()).acquire_owned().await

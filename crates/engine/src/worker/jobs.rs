@@ -6,6 +6,7 @@ use std::sync::Arc;
 use expr::Failure;
 use foldhash::HashMap;
 use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 use wdl::RetryPolicy;
 
@@ -29,10 +30,10 @@ impl Jobs {
 
     pub fn call(&mut self, engine: &Engine, place: Place, call: Call) {
         let (engine, own_place) = (engine.clone(), place.clone());
-        self.spawn(place, async move { Event::Returned(own_place, engine.perform(call).await) });
+        self.spawn(place, async move { Event::Returned(own_place, engine.perform(call).await) }.boxed());
     }
 
-    pub fn spawn(&mut self, place: Place, job: impl Future<Output = Event> + Send + 'static) {
+    pub fn spawn(&mut self, place: Place, job: BoxFuture<'static, Event>) {
         let own_place = place.clone();
         let task = self.tasks.get_or_insert_default().spawn(async move {
             let event = AssertUnwindSafe(job).catch_unwind().await.unwrap_or_else(|_| {

@@ -125,7 +125,7 @@ impl Engine {
                 (runner.on_end, started.ended) = (is_delivery && is_stateless).then(oneshot::channel).unzip();
                 match max_waiting {
                     None => runner.begin(trigger).await?,
-                    Some(max_waiting) => runner.begin_in_turn(trigger, max_waiting).await?,
+                    Some(max_waiting) => Box::pin(runner.begin_in_turn(trigger, max_waiting)).await?,
                 }
             }
         };

@@ -94,6 +94,9 @@ impl Runner {
             && turn.effects.iter().all(|effect| matches!(effect, Effect::Answer(_)))
             && self.sequencer.is_finished()
         {
+            // Freed now, they are still in this core's cache.
+            self.sequencer.forget_results();
+            self.recorder = None;
             return self.commit_and_act(turn).await;
         }
         let (accept, accepted) = oneshot::channel();

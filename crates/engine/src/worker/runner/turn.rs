@@ -97,7 +97,7 @@ impl Runner {
             }
             (Effect::CallChild(place, call), _) => {
                 let home = home.filter(|_| call.waits);
-                match self.engine.start_child(state, self.recorder.is_some(), place, call).await {
+                match Box::pin(self.engine.start_child(state, self.recorder.is_some(), place, call)).await {
                     ChildStart::Stateless(child) => turn.stateless_children.push(child),
                     ChildStart::Stored { writes, news } => {
                         turn.commit.runs.extend(writes.into_iter().map(|write| RunWrite { home, ..write }));
