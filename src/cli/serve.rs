@@ -153,6 +153,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     }
     server.stopping.send_replace(true);
     _ = tokio::time::timeout(CLOSING_TIME, serving).await;
+    _ = tokio::time::timeout(CLOSING_TIME, server.engine.store().empty_log()).await;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -23,6 +23,20 @@ async fn a_run_killed_during_a_wait_ends_with_each_call_made_once() {
 }
 
 #[tokio::test]
+async fn a_clean_stop_leaves_all_of_the_history_in_the_database_file() {
+    let mut server = Millrace::start().await;
+    server.publish("w", &workflow(sequence([("Pause", wait_seconds(1))]))).await;
+    let run = server.invoke("w", &json!({})).await.run();
+    server.ended("w", &run).await;
+
+    server.terminate();
+    assert_eq!(server.exited().await.code(), Some(0));
+    assert_eq!(server.path("data/millrace.db-wal").metadata().map_or(0, |log| log.len()), 0);
+    server.launch().await;
+    assert_eq!(server.ended("w", &run).await["status"], "Succeeded");
+}
+
+#[tokio::test]
 async fn sigterm_lets_a_call_finish_and_exits_cleanly() {
     let (mut server, mock) = (Millrace::start().await, Mock::start().await);
     let hold = mock.hold().await;

@@ -53,7 +53,7 @@ pub use workers::*;
 pub use workflows::*;
 
 /// Enough for every statement of the writer, whose many-row ones come in eight sizes.
-const CACHED_STATEMENTS: usize = 256;
+const CACHED_STATEMENTS: usize = 512;
 
 /// Every concern of the store. Each database implements each of them.
 pub trait Store:

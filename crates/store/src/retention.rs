@@ -13,6 +13,9 @@ pub trait Retention {
 
     /// Gives a little unused space back to the file system. False when there is no more.
     async fn shrink(&self) -> Result<bool>;
+
+    /// Before the process exits: moves what is in a write-ahead log of its own into the database.
+    async fn empty_log(&self) {}
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

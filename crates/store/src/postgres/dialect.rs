@@ -37,6 +37,11 @@ pub fn id_list(ids: impl IntoIterator<Item = i64>) -> Vec<i64> {
     ids.into_iter().collect()
 }
 
+/// A prepared statement can hold only one.
+pub fn together(statements: Vec<String>) -> Vec<String> {
+    statements
+}
+
 /// All writers take the one lock, whose key spells "millrace". Each statement after it sees every earlier write.
 const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(7883951835720016741)";
 
@@ -101,4 +106,7 @@ impl Link {
     pub async fn shrink(&self) -> Result<bool> {
         Ok(false)
     }
+
+    /// The log is the server's.
+    pub async fn empty_log(&self) {}
 }

@@ -5,9 +5,10 @@ use super::{Db, Write};
 use crate::Result;
 
 const MOST_ROWS: usize = 128;
+const ROWS_STEP: usize = 32;
 
 /// Writes many rows with few statements, since each statement is a round trip. `VALUES` goes between the head and the
-/// tail. The row counts are powers of two, so that the statements stay in the connection's cache.
+/// tail. Larger row counts go in steps, so that the statements stay in the connection's cache.
 pub async fn with_values<Row: Sync>(
     write: &mut Write,
     (head, tail): (&'static str, &'static str),
@@ -15,7 +16,8 @@ pub async fn with_values<Row: Sync>(
     bind: impl Fn(&mut Separated<'_, Db, &'static str>, &Row) + Send + Sync,
 ) -> Result<()> {
     while !rows.is_empty() {
-        let (chunk, rest) = rows.split_at(1 << rows.len().min(MOST_ROWS).ilog2());
+        let count = if rows.len() < ROWS_STEP { rows.len() } else { rows.len().min(MOST_ROWS) / ROWS_STEP * ROWS_STEP };
+        let (chunk, rest) = rows.split_at(count);
         let mut statement = QueryBuilder::new(head);
         statement.push_values(chunk, |mut values, row| bind(&mut values, row)).push(tail);
         statement.build().execute(write.db()).await?;

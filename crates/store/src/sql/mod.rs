@@ -40,7 +40,7 @@ use sqlx::query::{Query, QueryAs, QueryScalar};
 use sqlx::{AssertSqlSafe, FromRow, Pool};
 use wdl::Status;
 
-use super::dialect::{self, AMONG_IDS, BY_ID, Db, DbRow, GREATEST, THEN_JOIN, by_index, id_list};
+use super::dialect::{self, AMONG_IDS, BY_ID, Db, DbRow, GREATEST, THEN_JOIN, by_index, id_list, together};
 use super::text_index;
 use crate::{Error, Result, Store};
 use group_commit::GroupCommit;

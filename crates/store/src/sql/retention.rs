@@ -34,6 +34,10 @@ impl Retention for SqlStore {
     async fn shrink(&self) -> Result<bool> {
         self.writer.link.shrink().await
     }
+
+    async fn empty_log(&self) {
+        self.writer.link.empty_log().await;
+    }
 }
 
 async fn runs(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit: i64) -> Result<u64> {

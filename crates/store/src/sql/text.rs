@@ -1,7 +1,7 @@
 //! Keeps runs findable by text. Ended runs are in a trigram index; open runs, whose text still grows, are scanned.
 
 use super::many_rows::insert;
-use super::{AMONG_IDS, Write, id_list, query, text_index};
+use super::{AMONG_IDS, Write, id_list, query, text_index, together};
 use crate::search::text_of;
 use crate::{Result, RunWrite};
 
@@ -23,7 +23,7 @@ pub async fn index(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
              SELECT run_id, string_agg(text, '') FROM open_run_text WHERE run_id {AMONG_IDS} GROUP BY run_id"
         );
         let clear = format!("DELETE FROM open_run_text WHERE run_id {AMONG_IDS}");
-        for statement in [gather, clear].into_iter().chain(text_index::addition()) {
+        for statement in together([gather, clear].into_iter().chain(text_index::addition()).collect()) {
             query(statement).bind(&ended).execute(write.db()).await?;
         }
     }

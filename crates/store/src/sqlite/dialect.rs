@@ -35,6 +35,11 @@ pub fn id_list(ids: impl IntoIterator<Item = i64>) -> String {
     format!("{:?}", ids.into_iter().collect::<Vec<_>>())
 }
 
+/// Statements with the same parameters, for as few round trips as can be.
+pub fn together(statements: Vec<String>) -> Vec<String> {
+    vec![statements.join("; ")]
+}
+
 /// The one connection that writes.
 pub struct Link {
     pub pool: SqlitePool,
@@ -57,6 +62,10 @@ impl Link {
 
     pub fn presence(&self) -> i64 {
         std::process::id().into()
+    }
+
+    pub async fn empty_log(&self) {
+        self.log.restart(&self.pool).await;
     }
 
     pub async fn shrink(&self) -> Result<bool> {

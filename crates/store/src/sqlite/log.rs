@@ -24,9 +24,12 @@ impl Log {
 
     pub async fn restart_if_long(&self, writer: &SqlitePool) {
         let bytes = self.bytes();
-        if bytes <= USUAL_BYTES.max(2 * self.left_bytes.fetch_min(bytes, Ordering::Relaxed)) {
-            return;
+        if bytes > USUAL_BYTES.max(2 * self.left_bytes.fetch_min(bytes, Ordering::Relaxed)) {
+            self.restart(writer).await;
         }
+    }
+
+    pub async fn restart(&self, writer: &SqlitePool) {
         if let Err(error) = sqlx::raw_sql(RESTART).execute(writer).await {
             tracing::warn!(%error, "cannot shorten the write-ahead log");
         }
