@@ -13,8 +13,10 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
+/// Runs move between threads. jemalloc lets the thread that frees a block use it again, while it is in that core's cache.
+#[cfg(unix)]
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
 #[tokio::main]
 async fn main() -> ExitCode {
