@@ -1,8 +1,10 @@
 """Work at its usual size and at ten times that, each on a new server."""
 
+import contextlib
 import json
 import random
 import shutil
+import statistics
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -125,27 +127,33 @@ def payload(bench: Bench) -> Iterator[Row]:
 
 
 def waiting(bench: Bench) -> Iterator[Row]:
-    batch = 1000
+    """A server for each size. They take turns, so that a slow spell of the machine falls on both."""
     waits = {
         "a delay": {"type": "Wait", "inputs": {"interval": {"count": 1, "unit": "Day"}}},
         "a gate": gated({"type": "Http", "inputs": {"method": "GET", "uri": bench.echo}}, "closed"),
     }
     for name, wait in waits.items():
-        memory, latency = [], []
-        with scratch_folder() as data, serving(bench.binary, data) as server:
-            server.call("/gates/closed", {"limit": 0}, "PUT")
-            server.publish("chain", chain())
-            server.publish("wait", workflow({**REQUEST, "splitOn": "@triggerBody()"}, Wait=wait))
-            for runs in ITEMS:
-                while server.metric("millrace_open_runs", "wait") < runs:
-                    post(server.address("wait"), json.dumps([0] * batch).encode())
-                await_release(server)
-                expect(server.metric("millrace_open_runs", "wait"), runs, "number of waiting runs")
-                memory.append(server.mebibytes())
-                latency.append(load(server.address("chain"), 1, 3).median_ms)
-                progress(f"  {runs:,} wait on {name}")
-        yield flat(f"Runs waiting on {name}, 10,000 → 100,000: the process's memory", memory[0], memory[1], "MiB")
-        yield flat(f"Runs waiting on {name}: a new run's latency", latency[0], latency[1], "ms")
+        with with_waiting_runs(bench, wait, ITEMS[0]) as usual, with_waiting_runs(bench, wait, ITEMS[1]) as tenfold:
+            measure = f"Runs waiting on {name}"
+            yield flat(f"{measure}, 10,000 → 100,000: the process's memory", usual.mebibytes(), tenfold.mebibytes(), "MiB")
+            turns = [[load(server.address("chain"), 1, 1).median_ms for server in (usual, tenfold)] for _ in range(5)]
+        few, many = map(statistics.median, zip(*turns, strict=True))
+        yield flat(f"{measure}: a new run's latency", few, many, "ms")
+
+
+@contextlib.contextmanager
+def with_waiting_runs(bench: Bench, wait: Json, runs: int) -> Iterator[Server]:
+    batch = json.dumps([0] * 1000).encode()
+    with scratch_folder() as data, serving(bench.binary, data) as server:
+        server.call("/gates/closed", {"limit": 0}, "PUT")
+        server.publish("chain", chain())
+        server.publish("wait", workflow({**REQUEST, "splitOn": "@triggerBody()"}, Wait=wait))
+        while server.metric("millrace_open_runs", "wait") < runs:
+            post(server.address("wait"), batch)
+        await_release(server)
+        expect(server.metric("millrace_open_runs", "wait"), runs, "number of waiting runs")
+        progress(f"  {runs:,} wait")
+        yield server
 
 
 def await_release(server: Server) -> None:
