@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::{AMONG_IDS, BY_ID, Write, Writer, admission, id_list, query, query_as, rollup, run_writes, scalar};
-use super::{message_writes, runs, signals, tickets, triggers, workers};
+use super::workers::WORKING;
+use super::{AMONG_IDS, BY_ID, Write, Writer, admission, closing, id_list, query, query_as, run_writes, scalar};
+use super::{message_writes, runs, signals, tickets, triggers};
 use crate::{Author, Change, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
 use crate::{QueueChange, Take, TicketWrite, WorkerId};
 
@@ -56,10 +57,7 @@ async fn serve(writer: Writer, mut queue: mpsc::UnboundedReceiver<Request>) {
 
 async fn transact(writer: &Writer, commits: &[&Commit]) -> Result<Vec<Committed>> {
     let mut write = writer.begin().await?;
-    let mut batch = Batch { owned: owned_runs(&mut write, commits).await?, ..Batch::default() };
-    if commits.iter().any(|commit| relied_on(commit).next().is_some()) {
-        batch.working = workers::working(&mut write).await?;
-    }
+    let mut batch = Batch::for_commits(&mut write, commits).await?;
     let mut outcomes = Vec::with_capacity(commits.len());
     for commit in commits {
         outcomes.push(batch.accept(&mut write, commit).await?);
@@ -88,6 +86,29 @@ struct Owned {
 }
 
 impl<'a> Batch<'a> {
+    /// Reads, in one round trip, the workers that are working and the fence of each run that some commit claims to own.
+    async fn for_commits(write: &mut Write, commits: &[&Commit]) -> Result<Self> {
+        let runs = commits.iter().flat_map(|commit| &commit.runs);
+        let claimed: Vec<i64> = runs.filter(|run| run.new_run().is_none()).map(|run| run.run.0).collect();
+        if claimed.is_empty() && commits.iter().all(|commit| relied_on(commit).next().is_none()) {
+            return Ok(Self::default());
+        }
+        let select = query_as::<(i64, Option<i64>, bool)>(format!(
+            "SELECT run_id, fence, crashes > 0 FROM open_runs {BY_ID} WHERE run_id {AMONG_IDS} AND worker_id IS NOT NULL
+             UNION ALL SELECT worker_id, NULL, false FROM workers WHERE {WORKING}"
+        ));
+        let (select, mut batch) = (select.bind(id_list(claimed)), Self::default());
+        for row in select.fetch_all(write.db()).await? {
+            match row {
+                (run, Some(fence), has_crashed) => {
+                    _ = batch.owned.insert(RunId(run), Owned { fence: Fence(fence), has_crashed })
+                }
+                (worker, None, _) => batch.working.push(WorkerId(worker)),
+            }
+        }
+        Ok(batch)
+    }
+
     async fn accept(&mut self, write: &mut Write, commit: &'a Commit) -> Result<Committed> {
         if relied_on(commit).any(|worker| !self.working.contains(&worker)) {
             return Ok(Committed::Stale);
@@ -153,7 +174,6 @@ impl<'a> Batch<'a> {
         if !self.runs.is_empty() {
             run_writes::apply(write, &self.runs).await?;
             self.clear_crashes(write).await?;
-            rollup::record(write, &self.runs).await?;
             write.note(Change::Runs);
         }
         signals::send(write, &self.signals).await?;
@@ -166,11 +186,7 @@ impl<'a> Batch<'a> {
         }
         let recorded = self.runs.iter().filter(|run| run.new_run().is_none() && run.ending().is_some());
         let unrecorded = self.tickets.iter().filter(|run| run.is_last).map(|run| run.run.0);
-        let over: Vec<i64> = recorded.map(|run| run.run.0).chain(unrecorded).collect();
-        if !over.is_empty() {
-            signals::forget(write, &over).await?;
-            gates.extend(tickets::forget(write, &over).await?);
-        }
+        gates.extend(closing::forget(write, recorded.map(|run| run.run.0).chain(unrecorded).collect()).await?);
         tickets::grant_at(write, gates).await
     }
 
@@ -220,21 +236,4 @@ fn relied_on(commit: &Commit) -> impl Iterator<Item = WorkerId> {
     holders
         .chain(takes(commit).filter_map(|take| take.unrecorded_on))
         .chain(commit.tickets.as_ref().and_then(|tickets| tickets.unrecorded_on))
-}
-
-/// Each run that some commit claims to own, if it has an owner at all.
-async fn owned_runs(write: &mut Write, commits: &[&Commit]) -> Result<HashMap<RunId, Owned>> {
-    let runs = commits.iter().flat_map(|commit| &commit.runs);
-    let owned: Vec<i64> = runs.filter(|run| run.new_run().is_none()).map(|run| run.run.0).collect();
-    if owned.is_empty() {
-        return Ok(HashMap::new());
-    }
-    let select = format!(
-        "SELECT run_id, fence, crashes > 0 FROM open_runs {BY_ID} WHERE run_id {AMONG_IDS} AND worker_id IS NOT NULL"
-    );
-    let rows: Vec<(i64, i64, bool)> = query_as(select).bind(id_list(owned)).fetch_all(write.db()).await?;
-    Ok(rows
-        .into_iter()
-        .map(|(run, fence, has_crashed)| (RunId(run), Owned { fence: Fence(fence), has_crashed }))
-        .collect())
 }

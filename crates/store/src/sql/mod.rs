@@ -11,6 +11,7 @@ mod audit;
 mod bulk;
 mod charts;
 mod claims;
+mod closing;
 mod gates;
 mod group_commit;
 pub(super) mod invariants;

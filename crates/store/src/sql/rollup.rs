@@ -1,21 +1,11 @@
 //! What the monitor keeps up to date in each group commit, with a few statements however large the batch.
 
-use super::{AMONG_IDS, GREATEST, THEN_JOIN, Write, id_list, microseconds, query, storable, storable_code, text};
+use super::{AMONG_IDS, GREATEST, THEN_JOIN, Write, id_list, microseconds, query, storable, storable_code};
 use crate::window::GRAINS;
 use crate::{Durations, Result, RunId, RunWrite, UnrecordedKey};
 
-/// Sees every accepted write of a batch, inside its transaction, after the run tables have been written.
-pub async fn record(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
-    count_ended(write, runs).await?;
-    mark_children_of_failures(write, runs).await?;
-    text::index(write, runs).await
-}
-
-async fn count_ended(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
-    let ended: Vec<i64> = runs.iter().filter(|run| run.ending().is_some()).map(|run| run.run.0).collect();
-    if ended.is_empty() {
-        return Ok(());
-    }
+/// Adds to the totals the ended runs whose ids are bound.
+pub fn counting() -> String {
     let (minute, duration) = (GRAINS[0], format!("{GREATEST}(0, ended_at - started_at)"));
     let by_minute = format!(
         "SELECT workflow_id, started_at / {minute} * {minute} AS minute, version_id, status,
@@ -24,8 +14,7 @@ async fn count_ended(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
          FROM runs WHERE run_id {AMONG_IDS}
          GROUP BY workflow_id, minute, version_id, status, kind, failed_action, error_code"
     );
-    query(add_to_totals(&by_minute)).bind(id_list(ended)).execute(write.db()).await?;
-    Ok(())
+    add_to_totals(&by_minute)
 }
 
 pub async fn count_unrecorded(write: &mut Write, key: &UnrecordedKey, runs: Durations) -> Result<()> {
@@ -65,7 +54,7 @@ fn add_to_totals(counts: &str) -> String {
 }
 
 /// A child that is still open is marked too: it may answer with an error first, and fail afterwards.
-async fn mark_children_of_failures(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
+pub async fn mark_children_of_failures(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
     let failed = runs.iter().filter(|run| run.ending().is_some_and(|ending| ending.status.is_failure()));
     let failed: Vec<i64> = failed.map(|run| run.run.0).collect();
     if failed.is_empty() {

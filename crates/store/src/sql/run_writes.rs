@@ -8,7 +8,7 @@ use wdl::Status;
 
 use super::admission::{WAITING_FOR_SLOT, admit};
 use super::many_rows::{insert, with_values};
-use super::{AMONG_IDS, Db, Write, id_list, message_writes, now, query, storable, storable_code};
+use super::{Db, Write, closing, message_writes, now, query, rollup, storable, storable_code, text};
 use crate::{Cause, Change, Ending, NewRun, Result, RunId, RunState, RunWrite};
 
 pub async fn apply(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
@@ -28,16 +28,16 @@ pub async fn apply(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
                 write.note(Change::Work);
             }
             (Some(RunState::Held { waiting_for, .. }), None) => held.push((run.run, waiting_for)),
-            (Some(RunState::Ended(ending)), None) => {
-                ended.push((run.run, ending));
-                queues_changed.insert(run.workflow);
-            }
+            (Some(RunState::Ended(ending)), None) => ended.push((run.run, ending)),
             _ => {}
         }
     }
     update_held(write, &held).await?;
     release(write, &released).await?;
     end(write, &ended).await?;
+    rollup::mark_children_of_failures(write, runs).await?;
+    let has_text = text::add(write, runs).await?;
+    queues_changed.extend(closing::close(write, runs, has_text).await?);
     for workflow in queues_changed {
         admit(write, workflow).await?;
     }
@@ -172,9 +172,6 @@ async fn release(write: &mut Write, released: &[(&RunWrite, i64, &Option<String>
 }
 
 async fn end(write: &mut Write, ended: &[(RunId, &Ending)]) -> Result<()> {
-    if ended.is_empty() {
-        return Ok(());
-    }
     let statement = (
         "WITH ended (run_id, status, ended_at, action, code, message) AS (",
         ") UPDATE runs SET status = ended.status, ended_at = ended.ended_at,
@@ -185,8 +182,5 @@ async fn end(write: &mut Write, ended: &[(RunId, &Ending)]) -> Result<()> {
         row.push_bind(run.0).push_bind(ending.status.as_str()).push_bind(ending.ended_at.as_microsecond());
         push_cause(row, ending.cause.as_ref());
     })
-    .await?;
-    let delete = query(format!("DELETE FROM open_runs WHERE run_id {AMONG_IDS}"));
-    delete.bind(id_list(ended.iter().map(|(run, _)| run.0))).execute(write.db()).await?;
-    Ok(())
+    .await
 }

@@ -54,9 +54,3 @@ pub async fn consume(write: &mut Write, signals: Vec<SignalId>) -> Result<()> {
     }
     Ok(())
 }
-
-pub async fn forget(write: &mut Write, runs: &[i64]) -> Result<()> {
-    let delete = query(format!("DELETE FROM signals WHERE run_id {AMONG_IDS}"));
-    delete.bind(id_list(runs.iter().copied())).execute(write.db()).await?;
-    Ok(())
-}

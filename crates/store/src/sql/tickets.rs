@@ -49,12 +49,6 @@ fn indexes(call: &CallKey) -> String {
     call.indexes.iter().map(u32::to_string).collect::<Vec<_>>().join(" ")
 }
 
-/// Drops the tickets of runs that are over, and answers with their gates.
-pub async fn forget(write: &mut Write, runs: &[i64]) -> Result<Vec<i64>> {
-    let delete = scalar(format!("DELETE FROM tickets WHERE run_id {AMONG_IDS} RETURNING gate_id"));
-    Ok(delete.bind(id_list(runs.iter().copied())).fetch_all(write.db()).await?)
-}
-
 /// Frees the slots of a worker's calls. Those that another worker will make again keep their place at their first gate.
 pub async fn abandon(write: &mut Write, worker: WorkerId) -> Result<()> {
     let interrupted = "NOT is_kept AND run_id IN (SELECT run_id FROM open_runs WHERE worker_id = $1)";

@@ -142,11 +142,6 @@ impl Workers for SqlStore {
     }
 }
 
-pub async fn working(write: &mut Write) -> Result<Vec<WorkerId>> {
-    let select = scalar(format!("SELECT worker_id FROM workers WHERE {WORKING}"));
-    Ok(select.fetch_all(write.db()).await?.into_iter().map(WorkerId).collect())
-}
-
 /// Each one's id and name, and whether it has gone after all.
 async fn thought_alive(write: &mut Write) -> Result<Vec<(i64, String, bool)>> {
     let alive = format!("SELECT worker_id, name, lease_until <= {CLOCK} OR {IS_ABSENT} FROM workers WHERE {ALIVE}");
