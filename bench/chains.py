@@ -1,6 +1,7 @@
 """Ten steps in a row, stateful, stateless and as Http calls, taking turns with the rivals."""
 
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -57,7 +58,9 @@ def measure_own(bench: Bench, workflow: Json) -> Figures:
 
 
 def measure_rival(bench: Bench, name: str) -> Figures:
-    found = json.loads(subprocess.check_output([str(bench.peers), name]))
+    # The script builds its echo with cargo, and looks for it in the usual folder.
+    environment = {variable: value for variable, value in os.environ.items() if variable != "CARGO_TARGET_DIR"}
+    found = json.loads(subprocess.check_output([str(bench.peers), name], env=environment))
     many, lone = found["c64"], found["c1"]
     expect(many["errors"] + lone["errors"], 0, f"number of bad replies from {name}")
     footprint = found["idle_rss_mib"], found["peak_rss_mib"], found["disk_bytes_per_run"], found["first_start_s"] * 1000
