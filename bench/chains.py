@@ -5,7 +5,6 @@ import os
 import statistics
 import subprocess
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -67,8 +66,8 @@ def measure_rival(bench: Bench, name: str) -> Figures:
     return Figures(many["runs_per_s"], many["p99_ms"], lone["p50_ms"], *footprint)
 
 
-def take_turns(bench: Bench) -> dict[str, Figures]:
-    """The median of each figure over the rounds."""
+def take_turns(bench: Bench) -> dict[str, list[Figures]]:
+    """Each one's rounds. A slow rival that fails has none, and costs the others nothing."""
     own = {STATEFUL: chain(), HTTP: chain(echo=bench.echo), STATELESS: chain(STATELESS)}
     turns: list[tuple[str, Callable[[], Figures]]] = []
     for (name, workflow), (key, rival) in zip(own.items(), RIVALS.items(), strict=True):
@@ -77,11 +76,15 @@ def take_turns(bench: Bench) -> dict[str, Figures]:
             turns.append((rival, partial(measure_rival, bench, key)))
     turns *= bench.rounds
     turns += [(rival, partial(measure_rival, bench, key)) for key, rival in SLOW_RIVALS.items() if key in bench.slow_rivals]
-    taken = defaultdict(list)
+    taken: dict[str, list[Figures]] = {name: [] for name, _ in turns}
     for name, turn in turns:
-        taken[name].append(figures := turn())
-        progress(f"  {name}: {short(figures.runs_per_second)} runs/s")
-    return {name: Figures(*map(statistics.median, zip(*rounds, strict=True))) for name, rounds in taken.items()}
+        try:
+            taken[name].append(figures := turn())
+            progress(f"  {name}: {short(figures.runs_per_second)} runs/s")
+        except subprocess.CalledProcessError:
+            if name not in SLOW_RIVALS.values():
+                raise
+    return taken
 
 
 def ratios(of: dict[str, Figures]) -> Iterator[Row]:
@@ -102,10 +105,16 @@ def ratios(of: dict[str, Figures]) -> Iterator[Row]:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    taken = take_turns(bench)
-    for name, figures in taken.items():
-        rate, p99, lone, idle, peak, disk, start = map(short, figures)
-        yield Row(f"{name}: runs/s and p99; median at 1 connection", f"{rate}, {p99} ms; {lone} ms")
+    medians = {}
+    for name, rounds in take_turns(bench).items():
+        if not rounds:
+            yield Row(name, "not measured: its script failed")
+            continue
+        medians[name] = Figures(*map(statistics.median, zip(*rounds, strict=True)))
+        rate, p99, lone, idle, peak, disk, start = map(short, medians[name])
+        rates = sorted(figures.runs_per_second for figures in rounds)
+        spread = f" ({short(rates[0])} to {short(rates[-1])})" if len(rates) > 1 else ""
+        yield Row(f"{name}: runs/s and p99; median at 1 connection", f"{rate}{spread}, {p99} ms; {lone} ms")
         yield Row(f"{name}: memory idle and peak; disk per run; start", f"{idle}, {peak} MiB; {disk} B; {start} ms")
     if bench.peers:
-        yield from ratios(taken)
+        yield from ratios(medians)
