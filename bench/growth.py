@@ -134,11 +134,12 @@ def waiting(bench: Bench) -> Iterator[Row]:
     }
     for name, wait in waits.items():
         with with_waiting_runs(bench, wait, ITEMS[0]) as usual, with_waiting_runs(bench, wait, ITEMS[1]) as tenfold:
-            measure = f"Runs waiting on {name}"
-            yield flat(f"{measure}, 10,000 → 100,000: the process's memory", usual.mebibytes(), tenfold.mebibytes(), "MiB")
             turns = [[load(server.address("chain"), 1, 1).median_ms for server in (usual, tenfold)] for _ in range(5)]
+            # By now the allocator has given back what starting the runs took.
+            memory = usual.mebibytes(), tenfold.mebibytes()
         few, many = map(statistics.median, zip(*turns, strict=True))
-        yield flat(f"{measure}: a new run's latency", few, many, "ms")
+        yield flat(f"Runs waiting on {name}, 10,000 → 100,000: the process's memory", *memory, "MiB")
+        yield flat(f"Runs waiting on {name}: a new run's latency", few, many, "ms")
 
 
 @contextlib.contextmanager
