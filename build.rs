@@ -9,6 +9,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
+use brotli::enc::BrotliEncoderParams;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use wasm_bindgen_cli_support::Bindgen;
@@ -110,22 +111,25 @@ fn embed(bundle: &Path, out_dir: &Path, compress: bool) -> Result<()> {
     for (folder, prefix) in [(bundle, format!("/{bundle_dir}")), (&env::current_dir()?.join("public"), String::new())] {
         for file in files_in(folder)? {
             let path = format!("{prefix}/{}", file.strip_prefix(folder)?.display()).replace('\\', "/");
-            let gzip = if compress {
-                format!("Some(include_bytes!({:?}))", gzip(&file, &out_dir.join(path.replace('/', "-") + ".gz"))?)
-            } else {
-                "None".to_owned()
-            };
-            writeln!(code, "    Asset {{ path: {path:?}, plain: include_bytes!({file:?}), gzip: {gzip} }},")?;
+            write!(code, "    Asset {{ path: {path:?}, plain: include_bytes!({file:?}), compressed: &[")?;
+            for (coding, bytes) in if compress { compressed(&fs::read(&file)?)? } else { Vec::new() } {
+                let stored = out_dir.join(format!("{}.{coding}", path.replace('/', "-")));
+                fs::write(&stored, bytes)?;
+                write!(code, "({coding:?}, include_bytes!({stored:?})),")?;
+            }
+            code += "] },\n";
         }
     }
     Ok(fs::write(out_dir.join("assets.rs"), code + "];\n")?)
 }
 
-fn gzip<'a>(file: &Path, destination: &'a Path) -> Result<&'a Path> {
-    let mut encoder = GzEncoder::new(fs::File::create(destination)?, Compression::best());
-    encoder.write_all(&fs::read(file)?)?;
-    encoder.finish()?;
-    Ok(destination)
+/// By content coding, the smaller first. Browsers ask for Brotli only over HTTPS and on loopback.
+fn compressed(plain: &[u8]) -> Result<Vec<(&'static str, Vec<u8>)>> {
+    let mut brotli = Vec::new();
+    brotli::BrotliCompress(&mut &*plain, &mut brotli, &BrotliEncoderParams { lgwin: 24, ..Default::default() })?;
+    let mut gzip = GzEncoder::new(Vec::new(), Compression::best());
+    gzip.write_all(plain)?;
+    Ok(vec![("br", brotli), ("gzip", gzip.finish()?)])
 }
 
 /// At any depth, in name order.

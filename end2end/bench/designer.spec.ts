@@ -1,5 +1,4 @@
 // Prints how quick the designer is with the binary that MILLRACE_BIN names. Use a release build.
-import { gzipSync } from "node:zlib";
 import type { Page } from "@playwright/test";
 import { type Action, compose, Designer } from "../support/designer.ts";
 import { test } from "../support/fixtures.ts";
@@ -63,9 +62,8 @@ test(`a workflow of ${ACTIONS} actions`, async ({ page, millrace }) => {
   await page.addInitScript(installMarks);
   const designer = new Designer(page);
   const [wasm] = await Promise.all([page.waitForResponse(/\.wasm/), designer.open("large", "?action=Step_0_0")]);
-  const bytes = await (await page.request.get(wasm.url())).body();
-  const megabytes = gzipSync(bytes, { level: 9 }).length / 1e6;
-  print("the WebAssembly with gzip", `${megabytes.toFixed(2)} MB`, `at most ${WASM_LIMIT_MB} MB`, megabytes <= WASM_LIMIT_MB);
+  const megabytes = Number(await wasm.headerValue("content-length")) / 1e6;
+  print("the WebAssembly as sent", `${megabytes.toFixed(2)} MB`, `at most ${WASM_LIMIT_MB} MB`, megabytes <= WASM_LIMIT_MB);
 
   await report("interactive after a reload", () => time(page, () => page.reload()), LOAD_LIMIT_MS);
   await designer.field("Value").focus();
