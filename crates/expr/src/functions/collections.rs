@@ -104,6 +104,7 @@ fn sets<'a>(call: &Arguments<'a>) -> Result<Sets<'a>> {
 }
 
 fn distinct<'a>(values: impl Iterator<Item = &'a Value>) -> Value {
+    #[expect(clippy::mutable_key_type, reason = "an object's remembered size is no part of its hash")]
     let mut seen = HashSet::default();
     Value::array(values.filter(|value| seen.insert(Equal(value))).cloned())
 }
