@@ -51,11 +51,13 @@ async fn a_full_disk_refuses_new_runs_loses_none_and_ends_when_there_is_room() {
     assert!(server.cli(&["verify", "--data", "data"]).await.status.success());
 }
 
-fn libfaketime() -> PathBuf {
-    let folders =
-        std::fs::read_dir("/usr/lib").unwrap().map(|folder| folder.unwrap().path()).chain(["/usr/lib".into()]);
-    let mut files = folders.map(|folder| folder.join("faketime/libfaketimeMT.so.1"));
-    files.find(|file| file.exists()).expect("libfaketime is installed, as ./dev test does")
+fn build_shifted_clock(library: PathBuf) -> PathBuf {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/server/harness/shifted_clock.c");
+    let mut compiler = std::process::Command::new("cc");
+    assert!(
+        compiler.args(["-shared", "-fPIC", "-Wall", "-Werror", source, "-o"]).arg(&library).status().unwrap().success()
+    );
+    library
 }
 
 #[tokio::test]
@@ -63,13 +65,9 @@ async fn a_clock_that_jumps_fires_nothing_twice() {
     let server = Millrace::stopped();
     server.write("clock", "+0");
     let clock = server.path("clock");
-    let mut server = server
-        .variable("LD_PRELOAD", libfaketime().to_str())
-        .variable("FAKETIME_TIMESTAMP_FILE", clock.to_str())
-        .variable("FAKETIME_NO_CACHE", Some("1"))
-        .variable("FAKETIME_DONT_FAKE_MONOTONIC", Some("1"))
-        .launched()
-        .await;
+    let library = build_shifted_clock(server.path("clock.so"));
+    let mut server =
+        server.variable("LD_PRELOAD", library.to_str()).variable("CLOCK_SHIFT_FILE", clock.to_str()).launched().await;
     let set_clock = |offset: &str| {
         std::fs::write(clock.with_extension("next"), offset).unwrap();
         std::fs::rename(clock.with_extension("next"), &clock).unwrap();
@@ -94,7 +92,7 @@ async fn a_clock_that_jumps_fires_nothing_twice() {
     set_clock("-6");
     server.launch().await;
     fired_past(&server, Timestamp::now()).await;
-    set_clock("+1d");
+    set_clock("+86400");
     let times = fired_past(&server, soon() + SignedDuration::from_hours(24)).await;
     assert_eq!(times.iter().collect::<HashSet<_>>().len(), times.len(), "{times:?}");
     assert!(times.len() < 200, "the day that was skipped isn't made up for: {}", times.len());
