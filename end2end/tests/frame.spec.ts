@@ -16,11 +16,23 @@ test.describe("signed out", () => {
     await expect(page.getByRole("alert")).toContainText("wrong");
     await signIn(ADMIN_TOKEN);
     await expect(page.getByText("Nothing needs attention")).toBeVisible();
-
-    await visit(page);
-    await page.getByRole("button", { name: "Sign out" }).click();
-    await expect(page.getByLabel("Admin token")).toBeVisible();
   });
+});
+
+test("signing out leads to one sign-in page, though the page's requests are refused", async ({ page, millrace, expectedLogs }) => {
+  expectedLogs.push(/401/);
+  await visit(page, "/runs");
+  const refusal = page.waitForResponse((response) => response.status() === 401 && response.url().includes("/manage/runs"));
+  // The session has ended before the browser hears so. Here the page reads again in between.
+  await page.route("/sign-out", async (route) => {
+    const response = await route.fetch({ maxRedirects: 0 });
+    await millrace.api("PUT", "/gates/erp", { limit: 1 });
+    await (await refusal).finished();
+    await route.fulfill({ response });
+  });
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await expect(page.getByLabel("Admin token")).toBeVisible();
+  await expect(page).toHaveURL("/sign-in");
 });
 
 test("a session that has ended leads to the sign-in page", async ({ page, context, expectedLogs }) => {
