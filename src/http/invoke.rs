@@ -8,13 +8,14 @@ use axum::extract::Request;
 use axum::http::header::{LOCATION, RETRY_AFTER};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
+use connectors::headers::{CLIENT_TRACKING_ID, RUN_ID, WORKFLOW_ID, WORKFLOW_NAME, WORKFLOW_VERSION};
 use engine::{Answer, Answers, Fired, Started, Workflow};
 use percent_encoding::percent_decode_str;
 use tokio::sync::oneshot;
 use wdl::plan::{Trigger, TriggerSource};
 
 use super::address::{RunAddresses, Signature};
-use super::message::{self, CLIENT_TRACKING_ID, Incoming};
+use super::message::{self, Incoming};
 use super::{ApiError, ApiResult, Base, BodyLimit, Server, relative_path, run_addresses};
 
 pub const PREFIX: &str = "/api";
@@ -24,11 +25,7 @@ const SIZE_SETTING: &str = "Runtime.Backend.HttpOperation.MaxContentSize";
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-ms-request-id");
 const TRACKING_ID: HeaderName = HeaderName::from_static("x-ms-tracking-id");
 const CORRELATION_ID: HeaderName = HeaderName::from_static("x-ms-correlation-id");
-pub const RUN_ID: HeaderName = HeaderName::from_static(api::run::RUN_ID_HEADER);
 const HISTORY_NAME: HeaderName = HeaderName::from_static("x-ms-trigger-history-name");
-const WORKFLOW_ID: HeaderName = HeaderName::from_static("x-ms-workflow-id");
-const WORKFLOW_NAME: HeaderName = HeaderName::from_static("x-ms-workflow-name");
-const WORKFLOW_VERSION: HeaderName = HeaderName::from_static("x-ms-workflow-version");
 const SYSTEM_ID: HeaderName = HeaderName::from_static("x-ms-workflow-system-id");
 
 /// `/api/{workflow}/triggers/{trigger}/invoke/{relative path}`

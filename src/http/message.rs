@@ -6,6 +6,7 @@ use axum::body::{Body, Bytes};
 use axum::http::header::{AUTHORIZATION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use axum::response::Response;
+use connectors::headers::{CLIENT_TRACKING_ID, joined};
 use engine::{Answer, Firing, RawBody, Version};
 use expr::{Value, content};
 use wdl::plan::Trigger;
@@ -13,8 +14,6 @@ use wdl::plan::Trigger;
 use super::address::Parameters;
 use super::guard::{COOKIE_PREFIX, KEY_HEADER};
 use super::{ApiError, ApiResult, header};
-
-pub const CLIENT_TRACKING_ID: HeaderName = HeaderName::from_static("x-ms-client-tracking-id");
 
 /// A page that a workflow answers with gets an origin of its own, so it can't use a visitor's session.
 const SANDBOX: HeaderValue = HeaderValue::from_static("sandbox allow-scripts allow-forms allow-popups allow-downloads");
@@ -67,11 +66,10 @@ impl Incoming<'_> {
         let is_credential = |name: &HeaderName| name == AUTHORIZATION || name == KEY_HEADER;
         let shown = self.headers.keys().filter(|name| with_authorization || !is_credential(name));
         Value::object(shown.filter_map(|name| {
-            let lines = self.headers.get_all(name).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
             let text = if name == COOKIE {
-                without_session(&lines.collect::<Vec<_>>().join("; "))?.into()
+                without_session(&joined(&self.headers, name, "; "))?.into()
             } else {
-                lines.reduce(|first, next| format!("{first},{next}").into())?
+                joined(&self.headers, name, ",")
             };
             Some((content::header_name(name.as_str()), (*text).into()))
         }))

@@ -7,6 +7,7 @@ use axum::http::{StatusCode, Uri};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
+use connectors::headers::RUN_ID;
 use engine::{History, Payload, Place};
 use serde::Deserialize;
 use store::RunId;
@@ -115,7 +116,7 @@ async fn response(
         Some(answer) => message::response(&answer)?,
         None => invoke::poll_again(format!("{}{uri}", base.0)),
     };
-    response.headers_mut().extend(run.to_string().try_into().map(|name| (invoke::RUN_ID, name)));
+    response.headers_mut().extend(run.to_string().try_into().map(|name| (RUN_ID, name)));
     Ok(response)
 }
 

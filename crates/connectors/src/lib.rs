@@ -20,6 +20,7 @@ use wdl::connection::EndpointKind;
 
 pub use engine::HostRule;
 pub use file_system::Folders;
+pub use http::headers;
 pub use reach::{check_host, without_link_local};
 pub use service_bus::{check_built_in, read_message, show_message};
 pub use transform::map_problem;

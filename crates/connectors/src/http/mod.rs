@@ -4,6 +4,7 @@ mod authentication;
 mod cache;
 mod certificate;
 mod chunks;
+pub mod headers;
 mod inputs;
 mod limits;
 mod oauth;

@@ -11,6 +11,7 @@ use url::Url;
 use wdl::Status;
 
 use super::Error;
+use super::headers::joined;
 use super::transport::origin;
 
 /// No server gets to park a run for longer than this at a time.
@@ -91,10 +92,7 @@ impl Response {
     }
 
     fn headers_value(&self) -> Value {
-        Value::object(self.headers.keys().map(|name| {
-            let values = self.headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
-            let joined = values.reduce(|first, next| format!("{first},{next}").into()).unwrap_or_default();
-            (content::header_name(name.as_str()), (*joined).into())
-        }))
+        let value = |name| (*joined(&self.headers, name, ",")).into();
+        Value::object(self.headers.keys().map(|name| (content::header_name(name.as_str()), value(name))))
     }
 }

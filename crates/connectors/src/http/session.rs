@@ -12,6 +12,7 @@ use reqwest::{Method, StatusCode};
 use url::{Origin, Url};
 
 use super::authentication::{Authenticator, Credentials};
+use super::headers::{CLIENT_TRACKING_ID, RUN_ID, WORKFLOW_ID, WORKFLOW_NAME, WORKFLOW_VERSION};
 use super::inputs::{Inputs, header_value};
 use super::limits::Limits;
 use super::response::Response;
@@ -19,12 +20,7 @@ use super::transport::{Channel, Request, TRUSTED_CERTIFICATES};
 use super::{Error, Http};
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
-const WORKFLOW_ID: HeaderName = HeaderName::from_static("x-ms-workflow-id");
-const WORKFLOW_NAME: HeaderName = HeaderName::from_static("x-ms-workflow-name");
-const WORKFLOW_VERSION: HeaderName = HeaderName::from_static("x-ms-workflow-version");
 const OPERATION_NAME: HeaderName = HeaderName::from_static("x-ms-workflow-operation-name");
-const RUN_ID: HeaderName = HeaderName::from_static("x-ms-workflow-run-id");
-const CLIENT_TRACKING_ID: HeaderName = HeaderName::from_static("x-ms-client-tracking-id");
 
 const USUAL_HEADERS: usize = 12;
 /// Such as `Host` and `Content-Length`.
