@@ -33,7 +33,7 @@ fn main() -> Result<()> {
     let bundle = out_dir.join("bundle");
     fs::create_dir_all(&bundle)?;
     if env::var_os(SKIP_WASM).is_none() {
-        bind(&compile_app(&out_dir, release)?, &bundle)?;
+        bind(&compile_app(&out_dir, release)?, &bundle, release)?;
     }
     join_styles(&bundle)?;
     embed_examples(&out_dir)?;
@@ -83,13 +83,14 @@ fn require_wasm_target() -> Result<()> {
 }
 
 /// Writes the JavaScript glue, unless it is newer than the module.
-fn bind(wasm: &Path, bundle: &Path) -> Result<()> {
+fn bind(wasm: &Path, bundle: &Path, release: bool) -> Result<()> {
     let compiled = wasm.metadata()?.modified()?;
     let bound = bundle.join(format!("{BUNDLE_NAME}.js")).metadata().and_then(|glue| glue.modified());
     if bound.is_ok_and(|bound| bound > compiled) {
         return Ok(());
     }
-    Bindgen::new().input_path(wasm).out_name(BUNDLE_NAME).web(true)?.generate(bundle)
+    // Cargo's `strip` leaves the names of functions, which are a fifth of the download.
+    Bindgen::new().input_path(wasm).out_name(BUNDLE_NAME).remove_name_section(release).web(true)?.generate(bundle)
 }
 
 fn join_styles(bundle: &Path) -> Result<()> {

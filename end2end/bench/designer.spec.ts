@@ -62,8 +62,11 @@ test(`a workflow of ${ACTIONS} actions`, async ({ page, millrace }) => {
   await page.addInitScript(installMarks);
   const designer = new Designer(page);
   const [wasm] = await Promise.all([page.waitForResponse(/\.wasm/), designer.open("large", "?action=Step_0_0")]);
-  const megabytes = Number(await wasm.headerValue("content-length")) / 1e6;
-  print("the WebAssembly as sent", `${megabytes.toFixed(2)} MB`, `at most ${WASM_LIMIT_MB} MB`, megabytes <= WASM_LIMIT_MB);
+  for (const coding of ["br", "gzip"]) {
+    const sent = await page.request.get(wasm.url(), { headers: { "accept-encoding": coding } });
+    const megabytes = Number(sent.headers()["content-length"]) / 1e6;
+    print(`the WebAssembly as ${coding}`, `${megabytes.toFixed(2)} MB`, `at most ${WASM_LIMIT_MB} MB`, megabytes <= WASM_LIMIT_MB);
+  }
 
   await report("interactive after a reload", () => time(page, () => page.reload()), LOAD_LIMIT_MS);
   await designer.field("Value").focus();
