@@ -41,6 +41,23 @@ test("after edits, a long workflow is drawn as it is after a reload", async ({ p
   await expect.poll(drawing).toEqual(edited);
 });
 
+test("a card is drawn, and whole, only once it is near the window", async ({ page, millrace }) => {
+  await millrace.publish("long", { ...chain("Left", 60), ...chain("Right", 60) });
+  const designer = new Designer(page);
+  const isDrawn = (name: string) => designer.card(name).evaluate((card) => card.checkVisibility({ contentVisibilityAuto: true }));
+  await designer.open("long");
+  await expect.poll(() => isDrawn("Left_0")).toBe(true);
+  expect(await isDrawn("Right_50")).toBe(false);
+
+  await designer.card("Right_50").locator(".card-main").press("Space");
+  await expect.poll(() => isDrawn("Right_50")).toBe(true);
+  await expect(designer.card("Right_50")).toBeInViewport({ ratio: 1 });
+
+  await page.getByRole("button", { name: "Fit" }).click();
+  // A group clips its cards, and this one holds the end of one branch and the start of the other.
+  for (const name of ["Left_59", "Right_0"]) await expect(designer.card(name)).toBeInViewport({ ratio: 0.99 });
+});
+
 test("cards whose long names start alike show how they end", async ({ page, millrace }) => {
   const name = "Send_the_order_confirmation_to_the_warehouse_in_the_north";
   await millrace.publish("names", { [name]: compose(1) });

@@ -62,6 +62,18 @@ impl Rect {
         [self.origin, Point::new(self.right(), self.bottom())]
     }
 
+    /// The smallest rectangle around both.
+    pub fn union(self, other: Self) -> Self {
+        let origin = Point::new(self.origin.x.min(other.origin.x), self.origin.y.min(other.origin.y));
+        let (right, bottom) = (self.right().max(other.right()), self.bottom().max(other.bottom()));
+        Self { origin, width: right - origin.x, height: bottom - origin.y }
+    }
+
+    pub fn grown(self, margin: i32) -> Self {
+        let origin = Point::new(self.origin.x - margin, self.origin.y - margin);
+        Self { origin, width: self.width + 2 * margin, height: self.height + 2 * margin }
+    }
+
     /// Whether it overlaps the smallest rectangle around these points.
     pub fn may_meet(self, points: &[Point]) -> bool {
         points.iter().any(|point| point.x >= self.origin.x)

@@ -1,7 +1,8 @@
 //! The cards, in groups of neighbours.
 //!
 //! A card is placed within its group and follows only its group's signal. So an edit that moves hundreds of cards
-//! restyles the groups and not the cards, and wakes only the cards of a group that has changed.
+//! restyles the groups and not the cards, and wakes only the cards of a group that has changed. The browser doesn't
+//! lay out or paint a group that is out of view.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -9,17 +10,29 @@ use std::ops::Range;
 use leptos::prelude::*;
 
 use super::card::{self, Face, Slots};
+use super::geometry::Rect;
 use super::scene::{Identity, Scene};
 use super::stage::Stage;
 
 /// A group is split once it has twice as many cards.
 const GROUP_SIZE: usize = 16;
+/// A group clips what it holds, and a card's pager and outline reach past the card.
+const GROUP_MARGIN: i32 = 160;
 
 #[derive(PartialEq)]
 struct Group {
     leader: Identity,
     /// Indexes in the scene's cards.
     members: Range<usize>,
+    area: Rect,
+}
+
+impl Group {
+    fn of(scene: &Scene, members: Range<usize>) -> Self {
+        let cards = &scene.cards[members.clone()];
+        let area = cards.iter().map(|card| card.rect).fold(cards[0].rect, Rect::union).grown(GROUP_MARGIN);
+        Self { leader: cards[0].identity.clone(), members, area }
+    }
 }
 
 /// A card that led a group `before` goes on leading one, since a card that changes groups is built again.
@@ -30,7 +43,7 @@ fn regroup(scene: &Scene, before: &[Group]) -> Vec<Group> {
         while start < cut {
             let full_groups_after = ((cut - start) / GROUP_SIZE).saturating_sub(1);
             let end = cut - full_groups_after * GROUP_SIZE;
-            groups.push(Group { leader: scene.cards[start].identity.clone(), members: start..end });
+            groups.push(Group::of(scene, start..end));
             start = end;
         }
     }
@@ -49,16 +62,17 @@ pub fn cards(stage: Stage, slots: Slots) -> AnyView {
 fn group(stage: Stage, slots: Slots, groups: Memo<Vec<Group>>, leader: Identity) -> AnyView {
     let leading = leader.clone();
     let style = move || {
-        let scene = stage.scene.read();
-        let origin = scene.position_of(&leading).map(|index| scene.cards[index].rect.origin).unwrap_or_default();
-        format!("translate:{}px {}px", origin.x, origin.y)
+        let area = groups.read().iter().find(|group| group.leader == leading)?.area;
+        Some(format!(
+            "translate:{}px {}px;width:{}px;height:{}px",
+            area.origin.x, area.origin.y, area.width, area.height
+        ))
     };
     let read_faces = move || {
-        let members = groups.read().iter().find(|group| group.leader == leader).map(|group| group.members.clone());
-        let scene = stage.scene.get();
-        let cards = &scene.cards[members.unwrap_or_default()];
-        let face = |card| Face::of(stage, slots, card, cards[0].rect.origin);
-        cards.iter().map(|card| (card.identity.clone(), face(card))).collect::<Vec<_>>()
+        let (groups, scene) = (groups.read(), stage.scene.get());
+        let Some(group) = groups.iter().find(|group| group.leader == leader) else { return Vec::new() };
+        let face = |card| Face::of(stage, slots, card, group.area.origin);
+        scene.cards[group.members.clone()].iter().map(|card| (card.identity.clone(), face(card))).collect()
     };
     // Not a memo, which would wake all that follows it on every edit, only to find that nothing has changed.
     let faces = RwSignal::new(untrack(&read_faces));

@@ -126,9 +126,10 @@ impl Stage {
                 self.toggle_fold(&container.name);
             }
         }
-        self.absorb_scroll();
         let rect = self.scene.read_untracked().card(&name).map(|card| card.rect);
-        if let Some(rect) = rect.filter(|_| self.viewport.read_untracked().width > 0.0) {
+        // Reading the scroll lays the page out in the middle of an edit, so a card that is in view goes without.
+        if let Some(rect) = rect.filter(|&rect| self.viewport.read_untracked().hides(rect)) {
+            self.absorb_scroll();
             self.viewport.update(|viewport| viewport.reveal(rect));
         }
     }

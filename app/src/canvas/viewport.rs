@@ -81,6 +81,13 @@ impl Viewport {
         self.pan(across, down);
     }
 
+    /// Never, until the window has been measured.
+    pub fn hides(self, rect: Rect) -> bool {
+        let mut revealing = self;
+        revealing.reveal(rect);
+        self.width > 0.0 && revealing != self
+    }
+
     pub fn to_drawing(self, (x, y): (f64, f64)) -> Point {
         Point::new(((x - self.x) / self.zoom) as i32, ((y - self.y) / self.zoom) as i32)
     }
