@@ -130,6 +130,16 @@ test("a viewer sees how runs went, with no data and nothing to change", async ({
   await expect(page.getByRole("link", { name: "Audit log" })).toBeHidden();
 });
 
+test("a page that the role may not read doesn't ask again at each change", async ({ page, millrace, backend }) => {
+  await becomeUser(page, millrace, "vic", "viewer");
+  const asked: string[] = [];
+  page.on("request", (request) => asked.push(new URL(request.url()).pathname));
+  await visit(page, "/users");
+  await failOrders(millrace, backend, ["A-1"]);
+  await expect(page.getByTitle("Runs that need attention")).toHaveText("1");
+  expect(asked).not.toContain("/manage/users");
+});
+
 test("an open page follows a new role, and leaves when its user is removed", async ({ page, millrace, expectedLogs }) => {
   expectedLogs.push(/401/);
   await becomeUser(page, millrace, "ana", "viewer");

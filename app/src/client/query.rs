@@ -172,10 +172,15 @@ impl Loader {
         self.phase.try_get_untracked() == Some(Phase::Loading)
     }
 
+    /// Only a new role changes that, and it reloads the page.
+    fn is_forbidden(self) -> bool {
+        matches!(&*self.phase.read_untracked(), Phase::Failed(error) if error.status() == Some(403))
+    }
+
     fn follow(self, news: Trigger, wanted: Box<dyn Fn() -> bool>) {
         Effect::new(move |previous: Option<()>| {
             news.track();
-            if previous.is_none() || !untrack(&wanted) {
+            if previous.is_none() || self.is_forbidden() || !untrack(&wanted) {
                 return;
             }
             // One request at a time, so that a busy server isn't asked faster than it answers.
