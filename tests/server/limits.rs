@@ -10,8 +10,7 @@ use tokio::net::TcpStream;
 
 use crate::harness::{Millrace, Sendable, compose, eventually, respond, sequence, workflow};
 
-/// The cap counts what is reserved, and the allocator would reserve 1 GiB at once.
-const CAP: &str = "ulimit -d 1500000 && export MIMALLOC_ARENA_RESERVE=64MiB";
+const CAP: &str = "ulimit -d 1500000";
 
 async fn capped(flags: &[&str]) -> Millrace {
     let server = Millrace::stopped().after(CAP).flags(flags).launched().await;
