@@ -63,6 +63,25 @@ test("older runs are on further pages", async ({ page, millrace, backend }) => {
   await expect(trackingIds(page)).toHaveCount(50);
 });
 
+test("unticking rows after Select all keeps the others, on every page", async ({ page, millrace, backend }) => {
+  const runs = await failOrders(millrace, backend, orderIds(54), ["GSK-1"]);
+  const row = (index: number) => page.getByLabel(`Select run ${runs[index]}`);
+  const dialog = page.getByRole("dialog");
+  await visit(page, "/runs");
+  await page.getByRole("button", { name: "Select all that match" }).click();
+  await row(52).uncheck();
+  await page.getByLabel("Select this page").check();
+  await row(53).uncheck();
+  await page.getByRole("link", { name: "Older" }).click();
+  await row(0).uncheck();
+  await expect(page.getByText("All runs that match are selected, except 2")).toBeVisible();
+
+  await page.getByRole("button", { name: "Dismiss…" }).click();
+  await dialog.getByRole("button", { name: "Dismiss 52 runs" }).click();
+  await dialog.getByRole("button", { name: "Done" }).click();
+  expect((await millrace.runs({ attention: "true" })).map((run) => run.name)).toEqual([runs[53], runs[0]]);
+});
+
 test("a paced bulk resubmit survives a reload and can be stopped", async ({ page, millrace, backend }) => {
   await failOrders(millrace, backend, orderIds(30));
   const dialog = page.getByRole("dialog");

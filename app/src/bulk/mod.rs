@@ -28,7 +28,7 @@ const PACES: [(&str, &str); 5] = [
 #[derive(Clone, PartialEq)]
 pub enum Target {
     Runs(Vec<String>),
-    Matching(Filter),
+    Matching { filter: Box<Filter>, except: Vec<String> },
 }
 
 fn verb(kind: Kind) -> &'static str {
@@ -54,7 +54,9 @@ pub fn BulkDialog(
     let selection = Memo::new(move |_| {
         let request = match target.clone() {
             Target::Runs(names) => bulk::Request { runs: Some(names), ..Default::default() },
-            Target::Matching(filter) => bulk::Request { filter: Some(filter), ..Default::default() },
+            Target::Matching { filter, except } => {
+                bulk::Request { filter: Some(*filter), except, ..Default::default() }
+            }
         };
         bulk::Request { include_handled: include_handled.get(), ..request }
     });

@@ -24,9 +24,8 @@ pub fn Failures(overview: Signal<Arc<Overview>>) -> impl IntoView {
     let asked = RwSignal::new(None);
     let dialog = move || {
         let (kind, filter) = asked.get()?;
-        Some(
-            view! { <BulkDialog kind target=Target::Matching(filter) are_failures=true on_close=move |()| asked.set(None) /> },
-        )
+        let target = Target::Matching { filter: Box::new(filter), except: Vec::new() };
+        Some(view! { <BulkDialog kind target are_failures=true on_close=move |()| asked.set(None) /> })
     };
     // A group keeps its place once shown, so that a button doesn't move from under the pointer.
     let groups = Memo::new(move |previous: Option<&Vec<FailureGroup>>| {

@@ -16,31 +16,35 @@ use crate::url::use_params;
 pub enum Selection {
     None,
     Runs(BTreeSet<String>),
-    /// Every run that the filter matches, on any page.
-    Matching,
+    /// Every run that the filter matches, on any page, but for those that were unticked.
+    Matching {
+        except: BTreeSet<String>,
+    },
 }
 
 impl Selection {
+    const ALL: Self = Self::Matching { except: BTreeSet::new() };
+
     pub fn contains(&self, name: &str) -> bool {
         match self {
             Self::None => false,
             Self::Runs(names) => names.contains(name),
-            Self::Matching => true,
+            Self::Matching { except } => !except.contains(name),
         }
     }
 
-    pub fn toggle(&mut self, name: String, rows: &[ListedRun]) {
-        let mut names = match std::mem::replace(self, Self::None) {
-            Self::None => BTreeSet::new(),
-            Self::Runs(names) => names,
-            Self::Matching => rows.iter().map(|run| run.name.clone()).collect(),
+    /// Ticks or unticks some runs, and leaves the others as they are.
+    pub fn tick(&mut self, runs: impl IntoIterator<Item = String>, ticked: bool) {
+        let runs = BTreeSet::from_iter(runs);
+        *self = match (&*self, ticked) {
+            (Self::None, true) => Self::Runs(runs),
+            (Self::None, false) => Self::None,
+            (Self::Runs(names), true) => Self::Runs(names | &runs),
+            (Self::Runs(names), false) if names.is_subset(&runs) => Self::None,
+            (Self::Runs(names), false) => Self::Runs(names - &runs),
+            (Self::Matching { except }, true) => Self::Matching { except: except - &runs },
+            (Self::Matching { except }, false) => Self::Matching { except: except | &runs },
         };
-        if !names.remove(&name) {
-            names.insert(name);
-        }
-        if !names.is_empty() {
-            *self = Self::Runs(names);
-        }
     }
 }
 
@@ -60,14 +64,20 @@ pub fn SelectionBar(
     let summary = move || match &*selection.read() {
         Selection::None => None,
         Selection::Runs(names) => Some(format!("{} selected", format::number(names.len() as u64))),
-        Selection::Matching => Some("All runs that match are selected".to_owned()),
+        Selection::Matching { except } if except.is_empty() => Some("All runs that match are selected".to_owned()),
+        Selection::Matching { except } => {
+            Some(format!("All runs that match are selected, except {}", format::number(except.len() as u64)))
+        }
     };
 
     let asked = RwSignal::new(None);
     let ask = move |kind| {
         let target = match selection.get_untracked() {
+            Selection::None => return,
             Selection::Runs(names) => Target::Runs(names.into_iter().collect()),
-            _ => Target::Matching(filter.get_untracked()),
+            Selection::Matching { except } => {
+                Target::Matching { filter: filter.get_untracked().into(), except: except.into_iter().collect() }
+            }
         };
         let are_failures = untrack(picked).iter().any(|run| run.properties.run.status.is_failure());
         asked.set(Some((kind, target, are_failures)));
@@ -83,8 +93,8 @@ pub fn SelectionBar(
             <button
                 type="button"
                 class="link for-operator"
-                hidden=move || rows.read().is_empty() || *selection.read() == Selection::Matching
-                on:click=move |_| selection.set(Selection::Matching)
+                hidden=move || rows.read().is_empty() || *selection.read() == Selection::ALL
+                on:click=move |_| selection.set(Selection::ALL)
             >
                 "Select all that match"
             </button>

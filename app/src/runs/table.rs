@@ -70,7 +70,7 @@ pub fn RunTable(
             <tbody><For each=move || rows.get() key=|run| run.name.clone() children=row /></tbody>
         </table>
         <Show when=move || is_empty.get()>{move || nothing_found(&filter.read(), is_one_workflow)}</Show>
-        <Pages page rows on_turn=move |()| selection.set(Selection::None) />
+        <Pages page rows />
     }
 }
 
@@ -91,8 +91,8 @@ fn Liveness(is_behind: Memo<bool>, #[prop(into)] on_catch_up: Callback<()>) -> i
 fn Head(rows: Memo<Vec<ListedRun>>, selection: RwSignal<Selection>, is_one_workflow: bool) -> impl IntoView {
     let all_checked = move || rows.read().iter().all(|run| selection.read().contains(&run.name));
     let check_all = move |event| {
-        let names = rows.read_untracked().iter().map(|run| run.name.clone()).collect();
-        selection.set(if event_target_checked(&event) { Selection::Runs(names) } else { Selection::None });
+        let names = rows.get_untracked().into_iter().map(|run| run.name);
+        selection.write().tick(names, event_target_checked(&event));
     };
     view! {
         <thead>
@@ -119,10 +119,7 @@ fn RunRow(run: ListedRun, rows: Memo<Vec<ListedRun>>, selection: RwSignal<Select
     let name = StoredValue::new(run.name.clone());
     let run = Memo::new(move |_| rows.read().iter().find(|row| row.name == run.name).unwrap_or(&run).clone());
     let checked = Memo::new(move |_| selection.read().contains(&name.read_value()));
-    let toggle = move |_| {
-        let rows = rows.get_untracked();
-        selection.write().toggle(name.get_value(), &rows);
-    };
+    let toggle = move |event| selection.write().tick([name.get_value()], event_target_checked(&event));
     view! {
         <tr class:selected=checked>
             <td class="check"><input type="checkbox" class="for-operator" aria-label=label prop:checked=checked on:change=toggle /></td>
@@ -132,14 +129,10 @@ fn RunRow(run: ListedRun, rows: Memo<Vec<ListedRun>>, selection: RwSignal<Select
 }
 
 #[component]
-fn Pages(
-    page: Signal<Arc<List<ListedRun>>>,
-    rows: Memo<Vec<ListedRun>>,
-    #[prop(into)] on_turn: Callback<()>,
-) -> impl IntoView {
+fn Pages(page: Signal<Arc<List<ListedRun>>>, rows: Memo<Vec<ListedRun>>) -> impl IntoView {
     let params = use_params();
     let link = move |text, after: &str| {
-        view! { <a class="button small" href=params.href(&[(AFTER, after)]) on:click=move |_| on_turn.run(())>{text}</a> }
+        view! { <a class="button small" href=params.href(&[(AFTER, after)])>{text}</a> }
     };
     let newest = move || params.get(AFTER).map(|_| link("Newest", ""));
     let older =

@@ -31,6 +31,9 @@ pub struct Request {
     pub runs: Option<Vec<String>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub filter: Option<Filter>,
+    /// Runs to leave out of those that `filter` matches, by name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub except: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// Runs a second. Without it, one run after another as fast as they are accepted.

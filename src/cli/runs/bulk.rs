@@ -24,6 +24,9 @@ pub struct Args {
     /// Runs by name; or give filters
     #[arg(value_name = "RUN")]
     runs: Vec<String>,
+    /// Leave this run out of those that the filters match; repeatable
+    #[arg(long, value_name = "RUN", conflicts_with = "runs")]
+    except: Vec<String>,
     /// Why, for whoever looks at the runs later
     #[arg(long)]
     note: Option<String>,
@@ -90,7 +93,7 @@ pub async fn run(client: &Client, kind: Kind, Order(args, options): Order, json:
     let filter = Some(args.filter.filter()?).filter(|filter| *filter != Filter::default());
     let runs = Some(args.runs).filter(|runs| !runs.is_empty());
     ensure!(runs.is_some() != filter.is_some(), "give either the names of runs, or filters such as --attention");
-    let mut request = Request { runs, filter, note: args.note, pace: args.pace, ..options };
+    let mut request = Request { runs, filter, except: args.except, note: args.note, pace: args.pace, ..options };
 
     if args.dry_run || (request.filter.is_some() && !args.yes) {
         // What is agreed to must not grow while the question waits.

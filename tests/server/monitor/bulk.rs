@@ -60,6 +60,18 @@ async fn an_outage_is_put_right_without_sending_anything_twice() {
 }
 
 #[tokio::test]
+async fn a_selection_by_filter_leaves_out_its_exceptions() {
+    let Outage { server, runs, .. } = Outage::of(3).await;
+    let mut request = json!({"filter": {"attention": true}, "except": [runs[1]], "dryRun": true});
+    let count = server.post("/runs/dismiss", &request).await.expect(200).json();
+    assert_eq!([&count["count"], &count["selected"]], [2, 2]);
+
+    request["dryRun"] = false.into();
+    completed(&server, &start(&server, "/runs/dismiss", request).await).await;
+    assert_eq!(names(&server, "attention=true").await, runs[1..2]);
+}
+
+#[tokio::test]
 async fn two_operations_at_once_resubmit_each_run_once() {
     let Outage { server, back_end, runs } = Outage::of(5).await;
     let click = || start(&server, "/runs/resubmit", json!({"runs": runs}));
@@ -126,6 +138,8 @@ async fn a_request_that_is_unclear_starts_nothing() {
         (json!({}), "either 'runs' or 'filter'"),
         (json!({"runs": [], "filter": {}}), "either 'runs' or 'filter'"),
         (json!({"runs": ["nonsense"]}), "'nonsense' is not the name of a run"),
+        (json!({"filter": {}, "except": ["nonsense"]}), "'nonsense' is not the name of a run"),
+        (json!({"runs": [], "except": ["0000000000001"]}), "'except' needs 'filter'"),
         (json!({"filter": {"atention": true}}), "no filter 'atention'"),
         (json!({"filter": {}, "dryrun": true}), "unknown field `dryrun`"),
         (json!({"filter": {}, "pace": 0}), "pace"),

@@ -46,6 +46,8 @@ async fn a_resubmit_by_filter_counts_first_and_needs_a_yes() {
     assert!(runs(server, "resubmit", 1).await.contains("either the names of runs, or filters"));
     assert!(runs(server, "resubmit --attention --workflow= --yes", 1).await.contains("'workflow' is empty"));
     assert_eq!(runs(server, "resubmit --attention --dry-run", 0).await, "2 of 2 selected would be resubmitted.\n");
+    let but_one = runs(server, &format!("resubmit --attention --except {} --dry-run", failed[0]), 0).await;
+    assert!(but_one.starts_with("1 of 1 selected"), "{but_one}");
     assert!(runs(server, "resubmit --attention", 1).await.contains("add --yes"));
     assert!(runs(server, &format!("resubmit {} --version 7", failed[0]), 1).await.contains("refused: "));
     assert_eq!(names(server, "attention=true").await, *failed);

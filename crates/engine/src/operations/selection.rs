@@ -13,7 +13,7 @@ const MOST_SELECTED: usize = 100_000;
 #[derive(Debug, Clone)]
 pub enum Selection {
     Runs(Vec<RunId>),
-    Matching(Box<RunFilter>),
+    Matching { filter: Box<RunFilter>, except: HashSet<RunId> },
 }
 
 /// What a bulk operation would do.
@@ -114,7 +114,10 @@ impl Engine {
     async fn selected(&self, selection: Selection) -> Result<Vec<RunId>> {
         let mut runs = match selection {
             Selection::Runs(runs) => runs,
-            Selection::Matching(filter) => self.store().matching_runs(&filter, MOST_SELECTED + 1).await?,
+            Selection::Matching { filter, except } => {
+                let matching = self.store().matching_runs(&filter, MOST_SELECTED + except.len() + 1).await?;
+                matching.into_iter().filter(|run| !except.contains(run)).collect()
+            }
         };
         runs.sort_unstable();
         runs.dedup();

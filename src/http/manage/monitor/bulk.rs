@@ -73,8 +73,12 @@ fn selection(request: &Request) -> ApiResult<Selection> {
         name.parse().map_err(|_| ApiError::invalid_content(format!("'{name}' is not the name of a run.")))
     };
     match (&request.runs, &request.filter) {
+        (Some(_), None) if !request.except.is_empty() => Err(ApiError::invalid_content("'except' needs 'filter'.")),
         (Some(runs), None) => Ok(Selection::Runs(runs.iter().map(parse).collect::<ApiResult<_>>()?)),
-        (None, Some(filter)) => Ok(Selection::Matching(run_filter(filter.clone())?.into())),
+        (None, Some(filter)) => Ok(Selection::Matching {
+            filter: run_filter(filter.clone())?.into(),
+            except: request.except.iter().map(parse).collect::<ApiResult<_>>()?,
+        }),
         _ => Err(ApiError::invalid_content("Give either 'runs' or 'filter'.")),
     }
 }
