@@ -23,9 +23,13 @@ pub fn noting(detail: impl Into<String>, reply: impl IntoResponse) -> Response {
     (Extension(Remark::Detail(detail.into())), reply).into_response()
 }
 
-/// For a dry run.
+/// For a dry run, or an answer that is given again.
 pub fn omit(reply: impl IntoResponse) -> Response {
     (Extension(Remark::Omit), reply).into_response()
+}
+
+pub fn is_omitted(response: &Response) -> bool {
+    matches!(response.extensions().get(), Some(Remark::Omit))
 }
 
 pub async fn record_answer(server: &Server, caller: Caller, action: &str, target: &str, response: &mut Response) {

@@ -110,10 +110,13 @@ impl From<engine::Error> for ApiError {
 
 impl From<store::Error> for ApiError {
     fn from(error: store::Error) -> Self {
-        if matches!(error, store::Error::Corrupt(_)) {
-            return Self::internal(error);
+        match error {
+            store::Error::Corrupt(_) => return Self::internal(error),
+            store::Error::PreconditionFailed(message) => {
+                return Self::new(StatusCode::PRECONDITION_FAILED, "PreconditionFailed", message);
+            }
+            _ => tracing::error!("a request failed: {error}"),
         }
-        tracing::error!("a request failed: {error}");
         let message = "The database can't be used just now. The server's log says why.";
         Self::new(StatusCode::SERVICE_UNAVAILABLE, "StoreUnavailable", message)
     }

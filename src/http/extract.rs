@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::{ApiError, ApiResult, BodyLimit, Server, Shared, header, origin};
 
-const MANAGEMENT_BODY_LIMIT: BodyLimit = BodyLimit::fixed(100 << 20);
+pub const MANAGEMENT_BODY_LIMIT: BodyLimit = BodyLimit::fixed(100 << 20);
 const DEFAULT_PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
 

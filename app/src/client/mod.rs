@@ -14,5 +14,5 @@ pub use error::Error;
 pub use live::Live;
 pub use query::Query;
 pub use request::{IdempotencyKey, Reply, Request, get, note_leaving};
-pub use submission::Submission;
+pub use submission::{Submission, field_of};
 pub use transport::Transport;

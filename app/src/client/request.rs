@@ -97,6 +97,14 @@ impl Request {
         self.header(api::bulk::IDEMPOTENCY_KEY_HEADER, format!("ui-{:x}{:x}", key.0, key.1))
     }
 
+    /// The server refuses with 412 unless this is still the resource's etag. With none, it refuses if the resource exists.
+    pub fn expecting(self, etag: Option<&str>) -> Self {
+        match etag {
+            Some(etag) => self.header("if-match", format!("\"{etag}\"")),
+            None => self.header("if-none-match", "*"),
+        }
+    }
+
     /// For a preview, to which a refusal is an ordinary answer. It is still an [`Error`] here, but the server sends
     /// it as a 200, which the browser doesn't log.
     pub fn may_be_refused(mut self) -> Self {

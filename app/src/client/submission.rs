@@ -1,26 +1,66 @@
+//! The write that a dialog makes. It acts once, and on what the dialog showed.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use serde::de::DeserializeOwned;
 
 use super::{Error, IdempotencyKey, Live, Reply, Request};
+
+const REREAD: &str = "Nothing was done. The dialog now shows how things stand.";
+const UNSURE: &str = "It may have been done all the same. Trying again is safe: it won't be done twice.";
+const DONE_BEFORE: &str = "Your earlier try was carried out, though its reply was lost. What you changed since was \
+                           not. Confirm again to carry this out as well.";
+
+type Reread = Arc<dyn Fn() -> LocalBoxFuture<'static, Result<(), Error>> + Send + Sync>;
 
 /// A write that a dialog makes, at most once however often its button is pressed.
 #[derive(Clone, Copy)]
 pub struct Submission {
     pending: RwSignal<bool>,
     error: RwSignal<Option<Error>>,
+    is_gone: RwSignal<bool>,
+    /// The same for every try. The server remembers it only once a try has been carried out.
     key: StoredValue<IdempotencyKey>,
+    reread: StoredValue<Option<Reread>>,
     live: Live,
 }
 
 impl Submission {
     /// Only in the browser.
     pub fn begin() -> Self {
-        let key = StoredValue::new(IdempotencyKey::random());
-        Self { pending: RwSignal::new(false), error: RwSignal::new(None), key, live: Live::expect() }
+        Self {
+            pending: RwSignal::new(false),
+            error: RwSignal::new(None),
+            is_gone: RwSignal::new(false),
+            key: StoredValue::new(IdempotencyKey::random()),
+            reread: StoredValue::new(None),
+            live: Live::expect(),
+        }
+    }
+
+    /// What the dialog shows, and takes the etag for [`Request::expecting`] from. It stays `first` until the server
+    /// refuses the write as outdated, and is then read anew from `path`.
+    pub fn showing<T: DeserializeOwned + Send + Sync + 'static>(self, first: T, path: String) -> ReadSignal<T> {
+        let (shown, set_shown) = signal(first);
+        let reread = move || {
+            let answer = Request::get(&path).send();
+            async move { answer.await.map(|current| _ = set_shown.try_set(current)) }.boxed_local()
+        };
+        self.reread.set_value(Some(Arc::new(reread)));
+        shown
     }
 
     pub fn is_pending(self) -> bool {
         self.pending.get()
+    }
+
+    /// False once what the dialog is [`showing`](Self::showing) has turned out to be deleted.
+    pub fn is_possible(self) -> Signal<bool> {
+        Signal::derive(move || !self.is_gone.get())
     }
 
     pub fn error(self) -> Option<Error> {
@@ -29,7 +69,12 @@ impl Submission {
 
     /// The error in words.
     pub fn refusal(self) -> Signal<Option<String>> {
-        Signal::derive(move || self.error().map(|error| error.to_string()))
+        Signal::derive(move || {
+            self.error().map(|error| match error {
+                Error::Unreachable => format!("{error} {UNSURE}"),
+                _ => error.to_string(),
+            })
+        })
     }
 
     /// `then` runs on success, unless the dialog has gone by then.
@@ -45,17 +90,40 @@ impl Submission {
             match answer {
                 _ if self.pending.is_disposed() => {}
                 Ok(reply) => then(reply),
-                Err(error) => self.fail(error),
+                Err(error) => self.fail(error).await,
             }
         });
     }
 
-    fn fail(self, error: Error) {
-        // Without a reply the write may have happened, so another try must carry the same key.
-        if error.status().is_some_and(|status| status < 500) {
-            self.key.set_value(IdempotencyKey::random());
+    async fn fail(self, mut error: Error) {
+        match (&mut error, self.reread.get_value()) {
+            (Error::Refused { code, message, .. }, _) if code == api::error::KEY_REUSED => {
+                self.key.set_value(IdempotencyKey::random());
+                DONE_BEFORE.clone_into(message);
+            }
+            (Error::Refused { status: 404 | 412, message, .. }, Some(reread)) => match reread().await {
+                Ok(()) => *message = format!("{message} {REREAD}"),
+                Err(cause) => _ = self.is_gone.try_set(cause.status() == Some(404)),
+            },
+            _ => {}
         }
-        self.error.set(Some(error));
-        self.pending.set(false);
+        self.error.try_set(Some(error));
+        self.pending.try_set(false);
     }
+}
+
+/// A field of a form that edits `shown`. When that is read anew, the field follows it unless the user has changed it.
+pub fn field_of<T, V>(shown: ReadSignal<T>, read: impl Fn(&T) -> V + 'static) -> RwSignal<V>
+where
+    T: Send + Sync + 'static,
+    V: Clone + PartialEq + Send + Sync + 'static,
+{
+    let field = RwSignal::new(read(&shown.read_untracked()));
+    let follow = move |new: &V, old: Option<&V>, _| {
+        if old == Some(&field.get_untracked()) {
+            field.set(new.clone());
+        }
+    };
+    Effect::watch(move || read(&shown.read()), follow, false);
+    field
 }

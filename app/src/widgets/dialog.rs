@@ -4,12 +4,13 @@ use send_wrapper::SendWrapper;
 use wasm_bindgen::JsCast;
 
 use super::Icon;
+use super::presses::{ignore_held_enter, ignore_second_click};
 use crate::client::Submission;
 
 /// A modal dialog, open for as long as it is mounted. Its buttons go in a `<footer>`.
 #[component]
 pub fn Dialog(
-    #[prop(into)] title: String,
+    #[prop(into)] title: Signal<String>,
     /// Called on Escape and by the close button.
     #[prop(into)]
     on_close: Callback<()>,
@@ -23,9 +24,9 @@ pub fn Dialog(
             _ = dialog.show_modal();
         }
     });
-    let label = title.clone();
     view! {
-        <dialog class="dialog" class:wide=wide aria-label=label node_ref=dialog on:close=move |_| _ = on_close.try_run(())>
+        <dialog class="dialog" class:wide=wide aria-label=title node_ref=dialog on:close=move |_| _ = on_close.try_run(())
+            on:click:capture=ignore_second_click on:keydown=ignore_held_enter>
             <h2>{title}</h2>
             {children()}
             <button type="button" class="button quiet close" aria-label="Close" on:click=move |_| on_close.run(())>
@@ -44,8 +45,8 @@ pub fn DialogButtons(
     #[prop(into)] on_confirm: Callback<()>,
     on_close: Callback<()>,
 ) -> impl IntoView {
-    let refusal =
-        move || submission.error().map(|error| view! { <p class="notice failed" role="alert">{error.to_string()}</p> });
+    let (refusal, is_possible) = (submission.refusal(), submission.is_possible());
+    let refusal = move || refusal.get().map(|reason| view! { <p class="notice failed" role="alert">{reason}</p> });
     view! {
         <footer>
             {refusal}
@@ -53,7 +54,7 @@ pub fn DialogButtons(
             <button
                 type="button"
                 class="button primary"
-                disabled=move || !ready.get() || submission.is_pending()
+                disabled=move || !ready.get() || !is_possible.get() || submission.is_pending()
                 on:click=move |_| on_confirm.run(())
             >
                 {label}

@@ -2,11 +2,12 @@ use leptos::prelude::*;
 use web_sys::SubmitEvent;
 
 use super::Dialog;
+use crate::client::{Request, Submission};
 
 /// A dialog whose fields are submitted by Enter or by its main button.
 #[component]
 pub fn FormDialog(
-    #[prop(into)] title: String,
+    #[prop(into)] title: Signal<String>,
     #[prop(optional)] wide: bool,
     /// The text of the main button.
     #[prop(into)]
@@ -35,4 +36,20 @@ pub fn FormDialog(
             </form>
         </Dialog>
     }
+}
+
+/// A dialog that sends one request, and closes when that succeeds. `request` and `content` should both follow what
+/// the submission is [showing](Submission::showing).
+pub fn confirmation(
+    submission: Submission,
+    title: impl Into<Signal<String>>,
+    label: &'static str,
+    request: impl Fn() -> Request + Send + Sync + 'static,
+    content: AnyView,
+    on_close: Callback<()>,
+) -> AnyView {
+    let on_submit = Callback::new(move |()| submission.send(untrack(&request), move |_| on_close.run(())));
+    let (title, ready, refusal): (Signal<String>, _, _) =
+        (title.into(), submission.is_possible(), submission.refusal());
+    view! { <FormDialog title label ready refusal on_submit on_close>{content}</FormDialog> }.into_any()
 }

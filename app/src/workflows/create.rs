@@ -64,12 +64,13 @@ struct Choices {
     chosen: RwSignal<usize>,
     typed_name: RwSignal<Option<String>>,
     refusal: RwSignal<Option<String>>,
-    taken: StoredValue<Vec<String>>,
+    taken: Signal<Vec<String>>,
 }
 
 impl Choices {
+    /// Asked anew each time, since a colleague may have published, or another tab stored a draft.
     fn is_taken(self, name: &str) -> bool {
-        self.taken.read_value().iter().any(|taken| taken.eq_ignore_ascii_case(name))
+        self.taken.get_untracked().iter().chain(&draft::names()).any(|taken| taken.eq_ignore_ascii_case(name))
     }
 
     fn name(self) -> String {
@@ -78,8 +79,8 @@ impl Choices {
     }
 
     /// Stores the draft, and gives its name.
-    fn create(self) -> Result<String, String> {
-        let name = self.name().trim().to_owned();
+    fn create(self, name: &str) -> Result<String, String> {
+        let name = name.trim().to_owned();
         let source = self.templates.read()[self.chosen.get()].source.clone();
         if !wdl::is_workflow_name(&name) {
             Err(wdl::WORKFLOW_NAME_RULE.to_owned())
@@ -131,7 +132,8 @@ impl Choices {
 #[component]
 pub fn NewWorkflowDialog(
     /// The names of the published workflows.
-    taken: Vec<String>,
+    #[prop(into)]
+    taken: Signal<Vec<String>>,
     /// The name and source of a workflow to copy.
     #[prop(optional)]
     original: Option<(String, String)>,
@@ -144,10 +146,11 @@ pub fn NewWorkflowDialog(
         chosen: RwSignal::new(0),
         typed_name: RwSignal::new(None),
         refusal: RwSignal::new(None),
-        taken: StoredValue::new([taken, draft::names()].concat()),
+        taken,
     };
     let params = use_params();
-    let on_submit = move |()| match untrack(|| choices.create()) {
+    let name = Memo::new(move |_| choices.name());
+    let on_submit = move |()| match untrack(|| choices.create(&name.get())) {
         Ok(name) => params.go(&api::path::workflow(&name)),
         Err(reason) => choices.refusal.set(Some(reason)),
     };
@@ -156,7 +159,7 @@ pub fn NewWorkflowDialog(
         <FormDialog title label="Create" refusal=choices.refusal on_submit on_close>
             <label class="field">
                 <span>"Name"</span>
-                <input required spellcheck="false" prop:value=move || choices.name()
+                <input required spellcheck="false" prop:value=name
                     on:input=move |event| choices.typed_name.set(Some(event_target_value(&event))) />
             </label>
             {(!is_copy).then(|| choices.source_fields())}

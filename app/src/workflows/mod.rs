@@ -10,7 +10,7 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 pub use self::create::NewWorkflowDialog;
-pub use self::manage::{DeleteDialog, EnabledSwitch};
+pub use self::manage::{DeleteDialog, enabled_switch};
 use crate::client::Query;
 use crate::designer::draft;
 use crate::format;
@@ -29,8 +29,8 @@ struct Row {
 struct Page {
     drafts: RwSignal<Vec<String>>,
     is_creating: RwSignal<bool>,
-    /// The workflow that is about to be deleted, and whether it is published.
-    deleting: RwSignal<Option<(String, bool)>>,
+    /// The workflow that is about to be deleted.
+    deleting: RwSignal<Option<Row>>,
 }
 
 #[component]
@@ -51,15 +51,15 @@ pub fn WorkflowsPage() -> impl IntoView {
     });
     let create = move || {
         page.is_creating.get().then(|| {
-            let taken =
-                untrack(|| workflows.get()).iter().flat_map(|all| all.iter().map(|one| one.name.clone())).collect();
+            let names = move || workflows.get().iter().flat_map(|all| all.iter().map(|one| one.name.clone())).collect();
+            let taken = Signal::<Vec<String>>::derive(names);
             view! { <NewWorkflowDialog taken on_close=Callback::new(move |()| page.is_creating.set(false)) /> }
         })
     };
     let delete = move || {
-        let (name, is_published) = page.deleting.get()?;
+        let Row { name, workflow: published, .. } = page.deleting.get()?;
         let on_close = Callback::new(move |()| page.deleting.set(None));
-        Some(view! { <DeleteDialog name is_published on_close on_deleted=move |()| read_drafts() /> })
+        Some(view! { <DeleteDialog name published on_close on_deleted=move |()| read_drafts() /> })
     };
     view! {
         <PageHeader title="Workflows">
@@ -134,7 +134,8 @@ fn standing(workflow: Option<&Workflow>) -> (&'static str, &'static str) {
     }
 }
 
-fn row(page: Page, Row { name, workflow, has_draft }: Row) -> AnyView {
+fn row(page: Page, target: Row) -> AnyView {
+    let Row { name, workflow, has_draft } = target.clone();
     let workflow = workflow.as_ref();
     let (tone, status) = standing(workflow);
     let reason = workflow.and_then(|workflow| Some(workflow.health.error.as_ref()?.message.clone()));
@@ -142,9 +143,8 @@ fn row(page: Page, Row { name, workflow, has_draft }: Row) -> AnyView {
     let triggers = workflow.iter().flat_map(|workflow| workflow.triggers.values());
     let triggers = triggers.map(|trigger| trigger.type_name.as_str()).collect::<Vec<_>>().join(", ");
     let changed = workflow.and_then(|workflow| workflow.changed_time);
-    let switch =
-        workflow.map(|workflow| view! { <EnabledSwitch name=name.clone() is_enabled=!workflow.is_disabled /> });
-    let (target, delete_label) = ((name.clone(), workflow.is_some()), format!("Delete {name}"));
+    let switch = workflow.map(enabled_switch);
+    let delete_label = format!("Delete {name}");
     let delete = move |_| page.deleting.set(Some(target.clone()));
     let (href, whole) = (path::workflow(&name), name.clone());
     view! {

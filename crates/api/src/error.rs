@@ -23,3 +23,6 @@ pub struct Fault {
     pub code: String,
     pub message: String,
 }
+
+/// The code of the 422 for an `Idempotency-Key` with which a different request has been carried out.
+pub const KEY_REUSED: &str = "IdempotencyKeyReused";

@@ -1,7 +1,7 @@
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::{Fence, QueueChange, RunId, Take, TicketWrite, TriggerWrite, VersionId, WorkerId, WorkflowId};
+use crate::{Fence, QueueChange, Receipt, RunId, Take, TicketWrite, TriggerWrite, VersionId, WorkerId, WorkflowId};
 
 /// Writes that land together or not at all.
 #[derive(Debug, Clone, Default)]
@@ -12,6 +12,8 @@ pub struct Commit {
     pub trigger: Option<TriggerWrite>,
     pub takes: Vec<Take>,
     pub queue_changes: Vec<QueueChange>,
+    /// The commit is stale if there is one with that key. Not for a trigger's commit.
+    pub receipt: Option<Box<Receipt>>,
     /// The commit is stale if this run has a disposition.
     pub unless_handled: Option<RunId>,
 }

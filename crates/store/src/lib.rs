@@ -14,7 +14,9 @@ mod ids;
 mod location;
 mod monitor;
 mod postgres;
+mod precondition;
 mod queues;
+mod receipts;
 mod retention;
 mod runs;
 mod sealing;
@@ -41,7 +43,9 @@ pub use ids::*;
 pub use location::Location;
 pub use monitor::*;
 pub use postgres::PostgresStore;
+pub use precondition::*;
 pub use queues::*;
+pub use receipts::*;
 pub use retention::*;
 pub use runs::*;
 pub use sealing::*;
@@ -64,6 +68,7 @@ pub trait Store:
     + Gates
     + Monitor
     + Queues
+    + Receipts
     + Retention
     + Runs
     + Sealing
@@ -107,6 +112,9 @@ pub enum Error {
     Migration(MigrateError),
     #[error("the store holds something that Millrace did not write: {0}")]
     Corrupt(String),
+    /// Nothing was written. See [`Precondition`].
+    #[error("{0}")]
+    PreconditionFailed(String),
     #[error("the database failed: {0}")]
     Database(sqlx::Error),
     /// The transaction that a commit shared with others failed.

@@ -37,6 +37,9 @@ pub enum Expired {
     Operations {
         ended_before: Timestamp,
     },
+    Receipts {
+        before: Timestamp,
+    },
     /// Only those that no stored run began on.
     Drafts {
         saved_before: Timestamp,

@@ -12,8 +12,8 @@ pub trait Workflows {
     /// that is expected.
     async fn save_workflows(&self, changes: &[WorkflowChange], alongside: &Alongside) -> Result<bool>;
 
-    /// False when the workflow has open runs.
-    async fn delete_workflow(&self, workflow: WorkflowId) -> Result<bool>;
+    /// False when the workflow has open runs, or another version serves.
+    async fn delete_workflow(&self, workflow: WorkflowId, version: VersionId) -> Result<bool>;
 
     /// Keeps a draft for a test run to use. A name that is new gets a workflow that serves nothing.
     async fn save_draft(&self, workflow: &Identity, draft: &NewVersion, pinned: &[Artifact]) -> Result<VersionId>;

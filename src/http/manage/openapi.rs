@@ -54,6 +54,22 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     let in_query = route.query.iter();
     let in_query =
         in_query.map(|(name, meaning)| json!({"name": name, "in": "query", "description": meaning, "schema": text}));
+    let headers = [
+        (
+            "Idempotency-Key",
+            "A repeat with the same key acts once, and gets the first answer",
+            route.takes_idempotency_key(),
+        ),
+        ("If-Match", "Refuses with 412 unless this is the resource's etag", route.is_conditional),
+        (
+            "If-None-Match",
+            "With *, refuses with 412 if the resource exists",
+            route.is_conditional && route.method == "PUT",
+        ),
+    ];
+    let in_headers = headers.into_iter().filter(|(.., applies)| *applies);
+    let in_headers = in_headers
+        .map(|(name, meaning, _)| json!({"name": name, "in": "header", "description": meaning, "schema": text}));
     let tag = segments().filter(|word| INNER_TAGS.contains(word)).last().or(segments().next());
 
     let mut operation = json!({
@@ -62,7 +78,7 @@ fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
         "tags": [tag],
         "x-role": route.permission.least_role(),
         "x-audited": route.is_audited,
-        "parameters": in_path.chain(in_query).collect::<Value>(),
+        "parameters": in_path.chain(in_query).chain(in_headers).collect::<Value>(),
     });
     if let Some(request) = route.request {
         operation["requestBody"]["content"] = media(request, schemas);

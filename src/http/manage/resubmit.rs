@@ -14,6 +14,7 @@ use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared, audit, h
 pub fn routes() -> Vec<Route> {
     vec![
         Route::post("/workflows/{workflow}/runs/{run}/resubmit", Operate, "Resubmit a run", resubmit)
+            .own_idempotency()
             .takes::<Resubmit>()
             .gives::<Preview>()
             .answers(StatusCode::ACCEPTED, None),
@@ -24,6 +25,7 @@ pub fn routes() -> Vec<Route> {
             "Resubmit a trigger history's run",
             resubmit,
         )
+        .own_idempotency()
         .takes::<Resubmit>()
         .gives::<Preview>()
         .answers(StatusCode::ACCEPTED, None),

@@ -15,7 +15,7 @@ use futures_util::StreamExt;
 use percent_encoding::percent_decode_str;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 
-use crate::http::{ApiError, ApiResult, Caller, Shared, audit, guard, header};
+use crate::http::{ApiError, ApiResult, Caller, Shared, audit, guard, header, idempotency};
 
 pub struct Route {
     pub method: Method,
@@ -25,6 +25,9 @@ pub struct Route {
     /// An imperative phrase, such as "Cancel a run". The audit log shows it too.
     pub summary: &'static str,
     pub is_audited: bool,
+    has_own_idempotency: bool,
+    /// Whether it honours `If-Match` and `If-None-Match`.
+    pub is_conditional: bool,
     /// The name and meaning of each query parameter.
     pub query: Vec<(&'static str, &'static str)>,
     pub request: Option<Content>,
@@ -60,6 +63,8 @@ macro_rules! constructors {
                 permission,
                 summary,
                 is_audited: !Method::$method.is_safe(),
+                has_own_idempotency: false,
+                is_conditional: false,
                 query: Vec::new(),
                 request: None,
                 replies: Vec::new(),
@@ -75,6 +80,21 @@ impl Route {
     /// Every method but GET is audited unless this says otherwise, as for a POST that changes nothing.
     pub fn audited(self, is_audited: bool) -> Self {
         Self { is_audited, ..self }
+    }
+
+    /// For a handler that stores its `Idempotency-Key` in the commit of its write. Other writes get
+    /// [`idempotency::once`].
+    pub fn own_idempotency(self) -> Self {
+        Self { has_own_idempotency: true, ..self }
+    }
+
+    pub fn takes_idempotency_key(&self) -> bool {
+        self.has_own_idempotency || (self.is_audited && !self.method.is_safe())
+    }
+
+    /// For a handler that takes [`Conditional`](crate::http::Conditional).
+    pub fn conditional(self) -> Self {
+        Self { is_conditional: true, ..self }
     }
 
     pub fn query(mut self, name: &'static str, meaning: &'static str) -> Self {
@@ -118,7 +138,12 @@ impl Route {
     pub(super) fn add_to(self, router: Router<Shared>, server: &Shared) -> Router<Shared> {
         let fold = |word: &str| if word.starts_with('{') { word.to_owned() } else { word.to_ascii_lowercase() };
         let path = self.path.split('/').map(fold).collect::<Vec<_>>().join("/");
-        let mut handler = self.handler.route_layer(from_fn_with_state((server.clone(), self.permission), check));
+        let needs_receipt = self.takes_idempotency_key() && !self.has_own_idempotency;
+        let mut handler = self.handler;
+        if needs_receipt {
+            handler = handler.route_layer(from_fn_with_state(server.clone(), idempotency::once));
+        }
+        handler = handler.route_layer(from_fn_with_state((server.clone(), self.permission), check));
         if self.is_audited {
             handler = handler.route_layer(from_fn_with_state((server.clone(), self.summary), record));
         }

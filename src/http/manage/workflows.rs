@@ -2,17 +2,17 @@ use api::Permission::{Develop, Operate, View};
 use api::trigger::KeyChoice;
 use api::workflow::{Patch, State as Switch, Validation, Workflow};
 use axum::extract::{Path, Query, State};
-use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use engine::{Change, Expect, Rejection, Release, Submission};
 use serde::Deserialize;
-use store::Origin;
+use store::{Etags, Origin, Precondition};
 
 use super::triggers::key_kind;
 use crate::http::extract::TextBody;
-use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Route, Server, Shared, audit, header, present};
+use crate::http::{ApiError, ApiResult, Base, Caller, Conditional, JsonBody, Route, Server, Shared};
+use crate::http::{audit, etag_header, present};
 use crate::project;
 
 type WorkflowFile = serde_json::Map<String, serde_json::Value>;
@@ -22,14 +22,17 @@ pub fn routes() -> Vec<Route> {
         Route::get("/workflows", View, "List the workflows", list).gives::<Vec<Workflow>>(),
         Route::get("/workflows/{workflow}", View, "Read a workflow", read).gives::<Workflow>(),
         Route::put("/workflows/{workflow}", Develop, "Publish a workflow", save)
+            .conditional()
             .query("comment", "Kept with the new version")
             .takes::<WorkflowFile>()
             .gives::<Workflow>()
             .gives_as::<Workflow>(StatusCode::CREATED),
         Route::patch("/workflows/{workflow}", Operate, "Enable or disable a workflow", switch)
+            .conditional()
             .takes::<Patch>()
             .gives::<Workflow>(),
         Route::delete("/workflows/{workflow}", Develop, "Delete a workflow", delete)
+            .conditional()
             .answers(StatusCode::NO_CONTENT, None),
         Route::post("/workflows/{workflow}/validate", Develop, "Validate a definition", validate)
             .takes::<WorkflowFile>()
@@ -73,7 +76,7 @@ fn whole(server: &Server, caller: &Caller, base: &Base, name: &str) -> ApiResult
         source: Some(source),
         ..present::workflow(base, workflow, &project)
     };
-    Ok(([(ETAG, format!("\"{}\"", workflow.version.name()))], Json(body)).into_response())
+    Ok((etag_header(&workflow.version.name()), Json(body)).into_response())
 }
 
 #[derive(Deserialize)]
@@ -87,11 +90,11 @@ async fn save(
     base: Base,
     Path(name): Path<String>,
     Query(query): Query<SaveQuery>,
-    headers: HeaderMap,
+    Conditional(precondition): Conditional,
     TextBody(text): TextBody,
 ) -> ApiResult<Response> {
     let (source, enabled) = take_state(text)?;
-    let expect = expectation(&headers, server.engine.registry().get(&name).is_some())?;
+    let expect = expectation(&precondition, &name, server.engine.workflow(&name).as_deref())?;
     let release = Release {
         workflows: vec![Submission { name: name.clone(), source, expect, enabled }],
         origin: Origin::Api,
@@ -123,15 +126,15 @@ fn take_state(text: String) -> ApiResult<(String, Option<bool>)> {
     }
 }
 
-fn expectation(headers: &HeaderMap, exists: bool) -> ApiResult<Expect> {
-    match (header(headers, IF_MATCH).map(str::trim), header(headers, IF_NONE_MATCH)) {
-        (Some("*"), _) if exists => Ok(Expect::Any),
-        (Some(tag), _) => {
-            tag.trim_start_matches("W/").trim_matches('"').parse().map(Expect::Version).map_err(|_| stale())
-        }
-        (None, Some("*")) => Ok(Expect::Absent),
-        (None, _) => Ok(Expect::Any),
-    }
+/// Publishing checks again that the version is the one that met the precondition.
+fn expectation(precondition: &Precondition, name: &str, current: Option<&engine::Workflow>) -> ApiResult<Expect> {
+    let Some(current) = current else {
+        precondition.check(&format!("workflow '{name}'"), None)?;
+        return Ok(if precondition.if_none_match.is_some() { Expect::Absent } else { Expect::Any });
+    };
+    current.check(precondition)?;
+    let is_pinned = matches!(precondition.if_match, Some(Etags::OneOf(_)));
+    Ok(current.version.number.filter(|_| is_pinned).map_or(Expect::Any, Expect::Version))
 }
 
 fn stale() -> ApiError {
@@ -156,14 +159,19 @@ async fn switch(
     Extension(caller): Extension<Caller>,
     base: Base,
     Path(name): Path<String>,
+    Conditional(precondition): Conditional,
     JsonBody(patch): JsonBody<Patch>,
 ) -> ApiResult<Response> {
-    server.engine.set_enabled(&name, patch.state == Switch::Enabled).await?;
+    server.engine.set_enabled_if(&name, patch.state == Switch::Enabled, &precondition).await?;
     Ok(audit::noting(format!("{:?}", patch.state), whole(&server, &caller, &base, &name)?))
 }
 
-async fn delete(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<StatusCode> {
-    server.engine.delete(&name).await?;
+async fn delete(
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+    Conditional(precondition): Conditional,
+) -> ApiResult<StatusCode> {
+    server.engine.delete(&name, &precondition).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

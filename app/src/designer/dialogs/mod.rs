@@ -44,12 +44,12 @@ pub fn open_dialog(session: Session) -> AnyView {
         Modal::Run => run::dialog(session, on_close),
         Modal::Copy => {
             let original = (session.name(), session.json.get().to_string());
-            view! { <NewWorkflowDialog taken=session.remote.workflow_names.get() original on_close /> }.into_any()
+            view! { <NewWorkflowDialog taken=session.remote.workflow_names original on_close /> }.into_any()
         }
         Modal::Delete => {
-            let is_published = session.remote.listed.read().is_some();
+            let published = session.remote.listed.get();
             let on_deleted = move |()| session.params.go(api::path::WORKFLOWS);
-            view! { <DeleteDialog name=session.name() is_published on_close on_deleted /> }.into_any()
+            view! { <DeleteDialog name=session.name() published on_close on_deleted /> }.into_any()
         }
     };
     let key = move || session.modal.read().as_ref().map(|modal| format!("{:?}", std::mem::discriminant(modal)));

@@ -16,10 +16,7 @@ impl Session {
     /// A request that is refused if there is a later version than the one on this page.
     pub fn publication(self, source: String, comment: &str) -> Request {
         let request = Request::put(path::publish(&self.name(), comment)).json_text(source);
-        match untrack(|| self.version()) {
-            Some(version) => request.header("if-match", format!("\"{version}\"")),
-            None => request.header("if-none-match", "*"),
-        }
+        request.expecting(untrack(|| self.version()).as_deref())
     }
 }
 

@@ -10,7 +10,7 @@ use crate::designer::form::Binding;
 use crate::designer::session::Session;
 use crate::designer::shortcuts::LEGEND;
 use crate::widgets::{Select, download, options};
-use crate::workflows::EnabledSwitch;
+use crate::workflows::enabled_switch;
 
 const KINDS: [&str; 2] = ["Stateful", "Stateless"];
 
@@ -25,8 +25,7 @@ pub fn settings(session: Session) -> AnyView {
             session.toasts.error("The browser refused the download.");
         }
     };
-    let is_enabled = Memo::new(move |_| session.remote.listed.read().as_ref().map(|workflow| !workflow.is_disabled));
-    let switch = move || is_enabled.get().map(|is_enabled| view! { <EnabledSwitch name=session.name() is_enabled /> });
+    let switch = move || session.remote.listed.read().as_ref().map(enabled_switch);
     let (is_kept, discard) = (move || !session.is_draft() || session.version().is_none(), move |_| session.discard());
     let keys = LEGEND.iter().map(|&(keys, effect)| view! { <dt><kbd>{keys}</kbd></dt><dd>{effect}</dd> });
     view! {

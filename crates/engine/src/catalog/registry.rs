@@ -6,7 +6,7 @@ use std::sync::Arc;
 use expr::Text;
 use jiff::Timestamp;
 use ring::hmac;
-use store::{Alongside, Origin, Store, VersionId, WorkflowChange, WorkflowId};
+use store::{Alongside, Origin, Precondition, Store, VersionId, WorkflowChange, WorkflowId};
 use wdl::Environment;
 use wdl::plan::{Kind, Plan};
 
@@ -77,6 +77,11 @@ impl Workflow {
             version,
             keys: [keys.0, keys.1].map(|key| hmac::Key::new(hmac::HMAC_SHA256, key)),
         })
+    }
+
+    /// A workflow's etag is its version.
+    pub fn check(&self, precondition: &Precondition) -> Result<()> {
+        Ok(precondition.check(&format!("workflow '{}'", self.name), Some(&self.version.name()))?)
     }
 
     pub fn sign(&self, key: KeyKind, message: &[u8]) -> [u8; 32] {
@@ -230,7 +235,11 @@ impl Engine {
     }
 
     pub async fn set_enabled(&self, name: &str, enabled: bool) -> Result<()> {
-        self.amend(name, |change| {
+        self.set_enabled_if(name, enabled, &Precondition::NONE).await
+    }
+
+    pub async fn set_enabled_if(&self, name: &str, enabled: bool, precondition: &Precondition) -> Result<()> {
+        self.amend(name, precondition, |change| {
             if enabled && change.origin == Origin::Removed {
                 let message = "Its file is no longer in the project. Put the file back, or publish the workflow anew.";
                 return Err(Error::conflict("WorkflowFileRemoved", message));
@@ -243,7 +252,7 @@ impl Engine {
 
     /// Addresses signed with the old key stop working.
     pub async fn regenerate_key(&self, name: &str, key: KeyKind) -> Result<()> {
-        self.amend(name, |change| {
+        self.amend(name, &Precondition::NONE, |change| {
             let mut keys = self.keyring().unseal(&change.identity.access_keys)?;
             keys.splice(key as usize * KEY_LENGTH..(key as usize + 1) * KEY_LENGTH, random_bytes::<KEY_LENGTH>());
             change.identity.access_keys = self.keyring().seal(&keys);
@@ -252,7 +261,7 @@ impl Engine {
         .await
     }
 
-    pub async fn delete(&self, name: &str) -> Result<()> {
+    pub async fn delete(&self, name: &str, precondition: &Precondition) -> Result<()> {
         let _publishing = self.shared.publishing.lock().await;
         let workflow = self.workflow(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?;
         if workflow.origin == Origin::Project {
@@ -261,19 +270,28 @@ impl Engine {
                 "It comes from the project folder. Remove its file first.",
             ));
         }
-        if !self.store().delete_workflow(workflow.id).await? {
-            return Err(Error::conflict(
-                "WorkflowHasOpenRuns",
-                "It has open runs. Cancel them, or wait for them to end.",
-            ));
+        workflow.check(precondition)?;
+        let is_deleted = self.store().delete_workflow(workflow.id, workflow.version.id).await?;
+        self.reload().await?;
+        match self.workflow(name) {
+            _ if is_deleted => Ok(()),
+            None => Err(Error::NoWorkflow(name.to_owned())),
+            Some(newer) if newer.version.id != workflow.version.id => newer.check(precondition).and(Err(overtaken())),
+            Some(_) => {
+                Err(Error::conflict("WorkflowHasOpenRuns", "It has open runs. Cancel them, or wait for them to end."))
+            }
         }
-        self.reload().await
     }
 
-    async fn amend(&self, name: &str, edit: impl FnOnce(&mut WorkflowChange) -> Result<()>) -> Result<()> {
+    async fn amend(
+        &self,
+        name: &str,
+        precondition: &Precondition,
+        edit: impl FnOnce(&mut WorkflowChange) -> Result<()>,
+    ) -> Result<()> {
         let _publishing = self.shared.publishing.lock().await;
         let registry = self.registry();
-        registry.get(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?;
+        registry.get(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?.check(precondition)?;
         let mut change = registry.unchanged(name, self.keyring());
         edit(&mut change)?;
         self.save(&[change], &Alongside::default()).await
@@ -283,8 +301,10 @@ impl Engine {
     pub(super) async fn save(&self, changes: &[WorkflowChange], alongside: &Alongside) -> Result<()> {
         let is_saved = self.store().save_workflows(changes, alongside).await?;
         self.reload().await?;
-        is_saved
-            .then_some(())
-            .ok_or_else(|| Error::conflict(CHANGED, "Someone else changed the workflow meanwhile. Try again."))
+        is_saved.then_some(()).ok_or_else(overtaken)
     }
+}
+
+fn overtaken() -> Error {
+    Error::conflict(CHANGED, "Someone else changed the workflow meanwhile. Try again.")
 }

@@ -17,6 +17,8 @@ const PASS_INTERVAL: Duration = Duration::from_secs(60);
 const BATCH: u32 = 200;
 /// A draft is saved a moment before the run that tests it.
 const DRAFT_GRACE: SignedDuration = SignedDuration::from_hours(1);
+/// How long an `Idempotency-Key` is remembered.
+const RECEIPT_LIFETIME: SignedDuration = SignedDuration::from_hours(24);
 
 /// Nothing is removed on the strength of a setting that can't be read.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, thiserror::Error)]
@@ -41,6 +43,7 @@ impl Engine {
         };
         let mut expired = Vec::new();
         expired.extend(now.checked_sub(DRAFT_GRACE).map(|saved_before| Expired::Drafts { saved_before }));
+        expired.extend(now.checked_sub(RECEIPT_LIFETIME).map(|before| Expired::Receipts { before }));
         expired.extend(cut_off(None).map(|ended_before| Expired::Operations { ended_before }));
         for store::Workflow { id: workflow, identity, .. } in self.store().workflows().await? {
             if let Some(before) = cut_off(Some(&identity.name)) {

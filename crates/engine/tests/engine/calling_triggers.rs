@@ -131,7 +131,7 @@ async fn a_workflow_that_was_deleted_just_before_a_stop_is_unsubscribed_at_the_n
     let mut fixture = Fixture::with_trigger(webhook("join"), compose(1)).await;
     fixture.backend.reached("join", 1).await;
     fixture.restart(Duration::from_secs(60)).await;
-    fixture.engine.delete(NAME).await.unwrap();
+    fixture.engine.delete(NAME, &store::Precondition::NONE).await.unwrap();
     fixture.engine.start_triggers();
     fixture.backend.reached("leave", 1).await;
     assert_eq!(&*fixture.backend.calls_to("leave")[0].origin.workflow, NAME);

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::workers::WORKING;
 use super::{AMONG_IDS, BY_ID, Write, Writer, admission, closing, id_list, query, query_as, run_writes, scalar};
-use super::{message_writes, runs, signals, tickets, triggers};
+use super::{message_writes, receipts, runs, signals, tickets, triggers};
 use crate::{Author, Change, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
 use crate::{QueueChange, Take, TicketWrite, WorkerId};
 
@@ -131,6 +131,11 @@ impl<'a> Batch<'a> {
         }
         let takes: Vec<&Take> = takes(commit).collect();
         if !takes.is_empty() && !message_writes::are_there(write, &takes).await? {
+            return Ok(Committed::Stale);
+        }
+        if let Some(receipt) = &commit.receipt
+            && !receipts::add(write, receipt).await?
+        {
             return Ok(Committed::Stale);
         }
         if let Some(trigger) = &commit.trigger

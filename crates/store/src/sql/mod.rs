@@ -20,6 +20,7 @@ pub(super) mod matching;
 mod message_writes;
 mod monitor;
 mod queues;
+mod receipts;
 mod retention;
 mod rollup;
 mod run_writes;

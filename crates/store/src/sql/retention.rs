@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::{AMONG_IDS, SqlStore, THEN_JOIN, Write, by_index, id_list, query, scalar, text_index};
+use super::{AMONG_IDS, SqlStore, THEN_JOIN, Write, by_index, id_list, query, receipts, scalar, text_index};
 use crate::window::GRAINS;
 use crate::{Change, Expired, Result, Retention, RunId, WorkflowId};
 
@@ -23,6 +23,7 @@ impl Retention for SqlStore {
             }
             Expired::Totals { workflow, before } => (totals(write, workflow, before, limit).await?, Change::Runs),
             Expired::Operations { ended_before } => (operations(write, ended_before, limit).await?, Change::Operations),
+            Expired::Receipts { before } => (receipts::prune(write, before, limit).await?, Change::Operations),
             Expired::Drafts { saved_before } => (drafts(write, saved_before, limit).await?, Change::Workflows),
         };
         if removed > 0 {

@@ -38,13 +38,13 @@ impl Workflows for SqlStore {
         Ok(true)
     }
 
-    async fn delete_workflow(&self, workflow: WorkflowId) -> Result<bool> {
+    async fn delete_workflow(&self, workflow: WorkflowId, version: VersionId) -> Result<bool> {
         let mut write = self.writer.begin().await?;
         let deleted = query(
             "UPDATE workflows SET version_id = NULL, max_runs = NULL, changed_at = $2
-             WHERE workflow_id = $1 AND NOT EXISTS (SELECT 1 FROM open_runs WHERE workflow_id = $1)",
+             WHERE workflow_id = $1 AND version_id = $3 AND NOT EXISTS (SELECT 1 FROM open_runs WHERE workflow_id = $1)",
         );
-        let deleted = deleted.bind(workflow.0).bind(now()).execute(write.db()).await?;
+        let deleted = deleted.bind(workflow.0).bind(now()).bind(version.0).execute(write.db()).await?;
         commit_revision(write).await?;
         Ok(deleted.rows_affected() > 0)
     }

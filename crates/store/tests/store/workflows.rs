@@ -17,9 +17,9 @@ async fn one_stale_change_refuses_them_all() {
 async fn deleting_waits_for_open_runs_and_never_frees_a_version_number() {
     let fixture = Fixture::new().await;
     let run = fixture.start(fixture.held()).await;
-    assert!(!fixture.store.delete_workflow(fixture.workflow.id).await.unwrap());
+    assert!(!fixture.store.delete_workflow(fixture.workflow.id, fixture.workflow.version.unwrap()).await.unwrap());
     fixture.write(fixture.update(run, Fence::default(), 1, Some(ended(Status::Succeeded)))).await;
-    assert!(fixture.store.delete_workflow(fixture.workflow.id).await.unwrap());
+    assert!(fixture.store.delete_workflow(fixture.workflow.id, fixture.workflow.version.unwrap()).await.unwrap());
 
     let draft = change("orders", None, "draft");
     fixture.store.save_draft(&draft.identity, &draft.version.unwrap(), &[]).await.unwrap();

@@ -24,6 +24,7 @@ pub fn routes() -> Vec<Route> {
     ];
     let route = |(kind, summary)| {
         Route::post(path::bulk(kind), Operate, summary, start.layer(Extension(kind)))
+            .own_idempotency()
             .takes::<Request>()
             .gives::<Count>()
             .gives_as::<Operation>(StatusCode::ACCEPTED)
