@@ -67,7 +67,8 @@ pub fn bytes(size: u64) -> String {
     match size {
         0..1000 => format!("{size} B"),
         1000..1_000_000 => format!("{} kB", size / 1000),
-        _ => format!("{}.{} MB", size / 1_000_000, size % 1_000_000 / 100_000),
+        1_000_000..1_000_000_000 => format!("{}.{} MB", size / 1_000_000, size % 1_000_000 / 100_000),
+        _ => format!("{}.{} GB", size / 1_000_000_000, size % 1_000_000_000 / 100_000_000),
     }
 }
 
@@ -97,4 +98,9 @@ pub fn rate(share: Option<f64>) -> String {
 /// An error's code and message, without saying the code twice.
 pub fn error(code: &str, message: &str) -> String {
     if message.contains(code) { message.to_owned() } else { format!("{code}: {message}") }
+}
+
+/// Such as `12% of 2.1 GB`.
+pub fn share(used_bytes: u64, of_bytes: u64) -> String {
+    format!("{}% of {}", 100 * used_bytes / of_bytes.max(1), bytes(of_bytes))
 }

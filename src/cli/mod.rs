@@ -14,6 +14,7 @@ mod init;
 mod input;
 mod local_servers;
 mod logging;
+mod memory_budget;
 mod output;
 mod rotate_key;
 mod run;

@@ -29,6 +29,7 @@ impl Sandbox {
         let config = Config {
             worker_name: "command".into(),
             lease_time: LEASE_TIME,
+            memory_budget: super::memory_budget::default(),
             secret_key: crate::auth::random_secret()?,
             operations,
             environment,

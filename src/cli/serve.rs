@@ -18,6 +18,7 @@ use super::data::DataArgs;
 use super::folders::FolderArgs;
 use super::local_servers::LocalServer;
 use super::logging::LogArgs;
+use super::memory_budget;
 use crate::auth::{self, Auth};
 use crate::http::{self, Callers, Server};
 use crate::project;
@@ -55,6 +56,10 @@ pub struct Args {
     /// How long until a silent worker's runs are taken over
     #[arg(long, env = "MILLRACE_LEASE_TIME", value_name = "D", default_value = "15s", value_parser = positive_duration)]
     lease_time: Duration,
+
+    /// What runs, replies and readers may hold at once, such as 512MiB [default: two fifths of the memory]
+    #[arg(long, env = "MILLRACE_MEMORY_BUDGET", value_name = "SIZE", value_parser = memory_budget::parse)]
+    memory_budget: Option<usize>,
 
     /// How many callers may be connected at once
     #[arg(long, env = "MILLRACE_MAX_CONNECTIONS", value_name = "N", default_value = "10000")]
@@ -125,11 +130,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     engine.start_triggers();
 
     let server = Arc::new(Server {
+        callers: Callers::new(args.max_connections.get(), args.caller_time, engine.budget().clone()),
         engine,
         auth: Auth::new(store, &admin_token, &local.token),
         no_auth: args.no_auth,
         drain_time: args.drain_time,
-        callers: Callers::new(args.max_connections.get(), args.caller_time),
         url: local.url.clone(),
         public_url: args.public_url,
         project,
@@ -179,6 +184,7 @@ async fn engine_config(args: &Args, port: u16, base: String) -> Result<engine::C
     Ok(engine::Config {
         worker_name: args.worker.clone().unwrap_or_else(default_name),
         lease_time: args.lease_time,
+        memory_budget: args.memory_budget.unwrap_or_else(memory_budget::default),
         secret_key: args.data.secret_key().await?,
         operations: connectors::operations(connectors::Options {
             allowed_hosts: args.allow_host.clone(),

@@ -13,7 +13,7 @@ use super::client::{Client, ServerArgs};
 use super::output::{print, print_list, printable, time};
 use super::serve::duration;
 
-const HEADINGS: [&str; 8] = ["WORKER", "STATE", "VERSION", "LAST HEARTBEAT", "CPU", "MEMORY", "JOBS", "RUNS"];
+const HEADINGS: [&str; 9] = ["WORKER", "STATE", "VERSION", "LAST HEARTBEAT", "CPU", "MEMORY", "BUDGET", "JOBS", "RUNS"];
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 
 #[derive(clap::Args)]
@@ -122,7 +122,7 @@ fn standing(Worker { name, properties, .. }: &Worker) -> String {
     }
 }
 
-fn row(Worker { name, properties, .. }: &Worker) -> [String; 8] {
+fn row(Worker { name, properties, .. }: &Worker) -> [String; 9] {
     let WorkerProperties { state, has_exited, cpu_percent, .. } = properties;
     let if_alive = |figure: String| if properties.is_alive() { figure } else { "-".into() };
     let silence = Timestamp::now().duration_since(properties.heartbeat_time);
@@ -133,6 +133,7 @@ fn row(Worker { name, properties, .. }: &Worker) -> [String; 8] {
         format!("{:#} ago", jiff::SignedDuration::from_secs(silence.as_secs().max(0))),
         if_alive(format!("{cpu_percent:.0}%")),
         if_alive(format::bytes(properties.memory_bytes)),
+        if_alive(format::share(properties.memory_budget_used_bytes, properties.memory_budget_bytes)),
         if_alive(properties.jobs_in_flight.to_string()),
         properties.runs_held.to_string(),
     ]

@@ -4,7 +4,6 @@ use std::convert::Infallible;
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
@@ -12,6 +11,8 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
+use engine::{Budget, Room};
+use expr::content;
 use futures_util::{FutureExt, StreamExt};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -20,7 +21,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::server::graceful::GracefulShutdown;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::{ApiError, ApiResult};
 
@@ -29,15 +30,14 @@ const MOST_REFUSALS: usize = 256;
 const REFUSAL_TIME: Duration = Duration::from_secs(2);
 /// A body earns a second more for each of these that arrives.
 const SLOWEST_BYTES_A_SECOND: f64 = 10_000.0;
-/// Of all the bodies that are arriving, but for the first bytes of each, so that large ones can't keep small ones out.
-const MOST_ARRIVING_BYTES: usize = 1 << 30;
+/// A body up to this size needs no room, so that large ones can't keep small ones out.
 const UNCOUNTED_BYTES: usize = 64 << 10;
 const DISCARDED_AT_MOST: usize = 256 << 20;
 
 pub struct Callers {
     most_connections: u32,
     patience: Duration,
-    arriving_bytes: AtomicUsize,
+    budget: Budget,
 }
 
 #[derive(Clone, Copy)]
@@ -47,12 +47,22 @@ pub struct BodyLimit {
     pub setting: Option<&'static str>,
 }
 
-/// A body's share of [`MOST_ARRIVING_BYTES`].
-struct Share<'a>(&'a AtomicUsize, usize);
+/// A body, with room in the memory budget to decode and store it.
+#[derive(Default)]
+pub struct Received {
+    pub bytes: Vec<u8>,
+    pub room: Room,
+}
+
+impl AsRef<[u8]> for Received {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
 
 impl Callers {
-    pub fn new(most_connections: u32, patience: Duration) -> Self {
-        Self { most_connections, patience, arriving_bytes: AtomicUsize::new(0) }
+    pub fn new(most_connections: u32, patience: Duration, budget: Budget) -> Self {
+        Self { most_connections, patience, budget }
     }
 
     /// Answers requests until `stopped` ends and those under way have their answers.
@@ -101,11 +111,15 @@ impl Callers {
         TokioIo::new(stream)
     }
 
-    /// Reads on for a while past the limit, since most clients see no answer until they have sent their whole body.
+    /// The body keeps its room in the memory budget until it is dropped.
     pub async fn read_body(&self, body: Body, limit: BodyLimit) -> ApiResult<Bytes> {
-        let (mut chunks, began) = (body.into_data_stream(), Instant::now());
-        let (mut content, mut length, mut share) = (Ok(Vec::new()), 0_usize, Share(&self.arriving_bytes, 0));
-        let mut deadline = began + self.patience;
+        self.receive(body, limit, content::BINARY).await.map(Bytes::from_owner)
+    }
+
+    /// Reads on for a while after a refusal, since most clients see no answer until they have sent their whole body.
+    pub async fn receive(&self, body: Body, limit: BodyLimit, content_type: &str) -> ApiResult<Received> {
+        let (mut chunks, mut deadline) = (body.into_data_stream(), Instant::now() + self.patience);
+        let (mut received, mut length) = (Ok(Received::default()), 0_usize);
         while length <= limit.bytes.saturating_add(DISCARDED_AT_MOST)
             && let Some(chunk) = timeout_at(deadline, chunks.next()).await.map_err(|_| self.too_slow())?
         {
@@ -114,20 +128,45 @@ impl Callers {
             length += chunk.len();
             let earned = Duration::from_secs_f64(chunk.len() as f64 / SLOWEST_BYTES_A_SECOND);
             deadline = (deadline + earned).min(Instant::now() + self.patience);
-            content = match content {
+            received = match received {
                 _ if length > limit.bytes => Err(limit.exceeded()),
-                Ok(_) if length > UNCOUNTED_BYTES && !share.grow(chunk.len(), limit.bytes) => Err(too_many_bodies()),
-                Ok(mut content) => {
-                    content.extend_from_slice(&chunk);
-                    Ok(content)
+                Ok(mut received) if length <= UNCOUNTED_BYTES => {
+                    received.bytes.extend_from_slice(&chunk);
+                    Ok(received)
+                }
+                Ok(received) => {
+                    // A wait for room is not the caller's delay.
+                    let began = Instant::now();
+                    let received = Box::pin(self.append(received, &chunk)).await;
+                    deadline += began.elapsed();
+                    received
                 }
                 refused => refused,
             };
-            if content.is_err() {
-                share = Share(&self.arriving_bytes, 0);
-            }
         }
-        content.map(Bytes::from)
+        let received = received?;
+        if length > UNCOUNTED_BYTES {
+            Box::pin(self.patiently(received.room.grow_to(content::footprint(content_type, &received.bytes)))).await?;
+        }
+        Ok(received)
+    }
+
+    /// Room is taken as the bytes come, so that a caller can't hold it by announcing a body.
+    async fn append(&self, mut received: Received, chunk: &[u8]) -> ApiResult<Received> {
+        let length = received.bytes.len() + chunk.len();
+        self.budget.check(content::least_footprint(length))?;
+        if received.bytes.len() <= UNCOUNTED_BYTES {
+            received.room = self.budget.room();
+        }
+        self.patiently(received.room.grow_slowly_to(length)).await?;
+        received.bytes.extend_from_slice(chunk);
+        Ok(received)
+    }
+
+    async fn patiently(&self, growing: impl Future<Output = Result<(), engine::OverBudget>>) -> ApiResult<()> {
+        let message = "The worker has no room for this body just now (--memory-budget). Try again shortly.";
+        let overloaded = |_| ApiError::new(StatusCode::TOO_MANY_REQUESTS, "WorkerOverloaded", message);
+        Ok(timeout(self.patience, growing).await.map_err(overloaded)??)
     }
 
     fn too_slow(&self) -> ApiError {
@@ -149,27 +188,6 @@ impl BodyLimit {
         let message = format!("The body is larger than the limit of {} bytes{setting}.", self.bytes);
         ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, "RequestEntityTooLarge", message)
     }
-}
-
-impl Share<'_> {
-    /// There is always room for one body of the size that is allowed.
-    fn grow(&mut self, bytes: usize, largest_body: usize) -> bool {
-        self.1 += bytes;
-        self.0.fetch_add(bytes, Ordering::Relaxed) < MOST_ARRIVING_BYTES.max(largest_body)
-    }
-}
-
-impl Drop for Share<'_> {
-    fn drop(&mut self) {
-        if self.1 > 0 {
-            self.0.fetch_sub(self.1, Ordering::Relaxed);
-        }
-    }
-}
-
-fn too_many_bodies() -> ApiError {
-    let message = format!("Bodies of {MOST_ARRIVING_BYTES} bytes in all are arriving already. Try again shortly.");
-    ApiError::new(StatusCode::TOO_MANY_REQUESTS, "WorkerOverloaded", message)
 }
 
 async fn surviving(answer: impl Future<Output = Response>) -> Result<Response, Infallible> {
@@ -199,15 +217,16 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn large_bodies_are_refused_while_too_many_arrive_and_small_ones_are_not() {
-        let callers = Callers::new(1, Duration::from_mins(1));
-        let read = async |bytes| callers.read_body(vec![0; bytes].into(), BodyLimit::fixed(1 << 20)).await;
-        let mut others = Share(&callers.arriving_bytes, 0);
-        others.grow(MOST_ARRIVING_BYTES, 0);
+    async fn large_bodies_are_refused_while_there_is_no_room_and_small_ones_are_not() {
+        let budget = Budget::new(16 << 20);
+        let callers = Callers::new(1, Duration::from_millis(50), budget.clone());
+        let read = async |bytes| callers.read_body(vec![0; bytes].into(), BodyLimit::fixed(8 << 20)).await;
+        let others = budget.reserve(budget.limit()).await.unwrap();
         assert_eq!(read(1 << 20).await.into_response().status(), StatusCode::TOO_MANY_REQUESTS);
         assert_eq!(read(1000).await.unwrap().len(), 1000);
         drop(others);
         assert_eq!(read(1 << 20).await.unwrap().len(), 1 << 20);
-        assert_eq!(callers.arriving_bytes.load(Ordering::Relaxed), 0);
+        assert_eq!(read(8 << 20).await.into_response().status(), StatusCode::PAYLOAD_TOO_LARGE);
+        assert_eq!(budget.used(), 0);
     }
 }

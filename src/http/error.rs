@@ -102,9 +102,16 @@ impl From<engine::Error> for ApiError {
             | Error::NoWorker(_) => StatusCode::NOT_FOUND,
             Error::Disabled | Error::NotRunnable(_) | Error::Conflict { .. } => StatusCode::CONFLICT,
             Error::TooManyRuns | Error::Overloaded => StatusCode::TOO_MANY_REQUESTS,
+            Error::OverBudget(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Error::Draining => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, error.code(), error.to_string())
+    }
+}
+
+impl From<engine::OverBudget> for ApiError {
+    fn from(error: engine::OverBudget) -> Self {
+        engine::Error::from(error).into()
     }
 }
 

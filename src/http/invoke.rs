@@ -5,18 +5,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::Request;
-use axum::http::header::{LOCATION, RETRY_AFTER};
+use axum::http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use connectors::headers::{CLIENT_TRACKING_ID, RUN_ID, WORKFLOW_ID, WORKFLOW_NAME, WORKFLOW_VERSION};
-use engine::{Answer, Answers, Fired, Started, Workflow};
+use engine::{Answer, Answers, Fired, Room, Started, Workflow};
 use percent_encoding::percent_decode_str;
 use tokio::sync::oneshot;
 use wdl::plan::{Trigger, TriggerSource};
 
 use super::address::{RunAddresses, Signature};
+use super::callers::Received;
 use super::message::{self, Incoming};
-use super::{ApiError, ApiResult, Base, BodyLimit, Server, relative_path, run_addresses};
+use super::{ApiError, ApiResult, Base, BodyLimit, Server, header, relative_path, run_addresses};
 
 pub const PREFIX: &str = "/api";
 
@@ -67,12 +68,11 @@ async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
     let (trigger, limits) = (&plan.triggers[index], &registry.settings.host.http);
     let call = async {
         let path_parameters = check_route(trigger, &head.method, route.relative_path)?;
-        let body = server
-            .callers
-            .read_body(body, BodyLimit { bytes: limits.max_content_size, setting: Some(SIZE_SETTING) })
-            .await?;
-        let incoming = Incoming { headers: head.headers, queries, path_parameters, body };
-        start(server, workflow, index, incoming, limits.request_timeout).await
+        let limit = BodyLimit { bytes: limits.max_content_size, setting: Some(SIZE_SETTING) };
+        let content_type = header(&head.headers, CONTENT_TYPE).unwrap_or_default();
+        let Received { bytes, room } = server.callers.receive(body, limit, content_type).await?;
+        let incoming = Incoming { headers: head.headers, queries, path_parameters, body: bytes.into() };
+        start(server, workflow, index, incoming, room, limits.request_timeout).await
     };
     let (mut response, started) = call.await.unwrap_or_else(|refusal| (refusal.into_response(), None));
     if !trigger.settings.has_option("SuppressWorkflowHeadersOnResponse") {
@@ -113,6 +113,7 @@ async fn start(
     workflow: &Arc<Workflow>,
     trigger: usize,
     incoming: Incoming<'_>,
+    room: Room,
     timeout: Duration,
 ) -> ApiResult<(Response, Option<Started>)> {
     let poll_base =
@@ -122,6 +123,8 @@ async fn start(
     let Fired::Started(mut started) = server.engine.fire(workflow, firing).await? else {
         return Ok((StatusCode::ACCEPTED.into_response(), None));
     };
+    // The run counts its trigger from here on.
+    drop(room);
     let response = match (started.answer.take(), poll_base) {
         (Some(answer), _) => wait(answer, timeout).await.and_then(|answer| message::response(&answer)).into_response(),
         (None, Some(Base(base))) => {

@@ -127,7 +127,9 @@ async fn call_back(
 ) -> ApiResult<StatusCode> {
     let (head, body) = request.into_parts();
     let bytes = server.engine.registry().settings.host.webhook.max_content_size;
-    let body = server.callers.read_body(body, BodyLimit { bytes, setting: Some(SIZE_SETTING) }).await?;
+    let content_type = super::header(&head.headers, CONTENT_TYPE).unwrap_or_default();
+    let body = server.callers.receive(body, BodyLimit { bytes, setting: Some(SIZE_SETTING) }, content_type).await?;
+    let body = bytes::Bytes::from_owner(body);
     let incoming =
         Incoming { headers: head.headers, queries: Signature::of(&head.uri)?.1, body, ..Incoming::default() };
     let action = target.action.as_deref().unwrap_or_default();

@@ -43,7 +43,7 @@ async fn failure(server: &Millrace, actions: Value, body: &Value) -> String {
 
 #[tokio::test]
 async fn a_body_that_is_too_large_too_deep_or_too_many_values_is_refused() {
-    let server = capped(&[]).await;
+    let server = capped(&["--memory-budget", "1GiB"]).await;
     let address = server.trigger_url("echo").await;
     let send = async |body: String| {
         server.http.post(&address).header("content-type", "application/json").body(body).reply().await

@@ -151,7 +151,9 @@ async fn a_worker_is_listed_drained_and_activated() {
     assert_eq!((&worker["name"], &worker["id"]), (&json!(WORKER), &json!("/workers/north%3A7071")));
     let properties = &worker["properties"];
     assert_eq!((&properties["state"], &properties["version"]), (&json!("Active"), &json!(env!("CARGO_PKG_VERSION"))));
-    for figure in ["cpuPercent", "memoryBytes", "jobsInFlight", "runsHeld"] {
+    for figure in
+        ["cpuPercent", "memoryBytes", "memoryBudgetBytes", "memoryBudgetUsedBytes", "jobsInFlight", "runsHeld"]
+    {
         assert!(properties[figure].is_number(), "{figure} in {properties}");
     }
 

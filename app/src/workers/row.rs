@@ -13,9 +13,10 @@ use crate::widgets::{Clipped, Icon, Time, Toasts};
 
 type Figure = fn(&WorkerProperties) -> String;
 
-const FIGURES: [(&str, Figure); 4] = [
+const FIGURES: [(&str, Figure); 5] = [
     ("CPU", |worker| format!("{:.0}%", worker.cpu_percent)),
     ("Memory", |worker| format::bytes(worker.memory_bytes)),
+    ("Budget", |worker| format::share(worker.memory_budget_used_bytes, worker.memory_budget_bytes)),
     ("Jobs in flight", |worker| format::number(worker.jobs_in_flight)),
     ("Runs held", |worker| format::number(worker.runs_held)),
 ];

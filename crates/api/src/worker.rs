@@ -27,9 +27,12 @@ pub struct WorkerProperties {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Time>")]
     pub drain_deadline: Option<Timestamp>,
-    /// 100 is one core in full use. This and the next two are as of the last heartbeat.
+    /// 100 is one core in full use. This and the next four are as of the last heartbeat.
     pub cpu_percent: f64,
     pub memory_bytes: u64,
+    /// Its `--memory-budget`, and how much of that is taken.
+    pub memory_budget_bytes: u64,
+    pub memory_budget_used_bytes: u64,
     pub jobs_in_flight: u64,
     pub runs_held: u64,
 }

@@ -31,6 +31,8 @@ pub enum Error {
     TooManyRuns,
     #[error("This worker has all the runs that it can hold. Try again shortly.")]
     Overloaded,
+    #[error(transparent)]
+    OverBudget(#[from] crate::OverBudget),
     #[error("This worker is draining and takes no new work.")]
     Draining,
     #[error(transparent)]
@@ -54,6 +56,7 @@ impl Error {
             Self::NoQueue(_) => "QueueNotFound",
             Self::NoWorker(_) => "WorkerNotFound",
             Self::Overloaded => "WorkerOverloaded",
+            Self::OverBudget(_) => crate::OverBudget::CODE,
             Self::Disabled => "WorkflowDisabled",
             Self::NotRunnable(_) => "WorkflowNotRunnable",
             Self::Invalid(_) => "InvalidTemplate",

@@ -3,6 +3,7 @@
 //! [`sequencer`] and [`state`] are pure, and know nothing of the store or of time passing. [`Engine`] is the handle
 //! that does the I/O around them. This crate knows no wire protocol: connectors come in through [`operation`].
 
+mod budget;
 mod catalog;
 mod error;
 mod history;
@@ -22,6 +23,7 @@ pub mod state;
 pub mod triggers;
 mod worker;
 
+pub use budget::{Budget, OverBudget, Room};
 pub use catalog::{
     Artifact, ArtifactKind, Artifacts, Change, Configuration, Connection, Connections, Editor, Expect, Gates, KeyKind,
     Managed, Naming, Published, Registry, Rejection, Release, Settings, Submission, Version, Workflow, credentials,

@@ -74,6 +74,9 @@ pub struct Vitals {
     /// 100 is one core in full use.
     pub cpu_percent: f64,
     pub memory_bytes: u64,
+    /// The size of its memory budget, and how much of that is taken.
+    pub budget_bytes: u64,
+    pub budget_used_bytes: u64,
     /// Calls in flight.
     pub jobs: u64,
 }

@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use engine::Engine;
+use engine::{Budget, Engine};
 use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{IntGaugeVec, Opts, TEXT_FORMAT, TextEncoder};
@@ -46,12 +46,16 @@ async fn gauges(engine: &Engine) -> ApiResult<Vec<MetricFamily>> {
         limits.push(([gate.name], gate.settings.limit.into()));
     }
     let (attention, size) = (vec![([], store.attention_count().await?)], vec![([], store.size().await?)]);
+    let [budget, used, waiting] = [Budget::limit, Budget::used, Budget::waiting].map(|of| of(engine.budget()) as u64);
     Ok([
         gauge("millrace_open_runs", "Runs that have not ended.", ["workflow"], open_runs)?,
         gauge("millrace_runs_needing_attention", "Failed, and neither resubmitted nor dismissed.", [], attention)?,
         gauge("millrace_queue_messages", "Messages in a built-in queue.", ["queue", "state"], messages)?,
         gauge("millrace_gate_calls", "Calls that hold a gate's slots or wait for one.", ["gate", "state"], calls)?,
         gauge("millrace_gate_limit", "A gate's slots.", ["gate"], limits)?,
+        gauge("millrace_memory_budget_bytes", "This worker's memory budget.", [], vec![([], budget)])?,
+        gauge("millrace_memory_budget_used_bytes", "How much of it is taken.", [], vec![([], used)])?,
+        gauge("millrace_memory_budget_waiting", "Pieces of work that wait for room in it.", [], vec![([], waiting)])?,
         gauge("millrace_store_bytes", "The size of the database.", [], size)?,
     ]
     .concat())

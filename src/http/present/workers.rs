@@ -19,6 +19,8 @@ pub fn worker(worker: store::Worker) -> Worker {
         drain_deadline: worker.drain_until.filter(|_| state == State::Draining),
         cpu_percent: worker.vitals.cpu_percent,
         memory_bytes: worker.vitals.memory_bytes,
+        memory_budget_bytes: worker.vitals.budget_bytes,
+        memory_budget_used_bytes: worker.vitals.budget_used_bytes,
         jobs_in_flight: worker.vitals.jobs,
         runs_held: worker.runs_held,
     };

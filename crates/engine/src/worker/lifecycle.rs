@@ -179,7 +179,7 @@ impl Engine {
 pub async fn keep_lease(engine: Engine) {
     let (mut orders, mut system) = (engine.store().changes_of(&[Change::Orders]), System::new());
     while !engine.is_closed() {
-        let vitals = vitals(&mut system, engine.jobs_in_flight());
+        let vitals = vitals(&mut system, &engine);
         let beat = async {
             let told = engine.store().heartbeat(engine.shared.worker, engine.shared.lease_time, vitals).await?;
             engine.obey(told, orders.next()).await
@@ -191,10 +191,12 @@ pub async fn keep_lease(engine: Engine) {
     }
 }
 
-fn vitals(system: &mut System, jobs: usize) -> Vitals {
+fn vitals(system: &mut System, engine: &Engine) -> Vitals {
     let own = sysinfo::Pid::from_u32(std::process::id());
     let wanted = ProcessRefreshKind::nothing().with_cpu().with_memory();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
     let (cpu, memory_bytes) = system.process(own).map_or((0.0, 0), |process| (process.cpu_usage(), process.memory()));
-    Vitals { cpu_percent: cpu.into(), memory_bytes, jobs: jobs as u64 }
+    let (budget_bytes, budget_used_bytes) = (engine.budget().limit() as u64, engine.budget().used() as u64);
+    let jobs = engine.jobs_in_flight() as u64;
+    Vitals { cpu_percent: cpu.into(), memory_bytes, budget_bytes, budget_used_bytes, jobs }
 }

@@ -34,11 +34,13 @@ use crate::journal::encode_signal;
 use crate::operation::{Operations, Reply};
 use crate::queues::Queues;
 use crate::record::{Answer, Place, Signal};
-use crate::{Error, KEY_CHECK, Keyring, Metrics, Registry, Result, Settings, Version, Workflow};
+use crate::{Budget, Error, KEY_CHECK, Keyring, Metrics, Registry, Result, Settings, Version, Workflow};
 
 pub struct Config {
     pub worker_name: String,
     pub lease_time: Duration,
+    /// In bytes.
+    pub memory_budget: usize,
     pub secret_key: String,
     pub operations: Operations,
     /// App settings that win over the project's.
@@ -75,6 +77,7 @@ pub(crate) struct Shared {
     connectors: Operations,
     queues: Queues,
     metrics: Metrics,
+    budget: Budget,
     operations: crate::operations::State,
     pub watchers: crate::triggers::Watchers,
     pub environment: HashMap<String, String>,
@@ -149,6 +152,7 @@ impl Engine {
             connectors: config.operations,
             queues,
             metrics: Metrics::default(),
+            budget: Budget::new(config.memory_budget),
             operations: Default::default(),
             watchers: Default::default(),
             environment: config.environment,
@@ -189,6 +193,10 @@ impl Engine {
 
     pub fn metrics(&self) -> &Metrics {
         &self.shared.metrics
+    }
+
+    pub fn budget(&self) -> &Budget {
+        &self.shared.budget
     }
 
     pub fn keyring(&self) -> &Arc<Keyring> {

@@ -112,6 +112,7 @@ pub fn config(backend: Arc<Backend>) -> Config {
     Config {
         worker_name: "test".into(),
         lease_time: Duration::from_secs(600),
+        memory_budget: 1 << 30,
         secret_key: "a key for tests".into(),
         operations: HashMap::from([("Http", backend.clone()), ("HttpWebhook", backend)]),
         environment: HashMap::new(),

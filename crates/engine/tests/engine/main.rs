@@ -1,4 +1,5 @@
 mod artifacts;
+mod budget;
 mod bulk;
 mod calling_triggers;
 mod dispatching;

@@ -123,6 +123,28 @@ pub fn decode_text<'a>(content_type: &str, bytes: &'a [u8]) -> Result<Cow<'a, st
     }
 }
 
+/// About the most memory that a body of this length takes on its way to the store: its bytes, their base64 and its copy.
+pub fn least_footprint(length: usize) -> usize {
+    length.saturating_mul(4)
+}
+
+/// The same for a body that is at hand. JSON of many small values takes far more than its length.
+pub fn footprint(content_type: &str, bytes: &[u8]) -> usize {
+    /// Of a value with its key, or of an array or object.
+    const PART_BYTES: usize = 64;
+    let (mut parts, mut is_quoted, mut rest) = (0, false, if is_json(content_type) { bytes } else { &[] }.iter());
+    while let Some(byte) = rest.next() {
+        match byte {
+            b'\\' => _ = rest.next(),
+            b'"' => is_quoted = !is_quoted,
+            b',' | b'[' | b'{' if !is_quoted => parts += 1,
+            _ => {}
+        }
+    }
+    // A parser gives up at its limit.
+    least_footprint(bytes.len()).max(2 * bytes.len() + parts.min(crate::value::MAX_DOCUMENT_PARTS) * PART_BYTES)
+}
+
 /// The value of a body that has arrived. An empty body has none.
 pub fn decode(content_type: Option<&str>, bytes: &[u8]) -> Result<Option<Value>, ContentError> {
     if bytes.is_empty() {

@@ -60,7 +60,8 @@ impl Workers for SqlStore {
         forget_the_past(&mut write).await?;
         let row: Option<(String, bool, Option<i64>, Option<i64>)> = query_as(format!(
             "UPDATE workers
-             SET heartbeat_at = {CLOCK}, lease_until = {CLOCK} + $2, cpu_percent = $3, memory_bytes = $4, jobs = $5
+             SET heartbeat_at = {CLOCK}, lease_until = {CLOCK} + $2, cpu_percent = $3, memory_bytes = $4, jobs = $5,
+                 budget_bytes = $6, budget_used_bytes = $7
              WHERE worker_id = $1
              RETURNING state, is_lost, drain_until - {CLOCK}, (SELECT min(worker_id) FROM workers WHERE {ACTIVE})"
         ))
@@ -69,6 +70,8 @@ impl Workers for SqlStore {
         .bind(vitals.cpu_percent)
         .bind(vitals.memory_bytes as i64)
         .bind(vitals.jobs as i64)
+        .bind(vitals.budget_bytes as i64)
+        .bind(vitals.budget_used_bytes as i64)
         .fetch_optional(write.db())
         .await?;
         write.commit_noting(Change::Workers).await?;
@@ -225,6 +228,8 @@ fn worker_from(row: &DbRow) -> Result<Worker> {
         vitals: Vitals {
             cpu_percent: row.try_get("cpu_percent")?,
             memory_bytes: row.try_get::<i64, _>("memory_bytes")? as u64,
+            budget_bytes: row.try_get::<i64, _>("budget_bytes")? as u64,
+            budget_used_bytes: row.try_get::<i64, _>("budget_used_bytes")? as u64,
             jobs: row.try_get::<i64, _>("jobs")? as u64,
         },
         runs_held: row.try_get::<i64, _>("runs_held")? as u64,

@@ -1,0 +1,119 @@
+//! The memory budget: whatever grows with its input takes [`Room`] here first, and waits when there is none.
+//!
+//! `queue` decides who gets room next. `docs/memory.md` has the rules as users see them.
+
+mod account;
+mod queue;
+mod room;
+
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex};
+
+use bytesize::ByteSize;
+use expr::Failure;
+use tokio::sync::Notify;
+
+pub use room::Room;
+
+use account::Account;
+use queue::Queue;
+
+/// A cheap handle on one worker's budget.
+#[derive(Debug, Clone)]
+pub struct Budget(Arc<Pool>);
+
+#[derive(Debug)]
+struct Pool {
+    limit: usize,
+    used: AtomicUsize,
+    /// The length of the queue, so that returning bytes takes no lock while nobody waits.
+    waiting: AtomicUsize,
+    next_ticket: AtomicU64,
+    queue: Mutex<Queue>,
+    /// Tells runs to let go of what they have on disk.
+    pressure: Notify,
+}
+
+/// One piece of work needs more than the whole budget, so no wait would help.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error(
+    "It needs about {} of memory at once, and the worker's whole budget is {} (--memory-budget).",
+    ByteSize(*needed as u64),
+    ByteSize(*limit as u64)
+)]
+pub struct OverBudget {
+    pub needed: usize,
+    pub limit: usize,
+}
+
+impl OverBudget {
+    pub const CODE: &str = "MemoryBudgetExceeded";
+}
+
+impl From<OverBudget> for Failure {
+    fn from(error: OverBudget) -> Self {
+        Self::new(OverBudget::CODE, error.to_string())
+    }
+}
+
+impl Budget {
+    pub fn new(limit: usize) -> Self {
+        Self(Arc::new(Pool {
+            limit,
+            used: AtomicUsize::new(0),
+            waiting: AtomicUsize::new(0),
+            next_ticket: AtomicU64::new(1),
+            queue: Mutex::default(),
+            pressure: Notify::new(),
+        }))
+    }
+
+    pub fn limit(&self) -> usize {
+        self.0.limit
+    }
+
+    pub fn used(&self) -> usize {
+        self.0.used.load(Ordering::SeqCst)
+    }
+
+    /// How many pieces of work are waiting for room.
+    pub fn waiting(&self) -> usize {
+        self.0.waiting.load(Ordering::SeqCst)
+    }
+
+    /// Waits for room for a reader, such as an HTTP handler. Keep the room for as long as the memory is in use, and
+    /// [grow](Room::grow) it when more is needed: a second room could wait for the first.
+    pub async fn reserve(&self, bytes: usize) -> Result<Room, OverBudget> {
+        let room = self.room();
+        room.grow(bytes).await.map(|()| room)
+    }
+
+    /// An empty room that belongs to no run.
+    pub fn room(&self) -> Room {
+        Account::new(self.clone(), 0).room()
+    }
+
+    /// Refuses what could never have room.
+    pub fn check(&self, needed: usize) -> Result<(), OverBudget> {
+        let limit = self.limit();
+        if needed <= limit { Ok(()) } else { Err(OverBudget { needed, limit }) }
+    }
+
+    fn take(&self, bytes: usize) {
+        self.0.used.fetch_add(bytes, Ordering::SeqCst);
+    }
+
+    fn ticket(&self) -> u64 {
+        self.0.next_ticket.fetch_add(1, Ordering::Relaxed)
+    }
+
+    /// Changes the queue, and then gives room to all who can have it.
+    fn with_queue(&self, change: impl FnOnce(&mut Queue)) {
+        let mut queue = crate::worker::locked(&self.0.queue);
+        change(&mut queue);
+        // Before `used` is read, so that bytes which come back meanwhile bring their owner here.
+        self.0.waiting.store(queue.len(), Ordering::SeqCst);
+        queue.grant(self);
+        self.0.waiting.store(queue.len(), Ordering::SeqCst);
+    }
+}

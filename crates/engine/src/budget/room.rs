@@ -1,0 +1,131 @@
+//! A reservation of memory, which lasts until it is dropped.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use tokio::sync::Notify;
+
+use super::queue::{Pace, Waiter};
+use super::{Account, OverBudget};
+
+/// A room grows in steps of this, and is free until it needs the first. So small values take no lock.
+const STEP: usize = 256 << 10;
+/// When no memory has come back for this long, everyone who holds some may be waiting for more.
+const STALLED_AFTER: Duration = Duration::from_secs(1);
+
+/// Memory that one piece of work may use. Clones share it, and one of them grows it at a time. The default has no limit.
+#[derive(Debug, Clone, Default)]
+pub struct Room(Option<Arc<Holding>>);
+
+#[derive(Debug)]
+pub(super) struct Holding {
+    pub account: Arc<Account>,
+    wanted: AtomicUsize,
+    /// What the budget counts for it.
+    pub held: AtomicUsize,
+    /// Its place in the queue, drawn when it first needs room and kept when it needs more. Zero until then.
+    pub ticket: AtomicU64,
+    pub granted: Notify,
+}
+
+/// Leaves the queue when a wait ends, or is abandoned.
+struct Queued<'a>(&'a Holding);
+
+impl Room {
+    pub(super) fn new(account: Arc<Account>) -> Self {
+        let (wanted, held, ticket) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicU64::new(0));
+        Self(Some(Arc::new(Holding { account, wanted, held, ticket, granted: Notify::new() })))
+    }
+
+    /// What it has been asked to hold.
+    pub fn size(&self) -> usize {
+        self.0.as_ref().map_or(0, |holding| holding.wanted.load(Ordering::Relaxed))
+    }
+
+    /// Waits until it has `bytes` more. Dropping the future gives up the wait, and keeps what the room had.
+    pub async fn grow(&self, bytes: usize) -> Result<(), OverBudget> {
+        self.grow_to(self.size().saturating_add(bytes)).await
+    }
+
+    /// Waits until it has `size` in all.
+    pub async fn grow_to(&self, size: usize) -> Result<(), OverBudget> {
+        self.wait_for(size, Pace::Worker).await
+    }
+
+    /// For memory that fills at a caller's pace. It never overdraws the budget, so give the wait a time limit.
+    pub async fn grow_slowly_to(&self, size: usize) -> Result<(), OverBudget> {
+        self.wait_for(size, Pace::Caller).await
+    }
+
+    /// Whether it has `size` without a wait.
+    pub fn holds(&self, size: usize) -> bool {
+        size <= STEP || self.0.as_ref().is_none_or(|holding| size <= holding.held())
+    }
+
+    async fn wait_for(&self, size: usize, pace: Pace) -> Result<(), OverBudget> {
+        let Some(holding) = &self.0 else { return Ok(()) };
+        if !self.holds(size) {
+            holding.account.budget.check(size.saturating_add(holding.account.fixed()))?;
+            Box::pin(holding.queue_for(size.next_multiple_of(STEP), pace)).await;
+        }
+        holding.wanted.fetch_max(size, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+impl Holding {
+    pub fn held(&self) -> usize {
+        self.held.load(Ordering::SeqCst)
+    }
+
+    pub fn ticket(&self) -> u64 {
+        self.ticket.load(Ordering::Relaxed)
+    }
+
+    async fn queue_for(self: &Arc<Self>, size: usize, pace: Pace) {
+        let budget = &self.account.budget;
+        if self.ticket() == 0 {
+            self.ticket.store(budget.ticket(), Ordering::Relaxed);
+        }
+        budget.with_queue(|queue| queue.join(Waiter { holding: self.clone(), size, pace, is_stalled: false }));
+        if self.held() >= size {
+            return;
+        }
+        let _queued = Queued::new(self);
+        while self.held() < size {
+            budget.0.pressure.notify_waiters();
+            let before = budget.used();
+            if tokio::time::timeout(STALLED_AFTER, self.granted.notified()).await.is_err() && budget.used() >= before {
+                budget.with_queue(|queue| queue.mark_stalled(self.ticket()));
+            }
+        }
+    }
+}
+
+impl Drop for Holding {
+    fn drop(&mut self) {
+        if self.held() > 0 {
+            let budget = &self.account.budget;
+            budget.0.used.fetch_sub(self.held(), Ordering::SeqCst);
+            budget.with_queue(|queue| queue.leave(self.ticket()));
+        }
+    }
+}
+
+impl<'a> Queued<'a> {
+    fn new(holding: &'a Holding) -> Self {
+        holding.account.waiting.fetch_add(1, Ordering::Relaxed);
+        holding.account.news.notify_one();
+        Self(holding)
+    }
+}
+
+impl Drop for Queued<'_> {
+    fn drop(&mut self) {
+        let account = &self.0.account;
+        account.budget.with_queue(|queue| queue.give_up(self.0.ticket()));
+        account.waiting.fetch_sub(1, Ordering::Relaxed);
+        account.news.notify_one();
+    }
+}
