@@ -10,10 +10,8 @@ use tokio::net::TcpStream;
 
 use crate::harness::{Millrace, Sendable, compose, eventually, respond, sequence, workflow};
 
-const CAP: &str = "ulimit -d 1500000";
-
 async fn capped(flags: &[&str]) -> Millrace {
-    let server = Millrace::stopped().after(CAP).flags(flags).launched().await;
+    let server = Millrace::stopped().capped().flags(flags).launched().await;
     server.publish("echo", &workflow(sequence([("Reply", respond("@triggerBody()"))]))).await;
     server
 }
@@ -112,7 +110,7 @@ async fn a_value_that_keeps_growing_fails_its_action() {
 
 #[tokio::test]
 async fn a_long_loop_and_a_greedy_script_fail_their_action() {
-    let server = Millrace::stopped().after(CAP).variable("SCRIPT_TIME_LIMIT_SECONDS", Some("5"));
+    let server = Millrace::stopped().capped().variable("SCRIPT_TIME_LIMIT_SECONDS", Some("5"));
     let server = server.launched().await;
     server.publish("echo", &workflow(sequence([("Reply", respond("@triggerBody()"))]))).await;
     let script = |code: &str| json!({"type": "JavaScriptCode", "inputs": {"code": code}});

@@ -29,4 +29,6 @@ mod resubmits;
 mod runs;
 mod secrets;
 mod settings;
+#[cfg(target_os = "linux")]
+mod shares;
 mod workflows;

@@ -7,14 +7,14 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use expr::Failure;
-use tokio::sync::Semaphore;
+use engine::shares::{CORES, Holder, Shares};
+use expr::{Failure, Text};
 
 /// More than one, so that a job which spins until its limit doesn't hold up all the others.
 const JOBS_PER_CORE: usize = 2;
 
 #[derive(Clone)]
-pub struct Slots(Arc<Semaphore>);
+pub struct Slots(Shares);
 
 /// Tells the job to stop once nobody waits for it.
 struct Abandon(Arc<AtomicBool>);
@@ -27,8 +27,7 @@ impl Drop for Abandon {
 
 impl Default for Slots {
     fn default() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        Self(Arc::new(Semaphore::new(cores * JOBS_PER_CORE)))
+        Self(Shares::new(*CORES * JOBS_PER_CORE))
     }
 }
 
@@ -37,10 +36,11 @@ impl Slots {
     /// dropped, and it keeps the slot until it returns.
     pub async fn run<T: Send + 'static>(
         &self,
+        workflow: Text,
         seconds: u32,
         job: impl FnOnce(Arc<AtomicBool>) -> T + Send + 'static,
     ) -> Result<Option<T>, Failure> {
-        let slot = self.0.clone().acquire_owned().await.map_err(internal)?;
+        let slot = self.0.take(Holder { workflow, back_end: None }, "a thread for a script or a transform").await;
         let abandon = Abandon(Arc::default());
         let abandoned = abandon.0.clone();
         let ended = tokio::task::spawn_blocking(move || {

@@ -19,6 +19,7 @@ pub mod record;
 mod resubmit;
 pub mod retry;
 pub mod sequencer;
+pub mod shares;
 pub mod state;
 pub mod triggers;
 mod worker;

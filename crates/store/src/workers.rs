@@ -3,7 +3,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::{Fence, Result, RunId, VersionId, WorkerId};
+use crate::{Fence, Result, RunId, VersionId, WorkerId, WorkflowId};
 
 /// Leases are measured on the database's clock.
 #[async_trait]
@@ -24,10 +24,10 @@ pub trait Workers {
     async fn workers(&self) -> Result<Vec<Worker>>;
 
     /// When there is next something for this claim to do.
-    async fn next_wake(&self, claimant: &Claimant) -> Result<Option<Timestamp>>;
+    async fn next_wake(&self, claimant: &Claimant<'_>) -> Result<Option<Timestamp>>;
 
     /// Takes runs that are due, evenly from each workflow. Also grants the tickets that a gate's rate now allows.
-    async fn claim(&self, claimant: &Claimant) -> Result<Vec<Claim>>;
+    async fn claim(&self, claimant: &Claimant<'_>) -> Result<Vec<Claim>>;
 
     /// Counts a crash against a run beforehand. Its next progress clears the count.
     async fn count_crash(&self, run: RunId) -> Result<()>;
@@ -37,25 +37,28 @@ pub trait Workers {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Claimant {
+pub struct Claimant<'a> {
     pub worker: WorkerId,
     /// How many runs it takes, besides those whose home it is.
     pub room: usize,
+    /// The workflows of which it takes only those.
+    pub except: &'a [WorkflowId],
     /// Which part of the ready queue to take from, and of how many.
     pub partition: (u32, u32),
     /// It leaves to less busy workers what is over its share, unless that has been due for this long.
     pub patience: Duration,
 }
 
-impl Claimant {
+impl Claimant<'_> {
     pub fn new(worker: WorkerId, room: usize) -> Self {
-        Self { worker, room, partition: (0, 1), patience: Duration::ZERO }
+        Self { worker, room, except: &[], partition: (0, 1), patience: Duration::ZERO }
     }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Claim {
     pub run: RunId,
+    pub workflow: WorkflowId,
     pub version: VersionId,
     pub fence: Fence,
     /// Someone on this worker is waiting for the run's answer.

@@ -61,6 +61,12 @@ impl Millrace {
         self
     }
 
+    /// With a limit on its memory, past which it dies.
+    #[cfg(target_os = "linux")]
+    pub fn capped(self) -> Self {
+        self.after("ulimit -d 1500000")
+    }
+
     pub fn path(&self, relative: &str) -> PathBuf {
         self.folder.path().join(relative)
     }

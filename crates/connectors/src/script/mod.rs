@@ -34,7 +34,7 @@ impl Script {
         let seconds = limit(&call.app_settings, TIME_SETTING, DEFAULT_SECONDS)?;
         let megabytes = limit(&call.app_settings, MEMORY_SETTING, DEFAULT_MEGABYTES)?;
 
-        let ended = self.slots.run(seconds, move |abandoned| {
+        let ended = self.slots.run(call.origin.workflow.clone(), seconds, move |abandoned| {
             sandbox::run(&code, &call.context.unwrap_or_default(), (megabytes as usize) << 20, abandoned)
         });
         let message = match ended.await? {

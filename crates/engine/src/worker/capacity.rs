@@ -1,33 +1,25 @@
 //! How much one worker takes on, and how workflows share that.
 
-use std::collections::HashMap;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, LazyLock, Mutex};
 
 use expr::{Text, Value};
-use tokio::sync::{AcquireError, OwnedSemaphorePermit, Semaphore};
+use url::{Position, Url};
 
-use super::{Engine, Work, locked};
+use super::{Engine, Work};
+use crate::operation::{Call, Endpoint, ProviderCall};
 use crate::record::Start;
+use crate::shares::{CORES, Holder, Slot};
 use crate::{Error, Result, Version};
 
 /// Callers are turned away once a workflow has this many runs in memory, or this many for each job if that is more.
 const MOST_RUNS: usize = 4096;
 const MOST_RUNS_PER_JOB: usize = 8;
+/// A workflow with fewer is never turned away for the number of other workflows' runs.
+const FEW_RUNS: usize = 64;
 /// They are also turned away once the triggers of those runs have this size together.
 const MOST_BYTES: usize = 256 << 20;
 /// How many workflows can be that full before the others are turned away too.
 const FULL_WORKFLOWS: usize = 4;
-
-static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
-
-#[derive(Default)]
-pub struct JobSlots {
-    /// With its size. A change of the setting makes a new one.
-    pool: Option<(usize, Arc<Semaphore>)>,
-    /// Only one call of each workflow waits at the pool, so workflows take turns.
-    turnstiles: HashMap<Text, Arc<tokio::sync::Mutex<()>>>,
-}
 
 impl Engine {
     /// How many calls may be in flight, and how many claimed runs in memory.
@@ -39,18 +31,14 @@ impl Engine {
         self.count(Work::Run) > self.capacity() / 2
     }
 
-    pub(super) async fn job_slot(&self, workflow: &Text) -> Result<OwnedSemaphorePermit, AcquireError> {
-        // A slot is free only while no call waits for one.
-        if let Ok(slot) = pool_of(&self.shared.job_slots, self.capacity()).try_acquire_owned() {
-            return Ok(slot);
-        }
-        let turnstile = locked(&self.shared.job_slots).turnstiles.entry(workflow.clone()).or_default().clone();
-        let _turn = turnstile.lock().await;
-        pool_of(&self.shared.job_slots, self.capacity()).acquire_owned().await
+    pub(super) async fn job_slot(&self, call: &Call) -> Slot {
+        let holder = Holder { workflow: call.origin.workflow.clone(), back_end: Some(back_end_of(call)) };
+        self.shared.job_slots.resize(self.capacity());
+        self.shared.job_slots.take(holder, "room among its worker's calls").await
     }
 
     pub(super) fn jobs_in_flight(&self) -> usize {
-        locked(&self.shared.job_slots).pool.as_ref().map_or(0, |(size, pool)| size - pool.available_permits())
+        self.shared.job_slots.held()
     }
 
     /// Counts a run that comes into memory, and answers with the size to give to [`Self::remove_load`].
@@ -74,13 +62,20 @@ impl Engine {
         let bytes =
             (version.bytes_in_memory.load(Ordering::Relaxed), self.shared.bytes_in_memory.load(Ordering::Relaxed));
         let is_over = |(own, all): (usize, usize), most: usize| own >= most || all >= most * FULL_WORKFLOWS;
-        let has_too_many = is_over(runs, MOST_RUNS) && is_over(runs, self.capacity() * MOST_RUNS_PER_JOB);
+        let has_too_many =
+            runs.0 >= FEW_RUNS && is_over(runs, MOST_RUNS) && is_over(runs, self.capacity() * MOST_RUNS_PER_JOB);
         if has_too_many || is_over(bytes, MOST_BYTES) { Err(Error::Overloaded) } else { Ok(()) }
     }
 }
 
-fn pool_of(slots: &Mutex<JobSlots>, size: usize) -> Arc<Semaphore> {
-    let pool = &mut locked(slots).pool;
-    pool.take_if(|(known, _)| *known != size);
-    pool.get_or_insert_with(|| (size, Arc::new(Semaphore::new(size)))).1.clone()
+/// What a call may hang on: a host and port, a service provider's connection, or else its kind of action.
+fn back_end_of(call: &Call) -> Text {
+    let type_name = call.settings.type_name.as_str();
+    let address = Endpoint::address_of(type_name, &call.inputs, &call.connections)
+        .or_else(|| Url::parse(call.inputs.get("uri")?.as_str()?).ok());
+    match &address {
+        Some(address) => address[Position::BeforeHost..Position::AfterPort].into(),
+        None if type_name == "ServiceProvider" => ProviderCall::of(&call.inputs).connection_name.into(),
+        None => type_name.into(),
+    }
 }

@@ -1,12 +1,11 @@
 //! Claims the runs that are due and rebuilds them: after a crash, a hand-over, a long wait or a resubmit alike.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use store::{Author, Change, Claim, Claimant, JournalSpan};
-use tokio::sync::Notify;
 
+use super::claimed::{Claimed, Room};
 use super::recorder::Recorder;
 use super::runner::{PAUSE_AFTER_STORE_FAULT, Runner};
 use super::wreck::set_aside;
@@ -17,13 +16,6 @@ use crate::{Error, Result};
 
 /// After leaving runs that are due to less busy workers.
 const SECOND_LOOK: Duration = Duration::from_millis(100);
-
-/// The claimed runs in memory. Those that a caller here waits for don't count, or a parent could crowd out its child.
-#[derive(Default)]
-struct Claimed {
-    count: AtomicUsize,
-    fewer: Notify,
-}
 
 struct Dispatcher {
     engine: Engine,
@@ -36,7 +28,7 @@ pub async fn dispatch(engine: Engine) {
     let mut dispatcher = Dispatcher { engine: engine.clone(), claimed: Arc::default(), partition: 0 };
     while !engine.is_closed() {
         let room = dispatcher.room();
-        let pause = dispatcher.claim_due_runs(room).await.unwrap_or_else(|error| {
+        let pause = dispatcher.claim_due_runs(&room).await.unwrap_or_else(|error| {
             tracing::error!(%error, "cannot look for runs that are due");
             Duration::MAX
         });
@@ -44,22 +36,25 @@ pub async fn dispatch(engine: Engine) {
             tokio::select! {
                 _ = tokio::time::timeout(pause.min(engine.pulse()), work.next()) => {}
                 _ = phases.changed() => {}
-                () = dispatcher.claimed.fewer.notified(), if room == 0 => {}
+                () = dispatcher.claimed.fewer.notified(), if !room.except.is_empty() => {}
             }
         }
     }
 }
 
 impl Dispatcher {
-    fn room(&self) -> usize {
-        let room = self.engine.capacity().saturating_sub(self.claimed.count.load(Ordering::Acquire));
-        if self.engine.is_draining() { 0 } else { room }
+    fn room(&self) -> Room {
+        if self.engine.is_draining() { Room::default() } else { self.claimed.room(self.engine.capacity()) }
     }
 
     /// Answers with how long it is until more may be due.
-    async fn claim_due_runs(&mut self, room: usize) -> Result<Duration> {
+    async fn claim_due_runs(&mut self, room: &Room) -> Result<Duration> {
         let (engine, partitions) = (&self.engine, self.engine.settings().host.dispatcher.partitions);
-        let claimant = Claimant { patience: engine.pulse(), ..Claimant::new(engine.shared.worker, room) };
+        let claimant = Claimant {
+            patience: engine.pulse(),
+            except: &room.except,
+            ..Claimant::new(engine.shared.worker, room.runs)
+        };
         let Some(due) = engine.store().next_wake(&claimant).await? else { return Ok(Duration::MAX) };
         if due > now() {
             return Ok(due.duration_since(now()).try_into().unwrap_or_default());
@@ -81,13 +76,10 @@ impl Dispatcher {
     }
 
     fn spawn(&self, claim: Claim) {
-        let (engine, claimed, places) =
-            (self.engine.busy_with(Work::Run), self.claimed.clone(), usize::from(!claim.is_home));
-        claimed.count.fetch_add(places, Ordering::AcqRel);
+        let (engine, counted) = (self.engine.busy_with(Work::Run), self.claimed.count(&claim));
         tokio::spawn(async move {
             take_over(engine, claim).await;
-            claimed.count.fetch_sub(places, Ordering::AcqRel);
-            claimed.fewer.notify_one();
+            drop(counted);
         });
     }
 }

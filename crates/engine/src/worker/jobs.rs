@@ -15,17 +15,24 @@ use crate::operation::{Call, Operation, Outcome, ProviderCall};
 use crate::record::Place;
 use crate::retry::wait_before;
 use crate::sequencer::Event;
+use crate::shares::Waits;
 
 #[derive(Default)]
 pub struct Jobs {
     /// Made with the first job, since many runs have none.
     tasks: Option<JoinSet<(Place, Event)>>,
     by_place: HashMap<Place, AbortHandle>,
+    waits: Option<Waits>,
 }
 
 impl Jobs {
     pub fn is_empty(&self) -> bool {
         self.by_place.is_empty()
+    }
+
+    /// What a call has been waiting for, if one has yet to find room.
+    pub fn waiting_for(&self) -> Option<&'static str> {
+        self.waits.as_ref()?.reason()
     }
 
     pub fn call(&mut self, engine: &Engine, place: Place, call: Call) {
@@ -34,7 +41,7 @@ impl Jobs {
     }
 
     pub fn spawn(&mut self, place: Place, job: BoxFuture<'static, Event>) {
-        let own_place = place.clone();
+        let (own_place, job) = (place.clone(), self.waits.get_or_insert_default().watch(job));
         let task = self.tasks.get_or_insert_default().spawn(async move {
             let event = AssertUnwindSafe(job).catch_unwind().await.unwrap_or_else(|_| {
                 let failure =
@@ -50,12 +57,20 @@ impl Jobs {
         self.by_place.remove(place).inspect(|task| task.abort());
     }
 
-    /// None at once when nothing is in flight.
+    /// Until a job ends, or without an event until [`Self::waiting_for`] changes.
     pub async fn next(&mut self) -> Option<Event> {
+        let (Some(tasks), Some(waits)) = (&mut self.tasks, &mut self.waits) else {
+            return std::future::pending().await;
+        };
         loop {
-            let ended = self.tasks.as_mut()?.join_next().await?;
-            if let Some(event) = self.event_of(ended) {
-                return Some(event);
+            tokio::select! {
+                biased;
+                Some(ended) = tasks.join_next() => {
+                    if let Some(event) = event_of(&mut self.by_place, ended) {
+                        return Some(event);
+                    }
+                }
+                () = waits.changed() => return None,
             }
         }
     }
@@ -63,22 +78,22 @@ impl Jobs {
     pub fn ready(&mut self) -> Option<Event> {
         loop {
             let ended = self.tasks.as_mut()?.try_join_next()?;
-            if let Some(event) = self.event_of(ended) {
+            if let Some(event) = event_of(&mut self.by_place, ended) {
                 return Some(event);
             }
         }
     }
+}
 
-    fn event_of(&mut self, ended: Result<(Place, Event), JoinError>) -> Option<Event> {
-        let (place, event) = ended.ok()?;
-        self.by_place.remove(&place).map(|_| event)
-    }
+fn event_of(by_place: &mut HashMap<Place, AbortHandle>, ended: Result<(Place, Event), JoinError>) -> Option<Event> {
+    let (place, event) = ended.ok()?;
+    by_place.remove(&place).map(|_| event)
 }
 
 impl Engine {
     /// One try of a call, by the connector for its type.
     pub(crate) async fn perform(&self, call: Call) -> Outcome {
-        let _slot = self.job_slot(&call.origin.workflow).await;
+        let _slot = self.job_slot(&call).await;
         match self.connector_for(&call) {
             Ok(connector) => connector.call(call).await,
             Err(failure) => Outcome::Done(failure.into()),

@@ -2,6 +2,7 @@
 
 mod capacity;
 mod children;
+mod claimed;
 mod dispatcher;
 mod firing;
 mod jobs;
@@ -95,7 +96,7 @@ pub(crate) struct Shared {
     work: [AtomicUsize; 2],
     /// The size of the triggers of all the runs in memory.
     bytes_in_memory: AtomicUsize,
-    job_slots: Mutex<capacity::JobSlots>,
+    job_slots: crate::shares::Shares,
     trials: Arc<tokio::sync::Mutex<()>>,
     /// Tells each run in memory that the store has a signal for it.
     mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,

@@ -26,7 +26,7 @@ impl Fixture {
 }
 
 #[tokio::test]
-async fn jobs_in_flight_are_capped_per_core_and_workflows_take_turns() {
+async fn jobs_in_flight_are_capped_per_core_and_a_flood_holds_up_no_other_workflow() {
     let (fixture, cores) = (Fixture::new().await, std::thread::available_parallelism().unwrap().get());
     fixture.set_dispatcher("NumWorkersPerProcessorCount", json!("1")).await;
     fixture.publish("flood", &workflow(json!({"Send": http("flood")}))).await;
@@ -35,14 +35,10 @@ async fn jobs_in_flight_are_capped_per_core_and_workflows_take_turns() {
     for _ in 0..cores * 4 + 20 {
         fixture.start("flood", json!({})).await;
     }
-    let quiet = fixture.start("quiet", json!({})).await;
-    fixture.backend.reached("flood", cores).await;
-    assert_eq!(fixture.backend.uris().len(), cores);
-
-    fixture.backend.heal();
-    fixture.ended(quiet).await;
-    let turn = fixture.backend.uris().iter().position(|uri| uri == "quiet").unwrap();
-    assert!(turn <= cores * 2 + 1, "it was call {turn}");
+    let share = cores - cores / 4;
+    fixture.backend.reached("flood", share).await;
+    fixture.run("quiet", json!({}), Status::Succeeded).await;
+    assert_eq!(fixture.backend.uris().len(), share + 1);
 }
 
 #[tokio::test]

@@ -11,6 +11,7 @@ mod resubmit;
 mod retention;
 mod running;
 mod schedules;
+mod shares;
 mod simulation;
 mod simulator;
 mod triggers;

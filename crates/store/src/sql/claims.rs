@@ -3,19 +3,19 @@
 use jiff::Timestamp;
 
 use super::workers::{ACTIVE, WORKING};
-use super::{SqlStore, Write, microseconds, now, query_as, scalar, tickets, time_if_any};
-use crate::{Claim, Claimant, Fence, Result, RunId, VersionId};
+use super::{AMONG_IDS, SqlStore, Write, id_list, microseconds, now, query_as, scalar, tickets, time_if_any};
+use crate::{Claim, Claimant, Fence, Result, RunId, VersionId, WorkflowId};
 
 /// Reads `$1`, the worker; `$2`, the time; `$3` and `$4`, the partition. An id's low bits name a worker, and are dropped.
 const READY: &str = "wake_at <= $2 AND home IS NULL AND run_id / 1024 % $4 = $3";
 const DUE_AT_HOME: &str = "home = $1 AND wake_at <= $2";
 const TAKE: &str = "UPDATE open_runs SET worker_id = $1, fence = fence + 1, wake_at = NULL, waiting_for = NULL";
 const CLAIMS: &str = "RETURNING run_id, (SELECT version_id FROM runs WHERE runs.run_id = open_runs.run_id), fence,
-                                home IS NOT NULL, crashes";
+                                home IS NOT NULL, crashes, workflow_id";
 
-type ClaimRow = (i64, i64, i64, bool, i64);
+type ClaimRow = (i64, i64, i64, bool, i64, i64);
 
-pub async fn next_wake(store: &SqlStore, claimant: &Claimant) -> Result<Option<Timestamp>> {
+pub async fn next_wake(store: &SqlStore, claimant: &Claimant<'_>) -> Result<Option<Timestamp>> {
     let (anyones, own, gates): (Option<i64>, Option<i64>, Option<i64>) = query_as(
         "SELECT (SELECT wake_at FROM open_runs WHERE wake_at IS NOT NULL AND home IS NULL ORDER BY wake_at LIMIT 1),
                 (SELECT min(wake_at) FROM open_runs WHERE home = $1),
@@ -24,10 +24,21 @@ pub async fn next_wake(store: &SqlStore, claimant: &Claimant) -> Result<Option<T
     .bind(claimant.worker.0)
     .fetch_one(&store.readers)
     .await?;
+    let anyones = if claimant.except.is_empty() { anyones } else { next_wake_of_others(store, claimant).await? };
     time_if_any([anyones.filter(|_| claimant.room > 0), own, gates].into_iter().flatten().min())
 }
 
-pub async fn claim(store: &SqlStore, claimant: &Claimant) -> Result<Vec<Claim>> {
+/// It goes workflow by workflow, so as not to read through the backlog of those that are left out.
+async fn next_wake_of_others(store: &SqlStore, claimant: &Claimant<'_>) -> Result<Option<i64>> {
+    let select = scalar(format!(
+        "SELECT min((SELECT wake_at FROM open_runs WHERE open_runs.workflow_id = workflows.workflow_id
+                     AND wake_at IS NOT NULL AND home IS NULL ORDER BY wake_at LIMIT 1))
+         FROM workflows WHERE NOT (workflow_id {AMONG_IDS})"
+    ));
+    Ok(select.bind(id_list(claimant.except.iter().map(|workflow| workflow.0))).fetch_one(&store.readers).await?)
+}
+
+pub async fn claim(store: &SqlStore, claimant: &Claimant<'_>) -> Result<Vec<Claim>> {
     let mut write = store.writer.begin().await?;
     // Every worker comes here when a run is due, and writes wait meanwhile. So one query says which steps are needed.
     let is_among = |workers: &str| format!("EXISTS (SELECT 1 FROM workers WHERE worker_id = $1 AND {workers})");
@@ -61,8 +72,9 @@ pub async fn claim(store: &SqlStore, claimant: &Claimant) -> Result<Vec<Claim>> 
         write.commit().await?;
     }
     rows.sort_unstable();
-    let claim = |(run, version, fence, is_home, crashes): ClaimRow| Claim {
+    let claim = |(run, version, fence, is_home, crashes, workflow): ClaimRow| Claim {
         run: RunId(run),
+        workflow: WorkflowId(workflow),
         version: VersionId(version),
         fence: Fence(fence),
         is_home,
@@ -72,7 +84,7 @@ pub async fn claim(store: &SqlStore, claimant: &Claimant) -> Result<Vec<Claim>> 
 }
 
 /// As many as bring the worker up to the average, once all that are due have been taken.
-async fn share(write: &mut Write, claimant: &Claimant, workers: i64) -> Result<i64> {
+async fn share(write: &mut Write, claimant: &Claimant<'_>, workers: i64) -> Result<i64> {
     let room = claimant.room as i64;
     if workers == 1 || room == 0 {
         return Ok(room);
@@ -93,7 +105,7 @@ async fn share(write: &mut Write, claimant: &Claimant, workers: i64) -> Result<i
 }
 
 /// Workflows of which the worker holds the fewest runs come first, so that a flood of one starves no other.
-async fn take_evenly(write: &mut Write, claimant: &Claimant, mut room: i64) -> Result<Vec<ClaimRow>> {
+async fn take_evenly(write: &mut Write, claimant: &Claimant<'_>, mut room: i64) -> Result<Vec<ClaimRow>> {
     let (worker, now) = (claimant.worker.0, now());
     let (partition, partitions) = (i64::from(claimant.partition.0), i64::from(claimant.partition.1));
     let own = "FROM open_runs WHERE open_runs.workflow_id = workflows.workflow_id";
@@ -101,8 +113,10 @@ async fn take_evenly(write: &mut Write, claimant: &Claimant, mut room: i64) -> R
         "SELECT workflow_id FROM workflows WHERE (SELECT wake_at {own} AND {READY} ORDER BY wake_at LIMIT 1) IS NOT NULL
          ORDER BY (SELECT count(*) {own} AND worker_id = $1), random() LIMIT $5"
     ));
-    let ready: Vec<i64> =
-        ready.bind(worker).bind(now).bind(partition).bind(partitions).bind(room).fetch_all(write.db()).await?;
+    let ready = ready.bind(worker).bind(now).bind(partition).bind(partitions).bind(room + claimant.except.len() as i64);
+    let mut ready: Vec<i64> = ready.fetch_all(write.db()).await?;
+    ready.retain(|workflow| !claimant.except.contains(&WorkflowId(*workflow)));
+    ready.truncate(room as usize);
 
     let mut rows = Vec::new();
     for (left, workflow) in (1..=ready.len() as i64).rev().zip(ready) {

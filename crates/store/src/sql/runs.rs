@@ -1,9 +1,10 @@
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use sqlx::{Executor, Row};
 
-use super::{Db, DbRow, SqlStore, query, query_as, scalar, status, time, time_if_any};
+use super::{Db, DbRow, SqlStore, microseconds, now, query, query_as, scalar, status, time, time_if_any};
 use crate::{
     Blob, BlobHash, CallingAction, Cause, Commit, Committed, Disposition, DispositionKind, Entry, JournalSpan,
     Resubmission, Result, Run, RunId, Runs, SignalId, VersionId, WorkflowId,
@@ -12,12 +13,15 @@ use crate::{
 /// What [`run_from`] reads. The joins are outer so that `runs` always drives the query.
 pub const SELECT_RUNS: &str = "
     SELECT runs.*, workflows.name AS workflow_name, versions.number AS version_number,
-           open_runs.waiting_for, workers.name AS worker
+           open_runs.waiting_for, open_runs.wake_at, workers.name AS worker
     FROM runs
     LEFT JOIN workflows ON workflows.workflow_id = runs.workflow_id
     LEFT JOIN versions ON versions.version_id = runs.version_id
     LEFT JOIN open_runs ON open_runs.run_id = runs.run_id
     LEFT JOIN workers ON workers.worker_id = open_runs.worker_id ";
+
+/// A run that has been due for this long is waiting for room, and not just about to be claimed.
+const OVERDUE_AFTER: Duration = Duration::from_secs(2);
 
 #[async_trait]
 impl Runs for SqlStore {
@@ -97,7 +101,7 @@ pub fn run_from(row: &DbRow) -> Result<Run> {
         caller: caller_from(row)?,
         resubmission: resubmission_from(row)?,
         disposition: disposition_from(row)?,
-        waiting_for: row.try_get("waiting_for")?,
+        waiting_for: waiting_for(row)?,
         worker: row.try_get("worker")?,
     })
 }
@@ -132,4 +136,11 @@ fn disposition_from(row: &DbRow) -> Result<Option<Disposition>> {
         at: time(row.try_get("disposition_at")?)?,
         note: row.try_get("disposition_note")?,
     }))
+}
+
+/// No worker has seen a run that is still to be claimed, so none has stored its reason.
+fn waiting_for(row: &DbRow) -> Result<Option<String>> {
+    let (stored, wake_at): (Option<String>, Option<i64>) = (row.try_get("waiting_for")?, row.try_get("wake_at")?);
+    let is_overdue = wake_at.is_some_and(|due| due < now() - microseconds(OVERDUE_AFTER));
+    Ok(stored.or_else(|| is_overdue.then(|| "a worker with room for it".to_owned())))
 }

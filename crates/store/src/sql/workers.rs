@@ -122,11 +122,11 @@ impl Workers for SqlStore {
         Ok(workers)
     }
 
-    async fn next_wake(&self, claimant: &Claimant) -> Result<Option<Timestamp>> {
+    async fn next_wake(&self, claimant: &Claimant<'_>) -> Result<Option<Timestamp>> {
         claims::next_wake(self, claimant).await
     }
 
-    async fn claim(&self, claimant: &Claimant) -> Result<Vec<Claim>> {
+    async fn claim(&self, claimant: &Claimant<'_>) -> Result<Vec<Claim>> {
         claims::claim(self, claimant).await
     }
 

@@ -10,7 +10,7 @@ fn due() -> RunState {
     RunState::Released { wake_at: Timestamp::now(), waiting_for: None }
 }
 
-async fn claimed(fixture: &Fixture, claimant: Claimant) -> Vec<RunId> {
+async fn claimed(fixture: &Fixture, claimant: Claimant<'_>) -> Vec<RunId> {
     fixture.store.claim(&claimant).await.unwrap().iter().map(|claim| claim.run).collect()
 }
 
@@ -88,6 +88,14 @@ async fn a_flooded_workflow_does_not_starve_another() {
     let run = late.run;
     fixture.write(late).await;
     assert_eq!(claimed(&fixture, Claimant::new(fixture.worker, 1)).await, [run]);
+
+    let others = Claimant { except: &[fixture.workflow.id], ..Claimant::new(fixture.worker, 5) };
+    assert_eq!(fixture.store.next_wake(&others).await.unwrap(), None);
+    let later = RunWrite { workflow: quiet, ..fixture.new_run(due()) };
+    let run = later.run;
+    fixture.write(later).await;
+    assert!(fixture.store.next_wake(&others).await.unwrap().is_some());
+    assert_eq!(claimed(&fixture, others).await, [run]);
 }
 
 #[tokio::test]

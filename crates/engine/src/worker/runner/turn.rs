@@ -148,6 +148,7 @@ impl Runner {
         if is_free && waiting_for.is_some() && waits_long {
             return Some(RunState::Released { wake_at, waiting_for });
         }
+        let waiting_for = waiting_for.or_else(|| self.jobs.waiting_for().map(str::to_owned));
         let is_news = recorder.is_news(waiting_for.as_deref());
         is_news.then_some(RunState::Held { worker: self.engine.shared.worker, waiting_for })
     }

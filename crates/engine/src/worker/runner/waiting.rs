@@ -39,7 +39,7 @@ impl Runner {
         tokio::select! {
             biased;
             () = signalled => self.read_news(false).await,
-            Some(event) = self.jobs.next() => self.sequencer.handle(event, now()),
+            event = self.jobs.next() => event.into_iter().for_each(|event| self.sequencer.handle(event, now())),
             () = caller_left => self.caller_left(),
             () = timer => self.waited_in_vain = lingers && !pause.is_zero(),
             phase = self.engine.phase_is(is_news) => return phase < Phase::Drained,
