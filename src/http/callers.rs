@@ -76,7 +76,7 @@ impl Callers {
         let [places, refusals] = [self.most_connections as usize, MOST_REFUSALS].map(Semaphore::new).map(Arc::new);
         let (open, mut stopped) = (GracefulShutdown::new(), pin!(stopped));
         let mut http = http1::Builder::new();
-        http.timer(TokioTimer::new()).header_read_timeout(self.patience);
+        http.timer(TokioTimer::new()).header_read_timeout(self.patience).preserve_header_case(true);
         loop {
             let stream = tokio::select! {
                 (stream, _) = Listener::accept(&mut listener) => self.tuned(stream),

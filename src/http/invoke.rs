@@ -8,7 +8,7 @@ use axum::extract::Request;
 use axum::http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use connectors::headers::{CLIENT_TRACKING_ID, RUN_ID, WORKFLOW_ID, WORKFLOW_NAME, WORKFLOW_VERSION};
+use connectors::headers::{CLIENT_TRACKING_ID, RUN_ID, Spellings, WORKFLOW_ID, WORKFLOW_NAME, WORKFLOW_VERSION};
 use engine::{Answer, Answers, Fired, Room, Started, Workflow};
 use percent_encoding::percent_decode_str;
 use tokio::sync::oneshot;
@@ -68,10 +68,14 @@ async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
     let (trigger, limits) = (&plan.triggers[index], &registry.settings.host.http);
     let call = async {
         let path_parameters = check_route(trigger, &head.method, route.relative_path)?;
+        if let Some(answer) = message::answer_to_probe(&head.method).filter(|_| !takes(trigger, &head.method)) {
+            return Ok((answer, None));
+        }
         let limit = BodyLimit { bytes: limits.max_content_size, setting: Some(SIZE_SETTING) };
         let content_type = header(&head.headers, CONTENT_TYPE).unwrap_or_default();
         let Received { bytes, room } = server.callers.receive(body, limit, content_type).await?;
-        let incoming = Incoming { headers: head.headers, queries, path_parameters, body: bytes.into() };
+        let spellings = Spellings::of(&head.headers, head.extensions);
+        let incoming = Incoming { headers: head.headers, spellings, queries, path_parameters, body: bytes.into() };
         start(server, workflow, index, incoming, room, limits.request_timeout).await
     };
     let (mut response, started) = call.await.unwrap_or_else(|refusal| (refusal.into_response(), None));
@@ -93,6 +97,12 @@ fn check_route<'a>(trigger: &'a Trigger, method: &Method, path: &str) -> ApiResu
         let message = format!("The path '{path}' does not fit the trigger's relative path '{pattern}'.");
         ApiError::not_found("TriggerRelativePathNotValid", message)
     })
+}
+
+/// Whether a method that only asks about an address is meant for the workflow. With no method of its own, a Request
+/// trigger takes OPTIONS, so that its Response can answer a browser's preflight or a service's handshake.
+fn takes(trigger: &Trigger, method: &Method) -> bool {
+    matches!(&trigger.source, TriggerSource::Request { method: own, .. } if own.is_some() || method == Method::OPTIONS)
 }
 
 /// The method and the relative path that a trigger insists on.

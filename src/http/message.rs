@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use axum::body::{Body, Bytes};
-use axum::http::header::{AUTHORIZATION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, X_CONTENT_TYPE_OPTIONS};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
-use axum::response::Response;
-use connectors::headers::{CLIENT_TRACKING_ID, joined};
+use axum::http::header::{ALLOW, AUTHORIZATION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use connectors::headers::{CLIENT_TRACKING_ID, Spellings, joined, spelled_as};
 use engine::{Answer, Firing, RawBody, Version};
 use expr::{Value, content};
 use wdl::plan::Trigger;
@@ -22,6 +22,7 @@ const SANDBOX: HeaderValue = HeaderValue::from_static("sandbox allow-scripts all
 #[derive(Default)]
 pub struct Incoming<'a> {
     pub headers: HeaderMap,
+    pub spellings: Spellings,
     pub queries: Parameters<'a>,
     pub path_parameters: Vec<(&'a str, String)>,
     pub body: Bytes,
@@ -71,7 +72,7 @@ impl Incoming<'_> {
             } else {
                 joined(&self.headers, name, ",")
             };
-            Some((content::header_name(name.as_str()), (*text).into()))
+            Some((self.spellings.name(name), (*text).into()))
         }))
     }
 
@@ -85,6 +86,17 @@ impl Incoming<'_> {
             self.queries.iter().filter_map(|(name, _)| Some((&**name, values.remove(&**name)?.join(",").into()))),
         )
     }
+}
+
+/// Answers a request that only asks about an address, as a mail scanner's does, and so must start or complete nothing.
+/// A service may check a webhook's address in this way before it subscribes, so the answer is a success.
+pub fn answer_to_probe(method: &Method) -> Option<Response> {
+    let status = match *method {
+        Method::HEAD | Method::OPTIONS => StatusCode::OK,
+        Method::TRACE | Method::CONNECT => StatusCode::METHOD_NOT_ALLOWED,
+        _ => return None,
+    };
+    Some((status, [(ALLOW, "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS")]).into_response())
 }
 
 /// A signed-in browser sends its session cookie to triggers too, and history is no place for it.
@@ -109,7 +121,7 @@ pub fn response(answer: &Answer) -> ApiResult<Response> {
     let unsendable = |what: String| {
         ApiError::new(StatusCode::BAD_GATEWAY, "InvalidResponse", format!("The Response can't be sent: {what}."))
     };
-    let mut headers = HeaderMap::with_capacity(16);
+    let (mut headers, mut names) = (HeaderMap::with_capacity(16), Vec::new());
     for (name, value) in answer.headers.as_object().into_iter().flat_map(expr::Object::iter) {
         let (Ok(valid_name), Ok(valid_value)) =
             (HeaderName::try_from(&**name), HeaderValue::try_from(&*value.to_text()))
@@ -118,6 +130,7 @@ pub fn response(answer: &Answer) -> ApiResult<Response> {
         };
         if !is_dropped(valid_name.as_str()) {
             headers.append(valid_name, valid_value);
+            names.push(&**name);
         }
     }
 
@@ -135,6 +148,7 @@ pub fn response(answer: &Answer) -> ApiResult<Response> {
     }
     *response.status_mut() = answer.status.try_into().map_err(|_| unsendable("its status is not valid".into()))?;
     *response.headers_mut() = headers;
+    *response.extensions_mut() = spelled_as(names);
     Ok(response)
 }
 

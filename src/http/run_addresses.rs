@@ -7,7 +7,7 @@ use axum::http::{StatusCode, Uri};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
-use connectors::headers::RUN_ID;
+use connectors::headers::{RUN_ID, Spellings};
 use engine::{History, Payload, Place};
 use serde::Deserialize;
 use store::RunId;
@@ -120,19 +120,18 @@ async fn response(
     Ok(response)
 }
 
-async fn call_back(
-    State(server): State<Shared>,
-    Path(target): Path<Target>,
-    request: Request,
-) -> ApiResult<StatusCode> {
+async fn call_back(State(server): State<Shared>, Path(target): Path<Target>, request: Request) -> ApiResult<Response> {
     let (head, body) = request.into_parts();
+    if let Some(answer) = message::answer_to_probe(&head.method) {
+        return Ok(answer);
+    }
     let bytes = server.engine.registry().settings.host.webhook.max_content_size;
     let content_type = super::header(&head.headers, CONTENT_TYPE).unwrap_or_default();
     let body = server.callers.receive(body, BodyLimit { bytes, setting: Some(SIZE_SETTING) }, content_type).await?;
     let body = bytes::Bytes::from_owner(body);
-    let incoming =
-        Incoming { headers: head.headers, queries: Signature::of(&head.uri)?.1, body, ..Incoming::default() };
+    let (spellings, queries) = (Spellings::of(&head.headers, head.extensions), Signature::of(&head.uri)?.1);
+    let incoming = Incoming { headers: head.headers, spellings, queries, body, ..Incoming::default() };
     let action = target.action.as_deref().unwrap_or_default();
     server.engine.call_back(target.run()?, action, &target.indexes(), incoming.outputs(false)?).await?;
-    Ok(StatusCode::OK)
+    Ok(StatusCode::OK.into_response())
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod backups;
+mod calls;
 mod cluster;
 mod commands;
 mod deployments;

@@ -127,6 +127,22 @@ async fn a_call_that_cannot_be_made_says_why_and_shows_no_key() {
 }
 
 #[tokio::test]
+async fn a_polled_address_gets_the_key_whether_or_not_it_repeats_it() {
+    let mock = Mock::start().await;
+    for (path, location) in [("/api/price", "/api/busy?Code=hush-function=="), ("/api/busy", "/api/done?job=7")] {
+        mock.answer(path, 202);
+        mock.locate(path, location);
+    }
+    let price = json!({"type": "Function", "inputs": {"function": {"connectionName": "price"}}});
+    let server = serve(&mock.url(""), workflow(json!({"Price": price}))).await;
+    let run = run(&server, json!({})).await;
+    for path in ["/api/busy", "/api/done"] {
+        assert_eq!(mock.called(path).await.query.matches("Code=hush-function").count(), 1);
+    }
+    assert_no_key_is_shown(&server, &run).await;
+}
+
+#[tokio::test]
 async fn a_gate_that_lists_the_connections_host_applies() {
     let erp = Gauge::start(Duration::from_millis(50)).await;
     let each =

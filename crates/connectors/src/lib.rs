@@ -58,7 +58,7 @@ pub fn operations(options: Options) -> Operations {
     operations
 }
 
-/// Chooses the process's TLS cryptography, which any `reqwest` client needs before it is built.
+/// Chooses the process's TLS cryptography, which any HTTP client needs before it is built.
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is the one library that all else here uses")]
 pub fn install_tls() {
     // This only fails when a provider is already installed.

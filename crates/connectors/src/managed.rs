@@ -42,9 +42,17 @@ impl Managed {
         let endpoint = Endpoint::of(self.kind, &call.inputs, &call.connections)?;
         let keys = secret_query(&endpoint);
         let inputs = request(&endpoint, &call, &keys)?.into();
-        let mut outcome = self.http.call(Call { inputs, ..call }).await;
+        let state = call.state.as_ref().map(|state| with_keys(state, &endpoint.address, &keys));
+        let home = endpoint.address.clone();
+        let mut outcome = self.http.call(Call { inputs, state, ..call }).await;
+        // The address that is polled next is stored, so it gets its keys back only when it is called.
+        if let Outcome::Pending { state, .. } | Outcome::Polled { state: Some(state), .. } = &mut outcome
+            && at_home(state, &home).is_some()
+        {
+            *state = without_keys(&state.to_text(), &keys).into();
+        }
         if let Outcome::Done(reply) | Outcome::Retryable { reply, .. } | Outcome::Polled { reply, .. } = &mut outcome {
-            reply.outputs.iter_mut().for_each(|outputs| drop_from_location(outputs, &keys));
+            reply.outputs.iter_mut().for_each(|outputs| drop_from_headers(outputs, &keys));
         }
         Ok(outcome)
     }
@@ -130,18 +138,37 @@ fn secret_query(endpoint: &Endpoint) -> Vec<String> {
     own.filter(|pair| !pair.is_empty()).map(str::to_owned).chain(key).collect()
 }
 
-/// A redirect often repeats the query that it was asked with, perhaps encoded another way.
-fn drop_from_location(outputs: &mut Value, keys: &[String]) {
-    let location = outputs.get("headers").and_then(|headers| headers.get("Location")?.as_str()?.split_once('?'));
-    let Some((address, query)) = location else { return };
+fn at_home(address: &Value, home: &Url) -> Option<Url> {
+    Url::parse(address.as_str()?).ok().filter(|url| url.origin() == home.origin())
+}
+
+/// Adds to an address on the connection's origin those keys for which it has no value of its own.
+fn with_keys(address: &Value, home: &Url, keys: &[String]) -> Value {
+    let Some(mut url) = at_home(address, home) else { return address.clone() };
+    for (name, value) in keys.iter().flat_map(|key| form_urlencoded::parse(key.as_bytes())) {
+        if !url.query_pairs().any(|(own, _)| own.eq_ignore_ascii_case(&name)) {
+            url.query_pairs_mut().append_pair(&name, &value);
+        }
+    }
+    url.as_str().into()
+}
+
+/// A link often repeats the query that it was asked with, perhaps encoded another way.
+fn without_keys(link: &str, keys: &[String]) -> String {
+    let Some((address, query)) = link.split_once('?') else { return link.to_owned() };
     let is_key = |pair: &str| {
         keys.iter().any(|key| form_urlencoded::parse(key.as_bytes()).eq(form_urlencoded::parse(pair.as_bytes())))
     };
     let kept: Vec<&str> = query.split('&').filter(|pair| !is_key(pair)).collect();
-    let location = if kept.is_empty() { address.to_owned() } else { format!("{address}?{}", kept.join("&")) };
-    let mut headers = outputs.get("headers").and_then(Value::as_object).cloned().unwrap_or_default();
-    headers.set("Location", location.into());
+    if kept.is_empty() { address.to_owned() } else { format!("{address}?{}", kept.join("&")) }
+}
+
+fn drop_from_headers(outputs: &mut Value, keys: &[String]) {
+    let Some(headers) = outputs.get("headers").and_then(Value::as_object).filter(|_| !keys.is_empty()) else { return };
+    // Each address in a `Link` header ends at a `>`.
+    let cleaned = |text: &str| text.split('>').map(|link| without_keys(link, keys)).collect::<Vec<_>>().join(">");
+    let headers = Value::object(headers.iter().map(|(name, value)| (name.clone(), cleaned(&value.to_text()).into())));
     if let Value::Object(outputs) = outputs {
-        Arc::make_mut(outputs).set("headers", headers.into());
+        Arc::make_mut(outputs).set("headers", headers);
     }
 }

@@ -4,7 +4,6 @@ use std::io;
 use std::net::{IpAddr, SocketAddr};
 
 use expr::Failure;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
 use crate::HostRule;
@@ -40,16 +39,4 @@ pub fn without_link_local(found: impl IntoIterator<Item = SocketAddr>) -> io::Re
         return Err(io::Error::other(format!("it leads to {LINK_LOCAL}")));
     }
     Ok(others)
-}
-
-/// For when there are no rules. The connection is made to the very addresses that were checked.
-pub struct WaryResolver;
-
-impl Resolve for WaryResolver {
-    fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let addresses = without_link_local(tokio::net::lookup_host((name.as_str(), 0)).await?)?;
-            Ok(Box::new(addresses.into_iter()) as Addrs)
-        })
-    }
 }

@@ -73,7 +73,7 @@ impl Compiled {
     pub(crate) fn evaluate_in(&self, scope: &Scope) -> Result<Value> {
         let value = self.root.evaluate(scope)?;
         if self.builds {
-            value.check_limits()?;
+            value.check_limits_to_pass_on()?;
         }
         Ok(if self.makes_decimals { without_decimals(&value) } else { value })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use expr::Value;
-use reqwest::header::HeaderValue;
+use hyper::header::HeaderValue;
 
 use super::Error;
 use super::cache::{Cache, Fingerprint, blocking};

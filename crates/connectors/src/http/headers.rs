@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use reqwest::header::{HeaderMap, HeaderName};
+use hyper::header::{HeaderMap, HeaderName};
+
+pub use super::spelling::{Spellings, spelled_as};
 
 pub const WORKFLOW_ID: HeaderName = HeaderName::from_static("x-ms-workflow-id");
 pub const WORKFLOW_NAME: HeaderName = HeaderName::from_static("x-ms-workflow-name");

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use expr::content::{self, Encoded};
 use expr::{Failure, Text, Value};
+use hyper::Method;
+use hyper::header::{CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::Method;
-use reqwest::header::{CONTENT_TYPE, COOKIE, HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
 use super::Error;
@@ -18,6 +18,8 @@ pub struct Inputs<'a> {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
+    /// The names in `headers` as they were written, the last first.
+    pub names: Vec<&'a str>,
     pub authentication: Option<&'a Value>,
     body: Option<&'a Value>,
 }
@@ -26,10 +28,12 @@ impl<'a> Inputs<'a> {
     pub fn read(inputs: &'a Value) -> Result<Self, Error> {
         let method = required(inputs, "method")?.trim().to_ascii_uppercase();
         let method = method.parse().map_err(|_| Error::invalid_inputs(format!("'{method}' is not an HTTP method.")))?;
+        let (url, (headers, names)) = (url(inputs)?, headers(inputs)?);
         Ok(Self {
             method,
-            url: url(inputs)?,
-            headers: headers(inputs)?,
+            url,
+            headers,
+            names,
             authentication: given(inputs, "authentication"),
             body: given(inputs, "body"),
         })
@@ -37,7 +41,7 @@ impl<'a> Inputs<'a> {
 
     pub fn body(&self) -> Result<Option<Encoded>, Error> {
         let Some(body) = self.body else { return Ok(None) };
-        let content_type = self.headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let content_type = self.headers.get(CONTENT_TYPE).and_then(|value| str::from_utf8(value.as_bytes()).ok());
         Ok(content::encode(body, content_type).map_err(Failure::from)?)
     }
 }
@@ -84,20 +88,25 @@ fn url(inputs: &Value) -> Result<Url, Error> {
     Ok(url)
 }
 
-fn headers(inputs: &Value) -> Result<HeaderMap, Error> {
-    let mut headers = HeaderMap::new();
-    let cookie = given(inputs, "cookie").map(|cookie| Ok((COOKIE, cookie)));
-    let written = members(inputs, "headers")?.map(|(name, value)| match name.trim().parse::<HeaderName>() {
-        Ok(name) => Ok((name, value)),
-        Err(_) => Err(Error::invalid_inputs(format!("'{name}' is not a valid header name."))),
-    });
-    let kept = written.filter(|header| !header.as_ref().is_ok_and(|(name, _)| is_dropped(name.as_str())));
-    for header in kept.chain(cookie) {
-        let (name, value) = header?;
+fn headers(inputs: &Value) -> Result<(HeaderMap, Vec<&str>), Error> {
+    let (mut headers, mut names) = (HeaderMap::new(), Vec::new());
+    let mut insert = |name: HeaderName, value: &Value| {
         let value = header_value(name.as_str(), &value.to_text())?;
-        headers.try_insert(name, value).map_err(|_| Error::invalid_inputs("There are too many headers."))?;
+        headers.try_insert(name, value).map_err(|_| Error::invalid_inputs("There are too many headers."))
+    };
+    for (written, value) in members(inputs, "headers")? {
+        let invalid = |_| Error::invalid_inputs(format!("'{written}' is not a valid header name."));
+        let name: HeaderName = written.trim().parse().map_err(invalid)?;
+        if !is_dropped(name.as_str()) {
+            insert(name, value)?;
+            names.push(written.trim());
+        }
     }
-    Ok(headers)
+    if let Some(cookie) = given(inputs, "cookie") {
+        insert(COOKIE, cookie)?;
+    }
+    names.reverse();
+    Ok((headers, names))
 }
 
 /// The headers that Azure removes without a word, so that a workflow can pass on those that it was called with.

@@ -4,6 +4,8 @@ mod authentication;
 mod cache;
 mod certificate;
 mod chunks;
+mod compression;
+mod connection;
 pub mod headers;
 mod inputs;
 mod limits;
@@ -11,14 +13,17 @@ mod oauth;
 mod pages;
 mod response;
 mod session;
+mod spelling;
+mod tls;
 mod transport;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Operation, Outcome, Purpose};
+use engine::operation::{Call, Operation, Outcome, Purpose, Reply};
 use expr::Value;
-use reqwest::{Method, StatusCode};
+use hyper::header::RANGE;
+use hyper::{Method, StatusCode};
 use url::Url;
 use wdl::Status;
 use wdl::plan::Kind;
@@ -85,8 +90,10 @@ async fn act(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result<
     let is_download = polled.is_some() || inputs.method == Method::GET;
     let mut response = match &polled {
         Some(address) => session.send(session.follow(Method::GET, address.clone())).await?,
-        None if stateful && is_chunked(call) => Box::pin(chunks::upload(session, session.first(inputs)?)).await?,
-        None => session.send(session.first(inputs)?).await?,
+        None => match session.first(inputs)? {
+            request if chunks::is_upload(session, call, &request) => Box::pin(chunks::upload(session, request)).await?,
+            request => session.send(request).await?,
+        },
     };
     if response.status == StatusCode::ACCEPTED
         && stateful
@@ -96,13 +103,25 @@ async fn act(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result<
         let after = response.retry_after().unwrap_or(DEFAULT_POLLING_INTERVAL).max(SHORTEST_POLLING_INTERVAL);
         return Ok(Outcome::Pending { state: address.as_str().into(), after });
     }
-    if stateful && is_download {
-        response = Box::pin(chunks::download(session, response)).await?;
+    if response.status == StatusCode::PARTIAL_CONTENT {
+        let asked_for_a_part = inputs.headers.contains_key(RANGE);
+        if is_download && (stateful || !asked_for_a_part) {
+            response = Box::pin(chunks::download(session, response)).await?;
+        }
+        if !asked_for_a_part {
+            chunks::check_whole(&response)?;
+        }
     }
-    match configured(call, "paginationPolicy", "minimumItemCount").and_then(|count| count.to_whole_number()) {
-        Some(count) => Box::pin(pages::join(session, response, usize::try_from(count).unwrap_or(0))).await,
-        None => Ok(response.outcome()),
-    }
+    let wanted = configured(call, "paginationPolicy", "minimumItemCount").and_then(|count| count.to_whole_number());
+    let Some(wanted) = wanted.filter(|_| response.status.is_success()) else { return Ok(response.outcome()) };
+    let joined = Box::pin(pages::join(session, response, usize::try_from(wanted).unwrap_or(0))).await;
+    Ok(match joined.map_err(Error::in_doubt).unwrap_or_else(Outcome::from) {
+        // A retry starts from the first request, which has had its effect.
+        Outcome::Retryable { reply, .. } | Outcome::Done(reply) if !is_download => {
+            Outcome::Done(Reply { in_doubt: reply.status == Status::Failed, ..reply })
+        }
+        outcome => outcome,
+    })
 }
 
 async fn poll(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result<Outcome, Error> {
@@ -113,12 +132,11 @@ async fn poll(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result
     };
     let response = session.send(request).await?;
     let reply = match response.outcome() {
-        Outcome::Done(reply) => reply,
-        retryable => return Ok(retryable),
+        // Only an answer that was read moves the trigger on, so that none of its news is passed over.
+        Outcome::Done(reply) if reply.status == Status::Succeeded || !response.status.is_success() => reply,
+        failure => return Ok(failure),
     };
-    // Only an answer that was read moves the trigger on, so that none of its news is passed over.
-    let moves_on = reply.status == Status::Succeeded && matches!(response.status.as_u16(), 200 | 202);
-    if !moves_on {
+    if !matches!(response.status.as_u16(), 200 | 202) {
         return Ok(Outcome::Polled { reply, fired: false, kept: Vec::new(), state: call.state.clone(), after: None });
     }
     let state = response.location()?.map(|address| address.as_str().into());
@@ -129,11 +147,6 @@ async fn poll(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result
 /// The `Location` that the last call asked to have back.
 fn saved_address(call: &Call) -> Option<Url> {
     Url::parse(call.state.as_ref()?.as_str()?).ok()
-}
-
-fn is_chunked(call: &Call) -> bool {
-    configured(call, "contentTransfer", "transferMode")
-        .is_some_and(|mode| mode.to_text().eq_ignore_ascii_case("chunked"))
 }
 
 /// A setting under `runtimeConfiguration`.

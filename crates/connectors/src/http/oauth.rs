@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use engine::operation::is_retryable;
 use expr::Value;
+use hyper::Method;
+use hyper::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use jiff::Timestamp;
-use reqwest::Method;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use serde_json::json;
 use url::{Url, form_urlencoded};
 
@@ -74,9 +74,10 @@ impl Grant {
     pub async fn request_token(&self, channel: Channel<'_>) -> Result<Token, Error> {
         let form = HeaderValue::from_static("application/x-www-form-urlencoded");
         let headers = HeaderMap::from_iter([(CONTENT_TYPE, form)]);
-        let request = Request { method: Method::POST, url: self.endpoint.clone(), headers, body: self.form()?.into() };
+        let (url, body) = (self.endpoint.clone(), self.form()?.into());
+        let request = Request { method: Method::POST, url, headers, spellings: Default::default(), body };
         let requested = Instant::now();
-        let response = channel.send(request, None).await?;
+        let response = channel.send(request, None).await.map_err(Error::in_preparation)?;
 
         let answer = Value::from_json(&response.body).unwrap_or_default();
         let token = answer.get("access_token").and_then(Value::as_str).filter(|_| response.status.is_success());

@@ -1,40 +1,172 @@
+//! Pagination: joins the pages of a list, and fails rather than give part of it as the whole.
+
+use std::collections::HashSet;
+
 use engine::operation::Outcome;
-use expr::Value;
-use reqwest::Method;
-use reqwest::header::CONTENT_LENGTH;
+use expr::{Text, Value, content};
+use hyper::Method;
+use hyper::header::{CONTENT_LENGTH, LINK};
 
 use super::Error;
+use super::headers::joined;
 use super::response::Response;
 use super::session::Session;
 
+const NEXT_LINKS: [&str; 4] = ["nextLink", "@odata.nextLink", "odata.nextLink", "@nextLink"];
+/// How the names end by which other schemes point to the next page, in lower case and without punctuation.
+const POINTERS: [&str; 10] = [
+    "next",
+    "nextlink",
+    "nextpage",
+    "nexturl",
+    "nexturi",
+    "nextoffset",
+    "nexttoken",
+    "pagetoken",
+    "skiptoken",
+    "cursor",
+];
+
+/// Where a page has its items.
+enum Shape {
+    Array,
+    Member(Text),
+}
+
 /// Follows next links and joins whole pages until there are `wanted` items. A page that fails is the action's result.
 pub async fn join(session: &Session<'_>, mut response: Response, wanted: usize) -> Result<Outcome, Error> {
-    let mut items = Vec::new();
-    let mut size = 0;
-    for number in 1..=session.limits().pages {
-        let body = response.content().ok().flatten().unwrap_or_default();
-        match body.get("value").and_then(Value::as_array) {
-            _ if !response.status.is_success() => return Ok(response.outcome()),
+    let first = match response.content() {
+        Ok(Some(body)) if response.status.is_success() => body,
+        Ok(None) if response.status.is_success() && next_link(&response, &Value::Null).is_some() => {
+            return Err(unfollowable(&response, "has a next link and no list"));
+        }
+        _ => return Ok(response.outcome()),
+    };
+    let shape = Shape::of(&response, &first);
+    let shape =
+        shape.ok_or_else(|| unfollowable(&response, "is neither an array nor an object with a 'value' array"))?;
+    let (mut body, mut items, mut size) = (first, Vec::new(), 0);
+    let mut visited = HashSet::from([response.url.clone()]);
+    for number in 1.. {
+        match shape.items(&body) {
             Some(page) => items.extend_from_slice(page),
-            None if number == 1 => return Ok(response.outcome()),
             None if response.body.is_empty() => {}
-            None => return Err(response.invalid(&format!("gave no 'value' array on page {number}"))),
+            None => return Err(unfollowable(&response, &format!("for page {number} lacks the first page's list"))),
         }
         size += response.body.len();
         session.limits().check_size("sum of the pages", size)?;
-
-        let link = ["nextLink", "@odata.nextLink"].iter().find_map(|name| body.get(name)?.as_str());
-        let Some(link) = link.filter(|link| !link.is_empty() && items.len() < wanted) else {
-            response.headers.remove(CONTENT_LENGTH);
-            return Ok(Outcome::Done(response.reply(Some(Value::object([("value", items.into())])))));
+        if items.len() >= wanted {
+            break;
+        }
+        let Some(link) = next_link(&response, &body) else {
+            let unlinked_count = (number == 1 && !response.headers.contains_key(LINK)).then_some(items.len());
+            match sign_of_more(&response, &body, unlinked_count) {
+                Some(name) => return Err(unfollowable(&response, &format!("tells of more items by '{name}'"))),
+                None => break,
+            }
         };
-        if number < session.limits().pages {
-            response = session.send(session.follow(Method::GET, response.resolve(link)?)).await?;
+        let address = response.resolve(&link)?;
+        if !visited.insert(address.clone()) {
+            return Err(unfollowable(&response, &format!("for page {number} links back to a page that was read")));
+        }
+        session.limits().check_pages(number + 1)?;
+        response = session.send(session.follow(Method::GET, address)).await?;
+        body = match response.content() {
+            Ok(body) if response.status.is_success() => body.unwrap_or_default(),
+            _ => return Ok(response.outcome()),
+        };
+    }
+    response.headers.remove(CONTENT_LENGTH);
+    Ok(Outcome::Done(response.reply(Some(shape.holding(items)))))
+}
+
+impl Shape {
+    /// An array under another name is taken as the list only where it is all there is, or the reply has links.
+    fn of(response: &Response, body: &Value) -> Option<Self> {
+        let Some(members) = body.as_object() else { return body.as_array().map(|_| Self::Array) };
+        if body.get("value").and_then(Value::as_array).is_some() {
+            return Some(Self::Member("value".into()));
+        }
+        let mut arrays = members.iter().filter(|(_, value)| value.as_array().is_some());
+        let (name, _) = arrays.next().filter(|_| arrays.next().is_none())?;
+        let has_links = response.headers.contains_key(LINK) || NEXT_LINKS.iter().any(|name| body.get(name).is_some());
+        (has_links || members.len() == 1).then(|| Self::Member(name.clone()))
+    }
+
+    fn items<'a>(&self, body: &'a Value) -> Option<&'a [Value]> {
+        match self {
+            Self::Array => body.as_array(),
+            Self::Member(name) => body.get(name)?.as_array(),
         }
     }
-    let message = format!(
-        "There are more than {} pages (Runtime.FlowRunRetryableActionJobCallback.MaximumPageCount in host.json).",
-        session.limits().pages
+
+    fn holding(self, items: Vec<Value>) -> Value {
+        match self {
+            Self::Array => items.into(),
+            Self::Member(name) => Value::object([(name, items.into())]),
+        }
+    }
+}
+
+fn next_link(response: &Response, body: &Value) -> Option<String> {
+    let in_body = NEXT_LINKS.iter().find_map(|name| body.get(name)?.as_str().filter(|link| !link.is_empty()));
+    in_body.map(str::to_owned).or_else(|| next_in_header(&joined(&response.headers, &LINK, ",")).map(str::to_owned))
+}
+
+/// The target of `rel="next"` among the links of RFC 8288.
+fn next_in_header(mut links: &str) -> Option<&str> {
+    loop {
+        let (target, rest) = links.split_once('<')?.1.split_once('>')?;
+        let relations = content::parameter(rest, "rel").unwrap_or_default();
+        if relations.split_whitespace().any(|relation| relation.eq_ignore_ascii_case("next")) {
+            return Some(target.trim());
+        }
+        links = content::split_unquoted(rest, ',').1?;
+    }
+}
+
+/// The name of a header or a member by which a server that gives no link says that the list goes on. Totals count
+/// only for a lone page, with `unlinked_count` items, since a server that links its pages ends them by that.
+fn sign_of_more(response: &Response, body: &Value, unlinked_count: Option<usize>) -> Option<Text> {
+    let headers = response.headers_value();
+    let mut fields: Vec<_> = [body, &headers].into_iter().flat_map(members).collect();
+    for _ in 0..2 {
+        fields.extend(fields.clone().into_iter().flat_map(|(_, value)| members(value)));
+    }
+    let letters = |name: &str| name.to_ascii_lowercase().replace(|letter: char| !letter.is_ascii_alphabetic(), "");
+    let is_flag = |name: &str| ["hasmore", "hasnext", "morerecords"].iter().any(|flag| name.contains(flag));
+    if fields.iter().any(|(name, value)| is_flag(&letters(name)) && **value == false.into()) {
+        return None;
+    }
+    let tells_of_more = |name: &str, value: &Value| {
+        let exceeds = |count: usize| value.to_whole_number().is_some_and(|total| total > count as i64);
+        match name.strip_prefix('x').unwrap_or(name) {
+            "total" | "totalcount" | "totalitems" | "totalrecords" | "totalresults" | "totalsize" => {
+                unlinked_count.is_some_and(exceeds)
+            }
+            "totalpages" | "pagecount" => unlinked_count.is_some() && exceeds(1),
+            name if name.starts_with("prev") => false,
+            name => {
+                let is_pointer = POINTERS.iter().any(|ending| name.ends_with(ending)) || name.contains("continuation");
+                (is_pointer || is_flag(name)) && is_set(value)
+            }
+        }
+    };
+    fields.into_iter().find(|(name, value)| tells_of_more(&letters(name), value)).map(|(name, _)| name.clone())
+}
+
+fn members(value: &Value) -> impl Iterator<Item = (&Text, &Value)> {
+    value.as_object().into_iter().flat_map(|object| object.iter())
+}
+
+fn is_set(value: &Value) -> bool {
+    !["", "0", "false", "null", "{}", "[]"].iter().any(|unset| value.to_text().eq_ignore_ascii_case(unset))
+}
+
+fn unfollowable(response: &Response, fault: &str) -> Error {
+    let what_it_did = format!(
+        "gave a list that pagination can't follow: the reply {fault}. Pagination follows 'nextLink', \
+         '@odata.nextLink' and a Link header. Turn it off, or fetch the pages in an Until loop"
     );
-    Err(Error::fatal("PageCountLimitExceeded", message))
+    response.explaining(response.invalid(&what_it_did))
 }

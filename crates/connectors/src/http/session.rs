@@ -4,11 +4,12 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use engine::operation::{Call, Purpose};
-use percent_encoding::{CONTROLS, utf8_percent_encode};
-use reqwest::header::{
+use hyper::header::{
     AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RANGE,
 };
-use reqwest::{Method, StatusCode};
+use hyper::http::Extensions;
+use hyper::{Method, StatusCode};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
 use url::{Origin, Url};
 
 use super::authentication::{Authenticator, Credentials};
@@ -16,7 +17,9 @@ use super::headers::{CLIENT_TRACKING_ID, RUN_ID, WORKFLOW_ID, WORKFLOW_NAME, WOR
 use super::inputs::{Inputs, header_value};
 use super::limits::Limits;
 use super::response::Response;
-use super::transport::{Channel, Request, TRUSTED_CERTIFICATES};
+use super::spelling::spelled_as;
+use super::tls::TRUSTED_CERTIFICATES;
+use super::transport::{Channel, Request};
 use super::{Error, Http};
 
 const IDEMPOTENCY_KEY: HeaderName = HeaderName::from_static("idempotency-key");
@@ -37,10 +40,11 @@ pub struct Session<'a> {
     credentials: Credentials,
     /// Those that Millrace adds, then the workflow's, then the credentials.
     headers: Vec<(HeaderName, HeaderValue)>,
+    names: &'a [&'a str],
 }
 
 impl<'a> Session<'a> {
-    pub async fn open(http: &'a Http, call: &'a Call, inputs: &Inputs<'_>) -> Result<Self, Error> {
+    pub async fn open(http: &'a Http, call: &'a Call, inputs: &'a Inputs<'a>) -> Result<Self, Error> {
         // Before a token is fetched for a call that can't be made.
         http.transport.check(&inputs.url)?;
         let channel = Channel {
@@ -55,7 +59,8 @@ impl<'a> Session<'a> {
         let mut headers = tracking_headers(call)?;
         headers.extend(inputs.headers.iter().map(|(name, value)| (name.clone(), value.clone())));
         headers.extend(credentials.authorization().map(|authorization| (AUTHORIZATION, authorization.clone())));
-        Ok(Self { channel, authenticator: &http.authenticator, home: inputs.url.origin(), credentials, headers })
+        let (authenticator, home) = (&http.authenticator, inputs.url.origin());
+        Ok(Self { channel, authenticator, home, credentials, headers, names: &inputs.names })
     }
 
     pub fn limits(&self) -> &Limits {
@@ -71,6 +76,12 @@ impl<'a> Session<'a> {
         headers
     }
 
+    /// Azure's own headers are in lower case.
+    fn spellings(&self) -> Extensions {
+        let own = self.headers.iter().map(|(name, _)| name.as_str()).filter(|name| name.starts_with("x-ms-"));
+        spelled_as(self.names.iter().copied().chain(own))
+    }
+
     /// The request as the workflow wrote it.
     pub fn first(&self, inputs: &Inputs) -> Result<Request, Error> {
         let mut headers = self.headers();
@@ -79,7 +90,13 @@ impl<'a> Session<'a> {
             headers.insert(CONTENT_TYPE, header_value("Content-Type", &encoded.content_type)?);
             body = encoded.bytes;
         }
-        Ok(Request { method: inputs.method.clone(), url: inputs.url.clone(), headers, body })
+        Ok(Request {
+            method: inputs.method.clone(),
+            url: inputs.url.clone(),
+            headers,
+            spellings: self.spellings(),
+            body,
+        })
     }
 
     /// A request to an address that a server gave.
@@ -88,7 +105,7 @@ impl<'a> Session<'a> {
         for name in NOT_REPEATED {
             headers.remove(name);
         }
-        Request { method, url, headers, body: Bytes::new() }
+        Request { method, url, headers, spellings: self.spellings(), body: Bytes::new() }
     }
 
     pub async fn send(&self, request: Request) -> Result<Response, Error> {

@@ -26,7 +26,7 @@ impl Transform for Decoding {
         let given = job.content()?;
         let decoded = match (given.as_str(), Envelope::of(given)) {
             (Some(text), _) => layout.decode(Content::Text(text)),
-            (_, Some(file)) => layout.decode(Content::Bytes(&file.bytes()?, content::charset(file.content_type))),
+            (_, Some(file)) => layout.decode(Content::Bytes(&file.bytes()?, content::charset(file.content_type)?)),
             _ => {
                 let kind = given.type_name();
                 return Err(invalid_inputs(format!("'content' must be text or a file, and is of type {kind}.")));

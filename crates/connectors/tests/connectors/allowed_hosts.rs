@@ -64,7 +64,7 @@ async fn no_kind_of_request_reaches_another_host() {
         case.clone().input("uri", json!(barred.url)),
         case.pending().await.0,
         case.clone().paged(1),
-        case.clone().input("method", json!("POST")).input("body", json!("x")).chunked(),
+        case.clone().input("method", json!("POST")).uploading("xy"),
         case.input("authentication", oauth(&barred)),
     ] {
         assert!(case.fails("HostNotAllowed").await.contains(&barred.url));

@@ -7,9 +7,10 @@ use p12_keystore::{KeyStore, Pkcs12ImportPolicy};
 use ring::digest::{SHA256, digest};
 use ring::signature::{RSA_PSS_2048_8192_SHA256, RsaKeyPair, UnparsedPublicKey};
 use rustls::crypto::CryptoProvider;
-use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
 use rustls::server::WebPkiClientVerifier;
-use rustls::{RootCertStore, ServerConfig};
+use rustls::{ConfigBuilder, RootCertStore, ServerConfig, WantsVerifier};
 use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
@@ -26,6 +27,14 @@ fn certificate_and_key() -> (CertificateDer<'static>, Vec<u8>) {
     (chain.certs()[0].as_der().to_vec().into(), chain.key().as_der().to_vec())
 }
 
+/// Certificates as `openssl req -x509` makes them, which call themselves authorities, and then their one key.
+const SELF_SIGNED: &str = include_str!("self_signed.pem");
+
+fn server_config() -> ConfigBuilder<ServerConfig, WantsVerifier> {
+    let provider = CryptoProvider::get_default().unwrap().clone();
+    ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap()
+}
+
 /// Puts TLS that demands a client certificate in front of a mock, and gives its address.
 async fn behind_mutual_tls(mock: &Mock) -> String {
     connectors::install_tls();
@@ -34,12 +43,14 @@ async fn behind_mutual_tls(mock: &Mock) -> String {
     roots.add(certificate.clone()).unwrap();
     let provider = CryptoProvider::get_default().unwrap();
     let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap();
-    let config = ServerConfig::builder_with_provider(provider.clone())
-        .with_safe_default_protocol_versions()
-        .unwrap()
+    let config = server_config()
         .with_client_cert_verifier(verifier)
         .with_single_cert(vec![certificate], PrivatePkcs8KeyDer::from(key).into());
-    let acceptor = TlsAcceptor::from(Arc::new(config.unwrap()));
+    behind_tls(mock, config.unwrap()).await
+}
+
+async fn behind_tls(mock: &Mock, config: ServerConfig) -> String {
+    let acceptor = TlsAcceptor::from(Arc::new(config));
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let (url, behind) = (format!("https://{}", listener.local_addr().unwrap()), mock.host().to_owned());
     tokio::spawn(async move {
@@ -102,4 +113,25 @@ async fn oauth_with_a_certificate_sends_a_signed_assertion() {
     assert_eq!(parts[0]["x5t#S256"], BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, &certificate)));
     assert_eq!(parts[1]["aud"], format!("{}/contoso/oauth2/token", authority.url));
     assert_eq!(parts[1]["sub"], "client-1");
+}
+
+#[tokio::test]
+async fn a_trusted_self_signed_certificate_is_accepted_for_its_own_host_and_dates() {
+    connectors::install_tls();
+    let mock = Mock::ok().await;
+    let faults = [None, None, Some("not valid for name"), Some("Expired")];
+    for (certificate, fault) in CertificateDer::pem_slice_iter(SELF_SIGNED.as_bytes()).zip(faults) {
+        let key = PrivateKeyDer::from_pem_slice(SELF_SIGNED.as_bytes()).unwrap();
+        let config = server_config().with_no_client_auth().with_single_cert(vec![certificate.unwrap()], key);
+        let untrusting = get(behind_tls(&mock, config.unwrap()).await);
+        assert!(message(&untrusting.retryable().await.0, "ConnectionFailed").contains("certificate"));
+        let trusting = untrusting.app_setting("HTTP_TRUSTED_CERTIFICATES", SELF_SIGNED);
+        match fault {
+            None => drop(trusting.succeeds().await),
+            Some(fault) => assert!(message(&trusting.retryable().await.0, "ConnectionFailed").contains(fault)),
+        }
+    }
+    assert_eq!(mock.seen().len(), 2);
+    let by_path = get(mock.url.replace("http", "https")).app_setting("HTTP_TRUSTED_CERTIFICATES", "/etc/ca.pem");
+    assert!(by_path.fails("TlsSetupFailed").await.contains("PEM text"));
 }

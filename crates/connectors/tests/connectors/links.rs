@@ -1,4 +1,4 @@
-//! 202 polling, pagination and the polling trigger.
+//! 202 polling and the polling trigger.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use serde_json::json;
 use wdl::plan::Kind;
 
 use crate::mock::{Mock, answer, json_answer};
-use crate::support::{Case, get, http, outputs};
+use crate::support::{Case, get, http};
 
 fn with_credentials(case: Case) -> Case {
     case.input("authentication", json!({"type": "Raw", "value": "Token t"})).input("headers", json!({"X-Key": "k"}))
@@ -48,50 +48,17 @@ async fn a_202_is_final_where_polling_is_off_or_has_no_address() {
 
 #[tokio::test]
 async fn credentials_and_headers_stay_with_their_origin() {
-    let other = Mock::start(|_| json_answer(200, json!({"value": []}))).await;
+    let other = Mock::start(|_| answer(200, &[], "")).await;
     let moved = || answer(202, &[("location", &other.url)], "");
     let home = Mock::sequence([moved(), json_answer(200, json!({"value": [], "nextLink": other.url})), moved()]).await;
     let case = with_credentials(get(&home.url)).input("cookie", json!("c=1"));
     case.pending().await.0.succeeds().await;
     case.clone().paged(5).succeeds().await;
-    case.input("method", json!("PUT")).input("body", json!("x")).chunked().succeeds().await;
-    assert_eq!(other.targets(), ["GET /", "GET /", "PATCH /"]);
+    case.input("method", json!("PUT")).uploading("xy").succeeds().await;
+    assert_eq!(other.targets(), ["GET /", "GET /", "PATCH /", "PATCH /"]);
     for seen in other.seen() {
         assert_eq!(["authorization", "x-key", "cookie"].map(|name| seen.header(name)), [None; 3]);
     }
-}
-
-async fn three_pages() -> Mock {
-    Mock::start(|seen| match &*seen.target {
-        "/" => json_answer(200, json!({"value": [1, 2], "nextLink": "/2"})),
-        "/2" => json_answer(200, json!({"value": [3, 4], "@odata.nextLink": "/3"})),
-        _ => json_answer(200, json!({"value": [5], "nextLink": null})),
-    })
-    .await
-}
-
-#[tokio::test]
-async fn whole_pages_are_joined_until_the_count_or_the_links_end() {
-    for (wanted, items, requests) in
-        [(2, json!([1, 2]), 1), (3, json!([1, 2, 3, 4]), 2), (99, json!([1, 2, 3, 4, 5]), 3)]
-    {
-        let mock = three_pages().await;
-        assert_eq!(get(&mock.url).paged(wanted).succeeds().await["body"], json!({"value": items}));
-        assert_eq!(mock.seen().len(), requests);
-    }
-}
-
-#[tokio::test]
-async fn a_list_is_never_cut_short_in_silence() {
-    let mock = three_pages().await;
-    get(&mock.url).paged(99).host(|host| host.max_page_count = 3).succeeds().await;
-    get(&mock.url).paged(99).host(|host| host.max_page_count = 2).fails("PageCountLimitExceeded").await;
-    get(&mock.url).paged(99).host(|host| host.http.max_content_size = 50).fails("ContentTooLarge").await;
-
-    let first = || json_answer(200, json!({"value": [1], "nextLink": "/2"}));
-    let mock = Mock::sequence([first(), answer(503, &[], ""), first(), answer(200, &[], "Sign in")]).await;
-    assert_eq!(outputs(&get(&mock.url).paged(99).retryable().await.0)["statusCode"], 503);
-    get(&mock.url).paged(99).fails("InvalidProtocolResponse").await;
 }
 
 #[tokio::test]
@@ -110,4 +77,10 @@ async fn a_polling_trigger_fires_on_200_and_follows_location_and_retry_after() {
         case.call.state = state;
     }
     assert_eq!(mock.targets(), ["GET /", "GET /since/1", "GET /since/1", "GET /"]);
+}
+
+#[tokio::test]
+async fn a_poll_whose_news_can_not_be_read_is_no_answer() {
+    let mock = Mock::sequence([answer(200, &[("content-type", "application/json"), ("location", "/on")], "[1,")]).await;
+    get(&mock.url).with(|call| call.purpose = Purpose::Poll).fails("InvalidRequestContent").await;
 }

@@ -6,6 +6,8 @@ mod files;
 mod links;
 mod maps;
 mod mock;
+mod odd_replies;
+mod pages;
 mod replies;
 mod requests;
 mod schemas;

@@ -4,10 +4,12 @@ use std::sync::{Arc, Mutex};
 
 use axum::Router;
 use axum::body::Bytes;
-use axum::extract::ConnectInfo;
+use axum::extract::{ConnectInfo, DefaultBodyLimit};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpListener;
+use tokio::sync::oneshot;
 use tower_http::compression::CompressionLayer;
 
 #[derive(Debug, Clone)]
@@ -46,7 +48,7 @@ impl Mock {
             seen.lock().unwrap().push(request.clone());
             answer(&request)
         };
-        let router = Router::new().fallback(handler).layer(CompressionLayer::new());
+        let router = Router::new().fallback(handler).layer(DefaultBodyLimit::disable()).layer(CompressionLayer::new());
         tokio::spawn(axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()).into_future());
         mock
     }
@@ -72,6 +74,20 @@ impl Mock {
     pub fn host(&self) -> &str {
         self.url.trim_start_matches("http://")
     }
+}
+
+/// Answers one request, which has no body, with these very bytes. Gives its address, and then the request's head.
+pub async fn raw(reply: impl Into<Vec<u8>>) -> (String, oneshot::Receiver<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let (url, reply) = (format!("http://{}", listener.local_addr().unwrap()), reply.into());
+    let (sender, receiver) = oneshot::channel();
+    tokio::spawn(async move {
+        let (mut stream, mut head) = (BufReader::new(listener.accept().await.unwrap().0), String::new());
+        while stream.read_line(&mut head).await.unwrap() > "\r\n".len() {}
+        _ = sender.send(head);
+        _ = stream.write_all(&reply).await;
+    });
+    (url, receiver)
 }
 
 pub fn answer(status: u16, headers: &[(&'static str, &str)], body: &str) -> Response {

@@ -38,6 +38,8 @@ async fn passing_trouble_is_retryable_after_the_wait_asked_for() {
         (429, "7", Some(7)),
         (500, "soon", None),
         (502, &*past, Some(0)),
+        (503, "Sun Nov  6 08:49:37 2044", Some(86_400)),
+        (503, "Sunday, 06-Nov-94 08:49:37 GMT", Some(0)),
         (503, "9999999999", Some(86_400)),
     ] {
         let mock = Mock::sequence([answer(status, &[("retry-after", retry_after)], "")]).await;

@@ -1,7 +1,7 @@
 use engine::operation::Purpose;
 use serde_json::json;
 
-use crate::mock::Mock;
+use crate::mock::{Mock, raw};
 use crate::support::{get, http};
 
 #[tokio::test]
@@ -95,4 +95,35 @@ async fn calls_in_a_row_share_a_connection() {
     }
     let seen = mock.seen();
     assert!(seen.iter().all(|request| request.peer == seen[0].peer));
+}
+
+#[tokio::test]
+async fn header_names_keep_their_case_both_ways() {
+    let (url, head) =
+        raw("HTTP/1.1 204 Done: X\r\nX-RateLimit-ID: 1\r\nx-lower: 2\r\nX-RATELIMIT-ID: 3\r\netag: 4\r\n\r\n").await;
+    let headers = json!({"SOAPAction": "urn:x", "apikey": "k", "x-twice": "1", "X-TWICE": "2", "Connection": "close"});
+    let outputs = get(url).input("headers", headers).succeeds().await;
+    assert_eq!(outputs["headers"], json!({"X-RateLimit-ID": "1,3", "x-lower": "2", "ETag": "4"}));
+    let head = head.await.unwrap();
+    for line in ["SOAPAction: urn:x", "apikey: k", "X-TWICE: 2", "x-ms-workflow-name: orders", "Idempotency-Key: key-1"]
+    {
+        assert!(head.lines().any(|sent| sent == line), "{line} in {head}");
+    }
+}
+
+#[tokio::test]
+async fn a_user_in_the_address_is_sent_as_basic_authentication() {
+    let mock = Mock::ok().await;
+    get(format!("http://me:p%40ss@{}/a#part", mock.host())).succeeds().await;
+    let seen = &mock.seen()[0];
+    assert_eq!((seen.header("authorization"), seen.header("host")), (Some("Basic bWU6cEBzcw=="), Some(mock.host())));
+    assert_eq!(seen.target, "/a");
+}
+
+#[tokio::test]
+async fn text_is_not_sent_under_a_charset_that_it_is_not_in() {
+    let mock = Mock::ok().await;
+    let case = http(json!({"method": "POST", "uri": mock.url, "body": "Müller"}));
+    let reply = case.input("headers", json!({"Content-Type": "text/plain; charset=ibm850"})).done().await;
+    assert!(reply.error.unwrap().message.contains("'ibm850' is not known") && mock.seen().is_empty());
 }

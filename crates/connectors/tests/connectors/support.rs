@@ -85,6 +85,12 @@ impl Case {
         self.configured(json!({"contentTransfer": {"transferMode": "Chunked"}}))
     }
 
+    /// Marked `Chunked`, with a body from an earlier action that is too large to go whole.
+    pub fn uploading(self, body: &str) -> Self {
+        let case = self.chunked().input("body", json!(body)).host(|host| host.http.max_content_size = body.len() - 1);
+        case.with(|call| Arc::make_mut(&mut call.settings).body_reads_an_action = true)
+    }
+
     pub fn paged(self, count: u32) -> Self {
         self.configured(json!({"paginationPolicy": {"minimumItemCount": count}}))
     }

@@ -120,7 +120,10 @@ impl<'a> ValueReader<'a> {
         let expected = self.table.len() + input.unsigned::<u32>()? as usize;
         match body {
             Ok(bytes) => {
-                let document = expr::content::decode(Some(content_type), bytes).map_err(crate::Error::damaged)?;
+                // The first release read a body with an unknown charset as UTF-8.
+                let decode = |content_type| expr::content::decode(Some(content_type), bytes);
+                let document =
+                    decode(content_type).or_else(|_| decode("application/json")).map_err(crate::Error::damaged)?;
                 shareable_parts(&document.unwrap_or_default(), &mut |part| self.table.push(part.clone()));
             }
             Err(placeholder) => self.table.resize(expected, placeholder.clone()),

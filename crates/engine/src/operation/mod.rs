@@ -21,6 +21,8 @@ pub use self::source::{Delivery, Receipt, Source};
 use crate::queues::Queues;
 use crate::{Artifacts, Connections};
 
+const GATEWAY_TIMEOUT: u16 = 504;
+
 /// Work that leaves the process or is too heavy for the sequencer. The engine has recorded the call's inputs, and
 /// owns retries, waits and `limit.timeout`. Dropping the future abandons the call.
 #[async_trait]
@@ -146,6 +148,8 @@ pub struct Reply {
     pub code: Text,
     pub outputs: Option<Value>,
     pub error: Option<Fault>,
+    /// It failed, yet may have taken effect: the request went out, and no usable answer came back.
+    pub in_doubt: bool,
 }
 
 /// The `error` of an action or a run.
@@ -157,7 +161,7 @@ pub struct Fault {
 
 impl Reply {
     pub fn succeeded(outputs: Value) -> Self {
-        Self { status: Status::Succeeded, code: "OK".into(), outputs: Some(outputs), error: None }
+        Self { status: Status::Succeeded, code: "OK".into(), outputs: Some(outputs), error: None, in_doubt: false }
     }
 
     /// An answer from a server or a child workflow, as `{statusCode, headers, body}`. 400 and above is a failure.
@@ -168,6 +172,7 @@ impl Reply {
             code: expr::content::status_name(status_code).into(),
             outputs: Some(Value::object(head.into_iter().chain(body.map(|body| ("body", body))))),
             error: None,
+            in_doubt: status_code == GATEWAY_TIMEOUT,
         }
     }
 }
@@ -175,7 +180,13 @@ impl Reply {
 impl From<Failure> for Reply {
     fn from(failure: Failure) -> Self {
         let error = Fault { code: failure.error_code.into(), message: failure.message.into() };
-        Self { status: Status::Failed, code: failure.code.into(), outputs: failure.outputs, error: Some(error) }
+        Self {
+            status: Status::Failed,
+            code: failure.code.into(),
+            outputs: failure.outputs,
+            error: Some(error),
+            in_doubt: false,
+        }
     }
 }
 

@@ -84,7 +84,8 @@ impl Sequencer {
         }
         let code = result.get("code").and_then(Value::as_str).or(named.as_deref()).unwrap_or("OK");
         let error = result.get("error").map(fault_from);
-        let reply = Reply { status: status.unwrap_or(Status::Succeeded), code: code.into(), outputs, error };
+        let reply =
+            Reply { status: status.unwrap_or(Status::Succeeded), code: code.into(), outputs, error, in_doubt: false };
         let shown = Payload { value: mask(&inputs.value).0, ..inputs };
         let secrecy = self.outputs_secrecy(place, Default::default());
         Ok(Ending { inputs: Some(shown), ..Ending::of_reply(reply, Default::default(), secrecy) })

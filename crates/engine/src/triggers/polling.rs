@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use expr::Value;
+use jiff::Timestamp;
 use wdl::Template;
 
 use super::calls::{Caller, Retries, reason_of, reply_of};
 use super::cursor::{Position, Reason};
-use super::scope::{Basis, Evaluated, spelling};
+use super::scope::{Basis, Evaluated};
 use super::trigger::Trigger;
 use crate::Firing;
 use crate::operation::{Outcome, Purpose};
@@ -16,10 +17,27 @@ pub struct Poll {
     /// What the trigger fires with, or why it doesn't.
     pub news: Result<Firing, Reason>,
     pub state: Option<(Basis, Value)>,
-    /// The wait that the other side asked for, in place of the recurrence's.
-    pub after: Option<Duration>,
+    /// The wait that the other side asked for.
+    pub after: Option<Wait>,
     /// The poll failed, and the retry policy wants it made again after this wait.
     pub retry: Option<Duration>,
+}
+
+pub enum Wait {
+    /// The poll brought news and more may follow, so this replaces the recurrence's wait.
+    Exactly(Duration),
+    /// This may put the next poll off, but not bring it forward.
+    AtLeast(Duration),
+}
+
+impl Wait {
+    /// The time of the next poll, where `scheduled` is the recurrence's.
+    pub fn ends(&self, now: Timestamp, scheduled: Option<Timestamp>) -> Option<Timestamp> {
+        match *self {
+            Self::Exactly(wait) => now.checked_add(wait).ok().or(scheduled),
+            Self::AtLeast(wait) => now.checked_add(wait).ok().max(scheduled),
+        }
+    }
 }
 
 pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries) -> Poll {
@@ -31,12 +49,17 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
     let before = position.poll.clone().filter(|(belongs_to, _)| *belongs_to == address).map(|(_, state)| state);
     let outcome = Caller::of(trigger).call(&trigger.engine, Purpose::Poll, inputs.clone(), before.clone()).await;
     let retry = retries.wait(&trigger.engine, Purpose::Poll, &inputs, &outcome);
+    // A call that ended otherwise has no reply that could be read, whatever its status was.
+    let is_answered = matches!(outcome, Outcome::Polled { .. } | Outcome::Retryable { .. });
     let (reply, fired, kept, state, after) = match outcome {
-        Outcome::Polled { reply, fired, kept, state, after } => (reply, fired, kept, state, after),
+        Outcome::Polled { reply, fired, kept, state, after } => {
+            (reply, fired, kept, state, after.map(if fired { Wait::Exactly } else { Wait::AtLeast }))
+        }
+        Outcome::Retryable { reply, after } => (reply, false, Vec::new(), before, after.map(Wait::AtLeast)),
         failure => (reply_of(failure), false, Vec::new(), before, None),
     };
     let news = match &reply.outputs {
-        Some(outputs) if fired || conditions_read_the_status(trigger) => {
+        Some(outputs) if fired || is_answered && trigger.plan().conditions_read_the_status => {
             Ok(Firing { outputs: outputs.clone(), kept, ..Firing::default() })
         }
         _ => Err(reason_of("The poll", &reply)),
@@ -58,14 +81,4 @@ fn address_basis(trigger: &Trigger) -> Option<Basis> {
 /// A built-in connector is polled every few seconds, so the history has the same answer only once in a row.
 pub fn records_repeats(trigger: &Trigger) -> bool {
     trigger.plan().inputs.field("serviceProviderConfiguration").is_none()
-}
-
-/// Then they alone decide which answers start a run.
-fn conditions_read_the_status(trigger: &Trigger) -> bool {
-    trigger.plan().conditions.iter().any(|condition| {
-        // Without its punctuation, a path reads the same whether it is written with dots or with brackets.
-        let mut letters = spelling(condition).to_json().to_ascii_lowercase();
-        letters.retain(|character| character.is_ascii_alphabetic());
-        letters.contains("triggeroutputsstatuscode") || letters.contains("triggercode")
-    })
 }

@@ -127,7 +127,7 @@ impl<'a> Timetable<'a> {
         }
         let now = Timestamp::now();
         let mut position = Position { poll: state, ..self.moved(occurrence, now.max(occurrence)) };
-        position.next = after.and_then(|after| now.checked_add(after).ok()).or(position.next);
+        position.next = after.map_or(position.next, |wait| wait.ends(now, position.next));
         let former = std::mem::replace(&mut memory.reported, news.as_ref().err().cloned());
         if former.is_some() && former == memory.reported && !polling::records_repeats(self.trigger) {
             return self.saved.save(&State::Timetable(position)).await.map(|()| Next::Now);

@@ -67,6 +67,37 @@ async fn a_poll_keeps_its_place_and_wait_across_a_restart_but_not_for_another_ad
 }
 
 #[tokio::test]
+async fn a_poll_without_news_can_put_the_next_one_off_but_not_bring_it_forward() {
+    for (asked, hours) in [(Duration::from_secs(2), 24), (Duration::from_hours(48), 48)] {
+        let fixture = answering("feed", Rule::Polled(202, Some(asked)), polling("feed"), compose(1)).await;
+        fixture.misses(1).await;
+        let wait = fixture.next_time().await.unwrap().duration_since(Timestamp::now());
+        assert_eq!((wait.as_secs_f64() / 3600.0).round(), f64::from(hours));
+    }
+}
+
+#[tokio::test]
+async fn a_condition_compares_the_code_with_a_name_or_a_number() {
+    for (condition, fires) in [
+        (json!("@or(equals(trigger().code, 200), equals(201, trigger()?['Code']))"), true),
+        (json!("@equals(trigger().code, 'Created')"), true),
+        (json!("@contains(createArray(200, 201), trigger().code)"), true),
+        (json!({"and": [{"less": ["@trigger().code", 300]}]}), true),
+        (json!("@equals(trigger().outputs.statusCode, 201)"), true),
+        (json!("@not(equals(trigger().code, 201))"), false),
+        (json!("@not(equals('trigger code', triggerBody()))"), false),
+    ] {
+        let trigger = with(polling("feed"), "conditions", json!([{"expression": condition}]));
+        let fixture = answering("feed", Rule::Polled(201, None), trigger, compose(1)).await;
+        if fires {
+            fixture.runs(1).await;
+        } else {
+            assert_eq!(fixture.misses(1).await[0].status, Status::Skipped);
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_failing_poll_is_retried_and_then_recorded_unless_a_condition_wants_it() {
     let fixture = answering("feed", Rule::Status(500), polling("feed"), compose(1)).await;
     let miss = fixture.misses(1).await.remove(0);

@@ -1,16 +1,21 @@
 //! Message bodies: from bytes to values and back, by content type.
 
+mod charset;
 mod multipart;
 mod names;
+mod parameters;
 
 use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
-use mime::Mime;
+pub(crate) use charset::encoding_named;
+pub use charset::{charset, decode_text, encode_text};
+use encoding_rs::UTF_8;
 pub(crate) use multipart::field_value;
-pub use names::{header_name, status_code, status_name};
+pub use names::{header_name, standard_header_name, status_code, status_name};
+pub use parameters::{parameter, split_unquoted};
+use percent_encoding::percent_decode;
 use url::form_urlencoded;
 
 use crate::{Object, Value};
@@ -34,7 +39,9 @@ pub enum ContentError {
     #[error("it is not valid {0} text")]
     Undecodable(&'static str),
     #[error("it has characters that {0} can't express")]
-    Unencodable(&'static str),
+    Unencodable(String),
+    #[error("its charset '{0}' is not known")]
+    UnknownCharset(String),
     #[error("it is not a valid multipart body: {0}")]
     Multipart(&'static str),
 }
@@ -106,23 +113,6 @@ pub(crate) fn essence(content_type: &str) -> String {
     content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
 }
 
-fn parameter(content_type: &str, name: &str) -> Option<String> {
-    let parameters = content_type.split_once(';')?.1.trim_end_matches([';', ' ']);
-    Some(format!("x/x;{parameters}").parse::<Mime>().ok()?.get_param(name)?.as_str().to_owned())
-}
-
-pub fn charset(content_type: &str) -> Option<&'static Encoding> {
-    Encoding::for_label_no_replacement(parameter(content_type, "charset")?.as_bytes())
-}
-
-/// Text in the encoding that its byte order mark names, else the content type, else UTF-8.
-pub fn decode_text<'a>(content_type: &str, bytes: &'a [u8]) -> Result<Cow<'a, str>, ContentError> {
-    match charset(content_type).unwrap_or(UTF_8).decode(bytes) {
-        (text, _, false) => Ok(text),
-        (_, encoding, true) => Err(ContentError::Undecodable(encoding.name())),
-    }
-}
-
 /// About the most memory that a body of this length takes on its way to the store: its bytes, their base64 and its copy.
 pub fn least_footprint(length: usize) -> usize {
     length.saturating_mul(4)
@@ -163,16 +153,12 @@ fn decode_single(content_type: &str, bytes: &[u8]) -> Result<Value, ContentError
         return Ok(Value::parse(&decode_text(content_type, bytes)?)?);
     }
     Ok(match essence(content_type).as_str() {
-        FORM => {
-            let field = |(key, value): (Cow<str>, Cow<str>)| {
-                Value::object([("key", (*key).into()), ("value", (*value).into())])
-            };
-            envelope_with(content_type, bytes, FORM_KEY, Value::array(form_urlencoded::parse(bytes).map(field)))
-        }
+        FORM => envelope_with(content_type, bytes, FORM_KEY, decode_form(content_type, bytes)?),
         // Text that isn't in the encoding it claims stays binary, so that no byte of it is lost.
-        text if text.starts_with("text/") => {
-            decode_text(content_type, bytes).map_or_else(|_| envelope(content_type, bytes), |text| (*text).into())
-        }
+        text if text.starts_with("text/") => match decode_text(content_type, bytes) {
+            Err(ContentError::Undecodable(_)) => envelope(content_type, bytes),
+            text => (*text?).into(),
+        },
         _ => envelope(content_type, bytes),
     })
 }
@@ -188,12 +174,12 @@ pub fn encode(body: &Value, explicit_type: Option<&str>) -> Result<Option<Encode
     let (own_type, bytes) = match (body, Envelope::of(body)) {
         (Value::Null, _) => return Ok(None),
         (Value::String(text), _) => (TEXT, encode_text(text.to_string(), explicit_type)?),
-        (_, Some(envelope)) => (envelope.content_type, envelope.bytes()?),
+        (_, Some(envelope)) => (envelope.content_type, encode_envelope(envelope, explicit_type)?),
         _ => match (typed_list(body, PARTS_KEY), typed_list(body, FORM_KEY)) {
             (Some((own_type, parts)), _) => {
                 return multipart::encode(explicit_type.unwrap_or(own_type), parts).map(Some);
             }
-            (_, Some((own_type, fields))) => (own_type, encode_form(fields)),
+            (_, Some((own_type, fields))) => (own_type, encode_form(fields, explicit_type.unwrap_or(own_type))?),
             _ => (JSON, encode_text(body.to_json(), explicit_type)?),
         },
     };
@@ -217,24 +203,36 @@ fn typed_list<'a>(body: &'a Value, key: &str) -> Option<(&'a str, &'a [Value])> 
     Some((object.get_exact(TYPE_KEY)?.as_str()?, object.get_exact(key)?.as_array()?))
 }
 
-fn encode_form(fields: &[Value]) -> Vec<u8> {
-    let mut form = form_urlencoded::Serializer::new(String::new());
-    for field in fields {
-        let text = |name| field.get(name).map(Value::to_text).unwrap_or_default();
-        form.append_pair(&text("key"), &text("value"));
-    }
-    form.finish().into_bytes()
+fn encode_form(fields: &[Value], content_type: &str) -> Result<Vec<u8>, ContentError> {
+    let pair = |field: &Value| {
+        let escaped = |name| {
+            let text = field.get(name).map(Value::to_text).unwrap_or_default().into_owned();
+            encode_text(text, Some(content_type))
+                .map(|bytes| form_urlencoded::byte_serialize(&bytes).collect::<String>())
+        };
+        Ok(escaped("key")? + "=" + &escaped("value")?)
+    };
+    Ok(fields.iter().map(pair).collect::<Result<Vec<_>, ContentError>>()?.join("&").into_bytes())
 }
 
-/// Text in the encoding that a content type names, else UTF-8.
-pub fn encode_text(text: String, content_type: Option<&str>) -> Result<Vec<u8>, ContentError> {
-    match content_type.and_then(charset).filter(|encoding| *encoding != UTF_8) {
-        None => Ok(text.into_bytes()),
-        Some(encoding) if encoding == UTF_16LE => Ok(text.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        Some(encoding) if encoding == UTF_16BE => Ok(text.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-        Some(encoding) => match encoding.encode(&text) {
-            (bytes, _, false) => Ok(bytes.into_owned()),
-            (_, _, true) => Err(ContentError::Unencodable(encoding.name())),
-        },
+fn decode_form(content_type: &str, bytes: &[u8]) -> Result<Value, ContentError> {
+    let encoding = charset(content_type)?.unwrap_or(UTF_8);
+    let text = |escaped: Option<&[u8]>| {
+        let spaced: Vec<_> =
+            escaped.unwrap_or_default().iter().map(|&byte| if byte == b'+' { b' ' } else { byte }).collect();
+        Value::from(&*encoding.decode_without_bom_handling(&Cow::from(percent_decode(&spaced))).0)
+    };
+    Ok(Value::array(bytes.split(|&byte| byte == b'&').filter(|pair| !pair.is_empty()).map(|pair| {
+        let mut halves = pair.splitn(2, |&byte| byte == b'=');
+        Value::object([("key", text(halves.next())), ("value", text(halves.next()))])
+    })))
+}
+
+/// An envelope's bytes. Those of UTF-8 text, such as `xml()` gives, are converted to the charset that they are sent as.
+fn encode_envelope(envelope: Envelope, explicit_type: Option<&str>) -> Result<Vec<u8>, ContentError> {
+    let bytes = envelope.bytes()?;
+    if explicit_type.is_none() || !matches!(charset(envelope.content_type), Ok(Some(own)) if own == UTF_8) {
+        return Ok(bytes);
     }
+    String::from_utf8(bytes).map_or_else(|other| Ok(other.into_bytes()), |text| encode_text(text, explicit_type))
 }

@@ -58,7 +58,7 @@ pub(crate) fn field_value(part: &Value, name: &str) -> Option<Value> {
 
 pub(super) fn encode(content_type: &str, parts: &[Value]) -> Result<Encoded, ContentError> {
     let (content_type, boundary) = match parameter(content_type, "boundary") {
-        Some(boundary) => (content_type.to_owned(), boundary),
+        Some(boundary) => (content_type.to_owned(), boundary.to_owned()),
         None => {
             let boundary = Uuid::new_v4().to_string();
             (format!("{content_type}; boundary={boundary}"), boundary)

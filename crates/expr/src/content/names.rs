@@ -36,7 +36,7 @@ const HEADERS: &[&str] = &[
     "Pragma", "Proxy-Authenticate", "Proxy-Authorization", "Range", "Referer", "Retry-After", "Server", "Set-Cookie",
     "SOAPAction", "Strict-Transport-Security", "TE", "Trailer", "Transfer-Encoding", "Upgrade", "User-Agent", "Vary",
     "Via", "Warning", "WWW-Authenticate", "X-Content-Type-Options", "X-Forwarded-For", "X-Forwarded-Host",
-    "X-Forwarded-Proto", "X-Frame-Options", "X-Powered-By", "X-Request-ID",
+    "X-Forwarded-Proto", "X-Frame-Options", "X-Powered-By",
 ];
 
 /// The `code` of an action that got this status: `OK`, `NotFound`, or the number where there is no name.
@@ -52,9 +52,14 @@ pub fn status_code(name: &str) -> Option<u16> {
     named.map(|(number, _)| *number).or_else(|| name.parse().ok().filter(|number| (100..600).contains(number)))
 }
 
-/// Gives a well-known header its usual capitals, which HTTP libraries drop. Any other name is left as it is.
-pub fn header_name(name: &str) -> Text {
+/// The usual capitals of a standard header, whose name is given in lower case.
+pub fn standard_header_name(name: &str) -> Option<Text> {
     static SPELLINGS: LazyLock<HashMap<String, Text>> =
         LazyLock::new(|| HEADERS.iter().map(|&name| (name.to_ascii_lowercase(), name.into())).collect());
-    SPELLINGS.get(name).cloned().unwrap_or_else(|| name.into())
+    SPELLINGS.get(name).cloned()
+}
+
+/// Gives a standard header its usual capitals. Any other name is left as it is.
+pub fn header_name(name: &str) -> Text {
+    standard_header_name(&name.to_ascii_lowercase()).unwrap_or_else(|| name.into())
 }

@@ -20,7 +20,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     plain("base64ToBinary", |call| Ok(envelope(BINARY, &decode_base64(call.string(0)?)?))),
     plain("binary", |call| Ok(envelope(BINARY, &required_bytes(call)?))),
     plain("dataUri", data_uri),
-    plain("dataUriToString", |call| Ok(DataUri::parse(call.string(0)?)?.text())),
+    plain("dataUriToString", |call| DataUri::parse(call.string(0)?)?.text()),
     plain("dataUriToBinary", |call| Ok(DataUri::parse(call.string(0)?)?.binary())),
     plain("decodeDataUri", decode_data_uri),
     plain("uriComponent", uri_component),
@@ -67,7 +67,7 @@ fn data_uri(call: &Arguments) -> Result {
 
 fn decode_data_uri(call: &Arguments) -> Result {
     let uri = DataUri::parse(call.string(0)?)?;
-    Ok(if content::essence(uri.media_type).starts_with("text/") { uri.text() } else { uri.binary() })
+    if content::essence(uri.media_type).starts_with("text/") { uri.text() } else { Ok(uri.binary()) }
 }
 
 struct DataUri<'a> {
@@ -90,8 +90,8 @@ impl<'a> DataUri<'a> {
         Ok(Self { media_type: if media_type.is_empty() { "text/plain" } else { media_type }, bytes })
     }
 
-    fn text(&self) -> Value {
-        (*content::charset(self.media_type).unwrap_or(encoding_rs::UTF_8).decode(&self.bytes).0).into()
+    fn text(&self) -> Result {
+        Ok((*content::charset(self.media_type)?.unwrap_or(encoding_rs::UTF_8).decode(&self.bytes).0).into())
     }
 
     fn binary(&self) -> Value {

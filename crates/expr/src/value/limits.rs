@@ -13,6 +13,8 @@ pub(crate) const MAX_DOCUMENT_PARTS: usize = 10_000_000;
 const MAX_RESULT_DEPTH: usize = 112;
 const MAX_TEXT_BYTES: usize = 104_857_600;
 const MAX_RESULT_BYTES: usize = 209_715_200;
+/// The most that one text counts for in a value that is passed on. Two such texts are over the limit.
+const MOST_COUNTED_TEXT_BYTES: usize = MAX_RESULT_BYTES / 4 * 3;
 /// What a number, a boolean or null is taken to need.
 const SCALAR_BYTES: usize = 8;
 
@@ -29,13 +31,21 @@ impl Value {
 
     /// Refuses a value that is too large or too deep to be a result, without walking more of it than the limit.
     pub fn check_limits(&self) -> Result<()> {
+        let mut bytes = 0;
+        self.measure(0, &mut bytes)?;
+        if bytes < MOST_COUNTED_TEXT_BYTES { Ok(()) } else { check_result_size(self.size()) }
+    }
+
+    /// [`Self::check_limits`] for a value that is only passed on, which may hold the content of one chunked transfer.
+    pub(crate) fn check_limits_to_pass_on(&self) -> Result<()> {
         self.measure(0, &mut 0).map(drop)
     }
 
     /// Adds its size to `bytes`, and gives how many levels it has below itself.
     fn measure(&self, depth: usize, bytes: &mut usize) -> Result<usize> {
         let (before, known) = (*bytes, self.as_object().and_then(|object| object.extent.get()));
-        let own_bytes = self.as_str().map_or(SCALAR_BYTES, |text| text.len().max(SCALAR_BYTES));
+        let own_bytes =
+            self.as_str().map_or(SCALAR_BYTES, |text| text.len().clamp(SCALAR_BYTES, MOST_COUNTED_TEXT_BYTES));
         let (size, mut levels) = known.unwrap_or((own_bytes, 0));
         if depth + levels > MAX_RESULT_DEPTH {
             fail!("the result is nested more than {MAX_RESULT_DEPTH} deep");

@@ -8,7 +8,6 @@ mod xpath;
 
 use std::borrow::Cow;
 
-use encoding_rs::Encoding;
 pub(crate) use names::{decode_name, decode_text, encode_name};
 pub use read::check_xml_size;
 pub(crate) use write::escape_text;
@@ -78,15 +77,17 @@ fn text_of(xml: Envelope) -> Result<String> {
 
 /// A byte order mark comes before the content type's charset, and that before the one that the document declares.
 pub fn decode_xml<'a>(content_type: &str, bytes: &'a [u8]) -> std::result::Result<Cow<'a, str>, ContentError> {
-    match declared_encoding(bytes).filter(|_| content::charset(content_type).is_none()) {
-        Some(encoding) => content::decode_text(&format!("text/xml;charset={}", encoding.name()), bytes),
+    match declared_encoding(bytes).filter(|_| matches!(content::charset(content_type), Ok(None))) {
+        Some(label) => {
+            // A declaration that could be read as ASCII is not UTF-16, whatever it says.
+            let encoding = content::encoding_named(label)?.output_encoding();
+            content::decode_text(&format!("text/xml;charset={}", encoding.name()), bytes)
+        }
         None => content::decode_text(content_type, bytes),
     }
 }
 
-fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+fn declared_encoding(bytes: &[u8]) -> Option<&str> {
     let declaration = bytes.strip_prefix(b"<?xml")?.split(|&byte| byte == b'>').next()?;
-    let label = std::str::from_utf8(declaration).ok()?.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
-    // A declaration that could be read as ASCII is not UTF-16, whatever it says.
-    Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
+    std::str::from_utf8(declaration).ok()?.split_once("encoding")?.1.split(['"', '\'']).nth(1)
 }

@@ -88,3 +88,43 @@ fn statuses_and_headers_are_spelled_as_in_dotnet() {
         ["Content-Type", "ETag", "x-ms-id"].map(expr::Text::from)
     );
 }
+
+#[test]
+fn an_unknown_charset_is_an_error_however_it_is_written() {
+    let form = Value::from(&serde_json::json!({"$content-type": "x/y", "$formdata": [{"key": "a", "value": "ü"}]}));
+    for content_type in [
+        "text/plain; charset=ibm850",
+        "application/json;CHARSET = \"ibm850\"",
+        "text/xml; action=http://a/b; note=\"x;charset=utf-8,\"; charset=ibm850;",
+        "application/x-www-form-urlencoded; charset=ibm850",
+    ] {
+        let known = "its charset 'ibm850' is not known";
+        assert_eq!(decode(Some(content_type), b"1").unwrap_err().to_string(), known);
+        for body in ["ü".into(), Value::array(["ü".into()]), form.clone(), envelope("text/xml;charset=utf-8", b"<a/>")]
+        {
+            assert_eq!(encode(&body, Some(content_type)).unwrap_err().to_string(), known);
+        }
+        assert_eq!(encode(&envelope(BINARY, b"\x81"), Some(content_type)).unwrap().unwrap().bytes, b"\x81"[..]);
+    }
+    let declared = expr::decode_xml("text/xml", b"<?xml version='1.0' encoding='ibm850'?><a/>");
+    assert!(declared.unwrap_err().to_string().contains("ibm850"));
+}
+
+#[test]
+fn what_is_sent_is_in_the_charset_of_its_label() {
+    let sent = |body: Value, charset| {
+        encode(&body, Some(&format!("text/plain; charset={charset}")))
+            .ok()
+            .map(|encoded| encoded.unwrap().bytes.to_vec())
+    };
+    assert_eq!(sent("ü".into(), "us-ascii"), None);
+    assert_eq!(sent("€".into(), "iso-8859-1"), None);
+    assert_eq!(sent("€".into(), "windows-1252"), Some(vec![0x80]));
+    assert_eq!(sent(envelope("text/xml;charset=utf-8", "ü".as_bytes()), "iso-8859-1"), Some(vec![0xfc]));
+
+    let form = decode(Some("application/x-www-form-urlencoded; charset=iso-8859-1"), b"a+b=%FC").unwrap().unwrap();
+    let fields = form.get("$formdata").unwrap().clone();
+    assert_eq!(fields.to_json(), r#"[{"key":"a b","value":"ü"}]"#);
+    let form = Value::object([("$content-type", "x/y".into()), ("$formdata", fields)]);
+    assert_eq!(sent(form, "iso-8859-1"), Some(b"a+b=%FC".to_vec()));
+}

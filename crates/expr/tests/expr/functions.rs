@@ -143,6 +143,15 @@ fn a_result_may_not_grow_past_the_limits() {
 }
 
 #[test]
+fn the_content_of_a_chunked_transfer_can_be_passed_on_but_not_multiplied() {
+    let content = Value::object([("$content-type", "a/b".into()), ("$content", "AAAA".repeat(60 << 20).into())]);
+    assert!(evaluate("triggerBody()", content.clone()).is_ok());
+    for expression in ["createArray(triggerBody(), triggerBody())", "base64(triggerBody())", "string(triggerBody())"] {
+        assert!(evaluate(expression, content.clone()).err().unwrap().contains("larger than"), "{expression}");
+    }
+}
+
+#[test]
 fn xml_loads_no_external_entity() {
     let manifest = concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml");
     let document = format!(r#"<!DOCTYPE a [<!ENTITY e SYSTEM "file://{manifest}">]><a>&e;</a>"#);

@@ -66,9 +66,7 @@ impl Runs for SqlStore {
     }
 
     async fn blob(&self, hash: &BlobHash) -> Result<Option<Blob>> {
-        let statement = scalar("SELECT data FROM blobs WHERE hash = $1").bind(&hash[..]);
-        let data: Option<Vec<u8>> = statement.fetch_optional(&self.readers).await?;
-        Ok(data.map(|data| Blob { hash: *hash, data: data.into() }))
+        super::blobs::read(&self.readers, hash).await
     }
 
     async fn signals(&self, run: RunId) -> Result<Vec<(SignalId, Vec<u8>)>> {

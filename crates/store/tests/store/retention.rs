@@ -136,3 +136,21 @@ async fn a_draft_stays_while_it_is_new_or_a_run_began_on_it() {
     assert_eq!(prune(&fixture, Expired::Drafts { saved_before: Timestamp::MAX }).await, 1);
     assert_eq!(fixture.store.version(unused).await.unwrap(), None);
 }
+
+#[tokio::test]
+async fn a_value_of_several_rows_comes_back_whole_and_can_be_stored_again_once_pruned() {
+    let fixture = Fixture::new().await;
+    let data: Vec<u8> = [1, 2, 3]
+        .into_iter()
+        .zip([32 << 20, 32 << 20, 5])
+        .map(|(byte, size)| vec![byte; size])
+        .collect::<Vec<_>>()
+        .concat();
+    let long = [Blob { hash: [7; 32], data: data.into() }];
+    for _ in 0..2 {
+        store_with(&fixture, 90, &long).await;
+        store_with(&fixture, 80, &long).await;
+        assert!(fixture.store.blob(&long[0].hash).await.unwrap().as_ref() == long.first());
+        assert_eq!(prune(&fixture, runs_older_than(&fixture, 60)).await, 2);
+    }
+}

@@ -43,7 +43,7 @@ pub(super) const ALL: &[Entry] = &[
         help: "Calls an address. A reply of 400 or above fails; a 202 with a `Location` is polled until it ends.",
         fields: &[HTTP_METHOD, URI, QUERIES, HEADERS, BODY, COOKIE, AUTHENTICATION, RETRY_POLICY],
         outputs: REPLY,
-        options: &["DisableAsyncPattern", "SuppressWorkflowHeaders"],
+        options: &["DisableAsyncPattern", "DisableAutomaticDecompression", "SuppressWorkflowHeaders"],
         effect: true,
         starter: r#"{"type":"Http","inputs":{"method":"GET","uri":""}}"#,
         ..Entry::new("Http", "HTTP", Category::Http, Role::Operation)

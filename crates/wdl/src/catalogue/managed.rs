@@ -15,7 +15,7 @@ const WEBHOOK_STARTER: &str = r#"{"type":"ApiConnectionWebhook","inputs":{"host"
 const fn call(type_name: &'static str, title: &'static str, category: Category, role: Role) -> Entry {
     Entry {
         outputs: REPLY,
-        options: &["DisableAsyncPattern", "SuppressWorkflowHeaders"],
+        options: &["DisableAsyncPattern", "DisableAutomaticDecompression", "SuppressWorkflowHeaders"],
         effect: true,
         ..Entry::new(type_name, title, category, role)
     }
@@ -49,7 +49,7 @@ pub(super) const TRIGGERS: &[Entry] = &[
             RETRY_POLICY,
             SPLIT_ON,
         ],
-        options: &["SingleInstance", "SuppressWorkflowHeaders"],
+        options: &["DisableAutomaticDecompression", "SingleInstance", "SuppressWorkflowHeaders"],
         stateless: false,
         starter: r#"{"type":"ApiConnection","inputs":{"host":{"connection":{"referenceName":""}},"method":"GET","path":""},"recurrence":{"frequency":"Minute","interval":5}}"#,
         ..call("ApiConnection", "Poll a managed connector", Category::Connectors, Role::Polling)

@@ -77,7 +77,7 @@ pub(super) const ALL: &[Entry] = &[
             SPLIT_ON,
         ],
         outputs: REPLY,
-        options: &["SingleInstance", "SuppressWorkflowHeaders"],
+        options: &["DisableAutomaticDecompression", "SingleInstance", "SuppressWorkflowHeaders"],
         effect: true,
         starter: r#"{"type":"Http","inputs":{"method":"GET","uri":""},"recurrence":{"frequency":"Minute","interval":5}}"#,
         ..Entry::new("Http", "Poll an address", Category::Http, Role::Polling)

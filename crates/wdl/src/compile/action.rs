@@ -8,7 +8,7 @@ use crate::Template;
 use crate::catalogue::Role;
 use crate::outline::Node;
 use crate::place::Place;
-use crate::plan::{Action, ActionId, Case, Reads, Step, VariableId};
+use crate::plan::{Action, ActionId, Case, Reads, Settings, Step, VariableId};
 
 impl Builder<'_> {
     pub(super) fn action(&mut self, id: ActionId) -> Action {
@@ -26,7 +26,10 @@ impl Builder<'_> {
             tracked_properties: self.optional(&place.get("trackedProperties")),
             checkpoint: extensions.get("checkpoint").value == true,
             gate: extensions.get("gate").text().map(str::to_owned),
-            settings: settings(node),
+            settings: Settings {
+                body_reads_an_action: self.reads_an_action(first_usage, &place.at("/inputs/body")),
+                ..settings(node)
+            },
             reads: self.action_reads(node, first_usage),
             source: own_source(node),
         }

@@ -115,6 +115,7 @@ pub(super) fn settings(node: &Node) -> Settings {
         runtime_configuration: configuration.value.clone(),
         secure_inputs: secured.items().any(|part| part.is("inputs")),
         secure_outputs: secured.items().any(|part| part.is("outputs")),
+        body_reads_an_action: false,
     }
 }
 

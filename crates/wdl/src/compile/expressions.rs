@@ -108,6 +108,13 @@ impl Builder<'_> {
         reads
     }
 
+    /// Whether a usage from this one on, within `place`, reads an action's outputs.
+    pub(super) fn reads_an_action(&self, first_usage: usize, place: &Place) -> bool {
+        let within =
+            self.usages[first_usage..].iter().filter(|usage| pointer::is_within(&usage.pointer, &place.pointer));
+        within.flat_map(|usage| &usage.calls).any(|call| matches!(call.subject(), Some(Subject::Action)))
+    }
+
     /// The Foreach whose item `item()` gives here, unless it gives a data operation's own.
     fn loop_of_item(&self, usage: &Usage) -> Option<ActionId> {
         let Owner::Action(id) = usage.owner else { return None };

@@ -7,6 +7,7 @@ mod builder;
 mod expressions;
 mod managed;
 pub(crate) mod script;
+mod status_code;
 mod trigger;
 
 use std::collections::HashMap;

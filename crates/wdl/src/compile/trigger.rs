@@ -1,5 +1,5 @@
 use super::builder::{Builder, concurrency, settings};
-use super::{Owner, managed};
+use super::{Owner, managed, status_code};
 use crate::Template;
 use crate::catalogue::Role;
 use crate::plan::{Trigger, TriggerSource};
@@ -10,13 +10,16 @@ impl Builder<'_> {
         let place = &node.place;
         self.owner = Owner::Trigger;
         let inputs = managed::normalize(node, self.template(&place.get("inputs")), "triggerOutputs()");
-        let conditions = place.get("conditions").items();
+        let written = place.get("conditions").items();
+        let mut conditions: Vec<_> = written.map(|condition| self.condition(&condition.get("expression"))).collect();
+        conditions.iter_mut().for_each(status_code::compare_as_number);
         Trigger {
             name: node.name.to_owned(),
             source: source(node.role(), &inputs),
             inputs,
             recurrence: if node.is(Role::Listening) { None } else { self.optional(&place.get("recurrence")) },
-            conditions: conditions.map(|condition| self.condition(&condition.get("expression"))).collect(),
+            conditions_read_the_status: conditions.iter().any(status_code::is_read),
+            conditions,
             split_on: self.optional(&place.get("splitOn")),
             client_tracking_id: self.optional(&place.at("/correlation/clientTrackingId")),
             max_runs: if node.has_option("SingleInstance") { Some(1) } else { concurrency(node, "runs") },

@@ -80,6 +80,8 @@ pub struct Settings {
     pub runtime_configuration: Value,
     pub secure_inputs: bool,
     pub secure_outputs: bool,
+    /// `inputs.body` is made from an earlier action's outputs, and so may be uploaded in chunks.
+    pub body_reads_an_action: bool,
 }
 
 impl Action {
@@ -218,6 +220,8 @@ pub struct Trigger {
     pub inputs: Template,
     pub recurrence: Option<Template>,
     pub conditions: Vec<Template>,
+    /// A condition reads a poll's status code, which replaces the rule that only 200 fires.
+    pub conditions_read_the_status: bool,
     pub split_on: Option<Template>,
     pub client_tracking_id: Option<Template>,
     /// `concurrency.runs`, or 1 for `SingleInstance`.

@@ -6,7 +6,7 @@ use crate::catalogue::{Entry, Role};
 use crate::outline::Node;
 
 const MOST_REPETITIONS: u32 = 50;
-/// Flags that Azure has, and that change nothing here.
+/// Flags that Azure has, and that change nothing on a type whose entry lacks them.
 const IGNORED_OPTIONS: [&str; 3] =
     ["DisableAutomaticDecompression", "PreserveHttpContent", "PersistRequestContextForConcurrencyControl"];
 

@@ -1,0 +1,81 @@
+//! A reply's `Content-Encoding`.
+
+use std::io::Read;
+
+use bytes::Bytes;
+use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue};
+
+use super::Error;
+use super::headers::joined;
+use super::limits::Limits;
+use super::response::Response;
+
+pub const ACCEPTED: HeaderValue = HeaderValue::from_static("gzip, deflate");
+/// How much is decompressed before other tasks get a turn.
+const PIECE: u64 = 256 << 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Coding {
+    Gzip,
+    Deflate,
+    /// One that was not asked for. Its bytes are kept as they came.
+    Other,
+}
+
+/// In the order that they were applied. Servers also put words here that name no compression, such as `UTF-8`.
+fn codings(headers: &HeaderMap) -> Vec<Coding> {
+    let coding = |name: &str| match name.trim().to_ascii_lowercase().as_str() {
+        "gzip" | "x-gzip" => Some(Coding::Gzip),
+        "deflate" => Some(Coding::Deflate),
+        "br" | "zstd" | "compress" | "x-compress" => Some(Coding::Other),
+        _ => None,
+    };
+    joined(headers, &CONTENT_ENCODING, ",").split(',').filter_map(coding).collect()
+}
+
+pub fn is_compressed(headers: &HeaderMap) -> bool {
+    !codings(headers).is_empty()
+}
+
+pub async fn decompress(mut response: Response, limits: &Limits) -> Result<Response, Error> {
+    let codings = codings(&response.headers);
+    if !limits.decompresses || codings.is_empty() || codings.contains(&Coding::Other) || response.body.is_empty() {
+        return Ok(response);
+    }
+    let mut body = response.body.clone();
+    for coding in codings.into_iter().rev() {
+        let (mut decoder, mut plain) = (decoder(coding, &body), Vec::new());
+        loop {
+            match decoder.by_ref().take(PIECE).read_to_end(&mut plain) {
+                Ok(length) => {
+                    limits.check_size("reply", plain.len()).map_err(Error::in_doubt)?;
+                    if (length as u64) < PIECE {
+                        break;
+                    }
+                    tokio::task::yield_now().await;
+                }
+                Err(error) => {
+                    let failure = response.invalid(&format!("sent a body that can't be decompressed: {error}"));
+                    return response.with_unreadable_body(failure);
+                }
+            }
+        }
+        drop(decoder);
+        body = Bytes::from(plain);
+    }
+    response.headers.remove(CONTENT_ENCODING);
+    response.headers.remove(CONTENT_LENGTH);
+    Ok(Response { body, ..response })
+}
+
+fn decoder(coding: Coding, bytes: &[u8]) -> Box<dyn Read + Send + '_> {
+    match (coding, bytes) {
+        (Coding::Gzip, _) => Box::new(MultiGzDecoder::new(bytes)),
+        // `deflate` means zlib's format, whose header RFC 1950 gives, but many servers leave that wrapper out.
+        (_, &[method, flags, ..]) if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 => {
+            Box::new(ZlibDecoder::new(bytes))
+        }
+        _ => Box::new(DeflateDecoder::new(bytes)),
+    }
+}
