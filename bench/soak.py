@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Kills workers at random moments under mixed load, and checks what is promised after a crash.
+"""Kills and drains workers and cancels runs at random, under mixed load. Checks what is promised, and that no gate jams.
 
 It runs one worker on SQLite, or three when MILLRACE_TEST_DATABASE names a new PostgreSQL. It exits 1 if a promise is broken.
 """
@@ -22,10 +22,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import drains
 from definitions import gated, workflow
 from harness import ENVIRONMENT, Json, Server, patiently, serving
 
 LONGEST_LIFE_SECONDS = 1.5
+KILLS_PER_DRAIN = 3
 ORDERS_PER_SECOND = 10
 # The calls that each order makes, one after another.
 STEPS = ["reserve", "item-0", "item-1", "pay", "ship"]
@@ -60,12 +62,18 @@ class BackEndServer(ThreadingHTTPServer):
     request_queue_size = 1024
 
 
+def listen(handler: type[BaseHTTPRequestHandler]) -> str:
+    server = BackEndServer(("127.0.0.1", 0), handler)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    return f"127.0.0.1:{server.server_port}"
+
+
 def bus(operation: str, **parameters: object) -> Json:
     provider = {"connectionName": "bus", "operationId": operation, "serviceProviderId": "/serviceProviders/serviceBus"}
     return {"type": "ServiceProvider", "inputs": {"parameters": parameters, "serviceProviderConfiguration": provider}}
 
 
-def write_project(folder: Path, back_end: str) -> None:
+def write_project(folder: Path, back_end: str, warehouse: str) -> None:
     """An order passes calls, a gate, a delay that leaves memory, a loop, a child workflow and a queue."""
 
     def post(step: str, order: str = "@triggerBody()") -> Json:
@@ -74,8 +82,10 @@ def write_project(folder: Path, back_end: str) -> None:
 
     item = gated(post("item-@{item()}"), "erp")
     connection = {"serviceProvider": {"id": "/serviceProviders/serviceBus"}, "parameterValues": {"connectionString": "builtin"}}
+    gates = {"erp": {"limit": 3}, **drains.gates(warehouse)}
     files = {
-        "host.json": {"extensions": {"millrace": {"gates": {"erp": {"limit": 3}}, "queues": {"parcels": {}}}}},
+        **drains.workflows(warehouse),
+        "host.json": {"extensions": {"millrace": {"gates": gates, "queues": {"parcels": {}}}}},
         "connections.json": {"serviceProviderConnections": {"bus": connection}},
         "order/workflow.json": workflow(
             Reserve=post("reserve"),
@@ -105,7 +115,7 @@ def place_orders(workers: list[Server], accepted: list[int], stop: threading.Eve
             accepted.append(order)
 
 
-def broken_promises(server: Server, accepted: list[int]) -> Iterator[str]:
+def broken_promises(server: Server, accepted: list[int], cancelled: set[str]) -> Iterator[str]:
     for _ in patiently("the runs to end"):
         # In this order, since a run's end and its message's arrival can fall between two questions.
         is_quiet = not server.call("/runs?open=true")["value"]
@@ -119,20 +129,25 @@ def broken_promises(server: Server, accepted: list[int]) -> Iterator[str]:
         steps = [call.step for call, _ in itertools.groupby(calls[order])]
         if steps != STEPS:
             yield f"order {order} made these calls: {calls[order]}"
-    for run in server.call("/runs?status=Failed,TimedOut,Cancelled")["value"]:
-        yield f"a run did not succeed: {run}"
-    gate = server.call("/gates/erp")["properties"]
-    if gate["held"] or gate["waiting"]:
-        yield f"the gate has leaked: {gate}"
+    stopped = server.call("/runs?status=Failed,TimedOut,Cancelled&$top=1000")["value"]
+    for run in stopped:
+        if run["name"] not in cancelled or run["properties"]["status"] != "Cancelled":
+            yield f"a run did not succeed: {run}"
+    for name in cancelled - {run["name"] for run in stopped}:
+        yield f"the run {name} was cancelled, and went on"
+    for gate in server.call("/gates")["value"]:
+        if gate["properties"]["held"] or gate["properties"]["waiting"]:
+            yield f"a gate has leaked: {gate}"
 
 
 def soak(binary: Path, scratch: Path, kills: int, chance: random.Random) -> list[str]:
-    back_end = BackEndServer(("127.0.0.1", 0), BackEnd)
-    threading.Thread(target=back_end.serve_forever, daemon=True).start()
-    write_project(scratch / "project", f"http://127.0.0.1:{back_end.server_port}/")
+    write_project(scratch / "project", f"http://{listen(BackEnd)}/", listen(drains.Warehouse))
     database = os.environ.get("MILLRACE_TEST_DATABASE")
     store = ["--database", database] if database else []
     accepted: list[int] = []
+    cancelled: set[str] = set()
+    idle: set[str] = set()
+    broken: list[str] = []
     with contextlib.ExitStack() as running:
 
         def start(name: int) -> Server:
@@ -142,7 +157,12 @@ def soak(binary: Path, scratch: Path, kills: int, chance: random.Random) -> list
         workers, stop = [start(name) for name in range(3 if database else 1)], threading.Event()
         load = threading.Thread(target=place_orders, args=(workers, accepted, stop), daemon=True)
         load.start()
-        for _ in range(kills):
+        over = threading.Event()
+        running.callback(over.set)
+        threading.Thread(target=drains.watch_gates, args=(workers, idle, over), daemon=True).start()
+        for kill in range(kills):
+            if kill % KILLS_PER_DRAIN == 1:
+                broken += drains.drain(workers, len(cancelled) % 2 == 0, chance, cancelled)
             time.sleep(chance.uniform(0, LONGEST_LIFE_SECONDS))
             victim = chance.randrange(len(workers))
             workers[victim].process.kill()
@@ -150,11 +170,12 @@ def soak(binary: Path, scratch: Path, kills: int, chance: random.Random) -> list
             workers[victim] = start(victim)
         stop.set()
         load.join()
-        broken = list(broken_promises(workers[0], accepted))
+        broken += [*broken_promises(workers[0], accepted, cancelled), *sorted(idle)]
         verify = [str(binary), "verify", "--data", str(scratch / "data"), *store]
         verified = subprocess.run(verify, env=ENVIRONMENT, capture_output=True, text=True, check=False)
     repeats = sum(len(own) - len(set(own)) for own in calls.values())
-    print(f"{'PostgreSQL' if database else 'SQLite'}: {kills} kills, {len(accepted)} orders, {repeats} calls made again")
+    events = f"{kills} kills, {len(cancelled)} drains with a cancellation"
+    print(f"{'PostgreSQL' if database else 'SQLite'}: {events}, {len(accepted)} orders, {repeats} calls made again")
     return broken + ([verified.stdout + verified.stderr] if verified.returncode else [])
 
 

@@ -15,7 +15,8 @@ async function save(page: Page, name: string): Promise<void> {
 test("the gates", async ({ page, millrace, backend }) => {
   await millrace.api("PUT", "/gates/crm", { limit: 20, rate: { count: 600, per: "1m" }, hosts: ["crm.example.com"] });
   await millrace.api("PUT", "/gates/erp", { limit: 4, hosts: ["erp.example.com:8443"] });
-  await millrace.api("PUT", "/gates/warehouse", { limit: 0 });
+  await millrace.api("PUT", "/gates/warehouse", { limit: 2 });
+  await millrace.api("POST", "/gates/warehouse/pause");
   await publishGated(millrace, backend, "order-intake", "erp");
   await publishGated(millrace, backend, "invoice-export", "erp", "Post_invoice");
   const callers = (count: number) => Array.from({ length: count }, (_, index) => (index % 3 ? "order-intake" : "invoice-export"));

@@ -4,7 +4,7 @@ import type { Millrace } from "./millrace.ts";
 import { post } from "./orders.ts";
 
 interface Gate {
-  properties: { limit: number; rate?: object; hosts: string[]; held: number; waiting: number };
+  properties: { limit: number; paused: boolean; rate?: object; hosts: string[]; held: number; waiting: number };
 }
 
 export async function gate(millrace: Millrace, name: string): Promise<Gate["properties"]> {

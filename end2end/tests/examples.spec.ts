@@ -34,6 +34,5 @@ test("the warehouse is paused and resumed as the README says", async ({ page, mi
   await millrace.trigger("order-intake");
   await expect(page.getByRole("region", { name: "Queue" })).toContainText("3 calls");
   await page.getByRole("button", { name: "Resume warehouse" }).click();
-  await page.getByRole("dialog").getByRole("button", { name: "Resume" }).click();
   await expect(page.getByRole("region", { name: "Calls passed" })).toContainText("3 calls, at most 2 at once");
 });

@@ -42,9 +42,9 @@ test("a gate is made, changed, paused, resumed and deleted", async ({ page, mill
   await page.getByRole("button", { name: "Pause erp" }).press("Enter");
   await expect(row).toContainText("Paused");
   await expect(page.getByRole("button", { name: "Resume erp" })).toBeFocused();
-  await page.keyboard.press("Enter");
-  await expect(field("Limit")).toHaveValue("6");
-  await page.keyboard.press("Enter");
+  await visit(page);
+  await expect(row).toContainText("0 of 6");
+  await page.getByRole("button", { name: "Resume erp" }).press("Enter");
   await expect(row).toContainText("Open");
   expect(await gate(millrace, "erp")).toMatchObject({ limit: 6, ...settings });
 
@@ -52,6 +52,82 @@ test("a gate is made, changed, paused, resumed and deleted", async ({ page, mill
   await dialog.getByRole("button", { name: "Delete" }).click();
   await expect(page.getByText("No gates yet")).toBeVisible();
   await expect(page).toHaveURL("/gates");
+});
+
+test("a pause is apart from the limit, whoever made it and however", async ({ page, millrace }) => {
+  const dialog = page.getByRole("dialog");
+  const row = page.getByRole("table", { name: "Gates" }).getByRole("row", { name: /^erp/ });
+  await millrace.api("PUT", "/gates/erp", { limit: 0 });
+  await visit(page, "/gates");
+  await page.getByRole("button", { name: "Resume erp" }).click();
+  await dialog.getByLabel("Limit").fill("4");
+  await page.keyboard.press("Enter");
+  await expect(row).toContainText("Open");
+
+  await page.getByRole("button", { name: "Edit erp" }).click();
+  await millrace.api("POST", "/gates/erp/pause");
+  await expect(dialog).toContainText("The gate is paused, and stays so");
+  await dialog.getByLabel("Limit").fill("5");
+  await page.keyboard.press("Enter");
+  await expect(row).toContainText("0 of 5");
+  expect(await gate(millrace, "erp")).toMatchObject({ limit: 5, paused: true });
+
+  await millrace.api("PUT", "/gates/erp", { limit: 0 });
+  await visit(page);
+  await page.getByRole("button", { name: "Resume erp" }).dblclick({ delay: 150 });
+  await expect(row).toContainText("Open");
+  expect(await gate(millrace, "erp")).toMatchObject({ limit: 5, paused: false });
+});
+
+test("a gate's dialogs act only on what they showed", async ({ page, millrace, backend, expectedLogs }) => {
+  expectedLogs.push(/412|404/);
+  const dialog = page.getByRole("dialog");
+  const press = (name: string) => dialog.getByRole("button", { name, exact: true }).click();
+  await millrace.api("PUT", "/gates/erp", { limit: 4 });
+  await publishGated(millrace, backend, "orders", "erp");
+  await visit(page, "/gates");
+
+  await page.getByRole("button", { name: "Edit erp" }).click();
+  await dialog.getByLabel("Hosts").fill("erp.example.com");
+  await millrace.api("PUT", "/gates/erp", { limit: 0 });
+  await press("Save");
+  await expect(dialog.getByRole("alert")).toContainText("has changed");
+  await expect(dialog.getByLabel("Limit")).toHaveValue("0");
+  await press("Save");
+  await expect(dialog).toBeHidden();
+  expect(await gate(millrace, "erp")).toMatchObject({ paused: true, hosts: ["erp.example.com"] });
+
+  await queueUp(millrace, "erp", ["orders"]);
+  await visit(page);
+  await page.getByRole("button", { name: "Delete erp" }).click();
+  await expect(dialog).toContainText("the 1 call waiting now");
+  await queueUp(millrace, "erp", ["orders", "orders"]);
+  await press("Delete");
+  await expect(dialog.getByRole("alert")).toContainText("More calls are waiting");
+  await expect(dialog).toContainText("the 3 calls waiting now");
+  await press("Cancel");
+
+  await page.getByRole("button", { name: "Edit erp" }).click();
+  await millrace.api("DELETE", "/gates/erp?force=true");
+  await press("Save");
+  await expect(dialog.getByRole("alert")).toContainText("no longer exists");
+  await expect(dialog.getByRole("button", { name: "Save" })).toBeDisabled();
+  expect(await millrace.api("GET", "/gates")).toEqual({ value: [] });
+});
+
+test("a gate is made once when the reply is lost and it is sent again", async ({ page, millrace, expectedLogs }) => {
+  expectedLogs.push(/ERR_FAILED/);
+  const dialog = page.getByRole("dialog");
+  await visit(page, "/gates");
+  await page.getByRole("button", { name: "New gate" }).click();
+  await dialog.getByLabel("Name").fill("erp");
+  await page.route("**/manage/gates/erp", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await page.keyboard.press("Enter");
+  await expect(dialog.getByRole("alert")).toBeVisible();
+  await millrace.api("PUT", "/gates/erp", { limit: 7 });
+  await page.keyboard.press("Enter");
+  await expect(dialog).toBeHidden();
+  expect(await gate(millrace, "erp")).toMatchObject({ limit: 7 });
 });
 
 test("a card says Waiting in a gate's queue, and Running once it has a slot", async ({ page, millrace, backend }) => {

@@ -1,5 +1,11 @@
 import { expect, expectAccessible, expectNoSpill, test, visit } from "../support/fixtures.ts";
+import { publishGated, queueUp } from "../support/gates.ts";
+import type { Millrace } from "../support/millrace.ts";
 import { post } from "../support/orders.ts";
+
+async function workerPath(millrace: Millrace): Promise<string> {
+  return (await millrace.api<{ value: [{ id: string }] }>("GET", "/workers")).value[0].id;
+}
 
 test("a worker is drained and activated by keyboard", async ({ page, millrace, backend, expectedLogs }) => {
   expectedLogs.push(/400/);
@@ -52,4 +58,44 @@ test("heartbeats refresh the workers, and nothing else", async ({ page }) => {
   await nextHeartbeat();
   await nextHeartbeat();
   expect([...read]).toEqual(["/manage/workers"]);
+});
+
+test("a drain warns of stateless runs, and the overview tells what it did", async ({ page, millrace, backend }) => {
+  const dialog = page.getByRole("dialog");
+  const definition = { triggers: { manual: { type: "Request", kind: "Http" } }, actions: { Book: post(`${backend.url}/book`, {}) } };
+  await millrace.api("PUT", "/workflows/quotes", { kind: "Stateless", definition });
+  await millrace.api("PUT", "/gates/erp", { limit: 2, hosts: ["127.0.0.1"] });
+  await publishGated(millrace, backend, "orders", "erp");
+  backend.hold();
+  const { value } = await millrace.api<{ value: string }>("POST", "/workflows/quotes/triggers/manual/listCallbackUrl");
+  const callers = [1, 2].map(() => fetch(value, { method: "POST" }));
+  await expect.poll(() => backend.calls).toHaveLength(2);
+  await queueUp(millrace, "erp", ["orders"]);
+
+  await visit(page, "/workers");
+  await page.getByRole("button", { name: /^Drain/ }).click();
+  await expect(dialog).toContainText("It has 2 stateless runs open now");
+  await dialog.getByLabel("Time for calls in flight").fill("1ms");
+  await page.keyboard.press("Enter");
+  await Promise.all(callers);
+
+  await visit(page, "/gates");
+  await expect(page.getByRole("region", { name: "Queue" })).toContainText("Set aside");
+  await visit(page, "/");
+  await expect(page.getByText("No worker is active")).toBeVisible();
+  await expect(page.getByText("2 stateless runs cut short by the end of a drain")).toBeVisible();
+  await expectAccessible(page);
+  await millrace.api("POST", `${await workerPath(millrace)}/activate`);
+  await expect(page.getByText("No worker is active")).toBeHidden();
+});
+
+test("a drain is refused if a colleague has given the worker an order meanwhile", async ({ page, millrace, expectedLogs }) => {
+  expectedLogs.push(/412/);
+  const dialog = page.getByRole("dialog");
+  await visit(page, "/workers");
+  await page.getByRole("button", { name: /^Drain/ }).click();
+  await millrace.api("POST", `${await workerPath(millrace)}/drain`, { time: "8h" });
+  await dialog.getByRole("button", { name: "Drain" }).click();
+  await expect(dialog.getByRole("alert")).toContainText("has changed");
+  await expect(dialog).toContainText("It is no longer active");
 });

@@ -83,6 +83,10 @@ async fn drain(client: &Client, args: &DrainArgs) -> Result<Worker> {
     if matches!(&active[..], [last] if last.name == worker.name) {
         eprintln!("warning: no other worker is active, so nothing runs until one is started or activated");
     }
+    if worker.properties.state == State::Draining && worker.properties.stateless_runs > 0 {
+        let runs = format::count(worker.properties.stateless_runs, "stateless run");
+        eprintln!("warning: {runs} can't move to another worker, and will be cut short if still open at the deadline");
+    }
     if args.wait { until_drained(client, worker).await } else { Ok(worker) }
 }
 

@@ -7,6 +7,7 @@ mod cluster;
 mod commands;
 mod deployments;
 mod drafts;
+mod draining;
 #[cfg(target_os = "linux")]
 mod faults;
 mod files;

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 
 use api::path;
+use futures_util::future::join_all;
 use reqwest::Method;
 use serde_json::{Value, json};
 
@@ -11,7 +12,7 @@ use crate::harness::{Millrace, Mock, Reply, Sendable, eventually, sequence, work
 /// As a default name has, it has a character to escape.
 const WORKER: &str = "north:7071";
 
-async fn put_gate(server: &Millrace, name: &str, settings: Value) -> Reply {
+pub async fn put_gate(server: &Millrace, name: &str, settings: Value) -> Reply {
     server.manage(Method::PUT, &path::gate(name)).json(&settings).reply().await
 }
 
@@ -20,7 +21,7 @@ async fn send(server: &Millrace, method: Method, path: &str) -> Reply {
 }
 
 /// Waits until a resource's property has this value, and gives all its properties.
-async fn once(server: &Millrace, path: &str, property: &str, value: impl Into<Value>) -> Value {
+pub async fn once(server: &Millrace, path: &str, property: &str, value: impl Into<Value>) -> Value {
     let value = value.into();
     let probe = async || Some(server.get(path).await["properties"].take()).filter(|found| found[property] == value);
     eventually(&format!("{property} of {path} to be {value}"), probe).await
@@ -53,13 +54,18 @@ async fn a_gate_is_made_changed_listed_and_deleted() {
 
     let settings = json!({"limit": 4, "rate": {"count": 10, "per": "1m"}, "hosts": ["erp:8080"]});
     let made = put_gate(&server, "Main ERP", settings).await.expect(201).json();
-    let properties =
-        json!({"limit": 4, "rate": {"count": 10, "per": "1m"}, "hosts": ["erp:8080"], "held": 0, "waiting": 0});
+    let properties = json!({
+        "limit": 4, "rate": {"count": 10, "per": "1m"}, "hosts": ["erp:8080"],
+        "paused": false, "etag": made["properties"]["etag"], "held": 0, "waiting": 0,
+    });
     assert_eq!(made, json!({"id": "/gates/Main%20ERP", "name": "Main ERP", "type": "gates", "properties": properties}));
     assert_eq!(server.get("/GATES/main%20erp").await, made);
 
     let changed = put_gate(&server, "Main ERP", json!({"limit": 0})).await.expect(200).json();
-    assert_eq!(changed["properties"], json!({"limit": 0, "hosts": [], "held": 0, "waiting": 0}));
+    let etag = &changed["properties"]["etag"];
+    let properties =
+        json!({"limit": 0, "hosts": [], "paused": true, "resumeLimit": 4, "etag": etag, "held": 0, "waiting": 0});
+    assert_eq!(changed["properties"], properties);
     assert_eq!(server.list(path::GATES).await, [changed]);
 
     send(&server, Method::DELETE, &path::gate("main erp")).await.expect(204);
@@ -139,9 +145,103 @@ async fn deleting_a_gate_with_waiters_takes_force() {
 
     let message = send(&server, Method::DELETE, "/gates/erp").await.expect_error(409, "GateHasWaiters");
     assert!(message.contains("GateNotFound"), "{message}");
-    send(&server, Method::DELETE, &path::delete_gate("erp", true)).await.expect(204);
+    send(&server, Method::DELETE, &path::delete_gate("erp", 0)).await.expect_error(412, "PreconditionFailed");
+    send(&server, Method::DELETE, "/gates/erp?force=true").await.expect(204);
     assert_eq!(server.ended("orders", &run).await["failure"]["code"], "GateNotFound");
     assert!(back_end.calls("/book").is_empty());
+}
+
+#[tokio::test]
+async fn a_pause_outlasts_an_edit_and_a_restart_and_keeps_the_limit() {
+    let (mut server, back_end) = (Millrace::start().await, Mock::start().await);
+    publish_gated(&server, &back_end, 4).await;
+    let standing = |gate: Value| json!([gate["properties"]["limit"], gate["properties"]["paused"]]);
+    assert_eq!(standing(send(&server, Method::POST, "/gates/erp/pause").await.expect(200).json()), json!([4, true]));
+    let run = server.invoke("orders", &json!({})).await.run();
+    assert_eq!(standing(put_gate(&server, "erp", json!({"limit": 6})).await.json()), json!([6, true]));
+    server.kill();
+    server.launch().await;
+    assert_eq!(once(&server, "/gates/erp", "waiting", 1).await["paused"], true);
+    assert!(back_end.calls("/book").is_empty());
+
+    assert_eq!(standing(send(&server, Method::POST, "/gates/erp/resume").await.json()), json!([6, false]));
+    assert_eq!(server.ended("orders", &run).await["status"], "Succeeded");
+    for route in [path::pause_gate("crm"), path::resume_gate("crm")] {
+        send(&server, Method::POST, &route).await.expect_error(404, "GateNotFound");
+    }
+}
+
+#[tokio::test]
+async fn a_limit_of_zero_pauses_until_a_higher_one_or_a_resume() {
+    let server = Millrace::start().await;
+    let paused = async |limit: u32| {
+        put_gate(&server, "erp", json!({"limit": limit})).await.json()["properties"]["paused"].take()
+    };
+    assert_eq!(paused(0).await, true);
+    send(&server, Method::POST, "/gates/erp/resume").await.expect_error(409, "GateHasNoLimit");
+    server.post("/gates/erp/resume", &json!({"limit": 0})).await.expect_error(400, "InvalidGate");
+    assert_eq!([paused(3).await, paused(0).await, paused(0).await], [false, true, true]);
+    let resumed = send(&server, Method::POST, "/gates/erp/resume").await.expect(200).json()["properties"].take();
+    assert_eq!((&resumed["limit"], &resumed["paused"]), (&json!(3), &json!(false)));
+}
+
+#[tokio::test]
+async fn a_new_gate_or_host_counts_the_calls_in_flight() {
+    let (server, back_end) = (Millrace::start().await, Mock::start().await);
+    let mut book = workflow(sequence([("Book", back_end.action("/book"))]));
+    server.publish("stateful", &book).await;
+    book["kind"] = json!("Stateless");
+    server.publish("stateless", &book).await;
+    put_gate(&server, "older", json!({"limit": 9})).await.expect(201);
+    let held = back_end.hold().await;
+    let arrivals = async {
+        eventually("three calls", async || (back_end.calls("/book").len() == 3).then_some(())).await;
+        for (name, limit) in [("erp", 2), ("older", 9)] {
+            let gate = put_gate(&server, name, json!({"limit": limit, "hosts": ["127.0.0.1"]})).await.json();
+            once(&server, gate["id"].as_str().unwrap(), "held", 3).await;
+        }
+        let late = server.invoke("stateful", &json!({})).await.run();
+        once(&server, "/gates/erp", "waiting", 1).await;
+        assert_eq!(back_end.calls("/book").len(), 3);
+        drop(held);
+        late
+    };
+    let order = json!({});
+    let (late, _) =
+        tokio::join!(arrivals, join_all(["stateful", "stateful", "stateless"].map(|name| server.invoke(name, &order))));
+    assert_eq!(server.ended("stateful", &late).await["status"], "Succeeded");
+    for gate in ["/gates/erp", "/gates/older"] {
+        once(&server, gate, "held", 0).await;
+    }
+}
+
+#[tokio::test]
+async fn a_write_to_a_gate_or_a_worker_is_refused_once_its_etag_has_moved() {
+    let server = named_worker(&[]).await;
+    let etag = async |path: &str| send(&server, Method::GET, path).await.header("etag").to_owned();
+    let put = async |header: &str, etag: &str| {
+        server.manage(Method::PUT, "/gates/erp").header(header, etag).json(&json!({"limit": 1})).reply().await.status
+    };
+    let order = async |method, path: &str, etag: &str| {
+        server.manage(method, path).header("if-match", etag).reply().await.status
+    };
+    assert_eq!(
+        [put("if-match", "*").await, put("if-none-match", "*").await, put("if-none-match", "*").await],
+        [412, 201, 412]
+    );
+    let first = etag("/gates/erp").await;
+    assert_eq!([put("if-match", &first).await, put("if-match", &first).await], [200, 412]);
+    assert_eq!(order(Method::DELETE, "/gates/erp", &first).await, 412);
+    let second = etag("/gates/erp").await;
+    assert_eq!(order(Method::DELETE, "/gates/erp", &second).await, 204);
+    assert_eq!(put("if-match", &second).await, 412, "a deleted gate stays deleted");
+    put_gate(&server, "erp", json!({"limit": 1})).await.expect(201);
+    assert_eq!([put("if-match", &first).await, put("if-match", &second).await], [412, 412]);
+
+    let (active, drain) = (etag(&path::worker(WORKER)).await, path::drain(WORKER));
+    assert_eq!([order(Method::POST, &drain, &active).await, order(Method::POST, &drain, &active).await], [200, 412]);
+    assert_eq!(order(Method::POST, &path::activate(WORKER), &etag(&path::worker(WORKER)).await).await, 200);
+    assert_eq!(order(Method::POST, &drain, &active).await, 412);
 }
 
 #[tokio::test]

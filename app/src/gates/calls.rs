@@ -10,6 +10,9 @@ use crate::canvas::label;
 use crate::format;
 use crate::widgets::{Clock, Empty, RunAnchor};
 
+const SET_ASIDE: &str = "It can't be made now: its run needs an active worker, or it waits at another gate. It keeps its \
+                         place, and calls behind it pass.";
+
 pub(super) fn tables(gate: Memo<Gate>, activity: Signal<Arc<Activity>>) -> AnyView {
     let holders = Memo::new(move |_| activity.read().holders.clone());
     let queue = Memo::new(move |_| activity.read().queue.clone());
@@ -37,8 +40,10 @@ fn table(is_queue: bool, calls: Memo<Vec<Call>>, total: Memo<u64>, activity: Sig
     let key = |call: &Call| (call.run.clone(), call.action.clone(), call.indexes.clone(), call.request_time);
     let children = move |call: Call| {
         let own = key(&call);
-        let place = move || calls.read().iter().find(|call| key(call) == own)?.place.map(format::number);
-        view! { <tr>{is_queue.then(|| view! { <td class="place dim">{place}</td> })}{cells(call, activity)}</tr> }
+        let current = Memo::new(move |_| calls.read().iter().find(|call| key(call) == own).cloned());
+        let place = move || current.get()?.place.map(format::number);
+        let is_set_aside = Memo::new(move |_| current.get().is_some_and(|call| call.set_aside));
+        view! { <tr>{is_queue.then(|| view! { <td class="place dim">{place}</td> })}{cells(call, is_set_aside, activity)}</tr> }
     };
     view! {
         <section class="panel" aria-label=title>
@@ -63,6 +68,7 @@ fn table(is_queue: bool, calls: Memo<Vec<Call>>, total: Memo<u64>, activity: Sig
 
 fn cells(
     Call { workflow, run, recorded, action, indexes, request_time, grant_time, .. }: Call,
+    is_set_aside: Memo<bool>,
     activity: Signal<Arc<Activity>>,
 ) -> AnyView {
     let (clock, since) = (Clock::expect(), grant_time.unwrap_or(request_time));
@@ -75,7 +81,10 @@ fn cells(
     };
     let titles = (workflow.clone(), action.clone());
     view! {
-        <td title=titles.0>{workflow}</td>
+        <td title=titles.0>
+            <Show when=move || is_set_aside.get()><span class="pill neutral" title=SET_ASIDE>"Set aside"</span>" "</Show>
+            {workflow}
+        </td>
         <td class="action" title=titles.1>{action}</td>
         <td>{link}</td>
         <td class="number" title=move || format!("Since {}\n{since}", clock.moment(since))>

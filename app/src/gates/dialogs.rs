@@ -1,13 +1,13 @@
-//! Making, changing and deleting a gate.
+//! Making, changing, resuming and deleting a gate.
 
-use api::gate::Gate;
+use api::gate::{Gate, Resume};
 use api::{List, path};
 use leptos::prelude::*;
 use serde_json::json;
 use wdl::GateSettings;
 
 use super::{GATE, Page, find};
-use crate::client::{Query, Request, Submission};
+use crate::client::{Query, Request, Submission, field_of};
 use crate::format;
 use crate::widgets::{FormDialog, TextField};
 
@@ -15,18 +15,22 @@ use crate::widgets::{FormDialog, TextField};
 pub(super) enum Command {
     Create,
     Edit(Gate),
-    /// With the limit to offer.
-    Resume(Gate, u32),
+    /// One that has no limit to go back to.
+    Resume(Gate),
     Delete(Gate),
 }
 
 pub(super) fn open_dialog(page: Page, gates: Query<List<Gate>>, command: Command) -> AnyView {
-    let on_close = Callback::new(move |()| page.command.set(None));
+    let (submission, on_close) = (Submission::begin(), Callback::new(move |()| page.command.set(None)));
+    let showing = |gate: Gate| {
+        let path = gate.id.clone();
+        submission.showing(gate, path)
+    };
     match command {
-        Command::Create => create(page, gates, on_close),
-        Command::Edit(gate) => edit(gate, on_close),
-        Command::Resume(gate, limit) => resume(gate, limit, on_close),
-        Command::Delete(gate) => delete(page, gates, gate.name, on_close),
+        Command::Create => create(page, gates, submission, on_close),
+        Command::Edit(gate) => edit(showing(gate), gates, submission, on_close),
+        Command::Resume(gate) => resume(showing(gate), submission, on_close),
+        Command::Delete(gate) => delete(showing(gate), page, submission, on_close),
     }
 }
 
@@ -42,15 +46,19 @@ struct Form {
 }
 
 impl Form {
-    fn of(GateSettings { limit, rate, hosts }: GateSettings) -> Self {
-        let (count, per) = rate.map(|rate| (rate.count.to_string(), rate.per)).unwrap_or_default();
+    fn of<T: Send + Sync + 'static>(
+        shown: ReadSignal<T>,
+        settings: fn(&T) -> &GateSettings,
+        submission: Submission,
+    ) -> Self {
+        let field = |read: fn(&GateSettings) -> String| field_of(shown, move |shown| read(settings(shown)));
         Self {
-            limit: RwSignal::new(limit.to_string()),
-            count: RwSignal::new(count),
-            per: RwSignal::new(per),
-            hosts: RwSignal::new(hosts.join(", ")),
+            limit: field(|settings| settings.limit.to_string()),
+            count: field(|settings| settings.rate.as_ref().map(|rate| rate.count.to_string()).unwrap_or_default()),
+            per: field(|settings| settings.rate.as_ref().map(|rate| rate.per.clone()).unwrap_or_default()),
+            hosts: field(|settings| settings.hosts.join(", ")),
             mistake: RwSignal::new(None),
-            submission: Submission::begin(),
+            submission,
         }
     }
 
@@ -65,11 +73,12 @@ impl Form {
         GateSettings::from_value(&settings)
     }
 
-    fn save(self, name: &str, then: impl FnOnce() + 'static) {
+    /// Without an `etag`, only as a new gate.
+    fn save(self, name: &str, etag: Option<&str>, then: impl FnOnce() + 'static) {
         let settings = self.settings();
         self.mistake.set(settings.clone().err());
         if let Ok(settings) = settings {
-            self.submission.send(Request::put(path::gate(name)).json(&settings), |_| then());
+            self.submission.send(Request::put(path::gate(name)).json(&settings).expecting(etag), |_| then());
         }
     }
 
@@ -81,7 +90,7 @@ impl Form {
     fn fields(self) -> AnyView {
         view! {
             <TextField label="Limit" value=self.limit
-                help="How many calls may be in flight at once. A change applies at once, and 0 pauses the gate." />
+                help="How many calls may be in flight at once. A change applies at once." />
             <div class="columns">
                 <TextField label="Rate" value=self.count help="How many calls may begin in each period. Optional." />
                 <TextField label="Per" value=self.per help="The rate's period, such as 1s, 5m or 1h." />
@@ -93,16 +102,20 @@ impl Form {
     }
 }
 
-fn create(page: Page, gates: Query<List<Gate>>, on_close: Callback<()>) -> AnyView {
-    let (form, name) = (Form::of(GateSettings { limit: 1, ..GateSettings::default() }), RwSignal::new(String::new()));
+fn create(page: Page, gates: Query<List<Gate>>, submission: Submission, on_close: Callback<()>) -> AnyView {
+    let (defaults, _) = signal(GateSettings { limit: 1, ..GateSettings::default() });
+    let (form, name) = (Form::of(defaults, |settings| settings, submission), RwSignal::new(String::new()));
+    // A gate that has come since is left to the server: it may be from a try of this dialog whose reply was lost.
+    let known = untrack(|| gates.get());
     let on_submit = move |()| {
         let name = name.get_untracked().trim().to_owned();
+        let is_in = |gates: Option<&List<Gate>>| find(&gates?.value, &name);
         if !wdl::is_workflow_name(&name) {
             form.mistake.set(Some(format!("A gate is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE)));
-        } else if let Some(taken) = untrack(|| gates.get()).and_then(|gates| find(&gates.value, &name)) {
+        } else if let Some(taken) = is_in(known.as_deref()).and(is_in(untrack(|| gates.get()).as_deref())) {
             form.mistake.set(Some(format!("There is already a gate named {}.", taken.name)));
         } else {
-            form.save(&name.clone(), move || {
+            form.save(&name.clone(), None, move || {
                 page.params.set(&[(GATE, &name)]);
                 on_close.run(());
             });
@@ -117,49 +130,82 @@ fn create(page: Page, gates: Query<List<Gate>>, on_close: Callback<()>) -> AnyVi
     .into_any()
 }
 
-fn edit(Gate { name, properties, .. }: Gate, on_close: Callback<()>) -> AnyView {
-    let (form, title) = (Form::of(properties.settings), format!("Edit {name}"));
-    let on_submit = move |()| form.save(&name, move || on_close.run(()));
-    view! { <FormDialog title label="Save" refusal=form.refusal() on_submit on_close>{form.fields()}</FormDialog> }
-        .into_any()
-}
-
-fn resume(Gate { name, properties, .. }: Gate, limit: u32, on_close: Callback<()>) -> AnyView {
-    let (form, title) = (Form::of(GateSettings { limit, ..properties.settings }), format!("Resume {name}"));
-    let on_submit = move |()| form.save(&name, move || on_close.run(()));
+fn edit(shown: ReadSignal<Gate>, gates: Query<List<Gate>>, submission: Submission, on_close: Callback<()>) -> AnyView {
+    let form = Form::of(shown, |gate| &gate.properties.settings, submission);
+    let title = format!("Edit {}", shown.read_untracked().name);
+    let on_submit = move |()| {
+        let Gate { name, properties, .. } = shown.get_untracked();
+        form.save(&name, Some(&properties.etag), move || on_close.run(()));
+    };
+    let pause = move || {
+        let gate = find(&gates.get()?.value, &shown.read().name)?.properties;
+        let text = match gate.settings.limit {
+            0 => "Its limit is 0 now, which pauses it.",
+            _ => "The gate is paused, and stays so when you save.",
+        };
+        gate.paused.then_some(text)
+    };
+    let pause = Memo::new(move |_| pause());
     view! {
-        <FormDialog title label="Resume" refusal=form.refusal() on_submit on_close>
-            <TextField label="Limit" value=form.limit help="How many calls may be in flight at once." />
+        <FormDialog title label="Save" ready=submission.is_possible() refusal=form.refusal() on_submit on_close>
+            {form.fields()}
+            {move || pause.get().map(|text| view! { <p class="notice" role="status">{text}</p> })}
         </FormDialog>
     }
     .into_any()
 }
 
-fn delete(page: Page, gates: Query<List<Gate>>, name: String, on_close: Callback<()>) -> AnyView {
-    let (submission, title, name) = (Submission::begin(), format!("Delete {name}?"), StoredValue::new(name));
-    let waiting = Memo::new(move |_| {
-        gates.get().and_then(|gates| find(&gates.value, &name.read_value())).map_or(0, |gate| gate.properties.waiting)
-    });
+fn resume(shown: ReadSignal<Gate>, submission: Submission, on_close: Callback<()>) -> AnyView {
+    let limit = field_of(shown, |gate| gate.properties.settings.limit.max(1).to_string());
+    let title = format!("Resume {}", shown.read_untracked().name);
+    let (mistake, refusal) = (RwSignal::new(None), submission.refusal());
     let on_submit = move |()| {
-        // It forces only when it has warned. Otherwise the server refuses if a waiter has just come.
-        let request = Request::delete(path::delete_gate(&name.read_value(), waiting.get_untracked() > 0));
-        submission.send(request, move |_| {
+        let limit = limit.get_untracked().trim().parse().ok().filter(|limit| *limit > 0);
+        mistake.set(limit.is_none().then(|| "The limit must be a whole number from 1 up.".to_owned()));
+        if limit.is_some() {
+            submission.send(resuming(&shown.read_untracked(), limit), move |_| on_close.run(()));
+        }
+    };
+    let refusal = Signal::derive(move || mistake.get().or_else(|| refusal.get()));
+    view! {
+        <FormDialog title label="Resume" ready=submission.is_possible() refusal on_submit on_close>
+            <TextField label="Limit" value=limit
+                help="How many calls may be in flight at once. This gate has no earlier limit to go back to." />
+        </FormDialog>
+    }
+    .into_any()
+}
+
+pub(super) fn resuming(gate: &Gate, limit: Option<u32>) -> Request {
+    Request::post(path::resume_gate(&gate.name)).json(&Resume { limit }).expecting(Some(&gate.properties.etag))
+}
+
+fn delete(shown: ReadSignal<Gate>, page: Page, submission: Submission, on_close: Callback<()>) -> AnyView {
+    let title = format!("Delete {}?", shown.read_untracked().name);
+    let on_submit = move |()| {
+        let Gate { name, properties, .. } = shown.get_untracked();
+        let request = Request::delete(path::delete_gate(&name, properties.waiting));
+        submission.send(request.expecting(Some(&properties.etag)), move |_| {
             let asked = untrack(|| page.params.get(GATE));
-            if asked.is_some_and(|asked| asked.to_lowercase() == name.read_value().to_lowercase()) {
+            if asked.is_some_and(|asked| asked.to_lowercase() == name.to_lowercase()) {
                 page.params.replace(&[(GATE, "")]);
             }
             on_close.run(());
         });
     };
+    let by_host = move || match &shown.read().properties.settings.hosts[..] {
+        [] => None,
+        hosts => Some(format!(" Calls to {} will go on with no limit.", hosts.join(", "))),
+    };
     let warning = move || {
-        let calls = format::count(Some(waiting.get()).filter(|waiting| *waiting > 0)?, "call");
+        let calls = format::count(Some(shown.read().properties.waiting).filter(|waiting| *waiting > 0)?, "call");
         Some(
             view! { <p class="notice waiting" role="status">{format!("This also applies to the {calls} waiting now.")}</p> },
         )
     };
     view! {
-        <FormDialog title label="Delete" refusal=submission.refusal() on_submit on_close>
-            <p>"Calls that name this gate will fail with GateNotFound. Calls that came by host will go on with no limit."</p>
+        <FormDialog title label="Delete" ready=submission.is_possible() refusal=submission.refusal() on_submit on_close>
+            <p>"Calls that name this gate will fail with GateNotFound."{by_host}</p>
             {warning}
         </FormDialog>
     }

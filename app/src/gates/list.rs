@@ -4,14 +4,12 @@ use api::gate::{Gate, GateProperties};
 use api::path;
 use icondata_lu as icons;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
-use wdl::GateSettings;
 
-use super::dialogs::Command;
+use super::dialogs::{Command, resuming};
 use super::{GATE, Page, follow};
-use crate::client::{Live, Request};
+use crate::client::Request;
 use crate::format;
-use crate::widgets::{Icon, Time, Toasts};
+use crate::widgets::{Icon, SwitchButton, Time};
 
 pub(super) fn table(page: Page, gates: Memo<Vec<Gate>>, selected: Memo<Option<Gate>>) -> AnyView {
     view! {
@@ -41,8 +39,8 @@ pub(super) fn table(page: Page, gates: Memo<Vec<Gate>>, selected: Memo<Option<Ga
 }
 
 fn standing(gate: &GateProperties) -> AnyView {
-    let (tone, icon, word) = match (gate.settings.limit, gate.waiting) {
-        (0, _) => ("neutral", icons::LuPause, "Paused"),
+    let (tone, icon, word) = match (gate.paused, gate.waiting) {
+        (true, _) => ("neutral", icons::LuPause, "Paused"),
         (_, 0) => ("succeeded", icons::LuCheck, "Open"),
         _ => ("waiting", icons::LuHourglass, "Queueing"),
     };
@@ -50,7 +48,7 @@ fn standing(gate: &GateProperties) -> AnyView {
 }
 
 fn slots(gate: &GateProperties) -> AnyView {
-    let (held, limit) = (gate.held, gate.settings.limit);
+    let (held, limit) = (gate.held, gate.resume_limit.unwrap_or(gate.settings.limit));
     view! {
         <div class="row">
             <progress aria-hidden="true" max=limit.max(1).to_string() value=held.to_string()></progress>
@@ -94,30 +92,18 @@ fn row(page: Page, gate: Memo<Gate>, selected: Memo<Option<Gate>>) -> AnyView {
     .into_any()
 }
 
-/// A paused gate is one whose limit is 0, so resuming asks for a limit. It offers the last that this page saw.
 fn pause_switch(page: Page, gate: Memo<Gate>) -> AnyView {
-    let (toasts, live) = (Toasts::expect(), Live::expect());
-    let limit = Memo::new(move |_| gate.read().properties.settings.limit);
-    let last_limit = StoredValue::new(1);
-    Effect::new(move || {
-        if limit.get() > 0 {
-            last_limit.set_value(limit.get());
-        }
-    });
-    let verb = move || if limit.get() == 0 { "Resume" } else { "Pause" };
-    let switch = move |_| {
+    let verb = Signal::derive(move || if gate.read().properties.paused { "Resume" } else { "Pause" });
+    let on_press = move |()| {
         let gate = gate.get_untracked();
-        if limit.get_untracked() == 0 {
-            return page.command.set(Some(Command::Resume(gate, last_limit.get_value())));
+        if !gate.properties.paused {
+            Some(Request::post(path::pause_gate(&gate.name)))
+        } else if gate.properties.settings.limit > 0 || gate.properties.resume_limit.is_some() {
+            Some(resuming(&gate, None))
+        } else {
+            page.command.set(Some(Command::Resume(gate)));
+            None
         }
-        let request = Request::put(path::gate(&gate.name)).json(&GateSettings { limit: 0, ..gate.properties.settings });
-        spawn_local(async move {
-            match request.reply().await {
-                Ok(_) => live.refresh(),
-                Err(error) => toasts.error(error),
-            }
-        });
     };
-    let label = move || format!("{} {}", verb(), gate.read().name);
-    view! { <button class="button small" aria-label=label on:click=switch>{verb}</button> }.into_any()
+    view! { <SwitchButton verb subject=gate.get_untracked().name on_press=Callback::new(on_press) /> }.into_any()
 }

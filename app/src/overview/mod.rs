@@ -2,6 +2,7 @@
 
 mod activity;
 mod failures;
+mod workers;
 
 use std::sync::Arc;
 
@@ -13,6 +14,7 @@ use leptos::prelude::*;
 
 use self::activity::{Activity, Waiting};
 use self::failures::Failures;
+use self::workers::{CutShort, NoActiveWorker};
 use crate::client::Query;
 use crate::url::{use_params, with_query};
 use crate::widgets::{Clock, HistogramChart, PageHeader, Select, options};
@@ -37,6 +39,7 @@ pub fn OverviewPage() -> impl IntoView {
         view! {
             <div class="figures">{move || figures(&overview.get(), &last.get())}</div>
             <div class="panel chart"><HistogramChart histogram on_pick /></div>
+            <CutShort overview />
             <Failures overview />
             <div class="columns uneven"><Activity overview last /><Waiting overview /></div>
         }
@@ -46,7 +49,7 @@ pub fn OverviewPage() -> impl IntoView {
         <PageHeader title="Overview">
             <div class="actions"><Select label="Period" options=options(period::choices()) value=last on_change /></div>
         </PageHeader>
-        <div class="page-body">{content}</div>
+        <div class="page-body"><NoActiveWorker />{content}</div>
     }
 }
 

@@ -31,7 +31,7 @@ pub use histogram::{HistogramChart, time_axis};
 pub use icon::Icon;
 pub use json_tree::JsonTree;
 pub use links::{Clipped, RunAnchor};
-pub use presses::RequestButton;
+pub use presses::{RequestButton, SwitchButton};
 pub use states::{Empty, Failure, Loading};
 pub use status::{StatusPill, status_label, status_tone};
 pub use tabs::{Tabs, use_tab};

@@ -42,14 +42,39 @@ pub fn RequestButton(
     #[prop(optional, into)] on_press: Option<Callback<()>>,
     children: Children,
 ) -> impl IntoView {
+    let press = sending_once(move || {
+        on_press.inspect(|on_press| on_press.run(()));
+        Some(request.clone())
+    });
+    view! {
+        <button type="button" class=class aria-label=label on:click=press on:keydown=ignore_held_enter>{children()}</button>
+    }
+}
+
+/// One button for two opposite orders, which so keeps the focus as the state changes.
+#[component]
+pub fn SwitchButton(
+    verb: Signal<&'static str>,
+    /// For a screen reader: what the order is for.
+    subject: String,
+    /// Gives the request to send, unless it has opened a dialog instead.
+    on_press: Callback<(), Option<Request>>,
+) -> impl IntoView {
+    let (label, press) = (move || format!("{} {subject}", verb.get()), sending_once(move || on_press.run(())));
+    view! {
+        <button type="button" class="button small" aria-label=label on:click=press on:keydown=ignore_held_enter>{verb}</button>
+    }
+}
+
+/// A click handler that sends one request for each gesture, and none while the last is unanswered.
+fn sending_once(request: impl Fn() -> Option<Request>) -> impl Fn(MouseEvent) {
     let (toasts, live, pending) = (Toasts::expect(), Live::expect(), ArcRwSignal::new(false));
-    let press = move |event: MouseEvent| {
+    move |event| {
         if event.detail() > 1 || pending.get_untracked() {
             return;
         }
+        let (Some(request), pending) = (request(), pending.clone()) else { return };
         pending.set(true);
-        on_press.inspect(|on_press| on_press.run(()));
-        let (request, pending) = (request.clone(), pending.clone());
         spawn_local(async move {
             if let Err(error) = request.reply().await {
                 toasts.error(error);
@@ -57,8 +82,5 @@ pub fn RequestButton(
             pending.set(false);
             live.refresh();
         });
-    };
-    view! {
-        <button type="button" class=class aria-label=label on:click=press on:keydown=ignore_held_enter>{children()}</button>
     }
 }

@@ -16,16 +16,10 @@ use crate::widgets::{Empty, PageHeader};
 #[component]
 pub fn WorkersPage() -> impl IntoView {
     let query = Query::<List<Worker>>::live(|| path::WORKERS.to_owned()).on_heartbeats();
-    let draining = RwSignal::new(None::<String>);
+    let draining = RwSignal::new(None::<Worker>);
     let content = query.view(move |answer| loaded(Memo::new(move |_| answer.read().value.clone()), draining));
-    let dialog = move || {
-        let name = draining.get()?;
-        let own = name.clone();
-        let is_last = Memo::new(move |_| {
-            query.get().is_some_and(|all| all.value.iter().filter(|one| is_active(one)).all(|one| one.name == own))
-        });
-        Some(view! { <DrainDialog name is_last on_close=Callback::new(move |()| draining.set(None)) /> })
-    };
+    let on_close = Callback::new(move |()| draining.set(None));
+    let dialog = move || draining.get().map(|worker| view! { <DrainDialog worker workers=query on_close /> });
     view! {
         <PageHeader title="Workers"><span class="dim">"Least busy first"</span></PageHeader>
         <div class="page-body">{content}</div>
@@ -33,7 +27,7 @@ pub fn WorkersPage() -> impl IntoView {
     }
 }
 
-fn is_active(worker: &Worker) -> bool {
+pub fn is_active(worker: &Worker) -> bool {
     worker.properties.state == State::Active
 }
 
@@ -42,7 +36,7 @@ fn identity(worker: &Worker) -> (String, Timestamp) {
     (worker.name.clone(), worker.properties.start_time)
 }
 
-fn loaded(workers: Memo<Vec<Worker>>, draining: RwSignal<Option<String>>) -> AnyView {
+fn loaded(workers: Memo<Vec<Worker>>, draining: RwSignal<Option<Worker>>) -> AnyView {
     let (is_hovered, is_focused) = (RwSignal::new(false), RwSignal::new(false));
     // The order changes with the load, but not while the user is at a row or in its dialog.
     let rows = Memo::new(move |before: Option<&Vec<Worker>>| {

@@ -4,12 +4,11 @@ use api::path;
 use api::worker::{State, Worker, WorkerProperties};
 use icondata_lu as icons;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 
 use super::is_active;
-use crate::client::{Live, Request};
+use crate::client::Request;
 use crate::format;
-use crate::widgets::{Clipped, Icon, Time, Toasts};
+use crate::widgets::{Clipped, Icon, SwitchButton, Time};
 
 type Figure = fn(&WorkerProperties) -> String;
 
@@ -37,7 +36,7 @@ pub(super) fn head() -> AnyView {
     .into_any()
 }
 
-pub(super) fn row(worker: Memo<Worker>, draining: RwSignal<Option<String>>) -> AnyView {
+pub(super) fn row(worker: Memo<Worker>, draining: RwSignal<Option<Worker>>) -> AnyView {
     let Worker { name, properties, .. } = worker.get_untracked();
     let leader = move || {
         let help = "Does the chores that only one worker should do";
@@ -75,23 +74,17 @@ fn standing(worker: &WorkerProperties) -> AnyView {
         .into_any()
 }
 
-/// One button for both orders, which so keeps the focus as the state changes.
-fn switch(worker: Memo<Worker>, draining: RwSignal<Option<String>>) -> AnyView {
-    let (toasts, live) = (Toasts::expect(), Live::expect());
-    let verb = move || if is_active(&worker.read()) { "Drain" } else { "Activate" };
-    let order = move |_| {
+fn switch(worker: Memo<Worker>, draining: RwSignal<Option<Worker>>) -> AnyView {
+    let verb = Signal::derive(move || if is_active(&worker.read()) { "Drain" } else { "Activate" });
+    let on_press = Callback::new(move |()| {
         let worker = worker.get_untracked();
         if is_active(&worker) {
-            return draining.set(Some(worker.name));
+            draining.set(Some(worker));
+            return None;
         }
-        spawn_local(async move {
-            match Request::post(path::activate(&worker.name)).reply().await {
-                Ok(_) => live.refresh(),
-                Err(error) => toasts.error(error),
-            }
-        });
-    };
-    let label = move || format!("{} {}", verb(), worker.read().name);
-    let is_gone = move || !worker.read().properties.is_alive();
-    view! { <button class="button small" aria-label=label hidden=is_gone on:click=order>{verb}</button> }.into_any()
+        Some(Request::post(path::activate(&worker.name)).expecting(Some(&worker.properties.etag)))
+    });
+    let is_alive = Memo::new(move |_| worker.read().properties.is_alive());
+    view! { <Show when=move || is_alive.get()><SwitchButton verb subject=worker.get_untracked().name on_press /></Show> }
+        .into_any()
 }

@@ -15,12 +15,29 @@ pub type Gate = Resource<GateProperties>;
 pub struct GateProperties {
     #[serde(flatten)]
     pub settings: GateSettings,
+    /// It lets no call pass: it has been paused, or its limit is 0.
+    pub paused: bool,
+    /// While the limit is 0, the one before that, which resuming goes back to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resume_limit: Option<u32>,
+    /// For `If-Match`. It changes with the settings, and not with a pause.
+    pub etag: String,
     pub held: u64,
     pub waiting: u64,
     /// When the first of the waiters came.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Time>")]
     pub waiting_since: Option<Timestamp>,
+}
+
+/// The optional body of `POST /gates/{g}/resume`.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(rename = "GateResume")]
+pub struct Resume {
+    /// A new limit. Only a gate that has never had one above 0 needs it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<u32>,
 }
 
 /// The answer of `GET /gates/{g}/activity`.
@@ -62,6 +79,9 @@ pub struct Call {
     /// Of a waiter, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<u64>,
+    /// A waiter that can't be made now, for lack of an active worker or because of another gate. Those behind it pass.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub set_aside: bool,
 }
 
 /// The calls that were given a slot in one stretch of time.

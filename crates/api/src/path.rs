@@ -172,9 +172,17 @@ pub fn gate(name: &str) -> String {
     format!("{GATES}/{}", escape(name))
 }
 
-/// Where to DELETE a gate. Without `force`, one that has waiters is kept.
-pub fn delete_gate(name: &str, force: bool) -> String {
-    forced(gate(name), force)
+/// Where to DELETE a gate, unless more than this many calls wait at it.
+pub fn delete_gate(name: &str, waiting: u64) -> String {
+    with_query(gate(name), [("waiting", waiting.to_string())])
+}
+
+pub fn pause_gate(name: &str) -> String {
+    gate(name) + "/pause"
+}
+
+pub fn resume_gate(name: &str) -> String {
+    gate(name) + "/resume"
 }
 
 /// Where to DELETE something whether or not it is in use.

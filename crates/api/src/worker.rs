@@ -35,6 +35,10 @@ pub struct WorkerProperties {
     pub memory_budget_used_bytes: u64,
     pub jobs_in_flight: u64,
     pub runs_held: u64,
+    /// Those in its memory that keep no history, as of the last second. The end of a drain or a crash cuts them short.
+    pub stateless_runs: u64,
+    /// For `If-Match`. It changes with each order and restart, and when it becomes or stops being the last active worker.
+    pub etag: String,
 }
 
 impl WorkerProperties {

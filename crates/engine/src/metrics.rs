@@ -6,6 +6,7 @@ use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{Histogram, HistogramVec, IntCounterVec, histogram_opts, opts};
 use store::{Ending, RunId};
+use wdl::Status;
 
 const RUN_SECONDS: [f64; 12] = [0.001, 0.005, 0.025, 0.1, 0.5, 2.0, 10.0, 60.0, 300.0, 1800.0, 10_800.0, 86_400.0];
 const COMMIT_SECONDS: [f64; 10] = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 5.0];
@@ -13,6 +14,7 @@ const WELL_FORMED: &str = "the metrics' names and buckets are constants";
 
 pub struct Metrics {
     runs: IntCounterVec,
+    cut_short: IntCounterVec,
     run_time: HistogramVec,
     commit_time: Histogram,
 }
@@ -20,11 +22,13 @@ pub struct Metrics {
 impl Default for Metrics {
     fn default() -> Self {
         let runs = opts!("millrace_runs_total", "Runs that ended on this worker.");
+        let cut_short = opts!("millrace_runs_cut_short_total", "Stateless runs that a drain or a crash cut short.");
         let run_time = histogram_opts!("millrace_run_duration_seconds", "From start to end.", RUN_SECONDS.into());
         let commit_time =
             histogram_opts!("millrace_commit_duration_seconds", "Until a write is on disk.", COMMIT_SECONDS.into());
         Self {
             runs: IntCounterVec::new(runs, &["workflow", "status"]).expect(WELL_FORMED),
+            cut_short: IntCounterVec::new(cut_short, &["workflow", "code"]).expect(WELL_FORMED),
             run_time: HistogramVec::new(run_time, &["workflow"]).expect(WELL_FORMED),
             commit_time: Histogram::with_opts(commit_time).expect(WELL_FORMED),
         }
@@ -33,7 +37,7 @@ impl Default for Metrics {
 
 impl Metrics {
     pub fn collect(&self) -> Vec<MetricFamily> {
-        [self.runs.collect(), self.run_time.collect(), self.commit_time.collect()].concat()
+        [self.runs.collect(), self.cut_short.collect(), self.run_time.collect(), self.commit_time.collect()].concat()
     }
 
     /// A failure is logged too, without its message, which may quote a payload.
@@ -49,6 +53,11 @@ impl Metrics {
         } else {
             tracing::debug!(workflow, %run, status, "a run ended");
         }
+    }
+
+    pub(crate) fn runs_cut_short(&self, workflow: &str, code: &str, runs: u64) {
+        self.runs.with_label_values(&[workflow, Status::Failed.as_str()]).inc_by(runs);
+        self.cut_short.with_label_values(&[workflow, code]).inc_by(runs);
     }
 
     pub(crate) fn committed(&self, took: Duration) {

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use wdl::GateSettings;
 
-use crate::{GateId, Result, RunId, SignalId, WorkerId, WorkflowId};
+use crate::{GateId, Precondition, Result, RunId, SignalId, WorkerId, WorkflowId};
 
 /// Limits on calls that hold across all runs and workers. A slot is a ticket that has been granted, so there is no
 /// counter to leak. Runs take and return tickets in their commits: see [`TicketWrite`].
@@ -13,12 +13,24 @@ pub trait Gates {
     /// In the order of their names.
     async fn gates(&self) -> Result<Vec<Gate>>;
 
-    /// Names ignore letter case. True if the gate is new.
-    async fn save_gate(&self, name: &str, settings: &GateSettings) -> Result<bool>;
+    /// Names ignore letter case, here and below. A pause outlasts it. True if the gate is new.
+    async fn save_gate(&self, name: &str, settings: &GateSettings, precondition: &Precondition) -> Result<bool>;
 
-    /// Drops its tickets, and signals the runs that were waiting. False, with nothing done, if there are any and
-    /// `despite_waiters` is not set.
-    async fn delete_gate(&self, gate: GateId, despite_waiters: bool) -> Result<bool>;
+    /// False if there is no such gate.
+    async fn pause_gate(&self, name: &str, precondition: &Precondition) -> Result<bool>;
+
+    /// At `limit` if given, or else at its [last](Gate::last_limit). False if it has neither, or there is no such gate.
+    async fn resume_gate(&self, name: &str, limit: Option<u32>, precondition: &Precondition) -> Result<bool>;
+
+    /// Drops its tickets, and signals the runs that were waiting. False, with nothing done, if more calls than
+    /// `most_waiting` wait, or there is no such gate.
+    async fn delete_gate(&self, name: &str, most_waiting: u64, precondition: &Precondition) -> Result<bool>;
+
+    /// Says that the worker's calls in flight have tickets at the gates of this revision of the store.
+    async fn note_calls_counted(&self, worker: WorkerId, revision: i64) -> Result<()>;
+
+    /// Whether every worker that may have calls in flight has said so.
+    async fn are_calls_counted(&self, revision: i64) -> Result<bool>;
 
     /// Up to `limit` holders, then up to `limit` waiters, each in order of arrival.
     async fn tickets_at(&self, gate: GateId, limit: u32) -> Result<Vec<Ticket>>;
@@ -37,6 +49,12 @@ pub struct Gate {
     pub id: GateId,
     pub name: String,
     pub settings: GateSettings,
+    /// Changes with the settings, and is never reused, by a later gate of the same name either.
+    pub etag: String,
+    /// By [`Gates::pause_gate`], or by a limit of 0.
+    pub is_paused: bool,
+    /// Its last limit above 0, if it has had one.
+    pub last_limit: Option<u32>,
     pub held: u64,
     pub waiting: u64,
     /// When the first of the waiters came.
@@ -60,6 +78,8 @@ pub struct Ticket {
     pub call: CallKey,
     pub requested_at: Timestamp,
     pub granted_at: Option<Timestamp>,
+    /// The call can't be made now, so it has no slot and those behind it pass.
+    pub is_set_aside: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -91,6 +111,9 @@ pub struct TicketWrite {
     pub requested: Vec<TicketRequest>,
     /// The work goes on elsewhere, so these calls keep their slots when the run changes hands.
     pub kept: Vec<CallKey>,
+    /// The calls that the run's owner won't make, since it is handing the run over. They give up their slots and keep
+    /// their places. A list replaces the one before it, and the commit that releases the run must empty it.
+    pub withheld: Option<Vec<CallKey>>,
     /// The signals that a run without a row has acted on.
     pub consumed: Vec<SignalId>,
     /// Asks for one of the workflow's run slots, for a run that has no row. The run gets an empty signal when it has
@@ -107,6 +130,8 @@ pub struct TicketRequest {
     pub lane: Lane,
     /// False for a Workflow action, which holds its slot while the child makes calls of its own.
     pub reaches_out: bool,
+    /// The call began before the gate applied to it. It gets a slot at once, over the limit if need be.
+    pub is_in_flight: bool,
 }
 
 /// A gate has a queue per lane. The limit holds in each lane, and for all the calls that reach out, together. So

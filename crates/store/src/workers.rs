@@ -3,7 +3,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::{Fence, Result, RunId, VersionId, WorkerId, WorkflowId};
+use crate::{Fence, Precondition, Result, RunId, VersionId, WorkerId, WorkflowId};
 
 /// Leases are measured on the database's clock.
 #[async_trait]
@@ -18,7 +18,19 @@ pub trait Workers {
     async fn release_worker(&self, worker: WorkerId, why: Letting) -> Result<()>;
 
     /// Tells a worker to drain within a time, or with None to be active. False unless it is alive.
-    async fn order_worker(&self, worker: WorkerId, drain_within: Option<Duration>) -> Result<bool>;
+    async fn order_worker(
+        &self,
+        worker: WorkerId,
+        drain_within: Option<Duration>,
+        precondition: &Precondition,
+    ) -> Result<bool>;
+
+    /// Replaces what the worker last said of the runs without history that it has in memory, so that they can be
+    /// counted if it is lost. False, with nothing done, unless it may hold runs.
+    async fn note_open_unrecorded(&self, worker: WorkerId, open: &[(Cohort, u64)]) -> Result<bool>;
+
+    /// Counts those of lost workers as failed with this code. Each is in one answer only.
+    async fn count_lost_unrecorded(&self, code: &str) -> Result<Vec<LostRuns>>;
 
     /// Active workers first, each group least busy first. Those that have gone are listed for an hour.
     async fn workers(&self) -> Result<Vec<Worker>>;
@@ -84,6 +96,22 @@ pub struct Vitals {
     pub jobs: u64,
 }
 
+/// The runs of one version that started in the same minute.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Cohort {
+    pub workflow: WorkflowId,
+    pub version: VersionId,
+    pub started_at: Timestamp,
+}
+
+/// Runs without history that were in a worker's memory when it was lost.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LostRuns {
+    pub worker_name: String,
+    pub workflow_name: String,
+    pub runs: u64,
+}
+
 /// What a worker should be doing.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Orders {
@@ -125,6 +153,10 @@ pub struct Worker {
     /// As of its last heartbeat.
     pub vitals: Vitals,
     pub runs_held: u64,
+    /// The runs without history that it last said it had in memory.
+    pub unrecorded_runs: u64,
+    /// Changes when it restarts, when it is given an order, and when it becomes or stops being the only active worker.
+    pub etag: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

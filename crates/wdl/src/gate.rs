@@ -18,7 +18,7 @@ const LONGEST_PERIOD: Duration = Duration::from_hours(31 * 24);
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GateSettings {
-    /// How many calls may be in flight at once. 0 pauses the gate.
+    /// How many calls may be in flight at once. 0 pauses the gate until it is given a higher limit, or is resumed.
     pub limit: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rate: Option<Rate>,

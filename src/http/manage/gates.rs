@@ -1,12 +1,12 @@
 use std::ops::RangeInclusive;
 
 use api::Permission::{Operate, View};
-use api::gate::{Activity, Gate, Usage};
+use api::gate::{Activity, Gate, Resume, Usage};
 use api::{List, path};
 use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -14,8 +14,7 @@ use store::Ticket;
 use wdl::GateSettings;
 
 use super::refusable;
-use super::resources::DeleteQuery;
-use crate::http::{ApiError, ApiResult, JsonBody, Paging, Route, Shared, audit, present};
+use crate::http::{ApiError, ApiResult, Conditional, JsonBody, Paging, Route, Shared, audit, etag_header, present};
 
 /// The store keeps a day of each gate's use.
 const HOURS: RangeInclusive<u32> = 1..=24;
@@ -27,10 +26,18 @@ pub fn routes() -> Vec<Route> {
         Route::get(path::GATES, View, "List the gates", list).gives::<List<Gate>>(),
         Route::get("/gates/{gate}", View, "Read a gate", read).gives::<Gate>(),
         Route::put("/gates/{gate}", Operate, "Save a gate", save)
+            .conditional()
             .takes::<GateSettings>()
             .gives::<Gate>()
             .gives_as::<Gate>(StatusCode::CREATED),
+        Route::post("/gates/{gate}/pause", Operate, "Pause a gate", pause).conditional().gives::<Gate>(),
+        Route::post("/gates/{gate}/resume", Operate, "Resume a gate", resume)
+            .conditional()
+            .takes::<Resume>()
+            .gives::<Gate>(),
         Route::delete("/gates/{gate}", Operate, "Delete a gate", delete)
+            .conditional()
+            .query("waiting", "Even one that has waiters, up to this many")
             .query("force", "With true, even one that has waiters")
             .answers(StatusCode::NO_CONTENT, None),
         Route::get("/gates/{gate}/activity", View, "Read a gate's holders, queue and use", read_activity)
@@ -45,28 +52,64 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Gate>>> {
     Ok(Json(List { value: gates.into_iter().map(present::gate).collect(), next_link: None }))
 }
 
-async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Gate>> {
-    Ok(Json(present::gate(server.engine.gate(&name).await?)))
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+    let gate = present::gate(server.engine.gate(&name).await?);
+    Ok((etag_header(&gate.properties.etag), Json(gate)).into_response())
 }
 
 async fn save(
-    State(server): State<Shared>,
-    Path(name): Path<String>,
+    server: State<Shared>,
+    name: Path<String>,
+    Conditional(precondition): Conditional,
     JsonBody(body): JsonBody<Value>,
 ) -> ApiResult<Response> {
     let settings = GateSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidGate", message))?;
-    let status = if server.engine.save_gate(&name, &settings).await? { StatusCode::CREATED } else { StatusCode::OK };
-    let gate = present::gate(server.engine.gate(&name).await?);
-    Ok(audit::noting(json!(settings).to_string(), (status, Json(gate))))
+    let is_new = server.engine.save_gate(&name, &settings, &precondition).await?;
+    let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
+    Ok(audit::noting(json!(settings).to_string(), (status, read(server, name).await?)))
+}
+
+async fn pause(
+    server: State<Shared>,
+    name: Path<String>,
+    Conditional(precondition): Conditional,
+) -> ApiResult<Response> {
+    server.engine.pause_gate(&name, &precondition).await?;
+    read(server, name).await
+}
+
+async fn resume(
+    server: State<Shared>,
+    name: Path<String>,
+    Conditional(precondition): Conditional,
+    JsonBody(Resume { limit }): JsonBody<Resume>,
+) -> ApiResult<Response> {
+    server.engine.resume_gate(&name, limit, &precondition).await?;
+    let detail = limit.map(|limit| format!("With a limit of {limit}")).unwrap_or_default();
+    Ok(audit::noting(detail, read(server, name).await?))
+}
+
+#[derive(Deserialize)]
+struct DeleteQuery {
+    #[serde(default)]
+    force: bool,
+    waiting: Option<u64>,
 }
 
 async fn delete(
     State(server): State<Shared>,
     Path(name): Path<String>,
-    Query(query): Query<DeleteQuery>,
+    Query(DeleteQuery { force, waiting }): Query<DeleteQuery>,
+    Conditional(precondition): Conditional,
 ) -> ApiResult<StatusCode> {
-    server.engine.delete_gate(&name, query.force).await?;
-    Ok(StatusCode::NO_CONTENT)
+    let most_waiting = waiting.unwrap_or(if force { u64::MAX } else { 0 });
+    match server.engine.delete_gate(&name, most_waiting, &precondition).await {
+        Err(engine::Error::Conflict { .. }) if waiting.is_some() => {
+            let message = format!("More calls are waiting at the gate '{name}' than when it was read.");
+            Err(store::Error::PreconditionFailed(message).into())
+        }
+        deleted => Ok(deleted.map(|()| StatusCode::NO_CONTENT)?),
+    }
 }
 
 #[derive(Deserialize)]

@@ -30,6 +30,7 @@ async fn metrics(State(server): State<Shared>) -> ApiResult<impl IntoResponse> {
 async fn gauges(engine: &Engine) -> ApiResult<Vec<MetricFamily>> {
     let store = engine.store();
     let (mut open_runs, mut messages, mut calls, mut limits) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut pauses = Vec::new();
     for workflow in engine.registry().iter() {
         open_runs.push(([workflow.name.to_string()], store.open_run_count(workflow.id).await?.into()));
     }
@@ -43,6 +44,7 @@ async fn gauges(engine: &Engine) -> ApiResult<Vec<MetricFamily>> {
     for gate in store.gates().await? {
         let counts = [("held", gate.held), ("waiting", gate.waiting)];
         calls.extend(counts.map(|(state, count)| ([gate.name.clone(), state.into()], count)));
+        pauses.push(([gate.name.clone()], gate.is_paused.into()));
         limits.push(([gate.name], gate.settings.limit.into()));
     }
     let (attention, size) = (vec![([], store.attention_count().await?)], vec![([], store.size().await?)]);
@@ -53,6 +55,7 @@ async fn gauges(engine: &Engine) -> ApiResult<Vec<MetricFamily>> {
         gauge("millrace_queue_messages", "Messages in a built-in queue.", ["queue", "state"], messages)?,
         gauge("millrace_gate_calls", "Calls that hold a gate's slots or wait for one.", ["gate", "state"], calls)?,
         gauge("millrace_gate_limit", "A gate's slots.", ["gate"], limits)?,
+        gauge("millrace_gate_paused", "1 while a gate lets no call pass.", ["gate"], pauses)?,
         gauge("millrace_memory_budget_bytes", "This worker's memory budget.", [], vec![([], budget)])?,
         gauge("millrace_memory_budget_used_bytes", "How much of it is taken.", [], vec![([], used)])?,
         gauge("millrace_memory_budget_waiting", "Pieces of work that wait for room in it.", [], vec![([], waiting)])?,

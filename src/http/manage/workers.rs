@@ -5,10 +5,10 @@ use api::worker::{Drain, Worker};
 use api::{List, path};
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 
 use crate::cli::duration;
-use crate::http::{ApiError, ApiResult, JsonBody, Route, Shared, audit, present};
+use crate::http::{ApiError, ApiResult, Conditional, JsonBody, Route, Shared, audit, etag_header, present};
 
 const LONGEST_DRAIN_HOURS: u64 = 31 * 24;
 
@@ -16,8 +16,13 @@ pub fn routes() -> Vec<Route> {
     vec![
         Route::get(path::WORKERS, View, "List the workers", list).gives::<List<Worker>>(),
         Route::get("/workers/{worker}", View, "Read a worker", read).gives::<Worker>(),
-        Route::post("/workers/{worker}/drain", Operate, "Drain a worker", drain).takes::<Drain>().gives::<Worker>(),
-        Route::post("/workers/{worker}/activate", Operate, "Activate a worker", activate).gives::<Worker>(),
+        Route::post("/workers/{worker}/drain", Operate, "Drain a worker", drain)
+            .conditional()
+            .takes::<Drain>()
+            .gives::<Worker>(),
+        Route::post("/workers/{worker}/activate", Operate, "Activate a worker", activate)
+            .conditional()
+            .gives::<Worker>(),
     ]
 }
 
@@ -26,13 +31,19 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Worker>>> {
     Ok(Json(List { value: workers.into_iter().map(present::worker).collect(), next_link: None }))
 }
 
-async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Worker>> {
-    Ok(Json(present::worker(server.engine.worker(&name).await?)))
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+    let worker = present::worker(server.engine.worker(&name).await?);
+    Ok((etag_header(&worker.properties.etag), Json(worker)).into_response())
 }
 
-async fn drain(server: State<Shared>, name: Path<String>, JsonBody(order): JsonBody<Drain>) -> ApiResult<Response> {
+async fn drain(
+    server: State<Shared>,
+    name: Path<String>,
+    Conditional(precondition): Conditional,
+    JsonBody(order): JsonBody<Drain>,
+) -> ApiResult<Response> {
     let time = order.time.as_deref().map_or(Ok(server.drain_time), drain_time)?;
-    server.engine.drain_worker(&name, time).await?;
+    server.engine.drain_worker(&name, time, &precondition).await?;
     Ok(audit::noting(format!("Within {time:?}"), read(server, name).await?))
 }
 
@@ -44,7 +55,11 @@ fn drain_time(text: &str) -> ApiResult<Duration> {
     })
 }
 
-async fn activate(server: State<Shared>, name: Path<String>) -> ApiResult<Json<Worker>> {
-    server.engine.activate_worker(&name).await?;
+async fn activate(
+    server: State<Shared>,
+    name: Path<String>,
+    Conditional(precondition): Conditional,
+) -> ApiResult<Response> {
+    server.engine.activate_worker(&name, &precondition).await?;
     read(server, name).await
 }

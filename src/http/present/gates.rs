@@ -2,8 +2,10 @@ use api::gate::{Call, Gate, GateProperties, Usage};
 use api::path;
 use store::{GateMinute, Ticket};
 
-pub fn gate(store::Gate { name, settings, held, waiting, waiting_since, .. }: store::Gate) -> Gate {
-    let properties = GateProperties { settings, held, waiting, waiting_since };
+pub fn gate(gate: store::Gate) -> Gate {
+    let store::Gate { name, settings, etag, is_paused: paused, held, waiting, waiting_since, .. } = gate;
+    let resume_limit = gate.last_limit.filter(|_| settings.limit == 0);
+    let properties = GateProperties { settings, paused, resume_limit, etag, held, waiting, waiting_since };
     Gate { id: path::gate(&name), name, kind: "gates".into(), properties }
 }
 
@@ -17,6 +19,7 @@ pub fn gate_call(ticket: Ticket, place: Option<u64>) -> Call {
         request_time: ticket.requested_at,
         grant_time: ticket.granted_at,
         place,
+        set_aside: ticket.is_set_aside,
     }
 }
 

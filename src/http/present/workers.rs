@@ -23,6 +23,8 @@ pub fn worker(worker: store::Worker) -> Worker {
         memory_budget_used_bytes: worker.vitals.budget_used_bytes,
         jobs_in_flight: worker.vitals.jobs,
         runs_held: worker.runs_held,
+        stateless_runs: worker.unrecorded_runs,
+        etag: worker.etag,
     };
     Worker { id: path::worker(&worker.name), name: worker.name, kind: "workers".into(), properties }
 }

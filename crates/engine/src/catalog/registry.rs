@@ -27,7 +27,7 @@ const OLD_VERSIONS: usize = 256;
 pub struct Registry {
     pub settings: Arc<Settings>,
     /// The store's, from just before this was read.
-    pub(super) revision: Option<i64>,
+    pub(crate) revision: Option<i64>,
     /// By name in lower case, here and below.
     serving: BTreeMap<String, Arc<Workflow>>,
     stored: BTreeMap<String, store::Workflow>,

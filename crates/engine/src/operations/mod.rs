@@ -12,6 +12,7 @@ mod trees;
 pub use bulk::{BulkAction, BulkOperation, BulkRequest};
 pub use retention::InvalidRetention;
 pub use selection::{Count, Selection};
+pub(crate) use tallies::minute_of;
 pub use trees::{Tree, TreeNode};
 
 use crate::Engine;

@@ -1,5 +1,7 @@
 //! Takes each call through its gates, one after another and in the same order as every other call.
 
+use std::collections::BTreeSet;
+
 use expr::{Failure, Value};
 use store::{GateId, Lane};
 use url::Url;
@@ -18,7 +20,7 @@ pub struct Pass {
 /// What a call asks of the gates, in the commit of the records that come with it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TicketChange {
-    Request { gate: GateId, lane: Lane, reaches_out: bool },
+    Request { gate: GateId, lane: Lane, reaches_out: bool, is_in_flight: bool },
     Keep,
     Return,
 }
@@ -31,9 +33,21 @@ impl Sequencer {
 
     /// False if the call must wait, or has failed.
     pub(super) fn passes_gates(&mut self, place: &Place, inputs: &Value) -> bool {
-        let (gates, program) = (&self.settings.gates, self.state.program());
-        let named = program.plan.actions[place.action].gate.as_deref();
-        if (named.is_none() && gates.is_empty()) || self.ignores_gates || self.is_polling(place) {
+        let has_slots = self.takes_slots(place, inputs);
+        if has_slots && self.is_handing_over {
+            self.active.insert(place.clone(), Activity::Withheld);
+        }
+        has_slots && !self.is_handing_over
+    }
+
+    fn takes_slots(&mut self, place: &Place, inputs: &Value) -> bool {
+        let gates = &self.settings.gates;
+        let named = self.state.program().plan.actions[place.action].gate.as_deref();
+        if (named.is_none() && gates.is_empty()) || self.ignores_gates {
+            return true;
+        }
+        if self.is_polling(place) {
+            self.count_in(place, inputs);
             return true;
         }
         if let Some(name) = named.filter(|name| gates.named(name).is_none()) {
@@ -42,31 +56,62 @@ impl Sequencer {
             self.conclude(place.clone(), Failure::new("GateNotFound", message).into());
             return false;
         }
-        let last = self.passes.get(place).and_then(|passes| passes.last()).copied();
-        let gate = match last {
-            Some(Pass { gate, is_granted: false }) => gate,
-            _ => {
-                let type_name = &program.actions[place.action].settings.type_name;
-                let endpoint = Endpoint::address_of(type_name, inputs, &self.settings.connections);
-                let address = endpoint.as_ref().map(Url::as_str).or(inputs.get("uri").and_then(Value::as_str));
-                let by_host = address.into_iter().flat_map(|address| gates.guarding(address));
-                let wanted = by_host.chain(named.and_then(|name| gates.named(name)));
-                let Some(gate) = wanted.filter(|gate| last.is_none_or(|last| *gate > last.gate)).min() else {
-                    return true;
-                };
-                let lane = if last.is_some() { Lane::Onward } else { Lane::Depth(self.state.start.depth) };
-                let reaches_out = !matches!(program.step(place.action), Step::Workflow { .. });
-                self.output.tickets.push((place.clone(), TicketChange::Request { gate, lane, reaches_out }));
-                self.passes.entry(place.clone()).or_default().push(Pass { gate, is_granted: false });
-                gate
-            }
-        };
+        let passes = self.passes.get(place).map_or(&[][..], Vec::as_slice);
+        let awaited = passes.iter().filter(|pass| !pass.is_granted).map(|pass| pass.gate).min();
+        let last = passes.iter().map(|pass| pass.gate).max();
+        let next = || self.gates_of(place, inputs).into_iter().find(|gate| Some(*gate) > last);
+        let Some(gate) = awaited.or_else(next) else { return true };
+        if awaited.is_none() {
+            self.request(place, gate, false);
+        }
         self.active.insert(place.clone(), Activity::AtGate(gate));
         false
     }
 
+    /// The gates that apply to a call, by name or by host.
+    fn gates_of(&self, place: &Place, inputs: &Value) -> BTreeSet<GateId> {
+        let (gates, program) = (&self.settings.gates, self.state.program());
+        let type_name = &program.actions[place.action].settings.type_name;
+        let endpoint = Endpoint::address_of(type_name, inputs, &self.settings.connections);
+        let address = endpoint.as_ref().map(Url::as_str).or(inputs.get("uri").and_then(Value::as_str));
+        let named = program.plan.actions[place.action].gate.as_deref().and_then(|name| gates.named(name));
+        address.into_iter().flat_map(|address| gates.guarding(address)).chain(named).collect()
+    }
+
+    fn request(&mut self, place: &Place, gate: GateId, is_in_flight: bool) {
+        let passes = self.passes.entry(place.clone()).or_default();
+        let lane = if passes.is_empty() { Lane::Depth(self.state.start.depth) } else { Lane::Onward };
+        let reaches_out = !matches!(self.state.program().step(place.action), Step::Workflow { .. });
+        passes.push(Pass { gate, is_granted: is_in_flight });
+        self.output.tickets.push((place.clone(), TicketChange::Request { gate, lane, reaches_out, is_in_flight }));
+    }
+
+    /// Gives the calls in flight a slot at each gate that has come to apply to them since they began.
+    pub fn count_calls_in_flight(&mut self) {
+        if self.settings.gates.is_empty() || self.ignores_gates {
+            return;
+        }
+        for place in self.places_that(|_| true) {
+            let is_in_flight = matches!(self.active[&place], Activity::Calling { .. }) || self.is_polling(&place);
+            if let Some(inputs) = self.state.slot(&place).inputs().filter(|_| is_in_flight) {
+                self.count_in(&place, &inputs.value.clone());
+            }
+        }
+    }
+
+    fn count_in(&mut self, place: &Place, inputs: &Value) {
+        for gate in self.gates_of(place, inputs) {
+            if !self.passes.get(place).into_iter().flatten().any(|pass| pass.gate == gate) {
+                self.request(place, gate, true);
+                if self.is_polling(place) {
+                    self.output.tickets.push((place.clone(), TicketChange::Keep));
+                }
+            }
+        }
+    }
+
     /// The back end is at work from its 202 on, even while a poll waits to be tried again.
-    fn is_polling(&self, place: &Place) -> bool {
+    pub(super) fn is_polling(&self, place: &Place) -> bool {
         self.state.slot(place).steps.iter().any(|step| matches!(step, CallStep::Pending { .. }))
     }
 
@@ -97,8 +142,7 @@ impl Sequencer {
         for (place, pass) in tickets {
             self.passes.entry(place).or_default().push(pass);
         }
-        let at_gates = self.active.iter().filter(|(_, activity)| matches!(activity, Activity::AtGate(_)));
-        for place in at_gates.map(|(place, _)| place.clone()).collect::<Vec<_>>() {
+        for place in self.places_that(|activity| matches!(activity, Activity::AtGate(_))) {
             self.call(place);
         }
     }

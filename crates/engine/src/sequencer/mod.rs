@@ -9,6 +9,7 @@ mod credentials;
 mod ending;
 mod flow;
 mod gates;
+mod handover;
 mod inline;
 mod stop;
 mod variables;
@@ -44,6 +45,7 @@ pub struct Sequencer {
     /// The tickets of each call, in the order that it took them.
     passes: BTreeMap<Place, Vec<Pass>>,
     ignores_gates: bool,
+    is_handing_over: bool,
     caller_waits: bool,
     callback_urls: Option<CallbackUrls>,
     output: Output,
@@ -51,8 +53,12 @@ pub struct Sequencer {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Activity {
-    Calling { since: Timestamp },
+    Calling {
+        since: Timestamp,
+    },
     AtGate(GateId),
+    /// The call is due, and is left to the run's next owner.
+    Withheld,
     Waiting,
 }
 
@@ -125,6 +131,7 @@ impl Sequencer {
             timers: BTreeSet::new(),
             passes: BTreeMap::new(),
             ignores_gates: false,
+            is_handing_over: false,
             callback_urls: None,
             output: Output::default(),
             state,
@@ -217,6 +224,9 @@ impl Sequencer {
         }
         if let Some(gate) = self.gates_ahead().next() {
             return Some(format!("a slot at the gate {}", self.settings.gates.name_of(gate)?));
+        }
+        if self.active.values().any(|activity| *activity == Activity::Withheld) {
+            return Some("an active worker".to_owned());
         }
         let place = self.active.keys().next()?;
         self.state.slot(place).waiting_for(&self.state.program().actions[place.action].name)

@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use store::{Change, Letting, Orders, Vitals, Worker};
+use store::{Change, Letting, Orders, Precondition, Vitals, Worker, WorkerState};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::time::{Instant, sleep, timeout};
+use wdl::Interruption;
 
 use super::{Engine, Work, locked};
 use crate::{Error, Result};
@@ -74,11 +75,16 @@ impl Engine {
             *phase = if *phase >= Phase::Drained { Phase::Closed } else { Phase::Closing };
         });
         // Tells the other workers, so that one of them leads.
-        let _ = timeout(time, self.store().order_worker(self.shared.worker, Some(time))).await;
-        if timeout(time.saturating_sub(began.elapsed()), self.idle()).await.is_err() {
-            tracing::warn!("the drain time is over; calls still in flight will be made again");
+        let _ = timeout(time, self.store().order_worker(self.shared.worker, Some(time), &Precondition::NONE)).await;
+        let time_left = || time.saturating_sub(began.elapsed());
+        let idle = async {
+            tokio::select! { biased; () = self.idle() => {}, () = self.stay_draining(time_left) => {} }
+        };
+        if timeout(time_left(), idle).await.is_err() {
+            tracing::warn!("the drain time is over; stateful runs' calls still in flight will be made again");
         }
         self.shared.phase.send_replace(Phase::Closed);
+        self.cut_all_short(Interruption::Drained);
         let farewell = async {
             self.flush_tallies().await;
             self.store().release_worker(self.shared.worker, Letting::Exiting).await
@@ -88,23 +94,38 @@ impl Engine {
         }
     }
 
+    /// Undoes each activation of a closing worker, as gates would give their slots to runs that it will never claim.
+    async fn stay_draining(&self, time_left: impl Fn() -> Duration) {
+        let mut orders = self.store().changes_of(&[Change::Orders]);
+        while self.heard(&mut orders).await {
+            if self.own_row().await.ok().flatten().is_some_and(|own| own.state == WorkerState::Active) {
+                let _ = self.store().order_worker(self.shared.worker, Some(time_left()), &Precondition::NONE).await;
+            }
+        }
+        std::future::pending().await
+    }
+
+    async fn own_row(&self) -> Result<Option<Worker>> {
+        Ok(self.store().workers().await?.into_iter().find(|worker| worker.id == self.shared.worker))
+    }
+
     pub async fn worker(&self, name: &str) -> Result<Worker> {
         let worker = self.store().workers().await?.into_iter().find(|worker| worker.name == name);
         worker.ok_or_else(|| Error::NoWorker(name.to_owned()))
     }
 
     /// Any worker can be told. It goes on serving the API, and can be activated again.
-    pub async fn drain_worker(&self, name: &str, time: Duration) -> Result<()> {
-        self.order(name, Some(time)).await
+    pub async fn drain_worker(&self, name: &str, time: Duration, precondition: &Precondition) -> Result<()> {
+        self.order(name, Some(time), precondition).await
     }
 
-    pub async fn activate_worker(&self, name: &str) -> Result<()> {
-        self.order(name, None).await
+    pub async fn activate_worker(&self, name: &str, precondition: &Precondition) -> Result<()> {
+        self.order(name, None, precondition).await
     }
 
-    async fn order(&self, name: &str, drain_within: Option<Duration>) -> Result<()> {
+    async fn order(&self, name: &str, drain_within: Option<Duration>, precondition: &Precondition) -> Result<()> {
         let worker = self.worker(name).await?;
-        if !self.store().order_worker(worker.id, drain_within).await? {
+        if !self.store().order_worker(worker.id, drain_within, precondition).await? {
             let message = format!("The worker '{name}' has stopped or has lost its lease. Start it again.");
             return Err(Error::conflict("WorkerNotRunning", message));
         }
@@ -133,11 +154,17 @@ impl Engine {
 
     /// Stops every run where it is, and only then gives them up, so that none goes on in two places.
     async fn let_go(&self, why: Letting) -> Result<()> {
+        if why == Letting::Rejoining {
+            // Before they stop, which would count as the end of a drain.
+            self.cut_all_short(Interruption::Lost);
+        }
         if self.enter(Phase::Drained) {
+            self.cut_all_short(Interruption::Drained);
             locked(&self.shared.callers).clear();
             while self.count(Work::Run) > 0 {
                 sleep(IDLE_CHECK).await;
             }
+            self.flush_tallies().await;
             self.store().release_worker(self.shared.worker, why).await?;
         }
         Ok(())
@@ -172,7 +199,7 @@ impl Engine {
     }
 
     async fn holds_runs(&self) -> Result<bool> {
-        Ok(self.store().workers().await?.iter().any(|worker| worker.id == self.shared.worker && worker.runs_held > 0))
+        Ok(self.own_row().await?.is_some_and(|own| own.runs_held > 0))
     }
 }
 

@@ -1,6 +1,7 @@
 //! The worker: everything around the sequencer that touches the store, the clock or the connectors.
 
 mod capacity;
+mod census;
 mod children;
 mod claimed;
 mod dispatcher;
@@ -11,6 +12,7 @@ mod lifecycle;
 mod news;
 mod recorder;
 mod runner;
+mod stateless;
 mod tickets;
 mod trial;
 mod trigger_scope;
@@ -97,6 +99,8 @@ pub(crate) struct Shared {
     /// The size of the triggers of all the runs in memory.
     bytes_in_memory: AtomicUsize,
     job_slots: crate::shares::Shares,
+    census: census::Census,
+    stateless_runs: stateless::OpenRuns,
     trials: Arc<tokio::sync::Mutex<()>>,
     /// Tells each run in memory that the store has a signal for it.
     mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,
@@ -167,6 +171,8 @@ impl Engine {
             work: Default::default(),
             bytes_in_memory: Default::default(),
             job_slots: Default::default(),
+            census: Default::default(),
+            stateless_runs: Default::default(),
             trials: Default::default(),
             mailboxes: Default::default(),
             callers: Default::default(),
@@ -180,6 +186,8 @@ impl Engine {
         tokio::spawn(lifecycle::keep_lease(self.clone()));
         tokio::spawn(news::deliver_signals(self.clone()));
         tokio::spawn(news::follow_publishing(self.clone()));
+        tokio::spawn(census::follow_gates(self.clone()));
+        tokio::spawn(stateless::count_the_lost(self.clone()));
         tokio::spawn(crate::queues::tend(self.clone()));
         crate::operations::start(self);
     }

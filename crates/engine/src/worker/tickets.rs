@@ -8,11 +8,11 @@ use crate::state::State;
 
 pub fn write_of(state: &State, unrecorded_on: Option<WorkerId>, changes: Vec<(Place, TicketChange)>) -> TicketWrite {
     let (mut left, mut requested, mut kept) = (Vec::new(), Vec::<TicketRequest>::new(), Vec::new());
-    for (Place { action, indexes }, change) in changes {
-        let call = CallKey { action: state.program().actions[action].name.to_string(), indexes };
+    for (place, change) in changes {
+        let call = key_of(state, place);
         match change {
-            TicketChange::Request { gate, lane, reaches_out } => {
-                requested.push(TicketRequest { gate, call, lane, reaches_out });
+            TicketChange::Request { gate, lane, reaches_out, is_in_flight } => {
+                requested.push(TicketRequest { gate, call, lane, reaches_out, is_in_flight });
             }
             TicketChange::Keep => kept.push(call),
             // The store returns tickets first, so it must not hear of what this undoes.
@@ -35,10 +35,15 @@ pub fn write_of(state: &State, unrecorded_on: Option<WorkerId>, changes: Vec<(Pl
         left,
         requested,
         kept,
+        withheld: None,
         consumed: Vec::new(),
         max_waiting: None,
         is_last,
     }
+}
+
+pub fn key_of(state: &State, Place { action, indexes }: Place) -> CallKey {
+    CallKey { action: state.program().actions[action].name.to_string(), indexes }
 }
 
 pub fn event_of(state: &State, tickets: Vec<Ticket>) -> Event {

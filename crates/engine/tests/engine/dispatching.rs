@@ -103,7 +103,7 @@ async fn a_draining_worker_runs_the_child_that_a_caller_waits_for() {
     fixture.backend.set("parent", Rule::Hang);
     let answer = fixture.fire("parent", json!({})).await.unwrap().answer.unwrap();
 
-    fixture.engine.drain_worker("test", LONG).await.unwrap();
+    fixture.engine.drain_worker("test", LONG, &store::Precondition::NONE).await.unwrap();
     patiently(fixture.engine.stopped()).await;
     fixture.backend.heal();
     assert_eq!(patiently(answer).await.unwrap().body, Some("done".into()));
@@ -118,13 +118,13 @@ async fn a_call_cut_off_by_the_deadline_is_made_again_on_activation_with_no_retr
     let run = fixture.start("orders", json!({})).await;
     fixture.backend.reached("slow", 1).await;
 
-    fixture.engine.drain_worker("test", Duration::ZERO).await.unwrap();
+    fixture.engine.drain_worker("test", Duration::ZERO, &store::Precondition::NONE).await.unwrap();
     fixture.worker_is(WorkerState::Drained).await;
     assert_eq!(fixture.engine.run(run).await.unwrap().worker, None);
     assert!(matches!(fixture.fire("orders", json!({})).await, Err(Error::Draining)));
 
     fixture.backend.heal();
-    fixture.engine.activate_worker("test").await.unwrap();
+    fixture.engine.activate_worker("test", &store::Precondition::NONE).await.unwrap();
     assert_eq!(fixture.ended(run).await.status, Status::Succeeded);
     assert_eq!((fixture.backend.uris().len(), fixture.action(run, "Send", &[]).await.attempts.len()), (2, 0));
 }
@@ -139,13 +139,13 @@ async fn a_drain_that_is_called_off_strands_no_call() {
     let run = fixture.start("orders", json!({})).await;
     fixture.backend.reached("first", 1).await;
 
-    fixture.engine.drain_worker("test", LONG).await.unwrap();
+    fixture.engine.drain_worker("test", LONG, &store::Precondition::NONE).await.unwrap();
     patiently(fixture.engine.stopped()).await;
     let mut changes = fixture.engine.store().changes_of(&[Change::Runs]);
     changes.next().await;
     fixture.backend.set("first", Rule::Status(200));
     patiently(changes.next()).await;
-    fixture.engine.activate_worker("test").await.unwrap();
+    fixture.engine.activate_worker("test", &store::Precondition::NONE).await.unwrap();
     fixture.backend.heal();
     assert_eq!(fixture.ended(run).await.status, Status::Succeeded);
     assert_eq!(fixture.backend.uris().len(), 3);

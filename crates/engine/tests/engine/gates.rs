@@ -2,11 +2,13 @@ use std::time::Duration;
 
 use engine::{Configuration, Error};
 use serde_json::{Value as Json, json};
-use store::RunId;
+use store::{Precondition, RunId};
 use wdl::{GateSettings, Status};
 
 use crate::fixture::{Fixture, Rule, call_child, chain, http, patiently, respond, with, workflow};
 
+const ANY: &Precondition = &Precondition::NONE;
+const LONG: Duration = Duration::from_secs(600);
 const ERP: &str = "http://erp:8080/orders";
 
 fn through(gate: &str, action: Json) -> Json {
@@ -15,7 +17,7 @@ fn through(gate: &str, action: Json) -> Json {
 
 impl Fixture {
     async fn set_gate(&self, name: &str, settings: Json) {
-        self.engine.save_gate(name, &GateSettings::from_value(&settings).unwrap()).await.unwrap();
+        self.engine.save_gate(name, &GateSettings::from_value(&settings).unwrap(), ANY).await.unwrap();
     }
 
     async fn gate_shows(&self, name: &str, held: u64, waiting: u64) {
@@ -158,9 +160,9 @@ async fn a_gate_that_is_unknown_or_deleted_fails_those_that_name_it() {
 
     fixture.set_gate("erp", json!({"limit": 0, "hosts": ["erp"]})).await;
     let (named, by_host) = (fixture.start("named", json!({})).await, fixture.start("by host", json!({})).await);
-    let refusal = fixture.engine.delete_gate("erp", false).await;
+    let refusal = fixture.engine.delete_gate("erp", 0, ANY).await;
     assert!(matches!(refusal, Err(Error::Conflict { code: "GateHasWaiters", .. })));
-    fixture.engine.delete_gate("erp", true).await.unwrap();
+    fixture.engine.delete_gate("erp", u64::MAX, ANY).await.unwrap();
 
     fixture.all_end_as(&[by_host], Status::Succeeded).await;
     for run in [unknown, named] {
@@ -181,4 +183,52 @@ async fn a_declared_gate_keeps_an_operator_s_limit_until_its_entry_changes() {
     fixture.set_gate("erp", json!({"limit": 0})).await;
     assert_eq!(limit_once_declared(4).await, 0);
     assert_eq!(limit_once_declared(5).await, 5);
+}
+
+#[tokio::test]
+async fn a_run_that_is_being_handed_over_leaves_its_slots_to_others_until_the_drain_is_called_off() {
+    let fixture = Fixture::new().await;
+    fixture.set_gate("erp", json!({"limit": 1})).await;
+    let send = || json!({"Send": through("erp", http("@item()"))});
+    let each = |actions| json!({"type": "Foreach", "foreach": "@triggerBody()", "actions": actions});
+    fixture.publish("busy", &workflow(json!({"Slow": http("slow"), "Each": each(send())}))).await;
+    let stateless = workflow(chain(json!({"Each": each(send()), "Answer": respond("done")})));
+    fixture.publish("stateless", &with(stateless, "kind", json!("Stateless"))).await;
+    fixture.backend.set("slow", Rule::Hang);
+    fixture.backend.set("a", Rule::Hang);
+    let busy = fixture.start("busy", json!(["a", "b", "c"])).await;
+    fixture.backend.reached("a", 1).await;
+    let answer = fixture.fire("stateless", json!(["caller"])).await.unwrap().answer.unwrap();
+    fixture.gate_shows("erp", 1, 3).await;
+
+    fixture.engine.drain_worker("test", LONG, ANY).await.unwrap();
+    fixture.backend.set("a", Rule::Status(200));
+    assert_eq!(patiently(answer).await.unwrap().status, 200);
+    fixture.gate_shows("erp", 0, 2).await;
+
+    fixture.engine.activate_worker("test", ANY).await.unwrap();
+    fixture.backend.reached("c", 1).await;
+    fixture.backend.heal();
+    fixture.all_end_as(&[busy], Status::Succeeded).await;
+    assert_eq!(
+        fixture.backend.uris().into_iter().filter(|uri| uri != "slow").collect::<Vec<_>>(),
+        ["a", "caller", "b", "c"]
+    );
+}
+
+#[tokio::test]
+async fn a_new_gate_counts_work_that_is_being_polled() {
+    let fixture = Fixture::new().await;
+    fixture.publish("orders", &workflow(json!({"Send": http("@triggerBody()")}))).await;
+    fixture.backend.set(ERP, Rule::Pending);
+    let polling = fixture.start("orders", json!(ERP)).await;
+    fixture.backend.reached(ERP, 2).await;
+
+    fixture.set_gate("erp", json!({"limit": 1, "hosts": ["erp"]})).await;
+    let next = fixture.start("orders", json!("http://erp/next")).await;
+    fixture.gate_shows("erp", 1, 1).await;
+    assert_eq!(fixture.backend.calls_to("http://erp/next").len(), 0);
+    fixture.backend.heal();
+    fixture.all_end_as(&[polling, next], Status::Succeeded).await;
+    fixture.gate_shows("erp", 0, 0).await;
 }

@@ -121,10 +121,10 @@ async fn a_recurrence_fires_on_saving_but_not_on_a_restart_an_edit_or_enabling()
 async fn each_occurrence_fires_once_and_never_early_however_many_workers_try() {
     let mut fixture = Fixture::with_trigger(every("Recurrence", "Second"), compose(1)).await;
     // The rival opens as the leader, and has no heartbeat to tell it when it no longer is.
-    fixture.engine.drain_worker("test", Duration::ZERO).await.unwrap();
+    fixture.engine.drain_worker("test", Duration::ZERO, &store::Precondition::NONE).await.unwrap();
     let as_rival = Config { worker_name: "rival".into(), ..config(fixture.backend.clone()) };
     let rival = Engine::open(fixture.engine.store().clone(), as_rival).await.unwrap();
-    fixture.engine.activate_worker("test").await.unwrap();
+    fixture.engine.activate_worker("test", &store::Precondition::NONE).await.unwrap();
     rival.start_triggers();
     fixture.runs(2).await;
     fixture.restart_with_triggers().await;

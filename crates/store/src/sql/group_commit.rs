@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 
-use super::workers::WORKING;
+use super::workers::{ACTIVE, WORKING};
 use super::{AMONG_IDS, BY_ID, Write, Writer, admission, closing, id_list, query, query_as, run_writes, scalar};
-use super::{message_writes, receipts, runs, signals, tickets, triggers};
+use super::{message_writes, receipts, runs, set_aside, signals, tickets, triggers};
 use crate::{Author, Change, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
 use crate::{QueueChange, Take, TicketWrite, WorkerId};
 
@@ -76,6 +76,7 @@ struct Batch<'a> {
     queue_changes: Vec<&'a QueueChange>,
     owned: HashMap<RunId, Owned>,
     working: Vec<WorkerId>,
+    has_active_worker: bool,
     resubmit_keys: HashMap<&'a str, RunId>,
     queues: admission::Queues,
 }
@@ -95,7 +96,7 @@ impl<'a> Batch<'a> {
         }
         let select = query_as::<(i64, Option<i64>, bool)>(format!(
             "SELECT run_id, fence, crashes > 0 FROM open_runs {BY_ID} WHERE run_id {AMONG_IDS} AND worker_id IS NOT NULL
-             UNION ALL SELECT worker_id, NULL, false FROM workers WHERE {WORKING}"
+             UNION ALL SELECT worker_id, NULL, {ACTIVE} FROM workers WHERE {WORKING}"
         ));
         let (select, mut batch) = (select.bind(id_list(claimed)), Self::default());
         for row in select.fetch_all(write.db()).await? {
@@ -103,7 +104,10 @@ impl<'a> Batch<'a> {
                 (run, Some(fence), has_crashed) => {
                     _ = batch.owned.insert(RunId(run), Owned { fence: Fence(fence), has_crashed })
                 }
-                (worker, None, _) => batch.working.push(WorkerId(worker)),
+                (worker, None, is_active) => {
+                    batch.working.push(WorkerId(worker));
+                    batch.has_active_worker |= is_active;
+                }
             }
         }
         Ok(batch)
@@ -192,7 +196,17 @@ impl<'a> Batch<'a> {
         let recorded = self.runs.iter().filter(|run| run.new_run().is_none() && run.ending().is_some());
         let unrecorded = self.tickets.iter().filter(|run| run.is_last).map(|run| run.run.0);
         gates.extend(closing::forget(write, recorded.map(|run| run.run.0).chain(unrecorded).collect()).await?);
+        gates.extend(set_aside::review(write, self.left_without_worker()).await?);
         tickets::grant_at(write, gates).await
+    }
+
+    /// The runs that are released while no worker would claim them.
+    fn left_without_worker(&self) -> Vec<i64> {
+        let is_released = |run: &RunWrite| matches!(run.state, Some(RunState::Released { .. }));
+        let runs = self.runs.iter().filter(|run| !self.has_active_worker && is_released(run));
+        runs.filter(|run| run.new_run().is_none() || self.tickets.iter().any(|tickets| tickets.run == run.run))
+            .map(|run| run.run.0)
+            .collect()
     }
 
     async fn clear_crashes(&self, write: &mut Write) -> Result<()> {

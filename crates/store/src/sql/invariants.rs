@@ -52,6 +52,12 @@ fn rules() -> Vec<(&'static str, &'static str, String)> {
             "tickets",
             format!("worker_id IS NOT NULL AND worker_id NOT IN {WORKING}"),
         ),
+        ("gate slots of calls that are set aside", "tickets", "is_set_aside AND granted_at IS NOT NULL".into()),
+        (
+            "calls at a gate that are withheld by no worker",
+            "tickets",
+            "is_withheld AND run_id IN (SELECT run_id FROM open_runs WHERE worker_id IS NULL)".into(),
+        ),
         ("messages without their queue", "messages", "queue_id NOT IN (SELECT queue_id FROM queues)".into()),
         ("messages whose lock would never end", "messages", "is_locked AND locked_until IS NULL".into()),
     ]

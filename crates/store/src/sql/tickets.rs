@@ -4,11 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 
 use sqlx::FromRow;
 
+use super::gates::IS_PAUSED;
+use super::set_aside::{self, OF_SAME_CALL};
 use super::{AMONG_IDS, GREATEST, Write, id_list, now, query, query_as, scalar, signals, storable};
 use crate::window::GRAINS;
 use crate::{CallKey, Change, Lane, Result, TicketWrite, WorkerId};
 
 const ONWARD_LANE: i64 = 0;
+/// The waiters that may be given a slot at the gate `$1`.
+const IN_LINE: &str = "gate_id = $1 AND granted_at IS NULL AND is_set_aside = false";
 
 /// Answers with the gates at which something changed.
 pub async fn apply(write: &mut Write, tickets: &TicketWrite) -> Result<Vec<i64>> {
@@ -21,8 +25,9 @@ pub async fn apply(write: &mut Write, tickets: &TicketWrite) -> Result<Vec<i64>>
     }
     for request in &tickets.requested {
         let requested = query(
-            "INSERT INTO tickets (gate_id, run_id, action, indexes, workflow_id, worker_id, lane, reaches_out, requested_at)
-             SELECT gate_id, $2, $3, $4, $5, $6, $7, $8, $9 FROM gates WHERE gate_id = $1 ON CONFLICT DO NOTHING",
+            "INSERT INTO tickets (gate_id, run_id, action, indexes, workflow_id, worker_id, lane, reaches_out,
+                                  requested_at, granted_at)
+             SELECT gate_id, $2, $3, $4, $5, $6, $7, $8, $9, $10 FROM gates WHERE gate_id = $1 ON CONFLICT DO NOTHING",
         )
         .bind(request.gate.0)
         .bind(run)
@@ -32,39 +37,62 @@ pub async fn apply(write: &mut Write, tickets: &TicketWrite) -> Result<Vec<i64>>
         .bind(worker)
         .bind(if let Lane::Depth(depth) = request.lane { i64::from(depth) + 1 } else { ONWARD_LANE })
         .bind(request.reaches_out)
-        .bind(now());
+        .bind(now())
+        .bind(request.is_in_flight.then(now));
         match requested.execute(write.db()).await?.rows_affected() {
             0 => signals::nudge(write, &[(run, worker)]).await?,
             _ => gates.push(request.gate.0),
         }
     }
-    for call in &tickets.kept {
-        let keep = query("UPDATE tickets SET is_kept = true WHERE run_id = $1 AND action = $2 AND indexes = $3");
-        keep.bind(run).bind(storable(&call.action)).bind(indexes(call)).execute(write.db()).await?;
+    mark(write, "is_kept", run, &tickets.kept).await?;
+    if let Some(withheld) = &tickets.withheld {
+        query("UPDATE tickets SET is_withheld = false WHERE run_id = $1").bind(run).execute(write.db()).await?;
+        mark(write, "is_withheld", run, withheld).await?;
+    }
+    if tickets.withheld.is_some() || tickets.requested.iter().any(|request| request.lane == Lane::Onward) {
+        gates.extend(set_aside::review(write, vec![run]).await?);
     }
     Ok(gates)
+}
+
+async fn mark(write: &mut Write, column: &'static str, run: i64, calls: &[CallKey]) -> Result<()> {
+    for call in calls {
+        let mark =
+            query(format!("UPDATE tickets SET {column} = true WHERE run_id = $1 AND action = $2 AND indexes = $3"));
+        mark.bind(run).bind(storable(&call.action)).bind(indexes(call)).execute(write.db()).await?;
+    }
+    Ok(())
 }
 
 fn indexes(call: &CallKey) -> String {
     call.indexes.iter().map(u32::to_string).collect::<Vec<_>>().join(" ")
 }
 
-/// Frees the slots of a worker's calls. Those that another worker will make again keep their place at their first gate.
+/// Frees the slots of a worker's calls. Those that another worker will make again keep their places.
 pub async fn abandon(write: &mut Write, worker: WorkerId) -> Result<()> {
     let interrupted = "NOT is_kept AND run_id IN (SELECT run_id FROM open_runs WHERE worker_id = $1)";
     for statement in [
         "DELETE FROM tickets WHERE worker_id = $1".to_owned(),
-        format!("DELETE FROM tickets WHERE lane = {ONWARD_LANE} AND {interrupted}"),
-        format!("UPDATE tickets SET granted_at = NULL WHERE {interrupted}"),
+        format!("UPDATE tickets SET granted_at = NULL, is_withheld = false WHERE {interrupted}"),
     ] {
         query(statement).bind(worker.0).execute(write.db()).await?;
     }
     Ok(())
 }
 
+/// After a change of the workers or of a gate, which may bear on any ticket.
+pub async fn grant_everywhere(write: &mut Write) -> Result<()> {
+    set_aside::review_all(write).await?;
+    let gates: Vec<i64> = scalar("SELECT gate_id FROM gates").fetch_all(write.db()).await?;
+    grant_at(write, gates).await
+}
+
 pub async fn grant_at(write: &mut Write, gates: impl IntoIterator<Item = i64>) -> Result<()> {
-    for gate in BTreeSet::from_iter(gates) {
-        grant(write, gate).await?;
+    let mut gates = BTreeSet::from_iter(gates);
+    while let Some(gate) = gates.pop_first() {
+        let granted = grant(write, gate).await?;
+        let going_on = granted.iter().filter(|waiter| waiter.has_later_ticket).map(|waiter| waiter.run);
+        gates.extend(set_aside::review(write, going_on.collect()).await?);
         write.note(Change::Gates);
     }
     Ok(())
@@ -77,6 +105,8 @@ struct Waiter {
     lane: i64,
     reaches_out: bool,
     requested_at: i64,
+    /// The call has given back this slot before, and has kept its place at a later gate.
+    has_later_ticket: bool,
 }
 
 /// The slots that are held at one gate.
@@ -111,11 +141,12 @@ impl Slots {
     }
 }
 
-async fn grant(write: &mut Write, gate: i64) -> Result<()> {
-    let settings = query_as(
-        "SELECT slots, rate_count, rate_period, (SELECT max(lane) FROM tickets WHERE gate_id = $1 AND granted_at IS NULL)
-         FROM gates WHERE gate_id = $1",
-    );
+async fn grant(write: &mut Write, gate: i64) -> Result<Vec<Waiter>> {
+    let settings = query_as(format!(
+        "SELECT CASE WHEN {IS_PAUSED} THEN 0 ELSE slots END, rate_count, rate_period,
+                (SELECT max(lane) FROM tickets WHERE {IN_LINE})
+         FROM gates WHERE gate_id = $1"
+    ));
     let (limit, rate_count, rate_period, last_lane): (i64, Option<i64>, Option<i64>, Option<i64>) =
         settings.bind(gate).fetch_one(write.db()).await?;
     let (now, rate) = (now(), rate_count.zip(rate_period));
@@ -138,7 +169,7 @@ async fn grant(write: &mut Write, gate: i64) -> Result<()> {
         let is_held_back = granted.len() < waiting && granted.len() as i64 >= allowed;
         spend_rate(write, gate, (now, granted.len() as i64), is_held_back.then_some(period)).await?;
     }
-    Ok(())
+    Ok(granted)
 }
 
 async fn held(write: &mut Write, gate: i64, limit: i64) -> Result<Slots> {
@@ -157,17 +188,17 @@ async fn held(write: &mut Write, gate: i64, limit: i64) -> Result<Slots> {
 async fn first_waiters(write: &mut Write, gate: i64, last_lane: Option<i64>, per_lane: i64) -> Result<Vec<Waiter>> {
     let mut waiters: Vec<Waiter> = Vec::new();
     while waiters.last().map(|waiter| waiter.lane) < last_lane {
-        let next_lane = query(
-            "SELECT ticket_id, run_id, worker_id, lane, reaches_out, requested_at FROM tickets
-             WHERE gate_id = $1 AND granted_at IS NULL
-               AND lane = (SELECT min(lane) FROM tickets WHERE gate_id = $1 AND granted_at IS NULL AND lane > $2)
-             ORDER BY ticket_id LIMIT $3",
-        );
+        let next_lane = query(format!(
+            "SELECT ticket_id, run_id, worker_id, lane, reaches_out, requested_at,
+                    EXISTS ({OF_SAME_CALL} AND other.gate_id > $1)
+             FROM tickets WHERE {IN_LINE} AND lane = (SELECT min(lane) FROM tickets WHERE {IN_LINE} AND lane > $2)
+             ORDER BY ticket_id LIMIT $3"
+        ));
         let after = waiters.last().map_or(-1, |waiter| waiter.lane);
         let rows = next_lane.bind(gate).bind(after).bind(per_lane).fetch_all(write.db()).await?;
         for row in &rows {
-            let (ticket, run, worker, lane, reaches_out, requested_at) = FromRow::from_row(row)?;
-            waiters.push(Waiter { ticket, run, worker, lane, reaches_out, requested_at });
+            let (ticket, run, worker, lane, reaches_out, requested_at, has_later_ticket) = FromRow::from_row(row)?;
+            waiters.push(Waiter { ticket, run, worker, lane, reaches_out, requested_at, has_later_ticket });
         }
     }
     Ok(waiters)

@@ -6,8 +6,8 @@ use sqlx::Row;
 
 use super::dialect::{CLOCK, IS_ABSENT};
 use super::{DbRow, SqlStore, Write, claims, message_writes, microseconds, now, query, query_as, scalar, tickets};
-use super::{time, time_if_any};
-use crate::{Change, Claim, Claimant, Error, Letting, Orders, Result, RunId};
+use super::{time, time_if_any, unrecorded};
+use crate::{Change, Claim, Claimant, Cohort, Error, Letting, LostRuns, Orders, Precondition, Result, RunId};
 use crate::{Vitals, Worker, WorkerId, WorkerState, Workers};
 
 const ALIVE: &str = "NOT is_lost AND state <> 'Exited'";
@@ -38,8 +38,8 @@ impl Workers for SqlStore {
         }
         query("DELETE FROM workers WHERE name = $1").bind(name).execute(write.db()).await?;
         let worker = scalar(format!(
-            "INSERT INTO workers (name, version, presence, started_at, heartbeat_at, lease_until)
-             VALUES ($1, $2, $3, {CLOCK}, {CLOCK}, {CLOCK} + $4) RETURNING worker_id"
+            "INSERT INTO workers (name, version, presence, started_at, heartbeat_at, lease_until, counted_revision)
+             VALUES ($1, $2, $3, {CLOCK}, {CLOCK}, {CLOCK} + $4, (SELECT number FROM revision)) RETURNING worker_id"
         ));
         let worker = worker.bind(name).bind(env!("CARGO_PKG_VERSION")).bind(self.writer.link.presence());
         let worker = worker.bind(microseconds(lease)).fetch_one(write.db()).await?;
@@ -98,24 +98,46 @@ impl Workers for SqlStore {
         commit_orders(write).await
     }
 
-    async fn order_worker(&self, worker: WorkerId, drain_within: Option<Duration>) -> Result<bool> {
+    async fn order_worker(
+        &self,
+        worker: WorkerId,
+        drain_within: Option<Duration>,
+        precondition: &Precondition,
+    ) -> Result<bool> {
         let mut write = self.writer.begin().await?;
+        let select =
+            query_as::<(String, String)>(format!("SELECT name, {} FROM workers WHERE worker_id = $1", etag_of_row()));
+        let Some((name, etag)) = select.bind(worker.0).fetch_optional(write.db()).await? else { return Ok(false) };
+        precondition.check(&format!("worker '{name}'"), Some(&etag))?;
         let state = match drain_within {
             Some(_) => "CASE state WHEN 'Drained' THEN state ELSE 'Draining' END",
             None => "'Active'",
         };
-        let order =
-            format!("UPDATE workers SET state = {state}, drain_until = {CLOCK} + $2 WHERE worker_id = $1 AND {ALIVE}");
-        let ordered = query(order).bind(worker.0).bind(drain_within.map(microseconds)).execute(write.db()).await?;
+        let order = query(format!(
+            "UPDATE workers SET state = {state}, drain_until = {CLOCK} + $2, orders = orders + 1
+             WHERE worker_id = $1 AND {ALIVE}"
+        ));
+        let ordered = order.bind(worker.0).bind(drain_within.map(microseconds)).execute(write.db()).await?;
         commit_orders(write).await?;
         Ok(ordered.rows_affected() > 0)
+    }
+
+    async fn note_open_unrecorded(&self, worker: WorkerId, open: &[(Cohort, u64)]) -> Result<bool> {
+        unrecorded::note_open(self, worker, open).await
+    }
+
+    async fn count_lost_unrecorded(&self, code: &str) -> Result<Vec<LostRuns>> {
+        unrecorded::count_lost(self, code).await
     }
 
     async fn workers(&self) -> Result<Vec<Worker>> {
         let select = query(format!(
             "SELECT *, (SELECT count(*) FROM open_runs WHERE worker_id = workers.worker_id) AS runs_held,
-                    (SELECT min(worker_id) FROM workers WHERE {ACTIVE}) AS leader
-             FROM workers ORDER BY name"
+                    (SELECT min(worker_id) FROM workers WHERE {ACTIVE}) AS leader, {} AS etag,
+                    (SELECT CAST(coalesce(sum(runs), 0) AS BIGINT) FROM open_unrecorded
+                     WHERE worker_id = workers.worker_id) AS unrecorded_runs
+             FROM workers ORDER BY name",
+            etag_of_row()
         ));
         let mut workers = select.fetch_all(&self.readers).await?.iter().map(worker_from).collect::<Result<Vec<_>>>()?;
         workers.sort_by_key(|worker| (worker.state, worker.vitals.jobs + worker.runs_held));
@@ -145,6 +167,13 @@ impl Workers for SqlStore {
     }
 }
 
+/// [`Worker::etag`], of a row of `workers`.
+fn etag_of_row() -> String {
+    let is_another_active =
+        format!("EXISTS (SELECT 1 FROM workers AS other WHERE {ACTIVE} AND worker_id <> workers.worker_id)");
+    format!("(worker_id || '.' || orders || CASE WHEN {ACTIVE} AND NOT {is_another_active} THEN '.1' ELSE '.0' END)")
+}
+
 /// Each one's id and name, and whether it has gone after all.
 async fn thought_alive(write: &mut Write) -> Result<Vec<(i64, String, bool)>> {
     let alive = format!("SELECT worker_id, name, lease_until <= {CLOCK} OR {IS_ABSENT} FROM workers WHERE {ALIVE}");
@@ -166,7 +195,9 @@ pub async fn dismiss_all(write: &mut Write) -> Result<()> {
     Ok(())
 }
 
+/// Which workers are active decides which calls can be made.
 async fn commit_orders(mut write: Write) -> Result<()> {
+    tickets::grant_everywhere(&mut write).await?;
     write.note(Change::Orders);
     write.commit_noting(Change::Workers).await
 }
@@ -179,11 +210,13 @@ async fn lose(write: &mut Write, worker: WorkerId) -> Result<()> {
     let blame = query("UPDATE open_runs SET crashes = crashes + 1 WHERE worker_id = $1 AND crashes < $2");
     blame.bind(worker.0).bind(i64::from(Claim::SUSPECT_FROM)).execute(write.db()).await?;
     write.note(Change::Orders);
-    release(write, worker).await
+    release(write, worker).await?;
+    tickets::grant_everywhere(write).await
 }
 
 async fn release(write: &mut Write, worker: WorkerId) -> Result<()> {
     tickets::abandon(write, worker).await?;
+    unrecorded::abandon(write, worker).await?;
     super::admission::abandon(write, worker).await?;
     message_writes::hand_over(write, worker).await?;
     let release = query("UPDATE open_runs SET worker_id = NULL, wake_at = $2 WHERE worker_id = $1");
@@ -193,8 +226,7 @@ async fn release(write: &mut Write, worker: WorkerId) -> Result<()> {
     }
     write.note(Change::Work);
     write.note(Change::Runs);
-    let gates: Vec<i64> = scalar("SELECT gate_id FROM gates").fetch_all(write.db()).await?;
-    tickets::grant_at(write, gates).await
+    Ok(())
 }
 
 async fn forget_the_past(write: &mut Write) -> Result<()> {
@@ -233,5 +265,7 @@ fn worker_from(row: &DbRow) -> Result<Worker> {
             jobs: row.try_get::<i64, _>("jobs")? as u64,
         },
         runs_held: row.try_get::<i64, _>("runs_held")? as u64,
+        unrecorded_runs: row.try_get::<i64, _>("unrecorded_runs")? as u64,
+        etag: row.try_get("etag")?,
     })
 }

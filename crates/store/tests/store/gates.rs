@@ -4,10 +4,12 @@ use jiff::Timestamp;
 use store::*;
 use wdl::{GateSettings, Rate, Status};
 
-use crate::fixture::{Fixture, ended};
+use crate::fixture::{Fixture, LEASE, ended};
+
+const ANY: &Precondition = &Precondition::NONE;
 
 async fn gate(fixture: &Fixture, limit: u32) -> GateId {
-    fixture.store.save_gate("ERP", &GateSettings { limit, ..GateSettings::default() }).await.unwrap();
+    fixture.store.save_gate("ERP", &GateSettings { limit, ..GateSettings::default() }, ANY).await.unwrap();
     fixture.store.gates().await.unwrap()[0].id
 }
 
@@ -25,6 +27,7 @@ async fn change(fixture: &Fixture, run: RunId, edit: impl FnOnce(&mut TicketWrit
         left,
         requested,
         kept,
+        withheld: None,
         consumed,
         max_waiting: None,
         is_last: false,
@@ -35,8 +38,10 @@ async fn change(fixture: &Fixture, run: RunId, edit: impl FnOnce(&mut TicketWrit
 
 async fn enter_in(fixture: &Fixture, gate: GateId, lane: Lane, reaches_out: bool) -> RunId {
     let run = fixture.start(fixture.held()).await;
-    change(fixture, run, |tickets| tickets.requested.push(TicketRequest { gate, call: call(), lane, reaches_out }))
-        .await;
+    change(fixture, run, |tickets| {
+        tickets.requested.push(TicketRequest { gate, call: call(), lane, reaches_out, is_in_flight: false })
+    })
+    .await;
     run
 }
 
@@ -98,7 +103,13 @@ async fn a_lost_worker_frees_its_slots_but_those_whose_work_goes_on() {
     change(&fixture, polling, |tickets| tickets.kept.push(call())).await;
     change(&fixture, fixture.ids.next(Timestamp::now()), |stateless| {
         stateless.unrecorded_on = Some(fixture.worker);
-        stateless.requested.push(TicketRequest { gate: erp, call: call(), lane: Lane::Depth(0), reaches_out: true });
+        stateless.requested.push(TicketRequest {
+            gate: erp,
+            call: call(),
+            lane: Lane::Depth(0),
+            reaches_out: true,
+            is_in_flight: false,
+        });
     })
     .await;
     let [later] = enter(&fixture, erp).await;
@@ -108,6 +119,8 @@ async fn a_lost_worker_frees_its_slots_but_those_whose_work_goes_on() {
     fixture.store.release_worker(fixture.worker, Letting::Exiting).await.unwrap();
     assert_eq!(holders(&fixture, erp).await, [polling]);
     gate(&fixture, 2).await;
+    assert_eq!(holders(&fixture, erp).await, [polling], "no worker could make the others' calls");
+    fixture.store.register_worker("two", LEASE).await.unwrap();
     assert_eq!(holders(&fixture, erp).await, [polling, interrupted]);
     assert_eq!(fixture.store.place_in_queue(later).await.unwrap().unwrap().place, 1);
 }
@@ -130,7 +143,7 @@ async fn a_rate_holds_back_calls_that_the_limit_would_let_pass() {
     let erp = gate(&fixture, 10).await;
     let settings =
         GateSettings { limit: 10, rate: Some(Rate { count: 2, per: "1h".into() }), hosts: vec!["a:1".into()] };
-    assert!(!fixture.store.save_gate("erp", &settings).await.unwrap());
+    assert!(!fixture.store.save_gate("erp", &settings, ANY).await.unwrap());
     assert_eq!(fixture.store.gates().await.unwrap()[0].settings, settings);
 
     let [a, b, _] = enter(&fixture, erp).await;
@@ -145,12 +158,126 @@ async fn a_gate_with_waiters_is_deleted_only_on_purpose_and_they_are_told() {
     let fixture = Fixture::new().await;
     let erp = gate(&fixture, 0).await;
     let [waiter] = enter(&fixture, erp).await;
-    assert!(!fixture.store.delete_gate(erp, false).await.unwrap());
-    assert!(fixture.store.delete_gate(erp, true).await.unwrap());
+    assert!(!fixture.store.delete_gate("erp", 0, ANY).await.unwrap());
+    assert!(fixture.store.delete_gate("erp", 1, ANY).await.unwrap());
     assert_eq!(fixture.store.tickets_of(waiter).await.unwrap(), []);
 
     let [late] = enter(&fixture, erp).await;
     for run in [waiter, late] {
         assert_eq!(fixture.store.signals(run).await.unwrap().len(), 1);
     }
+}
+
+fn request(gate: GateId, lane: Lane) -> TicketRequest {
+    TicketRequest { gate, call: call(), lane, reaches_out: true, is_in_flight: false }
+}
+
+async fn enter_stateless(fixture: &Fixture, gate: GateId) -> RunId {
+    let run = fixture.ids.next(Timestamp::now());
+    change(fixture, run, |tickets| {
+        tickets.unrecorded_on = Some(fixture.worker);
+        tickets.requested.push(request(gate, Lane::Depth(0)));
+    })
+    .await;
+    run
+}
+
+async fn release(fixture: &Fixture, run: RunId, home: Option<WorkerId>) {
+    let released = RunState::Released { wake_at: Timestamp::MAX, waiting_for: None };
+    fixture.write(RunWrite { home, ..fixture.update(run, Fence::default(), 1, Some(released)) }).await;
+}
+
+async fn set_active(fixture: &Fixture, worker: WorkerId, is_active: bool) {
+    assert!(fixture.store.order_worker(worker, (!is_active).then_some(LEASE), ANY).await.unwrap());
+}
+
+async fn second_gate(fixture: &Fixture, limit: u32) -> GateId {
+    fixture.store.save_gate("WMS", &GateSettings { limit, ..GateSettings::default() }, ANY).await.unwrap();
+    fixture.store.gates().await.unwrap()[1].id
+}
+
+#[tokio::test]
+async fn runs_that_no_worker_would_claim_give_up_their_slots_and_keep_their_places() {
+    let fixture = Fixture::new().await;
+    let (erp, other) = (gate(&fixture, 2).await, fixture.store.register_worker("two", LEASE).await.unwrap());
+    let [before, during, queued, awaited] = enter(&fixture, erp).await;
+    let stateless = enter_stateless(&fixture, erp).await;
+    for (run, home) in [(before, None), (queued, None), (awaited, Some(fixture.worker))] {
+        release(&fixture, run, home).await;
+    }
+    set_active(&fixture, fixture.worker, false).await;
+    assert_eq!(holders(&fixture, erp).await, [before, during], "the other worker can make their calls");
+    set_active(&fixture, other, false).await;
+    assert_eq!(holders(&fixture, erp).await, [during, awaited]);
+    release(&fixture, during, None).await;
+    assert_eq!(holders(&fixture, erp).await, [awaited, stateless]);
+
+    enter_stateless(&fixture, erp).await;
+    set_active(&fixture, other, true).await;
+    gate(&fixture, 4).await;
+    assert_eq!(holders(&fixture, erp).await, [before, during, awaited, stateless]);
+}
+
+#[tokio::test]
+async fn the_loss_of_the_last_active_worker_leaves_the_slots_to_a_draining_one() {
+    let fixture = Fixture::new().await;
+    let (erp, other) = (gate(&fixture, 1).await, fixture.store.register_worker("two", LEASE).await.unwrap());
+    let [stateful] = enter(&fixture, erp).await;
+    let stateless = enter_stateless(&fixture, erp).await;
+    release(&fixture, stateful, None).await;
+    set_active(&fixture, fixture.worker, false).await;
+    assert_eq!(holders(&fixture, erp).await, [stateful]);
+    fixture.store.heartbeat(other, std::time::Duration::ZERO, Vitals::default()).await.unwrap();
+    fixture.heartbeat(fixture.worker).await;
+    assert_eq!(holders(&fixture, erp).await, [stateless]);
+}
+
+#[tokio::test]
+async fn a_withheld_call_gives_back_its_slot_and_its_share_of_the_rate() {
+    let fixture = Fixture::new().await;
+    let erp = gate(&fixture, 1).await;
+    let settings = GateSettings { limit: 1, rate: Some(Rate { count: 2, per: "1h".into() }), hosts: Vec::new() };
+    fixture.store.save_gate("erp", &settings, ANY).await.unwrap();
+    let [withheld, next, _] = enter(&fixture, erp).await;
+    change(&fixture, withheld, |tickets| tickets.withheld = Some(vec![call()])).await;
+    assert_eq!(holders(&fixture, erp).await, [next]);
+    change(&fixture, withheld, |tickets| tickets.withheld = Some(Vec::new())).await;
+    change(&fixture, next, |tickets| tickets.left.push(call())).await;
+    assert_eq!(holders(&fixture, erp).await, [withheld]);
+}
+
+#[tokio::test]
+async fn a_call_that_is_set_aside_keeps_its_place_at_each_gate_and_takes_them_in_order() {
+    let fixture = Fixture::new().await;
+    let (erp, wms) = (gate(&fixture, 1).await, second_gate(&fixture, 1).await);
+    let ([both, only_erp], [only_wms]) = (enter(&fixture, erp).await, enter(&fixture, wms).await);
+    change(&fixture, both, |tickets| tickets.requested.push(request(wms, Lane::Onward))).await;
+    let [later] = enter(&fixture, wms).await;
+
+    change(&fixture, both, |tickets| tickets.withheld = Some(vec![call()])).await;
+    change(&fixture, both, |tickets| tickets.withheld = Some(Vec::new())).await;
+    let [latest] = enter(&fixture, wms).await;
+    change(&fixture, only_wms, |tickets| tickets.left.push(call())).await;
+    assert_eq!((holders(&fixture, erp).await, holders(&fixture, wms).await), (vec![only_erp], vec![later]));
+
+    for run in [only_erp, later] {
+        change(&fixture, run, |tickets| tickets.left.push(call())).await;
+    }
+    assert_eq!((holders(&fixture, erp).await, holders(&fixture, wms).await), (vec![both], vec![both]));
+    assert_eq!(fixture.store.place_in_queue(latest).await.unwrap().unwrap().place, 1);
+}
+
+#[tokio::test]
+async fn a_call_that_waits_at_a_paused_gate_holds_no_slot_at_another() {
+    let fixture = Fixture::new().await;
+    let (erp, wms) = (gate(&fixture, 1).await, second_gate(&fixture, 1).await);
+    fixture.store.pause_gate("wms", ANY).await.unwrap();
+    let [both, only_erp, _] = enter(&fixture, erp).await;
+    change(&fixture, both, |tickets| tickets.requested.push(request(wms, Lane::Onward))).await;
+    assert_eq!(holders(&fixture, erp).await, [only_erp]);
+
+    fixture.store.resume_gate("wms", None, ANY).await.unwrap();
+    assert_eq!(holders(&fixture, wms).await, []);
+    change(&fixture, only_erp, |tickets| tickets.left.push(call())).await;
+    assert_eq!((holders(&fixture, erp).await, holders(&fixture, wms).await), (vec![both], vec![both]));
 }

@@ -24,7 +24,7 @@ async fn a_live_worker_s_name_is_refused_and_a_stopped_one_s_is_free() {
     assert!(matches!(fixture.store.register_worker("one", LEASE).await, Err(Error::NameTaken(_))));
     fixture.store.release_worker(fixture.worker, Letting::Exiting).await.unwrap();
     assert!(fixture.store.workers().await.unwrap()[0].has_exited);
-    assert!(!fixture.store.order_worker(fixture.worker, None).await.unwrap());
+    assert!(!fixture.store.order_worker(fixture.worker, None, &Precondition::NONE).await.unwrap());
 
     fixture.store.register_worker("one", LEASE).await.unwrap();
     assert_eq!(states(&fixture).await, [("one".to_owned(), WorkerState::Active)]);
@@ -37,7 +37,7 @@ async fn the_oldest_active_worker_leads_and_a_draining_one_claims_nothing() {
     let (one, two) = (fixture.worker, fixture.store.register_worker("two", LEASE).await.unwrap());
     assert_eq!(fixture.heartbeat(two).await, Orders::Serve { leads: false });
 
-    assert!(fixture.store.order_worker(one, Some(LEASE)).await.unwrap());
+    assert!(fixture.store.order_worker(one, Some(LEASE), &Precondition::NONE).await.unwrap());
     assert!(matches!(fixture.heartbeat(one).await, Orders::Drain { time_left } if time_left > LEASE / 2));
     assert_eq!(fixture.heartbeat(two).await, Orders::Serve { leads: true });
     let run = fixture.start(due()).await;
@@ -46,7 +46,7 @@ async fn the_oldest_active_worker_leads_and_a_draining_one_claims_nothing() {
     fixture.store.release_worker(one, Letting::Drained).await.unwrap();
     assert_eq!(fixture.heartbeat(one).await, Orders::Rest);
     assert_eq!(states(&fixture).await, [("two".into(), WorkerState::Active), ("one".into(), WorkerState::Drained)]);
-    fixture.store.order_worker(one, None).await.unwrap();
+    fixture.store.order_worker(one, None, &Precondition::NONE).await.unwrap();
     assert_eq!(fixture.claim().await[0].run, run);
     assert_eq!(states(&fixture).await[0].0, "two", "the least busy is first");
 }

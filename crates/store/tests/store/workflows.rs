@@ -33,7 +33,8 @@ async fn deleting_waits_for_open_runs_and_never_frees_a_version_number() {
 
 #[tokio::test]
 async fn a_save_that_was_worked_out_from_an_earlier_revision_is_refused() {
-    let store = Fixture::new().await.store;
+    let fixture = Fixture::new().await;
+    let store = &fixture.store;
     let alongside = Alongside { expected_revision: Some(store.revision().await.unwrap()), ..Alongside::default() };
     assert!(store.save_workflows(&[], &alongside).await.unwrap());
     assert!(!store.save_workflows(&[], &alongside).await.unwrap());

@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use store::{Commit, Committed, RunWrite, SignalId, TicketWrite, TriggerWrite};
 use tokio::sync::{Notify, oneshot};
+use wdl::Interruption;
 use wdl::plan::Kind;
 
 use super::jobs::Jobs;
 use super::recorder::Recorder;
 use super::trial::Trial;
 use super::wreck::set_aside;
-use super::{Busy, Callback, Engine, Phase, Work, locked, tickets};
+use super::{Busy, Callback, Engine, Phase, Work, census, locked, tickets};
 use crate::Result;
 use crate::record::{Answer, Caller};
 use crate::sequencer::{Effect, Sequencer};
@@ -43,8 +44,12 @@ pub struct Runner {
     waited_in_vain: bool,
     /// A child whose answer a caller on this worker is waiting for, by way of its parents.
     is_awaited: bool,
-    /// A call has been left to the run's next owner, so there must be one, even if the drain is called off.
-    has_withheld_call: bool,
+    /// The store has been told of calls at gates that this worker won't make.
+    has_withheld_tickets: bool,
+    /// From its first call on.
+    census: Option<census::Part>,
+    /// It keeps no history, and is among those that count as cut short if the worker stops.
+    is_at_risk: bool,
 }
 
 impl Runner {
@@ -79,7 +84,9 @@ impl Runner {
             consumed: Vec::new(),
             waited_in_vain: false,
             is_awaited: false,
-            has_withheld_call: false,
+            has_withheld_tickets: false,
+            census: None,
+            is_at_risk: false,
         }
     }
 
@@ -145,8 +152,9 @@ impl Runner {
         self.recorder.is_some() && self.caller.is_none() && self.sequencer.state().program().plan.kind == Kind::Stateful
     }
 
-    fn is_handing_over(&self) -> bool {
-        self.has_withheld_call || (self.is_movable() && !self.is_awaited && self.engine.is_draining())
+    /// The sequencer is told at the start of each turn, so that the answer holds for all of it.
+    fn should_hand_over(&self) -> bool {
+        self.is_movable() && !self.is_awaited && self.engine.is_draining()
     }
 
     async fn commit_and_act(&mut self, mut turn: Turn) -> Result<Committed> {
@@ -179,10 +187,7 @@ impl Runner {
 
     fn act(&mut self, turn: Turn) {
         // A call that is recorded but not made is made by the run's next owner.
-        let makes_calls = !turn.leaves_memory && !self.is_handing_over();
-        let has_calls =
-            !turn.stateless_children.is_empty() || turn.effects.iter().any(|effect| matches!(effect, Effect::Call(..)));
-        self.has_withheld_call |= has_calls && !makes_calls;
+        let makes_calls = !turn.leaves_memory && self.engine.phase() < Phase::Drained;
         for effect in turn.effects {
             match effect {
                 Effect::Call(place, call) if makes_calls => self.jobs.call(&self.engine, place, *call),
@@ -222,6 +227,11 @@ impl Drop for Runner {
     fn drop(&mut self) {
         if std::thread::panicking() && tokio::runtime::Handle::try_current().is_ok() {
             self.give_up();
+            self.engine.forget_stateless_run(self.sequencer.state().run);
+        } else if self.is_at_risk {
+            // Short of a drain's end, a run stops only when the store refuses its worker.
+            let why = if self.engine.phase() < Phase::Drained { Interruption::Lost } else { Interruption::Drained };
+            self.engine.cut_short(self.sequencer.state().run, why);
         }
         self.engine.remove_load(&self.sequencer.state().version, self.bytes);
         let Some(own) = &self.mailbox else { return };

@@ -11,7 +11,7 @@ use crate::journal::encode_signal;
 use crate::record::{Caller, Place, Record, Signal};
 use crate::sequencer::{Effect, Event, TicketChange, after};
 use crate::worker::children::{ChildStart, StatelessChild};
-use crate::worker::{now, tickets};
+use crate::worker::{census, now, tickets};
 
 /// How many steps a run takes before it commits and lets others have the thread.
 pub const SLICE: usize = 4096;
@@ -28,6 +28,8 @@ pub struct Turn {
     /// The commit only says that signals were read and what the run waits for, so no effect need wait for it.
     pub only_tidies: bool,
     pub ending: Option<Ending>,
+    /// The count of calls in flight that waits for this commit.
+    census: Option<census::Part>,
 }
 
 impl Runner {
@@ -35,6 +37,7 @@ impl Runner {
         self.sequencer.set_settings(self.engine.settings());
         self.caller.take_if(|caller| caller.is_closed());
         self.sequencer.set_caller_waits(self.caller.is_some());
+        self.sequencer.set_handing_over(self.should_hand_over());
         let (mut turn, mut records, mut steps) = (Turn::default(), Vec::new(), 0..most_steps);
         let (mut tickets, until) = (Vec::new(), after(now(), SLICE_TIME));
         loop {
@@ -56,13 +59,16 @@ impl Runner {
             }
             events.into_iter().for_each(|event| self.sequencer.handle(event, now()));
         }
+        tickets.extend(self.count_calls_in_flight(&mut turn));
         let state = self.next_state(&turn);
         turn.leaves_memory = matches!(state, Some(RunState::Ended(_) | RunState::Released { .. }));
-        turn.only_tidies = records.is_empty() && tickets.is_empty() && turn.commit.is_empty() && !turn.leaves_memory;
+        let withheld = self.withheld_tickets(turn.leaves_memory);
+        let changes_tickets = !tickets.is_empty() || withheld.is_some();
+        turn.only_tidies = records.is_empty() && !changes_tickets && turn.commit.is_empty() && !turn.leaves_memory;
         if let Some(RunState::Ended(ending)) = &state {
             turn.ending = Some(ending.clone());
         }
-        self.add_tickets(&mut turn, tickets);
+        self.add_tickets(&mut turn, tickets, withheld);
         self.add_own_write(&mut turn, &records, state).await;
         turn
     }
@@ -114,14 +120,36 @@ impl Runner {
         (self.is_awaited || self.caller.is_some()).then_some(self.engine.shared.worker)
     }
 
-    fn add_tickets(&mut self, turn: &mut Turn, changes: Vec<(Place, TicketChange)>) {
+    /// When the gates have changed, and at the run's first call, since they may have changed during this turn.
+    fn count_calls_in_flight(&mut self, turn: &mut Turn) -> Vec<(Place, TicketChange)> {
+        let makes_call = || turn.effects.iter().any(|effect| matches!(effect, Effect::Call(..)));
+        if !self.census.as_ref().map_or_else(makes_call, census::Part::is_due) {
+            return Vec::new();
+        }
+        turn.census = self.census.replace(self.engine.shared.census.join());
+        self.sequencer.set_settings(self.engine.settings());
+        self.sequencer.count_calls_in_flight();
+        self.sequencer.take_output().tickets
+    }
+
+    /// None when the store has nothing to hear. Once the run is released, the store judges who can make its calls.
+    fn withheld_tickets(&mut self, leaves_memory: bool) -> Option<Vec<Place>> {
+        let withholds = self.sequencer.is_handing_over() && !leaves_memory;
+        let places = if withholds { self.sequencer.yield_slots() } else { Vec::new() };
+        let had_some = std::mem::replace(&mut self.has_withheld_tickets, !places.is_empty());
+        (had_some || self.has_withheld_tickets).then_some(places)
+    }
+
+    fn add_tickets(&mut self, turn: &mut Turn, changes: Vec<(Place, TicketChange)>, withheld: Option<Vec<Place>>) {
         let unrecorded_on = self.recorder.is_none().then_some(self.engine.shared.worker);
         // A run with no row has a mailbox only if it has been to a gate, or has a run slot.
         let has_news = self.mailbox.is_some() && (!self.consumed.is_empty() || self.sequencer.is_finished());
-        if changes.is_empty() && !(unrecorded_on.is_some() && has_news) {
+        if changes.is_empty() && withheld.is_none() && !(unrecorded_on.is_some() && has_news) {
             return;
         }
-        let mut write = tickets::write_of(self.sequencer.state(), unrecorded_on, changes);
+        let state = self.sequencer.state();
+        let mut write = tickets::write_of(state, unrecorded_on, changes);
+        write.withheld = withheld.map(|places| places.into_iter().map(|place| tickets::key_of(state, place)).collect());
         if unrecorded_on.is_some() {
             write.consumed = std::mem::take(&mut self.consumed);
         }
@@ -137,7 +165,7 @@ impl Runner {
         }
         let recorder = self.recorder.as_ref()?;
         let (waiting_for, wake_at) = (self.sequencer.waiting_for(), self.sequencer.wakes_at());
-        if self.is_handing_over() && self.jobs.is_empty() {
+        if self.sequencer.is_handing_over() && self.jobs.is_empty() {
             return Some(RunState::Released { wake_at: now(), waiting_for });
         }
         let answers_now = turn.effects.iter().any(|effect| matches!(effect, Effect::Answer(_)));
@@ -156,7 +184,9 @@ impl Runner {
     async fn add_own_write(&mut self, turn: &mut Turn, records: &[Record], next: Option<RunState>) {
         let state = self.sequencer.state();
         let Some(recorder) = &mut self.recorder else {
-            if let Some(RunState::Ended(ending)) = &next {
+            if let Some(RunState::Ended(ending)) = &next
+                && (!std::mem::take(&mut self.is_at_risk) || self.engine.forget_stateless_run(state.run))
+            {
                 self.engine.note_stateless_end(&state.version, ending);
             }
             return;

@@ -19,20 +19,30 @@ impl Runner {
     }
 
     pub(super) async fn wait_until(&mut self, wake_at: Timestamp) -> bool {
+        if self.recorder.is_none() && !std::mem::replace(&mut self.is_at_risk, true) {
+            self.engine.note_stateless_wait(self.sequencer.state());
+        }
         let until_timer = Duration::try_from(wake_at.duration_since(now())).unwrap_or_default();
         let lingers = self.is_movable() && self.jobs.is_empty() && !self.waited_in_vain;
         // A timer can't see the wall clock jump, so a long one is checked now and then.
         let pause = until_timer.min(if lingers { LONG_WAIT / 2 } else { Duration::from_mins(1) });
         let was_draining = self.engine.is_draining();
         let is_news = |phase: Phase| phase >= Phase::Drained || (phase >= Phase::Draining) != was_draining;
-        let hands_over = self.is_handing_over() && self.jobs.is_empty();
-        let (mailbox, caller) = (&self.mailbox, &mut self.caller);
+        let hands_over = self.should_hand_over();
+        let has_turn_now = hands_over != self.sequencer.is_handing_over() || (hands_over && self.jobs.is_empty());
+        let (mailbox, caller, census) = (&self.mailbox, &mut self.caller, &mut self.census);
+        let gates_changed =
+            async { if let Some(census) = census { census.due().await } else { std::future::pending().await } };
         let signalled =
             async { if let Some(mailbox) = mailbox { mailbox.notified().await } else { std::future::pending().await } };
         let caller_left =
             async { if let Some(caller) = caller { caller.closed().await } else { std::future::pending().await } };
         let timer = async {
-            if pause.is_zero() || hands_over { tokio::task::yield_now().await } else { tokio::time::sleep(pause).await }
+            if pause.is_zero() || has_turn_now {
+                tokio::task::yield_now().await
+            } else {
+                tokio::time::sleep(pause).await
+            }
         };
 
         self.waited_in_vain = false;
@@ -41,6 +51,7 @@ impl Runner {
             () = signalled => self.read_news(false).await,
             event = self.jobs.next() => event.into_iter().for_each(|event| self.sequencer.handle(event, now())),
             () = caller_left => self.caller_left(),
+            () = gates_changed => {}
             () = timer => self.waited_in_vain = lingers && !pause.is_zero(),
             phase = self.engine.phase_is(is_news) => return phase < Phase::Drained,
         }
