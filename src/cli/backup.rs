@@ -9,6 +9,7 @@ use tempfile::NamedTempFile;
 
 use super::data::DataArgs;
 use super::output;
+use super::scratch::Scratch;
 
 #[derive(clap::Args)]
 #[command(after_help = "A backup doesn't hold the secret key, and is of no use without it. Keep the two apart.")]
@@ -25,7 +26,8 @@ pub async fn back_up(Args { file, data }: Args) -> Result<ExitCode> {
     let cannot_write = || format!("cannot write {}", file.display());
     // It gets its name only once it is whole.
     let folder = file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let unfinished = NamedTempFile::new_in(folder).with_context(cannot_write)?;
+    let scratch = Scratch::new_in(folder).with_context(cannot_write)?;
+    let unfinished = NamedTempFile::new_in(scratch.path()).with_context(cannot_write)?;
     data.location()?.back_up(unfinished.path()).await?;
     unfinished.as_file().sync_all().with_context(cannot_write)?;
     unfinished.persist_noclobber(&file).with_context(cannot_write)?;

@@ -20,6 +20,7 @@ mod rotate_key;
 mod run;
 mod runs;
 mod sandbox;
+mod scratch;
 mod serve;
 mod sign_in;
 mod tokens;

@@ -149,7 +149,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     tokio::select! {
         () = signals.next() => {}
-        () = server.engine.closed() => bail!("another worker has taken this one's name while it was cut off"),
+        () = server.engine.closed() => bail!("another worker has taken this one's name while it was cut off, or the database has lost its writes"),
     }
     tracing::info!("stopping: work in flight has {:?}; a second signal stops at once", args.drain_time);
     tokio::select! {

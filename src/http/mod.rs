@@ -118,7 +118,13 @@ fn compression() -> CompressionLayer {
 }
 
 async fn readiness(State(server): State<Shared>) -> (StatusCode, &'static str) {
-    if server.engine.is_draining() { (StatusCode::SERVICE_UNAVAILABLE, "draining") } else { (StatusCode::OK, "ok") }
+    if server.engine.is_draining() {
+        (StatusCode::SERVICE_UNAVAILABLE, "draining")
+    } else if !server.engine.store().is_writable() {
+        (StatusCode::SERVICE_UNAVAILABLE, "the store can't be written")
+    } else {
+        (StatusCode::OK, "ok")
+    }
 }
 
 /// The rest of a path that starts with these segments, in any letter case.

@@ -5,7 +5,7 @@ use std::process::Output;
 
 use serde_json::json;
 
-use crate::harness::{Millrace, Mock, Postgres, compose, sequence, workflow};
+use crate::harness::{Millrace, Mock, Postgres, compose, eventually, sequence, workflow};
 
 #[track_caller]
 fn succeeded(output: Output) {
@@ -73,6 +73,28 @@ async fn a_postgres_store_is_backed_up_while_it_serves_and_restored() {
     assert!(failed(server.cli(&["restore", "backup.db"]).await).contains("give --database"));
     postgres.execute("INSERT INTO _sqlx_migrations VALUES (9999, 'to come', now(), true, '', 0)");
     assert!(failed(server.cli(&[&["verify"], &from[..]].concat()).await).contains("newer version"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_killed_backup_leaves_no_file() {
+    let postgres = Postgres::start();
+    let mut server = postgres.worker("w0").launched().await;
+    server.kill();
+    // The backup gets as far as this table, and waits there.
+    postgres.execute("ALTER SYSTEM SET max_prepared_transactions = 1");
+    postgres.crash();
+    postgres.recover();
+    postgres.execute("BEGIN; LOCK TABLE journal; PREPARE TRANSACTION 'lock'");
+    server.write("backups/.millrace-unfinished-before-a-power-cut/lock", "");
+
+    let mut backup = server.command(&["backup", "backups/today.db", "--database", &postgres.url]).spawn().unwrap();
+    let is_waiting =
+        async || (postgres.execute("SELECT count(*) FROM pg_locks WHERE NOT granted") == "1").then_some(());
+    eventually("the backup to be under way", is_waiting).await;
+    let files = || fs::read_dir(server.path("backups")).unwrap().count();
+    assert_eq!(files(), 1);
+    backup.kill().and_then(|()| backup.wait()).unwrap();
+    eventually("its file to go", async || (files() == 0).then_some(())).await;
 }
 
 #[tokio::test]

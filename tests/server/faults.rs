@@ -10,12 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use rlimit::{INFINITY, Resource, prlimit};
 use serde_json::json;
 
-use crate::harness::{Millrace, Mock, Sendable, compose, eventually, sequence, triggered_by, workflow};
-
-/// Text that compression can't shrink much.
-fn noise(bytes: usize) -> String {
-    std::iter::repeat_with(fastrand::alphanumeric).take(bytes).collect()
-}
+use crate::harness::{Millrace, Mock, Sendable, compose, eventually, noise, sequence, triggered_by, workflow};
 
 #[tokio::test]
 async fn a_full_disk_refuses_new_runs_loses_none_and_ends_when_there_is_room() {
@@ -39,6 +34,7 @@ async fn a_full_disk_refuses_new_runs_loses_none_and_ends_when_there_is_room() {
     eventually("runs to be held up", async || server.log().contains("cannot record the run's progress").then_some(()))
         .await;
     server.http.post(&address).reply().await.expect(503);
+    server.readiness_is(503).await;
     assert_eq!((server.list(&path::runs("w")).await.len(), erp.calls("/ship").len()), (accepted.len(), 0));
 
     allow_files_of(INFINITY);
@@ -46,6 +42,7 @@ async fn a_full_disk_refuses_new_runs_loses_none_and_ends_when_there_is_room() {
     for run in &accepted {
         assert_eq!(server.ended("w", run).await["status"], "Succeeded");
     }
+    server.readiness_is(200).await;
     assert!(accepted.len() > 2);
     assert_eq!([erp.calls("/book").len(), erp.calls("/ship").len()], [accepted.len(); 2]);
     assert!(server.cli(&["verify", "--data", "data"]).await.status.success());
@@ -120,31 +117,6 @@ async fn the_write_ahead_log_stays_short_while_some_reader_is_always_at_work() {
     let (longest, _) = tokio::join!(write, join_all((0..3).map(read)));
     let written = server.path("data/millrace.db").metadata().unwrap().len();
     assert!(written > 120 << 20 && longest < 70 << 20, "a log of {longest} bytes for a store of {written}");
-}
-
-#[tokio::test]
-async fn a_run_that_keeps_killing_its_worker_is_set_aside_and_one_beside_it_is_not() {
-    let (mut server, poison, erp) = (Millrace::start().await, Mock::start().await, Mock::start().await);
-    server.publish("fatal", &workflow(sequence([("Call", poison.action("/"))]))).await;
-    server.publish("beside", &workflow(sequence([("Call", erp.action("/"))]))).await;
-    let (_never, mut slow) = (poison.hold().await, Some(erp.hold().await));
-    let (fatal, beside) =
-        (server.invoke("fatal", &json!({})).await.run(), server.invoke("beside", &json!({})).await.run());
-    for crash in 1..=6 {
-        eventually("the fatal call", async || (poison.calls("/").len() == crash).then_some(())).await;
-        server.kill();
-        // By now both are suspects. They are tried one at a time, so the slow call has its chance to end.
-        slow.take_if(|_| crash == 3);
-        server.launch().await;
-    }
-    let ended = server.ended("fatal", &fatal).await;
-    assert_eq!(
-        json!([ended["status"], ended["error"]["code"]]),
-        json!(["Failed", "WorkerCrashedRepeatedly"]),
-        "{ended}"
-    );
-    assert_eq!(server.ended("beside", &beside).await["status"], "Succeeded");
-    assert_eq!(poison.calls("/").len(), 6);
 }
 
 #[tokio::test]

@@ -1,13 +1,12 @@
-//! A worker whose connection to PostgreSQL breaks at a commit, so that it can't see whether the write landed.
+//! A worker whose connection to PostgreSQL breaks or goes silent at a commit, so that it can't see whether the write landed.
 
 use serde_json::json;
 
-use crate::harness::{Line, Loss, Millrace, Mock, Postgres, Sendable, sequence, workflow};
+use crate::harness::{Line, Loss, Millrace, Mock, Postgres, Sendable, eventually, sequence, workflow};
 
 /// Its workflow makes two calls, and records the text `halfway` between them.
 async fn worker_on(line: &Line, mock: &Mock) -> Millrace {
-    let worker = Millrace::stopped().flags(&["--database", &line.url]);
-    let worker = worker.variable("MILLRACE_SECRET_KEY", Some("the key that all the workers share")).launched().await;
+    let worker = Postgres::worker_at(&line.url, "w0").flags(&["--lease-time", "9s"]).launched().await;
     let mut first = mock.action("/first");
     first["trackedProperties"] = json!({"stage": "halfway"});
     worker.publish("w", &workflow(sequence([("First", first), ("Second", mock.action("/second"))]))).await;
@@ -38,11 +37,13 @@ async fn a_run_s_progress_is_recorded_once_and_no_call_is_repeated() {
     let (postgres, mock) = (Postgres::start(), Mock::start().await);
     let line = Line::to(&postgres).await;
     let worker = worker_on(&line, &mock).await;
-    for (runs, loss) in [(1, Loss::Commit), (2, Loss::Answer)] {
+    for (runs, loss) in [(1, Loss::Commit), (2, Loss::Answer), (3, Loss::Silence)] {
         line.lose(loss, "halfway");
         let run = worker.invoke("w", &json!({})).await.expect(202).run();
+        eventually("the second call", async || (mock.calls("/second").len() == runs).then_some(())).await;
         assert_eq!(worker.ended("w", &run).await["status"], "Succeeded", "{loss:?}");
         assert!(line.has_been_cut());
         assert_eq!((mock.calls("/first").len(), mock.calls("/second").len()), (runs, runs), "{loss:?}");
     }
+    worker.logged("no answer in").await;
 }

@@ -5,7 +5,10 @@ mod backups;
 mod calls;
 mod cluster;
 mod commands;
+mod database;
 mod deployments;
+#[cfg(target_os = "linux")]
+mod disk;
 mod drafts;
 mod draining;
 #[cfg(target_os = "linux")]
@@ -33,4 +36,5 @@ mod secrets;
 mod settings;
 #[cfg(target_os = "linux")]
 mod shares;
+mod suspects;
 mod workflows;

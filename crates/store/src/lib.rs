@@ -10,6 +10,7 @@ mod bulk;
 mod changes;
 mod commit;
 mod gates;
+mod health;
 mod ids;
 mod location;
 mod monitor;
@@ -39,6 +40,7 @@ pub use bulk::*;
 pub use changes::{Change, Changes};
 pub use commit::*;
 pub use gates::*;
+pub use health::Health;
 pub use ids::*;
 pub use location::Location;
 pub use monitor::*;
@@ -66,6 +68,7 @@ pub trait Store:
     + Audit
     + Bulk
     + Gates
+    + Health
     + Monitor
     + Queues
     + Receipts
@@ -90,8 +93,26 @@ pub enum Error {
     InUse(PathBuf),
     #[error("cannot use {path}: {source}")]
     Folder { path: PathBuf, source: std::io::Error },
+    #[error(
+        "{folder} is on a network file system ({kind}), where SQLite can be corrupted; \
+             give --data a folder on a local disk, or use PostgreSQL with --database"
+    )]
+    NetworkFolder { folder: PathBuf, kind: String },
+    #[error("the disk of {0} is full; runs go on once 40 MiB are free")]
+    Full(PathBuf),
     #[error("--database must be a postgres:// URL")]
     NotPostgres,
+    #[error("the URL of --database is wrong: {0}")]
+    BadUrl(&'static str),
+    /// With what is wrong with each host.
+    #[error("{0}")]
+    Unreachable(String),
+    #[error("the database doesn't answer")]
+    Stalled,
+    #[error(
+        "its encoding is {0}, and must be UTF8; make one with CREATE DATABASE ... ENCODING 'UTF8' TEMPLATE template0"
+    )]
+    Encoding(String),
     #[error("a live worker is named '{0}'; stop it, or give this one another --worker name")]
     NameTaken(String),
     #[error("the worker '{0}' is running; stop every worker first")]

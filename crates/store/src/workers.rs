@@ -41,8 +41,8 @@ pub trait Workers {
     /// Takes runs that are due, evenly from each workflow. Also grants the tickets that a gate's rate now allows.
     async fn claim(&self, claimant: &Claimant<'_>) -> Result<Vec<Claim>>;
 
-    /// Counts a crash against a run beforehand. Its next progress clears the count.
-    async fn count_crash(&self, run: RunId) -> Result<()>;
+    /// Counts crashes against a run beforehand. Its next progress clears the count.
+    async fn set_crashes(&self, run: RunId, crashes: u32) -> Result<()>;
 
     /// The runs in this worker's memory that have signals.
     async fn signalled_runs(&self, worker: WorkerId) -> Result<Vec<RunId>>;
@@ -80,7 +80,7 @@ pub struct Claim {
 }
 
 impl Claim {
-    /// Up to here, a crash counts against every run of the worker. Past it, only [`Workers::count_crash`] counts.
+    /// Up to here, a crash counts against every run of the worker. Past it, only [`Workers::set_crashes`] counts.
     pub const SUSPECT_FROM: u32 = 3;
 }
 
@@ -125,7 +125,7 @@ pub enum Orders {
     Rest,
     /// Its lease lapsed, and others have its runs.
     Rejoin,
-    /// Another worker has taken its name.
+    /// Another worker has taken its name, or the database has lost some of its writes.
     Quit,
 }
 

@@ -3,6 +3,7 @@ use std::sync::{Arc, Mutex};
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Notify;
 
 use super::Postgres;
 
@@ -11,6 +12,7 @@ use super::Postgres;
 pub struct Line {
     pub url: String,
     due: Arc<Mutex<Option<(&'static str, Loss)>>>,
+    silence: Arc<Notify>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -18,18 +20,22 @@ pub enum Loss {
     Commit,
     /// The database has committed.
     Answer,
+    /// The commit is lost as the line [goes silent](Line::go_silent).
+    Silence,
 }
 
 impl Line {
     pub async fn to(postgres: &Postgres) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let database = postgres.url.split(['@', '/']).nth(3).unwrap().to_owned();
+        let database = postgres.address().to_owned();
         let url = postgres.url.replace(&database, &listener.local_addr().unwrap().to_string()) + "?sslmode=disable";
-        let line = Self { url, due: Arc::default() };
+        let line = Self { url, due: Arc::default(), silence: Arc::default() };
         let own = line.clone();
         tokio::spawn(async move {
             while let Ok((worker, _)) = listener.accept().await {
-                tokio::spawn(own.clone().carry(worker, TcpStream::connect(&database).await.unwrap()));
+                if let Ok(database) = TcpStream::connect(&database).await {
+                    tokio::spawn(own.clone().carry_until_silent(worker, database));
+                }
             }
         });
         line
@@ -44,7 +50,20 @@ impl Line {
         self.due.lock().unwrap().is_none()
     }
 
-    async fn carry(self, mut worker: TcpStream, mut database: TcpStream) -> io::Result<()> {
+    /// The connections that are open carry nothing more, and neither end is told. New ones work.
+    pub fn go_silent(&self) {
+        self.silence.notify_waiters();
+    }
+
+    async fn carry_until_silent(self, mut worker: TcpStream, mut database: TcpStream) {
+        tokio::select! {
+            biased;
+            () = self.silence.notified() => std::future::pending().await,
+            _ = self.carry(&mut worker, &mut database) => {}
+        }
+    }
+
+    async fn carry(&self, worker: &mut TcpStream, database: &mut TcpStream) -> io::Result<()> {
         worker.set_nodelay(true)?;
         database.set_nodelay(true)?;
         let (mut transaction, mut request, mut answer) = (String::new(), vec![0; 1 << 16], vec![0; 1 << 16]);
@@ -58,6 +77,10 @@ impl Line {
                     let request = &request[..length?];
                     transaction += &String::from_utf8_lossy(request);
                     let loss = self.loss_at(&mut transaction);
+                    if matches!(loss, Some(Loss::Silence)) {
+                        self.go_silent();
+                        return std::future::pending().await;
+                    }
                     if request.is_empty() || matches!(loss, Some(Loss::Commit)) {
                         return Ok(());
                     }

@@ -1,5 +1,7 @@
 //! Drives the real binary from outside: a [`Millrace`] server, its [`Reply`]s, and a [`Mock`] back end.
 
+#[cfg(target_os = "linux")]
+mod disk;
 mod gauge;
 mod line;
 mod mock;
@@ -10,10 +12,12 @@ mod server;
 
 use std::time::{Duration, Instant};
 
+#[cfg(target_os = "linux")]
+pub use disk::Disk;
 pub use gauge::Gauge;
 pub use line::{Line, Loss};
 pub use mock::Mock;
-pub use postgres::Postgres;
+pub use postgres::{PgBouncer, Postgres};
 pub use rabbit::{Queue, Rabbit};
 pub use reply::{Reply, Sendable};
 use serde_json::{Value, json};
@@ -59,6 +63,11 @@ pub fn sequence<const N: usize>(steps: [(&str, Value); N]) -> Value {
         (name.to_owned(), action)
     };
     Value::Object(steps.into_iter().map(link).collect())
+}
+
+/// Text that compression can't shrink much.
+pub fn noise(bytes: usize) -> String {
+    std::iter::repeat_with(fastrand::alphanumeric).take(bytes).collect()
 }
 
 pub fn compose(inputs: impl Into<Value>) -> Value {

@@ -21,7 +21,7 @@ pub struct Millrace {
     folder: TempDir,
     flags: Vec<String>,
     variables: Vec<(String, Option<String>)>,
-    prelude: Option<&'static str>,
+    prelude: Option<String>,
     process: Option<Child>,
 }
 
@@ -56,8 +56,8 @@ impl Millrace {
     }
 
     /// Shell commands for the server's process to run first, such as `ulimit`.
-    pub fn after(mut self, prelude: &'static str) -> Self {
-        self.prelude = Some(prelude);
+    pub fn after(mut self, prelude: &str) -> Self {
+        self.prelude = Some(prelude.to_owned());
         self
     }
 
@@ -93,8 +93,8 @@ impl Millrace {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let binary = env!("CARGO_BIN_EXE_millrace");
-        let mut command = Command::new(self.prelude.map_or(binary, |_| "/bin/sh"));
-        if let Some(prelude) = self.prelude {
+        let mut command = Command::new(self.prelude.as_ref().map_or(binary, |_| "/bin/sh"));
+        if let Some(prelude) = &self.prelude {
             command.args(["-c", &format!(r#"{prelude} && exec "$0" "$@""#), binary]);
         }
         command.args(arguments).current_dir(self.folder.path()).env_clear().env("HOME", self.folder.path());
@@ -163,6 +163,16 @@ impl Millrace {
 
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.process.as_mut().unwrap().try_wait().unwrap()
+    }
+
+    /// Waits for `/readyz` to give this status.
+    pub async fn readiness_is(&self, status: u16) {
+        let probe = async || (self.anonymous(Method::GET, "/readyz").reply().await.status == status).then_some(());
+        eventually(&format!("/readyz to say {status}"), probe).await;
+    }
+
+    pub async fn logged(&self, text: &str) {
+        eventually(&format!("'{text}' in the log"), async || self.log().contains(text).then_some(())).await;
     }
 
     /// A request with no credential.

@@ -52,7 +52,8 @@ impl Engine {
             }
         }
 
-        let mut removed = false;
+        // A pass that a full disk cut short may have left space to give back.
+        let mut removed = !self.store().is_writable();
         for expired in expired {
             while gently(self.store().prune(expired, BATCH)).await? > 0 {
                 removed = true;

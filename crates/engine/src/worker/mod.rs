@@ -101,7 +101,7 @@ pub(crate) struct Shared {
     job_slots: crate::shares::Shares,
     census: census::Census,
     stateless_runs: stateless::OpenRuns,
-    trials: Arc<tokio::sync::Mutex<()>>,
+    trials: Arc<trial::Trials>,
     /// Tells each run in memory that the store has a signal for it.
     mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,
     /// Those waiting for the answer of a run that is queued.

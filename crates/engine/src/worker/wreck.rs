@@ -9,8 +9,9 @@ use crate::journal::encode_signal;
 use crate::record::{Answer, Signal};
 
 pub async fn set_aside(engine: &Engine, run: RunId, fence: Fence, code: &str, message: &str) -> Result<()> {
-    tracing::error!(%run, error = message, "the run can't go on, and is set aside as failed");
     let row = engine.run(run).await?;
+    let workflow = &row.workflow_name;
+    tracing::error!(%run, %workflow, error = message, "the run can't go on, and is set aside as failed");
     let cause = Cause { action: None, code: code.to_owned(), message: message.to_owned() };
     let ending = Ending { status: Status::Failed, started_at: row.started_at, ended_at: now(), cause: Some(cause) };
     engine.metrics().run_ended(&row.workflow_name, run, &ending);

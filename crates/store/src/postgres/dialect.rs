@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use sqlx::{PgPool, Postgres, Transaction};
+use sqlx::{Executor, Postgres};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
+use super::pool::{Pool, Pooled};
 use super::{RETRY_PAUSE, listener};
-use crate::Result;
 use crate::changes::ChangeSet;
+use crate::{Error, Result};
 
 pub type Db = Postgres;
 pub type DbRow = sqlx::postgres::PgRow;
+pub type Connection = super::session::Session;
+pub type Readers = Pool;
 /// The listener, whose connection holds a lock for as long as this process lives.
 pub type Presence = tokio::task::JoinSet<()>;
 
@@ -47,56 +50,106 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xa
 
 /// The one connection of this process that writes.
 pub struct Link {
-    pool: PgPool,
+    pool: Pool,
     presence: i64,
-    /// The number of this process's last commit.
-    serial: Arc<Mutex<i64>>,
+    commits: Arc<Mutex<Commits>>,
+}
+
+/// This process numbers its commits in a row, and each stores its number.
+#[derive(Default)]
+struct Commits {
+    last_sent: i64,
+    last_confirmed: Option<i64>,
+    /// The mark of the last session that was seen to have every confirmed commit.
+    checked_on: Option<i64>,
 }
 
 pub struct Pending {
-    pub transaction: Transaction<'static, Db>,
-    serial: OwnedMutexGuard<i64>,
+    pooled: Pooled,
+    commits: OwnedMutexGuard<Commits>,
+}
+
+impl Pending {
+    pub fn connection(&mut self) -> &mut Connection {
+        self.pooled.session()
+    }
+
+    pub fn has_lost_commits(&mut self) -> bool {
+        self.commits.checked_on != Some(self.pooled.session().watchdog.mark)
+    }
 }
 
 impl Link {
-    pub fn new(pool: PgPool, presence: i64) -> Self {
-        Self { pool, presence, serial: Arc::default() }
+    pub fn new(pool: Pool, presence: i64) -> Self {
+        Self { pool, presence, commits: Arc::default() }
     }
 
     pub async fn begin(&self) -> Result<Pending> {
-        let serial = self.serial.clone().lock_owned().await;
-        Ok(Pending { transaction: self.pool.begin_with(BEGIN).await?, serial })
+        let mut commits = self.commits.clone().lock_owned().await;
+        let mut pooled = self.take_turn().await?;
+        let mark = Some(pooled.session().watchdog.mark);
+        if commits.checked_on != mark && self.last_commit(&mut pooled).await? >= commits.last_confirmed {
+            commits.checked_on = mark;
+        }
+        Ok(Pending { pooled, commits })
+    }
+
+    async fn take_turn(&self) -> Result<Pooled> {
+        let mut pooled = self.pool.acquire().await?;
+        pooled.is_in_transaction = true;
+        pooled.session().execute(BEGIN).await?;
+        Ok(pooled)
     }
 
     /// An error means that nothing was written: if the answer to COMMIT is lost, this waits until it can find out.
-    pub async fn commit(&self, Pending { mut transaction, mut serial }: Pending, changed: ChangeSet) -> Result<()> {
-        *serial += 1;
+    pub async fn commit(&self, Pending { mut pooled, mut commits }: Pending, changed: ChangeSet) -> Result<()> {
+        commits.last_sent += 1;
+        let serial = commits.last_sent;
         sqlx::query(
             "WITH marked AS (INSERT INTO last_commits VALUES ($1, $2) ON CONFLICT (presence) DO UPDATE SET serial = $2)
              SELECT pg_notify($3, $4) WHERE $5",
         )
         .bind(self.presence)
-        .bind(*serial)
+        .bind(serial)
         .bind(listener::CHANNEL)
         .bind(listener::payload(self.presence, changed))
         .bind(changed != ChangeSet::default())
-        .execute(&mut *transaction)
+        .execute(pooled.session())
         .await?;
-        let Err(error) = transaction.commit().await else { return Ok(()) };
+        let answer = pooled.session().execute("COMMIT").await;
+        pooled.is_in_transaction = answer.is_err();
+        drop(pooled);
+        if let Err(error) = answer
+            && !Box::pin(self.has_landed(serial)).await
+        {
+            return Err(error.into());
+        }
+        commits.last_confirmed = Some(serial);
+        Ok(())
+    }
+
+    async fn has_landed(&self, serial: i64) -> bool {
         loop {
-            match self.last_commit().await {
-                Ok(last) => return if last == Some(*serial) { Ok(()) } else { Err(error.into()) },
+            match async { self.last_commit(&mut self.take_turn().await?).await }.await {
+                Ok(last) => return last == Some(serial),
                 Err(error) => tracing::error!(%error, "cannot tell whether a write reached the database; asking again"),
             }
             tokio::time::sleep(RETRY_PAUSE).await;
         }
     }
 
-    async fn last_commit(&self) -> Result<Option<i64>> {
-        let mut transaction = self.pool.begin_with(BEGIN).await?;
+    async fn last_commit(&self, pooled: &mut Pooled) -> Result<Option<i64>> {
         let last = sqlx::query_scalar("SELECT serial FROM last_commits WHERE presence = $1").bind(self.presence);
-        Ok(last.fetch_optional(&mut *transaction).await?)
+        Ok(last.fetch_optional(pooled.session()).await?)
     }
+
+    /// The disk is the server's, and only a write shows whether it is full.
+    pub fn check_room(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// The session has seen it already.
+    pub fn note_failure(&self, _: &Error) {}
 
     pub fn presence(&self) -> i64 {
         self.presence

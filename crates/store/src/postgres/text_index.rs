@@ -1,7 +1,6 @@
 //! The text of ended runs, which `pg_trgm` indexes where the server has it.
 
-use sqlx::PgPool;
-
+use super::dialect::Readers;
 use super::sql::matching::Scope;
 use crate::{Result, RunFilter};
 
@@ -19,6 +18,6 @@ pub fn removal() -> Option<String> {
     None
 }
 
-pub async fn candidates(_: &PgPool, needle: &str, _: &RunFilter, _: Scope) -> Result<Option<String>> {
+pub async fn candidates(_: &Readers, needle: &str, _: &RunFilter, _: Scope) -> Result<Option<String>> {
     Ok(Some(format!("%{}%", needle.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_"))))
 }

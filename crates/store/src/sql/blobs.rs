@@ -1,8 +1,7 @@
 //! Large values, which are stored once per hash. A chunked transfer is longer than either database lets a row be.
 
-use sqlx::Pool;
-
-use super::{Db, Write, query, scalar};
+use super::dialect::Readers;
+use super::{Write, query, scalar};
 use crate::{Blob, BlobHash, Result};
 
 /// A row of exactly this length may go on in `blob_parts`.
@@ -21,7 +20,7 @@ pub async fn store(write: &mut Write, blob: &Blob) -> Result<()> {
     Ok(())
 }
 
-pub async fn read(readers: &Pool<Db>, hash: &BlobHash) -> Result<Option<Blob>> {
+pub async fn read(readers: &Readers, hash: &BlobHash) -> Result<Option<Blob>> {
     let start = scalar("SELECT data FROM blobs WHERE hash = $1").bind(&hash[..]);
     let Some(mut data): Option<Vec<u8>> = start.fetch_optional(readers).await? else { return Ok(None) };
     while data.len().is_multiple_of(PART_SIZE) {

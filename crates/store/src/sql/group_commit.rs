@@ -40,6 +40,9 @@ async fn serve(writer: Writer, mut queue: mpsc::UnboundedReceiver<Request>) {
     while queue.recv_many(&mut requests, MOST_COMMITS).await > 0 {
         let commits: Vec<&Commit> = requests.iter().map(|(commit, _)| &**commit).collect();
         let (outcomes, is_shared) = (transact(&writer, &commits).await, commits.len() > 1);
+        if let Err(error) = &outcomes {
+            writer.note_failure(error);
+        }
         for (position, (commit, reply)) in requests.drain(..).enumerate() {
             let outcome = match &outcomes {
                 Ok(outcomes) => Ok(outcomes[position].clone()),
@@ -56,7 +59,7 @@ async fn serve(writer: Writer, mut queue: mpsc::UnboundedReceiver<Request>) {
 }
 
 async fn transact(writer: &Writer, commits: &[&Commit]) -> Result<Vec<Committed>> {
-    let mut write = writer.begin().await?;
+    let mut write = writer.begin_for_runs().await?;
     let mut batch = Batch::for_commits(&mut write, commits).await?;
     let mut outcomes = Vec::with_capacity(commits.len());
     for commit in commits {

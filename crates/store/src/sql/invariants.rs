@@ -1,6 +1,7 @@
 //! What must hold in any store, whenever it is looked at.
 
-use super::{Db, scalar};
+use super::dialect::Connection;
+use super::scalar;
 use crate::Result;
 
 const IS_OPEN: &str = "EXISTS (SELECT 1 FROM open_runs WHERE run_id = own.run_id)";
@@ -8,7 +9,7 @@ const NO_RUN: &str = "NOT EXISTS (SELECT 1 FROM runs WHERE run_id = own.run_id)"
 const WORKING: &str = "(SELECT worker_id FROM workers WHERE NOT is_lost AND state IN ('Active', 'Draining'))";
 
 /// Each rule that is broken, with how often. The connection must be in a transaction that sees one moment.
-pub async fn broken(connection: &mut <Db as sqlx::Database>::Connection) -> Result<Vec<String>> {
+pub async fn broken(connection: &mut Connection) -> Result<Vec<String>> {
     let mut broken = Vec::new();
     for (fault, table, condition) in rules() {
         let count = scalar::<i64>(format!("SELECT count(*) FROM {table} AS own WHERE {condition}"));

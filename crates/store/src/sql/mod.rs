@@ -15,6 +15,7 @@ mod claims;
 mod closing;
 mod gates;
 mod group_commit;
+mod health;
 pub(super) mod invariants;
 mod many_rows;
 pub(super) mod matching;
@@ -42,7 +43,8 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 use sqlx::query::{Query, QueryAs, QueryScalar};
-use sqlx::{AssertSqlSafe, FromRow, Pool};
+use sqlx::{AssertSqlSafe, FromRow};
+use tokio::task::JoinSet;
 use wdl::Status;
 
 use super::dialect::{self, AMONG_IDS, BY_ID, Db, DbRow, GREATEST, THEN_JOIN, by_index, id_list, together};
@@ -55,16 +57,18 @@ const LONGEST_CODE: usize = 400;
 
 pub struct SqlStore {
     writer: Writer,
-    readers: Pool<Db>,
+    readers: dialect::Readers,
     group_commit: GroupCommit,
+    _monitor: JoinSet<()>,
     _presence: dialect::Presence,
 }
 
 impl Store for SqlStore {}
 
 impl SqlStore {
-    pub(super) fn new(writer: Writer, readers: Pool<Db>, presence: dialect::Presence) -> Self {
-        Self { group_commit: GroupCommit::start(writer.clone()), writer, readers, _presence: presence }
+    pub(super) fn new(writer: Writer, readers: dialect::Readers, presence: dialect::Presence) -> Self {
+        let (group_commit, monitor) = (GroupCommit::start(writer.clone()), [health::monitor(writer.clone())]);
+        Self { writer, readers, group_commit, _monitor: monitor.into_iter().collect(), _presence: presence }
     }
 }
 

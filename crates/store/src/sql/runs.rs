@@ -26,6 +26,7 @@ const OVERDUE_AFTER: Duration = Duration::from_secs(2);
 #[async_trait]
 impl Runs for SqlStore {
     async fn commit(&self, commit: Arc<Commit>) -> Result<Committed> {
+        self.writer.status.check_not_stalled()?;
         self.group_commit.commit(commit).await
     }
 

@@ -152,9 +152,10 @@ impl Workers for SqlStore {
         claims::claim(self, claimant).await
     }
 
-    async fn count_crash(&self, run: RunId) -> Result<()> {
-        let mut write = self.writer.begin().await?;
-        query("UPDATE open_runs SET crashes = crashes + 1 WHERE run_id = $1").bind(run.0).execute(write.db()).await?;
+    async fn set_crashes(&self, run: RunId, crashes: u32) -> Result<()> {
+        let mut write = self.writer.begin_for_runs().await?;
+        let update = query("UPDATE open_runs SET crashes = $2 WHERE run_id = $1");
+        update.bind(run.0).bind(i64::from(crashes)).execute(write.db()).await?;
         write.commit().await
     }
 
@@ -190,6 +191,15 @@ pub async fn dismiss_the_dead(write: &mut Write) -> Result<()> {
 
 pub async fn dismiss_all(write: &mut Write) -> Result<()> {
     for worker in scalar("DELETE FROM workers RETURNING worker_id").fetch_all(write.db()).await? {
+        lose(write, WorkerId(worker)).await?;
+    }
+    Ok(())
+}
+
+/// Its next heartbeat tells it to quit.
+pub async fn dismiss_process(write: &mut Write, presence: i64) -> Result<()> {
+    let delete = scalar("DELETE FROM workers WHERE presence = $1 RETURNING worker_id").bind(presence);
+    for worker in delete.fetch_all(write.db()).await? {
         lose(write, WorkerId(worker)).await?;
     }
     Ok(())

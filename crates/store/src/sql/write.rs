@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use super::Db;
-use super::dialect::{Link, Pending};
+use super::dialect::{Connection, Link, Pending};
+use super::workers;
 use crate::changes::{Announcer, ChangeSet};
-use crate::{Change, Result};
+use crate::health::Status;
+use crate::{Change, Error, Result};
 
 #[derive(Clone)]
 pub struct Writer {
     pub link: Arc<Link>,
     pub announcer: Announcer,
+    pub status: Arc<Status>,
 }
 
 /// Await nothing but the database while holding one. Dropping it undoes it.
@@ -22,13 +24,39 @@ pub struct Write {
 
 impl Writer {
     pub async fn begin(&self) -> Result<Write> {
-        Ok(Write { pending: self.link.begin().await?, writer: self.clone(), changed: ChangeSet::default() })
+        self.status.check_not_stalled()?;
+        self.begin_even_if_stalled().await
+    }
+
+    /// For a write that lets runs begin or go on, which a full disk refuses. The room that is left is for upkeep.
+    pub async fn begin_for_runs(&self) -> Result<Write> {
+        let write = self.begin().await?;
+        self.link.check_room().map(|()| write)
+    }
+
+    pub async fn begin_even_if_stalled(&self) -> Result<Write> {
+        loop {
+            let pending = self.link.begin().await?;
+            let mut write = Write { pending, writer: self.clone(), changed: ChangeSet::default() };
+            if !write.pending.has_lost_commits() {
+                return Ok(write);
+            }
+            // What this process has in memory is ahead of the store, and would leave gaps in runs' journals.
+            tracing::error!("the database has lost writes that it had confirmed, as an asynchronous replica can");
+            Box::pin(workers::dismiss_process(&mut write, self.link.presence())).await?;
+            write.commit().await?;
+        }
+    }
+
+    pub fn note_failure(&self, error: &Error) {
+        self.link.note_failure(error);
+        self.status.doubt();
     }
 }
 
 impl Write {
-    pub fn db(&mut self) -> &mut <Db as sqlx::Database>::Connection {
-        &mut self.pending.transaction
+    pub fn db(&mut self) -> &mut Connection {
+        self.pending.connection()
     }
 
     /// Every worker hears of it after the commit.

@@ -3,12 +3,15 @@
 use sqlx::{Sqlite, SqlitePool, Transaction};
 
 use super::log::Log;
-use super::text_index;
-use crate::Result;
+use super::reserve::Reserve;
+use super::{DATABASE_FILE, text_index};
 use crate::changes::ChangeSet;
+use crate::{Error, Result};
 
 pub type Db = Sqlite;
 pub type DbRow = sqlx::sqlite::SqliteRow;
+pub type Connection = sqlx::SqliteConnection;
+pub type Readers = SqlitePool;
 /// The lock file, which keeps other processes out.
 pub type Presence = std::fs::File;
 
@@ -44,16 +47,63 @@ pub fn together(statements: Vec<String>) -> Vec<String> {
 pub struct Link {
     pub pool: SqlitePool,
     pub log: Log,
+    pub reserve: Reserve,
 }
 
 pub struct Pending {
-    pub transaction: Transaction<'static, Db>,
+    transaction: Transaction<'static, Db>,
+}
+
+impl Pending {
+    pub fn connection(&mut self) -> &mut Connection {
+        &mut self.transaction
+    }
+
+    /// Only a replica can.
+    pub fn has_lost_commits(&mut self) -> bool {
+        false
+    }
 }
 
 impl Link {
     pub async fn begin(&self) -> Result<Pending> {
-        self.log.restart_if_long(&self.pool).await;
+        self.make_room().await?;
         Ok(Pending { transaction: self.pool.begin_with("BEGIN IMMEDIATE").await? })
+    }
+
+    async fn make_room(&self) -> Result<()> {
+        self.reserve.spend_if_full();
+        if self.reserve.is_whole() {
+            self.log.restart_if_long(&self.pool).await;
+            return Ok(());
+        }
+        // Copying the log into the store's file frees the log, but only if all of it fits. If not, it takes the last room.
+        sqlx::query("PRAGMA wal_autocheckpoint = 0").execute(&self.pool).await?;
+        let size: u64 = sqlx::query_scalar(SIZE).fetch_one(&self.pool).await?;
+        let stored = self.reserve.folder().join(DATABASE_FILE).metadata().map_or(0, |file| file.len());
+        if size <= stored || self.reserve.has_room_for(size - stored) {
+            self.log.restart(&self.pool).await;
+            if self.reserve.refill() {
+                sqlx::query("PRAGMA wal_autocheckpoint = 1000").execute(&self.pool).await?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn check_room(&self) -> Result<()> {
+        let has_room = self.reserve.is_whole() && self.reserve.has_room_for(0);
+        if has_room { Ok(()) } else { Err(Error::Full(self.reserve.folder().to_owned())) }
+    }
+
+    /// A quota doesn't show in the disk's free space, only in a write that fails.
+    pub fn note_failure(&self, error: &Error) {
+        /// `SQLITE_FULL` and `SQLITE_IOERR_WRITE`.
+        const NO_ROOM: [&str; 2] = ["13", "778"];
+        if let Error::Database(sqlx::Error::Database(cause)) = error
+            && cause.code().is_some_and(|code| NO_ROOM.contains(&&*code))
+        {
+            self.reserve.spend();
+        }
     }
 
     pub async fn commit(&self, pending: Pending, _: ChangeSet) -> Result<()> {
@@ -69,13 +119,15 @@ impl Link {
     }
 
     pub async fn shrink(&self) -> Result<bool> {
+        self.make_room().await?;
         let mut connection = self.pool.acquire().await?;
-        if text_index::compact(&mut connection).await? {
+        // Compacting takes room before it frees any.
+        if self.reserve.is_whole() && text_index::compact(&mut connection).await? {
             return Ok(true);
         }
         sqlx::query("PRAGMA incremental_vacuum(256)").execute(&mut *connection).await?;
         let free_pages: u64 = sqlx::query_scalar("PRAGMA freelist_count").fetch_one(&mut *connection).await?;
-        if free_pages == 0 {
+        if free_pages == 0 && self.reserve.is_whole() {
             // The file gets shorter only when the log is copied into it.
             sqlx::query("PRAGMA wal_checkpoint(PASSIVE)").execute(&mut *connection).await?;
         }

@@ -1,7 +1,9 @@
 //! The store on SQLite: one connection writes, a small pool reads, and a lock file keeps other processes out.
 
 mod dialect;
+mod file_system;
 mod log;
+mod reserve;
 #[path = "../sql/mod.rs"]
 mod sql;
 mod text_index;
@@ -31,7 +33,8 @@ const WRITER_WAIT: Duration = Duration::from_hours(1);
 impl SqliteStore {
     /// Opens the store in `folder`, making both if need be.
     pub async fn open(folder: &Path) -> Result<Self> {
-        let lock = lock(folder)?;
+        let (lock, reserve) = (lock(folder)?, reserve::Reserve::of(folder));
+        reserve.spend_if_full();
         let options = SqliteConnectOptions::new().filename(folder.join(DATABASE_FILE)).disable_statement_logging();
         let writing = options
             .clone()
@@ -39,6 +42,8 @@ impl SqliteStore {
             .auto_vacuum(SqliteAutoVacuum::Incremental)
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
+            // On macOS, a plain fsync leaves the data in the drive's cache.
+            .pragma("fullfsync", "on")
             .statement_cache_capacity(crate::CACHED_STATEMENTS)
             .pragma("journal_size_limit", log::USUAL_BYTES.to_string());
         let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
@@ -47,7 +52,8 @@ impl SqliteStore {
         MIGRATIONS.run_direct(None, &mut *writers.acquire().await?, false).await?;
 
         let log = log::Log::new(folder.join(format!("{DATABASE_FILE}-wal")));
-        let writer = Writer { link: Arc::new(dialect::Link { pool: writers, log }), announcer: Default::default() };
+        let link = Arc::new(dialect::Link { pool: writers, log, reserve });
+        let writer = Writer { link, announcer: Default::default(), status: Default::default() };
         dismiss_workers(&writer).await?;
         Ok(Self::new(writer, pool(READERS).connect_lazy_with(options.read_only(true)), lock))
     }
@@ -63,6 +69,9 @@ async fn dismiss_workers(writer: &Writer) -> Result<()> {
 fn lock(folder: &Path) -> Result<File> {
     let unusable = |source| Error::Folder { path: folder.to_owned(), source };
     std::fs::create_dir_all(folder).map_err(unusable)?;
+    if let Some(kind) = file_system::network_kind(folder).map_err(unusable)? {
+        return Err(Error::NetworkFolder { folder: folder.to_owned(), kind });
+    }
     let file = File::create(folder.join(LOCK_FILE)).map_err(unusable)?;
     match file.try_lock() {
         Ok(()) => Ok(file),

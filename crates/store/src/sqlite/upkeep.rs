@@ -6,6 +6,7 @@ use std::path::Path;
 use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection, SqliteConnection};
 
+use super::reserve::Reserve;
 use super::sql::invariants;
 use super::{DATABASE_FILE, MIGRATIONS, lock};
 use crate::location::{SCHEMA_VERSION, is_current};
@@ -16,6 +17,12 @@ pub async fn read(file: &Path) -> Result<SqliteConnection> {
         return Err(Error::Absent(file.display().to_string()));
     }
     Ok(SqliteConnectOptions::new().filename(file).read_only(true).disable_statement_logging().connect().await?)
+}
+
+/// Even a reader needs room, for the log's index.
+async fn read_store(folder: &Path) -> Result<SqliteConnection> {
+    Reserve::of(folder).spend_if_full();
+    read(&folder.join(DATABASE_FILE)).await
 }
 
 pub async fn has_table(connection: &mut SqliteConnection, name: &str) -> Result<bool> {
@@ -29,7 +36,7 @@ pub async fn integrity_faults(connection: &mut SqliteConnection) -> Result<Vec<S
 }
 
 pub async fn back_up(folder: &Path, file: &Path) -> Result<()> {
-    copy(read(&folder.join(DATABASE_FILE)).await?, file).await
+    copy(read_store(folder).await?, file).await
 }
 
 async fn copy(mut from: SqliteConnection, file: &Path) -> Result<()> {
@@ -54,7 +61,7 @@ pub async fn restore(folder: &Path, mut backup: SqliteConnection) -> Result<()> 
 }
 
 pub async fn faults(folder: &Path) -> Result<Vec<String>> {
-    let mut connection = read(&folder.join(DATABASE_FILE)).await?;
+    let mut connection = read_store(folder).await?;
     let mut moment = connection.begin().await?;
     let damage = integrity_faults(&mut moment).await?;
     if !damage.is_empty() {
@@ -67,7 +74,7 @@ pub async fn faults(folder: &Path) -> Result<Vec<String>> {
 }
 
 pub async fn property(folder: &Path, name: &str) -> Result<Option<Vec<u8>>> {
-    let mut connection = match read(&folder.join(DATABASE_FILE)).await {
+    let mut connection = match read_store(folder).await {
         Err(Error::Absent(_)) => return Ok(None),
         opened => opened?,
     };
