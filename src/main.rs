@@ -10,6 +10,7 @@ mod http;
 mod project;
 
 use std::process::ExitCode;
+use std::time::Duration;
 
 use clap::Parser;
 
@@ -18,12 +19,24 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
-#[tokio::main]
-async fn main() -> ExitCode {
+/// Heavy work and calls to folders have limits of their own. Tokio's would make the async threads wait behind them.
+const MOST_THREADS: usize = 1 << 16;
+/// How long the process waits at its end for work that is still on a thread.
+const LAST_WAIT: Duration = Duration::from_secs(2);
+
+fn main() -> ExitCode {
     let command = cli::Command::parse();
     connectors::install_tls();
-    command.run().await.unwrap_or_else(|error| {
+    run(command).unwrap_or_else(|error| {
         eprintln!("error: {error:#}");
         ExitCode::FAILURE
     })
+}
+
+fn run(command: cli::Command) -> anyhow::Result<ExitCode> {
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().enable_all().max_blocking_threads(MOST_THREADS).build()?;
+    let ended = runtime.block_on(command.run());
+    runtime.shutdown_timeout(LAST_WAIT);
+    ended
 }

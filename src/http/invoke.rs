@@ -128,7 +128,7 @@ async fn start(
 ) -> ApiResult<(Response, Option<Started>)> {
     let poll_base =
         (workflow.version.answers() == Answers::Asynchronously).then(|| Base::of(server, &incoming.headers));
-    let mut firing = incoming.firing(&workflow.version, trigger)?;
+    let mut firing = incoming.firing(&workflow.version, trigger).await?;
     firing.caller_waits = true;
     let Fired::Started(mut started) = server.engine.fire(workflow, firing).await? else {
         return Ok((StatusCode::ACCEPTED.into_response(), None));
@@ -136,7 +136,10 @@ async fn start(
     // The run counts its trigger from here on.
     drop(room);
     let response = match (started.answer.take(), poll_base) {
-        (Some(answer), _) => wait(answer, timeout).await.and_then(|answer| message::response(&answer)).into_response(),
+        (Some(answer), _) => match wait(answer, timeout).await {
+            Ok(answer) => message::response(&workflow.name, &answer).await.into_response(),
+            Err(error) => error.into_response(),
+        },
         (None, Some(Base(base))) => {
             let keyring = server.engine.keyring();
             let addresses = RunAddresses { keyring, base: &base, workflow: &workflow.public_id, run: started.run };

@@ -7,8 +7,8 @@ use axum::http::header::{ALLOW, AUTHORIZATION, CONTENT_SECURITY_POLICY, CONTENT_
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use connectors::headers::{CLIENT_TRACKING_ID, Spellings, joined, spelled_as};
-use engine::{Answer, Firing, RawBody, Version};
-use expr::{Value, content};
+use engine::{Answer, Firing, RawBody, Version, heavy};
+use expr::{Text, Value, content};
 use wdl::plan::Trigger;
 
 use super::address::Parameters;
@@ -30,7 +30,16 @@ pub struct Incoming<'a> {
 
 impl Incoming<'_> {
     /// Refuses a body that fails the trigger's schema, when that is enforced.
-    pub fn firing(self, version: &Version, trigger: usize) -> ApiResult<Firing> {
+    pub async fn firing(self, version: &Version, trigger: usize) -> ApiResult<Firing> {
+        heavy::run_if(self.is_large(), &version.workflow_name, || self.checked_firing(version, trigger)).await
+    }
+
+    /// Whether parsing the body is heavy work.
+    pub fn is_large(&self) -> bool {
+        self.body.len() > heavy::BRIEF
+    }
+
+    fn checked_firing(self, version: &Version, trigger: usize) -> ApiResult<Firing> {
         let firing = self.unchecked_firing(&version.plan().triggers[trigger])?;
         if let Some(schema) = version.trigger_schema(trigger) {
             check_schema(schema, firing.outputs.get("body").unwrap_or(&Value::Null))?;
@@ -117,7 +126,11 @@ fn check_schema(schema: &expr::Schema, body: &Value) -> ApiResult<()> {
 }
 
 /// What a Response action gave, as HTTP.
-pub fn response(answer: &Answer) -> ApiResult<Response> {
+pub async fn response(workflow: &Text, answer: &Answer) -> ApiResult<Response> {
+    heavy::run_if(answer.body.as_ref().is_some_and(heavy::is_large), workflow, || encode(answer)).await
+}
+
+fn encode(answer: &Answer) -> ApiResult<Response> {
     let unsendable = |what: String| {
         ApiError::new(StatusCode::BAD_GATEWAY, "InvalidResponse", format!("The Response can't be sent: {what}."))
     };

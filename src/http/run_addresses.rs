@@ -8,7 +8,7 @@ use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use connectors::headers::{RUN_ID, Spellings};
-use engine::{History, Payload, Place};
+use engine::{History, Payload, Place, heavy};
 use serde::Deserialize;
 use store::RunId;
 
@@ -102,7 +102,7 @@ async fn content(State(server): State<Shared>, Path(target): Path<Target>) -> Ap
         // Azure's designer reads these from another origin. The signature is what guards them.
         (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
     ];
-    Ok((headers, value.to_json()).into_response())
+    Ok((headers, heavy::run_if(heavy::is_large(value), &heavy::NO_WORKFLOW, || value.to_json()).await).into_response())
 }
 
 async fn response(
@@ -112,8 +112,9 @@ async fn response(
     Path(target): Path<Target>,
 ) -> ApiResult<Response> {
     let run = target.run()?;
-    let mut response = match server.engine.whole_history(run).await?.answer() {
-        Some(answer) => message::response(&answer)?,
+    let history = server.engine.whole_history(run).await?;
+    let mut response = match history.answer() {
+        Some(answer) => message::response(&history.version.workflow_name, &answer).await?,
         None => invoke::poll_again(format!("{}{uri}", base.0)),
     };
     response.headers_mut().extend(run.to_string().try_into().map(|name| (RUN_ID, name)));
@@ -132,6 +133,7 @@ async fn call_back(State(server): State<Shared>, Path(target): Path<Target>, req
     let (spellings, queries) = (Spellings::of(&head.headers, head.extensions), Signature::of(&head.uri)?.1);
     let incoming = Incoming { headers: head.headers, spellings, queries, body, ..Incoming::default() };
     let action = target.action.as_deref().unwrap_or_default();
-    server.engine.call_back(target.run()?, action, &target.indexes(), incoming.outputs(false)?).await?;
+    let outputs = heavy::run_if(incoming.is_large(), &heavy::NO_WORKFLOW, || incoming.outputs(false)).await?;
+    server.engine.call_back(target.run()?, action, &target.indexes(), outputs).await?;
     Ok(StatusCode::OK.into_response())
 }

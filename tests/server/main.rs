@@ -15,6 +15,8 @@ mod draining;
 mod faults;
 mod files;
 mod harness;
+#[cfg(target_os = "linux")]
+mod heavy;
 mod keys;
 mod lifecycle;
 #[cfg(target_os = "linux")]

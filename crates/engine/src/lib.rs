@@ -6,6 +6,7 @@
 mod budget;
 mod catalog;
 mod error;
+pub mod heavy;
 mod history;
 mod hosts;
 pub mod journal;

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::evaluate::Scope;
 use crate::functions::{self, Body, Function, Reference};
 use crate::number::Number;
-use crate::{Context, Error, Names, Value};
+use crate::{Context, Error, Names, Value, effort};
 
 /// A template that is ready to be evaluated any number of times.
 #[derive(Debug, Clone)]
@@ -75,6 +75,8 @@ impl Compiled {
         if self.builds {
             value.check_limits_to_pass_on()?;
         }
+        // Whoever asked for it will walk it.
+        effort::spend_on(std::slice::from_ref(&value))?;
         Ok(if self.makes_decimals { without_decimals(&value) } else { value })
     }
 }

@@ -9,6 +9,7 @@ pub mod content;
 mod context;
 mod culture;
 mod data;
+pub mod effort;
 mod error;
 mod evaluate;
 mod failure;

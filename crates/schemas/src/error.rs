@@ -38,11 +38,12 @@ impl Violation {
     }
 }
 
+/// All that makes a result comes here as it grows, so this is also where it is stopped.
 pub(crate) fn check_size(bytes: usize) -> Result<()> {
     if bytes > MAX_OUTPUT_BYTES {
         fail!("the result would be larger than {} MB", MAX_OUTPUT_BYTES >> 20);
     }
-    Ok(())
+    crate::stop::check()
 }
 
 /// The start of a text, fit for a message.

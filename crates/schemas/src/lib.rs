@@ -6,6 +6,7 @@
 mod error;
 mod flat;
 mod json;
+mod stop;
 mod text;
 mod xml;
 mod xsd;
@@ -13,6 +14,7 @@ mod xsd;
 pub use error::{Error, Violation};
 pub use flat::{FlatFile, FlatFileOptions};
 pub use json::{ComposeOptions, Composed, ParseOptions};
+pub use stop::stoppable;
 pub use text::{Content, Encoded};
 pub use xml::{Dtd, LineEnds, ReaderSettings, WriterSettings};
 pub use xsd::{DateFormats, Schema, SchemaFile};

@@ -16,6 +16,9 @@ use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared};
 
 const OCCURRENCES_SHOWN: usize = 5;
 
+/// How long an expression that someone tries out may take.
+const TRIAL_TIME: std::time::Duration = std::time::Duration::from_secs(10);
+
 pub fn routes() -> Vec<Route> {
     vec![
         Route::post("/workflows/{workflow}/test", Develop, "Run a draft", test).takes::<Test>().gives::<Started>(),
@@ -83,7 +86,11 @@ async fn evaluate(
         action.map(|action| Place { action, indexes: version.loops_around(action).iter().map(index_of).collect() });
 
     let fault = |code: &str, message: String| Evaluation::Error(Fault { code: code.into(), message });
-    Ok(Json(match history.evaluate(&request.expression, place.as_ref()) {
+    let evaluate = || history.evaluate(&request.expression, place.as_ref());
+    let Some(evaluated) = engine::heavy::evaluate(&version.workflow_name, TRIAL_TIME, evaluate).await else {
+        return Ok(Json(fault("EvaluationTimedOut", format!("The expression took longer than {TRIAL_TIME:?}."))));
+    };
+    Ok(Json(match evaluated {
         Ok(payload) if payload.is_hidden() => fault("SecureValue", "The value comes from secured data.".into()),
         Ok(payload) => Evaluation::Value((&payload.value).into()),
         Err(message) => fault("InvalidTemplate", message),

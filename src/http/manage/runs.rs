@@ -114,7 +114,7 @@ async fn start(
         engine.run_trigger(&workflow, trigger).await?
     } else {
         // Nothing else will ever show how an unrecorded run went.
-        let firing = Firing { caller_waits: !recorded, ..incoming(start)?.firing(version, trigger)? };
+        let firing = Firing { caller_waits: !recorded, ..incoming(start)?.firing(version, trigger).await? };
         match engine.fire(&workflow, firing).await? {
             Fired::Started(started) => {
                 if let Some(answer) = started.answer {

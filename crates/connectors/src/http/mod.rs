@@ -113,7 +113,9 @@ async fn act(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result<
         }
     }
     let wanted = configured(call, "paginationPolicy", "minimumItemCount").and_then(|count| count.to_whole_number());
-    let Some(wanted) = wanted.filter(|_| response.status.is_success()) else { return Ok(response.outcome()) };
+    let Some(wanted) = wanted.filter(|_| response.status.is_success()) else {
+        return Ok(session.outcome(&response).await);
+    };
     let joined = Box::pin(pages::join(session, response, usize::try_from(wanted).unwrap_or(0))).await;
     Ok(match joined.map_err(Error::in_doubt).unwrap_or_else(Outcome::from) {
         // A retry starts from the first request, which has had its effect.
@@ -131,7 +133,7 @@ async fn poll(session: &Session<'_>, call: &Call, inputs: &Inputs<'_>) -> Result
         None => session.first(inputs)?,
     };
     let response = session.send(request).await?;
-    let reply = match response.outcome() {
+    let reply = match session.outcome(&response).await {
         // Only an answer that was read moves the trigger on, so that none of its news is passed over.
         Outcome::Done(reply) if reply.status == Status::Succeeded || !response.status.is_success() => reply,
         failure => return Ok(failure),

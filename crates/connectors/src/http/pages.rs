@@ -35,12 +35,12 @@ enum Shape {
 
 /// Follows next links and joins whole pages until there are `wanted` items. A page that fails is the action's result.
 pub async fn join(session: &Session<'_>, mut response: Response, wanted: usize) -> Result<Outcome, Error> {
-    let first = match response.content() {
+    let first = match session.decode(&response, Response::content).await {
         Ok(Some(body)) if response.status.is_success() => body,
         Ok(None) if response.status.is_success() && next_link(&response, &Value::Null).is_some() => {
             return Err(unfollowable(&response, "has a next link and no list"));
         }
-        _ => return Ok(response.outcome()),
+        _ => return Ok(session.outcome(&response).await),
     };
     let shape = Shape::of(&response, &first);
     let shape =
@@ -71,9 +71,9 @@ pub async fn join(session: &Session<'_>, mut response: Response, wanted: usize) 
         }
         session.limits().check_pages(number + 1)?;
         response = session.send(session.follow(Method::GET, address)).await?;
-        body = match response.content() {
+        body = match session.decode(&response, Response::content).await {
             Ok(body) if response.status.is_success() => body.unwrap_or_default(),
-            _ => return Ok(response.outcome()),
+            _ => return Ok(session.outcome(&response).await),
         };
     }
     response.headers.remove(CONTENT_LENGTH);

@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use engine::operation::{Call, Purpose};
+use engine::heavy;
+use engine::operation::{Call, Outcome, Purpose};
+use expr::Text;
 use hyper::header::{
     AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RANGE,
 };
@@ -35,6 +37,7 @@ const NOT_REPEATED: [HeaderName; 5] = [IDEMPOTENCY_KEY, CONTENT_TYPE, CONTENT_EN
 pub struct Session<'a> {
     channel: Channel<'a>,
     authenticator: &'a Authenticator,
+    workflow: &'a Text,
     /// The only origin that sees the credentials and the workflow's headers, any of which may be a key.
     home: Origin,
     credentials: Credentials,
@@ -59,8 +62,8 @@ impl<'a> Session<'a> {
         let mut headers = tracking_headers(call)?;
         headers.extend(inputs.headers.iter().map(|(name, value)| (name.clone(), value.clone())));
         headers.extend(credentials.authorization().map(|authorization| (AUTHORIZATION, authorization.clone())));
-        let (authenticator, home) = (&http.authenticator, inputs.url.origin());
-        Ok(Self { channel, authenticator, home, credentials, headers, names: &inputs.names })
+        let (authenticator, workflow, home) = (&http.authenticator, &call.origin.workflow, inputs.url.origin());
+        Ok(Self { channel, authenticator, workflow, home, credentials, headers, names: &inputs.names })
     }
 
     pub fn limits(&self) -> &Limits {
@@ -106,6 +109,15 @@ impl<'a> Session<'a> {
             headers.remove(name);
         }
         Request { method, url, headers, spellings: self.spellings(), body: Bytes::new() }
+    }
+
+    /// Parsing a large body is heavy work.
+    pub async fn decode<T>(&self, response: &Response, decode: impl FnOnce(&Response) -> T) -> T {
+        heavy::run_if(response.body.len() > heavy::BRIEF, self.workflow, || decode(response)).await
+    }
+
+    pub async fn outcome(&self, response: &Response) -> Outcome {
+        self.decode(response, Response::outcome).await
     }
 
     pub async fn send(&self, request: Request) -> Result<Response, Error> {

@@ -72,8 +72,9 @@ impl Limited {
         let seconds = limit(&call.app_settings, TIME_SETTING, DEFAULT_SECONDS)?;
         let max_output = (limit(&call.app_settings, OUTPUT_SETTING, DEFAULT_MEGABYTES)? as usize) << 20;
         let (transform, workflow) = (self.transform.clone(), call.origin.workflow.clone());
-        let ended =
-            self.slots.run(workflow, seconds, move |abandoned| transform.run(&Job { call, abandoned, max_output }));
+        let ended = self.slots.run(workflow, seconds, move |abandoned| {
+            schemas::stoppable(abandoned.clone(), || transform.run(&Job { call, abandoned, max_output }))
+        });
         ended.await?.unwrap_or_else(|| {
             let message = format!("The transform ran past its limit of {seconds} s (app setting {TIME_SETTING}).");
             Err(Failure::new("TransformTimedOut", message))

@@ -13,7 +13,7 @@ use super::credentials::{mask, set, unmask};
 use super::ending::{Ending, Refusal};
 use super::flow::{Started, evaluate};
 use super::{Activity, ChildCall, Effect, Sequencer, after};
-use crate::operation::{Call, Fault, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
+use crate::operation::{Call, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
 use crate::record::{Answer, Attempt, CallStep, Opening, Payload, Place, Record, Secrecy, Signal, derived_id};
 use crate::retry;
 use crate::state::{Slot, TOO_DEEP};
@@ -163,10 +163,8 @@ impl Sequencer {
             self.settle(&place);
             self.end(place, Ending::new(Status::Succeeded, "OK"));
         } else if deadline(slot).is_some_and(|deadline| deadline <= self.now) {
-            let error =
-                Fault { code: "ActionTimedOut".into(), message: "It didn't end within its 'limit.timeout'.".into() };
             self.give_up(&place);
-            self.end(place, Ending { error: Some(error), ..Ending::new(Status::TimedOut, "ActionTimedOut") });
+            self.end(place, Ending::timed_out());
         } else if slot.wakes_at() == Some(at) {
             self.call(place);
         }
@@ -313,7 +311,8 @@ impl Sequencer {
             self.output.effects.push(Effect::Abandon(place.clone()));
         }
         self.return_tickets(place);
-        let unsubscribe = self.scope(place).evaluate(&self.state.program().actions[place.action].unsubscribe);
+        let unsubscribe = &self.state.program().actions[place.action].unsubscribe;
+        let unsubscribe = self.evaluate_now(|| self.scope(place).evaluate(unsubscribe));
         if let Ok(Payload { value: request @ Value::Object(_), .. }) = unsubscribe
             && request.get("uri").is_some()
         {

@@ -155,11 +155,14 @@ impl Sequencer {
         let Some(last) = iterations.and_then(|iterations| iterations.status(next.checked_sub(1)?)) else {
             return self.begin_iteration(&place, body, 0);
         };
-        let settings = &self.state.program().actions[place.action].settings;
+        let settings = self.state.program().actions[place.action].settings.clone();
         let ending = if last.is_failure() && settings.has_option("FailWhenIterationFailed") {
             Ending::of_container(last)
         } else {
-            match self.condition(&place) {
+            let Some(condition) = self.attempt(|| Task::Iterate(place.clone()), |this| this.condition(&place)) else {
+                return;
+            };
+            match condition {
                 Err(refusal) => self.refused(&place, refusal),
                 Ok((false, _)) if next < count && self.now < deadline => {
                     return self.begin_iteration(&place, body, next);

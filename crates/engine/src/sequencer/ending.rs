@@ -35,6 +35,12 @@ impl Ending {
         }
     }
 
+    pub fn timed_out() -> Self {
+        let error =
+            Fault { code: "ActionTimedOut".into(), message: "It didn't end within its 'limit.timeout'.".into() };
+        Self { error: Some(error), ..Self::new(Status::TimedOut, "ActionTimedOut") }
+    }
+
     pub fn of_container(status: Status) -> Self {
         if status.is_failure() {
             Self { error: Some(action_failed()), ..Self::new(Status::Failed, "ActionFailed") }

@@ -75,7 +75,10 @@ impl Sequencer {
                     format!("It doesn't run after '{}' has ended as {status}.", program.actions[earlier].name);
                 Started::Ended(Ending::skipped("ActionConditionFailed", message))
             }
-            None => self.start_action(&place).unwrap_or_else(|refusal| Started::Ended(self.refused(&place, refusal))),
+            None => match self.attempt(|| Task::Consider(place.clone()), |this| this.start_action(&place)) {
+                Some(started) => started.unwrap_or_else(|refusal| Started::Ended(self.refused(&place, refusal))),
+                None => return,
+            },
         };
         match started {
             Started::Ended(ending) => self.end_at_once(place, ending),
@@ -122,7 +125,7 @@ impl Sequencer {
         }
     }
 
-    fn end_at_once(&mut self, place: Place, ending: Ending) {
+    pub(super) fn end_at_once(&mut self, place: Place, ending: Ending) {
         let not_entered = || Ending::skipped("ActionDependencyFailed", "The action around it was skipped or failed.");
         self.skip_contents(&place, None, &not_entered);
         let succeeded = ending.status == Status::Succeeded;
@@ -178,7 +181,8 @@ impl Sequencer {
         // They read the action's own record.
         self.state.slot_mut(&ended.place).ended = Some(Arc::new(ended.clone()));
         let scope = self.scope(&ended.place);
-        let tracked = scope.evaluate(self.state.program().actions[ended.place.action].tracked.as_ref()?);
+        let tracked = self.state.program().actions[ended.place.action].tracked.as_ref()?;
+        let tracked = self.evaluate_now(|| scope.evaluate(tracked));
         // What the action did stands, so a mistake here is reported without failing it.
         Some(tracked.unwrap_or_else(|error| Payload {
             value: Value::object([("$error", error.to_string().into())]),

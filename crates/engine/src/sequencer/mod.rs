@@ -6,6 +6,7 @@
 mod calls;
 mod containers;
 mod credentials;
+mod effort;
 mod ending;
 mod flow;
 mod gates;
@@ -28,6 +29,7 @@ use crate::state::{Body, Memory, Scope, State};
 use crate::{Settings, Version};
 
 pub use calls::MAX_DEPTH;
+pub use effort::Offload;
 use flow::Task;
 pub use gates::{Pass, TicketChange};
 
@@ -48,6 +50,7 @@ pub struct Sequencer {
     is_handing_over: bool,
     caller_waits: bool,
     callback_urls: Option<CallbackUrls>,
+    effort: effort::Effort,
     output: Output,
 }
 
@@ -133,6 +136,7 @@ impl Sequencer {
             ignores_gates: false,
             is_handing_over: false,
             callback_urls: None,
+            effort: Default::default(),
             output: Output::default(),
             state,
             settings,
@@ -187,7 +191,9 @@ impl Sequencer {
         }
         if now >= self.deadline() {
             self.time_out();
-        } else if let Some(task) = self.agenda.pop_front() {
+        } else if self.time_out_step() {
+            return true;
+        } else if let Some(task) = self.next_task() {
             self.perform(task);
         } else if self.timers.first().is_some_and(|(at, _)| *at <= now) {
             self.timers.pop_first().into_iter().for_each(|(at, place)| self.timer_fired(at, place));
@@ -212,8 +218,9 @@ impl Sequencer {
 
     /// When [`Self::step`] next has work, if no event comes first.
     pub fn wakes_at(&self) -> Timestamp {
-        let timer = if self.agenda.is_empty() { self.timers.first().map(|(at, _)| *at) } else { Some(self.now) };
-        timer.map_or(self.deadline(), |timer| timer.min(self.deadline()))
+        let is_idle = self.agenda.is_empty() || self.is_held_up();
+        let timer = if is_idle { self.timers.first().map(|(at, _)| *at) } else { Some(self.now) };
+        timer.map_or(self.step_deadline(), |timer| timer.min(self.step_deadline()))
     }
 
     /// Why the run isn't moving, when it has no call out and nothing to do.
@@ -242,6 +249,10 @@ impl Sequencer {
         self.active
             .values()
             .filter_map(|activity| if let Activity::AtGate(gate) = activity { Some(*gate) } else { None })
+    }
+
+    fn next_task(&mut self) -> Option<Task> {
+        if self.is_held_up() { None } else { self.agenda.pop_front() }
     }
 
     fn deadline(&self) -> Timestamp {

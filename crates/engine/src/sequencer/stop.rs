@@ -88,8 +88,9 @@ impl Sequencer {
         program.outputs.first()?;
         let scope = Scope::new(&self.state, &self.settings, self.now, None);
         let named = program.plan.outputs.iter().zip(&program.outputs);
-        let values =
-            named.filter_map(|((name, _), output)| Some((name.as_str().into(), output.evaluate(&scope).ok()?)));
+        let values = named.filter_map(|((name, _), output)| {
+            Some((name.as_str().into(), self.evaluate_now(|| output.evaluate(&scope)).ok()?))
+        });
         Some(Payload { value: values.collect::<Object>().into(), secrecy: scope.secrecy() })
     }
 }

@@ -12,6 +12,9 @@ use super::State;
 use crate::Settings;
 use crate::record::{CallStep, Payload, Place, Secrecy, derived_id};
 
+/// The effort of reading one repetition of an action.
+const REPETITION_BYTES: usize = 256;
+
 pub struct Scope<'a> {
     state: &'a State,
     settings: &'a Settings,
@@ -75,7 +78,8 @@ impl<'a> Scope<'a> {
                 return if ran_empty { Found::Each(Vec::new()) } else { Found::One(Place { action, indexes }) };
             };
             if matches!(self.state.program().step(*container), Step::Foreach { .. }) {
-                return Found::Each(self.state.places(action, &indexes));
+                let is_wanted = expr::effort::spend(iterations.first_unstarted as usize * REPETITION_BYTES).is_ok();
+                return Found::Each(if is_wanted { self.state.places(action, &indexes) } else { Vec::new() });
             }
             indexes.push(iterations.first_unstarted.saturating_sub(1));
         }

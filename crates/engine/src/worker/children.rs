@@ -102,11 +102,10 @@ impl Engine {
         let started = |run| Event::ChildStarted { place: place.clone(), run, workflow: workflow.name.clone() };
 
         let nested = |start| Start { depth: parent.start.depth + 1, is_test: parent.start.is_test, ..start };
-        let start = match self.starts(
-            &workflow.version,
-            firing(parent, action, &workflow, call)?,
-            call.inputs.secrecy.carried(),
-        ) {
+        let start = match self
+            .starts(&workflow.version, firing(parent, action, &workflow, call)?, call.inputs.secrecy.carried())
+            .await
+        {
             Ok(Starts::One(start)) => nested(start),
             Ok(Starts::Split(starts, _)) => {
                 let writes = starts.into_iter().map(|start| self.queue(new_run(nested(start)), Refusable::No));

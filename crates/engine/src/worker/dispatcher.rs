@@ -12,7 +12,7 @@ use super::wreck::set_aside;
 use super::{Busy, Engine, Phase, Work, locked, now};
 use crate::sequencer::Sequencer;
 use crate::state::{Memory, State};
-use crate::{Error, Result};
+use crate::{Error, Result, heavy};
 
 /// After leaving runs that are due to less busy workers.
 const SECOND_LOOK: Duration = Duration::from_millis(100);
@@ -109,7 +109,8 @@ async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
     let version = engine.version(claim.version).await?;
     let entries = engine.store().journal(claim.run, JournalSpan::SinceSnapshot).await?;
     let (reading, blobs) = engine.read_whole(&entries, &version).await?;
-    let state = State::fold(claim.run, version.clone(), &reading.records, Memory::Working)?;
+    let fold = || State::fold(claim.run, version.clone(), &reading.records, Memory::Working);
+    let state = heavy::run_if(heavy::are_large(&reading.records), &version.workflow_name, fold).await?;
     let recorder =
         Recorder::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
     let caller = locked(&engine.shared.callers).remove(&claim.run);

@@ -11,9 +11,11 @@ use wdl::Status;
 use super::{Engine, NewRun, Refusable, TriggerScope, now};
 use crate::queues::held_in;
 use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};
-use crate::{Answers, Error, Result, Version, Workflow};
+use crate::{Answers, Error, Result, Version, Workflow, heavy};
 
 const LONGEST_TRACKING_ID: usize = 255;
+/// Recording more at once is heavy work.
+const FEW_RUNS: usize = 32;
 const INVALID_SPLIT_ON: &str = "InvalidSplitOn";
 
 #[derive(Debug, Clone, Default)]
@@ -106,7 +108,7 @@ impl Engine {
             self.commit(Commit { trigger: Some(TriggerWrite { misses, ..write }), ..Commit::default() }).await
         };
 
-        let fired = match self.starts(version, firing, Secrecy::Clear) {
+        let fired = match self.starts(version, firing, Secrecy::Clear).await {
             Ok(Starts::One(start)) => {
                 let write = (cursor.is_some() || !takes.is_empty()).then(|| write(cursor, takes));
                 self.launch(workflow, start, write, is_delivery).await
@@ -181,7 +183,21 @@ impl Engine {
         problem.map_or(Ok(()), |problem| Err(Error::NotRunnable(problem.message.clone())))
     }
 
-    pub(super) fn starts(&self, version: &Version, mut firing: Firing, secrecy: Secrecy) -> Result<Starts, NoRun> {
+    pub(super) async fn starts(&self, version: &Version, firing: Firing, secrecy: Secrecy) -> Result<Starts, NoRun> {
+        let trigger = &version.program.triggers[firing.trigger];
+        if trigger.split_on.is_none() && trigger.conditions.is_empty() && trigger.client_tracking_id.is_none() {
+            return Ok(Starts::One(self.start_of(version, firing, secrecy)));
+        }
+        let (time, evaluate) =
+            (self.settings().host.http.request_timeout, || self.evaluate_starts(version, firing.clone(), secrecy));
+        Box::pin(heavy::evaluate(&version.workflow_name, time, evaluate)).await.unwrap_or_else(|| {
+            let setting = "Runtime.Backend.HttpOperation.RequestTimeout";
+            let reason = format!("The trigger's expressions took longer than {time:?} ({setting}).");
+            Err(NoRun { status: Status::Failed, code: "TriggerTimedOut", reason })
+        })
+    }
+
+    fn evaluate_starts(&self, version: &Version, mut firing: Firing, secrecy: Secrecy) -> Result<Starts, NoRun> {
         let trigger = &version.program.triggers[firing.trigger];
         let Some(split_on) = &trigger.split_on else {
             self.check_conditions(version, &firing)?;
@@ -272,13 +288,15 @@ impl Engine {
 
     /// Refusing some of a batch would lose them, so all of it may wait for run slots.
     async fn queue_split(&self, workflow: &Workflow, starts: Vec<Start>, mut trigger: TriggerWrite) -> Result<Fired> {
+        let is_large = starts.len() > FEW_RUNS
+            || starts.iter().any(|start| start.kept.is_some() || heavy::is_large(&start.outputs.value));
         let queue = |start: Start| {
             let start = Arc::new(start);
             let run = NewRun::new(self, workflow.version.clone(), vec![Record::Started(start.clone())]);
             give_locks(&mut trigger.takes, &start, run.id);
             self.queue(run, Refusable::No)
         };
-        let runs: Vec<_> = starts.into_iter().map(queue).collect();
+        let runs: Vec<_> = heavy::run_if(is_large, &workflow.name, || starts.into_iter().map(queue).collect()).await;
         let ids = runs.iter().map(|write| write.run).collect();
         Ok(match self.commit(Commit { runs, trigger: Some(trigger), ..Commit::default() }).await? {
             Committed::Done { .. } => Fired::Split(ids),

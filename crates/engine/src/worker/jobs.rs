@@ -11,6 +11,7 @@ use tokio::task::{AbortHandle, JoinError, JoinSet};
 use wdl::RetryPolicy;
 
 use super::{Busy, Engine};
+use crate::heavy;
 use crate::operation::{Call, Operation, Outcome, ProviderCall};
 use crate::record::Place;
 use crate::retry::wait_before;
@@ -95,7 +96,10 @@ impl Engine {
     pub(crate) async fn perform(&self, call: Call) -> Outcome {
         let _slot = self.job_slot(&call).await;
         match self.connector_for(&call) {
-            Ok(connector) => connector.call(call).await,
+            Ok(connector) => {
+                let workflow = call.origin.workflow.clone();
+                heavy::start_if(heavy::is_large(&call.inputs), &workflow, connector.call(call)).await
+            }
             Err(failure) => Outcome::Done(failure.into()),
         }
     }

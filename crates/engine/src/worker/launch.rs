@@ -14,7 +14,7 @@ use crate::catalog::max_runs;
 use crate::journal::{Writer, encode_signal};
 use crate::record::{Answer, Caller, Record, Signal, Start};
 use crate::sequencer::Sequencer;
-use crate::{Error, Result, Version, Workflow};
+use crate::{Error, Result, Version, Workflow, heavy};
 
 /// How many more runs than may be active may wait, unless the trigger says.
 const EXTRA_WAITING_RUNS: u32 = 10;
@@ -88,6 +88,12 @@ impl Engine {
         )
     }
 
+    /// [`Self::queue`] for an async thread.
+    pub(crate) async fn queue_any_size(&self, run: NewRun, refusable: Refusable) -> RunWrite {
+        let (is_large, workflow) = (heavy::are_large(&run.records), run.version.workflow_name.clone());
+        heavy::run_if(is_large, &workflow, || self.queue(run, refusable)).await
+    }
+
     pub(super) async fn launch(
         &self,
         workflow: &Workflow,
@@ -106,7 +112,10 @@ impl Engine {
                 let records = vec![Record::Started(Arc::new(start))];
                 let run = NewRun { id: started.run, version, records, caller: None, resubmission: None };
                 if is_delivery {
-                    let runs = vec![RunWrite { home: Some(self.shared.worker), ..self.queue(run, Refusable::No) }];
+                    let runs = vec![RunWrite {
+                        home: Some(self.shared.worker),
+                        ..self.queue_any_size(run, Refusable::No).await
+                    }];
                     self.commit(Commit { runs, trigger, ..Commit::default() }).await?
                 } else {
                     self.queue_with_caller(run, trigger, caller).await?
@@ -150,7 +159,7 @@ impl Engine {
             callers.retain(|_, waiting| !waiting.is_closed());
             callers.insert(run.id, caller);
         }
-        let runs = vec![RunWrite { home, ..self.queue(run, Refusable::Yes) }];
+        let runs = vec![RunWrite { home, ..self.queue_any_size(run, Refusable::Yes).await }];
         self.commit(Commit { runs, trigger, ..Commit::default() }).await
     }
 }

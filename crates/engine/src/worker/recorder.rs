@@ -51,10 +51,12 @@ impl Recorder {
         matches!(self.author, Author::Creator(_)) || self.waiting_for.as_deref() != waiting_for
     }
 
-    pub fn snapshot_if_due(&mut self, state: &State, write: &mut RunWrite) {
-        if state.finish.is_none() && self.writer.wants_snapshot() {
-            write.entries.push(self.writer.snapshot(&state.snapshot(), &mut write.blobs));
-        }
+    pub fn is_snapshot_due(&self, state: &State) -> bool {
+        state.finish.is_none() && self.writer.wants_snapshot()
+    }
+
+    pub fn snapshot(&mut self, state: &State, write: &mut RunWrite) {
+        write.entries.push(self.writer.snapshot(&state.snapshot(), &mut write.blobs));
     }
 }
 

@@ -4,7 +4,7 @@ use wdl::Template;
 
 use super::{evaluate_for, input, invalid_input};
 use crate::value::check_text_size;
-use crate::{Compiled, Context, Failure, Names, Object, Value};
+use crate::{Compiled, Context, Failure, Names, Object, Value, effort};
 
 #[derive(Debug, Default)]
 pub(super) struct Table {
@@ -94,6 +94,7 @@ impl Sheet {
         self.markup("<tr>");
         for (position, cell) in cells.enumerate() {
             let cell = cell?;
+            effort::spend_on(std::slice::from_ref(&cell))?;
             self.markup(tags.0);
             if self.is_html {
                 self.html_cell(&cell.to_text());

@@ -4,7 +4,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::strings::{self, check_pieces, integer};
-use super::{Arguments, Function, building, plain};
+use super::{Arguments, Function, building, plain, shallow};
 use crate::error::{Result, fail};
 use crate::number::Number;
 use crate::value::{Equal, compare};
@@ -15,11 +15,11 @@ const SEQUENCE: &str = "a string or an array";
 const COLLECTION: &str = "a string, an array or an object";
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    plain("length", |call| Ok(integer(length(call)?))),
-    plain("empty", empty),
+    shallow("length", |call| Ok(integer(length(call)?))),
+    shallow("empty", empty),
     plain("contains", contains),
-    plain("first", |call| element(call, 0)),
-    plain("last", |call| element(call, length(call)?.saturating_sub(1))),
+    shallow("first", |call| element(call, 0)),
+    shallow("last", |call| element(call, length(call)?.saturating_sub(1))),
     plain("take", |call| cut(call, 0..call.count(1)?)),
     plain("skip", |call| cut(call, call.count(1)?..usize::MAX)),
     building("chunk", chunk),
@@ -158,5 +158,6 @@ fn range(call: &Arguments) -> Result {
     if start > i64::from(i32::MAX) - count {
         fail!("the start and the count may add up to {} at most", i32::MAX);
     }
+    crate::effort::spend(count as usize * size_of::<i64>())?;
     Ok(Value::array((start..start + count).map(Value::Integer)))
 }

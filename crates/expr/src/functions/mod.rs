@@ -18,9 +18,13 @@ pub(crate) use run::Reference;
 use wdl::catalogue;
 
 use crate::compile::Node;
+use crate::effort;
 use crate::error::{Result, fail, quoted};
 use crate::evaluate::Scope;
 use crate::value::check_result_size;
+
+/// The effort of a call, besides that of reading its arguments.
+const CALL_BYTES: usize = 16;
 
 const GROUPS: [&[Function]; 11] = [
     run::FUNCTIONS,
@@ -48,6 +52,8 @@ pub(crate) enum Body {
     Plain(fn(&Arguments) -> Result),
     /// Its result may be larger or deeper than its arguments.
     Building(fn(&Arguments) -> Result),
+    /// It looks at no more of an array or an object than one element.
+    Shallow(fn(&Arguments) -> Result),
     /// Evaluates only the arguments that it needs.
     Lazy(fn(&[Node], &Scope) -> Result),
     /// Reads the part of the run that its one argument names.
@@ -56,6 +62,10 @@ pub(crate) enum Body {
 
 const fn plain(name: &'static str, body: fn(&Arguments) -> Result) -> Function {
     Function { name, body: Body::Plain(body) }
+}
+
+const fn shallow(name: &'static str, body: fn(&Arguments) -> Result) -> Function {
+    Function { name, body: Body::Shallow(body) }
 }
 
 const fn building(name: &'static str, body: fn(&Arguments) -> Result) -> Function {
@@ -89,8 +99,13 @@ impl Function {
     }
 
     fn result(&self, arguments: &Arguments) -> Result {
+        effort::spend(CALL_BYTES)?;
         let result = match self.body {
-            Body::Plain(body) | Body::Building(body) => body(arguments)?,
+            Body::Shallow(body) if arguments.value(0).as_str().is_none() => body(arguments)?,
+            Body::Plain(body) | Body::Building(body) | Body::Shallow(body) => {
+                effort::spend_on(arguments.values)?;
+                body(arguments)?
+            }
             Body::Reference(reference) => reference.read_named(arguments.scope.context, arguments.string(0)?)?,
             Body::Lazy(_) => unreachable!("a lazy function evaluates its own arguments"),
         };

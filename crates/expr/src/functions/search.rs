@@ -2,9 +2,9 @@
 
 use super::strings::{integer, length};
 use super::{Arguments, Function, plain};
-use crate::Value;
 use crate::error::{Result, fail};
 use crate::value::uppercase;
+use crate::{Value, effort};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     plain("indexOf", |call| nth_index(call, 1)),
@@ -30,11 +30,16 @@ fn nth_index(call: &Arguments, occurrence: i64) -> Result {
         let found = (skipped <= last).then(|| if occurrence > 0 { skipped } else { last - skipped });
         return Ok(found.map_or(Value::Integer(-1), integer));
     }
+    // Overlapping occurrences make the search quadratic.
     let find_after = |at: &usize| {
+        effort::spend(wanted.len()).ok()?;
         let from = text.ceil_char_boundary(at + 1);
         Some(from + text[from..].find(&wanted)?)
     };
-    let find_before = |at: &usize| text[..text.floor_char_boundary(at + wanted.len() - 1)].rfind(&wanted);
+    let find_before = |at: &usize| {
+        effort::spend(wanted.len()).ok()?;
+        text[..text.floor_char_boundary(at + wanted.len() - 1)].rfind(&wanted)
+    };
     let found = if occurrence > 0 {
         std::iter::successors(text.find(&wanted), find_after).nth(skipped)
     } else {

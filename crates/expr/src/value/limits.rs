@@ -4,6 +4,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Value;
+use crate::effort;
 use crate::error::{Result, fail};
 
 pub(super) const MAX_DOCUMENT_DEPTH: usize = 100;
@@ -26,6 +27,23 @@ impl Value {
             Self::Array(elements) => elements.iter().map(|element| element.size() + 1).sum::<usize>() + 2,
             Self::Object(object) => object.iter().map(|(key, value)| key.len() + value.size() + 4).sum::<usize>() + 2,
             _ => SCALAR_BYTES,
+        }
+    }
+
+    /// What is left of `bytes` after the value's size. None if it is larger, which takes no longer to tell for a huge one.
+    pub fn subtract_size(&self, bytes: usize) -> Option<usize> {
+        let left = bytes.checked_sub(SCALAR_BYTES)?;
+        match self {
+            Self::String(text) => left.checked_sub(text.len()),
+            Self::Array(elements) if elements.len() > left => None,
+            Self::Array(elements) => elements.iter().try_fold(left, |left, element| element.subtract_size(left)),
+            Self::Object(object) => match object.extent.get() {
+                Some((size, _)) => left.checked_sub(size),
+                None => {
+                    object.iter().try_fold(left, |left, (key, value)| value.subtract_size(left.checked_sub(key.len())?))
+                }
+            },
+            _ => Some(left),
         }
     }
 
@@ -98,12 +116,12 @@ pub(crate) fn check_text_size(bytes: usize) -> Result<()> {
     if bytes > MAX_TEXT_BYTES {
         fail!("the text would be longer than {MAX_TEXT_BYTES} bytes");
     }
-    Ok(())
+    effort::check_size(bytes)
 }
 
 pub(crate) fn check_result_size(bytes: usize) -> Result<()> {
     if bytes > MAX_RESULT_BYTES {
         fail!("the result would be larger than {MAX_RESULT_BYTES} bytes");
     }
-    Ok(())
+    effort::check_size(bytes)
 }

@@ -6,13 +6,15 @@ use uppsala::Document;
 use xpath::{Builder, Evaluator, Focus, Host, Kind, Names, Object, Text};
 
 use super::{envelope, read, write};
-use crate::Error;
 use crate::error::{Result, fail, quoted};
 use crate::number::float_text;
 use crate::value::{check_result_size, check_text_size};
+use crate::{Error, effort};
 
 /// Enough to cross a large document many times, and few enough that a runaway path ends within seconds.
 const MAX_VISITS: usize = 50_000_000;
+/// The effort of one.
+const VISIT_BYTES: usize = 8;
 
 /// A node-set gives an array: elements as XML envelopes, other nodes as their text.
 pub(super) fn select(document: &Document, path: &str) -> Result {
@@ -76,7 +78,7 @@ impl Host for Bounded {
         if self.visits.get() > MAX_VISITS {
             fail!("the path visits more than {MAX_VISITS} nodes");
         }
-        Ok(())
+        effort::spend(count * VISIT_BYTES)
     }
 
     fn check_text(&self, bytes: usize) -> Result<()> {

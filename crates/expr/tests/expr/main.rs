@@ -3,6 +3,7 @@
 mod conformance;
 mod content;
 mod data;
+mod effort;
 mod functions;
 mod properties;
 mod schema;

@@ -255,6 +255,7 @@ impl<'f, 't> Decoder<'f, 't> {
     }
 
     pub fn spend(&mut self, steps: usize) -> Step {
+        crate::stop::check().map_err(Stop::Fatal)?;
         self.steps_left = self.steps_left.checked_sub(steps).ok_or_else(|| {
             self.fatal(self.at, "the schema allows too many readings; give its optional records tags".to_owned())
         })?;

@@ -206,7 +206,7 @@ impl<'a> Dealer<'a> {
                     }
                 }
             }
-            if self.planned.len() == before {
+            if self.planned.len() == before || crate::stop::is_stopped() {
                 break;
             }
         }

@@ -38,7 +38,7 @@ impl Schema {
                 fail!("the root is {}, not {}", root.name.in_full(), wanted.in_full());
             }
         }
-        let (assessed, violations) = self.assess(text, &root);
+        let (assessed, violations) = self.assess(text, &root)?;
         match violations.into_iter().next() {
             Some(violation) => Err(violation.into()),
             None => Converter { schema: self, assessed, options, added_bytes: 0 }.element(&root, true),

@@ -46,6 +46,7 @@ pub(crate) fn parse(text: &str, settings: ReaderSettings) -> Result<Element> {
     let mut open: Vec<Element> = Vec::new();
     let (mut root, mut count) = (None, 0);
     for event in parser {
+        crate::stop::check()?;
         match (event.map_err(malformed)?, open.last_mut()) {
             (PullEvent::StartElement { name, attributes, namespace_declarations, byte_start, .. }, parent) => {
                 let outer = parent.map(|parent| parent.scope.clone());

@@ -68,7 +68,7 @@ impl<'s, 'd> Matcher<'s, 'd> {
     }
 
     fn taker(&self, particle: &'s Particle) -> Option<Taker<'s>> {
-        let name = self.next()?;
+        let name = self.next().filter(|_| !crate::stop::is_stopped())?;
         particle.find_first(self.schema, &mut |taker| match taker {
             Taker::Element(declaration) => declaration.name == *name,
             Taker::Wildcard(wildcard) => wildcard.allows(name),

@@ -68,7 +68,7 @@ impl Path {
     }
 
     fn select<'d>(&self, from: &'d Element) -> Vec<&'d Element> {
-        let mut found = vec![from];
+        let mut found = if crate::stop::is_stopped() { Vec::new() } else { vec![from] };
         let mut searched = 0;
         while self.is_at_any_depth && searched < found.len() {
             found.extend(&found[searched].children);
@@ -118,7 +118,7 @@ impl<'s> Validator<'s> {
         selected.sort_by_key(|element| element.index);
         selected.dedup_by_key(|element| element.index);
         let mut rows = Vec::new();
-        for element in selected {
+        for element in selected.into_iter().take_while(|_| !crate::stop::is_stopped()) {
             let fields: Vec<_> = constraint.fields.iter().map(|paths| self.values(paths, element)).collect();
             if fields.iter().all(|values| values.len() == 1) {
                 rows.push((element, fields.concat()));

@@ -8,7 +8,7 @@ use super::simple::Variety;
 use super::{Attribute, Declaration, Preset, Processing, Schema, Simple, Type, TypeId};
 use crate::error::{Result, alternatives, quoted};
 use crate::xml::{self, Element, XSI};
-use crate::{ReaderSettings, Violation};
+use crate::{ReaderSettings, Violation, stop};
 
 const MAX_VIOLATIONS: usize = 100;
 
@@ -39,10 +39,10 @@ pub(super) struct Validator<'s> {
 impl Schema {
     /// Gives the first hundred things that are wrong with a document. It is an error if that isn't XML at all.
     pub fn validate(&self, text: &str) -> Result<Vec<Violation>> {
-        Ok(self.assess(text, &xml::parse(text, ReaderSettings::default())?).1)
+        Ok(self.assess(text, &xml::parse(text, ReaderSettings::default())?)?.1)
     }
 
-    pub(crate) fn assess(&self, text: &str, root: &Element) -> (Assessed<'_>, Vec<Violation>) {
+    pub(crate) fn assess(&self, text: &str, root: &Element) -> Result<(Assessed<'_>, Vec<Violation>)> {
         let mut validator = Validator {
             schema: self,
             assessed: Assessed::default(),
@@ -59,12 +59,15 @@ impl Schema {
                 validator.report(root, format!("the root is {}, but the schema has {known}", root.name.in_full()));
             }
         }
+        stop::check()?;
         let Validator { assessed, ids, id_references, mut problems, .. } = validator;
         let dangling = id_references.into_iter().filter(|(_, id)| !ids.contains(id));
         problems.extend(dangling.map(|(offset, id)| (offset, format!("no element has the ID {}", quoted(&id)))));
         problems.truncate(MAX_VIOLATIONS);
         problems.sort_by_key(|(offset, _)| *offset);
-        (assessed, problems.into_iter().map(|(offset, message)| Violation::at(text, offset, message)).collect())
+        let located =
+            problems.into_iter().map(|(offset, message)| stop::check().map(|()| Violation::at(text, offset, message)));
+        Ok((assessed, located.collect::<Result<_>>()?))
     }
 }
 
@@ -185,7 +188,8 @@ impl<'s> Validator<'s> {
         if let Some(problem) = matched.problem {
             self.report(element.children.get(matched.takers.len()).unwrap_or(element), problem);
         }
-        for (child, (taker, repeats)) in element.children.iter().zip(matched.takers) {
+        for (child, (taker, repeats)) in element.children.iter().zip(matched.takers).take_while(|_| !stop::is_stopped())
+        {
             match taker {
                 Taker::Element(declaration) => self.element(child, declaration, repeats),
                 Taker::Wildcard(wildcard) => self.undeclared(child, wildcard.processing),

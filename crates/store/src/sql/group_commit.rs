@@ -6,13 +6,12 @@ use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 
+use super::batches::Batches;
 use super::workers::{ACTIVE, WORKING};
 use super::{AMONG_IDS, BY_ID, Write, Writer, admission, closing, id_list, query, query_as, run_writes, scalar};
 use super::{message_writes, receipts, runs, set_aside, signals, tickets, triggers};
 use crate::{Author, Change, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
 use crate::{QueueChange, Take, TicketWrite, WorkerId};
-
-const MOST_COMMITS: usize = 1024;
 
 type Request = (Arc<Commit>, oneshot::Sender<Result<Committed>>);
 
@@ -23,7 +22,7 @@ pub struct GroupCommit {
 impl GroupCommit {
     pub fn start(writer: Writer) -> Self {
         let (requests, queue) = mpsc::unbounded_channel();
-        tokio::spawn(serve(writer, queue));
+        tokio::spawn(serve(writer, Batches::new(queue)));
         Self { requests }
     }
 
@@ -35,9 +34,9 @@ impl GroupCommit {
     }
 }
 
-async fn serve(writer: Writer, mut queue: mpsc::UnboundedReceiver<Request>) {
+async fn serve(writer: Writer, mut batches: Batches<oneshot::Sender<Result<Committed>>>) {
     let mut requests = Vec::new();
-    while queue.recv_many(&mut requests, MOST_COMMITS).await > 0 {
+    while batches.next(&mut requests).await {
         let commits: Vec<&Commit> = requests.iter().map(|(commit, _)| &**commit).collect();
         let (outcomes, is_shared) = (transact(&writer, &commits).await, commits.len() > 1);
         if let Err(error) = &outcomes {

@@ -8,6 +8,7 @@ mod access;
 mod admission;
 mod artifacts;
 mod audit;
+mod batches;
 mod blobs;
 mod bulk;
 mod charts;

@@ -1,6 +1,7 @@
 //! Drives one run while it is in memory: step the sequencer, commit, then act.
 
 mod run_slot;
+mod stepping;
 mod turn;
 mod waiting;
 
@@ -38,6 +39,7 @@ pub struct Runner {
     pub on_end: Option<oneshot::Sender<()>>,
     pub trial: Option<Trial>,
     jobs: Jobs,
+    long_step: Option<stepping::LongStep>,
     mailbox: Option<Arc<Notify>>,
     consumed: Vec<SignalId>,
     /// It has waited in memory for a signal, and none came.
@@ -68,6 +70,9 @@ impl Runner {
                 url(&keyring, &workflow, Callback::Action { run, action, indexes })
             }));
         }
+        if sequencer.evaluates_in_changes() {
+            sequencer.set_offload(stepping::offload(engine.clone(), run, sequencer.step_deadline()));
+        }
         if engine.shared.stand_in.is_some() {
             sequencer.ignore_gates();
         }
@@ -80,6 +85,7 @@ impl Runner {
             on_end: None,
             trial: None,
             jobs: Jobs::default(),
+            long_step: None,
             mailbox: None,
             consumed: Vec::new(),
             waited_in_vain: false,

@@ -1,12 +1,12 @@
 //! One turn of a run: step the sequencer as far as it goes, and gather what must be committed.
 
-use std::time::Duration;
-
 use store::{Commit, Ending, RunState, RunWrite, WorkerId};
 use wdl::Status;
 use wdl::plan::Kind;
 
+use super::stepping::Slice;
 use super::{LONG_WAIT, Runner};
+use crate::heavy;
 use crate::journal::encode_signal;
 use crate::record::{Caller, Place, Record, Signal};
 use crate::sequencer::{Effect, Event, TicketChange, after};
@@ -15,8 +15,6 @@ use crate::worker::{census, now, tickets};
 
 /// How many steps a run takes before it commits and lets others have the thread.
 pub const SLICE: usize = 4096;
-/// Or for how long. Slow steps make large values, which stay in memory until they are committed.
-const SLICE_TIME: Duration = Duration::from_millis(200);
 
 /// One turn's commit, and what may be done once it is on disk.
 #[derive(Default)]
@@ -38,10 +36,10 @@ impl Runner {
         self.caller.take_if(|caller| caller.is_closed());
         self.sequencer.set_caller_waits(self.caller.is_some());
         self.sequencer.set_handing_over(self.should_hand_over());
-        let (mut turn, mut records, mut steps) = (Turn::default(), Vec::new(), 0..most_steps);
-        let (mut tickets, until) = (Vec::new(), after(now(), SLICE_TIME));
+        let (mut turn, mut records, mut slice) = (Turn::default(), Vec::new(), Slice::new(most_steps));
+        let mut tickets = Vec::new();
         loop {
-            while steps.next().map(|_| now()).is_some_and(|now| self.sequencer.step(now) && now < until) {}
+            self.take_steps(&mut slice).await;
             let mut output = self.sequencer.take_output();
             if records.is_empty() {
                 records = output.records
@@ -176,7 +174,8 @@ impl Runner {
         if is_free && waiting_for.is_some() && waits_long {
             return Some(RunState::Released { wake_at, waiting_for });
         }
-        let waiting_for = waiting_for.or_else(|| self.jobs.waiting_for().map(str::to_owned));
+        let waiting_for =
+            waiting_for.or_else(|| self.waiting_for_thread().or(self.jobs.waiting_for()).map(str::to_owned));
         let is_news = recorder.is_news(waiting_for.as_deref());
         is_news.then_some(RunState::Held { worker: self.engine.shared.worker, waiting_for })
     }
@@ -194,10 +193,14 @@ impl Runner {
         if records.is_empty() && next.is_none() && self.consumed.is_empty() && turn.commit.tickets.is_none() {
             return;
         }
-        let mut write = recorder.write(state.run, &state.version, records, next);
+        let workflow = &state.version.workflow_name;
+        let encode = || recorder.write(state.run, &state.version, records, next);
+        let mut write = heavy::run_if(heavy::are_large(records), workflow, encode).await;
         write.consumed = std::mem::take(&mut self.consumed);
         write.home = self.is_awaited.then_some(self.engine.shared.worker);
-        recorder.snapshot_if_due(state, &mut write);
+        if recorder.is_snapshot_due(state) {
+            heavy::run(workflow, || recorder.snapshot(state, &mut write)).await;
+        }
         turn.commit.runs.push(write);
 
         // Those that it no longer waits for, such as a child that has answered and goes on.

@@ -33,6 +33,10 @@ impl Runner {
         let (mailbox, caller, census) = (&self.mailbox, &mut self.caller, &mut self.census);
         let gates_changed =
             async { if let Some(census) = census { census.due().await } else { std::future::pending().await } };
+        let long_step = &mut self.long_step;
+        let has_thread = async {
+            if let Some(step) = long_step { step.thread.granted().await } else { std::future::pending().await }
+        };
         let signalled =
             async { if let Some(mailbox) = mailbox { mailbox.notified().await } else { std::future::pending().await } };
         let caller_left =
@@ -52,6 +56,7 @@ impl Runner {
             event = self.jobs.next() => event.into_iter().for_each(|event| self.sequencer.handle(event, now())),
             () = caller_left => self.caller_left(),
             () = gates_changed => {}
+            () = has_thread => {}
             () = timer => self.waited_in_vain = lingers && !pause.is_zero(),
             phase = self.engine.phase_is(is_news) => return phase < Phase::Drained,
         }
