@@ -100,8 +100,12 @@ def scratch_folder() -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def serving(binary: Path, data: Path, *flags: str, app_settings: dict[str, str] | None = None) -> Iterator[Server]:
+def serving(
+    binary: Path, data: Path, *flags: str, app_settings: dict[str, str] | None = None, memory_cap: int | None = None
+) -> Iterator[Server]:
     command = [str(binary), "serve", "--listen", "127.0.0.1:0", "--data", str(data), "--allow-host", "127.0.0.1", *flags]
+    if memory_cap:
+        command = ["prlimit", f"--data={memory_cap}", *command]
     environment = ENVIRONMENT | (app_settings or {})
     with (
         tempfile.NamedTemporaryFile() as log,

@@ -10,6 +10,7 @@ import chains
 import designer
 import gates
 import growth
+import isolation
 import postgres
 import steady
 import stored
@@ -26,6 +27,7 @@ PARTS = {
     "steady": steady.rows,
     "postgres": postgres.rows,
     "gates": gates.rows,
+    "isolation": isolation.rows,
     "designer": designer.rows,
 }
 
@@ -44,6 +46,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--rounds", type=int, default=3, help="of the chains and their rivals (default: 3)")
     parser.add_argument("--steady-minutes", type=int, default=10)
+    parser.add_argument("--scale", type=float, default=1, help="of the runs, rows and files in the part isolation (default: 1)")
     parser.add_argument("--without", nargs="+", choices=chains.SLOW_RIVALS, default=[], help="rivals to leave out")
     given = parser.parse_args()
     slow_rivals = [name for name in chains.SLOW_RIVALS if given.peers and name not in given.without]
@@ -53,7 +56,8 @@ def main() -> None:
         try:
             address = echo.stdout.readline().strip() if echo.stdout else ""
             programs = given.build / "millrace", given.build / "examples/seed"
-            bench = Bench(*programs, address, given.peers, slow_rivals, given.burst, given.rounds, given.steady_minutes)
+            sizes = given.rounds, given.steady_minutes, given.scale
+            bench = Bench(*programs, address, given.peers, slow_rivals, given.burst, *sizes)
             for name in given.only:
                 progress(f"{(time.monotonic() - began) / 60:.1f} min: {name}")
                 for row in PARTS[name](bench):

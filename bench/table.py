@@ -21,6 +21,8 @@ class Bench:
     burst: Path | None
     rounds: int
     steady_minutes: int
+    # Of the work that could take a worker down; 1 is its full size.
+    scale: float
 
 
 class Row(NamedTuple):
