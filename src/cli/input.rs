@@ -52,6 +52,12 @@ fn read_or_stdin(file: &Path) -> io::Result<Vec<u8>> {
     if file == "-" { io::stdin().read_to_end(&mut bytes).map(|_| bytes) } else { fs::read(file) }
 }
 
+pub fn read_text_or_stdin(file: &Path) -> Result<String> {
+    let unreadable = || format!("cannot read {}", file.display());
+    let bytes = read_or_stdin(file).with_context(unreadable)?;
+    Ok(expr::content::decode_text("", &bytes).with_context(unreadable)?.into_owned())
+}
+
 pub fn read_text(file: &Path) -> Result<String, Problem> {
     wdl::decode(
         &fs::read(file).map_err(|error| Problem::error("UnreadableFile", "", format!("Can't read it: {error}.")))?,

@@ -2,15 +2,16 @@
 
 mod progress;
 
-use api::bulk::{self, Count, Kind, Operation};
+use api::bulk::{self, Count, Kind, Operation, Reason};
 use api::filter::Filter;
 use api::path;
+use api::resubmit::Resubmit;
 use leptos::prelude::*;
 
 pub use self::progress::{OperationDialog, RunningOperations};
 use crate::client::{Query, Request, Submission};
 use crate::format;
-use crate::resubmit::{Choices, NoteField, Start, StartField, VersionField};
+use crate::resubmit::{Choices, NoteField, Start, StartField, VersionField, effects_notice};
 use crate::url::use_params;
 use crate::widgets::{Dialog, DialogButtons, Select, options};
 
@@ -43,13 +44,11 @@ fn verb(kind: Kind) -> &'static str {
 pub fn BulkDialog(
     kind: Kind,
     target: Target,
-    /// Then a resubmit starts at the failure unless the user says otherwise, so that nothing is sent twice.
-    are_failures: bool,
     #[prop(optional)] on_started: Option<Callback<()>>,
     #[prop(into)] on_close: Callback<()>,
 ) -> impl IntoView {
     let params = use_params();
-    let choices = Choices::new(if are_failures { Start::Failure } else { Start::Trigger });
+    let choices = Choices::new(Start::Safe);
     let (note, pace, include_handled) = (RwSignal::default(), RwSignal::new(String::new()), RwSignal::new(false));
     let selection = Memo::new(move |_| {
         let request = match target.clone() {
@@ -58,20 +57,19 @@ pub fn BulkDialog(
                 bulk::Request { filter: Some(*filter), except, ..Default::default() }
             }
         };
-        bulk::Request { include_handled: include_handled.get(), ..request }
+        let Resubmit { from, version, .. } =
+            if kind == Kind::Resubmit { choices.request() } else { Resubmit::default() };
+        bulk::Request { from, version, include_handled: include_handled.get(), ..request }
     });
     let count = Query::<Count>::of(move || {
         Request::post(path::bulk(kind)).json(&bulk::Request { dry_run: true, ..selection.get() })
     });
     let counted = move || count.current().map(|count| count.count);
 
-    let submission = Submission::begin();
+    let submission = Submission::begin().previewed_by(count);
     let on_confirm = move |()| {
-        let mut request = bulk::Request { note: note.get(), pace: pace.read().parse().ok(), ..selection.get() };
-        if kind == Kind::Resubmit {
-            let resubmit = choices.request();
-            (request.from, request.version) = (resubmit.from, resubmit.version);
-        }
+        let Some(revision) = count.current().map(|count| Some(count.revision.clone())) else { return };
+        let request = bulk::Request { note: note.get(), pace: pace.read().parse().ok(), revision, ..selection.get() };
         submission.send(Request::post(path::bulk(kind)).json(&request), move |reply| {
             if let Ok(operation) = serde_json::from_str::<Operation>(&reply.body) {
                 params.set(&[(OPERATION, &operation.name)]);
@@ -88,7 +86,9 @@ pub fn BulkDialog(
     view! {
         <Dialog title=format!("{} runs", verb(kind)) on_close>
             <div class="stack">
-                {count.view(move |count| (move || summary(kind, &count.get())).into_any())}
+                <div class="stack plan" aria-busy=move || count.is_stale().to_string()>
+                    {count.view(move |count| (move || summary(kind, &count.get())).into_any())}
+                </div>
                 {(kind == Kind::Resubmit).then(|| view! { <ResubmitOptions choices pace include_handled /> })}
                 <NoteField note />
             </div>
@@ -99,9 +99,13 @@ pub fn BulkDialog(
 
 #[component]
 fn ResubmitOptions(choices: Choices, pace: RwSignal<String>, include_handled: RwSignal<bool>) -> impl IntoView {
-    let versions = options([("original", "The one that each run began with"), ("latest", "The latest")]);
+    let versions = options([
+        ("", "Latest from the trigger, else original"),
+        ("original", "The one that each run began with"),
+        ("latest", "The latest"),
+    ]);
     view! {
-        <StartField choices starts=vec![Start::Failure, Start::Checkpoint, Start::Trigger] />
+        <StartField choices starts=vec![Start::Safe, Start::Failure, Start::Checkpoint, Start::Trigger] />
         <div class="columns">
             <VersionField choices versions />
             <label class="field">
@@ -119,8 +123,21 @@ fn ResubmitOptions(choices: Choices, pace: RwSignal<String>, include_handled: Rw
 fn summary(kind: Kind, count: &Count) -> AnyView {
     let headline =
         format!("{} will be {}", format::count(count.count, "run"), progress::done_label(kind).to_lowercase());
-    let skipped = count.skipped.iter().map(|skipped| {
-        view! { <div>{format!("{} skipped: {}", format::number(skipped.count), skipped.message)}</div> }
+    let reasons = |outcome: &str, reasons: &[Reason]| {
+        let line = |reason: &Reason| view! { <div>{format!("{} {outcome}: {}", format::number(reason.count), reason.message)}</div> };
+        reasons.iter().map(line).collect_view()
+    };
+    let resubmits = kind == Kind::Resubmit && count.count > 0;
+    let starts = resubmits.then(|| {
+        let [anew, resumed] = [count.from_trigger, count.count - count.from_trigger].map(format::number);
+        view! { <div>{format!("{anew} from the trigger, {resumed} resumed")}</div> }
     });
-    view! { <div class="notice" role="status"><strong>{headline}</strong>{skipped.collect_view()}</div> }.into_any()
+    let refused = (!count.refused.is_empty())
+        .then(|| view! { <div class="notice failed">{reasons("will be refused", &count.refused)}</div> });
+    view! {
+        <div class="notice" role="status"><strong>{headline}</strong>{starts}{reasons("skipped", &count.skipped)}</div>
+        {refused}
+        {resubmits.then(|| effects_notice(&count.effects))}
+    }
+    .into_any()
 }

@@ -73,6 +73,12 @@ impl<T: DeserializeOwned + Send + Sync + 'static> Query<T> {
         self.loader.load();
     }
 
+    /// Reads again, and counts the answer on show as stale until then.
+    pub fn refresh(self) {
+        self.loader.answered.set(None);
+        self.loader.load();
+    }
+
     /// The latest answer. The server renders what is outside [`view`](Self::view) before it has one, so a page may
     /// read this above its view or inside it, but not below.
     pub fn get(self) -> Option<Arc<T>> {

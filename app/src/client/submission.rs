@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde::de::DeserializeOwned;
 
-use super::{Error, IdempotencyKey, Live, Reply, Request};
+use super::{Error, IdempotencyKey, Live, Query, Reply, Request};
 
 const REREAD: &str = "Nothing was done. The dialog now shows how things stand.";
 const UNSURE: &str = "It may have been done all the same. Trying again is safe: it won't be done twice.";
@@ -26,6 +26,7 @@ pub struct Submission {
     /// The same for every try. The server remembers it only once a try has been carried out.
     key: StoredValue<IdempotencyKey>,
     reread: StoredValue<Option<Reread>>,
+    preview_again: Option<Callback<()>>,
     live: Live,
 }
 
@@ -38,6 +39,7 @@ impl Submission {
             is_gone: RwSignal::new(false),
             key: StoredValue::new(IdempotencyKey::random()),
             reread: StoredValue::new(None),
+            preview_again: None,
             live: Live::expect(),
         }
     }
@@ -52,6 +54,12 @@ impl Submission {
         };
         self.reread.set_value(Some(Arc::new(reread)));
         shown
+    }
+
+    /// For a write that carries the revision of a preview, which is made anew when the server finds it outdated.
+    pub fn previewed_by<T: DeserializeOwned + Send + Sync + 'static>(mut self, preview: Query<T>) -> Self {
+        self.preview_again = Some(Callback::new(move |()| preview.refresh()));
+        self
     }
 
     pub fn is_pending(self) -> bool {
@@ -105,6 +113,7 @@ impl Submission {
                 Ok(()) => *message = format!("{message} {REREAD}"),
                 Err(cause) => _ = self.is_gone.try_set(cause.status() == Some(404)),
             },
+            (Error::Refused { status: 409, .. }, _) => _ = self.preview_again.and_then(|again| again.try_run(())),
             _ => {}
         }
         self.error.try_set(Some(error));

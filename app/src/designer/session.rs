@@ -12,9 +12,9 @@ use wdl::{Environment, Json, Problem};
 
 use super::dialogs::Modal;
 use super::draft::{self, Draft};
-use super::timing::Debounce;
 use crate::role;
 use crate::url::{Params, use_params};
+use crate::widgets::Debounce;
 use crate::widgets::Toasts;
 
 /// Validation waits for a pause, so that it never delays what an edit shows.

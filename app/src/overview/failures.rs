@@ -25,7 +25,7 @@ pub fn Failures(overview: Signal<Arc<Overview>>) -> impl IntoView {
     let dialog = move || {
         let (kind, filter) = asked.get()?;
         let target = Target::Matching { filter: Box::new(filter), except: Vec::new() };
-        Some(view! { <BulkDialog kind target are_failures=true on_close=move |()| asked.set(None) /> })
+        Some(view! { <BulkDialog kind target on_close=move |()| asked.set(None) /> })
     };
     // A group keeps its place once shown, so that a button doesn't move from under the pointer.
     let groups = Memo::new(move |previous: Option<&Vec<FailureGroup>>| {

@@ -6,8 +6,10 @@ use leptos::prelude::*;
 use crate::canvas::label;
 use crate::widgets::Select;
 
-#[derive(Clone, PartialEq)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Start {
+    /// The server chooses, for each run.
+    Safe,
     Trigger,
     Checkpoint,
     Failure,
@@ -17,6 +19,10 @@ pub enum Start {
 impl Start {
     fn describe(&self) -> (String, &'static str) {
         match self {
+            Self::Safe => (
+                "The safe start for each run".into(),
+                "From the beginning if that repeats nothing, otherwise from where it failed.",
+            ),
             Self::Trigger => ("The trigger".into(), "Everything runs again, with the stored message."),
             Self::Checkpoint => ("The last checkpoint".into(), "What ran up to the checkpoint is kept."),
             Self::Failure => ("The failure".into(), "What succeeded is kept. A loop reruns only its failed items."),
@@ -28,33 +34,46 @@ impl Start {
 #[derive(Clone, Copy)]
 pub struct Choices {
     pub start: RwSignal<Start>,
+    pub failed_items_only: RwSignal<bool>,
     /// Until the user picks one, the version follows from the start.
     picked_version: RwSignal<Option<String>>,
 }
 
 impl Choices {
     pub fn new(start: Start) -> Self {
-        Self { start: RwSignal::new(start), picked_version: RwSignal::new(None) }
+        Self {
+            start: RwSignal::new(start),
+            failed_items_only: RwSignal::new(false),
+            picked_version: RwSignal::new(None),
+        }
     }
 
+    /// Empty while it is left to the start that the server chooses.
     fn version(self) -> String {
-        let default = || if self.start.get() == Start::Trigger { "latest" } else { "original" }.to_owned();
-        self.picked_version.get().unwrap_or_else(default)
+        let default = || match self.start.get() {
+            Start::Safe => "",
+            Start::Trigger => "latest",
+            _ => "original",
+        };
+        self.picked_version.get().unwrap_or_else(|| default().to_owned())
     }
 
     pub fn request(self) -> Resubmit {
         let (from, actions_to_resubmit) = match self.start.get() {
+            Start::Safe => (Some(StartFrom::Safe), Vec::new()),
             Start::Trigger => (Some(StartFrom::Trigger), Vec::new()),
             Start::Checkpoint => (Some(StartFrom::Checkpoint), Vec::new()),
             Start::Failure => (Some(StartFrom::Failure), Vec::new()),
             Start::Action(name) => (None, vec![ActionName { name }]),
         };
-        Resubmit { from, actions_to_resubmit, version: Some(self.version()), ..Resubmit::default() }
+        let version = Some(self.version()).filter(|version| !version.is_empty());
+        let failed_items_only = from.is_none() && self.failed_items_only.get();
+        Resubmit { from, actions_to_resubmit, failed_items_only, version, ..Resubmit::default() }
     }
 }
 
 #[component]
-pub fn StartField(choices: Choices, starts: Vec<Start>) -> impl IntoView {
+pub fn StartField(choices: Choices, #[prop(into)] starts: Signal<Vec<Start>>) -> impl IntoView {
     let option = move |start: Start| {
         let (title, help) = start.describe();
         let own = start.clone();
@@ -71,13 +90,14 @@ pub fn StartField(choices: Choices, starts: Vec<Start>) -> impl IntoView {
             </label>
         }
     };
-    view! { <fieldset class="field"><legend>"Start from"</legend>{starts.into_iter().map(option).collect_view()}</fieldset> }
+    view! { <fieldset class="field"><legend>"Start from"</legend><For each=move || starts.get() key=Clone::clone children=option /></fieldset> }
 }
 
 #[component]
 pub fn VersionField(choices: Choices, #[prop(into)] versions: Signal<Vec<(String, String)>>) -> impl IntoView {
     let value = Signal::derive(move || choices.version());
-    let on_change = move |version| choices.picked_version.set(Some(version));
+    let on_change =
+        move |version: String| choices.picked_version.set(Some(version).filter(|version| !version.is_empty()));
     view! { <label class="field"><span>"Version"</span><Select label="Version" options=versions value on_change /></label> }
 }
 

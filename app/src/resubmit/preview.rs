@@ -1,14 +1,17 @@
 //! What a resubmit would do, before it is done.
 
+use api::correction::{Correction, Difference};
+use api::monitor::Dismissal;
 use api::path;
-use api::resubmit::{Preview, PreviewAction};
+use api::resubmit::{LaterRun, Preview, PreviewAction};
 use api::version::Version;
 use leptos::prelude::*;
 
+use super::effects::{effects_notice, times};
 use crate::canvas::label;
 use crate::client::Query;
 use crate::format;
-use crate::widgets::{Loading, TextDiff};
+use crate::widgets::{Loading, RunAnchor, StatusPill, TextDiff, Time};
 
 #[component]
 pub fn PreviewView(preview: Query<Preview>) -> impl IntoView {
@@ -20,33 +23,81 @@ pub fn PreviewView(preview: Query<Preview>) -> impl IntoView {
         (None, Some(preview)) => plan(&preview),
         (None, None) => view! { <Loading /> }.into_any(),
     };
-    view! { <section class="stack preview" aria-label="Preview" aria-busy=move || preview.is_stale().to_string()>{content}</section> }
+    view! { <section class="stack plan" aria-label="Preview" aria-busy=move || preview.is_stale().to_string()>{content}</section> }
 }
 
 fn plan(preview: &Preview) -> AnyView {
-    let effects = match &preview.repeated_effects[..] {
-        [] => view! { <p class="notice succeeded">"No outside effect is repeated."</p> }.into_any(),
-        effects => {
-            let title = "These outside effects may happen again";
-            view! { <div class="notice waiting"><strong>{title}</strong>{names("Repeated effects", effects)}</div> }
-                .into_any()
-        }
-    };
+    let kept = preview
+        .kept_items
+        .iter()
+        .map(|kept| view! { <p class="notice">{format!("{}: {kept}.", label(&kept.name))}</p> });
+    let stale = (!preview.read_old_body.is_empty()).then(|| {
+        let title = "These read the old body, and are reused as they were";
+        view! { <div class="notice waiting"><strong>{title}</strong>{names("Read the old body", &preview.read_old_body)}</div> }
+    });
     let group = |title, actions| view! { <div><h3>{title}</h3>{names(title, actions)}</div> };
-    (effects, group("Runs again", &preview.rerun), group("Reused", &preview.reused)).into_any()
+    let children = [
+        ("Child runs that go on", &preview.resumed_children),
+        ("Child runs that start again", &preview.restarted_children),
+    ];
+    let children = children.map(|(title, actions)| (!actions.is_empty()).then(|| group(title, actions)));
+    let notices =
+        (effects_notice(&preview.effects), stale, kept.collect_view(), corrections_view(&preview.corrections));
+    (notices, group("Runs again", &preview.rerun), group("Reused", &preview.reused), children).into_any()
 }
 
 fn names(title: &'static str, actions: &[PreviewAction]) -> AnyView {
     if actions.is_empty() {
         return view! { <p class="dim">"Nothing"</p> }.into_any();
     }
-    let item = |action: &PreviewAction| {
-        let times =
-            if action.count > 1 { format!(" × {}", format::number(action.count.into())) } else { String::new() };
-        view! { <li>{label(&action.name) + &times}</li> }
+    let items = actions.iter().map(|action| view! { <li>{times(label(&action.name), action.count.into())}</li> });
+    view! { <ul class="names" aria-label=title>{items.collect_view()}</ul> }.into_any()
+}
+
+/// What an operator corrected, with each value before and after.
+pub fn corrections_view(corrections: &[Correction]) -> AnyView {
+    let difference = |it: &Difference| {
+        let (before, after) = (
+            it.before.clone().map(|text| view! { <del>{text}</del> }),
+            it.after.clone().map(|text| view! { <ins>{text}</ins> }),
+        );
+        view! { <li><code>{it.pointer.clone()}</code>" "{before}" "{after}</li> }
     };
-    let items = actions.iter().map(item).collect_view();
-    view! { <ul class="names" aria-label=title>{items}</ul> }.into_any()
+    let one = |correction: &Correction| {
+        let title = match &correction.action {
+            Some(action) => format!("Result given for {}", times(label(action), correction.repetitions)),
+            None => "Corrected body".to_owned(),
+        };
+        let more = (correction.omitted > 0).then(|| format!("and {} more", format::number(correction.omitted)));
+        let remark = correction.hidden.then(|| "The difference is hidden.".to_owned()).or(more);
+        let (name, differences) = (title.clone(), correction.differences.iter().map(difference).collect_view());
+        view! {
+            <div class="correction" role="group" aria-label=name>
+                <h3>{title}</h3>
+                <ul>{differences}{remark.map(|remark| view! { <li class="dim">{remark}</li> })}</ul>
+            </div>
+        }
+    };
+    corrections.iter().map(one).collect_view().into_any()
+}
+
+/// What colleagues have done about the run already.
+#[component]
+pub fn HandledBefore(preview: Query<Preview>, workflow: String) -> impl IntoView {
+    let noted = |note: Option<String>| note.map(|note| format!(": {note}"));
+    move || {
+        let preview = preview.get()?;
+        let later = preview.resubmits.iter().cloned().map(|LaterRun { run, status, by, time, note }| {
+            view! { <div><StatusPill status />" "<RunAnchor workflow=workflow.clone() run />{format!(" by {by} at ")}<Time at=time />{noted(note)}</div> }
+        });
+        let resubmitted = (!preview.resubmits.is_empty()).then(|| {
+            view! { <div class="notice waiting" role="alert"><strong>"This run has been resubmitted already"</strong>{later.collect_view()}</div> }
+        });
+        let dismissed = preview.dismissal.clone().map(|Dismissal { by, time, note }| {
+            view! { <p class="notice waiting" role="alert">{format!("Dismissed by {by} at ")}<Time at=time />{noted(note)}</p> }
+        });
+        Some((resubmitted, dismissed))
+    }
 }
 
 #[component]

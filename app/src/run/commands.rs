@@ -2,7 +2,7 @@
 
 use api::monitor::Dismiss;
 use api::path;
-use api::run::Disposition;
+use api::run::{Cancel, Disposition};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wdl::{Json, Status};
@@ -69,8 +69,9 @@ fn resubmit(viewer: Viewer, initial: Option<Start>, on_close: Callback<()>) -> A
     let checkpoint = has_passed_checkpoint(viewer).then_some(Start::Checkpoint);
     let starts = [initial.clone(), failure, checkpoint, Some(Start::Trigger)].into_iter().flatten().collect();
     let (link, original) = (viewer.link.get_value(), run.workflow.name.clone());
-    let is_handled = run.disposition == Some(Disposition::Resubmitted);
-    view! { <ResubmitDialog link original starts initial is_handled on_close /> }.into_any()
+    let is_repeated = |name: &String| !viewer.indexes_around(name).is_empty();
+    let is_in_loop = matches!(&initial, Some(Start::Action(name)) if is_repeated(name));
+    view! { <ResubmitDialog link original starts initial is_in_loop on_close /> }.into_any()
 }
 
 fn has_passed_checkpoint(viewer: Viewer) -> bool {
@@ -82,11 +83,17 @@ fn has_passed_checkpoint(viewer: Viewer) -> bool {
 
 #[component]
 fn CancelDialog(viewer: Viewer, on_close: Callback<()>) -> impl IntoView {
-    let submission = Submission::begin();
-    let on_confirm = move |()| submission.send(Request::post(viewer.path(path::cancel)), move |_| on_close.run(()));
+    let (note, submission) = (RwSignal::default(), Submission::begin());
+    let on_confirm = move |()| {
+        let request = Request::post(viewer.path(path::cancel)).json(&Cancel { note: note.get_untracked() });
+        submission.send(request, move |_| on_close.run(()));
+    };
     view! {
         <Dialog title="Cancel this run?" on_close>
-            <p>"It stops at once, and so do its child runs. What it has done already is not undone."</p>
+            <div class="stack">
+                <p>"It stops at once, and so do all the runs under it. What it has done already is not undone."</p>
+                <NoteField note />
+            </div>
             <DialogButtons submission label="Cancel run" on_confirm on_close />
         </Dialog>
     }
@@ -97,7 +104,7 @@ fn DismissDialog(viewer: Viewer, on_close: Callback<()>) -> impl IntoView {
     let (note, submission) = (RwSignal::default(), Submission::begin());
     let on_confirm = move |()| {
         let request = Request::post(viewer.path(path::dismiss)).json(&Dismiss { note: note.get_untracked() });
-        submission.send(request, move |_| on_close.run(()));
+        submission.send(request.expecting(None), move |_| on_close.run(()));
     };
     view! {
         <Dialog title="Dismiss this failure" on_close>

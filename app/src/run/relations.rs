@@ -10,6 +10,7 @@ use super::viewer::Viewer;
 use crate::canvas::label;
 use crate::client::Query;
 use crate::format;
+use crate::resubmit::corrections_view;
 use crate::runs::disposition_pill;
 use crate::widgets::{Clipped, Icon, RunAnchor, StatusPill, Time};
 
@@ -72,9 +73,12 @@ fn node(TreeNode { name, depth, run, .. }: TreeNode, own: &str) -> AnyView {
 }
 
 fn describe(name: String, run: RunProperties) -> AnyView {
-    let Lineage { from, by, note, .. } = run.lineage;
-    let from =
-        from.map(|from| if from == "actions" { "from a chosen action".into() } else { format!("from the {from}") });
+    let Lineage { from, by, note, corrections, .. } = run.lineage;
+    let from = from.map(|from| match from.as_str() {
+        "action" => "from a chosen action".into(),
+        "retry" => "tried again".into(),
+        _ => format!("from the {from}"),
+    });
     let called = run.caller.map(|caller| format!("called by {}", label(&caller.action)));
     let origin: Vec<_> = [called, from, by.map(|by| format!("by {by}")), note].into_iter().flatten().collect();
     let text = format!("{} {}", run.workflow_name, format::version(&run.workflow.name));
@@ -85,6 +89,7 @@ fn describe(name: String, run: RunProperties) -> AnyView {
         {run.disposition.map(disposition_pill)}
         <span class="origin dim">{origin.join(" · ")}</span>
         <Time at=run.start_time />
+        {corrections_view(&corrections)}
     }
     .into_any()
 }

@@ -1,11 +1,12 @@
 //! What is said about the run as a whole.
 
 use api::monitor::Dismissal;
-use api::run::{QueuePlace, RunProperties, WaitingFor};
+use api::run::{Cancellation, Lineage, QueuePlace, RunProperties, WaitingFor};
 use leptos::prelude::*;
 
 use super::viewer::Viewer;
 use crate::canvas::label;
+use crate::resubmit::corrections_view;
 use crate::runs::{disposition_pill, took};
 use crate::widgets::{Clipped, CopyButton, RunAnchor, StatusPill, Time};
 use crate::{format, gates};
@@ -25,16 +26,20 @@ pub fn Headline(viewer: Viewer) -> impl IntoView {
     }
 }
 
-/// What the run waits for, an error that belongs to no action, and who dismissed it.
+/// What the run waits for, an error that belongs to no action, and who cancelled, corrected or dismissed it.
 #[component]
 pub fn Notices(viewer: Viewer) -> impl IntoView {
     let waiting = viewer.watch(|run| run.waiting_for.clone());
     let error = viewer.watch(|run| run.error.clone().filter(|_| run.failure.is_none() && run.status.is_failure()));
+    let (cancellation, lineage) =
+        (viewer.watch(|run| run.cancellation.clone()), viewer.watch(|run| run.lineage.clone()));
     let dismissal = Memo::new(move |_| viewer.relative(&viewer.link.read_value().run)?.properties.dismissal);
     view! {
         <div class="run-notices">
             {move || waiting.get().map(waiting_notice)}
             {move || error.get().map(|error| view! { <p class="notice failed">{format::error(&error.code, &error.message)}</p> })}
+            {move || cancellation.get().map(cancellation_notice)}
+            {move || corrections_notice(lineage.get())}
             {move || dismissal.get().map(dismissal_notice)}
         </div>
     }
@@ -47,6 +52,20 @@ fn waiting_notice(WaitingFor { message, until, queue, .. }: WaitingFor) -> AnyVi
         view! { {format!(". It is number {} in ", format::number(place))}<a href=href>{format!("the queue of {gate}")}</a>"." }
     });
     view! { <p class="notice waiting">{format!("Waiting for {message}")}{until}{queue}</p> }.into_any()
+}
+
+fn cancellation_notice(Cancellation { by, note, run }: Cancellation) -> AnyView {
+    let above = run.map(|run| format!(", with the run {} above it", format::short_id(&run))).unwrap_or_default();
+    let note = note.map(|note| format!(": {note}")).unwrap_or_default();
+    view! { <p class="notice">{format!("Cancelled by {by}{above}{note}")}</p> }.into_any()
+}
+
+fn corrections_notice(Lineage { by, corrections, .. }: Lineage) -> Option<AnyView> {
+    let summary = format!("{} corrected the data for this resubmit", by.filter(|_| !corrections.is_empty())?);
+    Some(
+        view! { <details class="notice"><summary>{summary}</summary>{corrections_view(&corrections)}</details> }
+            .into_any(),
+    )
 }
 
 fn dismissal_notice(Dismissal { by, time, note }: Dismissal) -> AnyView {

@@ -79,12 +79,11 @@ pub fn SelectionBar(
                 Target::Matching { filter: filter.get_untracked().into(), except: except.into_iter().collect() }
             }
         };
-        let are_failures = untrack(picked).iter().any(|run| run.properties.run.status.is_failure());
-        asked.set(Some((kind, target, are_failures)));
+        asked.set(Some((kind, target)));
     };
     let dialog = move || {
-        let (kind, target, are_failures) = asked.get()?;
-        Some(view! { <BulkDialog kind target are_failures on_started on_close=move |()| asked.set(None) /> })
+        let (kind, target) = asked.get()?;
+        Some(view! { <BulkDialog kind target on_started on_close=move |()| asked.set(None) /> })
     };
     view! {
         <header class="selection-bar" class:active=is_active>

@@ -2,6 +2,7 @@
 
 mod body_field;
 mod choice;
+mod debounce;
 mod dialog;
 mod dialogs;
 mod diff;
@@ -22,6 +23,7 @@ mod transfer;
 
 pub use body_field::{BodyField, CONTENT_TYPES};
 pub use choice::{Select, options};
+pub use debounce::Debounce;
 pub use dialog::{Dialog, DialogButtons};
 pub use dialogs::{Dialogs, Opener};
 pub use diff::TextDiff;

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::filter::Filter;
-use crate::resubmit::{ActionName, StartFrom};
+use crate::resubmit::{ActionName, Effects, StartFrom};
 use crate::schema::Time;
 use crate::{Fault, Resource};
 
@@ -39,6 +39,9 @@ pub struct Request {
     /// Runs a second. Without it, one run after another as fast as they are accepted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pace: Option<f64>,
+    /// That of a dry run. The operation then takes just the runs that it counted, or the answer is 409 `PreviewOutdated`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
     pub dry_run: bool,
 
     /// This and the rest are for a resubmit, as in `Resubmit`.
@@ -46,27 +49,39 @@ pub struct Request {
     pub from: Option<StartFrom>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub actions_to_resubmit: Vec<ActionName>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub failed_items_only: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     /// Also runs that were resubmitted or dismissed before.
     pub include_handled: bool,
-    /// Also child runs whose failed parent is selected.
+    /// Also child runs that the resubmit of a selected run covers.
     pub include_children: bool,
 }
 
 /// What a bulk request would do.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[schemars(rename = "BulkCount")]
 pub struct Count {
     /// The runs that it would act on.
     pub count: u64,
-    /// Those and the skipped ones.
+    /// Those, the skipped and the refused.
     pub selected: u64,
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<Reason>,
+    pub refused: Vec<Reason>,
+    /// How many resubmits would start from their trigger.
+    pub from_trigger: u64,
+    #[serde(flatten)]
+    pub effects: Effects,
+    /// Send it back as `revision`.
+    pub revision: String,
 }
 
+/// Why some runs would be left out.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Skipped {
+#[schemars(rename = "BulkReason")]
+pub struct Reason {
     pub code: String,
     pub message: String,
     pub count: u64,

@@ -9,6 +9,7 @@ pub mod action;
 pub mod artifact;
 pub mod bulk;
 pub mod connection;
+pub mod correction;
 pub mod draft;
 pub mod error;
 pub mod filter;

@@ -113,6 +113,10 @@ pub fn cancel(name: &str, run_name: &str) -> String {
     run(name, run_name) + "/cancel"
 }
 
+pub fn correctable(name: &str, run_name: &str) -> String {
+    run(name, run_name) + "/correctable"
+}
+
 pub fn resubmit(name: &str, run_name: &str) -> String {
     run(name, run_name) + "/resubmit"
 }

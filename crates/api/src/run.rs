@@ -7,6 +7,7 @@ use serde_json::Value;
 use wdl::Status;
 
 use crate::action::{ActionProperties, RepetitionIndex};
+use crate::correction::Correction;
 use crate::schema::Time;
 use crate::version::VersionProperties;
 use crate::{ContentLink, Correlation, Fault, Resource};
@@ -16,7 +17,7 @@ pub const RUN_ID_HEADER: &str = "x-ms-workflow-run-id";
 
 pub type Run = Resource<RunProperties>;
 
-/// The lists across workflows leave out `outputs`, `response`, `caller` and the trigger's links.
+/// The lists across workflows leave out `outputs`, `response`, `caller`, `cancellation` and the trigger's links.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RunProperties {
@@ -51,6 +52,8 @@ pub struct RunProperties {
     pub lineage: Lineage,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disposition: Option<Disposition>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cancellation: Option<Cancellation>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waiting_for: Option<WaitingFor>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -133,12 +136,33 @@ pub struct Lineage {
     pub root: Option<String>,
     #[serde(default)]
     pub children: Vec<String>,
-    /// `trigger`, `checkpoint`, `failure` or `actions`.
+    /// `trigger`, `checkpoint`, `failure`, `action`, or `retry` for a child run that its caller tried again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub from: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// What `by` corrected for this resubmit.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub corrections: Vec<Correction>,
+}
+
+/// Who cancelled a run.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Cancellation {
+    pub by: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// The run that they cancelled, if it is one above this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<String>,
+}
+
+/// The optional body of `POST /workflows/{w}/runs/{r}/cancel`.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Cancel {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
 }
 

@@ -11,7 +11,7 @@ use wdl::{Status, Template};
 
 use crate::journal::{Blobs, Missing, Reading, decompress};
 use crate::operation::Fault;
-use crate::record::{Answer, Attempt, CallStep, Finish, Payload, Place, Record, Start};
+use crate::record::{Answer, Attempt, CallStep, Cancellation, Finish, Payload, Place, Record, Start};
 use crate::state::{Memory, Scope, State, overall_status};
 use crate::worker::now;
 use crate::{Engine, Error, Result, Settings, Version};
@@ -21,7 +21,7 @@ pub struct History {
     pub(crate) state: State,
     pub(crate) records: Vec<Record>,
     missing: Missing,
-    settings: Arc<Settings>,
+    pub(crate) settings: Arc<Settings>,
 }
 
 /// One execution of an action, or for [`History::summary`] all of them.
@@ -63,12 +63,21 @@ impl History {
         Ok(Self { version, state, records: reading.records, missing: reading.missing, settings })
     }
 
+    /// Whether it has no placeholder for a large value.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.missing.hashes().is_empty()
+    }
+
     pub fn start(&self) -> &Start {
         &self.state.start
     }
 
     pub fn finish(&self) -> Option<&Finish> {
         self.state.finish.as_deref()
+    }
+
+    pub fn cancellation(&self) -> Option<&Cancellation> {
+        self.state.cancellation.as_deref()
     }
 
     pub fn response(&self) -> Option<ActionView> {

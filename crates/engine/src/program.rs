@@ -47,6 +47,8 @@ pub struct Action {
     pub timeout: Compiled,
     pub tracked: Option<Compiled>,
     pub data: Option<DataAction>,
+    /// Doing it twice may do something twice outside Millrace. A Workflow action's effects are its child's.
+    pub has_effect: bool,
 }
 
 #[derive(Debug)]
@@ -111,6 +113,10 @@ impl Program {
         self.by_name.get(name).copied().or_else(|| self.plan.action_id(name))
     }
 
+    pub fn calls_children(&self) -> bool {
+        self.plan.actions.iter().any(|action| matches!(action.step, Step::Workflow { .. }))
+    }
+
     pub fn step(&self, action: ActionId) -> &Step {
         &self.plan.actions[action].step
     }
@@ -159,6 +165,9 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
         slot: 0,
         inner_slots: 0,
         read_afterwards: false,
+        has_effect: matches!(action.step, Step::Operation)
+            && action.static_result.is_none()
+            && action.entry().is_some_and(|entry| entry.effect && !entry.repeatable),
         inputs: compile(Some(authentication.map(|_| without(inputs, "authentication")).as_ref().unwrap_or(inputs))),
         authentication: compile(authentication),
         unsubscribe: compile(action.inputs.field("unsubscribe").filter(|_| is_webhook)),

@@ -24,6 +24,10 @@ pub enum Record {
     Finished(Arc<Finish>),
     /// What an action that runs again on a resume takes over from its earlier try.
     Inherited(Place, Inheritance),
+    /// An iteration that a resume keeps whole, although its loop has changed.
+    Kept(Place, KeptIteration),
+    /// Who cancelled the run. Its ending follows.
+    Cancelled(Arc<Cancellation>),
     /// What a call noted for later ones: see [`crate::operation::Notes`].
     Noted(Payload),
     /// In a snapshot only: the status of each iteration of a loop.
@@ -37,6 +41,22 @@ pub enum Record {
 pub struct Place {
     pub action: ActionId,
     pub indexes: Vec<u32>,
+}
+
+impl Record {
+    /// The action that the record is about.
+    pub fn place(&self) -> Option<&Place> {
+        match self {
+            Self::Began(began) => Some(&began.place),
+            Self::Ended(ended) => Some(&ended.place),
+            Self::Progressed(place, _)
+            | Self::Iterated(place, _)
+            | Self::Inherited(place, _)
+            | Self::Kept(place, _)
+            | Self::Tallied(place, _) => Some(place),
+            Self::Started(_) | Self::Finished(_) | Self::Cancelled(_) | Self::Noted(_) | Self::Valued(..) => None,
+        }
+    }
 }
 
 impl Place {
@@ -196,6 +216,25 @@ pub struct Attempt {
     pub code: Text,
     pub error: Option<Fault>,
     pub outputs: Option<Payload>,
+    /// See [`crate::operation::Reply::in_doubt`].
+    pub in_doubt: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct KeptIteration {
+    pub index: u32,
+    /// The version that did it.
+    pub version: VersionId,
+    /// What an action that the loop no longer has did to variables.
+    pub changes: Vec<Change>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Cancellation {
+    pub by: Text,
+    pub note: Option<Text>,
+    /// The run that the person cancelled: this one, or one above it.
+    pub run: RunId,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -219,6 +258,8 @@ pub struct Ended {
     pub changes: Vec<Change>,
     /// Taken over from the run that this one resumes.
     pub reused: bool,
+    /// See [`crate::operation::Reply::in_doubt`].
+    pub in_doubt: bool,
 }
 
 /// A change rather than its result, so that a resume can keep some changes and drop others.
@@ -247,12 +288,31 @@ pub struct Finish {
     pub outputs: Option<Payload>,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Inheritance {
-    /// The run whose `Idempotency-Key` the call keeps, because no reply to it was recorded.
+    /// The run whose `Idempotency-Key` the call keeps, because it may have taken effect.
     pub key_of: Option<RunId>,
-    /// The child run to resume, and the version to resume it on.
-    pub child: Option<(RunId, VersionId)>,
+    pub child: Option<EarlierChild>,
+    /// The inputs of the earlier call, whose body a resumed child keeps.
+    pub inputs: Option<Payload>,
+    /// The outputs that an operator gave, to go on with in place of running the action.
+    pub result: Option<Payload>,
+}
+
+/// The child run of a Workflow action's earlier try, of which its next child is a resubmit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum EarlierChild {
+    /// Goes on from its failure, on this version. Its own children go on on their original versions, or their latest.
+    Resumed { run: RunId, version: VersionId, on_latest: bool },
+    /// Starts from its trigger.
+    Restarted(RunId),
+}
+
+impl EarlierChild {
+    pub fn run(self) -> RunId {
+        let (Self::Resumed { run, .. } | Self::Restarted(run)) = self;
+        run
+    }
 }
 
 /// What a run tells its caller.
@@ -265,12 +325,22 @@ pub struct Answer {
     pub secrecy: Secrecy,
     /// Calls under this run were nested too deeply, so calling it again would only multiply them.
     pub too_deep: bool,
+    /// A person cancelled this run or one under it, and a retry would start that again.
+    pub cancelled: bool,
 }
 
 impl Answer {
     pub fn bare(status: u16) -> Self {
         let headers = expr::Object::default().into();
-        Self { status, headers, body: None, secrecy: Secrecy::Clear, too_deep: false }
+        Self { status, headers, body: None, secrecy: Secrecy::Clear, too_deep: false, cancelled: false }
+    }
+
+    /// From the outputs of a Response action.
+    pub fn of_response(Payload { value, secrecy }: &Payload) -> Self {
+        let status = value.get("statusCode").and_then(Value::as_integer).and_then(|code| code.try_into().ok());
+        let bare = Self::bare(status.unwrap_or(200));
+        let headers = value.get("headers").cloned().unwrap_or(bare.headers);
+        Self { headers, body: value.get("body").cloned(), secrecy: *secrecy, ..bare }
     }
 
     pub fn error(status: u16, code: &str, message: &str) -> Self {
@@ -282,7 +352,15 @@ impl Answer {
 /// News for a run from outside it.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Signal {
-    Cancel,
-    Callback { action: Text, indexes: Vec<u32>, outputs: Value },
-    ChildAnswered { child: RunId, answer: Answer },
+    /// With no cancellation, its caller has stopped waiting for it.
+    Cancel(Option<Arc<Cancellation>>),
+    Callback {
+        action: Text,
+        indexes: Vec<u32>,
+        outputs: Value,
+    },
+    ChildAnswered {
+        child: RunId,
+        answer: Answer,
+    },
 }

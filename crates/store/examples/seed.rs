@@ -104,6 +104,7 @@ impl Seeder {
             root: parent.run,
             from: "trigger".into(),
             by: "seed".into(),
+            corrections: None,
             note: None,
             key: None,
         });

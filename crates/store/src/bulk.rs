@@ -2,7 +2,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::{Dismissal, DispositionKind, Result, RunFilter, RunId};
+use crate::{CallingAction, Dismissal, DispositionKind, Result, RunFilter, RunId, VersionId};
 
 /// Bulk operations: a frozen selection of runs, each with an outcome that is written once.
 #[async_trait]
@@ -40,12 +40,15 @@ pub trait Bulk {
 pub struct OperationId(pub i64);
 
 /// What decides whether a bulk operation acts on a run.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Standing {
     pub run: RunId,
     pub status: Status,
     pub disposition: Option<DispositionKind>,
-    pub caller: Option<RunId>,
+    pub version: VersionId,
+    pub ended_at: Option<Timestamp>,
+    pub caller: Option<CallingAction>,
+    pub is_resubmit: bool,
 }
 
 #[derive(Debug, Clone, Copy)]

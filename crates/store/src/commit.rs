@@ -1,21 +1,35 @@
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::{Fence, QueueChange, Receipt, RunId, Take, TicketWrite, TriggerWrite, VersionId, WorkerId, WorkflowId};
+use crate::{
+    DispositionKind, Fence, QueueChange, Receipt, RunId, Take, TicketWrite, TriggerWrite, VersionId, WorkerId,
+    WorkflowId,
+};
 
 /// Writes that land together or not at all.
 #[derive(Debug, Clone, Default)]
 pub struct Commit {
     pub runs: Vec<RunWrite>,
     pub signals: Vec<Signal>,
+    /// Signals that also go to every open run under theirs, even where a run between has ended.
+    pub cascades: Vec<Signal>,
     pub tickets: Option<TicketWrite>,
     pub trigger: Option<TriggerWrite>,
     pub takes: Vec<Take>,
     pub queue_changes: Vec<QueueChange>,
     /// The commit is stale if there is one with that key. Not for a trigger's commit.
     pub receipt: Option<Box<Receipt>>,
-    /// The commit is stale if this run has a disposition.
-    pub unless_handled: Option<RunId>,
+    /// The commit is stale unless each of these runs has been handled just so far.
+    pub expected: Vec<Handling>,
+}
+
+/// What operators have done about a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Handling {
+    pub run: RunId,
+    pub disposition: Option<DispositionKind>,
+    /// The newest of its direct resubmits.
+    pub last_resubmit: Option<RunId>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -80,12 +94,14 @@ pub struct CallingAction {
 pub struct Resubmission {
     pub parent: RunId,
     pub root: RunId,
-    /// `trigger`, `checkpoint`, `failure` or `action`.
+    /// `trigger`, `checkpoint`, `failure`, `action`, or `retry` for a child that its caller tried again.
     pub from: String,
     pub by: String,
     pub note: Option<String>,
     /// Makes a repeated request harmless.
     pub key: Option<String>,
+    /// What the operator corrected, in the engine's own format.
+    pub corrections: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -157,6 +173,7 @@ impl Commit {
         let moves_no_message = self.takes.is_empty() && self.queue_changes.is_empty();
         self.runs.is_empty()
             && self.signals.is_empty()
+            && self.cascades.is_empty()
             && self.tickets.is_none()
             && self.trigger.is_none()
             && moves_no_message

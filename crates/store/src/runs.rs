@@ -22,9 +22,6 @@ pub trait Runs {
     /// The direct resubmits of a run, oldest first.
     async fn resubmits(&self, run: RunId) -> Result<Vec<RunId>>;
 
-    /// The runs that a run's Workflow actions started and that have yet to end.
-    async fn open_children(&self, run: RunId) -> Result<Vec<RunId>>;
-
     async fn journal(&self, run: RunId, span: JournalSpan) -> Result<Vec<Entry>>;
 
     async fn blob(&self, hash: &BlobHash) -> Result<Option<Blob>>;
@@ -60,22 +57,24 @@ pub struct Run {
     pub cause: Option<Cause>,
     pub caller: Option<CallingAction>,
     pub resubmission: Option<Resubmission>,
-    pub disposition: Option<Disposition>,
+    pub disposition: Option<DispositionKind>,
+    /// It outlasts a resubmit, though not an undo.
+    pub dismissed: Option<Dismissed>,
     pub waiting_for: Option<String>,
     /// The name of the worker that holds it.
     pub worker: Option<String>,
 }
 
-/// What an operator has done about a run.
+/// Who dismissed a run.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Disposition {
-    pub kind: DispositionKind,
+pub struct Dismissed {
     pub by: String,
     pub at: Timestamp,
     pub note: Option<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// What an operator has done about a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum DispositionKind {
     Resubmitted,
     Dismissed,

@@ -112,7 +112,7 @@ async fn finish(engine: &Engine, runs: &[RunId], timeout: Duration) -> Result<bo
         _ = tokio::signal::ctrl_c() => eprintln!("Cancelling the run."),
     }
     for &run in runs {
-        match engine.cancel(run).await {
+        match engine.cancel(run, "millrace run", None).await {
             Ok(()) | Err(engine::Error::Conflict { .. }) => {}
             Err(error) => return Err(error.into()),
         }

@@ -8,11 +8,11 @@ use anyhow::{Result, bail, ensure};
 use api::bulk::{Count, Kind, Operation, Outcome, Request, RunOutcome, State};
 use api::filter::Filter;
 use api::path;
-use api::resubmit::{ActionName, StartFrom};
+use api::resubmit::Effects;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::filter::FilterArgs;
-use super::json_line;
+use super::{json_line, preview};
 use crate::cli::client::Client;
 use crate::cli::output::table;
 
@@ -23,88 +23,45 @@ const OUTCOMES_A_PAGE: usize = 1000;
 pub struct Args {
     /// Runs by name; or give filters
     #[arg(value_name = "RUN")]
-    runs: Vec<String>,
+    pub runs: Vec<String>,
     /// Leave this run out of those that the filters match; repeatable
     #[arg(long, value_name = "RUN", conflicts_with = "runs")]
     except: Vec<String>,
     /// Why, for whoever looks at the runs later
     #[arg(long)]
-    note: Option<String>,
+    pub note: Option<String>,
     /// Runs a second [default: one after another, with no pause]
     #[arg(long)]
     pace: Option<f64>,
-    /// Only count the runs
+    /// Only say what would be done
     #[arg(long)]
-    dry_run: bool,
-    /// Don't ask before acting on the runs that filters match
+    pub dry_run: bool,
+    /// Don't ask before acting on the runs that filters match, or before repeating an effect
     #[arg(long, short)]
-    yes: bool,
+    pub yes: bool,
     #[command(flatten)]
-    filter: FilterArgs,
+    pub filter: FilterArgs,
 }
 
-#[derive(clap::Args)]
-pub struct ResubmitArgs {
-    /// trigger, checkpoint or failure [default: trigger]
-    #[arg(long, value_parser = start_from)]
-    from: Option<StartFrom>,
-    /// Run again from this action; repeatable
-    #[arg(long, value_name = "NAME", conflicts_with = "from")]
-    from_action: Vec<String>,
-    /// latest, original or a number [default: latest from the trigger, else original]
-    #[arg(long)]
-    version: Option<String>,
-    /// Also runs that were resubmitted or dismissed before
-    #[arg(long)]
-    include_handled: bool,
-    /// Also child runs whose failed parent is selected
-    #[arg(long)]
-    include_children: bool,
-    #[command(flatten)]
-    args: Args,
-}
-
-fn start_from(text: &str) -> serde_json::Result<StartFrom> {
-    serde_json::from_value(text.into())
-}
-
-/// The shared arguments, and a request that holds the rest.
-pub struct Order(Args, Request);
-
-impl From<Args> for Order {
-    fn from(args: Args) -> Self {
-        Self(args, Request::default())
-    }
-}
-
-impl From<ResubmitArgs> for Order {
-    fn from(
-        ResubmitArgs { from, from_action, version, include_handled, include_children, args }: ResubmitArgs,
-    ) -> Self {
-        let actions_to_resubmit = from_action.into_iter().map(|name| ActionName { name }).collect();
-        Self(
-            args,
-            Request { from, actions_to_resubmit, version, include_handled, include_children, ..Request::default() },
-        )
-    }
-}
-
-pub async fn run(client: &Client, kind: Kind, Order(args, options): Order, json: bool) -> Result<(String, ExitCode)> {
+/// `options` are those that only a resubmit has.
+pub async fn run(client: &Client, kind: Kind, args: Args, options: Request, json: bool) -> Result<(String, ExitCode)> {
     let filter = Some(args.filter.filter()?).filter(|filter| *filter != Filter::default());
     let runs = Some(args.runs).filter(|runs| !runs.is_empty());
     ensure!(runs.is_some() != filter.is_some(), "give either the names of runs, or filters such as --attention");
     let mut request = Request { runs, filter, except: args.except, note: args.note, pace: args.pace, ..options };
 
-    if args.dry_run || (request.filter.is_some() && !args.yes) {
-        // What is agreed to must not grow while the question waits.
-        if let Some(filter) = &mut request.filter {
-            filter.until.get_or_insert_with(jiff::Timestamp::now);
-        }
+    let must_ask = request.filter.is_some() && !args.yes;
+    if args.dry_run || must_ask || kind == Kind::Resubmit {
         let count: Count = client.post(path::bulk(kind), &Request { dry_run: true, ..request.clone() }).await?;
-        if args.dry_run || count.count == 0 {
-            return Ok((if json { json_line(&count)? } else { describe(kind, &count) }, ExitCode::SUCCESS));
+        if args.dry_run || (must_ask && count.count == 0) {
+            let code = if args.dry_run || count.refused.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+            return Ok((if json { json_line(&count)? } else { describe(kind, &count) }, code));
         }
-        confirm(kind, &count)?;
+        eprint!("{}", describe(kind, &count));
+        if must_ask || is_worth_asking(&count.effects, args.yes) {
+            confirm()?;
+            request.revision = Some(count.revision);
+        }
     }
 
     let started = client.post(path::bulk(kind), &request).await?;
@@ -125,12 +82,23 @@ fn past_tense(kind: Kind) -> &'static str {
 }
 
 fn describe(kind: Kind, count: &Count) -> String {
-    let head = format!("{} of {} selected would be {}.\n", count.count, count.selected, past_tense(kind));
-    count.skipped.iter().fold(head, |text, skipped| format!("{text}{} skipped: {}\n", skipped.count, skipped.message))
+    let mut lines = vec![format!("{} of {} selected would be {}.", count.count, count.selected, past_tense(kind))];
+    for (outcome, reasons) in [("skipped", &count.skipped), ("refused", &count.refused)] {
+        lines.extend(reasons.iter().map(|reason| format!("{} {outcome}: {}", reason.count, reason.message)));
+    }
+    if kind == Kind::Resubmit && count.count > 0 {
+        lines.push(format!("{} from the trigger, {} resumed.", count.from_trigger, count.count - count.from_trigger));
+        lines.extend(preview::effects(&count.effects));
+    }
+    preview::text(lines)
 }
 
-fn confirm(kind: Kind, count: &Count) -> Result<()> {
-    eprint!("{}", describe(kind, count));
+/// A person who names runs is asked only before an effect is repeated, and a script never.
+pub fn is_worth_asking(effects: &Effects, yes: bool) -> bool {
+    !yes && !effects.repeated_effects.is_empty() && io::stdin().is_terminal()
+}
+
+pub fn confirm() -> Result<()> {
     ensure!(io::stdin().is_terminal(), "nothing was done: add --yes to go ahead");
     eprint!("Go ahead? [y/N] ");
     let mut answer = String::new();

@@ -3,13 +3,15 @@
 mod bulk;
 mod filter;
 mod list;
+mod preview;
+mod resubmit;
 mod show;
 
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
-use api::bulk::Kind;
+use api::bulk::{Kind, Request};
 
 use super::client::ServerArgs;
 
@@ -31,7 +33,7 @@ enum Command {
     /// Show a run and its actions
     Show(show::Args),
     /// Start runs again, from their trigger or from where they failed
-    Resubmit(bulk::ResubmitArgs),
+    Resubmit(resubmit::Args),
     /// Cancel open runs, and their child runs
     Cancel(bulk::Args),
     /// Take failed runs out of Needs attention
@@ -43,9 +45,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let (text, code) = match args.command {
         Command::List(list) => (list::run(&client, list, args.json).await?, ExitCode::SUCCESS),
         Command::Show(show) => (show::run(&client, show, args.json).await?, ExitCode::SUCCESS),
-        Command::Resubmit(resubmit) => bulk::run(&client, Kind::Resubmit, resubmit.into(), args.json).await?,
-        Command::Cancel(cancel) => bulk::run(&client, Kind::Cancel, cancel.into(), args.json).await?,
-        Command::Dismiss(dismiss) => bulk::run(&client, Kind::Dismiss, dismiss.into(), args.json).await?,
+        Command::Resubmit(resubmit) => resubmit::run(&client, resubmit, args.json).await?,
+        Command::Cancel(cancel) => bulk::run(&client, Kind::Cancel, cancel, Request::default(), args.json).await?,
+        Command::Dismiss(dismiss) => bulk::run(&client, Kind::Dismiss, dismiss, Request::default(), args.json).await?,
     };
     match io::stdout().write_all(text.as_bytes()) {
         // A reader such as `head` has had enough.

@@ -1,11 +1,12 @@
 use anyhow::{Context, Result};
 use api::action::ActionProperties;
+use api::correction::Correctable;
 use api::filter::Filter;
 use api::monitor::ListedRun;
-use api::run::{QueuePlace, Run};
+use api::run::{Cancellation, QueuePlace, Run};
 use api::{List, path};
 
-use super::{json_line, list};
+use super::{json_line, list, preview};
 use crate::cli::client::Client;
 use crate::cli::output::{table, time, took};
 
@@ -13,10 +14,19 @@ use crate::cli::output::{table, time, took};
 pub struct Args {
     /// The run's name
     run: String,
+    /// Print only the trigger's body, to correct for `runs resubmit --body`
+    #[arg(long)]
+    body: bool,
 }
 
 pub async fn run(client: &Client, args: Args, json: bool) -> Result<String> {
     let listed = find(client, &args.run).await?;
+    if args.body {
+        let found: Correctable =
+            client.get(&path::correctable(&listed.properties.run.workflow_name, &listed.name)).await?;
+        let body = found.body.context("the run's body is secured, so it can only be replaced whole")?;
+        return Ok(if found.is_json { body + "\n" } else { body });
+    }
     let run: Run = client.get(&path::with_query(listed.id.clone(), [("$expand", "properties/actions")])).await?;
     if json {
         return json_line(&run);
@@ -25,11 +35,13 @@ pub async fn run(client: &Client, args: Args, json: bool) -> Result<String> {
     let mut actions: Vec<_> = run.properties.actions.unwrap_or_default().into_iter().collect();
     actions.sort_by_key(|(_, action)| (action.start_time.is_none(), action.start_time));
     let headings = ["ACTION", "STATUS", "TOOK", "DETAIL"].map(String::from);
-    Ok(summary(&listed, queue) + "\n" + &table([headings].into_iter().chain(actions.into_iter().map(action_row))))
+    Ok(summary(&listed, queue, run.properties.cancellation)
+        + "\n"
+        + &table([headings].into_iter().chain(actions.into_iter().map(action_row))))
 }
 
 /// Later runs may have the name as their tracking id, so the search starts at the run itself.
-async fn find(client: &Client, name: &str) -> Result<ListedRun> {
+pub async fn find(client: &Client, name: &str) -> Result<ListedRun> {
     let run: store::RunId = name.parse().with_context(|| format!("'{name}'"))?;
     let filter = Filter { q: Some(name.into()), ..Filter::default() };
     let just_after = store::RunId(run.0.saturating_add(1)).to_string();
@@ -38,7 +50,7 @@ async fn find(client: &Client, name: &str) -> Result<ListedRun> {
     found.with_context(|| format!("there is no run {name}: it may have expired"))
 }
 
-fn summary(listed: &ListedRun, queue: Option<QueuePlace>) -> String {
+fn summary(listed: &ListedRun, queue: Option<QueuePlace>, cancellation: Option<Cancellation>) -> String {
     let run = &listed.properties.run;
     let lineage = &run.lineage;
     let noted = |text: String, note: &Option<String>| note.iter().fold(text, |text, note| format!("{text}: {note}"));
@@ -55,6 +67,8 @@ fn summary(listed: &ListedRun, queue: Option<QueuePlace>) -> String {
         ("Tracking id", Some(run.correlation.client_tracking_id.clone())),
         ("Called by", run.caller.as_ref().map(|caller| format!("{} of {}", caller.run, caller.workflow))),
         ("Resubmit of", resubmit_of.map(|(parent, by)| noted(format!("{parent}, by {by}"), &lineage.note))),
+        ("Corrected", Some(lineage.corrections.iter().flat_map(preview::correction).collect::<Vec<_>>().join("; "))),
+        ("Cancelled", cancellation.map(|cancellation| noted(format!("by {}", cancellation.by), &cancellation.note))),
         ("Resubmitted as", Some(lineage.children.join(", "))),
         ("Dismissed", dismissal.map(|dismissal| noted(format!("by {}", dismissal.by), &dismissal.note))),
         ("Kept until", run.expiry_time.map(time)),

@@ -9,6 +9,7 @@ mod gates;
 mod lookup;
 mod metrics;
 mod monitor;
+mod notes;
 pub mod openapi;
 mod projects;
 mod queues;

@@ -1,14 +1,20 @@
 use api::Permission::Operate;
-use api::resubmit::{ActionName, Preview, PreviewAction, Resubmit, StartFrom};
-use axum::Extension;
+use api::correction::{Correctable, FailedExecution, JsonText};
+use api::resubmit::{ActionName, Preview, Resubmit, StartFrom};
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
-use engine::{PreviewedAction, ResumeFrom, VersionChoice};
+use axum::{Extension, Json};
+use engine::resubmit::{Corrections, GivenResult};
+use engine::{ResumeFrom, VersionChoice};
+use expr::Value;
+use store::RunId;
 
 use super::lookup::StoredRun;
+use super::notes::note;
 use super::refusable;
 use super::runs::accepted;
+use crate::http::present::resubmits::preview;
 use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared, audit, header};
 
 pub fn routes() -> Vec<Route> {
@@ -18,6 +24,13 @@ pub fn routes() -> Vec<Route> {
             .takes::<Resubmit>()
             .gives::<Preview>()
             .answers(StatusCode::ACCEPTED, None),
+        Route::get(
+            "/workflows/{workflow}/runs/{run}/correctable",
+            Operate,
+            "Read what a resubmit can correct",
+            correctable,
+        )
+        .gives::<Correctable>(),
         // A trigger history that fired has its run's name.
         Route::post(
             "/workflows/{workflow}/triggers/{trigger}/histories/{run}/resubmit",
@@ -39,28 +52,44 @@ async fn resubmit(
     headers: HeaderMap,
     JsonBody(request): JsonBody<Resubmit>,
 ) -> ApiResult<Response> {
+    let corrections = corrections(&request)?;
+    let goes_on = request.actions_to_resubmit.is_empty() && !corrections.results.is_empty();
+    let from = request.from.or(goes_on.then_some(StartFrom::Failure));
     let options = engine::Resubmit {
-        from: resume_from(request.from, request.actions_to_resubmit)?,
+        from: resume_from(from, &request.actions_to_resubmit, request.failed_items_only)?,
         version: version_choice(request.version.as_deref())?,
+        corrections,
         by: caller.name,
-        note: request.note.filter(|note| !note.trim().is_empty()),
+        note: note(request.note)?,
         key: header(&headers, "idempotency-key").map(|key| format!("run/{}/{key}", run.id)),
         unless_handled: false,
+        revision: request.revision,
     };
+    let engine = &server.engine;
     if !request.dry_run {
-        return Ok(accepted(Some(server.engine.resubmit(run.id, &options).await?)));
+        let new_run = engine.resubmit(run.id, &options).await?;
+        return Ok(audit::noting(audit_detail(new_run, &options.corrections), accepted(Some(new_run))));
     }
-    let found = server.engine.preview_resubmit(run.id, &options).await;
-    Ok(audit::omit(refusable(&headers, found.map(|found| preview(&found)).map_err(ApiError::from))))
+    let previewed = async {
+        let found = engine.preview_resubmit(run.id, &options).await?;
+        let suggested =
+            if options.from == ResumeFrom::Safe { found.from.clone() } else { engine.suggested_start(run.id).await? };
+        ApiResult::Ok(preview(found, &suggested))
+    };
+    Ok(audit::omit(refusable(&headers, previewed.await)))
 }
 
-pub fn resume_from(from: Option<StartFrom>, actions: Vec<ActionName>) -> ApiResult<ResumeFrom> {
+pub fn resume_from(from: Option<StartFrom>, actions: &[ActionName], failed_items_only: bool) -> ApiResult<ResumeFrom> {
+    let names = actions.iter().map(|action| action.name.clone()).collect();
     match (from, actions.is_empty()) {
+        (Some(_), false) => Err(ApiError::invalid_content("Give 'from' or 'actionsToResubmit', not both.")),
+        (None, false) if failed_items_only => Ok(ResumeFrom::ActionsInFailedItems(names)),
+        (None, false) => Ok(ResumeFrom::Actions(names)),
+        _ if failed_items_only => Err(ApiError::invalid_content("'failedItemsOnly' needs 'actionsToResubmit'.")),
         (None | Some(StartFrom::Trigger), true) => Ok(ResumeFrom::Trigger),
         (Some(StartFrom::Checkpoint), true) => Ok(ResumeFrom::Checkpoint),
         (Some(StartFrom::Failure), true) => Ok(ResumeFrom::Failure),
-        (None, false) => Ok(ResumeFrom::Actions(actions.into_iter().map(|action| action.name).collect())),
-        (Some(_), false) => Err(ApiError::invalid_content("Give 'from' or 'actionsToResubmit', not both.")),
+        (Some(StartFrom::Safe), true) => Ok(ResumeFrom::Safe),
     }
 }
 
@@ -75,21 +104,33 @@ pub fn version_choice(version: Option<&str>) -> ApiResult<Option<VersionChoice>>
     version.map(choice).transpose()
 }
 
-fn preview(preview: &engine::Preview) -> Preview {
-    let counted = |count: fn(&PreviewedAction) -> u32| {
-        let actions =
-            preview.actions.iter().map(|action| PreviewAction { name: action.name.clone(), count: count(action) });
-        actions.filter(|action| action.count > 0).collect()
+fn corrections(request: &Resubmit) -> ApiResult<Corrections> {
+    let value = |what: &str, json: &JsonText| {
+        Value::parse(json.as_str())
+            .map_err(|error| ApiError::invalid_content(format!("'{what}' can't be read: {error}.")))
     };
-    Preview {
-        version: preview.version.name(),
-        reused: counted(|action| action.reused),
-        rerun: counted(|action| action.rerun),
-        repeated_effects: counted(|action| action.repeated_effects),
-        suggested_from: match preview.suggested {
-            ResumeFrom::Trigger => StartFrom::Trigger,
-            ResumeFrom::Checkpoint => StartFrom::Checkpoint,
-            ResumeFrom::Failure | ResumeFrom::Actions(_) => StartFrom::Failure,
-        },
-    }
+    let result = |(action, given): (&String, &api::correction::GivenResult)| {
+        Ok(GivenResult {
+            action: action.clone(),
+            indexes: given.indexes.clone(),
+            outputs: value("outputs", &given.outputs)?,
+        })
+    };
+    Ok(Corrections {
+        trigger_body: request.trigger_body.as_ref().map(|body| value("triggerBody", body)).transpose()?,
+        results: request.results.iter().map(result).collect::<ApiResult<_>>()?,
+    })
+}
+
+/// It says that data was corrected, and nothing of the data.
+fn audit_detail(new_run: RunId, corrections: &Corrections) -> String {
+    let body = corrections.trigger_body.iter().map(|_| ", with a corrected trigger body".to_owned());
+    let results = corrections.results.iter().map(|given| format!(", with a result given for {}", given.action));
+    [format!("Started {new_run}")].into_iter().chain(body).chain(results).collect()
+}
+
+async fn correctable(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Correctable>> {
+    let found = server.engine.correctable(run.id).await?;
+    let failures = found.failures.into_iter().map(|(name, indexes)| FailedExecution { name, indexes }).collect();
+    Ok(Json(Correctable { body: found.body, is_json: found.is_json, failures }))
 }

@@ -1,6 +1,6 @@
 use api::List;
 use api::Permission::{Operate, ReadPayloads, View};
-use api::run::{RUN_ID_HEADER, Run, Start, Started};
+use api::run::{Cancel, RUN_ID_HEADER, Run, Start, Started};
 use axum::extract::{Query, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
@@ -13,6 +13,7 @@ use store::{RunFilter, RunId};
 use wdl::plan::Plan;
 
 use super::lookup::{Known, Published, StoredRun};
+use super::notes::note;
 use crate::http::message::Incoming;
 use crate::http::present::{self, RunView};
 use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Paging, Route, Shared, audit, invoke};
@@ -25,6 +26,7 @@ pub fn routes() -> Vec<Route> {
             .query("$expand", "properties/actions, workflow/properties, or both with a comma")
             .gives::<Run>(),
         Route::post("/workflows/{workflow}/runs/{run}/cancel", Operate, "Cancel a run", cancel)
+            .takes::<Cancel>()
             .answers(StatusCode::OK, None),
     ]
 }
@@ -97,8 +99,13 @@ async fn read(
     Ok(caller.shown(run))
 }
 
-async fn cancel(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<()> {
-    Ok(server.engine.cancel(run.id).await?)
+async fn cancel(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    StoredRun(run): StoredRun,
+    JsonBody(request): JsonBody<Cancel>,
+) -> ApiResult<()> {
+    Ok(server.engine.cancel(run.id, &caller.name, note(request.note)?.as_deref()).await?)
 }
 
 async fn start(

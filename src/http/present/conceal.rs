@@ -74,6 +74,9 @@ impl Conceal for RunProperties {
             failure.message = format!("{}. {MESSAGE}", failure.code);
         }
         self.correlation.conceal();
+        for correction in &mut self.lineage.corrections {
+            (correction.hidden, correction.differences, correction.omitted) = (true, Vec::new(), 0);
+        }
         self.trigger.correlation.conceal();
         (self.outputs, self.trigger.inputs_link, self.trigger.outputs_link) = (None, None, None);
         if let Some(response) = &mut self.response {

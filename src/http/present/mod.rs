@@ -5,6 +5,7 @@ pub mod credentials;
 mod gates;
 mod links;
 mod queues;
+pub mod resubmits;
 mod runs;
 mod workers;
 mod workflows;

@@ -1,17 +1,18 @@
 use api::action::{ActionProperties, RepetitionIndex, Retry};
 use api::resource::ContentMetadata;
 use api::run::{
-    Caller, Disposition, FailureSummary, Lineage, QueuePlace, Run, RunLink, RunProperties, RunResponse, RunTrigger,
-    RunVersion, WaitingFor,
+    Caller, Cancellation, Disposition, FailureSummary, Lineage, QueuePlace, Run, RunLink, RunProperties, RunResponse,
+    RunTrigger, RunVersion, WaitingFor,
 };
 use api::{ContentLink, Correlation, Fault, path};
+use engine::resubmit::Correction;
 use engine::{ActionView, Engine, History, Payload, Place};
 use store::{DispositionKind, RunId};
 use wdl::Status;
 use wdl::plan::{ActionId, Plan, Step};
 
 use super::links::{Links, Part, secured};
-use super::version_reference;
+use super::{resubmits, version_reference};
 use crate::http::{Base, address};
 
 pub const RUN_TYPE: &str = "workflows/runs";
@@ -37,10 +38,11 @@ pub fn run_summary(engine: &Engine, run: &store::Run, resubmits: impl IntoIterat
         previous_run_id: run.resubmission.as_ref().map(|resubmission| resubmission.parent.to_string()),
         workflow_name: run.workflow_name.clone(),
         lineage: lineage(run, resubmits),
-        disposition: run.disposition.as_ref().map(|disposition| match disposition.kind {
+        disposition: run.disposition.map(|disposition| match disposition {
             DispositionKind::Resubmitted => Disposition::Resubmitted,
             DispositionKind::Dismissed => Disposition::Dismissed,
         }),
+        cancellation: None,
         waiting_for: run.waiting_for.clone().map(|message| WaitingFor {
             message,
             action: None,
@@ -88,6 +90,7 @@ fn lineage(run: &store::Run, resubmits: impl IntoIterator<Item = RunId>) -> Line
         from: resubmission.map(|resubmission| resubmission.from.clone()),
         by: resubmission.map(|resubmission| resubmission.by.clone()),
         note: resubmission.and_then(|resubmission| resubmission.note.clone()),
+        corrections: resubmission.into_iter().flat_map(Correction::stored_with).map(resubmits::correction).collect(),
     }
 }
 
@@ -132,6 +135,11 @@ impl<'a> RunView<'a> {
         if let Some(finish) = finish {
             properties.code = finish.code.as_deref().map(Into::into);
             properties.error = finish.error.as_ref().map(fault);
+            properties.cancellation = self.history.cancellation().map(|cancellation| Cancellation {
+                by: cancellation.by.to_string(),
+                note: cancellation.note.as_deref().map(Into::into),
+                run: (cancellation.run != self.row.id).then(|| cancellation.run.to_string()),
+            });
         }
         if let (Some(failure), Some(place)) = (&mut properties.failure, self.history.cause()) {
             failure.repetition_indexes = self.repetition_indexes(&place);

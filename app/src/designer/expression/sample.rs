@@ -11,9 +11,9 @@ use serde_json::Value;
 
 use crate::client::{self, Request};
 use crate::designer::session::Session;
-use crate::designer::timing::Debounce;
 use crate::designer::watch::{self, RUN};
 use crate::role;
+use crate::widgets::Debounce;
 use crate::widgets::{Clock, Select, status_label};
 
 const RUNS_OFFERED: usize = 20;

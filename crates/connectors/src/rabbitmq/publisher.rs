@@ -7,7 +7,7 @@ use engine::operation::{Parameters, RunOrigin};
 use expr::{Failure, Value, content};
 use lapin::options::{BasicPublishOptions, ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{FieldTable, ShortString};
-use lapin::{BasicProperties, Channel, Confirmation, Connection, ExchangeKind};
+use lapin::{BasicProperties, Channel, Confirmation, Connection, ErrorKind, ExchangeKind};
 use tokio::sync::Mutex;
 
 use super::Error;
@@ -54,8 +54,12 @@ impl Publisher {
         let options = BasicPublishOptions { mandatory: true, ..Default::default() };
 
         let channel = self.channel().await?;
-        let confirmation =
-            channel.basic_publish(exchange, routing_key.clone(), options, &bytes, properties).await?.await?;
+        let confirmed =
+            async { channel.basic_publish(exchange, routing_key.clone(), options, &bytes, properties).await?.await };
+        let confirmation = confirmed.await.map_err(|error| match error.kind() {
+            ErrorKind::ProtocolError(_) => Error::from(error),
+            _ => Error::from(error).in_doubt(),
+        })?;
         self.idle.lock().await.push(channel);
         match confirmation {
             Confirmation::Ack(None) => Ok(message.clone()),

@@ -11,7 +11,7 @@ use wdl::{Environment, Problem, Severity, Template};
 use super::{Artifacts, Settings};
 use crate::operation::Origin;
 use crate::program::{Answers, Program};
-use crate::record::{Payload, Secrecy};
+use crate::record::{Payload, Place, Secrecy};
 use crate::{Error, Keyring, Result};
 
 pub type Parameters = serde_json::Map<String, serde_json::Value>;
@@ -99,6 +99,14 @@ impl Version {
     /// The loops around an action, outermost first.
     pub fn loops_around(&self, action: ActionId) -> &[ActionId] {
         &self.program.actions[action].loops
+    }
+
+    /// The loops around one execution of an action, outermost first, each with the iteration that it is in.
+    pub(crate) fn iterations_around(&self, place: &Place) -> impl Iterator<Item = (Place, u32)> {
+        let iteration = |(depth, action): (usize, &ActionId)| {
+            (Place { action: *action, indexes: place.indexes[..depth].to_vec() }, place.indexes[depth])
+        };
+        self.loops_around(place.action).iter().enumerate().map(iteration)
     }
 
     /// Its number, or `draft`.

@@ -8,13 +8,15 @@ use store::{RunId, VersionId};
 use wdl::Status;
 
 use super::value_reader::{Fetched, ValueReader};
-use super::wire::{CHANGES, HAS_KEPT, IS_TEST, Input, SECRECIES, STATUSES, malformed, record_tag as tag};
+use super::wire::{
+    CHANGES, HAS_KEPT, IS_TEST, Input, SECRECIES, STATUSES, ended_flag, inherited_flag, malformed, record_tag as tag,
+};
 use crate::keyring::Keyring;
 use crate::operation::Fault;
 use crate::program::Program;
 use crate::record::{
-    Attempt, Began, CallStep, Caller, Change, Ended, Finish, Inheritance, IterationMark, Opening, Payload, Place,
-    RawBody, Record, Secrecy, Start,
+    Attempt, Began, CallStep, Caller, Cancellation, Change, EarlierChild, Ended, Finish, Inheritance, IterationMark,
+    KeptIteration, Opening, Payload, Place, RawBody, Record, Secrecy, Start,
 };
 use crate::{Error, Result};
 
@@ -58,13 +60,16 @@ impl Decoder<'_, '_> {
                 error: self.optional(Self::fault)?,
                 outputs: self.optional(Self::payload)?,
             })),
-            tag::INHERITED => Record::Inherited(
+            tag::INHERITED => Record::Inherited(self.place()?, self.inheritance()?),
+            tag::KEPT => Record::Kept(
                 self.place()?,
-                Inheritance {
-                    key_of: self.optional(Self::run)?,
-                    child: self.optional(|this| Ok((this.run()?, VersionId(this.input.signed()?))))?,
-                },
+                KeptIteration { index: self.input.unsigned()?, version: self.version()?, changes: self.changes()? },
             ),
+            tag::CANCELLED => Record::Cancelled(Arc::new(Cancellation {
+                by: self.text()?,
+                note: self.optional(Self::text)?,
+                run: self.run()?,
+            })),
             tag::NOTED => Record::Noted(self.payload()?),
             tag::TALLIED => Record::Tallied(self.place()?, self.list(|this| this.input.choice(&STATUSES))?),
             tag::VALUED => Record::Valued(self.variable()?, self.payload()?),
@@ -132,17 +137,11 @@ impl Decoder<'_, '_> {
 
     fn step(&mut self) -> Result<CallStep> {
         Ok(match self.input.byte()? {
-            0 => CallStep::Failed(Arc::new(Attempt {
-                started_at: self.time()?,
-                ended_at: self.time()?,
-                retry_at: self.time()?,
-                code: self.text()?,
-                error: self.optional(Self::fault)?,
-                outputs: self.optional(Self::payload)?,
-            })),
+            0 => self.attempt(None)?,
             1 => CallStep::Pending { state: self.sealed_value()?, at: self.time()? },
             2 => CallStep::Subscribed(self.optional(Self::payload)?),
             3 => CallStep::Child { run: self.run()?, workflow: self.text()? },
+            4 => self.input.flag().and_then(|in_doubt| self.attempt(Some(in_doubt)))?,
             _ => return Err(malformed()),
         })
     }
@@ -151,11 +150,42 @@ impl Decoder<'_, '_> {
         let (place, at, status) = (self.place()?, self.time()?, self.status()?);
         let (code, error, inputs) = (self.text()?, self.optional(Self::fault)?, self.optional(Self::payload)?);
         let outputs = if self.input.flag()? { inputs.clone() } else { self.optional(Self::payload)? };
-        let (tracked, reused) = (self.optional(Self::payload)?, self.input.flag()?);
-        let changes = self.list(|this| {
+        let (tracked, flags, changes) = (self.optional(Self::payload)?, self.input.byte()?, self.changes()?);
+        let is_unanswered = outputs.is_none() && !matches!(status, Status::Succeeded | Status::Skipped);
+        let in_doubt = flags & ended_flag::IN_DOUBT != 0 || (flags & ended_flag::CERTAIN == 0 && is_unanswered);
+        let reused = flags & ended_flag::REUSED != 0;
+        Ok(Ended { place, at, status, code, error, inputs, outputs, tracked, changes, reused, in_doubt })
+    }
+
+    /// An attempt that doesn't say is in doubt if it has no reply.
+    fn attempt(&mut self, in_doubt: Option<bool>) -> Result<CallStep> {
+        let (started_at, ended_at, retry_at) = (self.time()?, self.time()?, self.time()?);
+        let (code, error, outputs) = (self.text()?, self.optional(Self::fault)?, self.optional(Self::payload)?);
+        let in_doubt = in_doubt.unwrap_or(outputs.is_none());
+        Ok(CallStep::Failed(Arc::new(Attempt { started_at, ended_at, retry_at, code, error, outputs, in_doubt })))
+    }
+
+    fn changes(&mut self) -> Result<Vec<Change>> {
+        self.list(|this| {
             Ok(Change { variable: this.variable()?, kind: this.input.choice(&CHANGES)?, operand: this.payload()? })
-        })?;
-        Ok(Ended { place, at, status, code, error, inputs, outputs, tracked, changes, reused })
+        })
+    }
+
+    fn inheritance(&mut self) -> Result<Inheritance> {
+        let flags = self.input.byte()?;
+        Ok(Inheritance {
+            key_of: (flags & inherited_flag::KEY != 0).then(|| self.run()).transpose()?,
+            child: match self.input.byte()? {
+                0 => None,
+                form @ (1 | 3) => {
+                    Some(EarlierChild::Resumed { run: self.run()?, version: self.version()?, on_latest: form == 3 })
+                }
+                2 => Some(EarlierChild::Restarted(self.run()?)),
+                _ => return Err(malformed()),
+            },
+            inputs: (flags & inherited_flag::INPUTS != 0).then(|| self.payload()).transpose()?,
+            result: (flags & inherited_flag::RESULT != 0).then(|| self.payload()).transpose()?,
+        })
     }
 
     fn place(&mut self) -> Result<Place> {
@@ -210,6 +240,10 @@ impl Decoder<'_, '_> {
 
     fn run(&mut self) -> Result<RunId> {
         self.input.signed().map(RunId)
+    }
+
+    fn version(&mut self) -> Result<VersionId> {
+        self.input.signed().map(VersionId)
     }
 
     fn text(&mut self) -> Result<Text> {

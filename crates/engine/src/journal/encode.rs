@@ -4,11 +4,15 @@ use expr::{Value, content};
 use jiff::Timestamp;
 
 use super::value_writer::{ValueWriter, address};
-use super::wire::{CHANGES, HAS_KEPT, IS_TEST, Output, SECRECIES, STATUSES, record_tag as tag};
+use super::wire::{
+    CHANGES, HAS_KEPT, IS_TEST, Output, SECRECIES, STATUSES, ended_flag, inherited_flag, record_tag as tag,
+};
 use crate::keyring::Keyring;
 use crate::operation::Fault;
 use crate::program::Program;
-use crate::record::{Began, CallStep, Caller, Ended, Opening, Payload, Place, RawBody, Record, Start};
+use crate::record::{
+    Began, CallStep, Caller, Change, EarlierChild, Ended, Inheritance, Opening, Payload, Place, RawBody, Record, Start,
+};
 
 pub fn records(records: &[Record], values: &mut ValueWriter, program: &Program, keyring: &Keyring) {
     let mut encoder = Encoder { values, program, keyring, last_time: 0 };
@@ -39,9 +43,14 @@ impl Encoder<'_> {
                 self.optional(finish.code.as_deref(), Self::text).optional(finish.error.as_ref(), Self::fault);
                 self.optional(finish.outputs.as_ref(), Self::payload);
             }
-            Record::Inherited(place, inheritance) => {
-                self.tag(tag::INHERITED).place(place).optional(inheritance.key_of.map(|run| run.0), Self::id);
-                self.optional(inheritance.child, |this, (run, version)| this.id(run.0).id(version.0));
+            Record::Inherited(place, inheritance) => self.tag(tag::INHERITED).place(place).inheritance(inheritance),
+            Record::Kept(place, kept) => {
+                self.tag(tag::KEPT).place(place).out().unsigned(kept.index.into());
+                self.id(kept.version.0).changes(&kept.changes);
+            }
+            Record::Cancelled(cancellation) => {
+                self.tag(tag::CANCELLED).text(&cancellation.by).optional(cancellation.note.as_deref(), Self::text);
+                self.id(cancellation.run.0);
             }
             Record::Noted(note) => _ = self.tag(tag::NOTED).payload(note),
             Record::Tallied(place, statuses) => {
@@ -98,7 +107,8 @@ impl Encoder<'_> {
     fn step(&mut self, step: &CallStep) {
         match step {
             CallStep::Failed(attempt) => {
-                self.tag(0).time(attempt.started_at).time(attempt.ended_at).time(attempt.retry_at).text(&attempt.code);
+                self.tag(4).tag(attempt.in_doubt.into());
+                self.time(attempt.started_at).time(attempt.ended_at).time(attempt.retry_at).text(&attempt.code);
                 self.optional(attempt.error.as_ref(), Self::fault).optional(attempt.outputs.as_ref(), Self::payload)
             }
             CallStep::Pending { state, at } => self.tag(1).sealed_value(state).time(*at),
@@ -121,12 +131,32 @@ impl Encoder<'_> {
         } else {
             self.tag(1);
         }
-        self.optional(ended.tracked.as_ref(), Self::payload).tag(ended.reused.into());
-        self.out().unsigned(ended.changes.len() as u64);
-        for change in &ended.changes {
+        self.optional(ended.tracked.as_ref(), Self::payload);
+        let doubt = if ended.in_doubt { ended_flag::IN_DOUBT } else { ended_flag::CERTAIN };
+        self.tag(doubt | if ended.reused { ended_flag::REUSED } else { 0 }).changes(&ended.changes);
+    }
+
+    fn changes(&mut self, changes: &[Change]) {
+        self.out().unsigned(changes.len() as u64);
+        for change in changes {
             self.variable(change.variable).out().choice(&CHANGES, change.kind);
             self.payload(&change.operand);
         }
+    }
+
+    fn inheritance(&mut self, Inheritance { key_of, child, inputs, result }: &Inheritance) {
+        let key = key_of.map_or(0, |_| inherited_flag::KEY);
+        let given = |payload: &Option<Payload>, flag| payload.as_ref().map_or(0, |_| flag);
+        self.tag(key | given(inputs, inherited_flag::INPUTS) | given(result, inherited_flag::RESULT));
+        key_of.iter().for_each(|run| _ = self.id(run.0));
+        match child {
+            None => self.tag(0),
+            Some(EarlierChild::Resumed { run, version, on_latest }) => {
+                self.tag(if *on_latest { 3 } else { 1 }).id(run.0).id(version.0)
+            }
+            Some(EarlierChild::Restarted(run)) => self.tag(2).id(run.0),
+        };
+        inputs.iter().chain(result).for_each(|payload| _ = self.payload(payload));
     }
 
     fn place(&mut self, place: &Place) -> &mut Self {

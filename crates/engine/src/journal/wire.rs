@@ -27,6 +27,20 @@ pub mod value_tag {
 pub const IS_TEST: u8 = 1;
 pub const HAS_KEPT: u8 = 2;
 
+/// The flags of an Ended record. One with neither `IN_DOUBT` nor `CERTAIN` is in doubt if it failed with no outputs.
+pub mod ended_flag {
+    pub const REUSED: u8 = 1;
+    pub const IN_DOUBT: u8 = 2;
+    pub const CERTAIN: u8 = 4;
+}
+
+/// The flags of an Inherited record.
+pub mod inherited_flag {
+    pub const KEY: u8 = 1;
+    pub const INPUTS: u8 = 2;
+    pub const RESULT: u8 = 4;
+}
+
 pub mod record_tag {
     pub const STARTED: u8 = 0;
     pub const BEGAN: u8 = 1;
@@ -38,6 +52,8 @@ pub mod record_tag {
     pub const TALLIED: u8 = 7;
     pub const VALUED: u8 = 8;
     pub const NOTED: u8 = 9;
+    pub const KEPT: u8 = 10;
+    pub const CANCELLED: u8 = 11;
 }
 
 /// Small enumerations are stored as their position here.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use store::{NewOperation, OperationId};
 
 use super::Selection;
-use crate::{Engine, Error, Result, ResumeFrom, VersionChoice};
+use crate::{Engine, Error, Resubmit, Result, ResumeFrom, VersionChoice};
 
 /// In runs a second: about one every quarter of an hour.
 const SLOWEST_PACE: f64 = 0.001;
@@ -17,6 +17,9 @@ pub struct BulkRequest {
     pub note: Option<String>,
     /// Runs a second.
     pub pace: Option<f64>,
+    /// Refuse unless a preview of the same selection would show what the one with this revision did.
+    #[serde(skip)]
+    pub revision: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -26,11 +29,24 @@ pub enum BulkAction {
         version: Option<VersionChoice>,
         /// Also runs that have a disposition.
         include_handled: bool,
-        /// Also child runs whose failed parent is selected.
+        /// Also child runs that the resubmit of a selected run covers.
         include_children: bool,
     },
     Cancel,
     Dismiss,
+}
+
+impl BulkAction {
+    /// What a bulk resubmit asks for each run, bar its author and key.
+    pub(super) fn resubmit(&self) -> Option<Resubmit> {
+        let Self::Resubmit { from, version, include_handled, .. } = self else { return None };
+        Some(Resubmit {
+            from: from.clone(),
+            version: *version,
+            unless_handled: !include_handled,
+            ..Resubmit::default()
+        })
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -65,7 +81,7 @@ impl Engine {
             let message = format!("The pace is in runs a second, and must be at least {SLOWEST_PACE}.");
             return Err(Error::bad_request("InvalidPace", message));
         }
-        let runs = self.freeze(&request.action, selection).await?;
+        let runs = self.freeze(&request.action, selection, request.revision.as_deref()).await?;
         let request = serde_json::to_vec(request).map_err(Error::damaged)?;
         Ok(self.store().create_operation(NewOperation { key, request: &request, runs: &runs }).await?)
     }

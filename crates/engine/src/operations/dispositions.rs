@@ -4,13 +4,13 @@ use super::selection::Skip;
 use crate::{Engine, Error, Result};
 
 impl Engine {
-    /// Takes a failure out of Needs attention. Dismissing it again changes nothing.
-    pub async fn dismiss(&self, run: RunId, dismissal: Dismissal<'_>) -> Result<()> {
+    /// Takes a failure out of Needs attention. False if it had been dismissed already, which changes nothing.
+    pub async fn dismiss(&self, run: RunId, dismissal: Dismissal<'_>) -> Result<bool> {
         if self.store().dismiss(run, dismissal).await? {
-            return Ok(());
+            return Ok(true);
         }
         match self.disposition(run).await? {
-            Some(DispositionKind::Dismissed) => Ok(()),
+            Some(DispositionKind::Dismissed) => Ok(false),
             Some(DispositionKind::Resubmitted) => Err(conflict(Skip::Resubmitted)),
             None => Err(conflict(Skip::NotAFailure)),
         }
@@ -26,7 +26,7 @@ impl Engine {
     }
 
     async fn disposition(&self, run: RunId) -> Result<Option<DispositionKind>> {
-        Ok(self.run(run).await?.disposition.map(|disposition| disposition.kind))
+        Ok(self.run(run).await?.disposition)
     }
 }
 

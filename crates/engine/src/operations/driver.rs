@@ -108,12 +108,12 @@ impl Driver {
         match &request.action {
             // The runs that it dismissed have their outcome already, and keep it.
             BulkAction::Dismiss => Ok(skip.unwrap_or(Skip::Dismissed).outcome()),
-            BulkAction::Cancel => match self.engine.cancel(run).await {
+            BulkAction::Cancel => match self.engine.cancel(run, &request.by, request.note.as_deref()).await {
                 Err(Error::Conflict { .. }) if self.engine.run(run).await?.status == Status::Cancelled => done(None),
                 Err(Error::Conflict { .. }) => Ok(Skip::Ended.outcome()),
                 cancelled => cancelled.map_or_else(refused, |_| done(None)),
             },
-            BulkAction::Resubmit { from, version, include_handled, .. } => {
+            BulkAction::Resubmit { .. } => {
                 let key = format!("operation {} of {run}", self.operation.0);
                 if let Some(new_run) = self.engine.store().resubmitted_with(&key).await? {
                     return done(Some(new_run));
@@ -122,12 +122,10 @@ impl Driver {
                     return Ok(skip.outcome());
                 }
                 let resubmit = Resubmit {
-                    from: from.clone(),
-                    version: *version,
                     by: request.by.clone(),
                     note: request.note.clone(),
                     key: Some(key),
-                    unless_handled: !include_handled,
+                    ..request.action.resubmit().unwrap_or_default()
                 };
                 self.engine.resubmit(run, &resubmit).await.map_or_else(refused, |new_run| done(Some(new_run)))
             }
@@ -145,7 +143,7 @@ fn done(new_run: Option<RunId>) -> Result<Outcome> {
 }
 
 /// An error about the run is its outcome. One about the server leaves it pending.
-fn refused(error: Error) -> Result<Outcome> {
+pub(super) fn refused(error: Error) -> Result<Outcome> {
     let reason = Reason { code: error.code().into(), message: error.to_string() };
     match error {
         Error::Store(_) | Error::Draining => Err(error),

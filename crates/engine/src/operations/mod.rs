@@ -6,12 +6,14 @@ mod dispositions;
 mod driver;
 mod retention;
 mod selection;
+mod survey;
 mod tallies;
 mod trees;
 
 pub use bulk::{BulkAction, BulkOperation, BulkRequest};
 pub use retention::InvalidRetention;
-pub use selection::{Count, Selection};
+pub use selection::Selection;
+pub use survey::{Count, Repeats};
 pub(crate) use tallies::minute_of;
 pub use trees::{Tree, TreeNode};
 

@@ -31,15 +31,17 @@ enum Mark {
 }
 
 impl Marks {
-    pub fn new(history: &History, from: &ResumeFrom) -> Result<Self> {
+    /// `also` are further actions to run again.
+    pub fn new(history: &History, from: &ResumeFrom, also: &[Place]) -> Result<Self> {
         let state = &history.state;
         let mut marks = unfinished(history);
         match from {
             ResumeFrom::Trigger => return Ok(Self { everything: true, ..Self::default() }),
-            ResumeFrom::Failure => {
+            ResumeFrom::Failure | ResumeFrom::Safe => {
                 marks.extend(state.failures().into_iter().map(Mark::Redo));
                 let ended_well = history.finish().is_some_and(|finish| finish.status == Status::Succeeded);
-                if marks.is_empty() || (ended_well && state.failures().is_empty()) {
+                let has_failure = if ended_well { !state.failures().is_empty() } else { !marks.is_empty() };
+                if !has_failure && history.finish().is_some() {
                     return Err(Error::conflict(
                         NOTHING_FAILED,
                         "No action of the run failed, so there is no failure to resume from.",
@@ -64,7 +66,13 @@ impl Marks {
                     marks.extend(chosen(history, name)?.into_iter().map(Mark::Redo));
                 }
             }
+            ResumeFrom::ActionsInFailedItems(names) => {
+                for name in names {
+                    marks.extend(chosen_in_failed_items(history, name)?.into_iter().map(Mark::Redo));
+                }
+            }
         }
+        marks.extend(also.iter().cloned().map(Mark::Redo));
         let mut spread = Self::default();
         while let Some(mark) = marks.pop() {
             spread.spread(state, mark, &mut marks);
@@ -111,6 +119,28 @@ impl Marks {
         !self.reopened.contains(place) && !self.is_redone(state, place)
     }
 
+    /// Whether the new run comes to an action afresh: it is done again, or the run had yet to reach it.
+    pub fn runs_again(&self, state: &State, place: &Place) -> bool {
+        self.is_redone(state, place)
+            || (state.slot(place).ended.is_none() && self.is_open(state, &state.body_of(place)))
+    }
+
+    /// Whether the new run may run anything in a body.
+    pub fn is_open(&self, state: &State, body: &Body) -> bool {
+        state.owner_of(body).is_none_or(|(owner, iteration)| {
+            !iteration.is_some_and(|index| self.keeps_whole(state, &owner, index))
+                && (self.reopened.contains(&owner) || self.runs_again(state, &owner))
+        })
+    }
+
+    /// Whether an iteration has ended, and nothing in it is done again.
+    pub fn keeps_whole(&self, state: &State, of: &Place, index: u32) -> bool {
+        state.slot(of).iteration_status(index).is_some_and(Status::is_final)
+            && !self.reopened_iterations.contains(&(of.clone(), index))
+            && !self.is_cut(of, index)
+            && !self.is_redone(state, of)
+    }
+
     pub fn keeps(&self, state: &State, record: &Record) -> bool {
         match record {
             Record::Began(began) => !self.is_redone(state, &began.place),
@@ -122,7 +152,9 @@ impl Marks {
                 let is_reopened = self.reopened_iterations.contains(&(place.clone(), mark.index));
                 !self.is_redone(state, place) && !self.is_cut(place, mark.index) && (stays_begun || !is_reopened)
             }
+            Record::Kept(place, kept) => self.keeps_whole(state, place, kept.index),
             Record::Started(_)
+            | Record::Cancelled(_)
             | Record::Finished(_)
             | Record::Inherited(..)
             | Record::Noted(_)
@@ -136,7 +168,7 @@ impl Marks {
     }
 }
 
-/// What a Terminate, a cancellation or a time-out cut short has no result to reuse.
+/// What a Terminate, a cancellation, a time-out or a crash cut short has no result to reuse.
 fn unfinished(history: &History) -> Vec<Mark> {
     let state = &history.state;
     let marks = history.records.iter().filter_map(|record| match record {
@@ -146,6 +178,10 @@ fn unfinished(history: &History) -> Vec<Mark> {
             (Status::Skipped, _) if &*ended.code != "ActionSkipped" => Some(Mark::Redo(ended.place.clone())),
             _ => None,
         },
+        Record::Began(began) if state.slot(&began.place).is_active() => {
+            let is_container = !state.program().step(began.place.action).blocks().is_empty();
+            Some(if is_container { Mark::Reopen(began.place.clone(), None) } else { Mark::Redo(began.place.clone()) })
+        }
         Record::Iterated(place, mark) if mark.status == Status::Cancelled => {
             Some(Mark::Reopen(place.clone(), Some(mark.index)))
         }
@@ -171,20 +207,32 @@ fn last_checkpoints(state: &State, stops: Vec<Place>) -> Vec<Place> {
     last
 }
 
-/// In a loop: the repetitions that failed or, when none did, all that ran.
-fn chosen(history: &History, name: &str) -> Result<Vec<Place>> {
+/// Each execution of an action that wasn't skipped.
+pub fn executions(history: &History, name: &str) -> Result<Vec<Place>> {
     let unknown = || Error::conflict("ActionNotFound", format!("The run has no action named '{name}'."));
     let mut places = history.repetitions(history.state.program().action_id(name).ok_or_else(unknown)?);
-    let status = |place: &Place| history.state.slot(place).status();
-    let any_failed = places.iter().any(|place| status(place).is_some_and(Status::is_failure));
-    places.retain(|place| {
-        status(place).is_some_and(|status| if any_failed { status.is_failure() } else { status != Status::Skipped })
-    });
-    if places.is_empty() {
-        return Err(Error::conflict(
-            "ActionDidNotRun",
-            format!("The action '{name}' didn't run, so the run can't resume there."),
-        ));
-    }
+    places.retain(|place| history.state.slot(place).status() != Some(Status::Skipped));
     Ok(places)
+}
+
+/// In a loop: the repetitions that failed or, when none did, all that ran.
+fn chosen(history: &History, name: &str) -> Result<Vec<Place>> {
+    let mut places = executions(history, name)?;
+    let failed = |place: &Place| history.state.slot(place).status().is_some_and(Status::is_failure);
+    if places.iter().any(failed) {
+        places.retain(failed);
+    }
+    some_of(places, format!("The action '{name}' didn't run, so the run can't resume there."))
+}
+
+fn chosen_in_failed_items(history: &History, name: &str) -> Result<Vec<Place>> {
+    let state = &history.state;
+    let succeeded = |(of, index): (Place, u32)| state.slot(&of).iteration_status(index) == Some(Status::Succeeded);
+    let mut places = executions(history, name)?;
+    places.retain(|place| !history.version.iterations_around(place).any(succeeded));
+    some_of(places, format!("The action '{name}' ran in no item that failed."))
+}
+
+fn some_of(places: Vec<Place>, otherwise: String) -> Result<Vec<Place>> {
+    if places.is_empty() { Err(Error::conflict("ActionDidNotRun", otherwise)) } else { Ok(places) }
 }

@@ -16,7 +16,7 @@ use super::{Activity, ChildCall, Effect, Sequencer, after};
 use crate::operation::{Call, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
 use crate::record::{Answer, Attempt, CallStep, Opening, Payload, Place, Record, Secrecy, Signal, derived_id};
 use crate::retry;
-use crate::state::{Slot, TOO_DEEP};
+use crate::state::{CHILD_CANCELLED, Slot, TOO_DEEP};
 
 /// How many parent runs a run may have above it.
 pub const MAX_DEPTH: u32 = 64;
@@ -27,6 +27,10 @@ fn invalid(message: impl Into<String>, secrecy: Secrecy) -> Refusal {
 
 fn too_deep() -> Failure {
     Failure::new(TOO_DEEP, format!("Workflows may call each other {MAX_DEPTH} deep, and no deeper."))
+}
+
+fn child_cancelled() -> Failure {
+    Failure::new(CHILD_CANCELLED, "Someone cancelled the child run, or a run under it, so it isn't tried again.")
 }
 
 fn retry_policy(inputs: &Value) -> Result<RetryPolicy, String> {
@@ -61,7 +65,11 @@ impl Sequencer {
         if matches!(program.step(place.action), Step::Workflow { .. }) && self.state.start.depth >= MAX_DEPTH {
             return Err(Refusal::plain(too_deep()));
         }
-        let Payload { mut value, secrecy } = self.inputs(place)?;
+        let Payload { mut value, mut secrecy } = self.inputs(place)?;
+        if let Some(earlier) = self.state.inherited.get(place).and_then(|inheritance| inheritance.inputs.as_ref()) {
+            earlier.value.get("body").into_iter().for_each(|body| set(&mut value, "body", body.clone()));
+            secrecy = secrecy.max(earlier.secrecy);
+        }
         let authentication = evaluate(&self.scope(place), &program.actions[place.action].authentication)?.value;
         if !authentication.is_null() {
             set(&mut value, "authentication", authentication);
@@ -104,14 +112,14 @@ impl Sequencer {
         let program = self.state.program();
         let action = &program.actions[place.action];
         let effect = if let Step::Workflow { child } = program.step(place.action) {
-            let inheritance = self.state.inherited.get(&place).filter(|_| slot.steps.is_empty());
             Effect::CallChild(
                 place.clone(),
                 ChildCall {
                     workflow: child.as_str().into(),
                     inputs: Payload { value: inputs, secrecy: shown.secrecy },
                     waits: program.plan.kind == Kind::Stateful && !action.settings.has_option("DisableAsyncPattern"),
-                    inheritance: inheritance.copied().unwrap_or_default(),
+                    inherited: self.state.inherited.get(&place).and_then(|inheritance| inheritance.child),
+                    tried: slot.children_by_try().rev().flatten().collect(),
                 },
             )
         } else {
@@ -163,8 +171,8 @@ impl Sequencer {
             self.settle(&place);
             self.end(place, Ending::new(Status::Succeeded, "OK"));
         } else if deadline(slot).is_some_and(|deadline| deadline <= self.now) {
-            self.give_up(&place);
-            self.end(place, Ending::timed_out());
+            let in_doubt = self.give_up(&place);
+            self.end(place, Ending { in_doubt, ..Ending::timed_out() });
         } else if slot.wakes_at() == Some(at) {
             self.call(place);
         }
@@ -227,9 +235,9 @@ impl Sequencer {
             return;
         }
         let mut reply = Reply::http(answer.status, answer.headers, answer.body);
-        let gives_up = answer.too_deep && reply.status.is_failure();
+        let gives_up = (answer.too_deep || answer.cancelled) && reply.status.is_failure();
         if gives_up {
-            reply.error = Reply::from(too_deep()).error;
+            reply.error = Reply::from(if answer.too_deep { too_deep() } else { child_cancelled() }).error;
         }
         let ending = self.ending_of(&place, reply, answer.secrecy);
         if is_retryable(answer.status) && !gives_up {
@@ -241,7 +249,7 @@ impl Sequencer {
 
     pub(super) fn receive(&mut self, signal: Signal) {
         match signal {
-            Signal::Cancel => self.cancel(),
+            Signal::Cancel(cancellation) => self.cancel(cancellation),
             Signal::ChildAnswered { child, answer } => {
                 if let Some(place) = self.active.keys().find(|place| self.state.slot(place).child() == Some(child)) {
                     self.child_answered(place.clone(), answer);
@@ -258,7 +266,8 @@ impl Sequencer {
     }
 
     /// A reply from outside isn't computed from the inputs, so only a script's is as secret as what it read.
-    fn ending_of(&self, place: &Place, reply: Reply, mut secrecy: Secrecy) -> Ending {
+    fn ending_of(&self, place: &Place, mut reply: Reply, mut secrecy: Secrecy) -> Ending {
+        reply.in_doubt |= reply.status != Status::Succeeded && self.orphaned.contains(place);
         let read = self.state.slot(place).inputs().map(|inputs| inputs.secrecy).unwrap_or_default();
         if self.state.program().actions[place.action].is_script() {
             let scope = self.scope(place);
@@ -284,8 +293,9 @@ impl Sequencer {
             Some(Activity::Calling { since }) => *since,
             _ => slot.child().map_or(self.now, RunId::time),
         };
-        let Ending { code, error, outputs, .. } = ending;
-        let attempt = Attempt { started_at, ended_at: self.now, retry_at: after(self.now, wait), code, error, outputs };
+        let Ending { code, error, outputs, in_doubt, .. } = ending;
+        let attempt =
+            Attempt { started_at, ended_at: self.now, retry_at: after(self.now, wait), code, error, outputs, in_doubt };
         self.progress_call(place, CallStep::Failed(Arc::new(attempt)));
     }
 
@@ -295,10 +305,14 @@ impl Sequencer {
         self.proceed_with_call(place);
     }
 
-    /// Stops an action before its own end, and with it the child that it is waiting for.
-    pub(super) fn give_up(&mut self, place: &Place) {
+    /// Stops an action before its own end, and with it the child that it is waiting for. True if its call was out.
+    pub(super) fn give_up(&mut self, place: &Place) -> bool {
+        let is_unmade = |effect: &Effect| matches!(effect, Effect::Call(unmade, _) if unmade == place);
+        let is_out = matches!(self.active.get(place), Some(Activity::Calling { .. }))
+            && !self.output.effects.iter().any(is_unmade);
         self.output.effects.extend(self.state.slot(place).child().map(Effect::CancelChild));
         self.settle(place);
+        is_out || self.orphaned.contains(place)
     }
 
     /// Lets go of all that an action holds, just before its ending is recorded.

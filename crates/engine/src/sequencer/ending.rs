@@ -13,6 +13,7 @@ pub struct Ending {
     pub inputs: Option<Payload>,
     pub outputs: Option<Payload>,
     pub changes: Vec<Change>,
+    pub in_doubt: bool,
 }
 
 /// A failure, with how secret the values were that its message may quote.
@@ -20,7 +21,15 @@ pub struct Refusal(pub Box<Failure>, pub Secrecy);
 
 impl Ending {
     pub fn new(status: Status, code: &str) -> Self {
-        Self { status, code: code.into(), error: None, inputs: None, outputs: None, changes: Vec::new() }
+        Self {
+            status,
+            code: code.into(),
+            error: None,
+            inputs: None,
+            outputs: None,
+            changes: Vec::new(),
+            in_doubt: false,
+        }
     }
 
     /// The success of an action that has nothing to say.
@@ -58,6 +67,7 @@ impl Ending {
             inputs: None,
             outputs: reply.outputs.map(|value| Payload { value, secrecy: outputs }),
             changes: Vec::new(),
+            in_doubt: reply.in_doubt,
         }
     }
 

@@ -92,8 +92,11 @@ impl Sequencer {
         }
     }
 
-    fn start_action(&self, place: &Place) -> Result<Started, Refusal> {
+    pub(super) fn start_action(&self, place: &Place) -> Result<Started, Refusal> {
         let action = &self.state.program().plan.actions[place.action];
+        if let Some(result) = self.state.inherited.get(place).and_then(|inheritance| inheritance.result.as_ref()) {
+            return Ok(Started::Ended(self.given_result(place, result)));
+        }
         if let Some(result) = &action.static_result {
             return self.static_result(place, result).map(Started::Ended);
         }
@@ -166,11 +169,27 @@ impl Sequencer {
     }
 
     pub(super) fn record_ending(&mut self, place: Place, ending: Ending) {
-        let Ending { status, code, error, inputs, outputs, changes } = ending;
-        let mut ended =
-            Ended { place, at: self.now, status, code, error, inputs, outputs, changes, tracked: None, reused: false };
+        let record = self.ending_record(place, ending);
+        self.record(record);
+    }
+
+    pub(super) fn ending_record(&mut self, place: Place, ending: Ending) -> Record {
+        let Ending { status, code, error, inputs, outputs, changes, in_doubt } = ending;
+        let mut ended = Ended {
+            place,
+            at: self.now,
+            status,
+            code,
+            error,
+            inputs,
+            outputs,
+            changes,
+            tracked: None,
+            reused: false,
+            in_doubt,
+        };
         ended.tracked = self.tracked_properties(&ended);
-        self.record(Record::Ended(Arc::new(ended)));
+        Record::Ended(Arc::new(ended))
     }
 
     fn tracked_properties(&mut self, ended: &Ended) -> Option<Payload> {

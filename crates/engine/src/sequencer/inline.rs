@@ -9,6 +9,9 @@ use super::ending::{Ending, Refusal};
 use crate::operation::{Fault, Reply};
 use crate::record::{Payload, Place};
 
+/// The code of an action that didn't run, because an operator gave its result.
+pub const RESULT_GIVEN: &str = "ResultGiven";
+
 impl Sequencer {
     pub(super) fn compose(&self, place: &Place) -> Result<Ending, Refusal> {
         let inputs = self.inputs(place)?;
@@ -69,6 +72,11 @@ impl Sequencer {
             return Err(Refusal::plain(Failure::bad_request("InvalidTemplate", message)));
         }
         Ok(Ending { inputs: Some(inputs), ..Ending::quiet() })
+    }
+
+    pub(super) fn given_result(&self, place: &Place, result: &Payload) -> Ending {
+        let outputs = Payload { value: result.value.clone(), secrecy: self.outputs_secrecy(place, result.secrecy) };
+        Ending { outputs: Some(outputs), ..Ending::new(Status::Succeeded, RESULT_GIVEN) }
     }
 
     pub(super) fn static_result(&self, place: &Place, result: &serde_json::Value) -> Result<Ending, Refusal> {

@@ -12,6 +12,7 @@ mod flow;
 mod gates;
 mod handover;
 mod inline;
+mod rework;
 mod stop;
 mod variables;
 
@@ -24,7 +25,7 @@ use jiff::Timestamp;
 use store::{GateId, QueueChange, RunId};
 
 use crate::operation::{Call, Outcome, Reply};
-use crate::record::{Answer, Caller, Inheritance, Payload, Place, Record, Signal, Start};
+use crate::record::{Answer, Caller, EarlierChild, Payload, Place, Record, Signal, Start};
 use crate::state::{Body, Memory, Scope, State};
 use crate::{Settings, Version};
 
@@ -32,6 +33,8 @@ pub use calls::MAX_DEPTH;
 pub use effort::Offload;
 use flow::Task;
 pub use gates::{Pass, TicketChange};
+pub(crate) use inline::RESULT_GIVEN;
+pub(crate) use rework::Rework;
 
 /// Gives the address that calls back a webhook action.
 pub type CallbackUrls = Box<dyn Fn(&str, &[u32]) -> String + Send + Sync>;
@@ -48,6 +51,8 @@ pub struct Sequencer {
     passes: BTreeMap<Place, Vec<Pass>>,
     ignores_gates: bool,
     is_handing_over: bool,
+    /// The calls that were out when the run's last worker died, and so may have been made already.
+    orphaned: BTreeSet<Place>,
     caller_waits: bool,
     callback_urls: Option<CallbackUrls>,
     effort: effort::Effort,
@@ -95,8 +100,10 @@ pub struct ChildCall {
     pub inputs: Payload,
     /// False when the parent only wants a stateful child to be accepted.
     pub waits: bool,
-    /// Only on the first try of a resumed action.
-    pub inheritance: Inheritance,
+    /// The child that the action had in the run which this one resubmits.
+    pub inherited: Option<EarlierChild>,
+    /// The children of the action's earlier tries in this run, newest first.
+    pub tried: Vec<RunId>,
 }
 
 #[derive(Debug)]
@@ -135,6 +142,7 @@ impl Sequencer {
             passes: BTreeMap::new(),
             ignores_gates: false,
             is_handing_over: false,
+            orphaned: BTreeSet::new(),
             callback_urls: None,
             effort: Default::default(),
             output: Output::default(),
@@ -146,6 +154,13 @@ impl Sequencer {
             sequencer.open(Body::ROOT);
         }
         sequencer
+    }
+
+    /// For a run that was just rebuilt after its worker died.
+    pub fn doubt_calls_in_flight(&mut self) {
+        let is_due =
+            |(place, _): &(&Place, &Activity)| self.state.slot(place).wakes_at().is_none_or(|at| at <= self.now);
+        self.orphaned = self.active.iter().filter(is_due).map(|(place, _)| place.clone()).collect();
     }
 
     pub fn state(&self) -> &State {

@@ -11,8 +11,8 @@ use super::inline::{fault_from, run_status};
 use super::{Effect, Sequencer};
 use crate::operation::Fault;
 use crate::program::Answers;
-use crate::record::{Finish, Payload, Place, Record};
-use crate::state::{Body, Scope};
+use crate::record::{Cancellation, Finish, Payload, Place, Record};
+use crate::state::{Body, CANCELLED, Scope};
 
 impl Sequencer {
     pub(super) fn finish_naturally(&mut self, status: Status) {
@@ -27,8 +27,9 @@ impl Sequencer {
         self.stop(run_status(&inputs.value).unwrap_or(Status::Failed), "Terminated", error);
     }
 
-    pub(super) fn cancel(&mut self) {
-        self.stop(Status::Cancelled, "Cancelled", None);
+    pub(super) fn cancel(&mut self, cancellation: Option<Arc<Cancellation>>) {
+        cancellation.into_iter().for_each(|cancellation| self.record(Record::Cancelled(cancellation)));
+        self.stop(Status::Cancelled, CANCELLED, None);
     }
 
     pub(super) fn time_out(&mut self) {
@@ -59,8 +60,8 @@ impl Sequencer {
                             self.end_iteration(owner, index, Status::Cancelled);
                         }
                     }
-                    self.give_up(&place);
-                    self.record_ending(place, Ending::new(Status::Cancelled, code));
+                    let in_doubt = self.give_up(&place);
+                    self.record_ending(place, Ending { in_doubt, ..Ending::new(Status::Cancelled, code) });
                 }
                 Some(_) => {}
             }

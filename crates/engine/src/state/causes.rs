@@ -34,10 +34,13 @@ impl State {
         let failed = |place: &Place| self.slot(place).status().is_some_and(Status::is_failure);
         let ends =
             |body: &Body| self.failed_ends(body).into_iter().map(|action| body.place(action)).collect::<Vec<_>>();
-        let mut outermost = ends(&Body::ROOT);
+        let mut outermost: Vec<Place> = self.interrupted_bodies().iter().flat_map(ends).collect();
+        // What a run handled before it was stopped from outside has no bearing on its ending.
+        let ended_itself =
+            self.finish.as_ref().is_some_and(|it| matches!(it.status, Status::Succeeded | Status::Failed));
         if let Some(terminate) = self.terminate() {
             outermost.extend(self.nearest(self.before(&terminate), failed));
-        } else if outermost.is_empty() {
+        } else if outermost.is_empty() && ended_itself {
             outermost = self.nearest(self.last_in(&Body::ROOT), failed);
         }
 
@@ -46,7 +49,8 @@ impl State {
             if !seen.insert(place.clone()) {
                 continue;
             }
-            let inner: Vec<Place> = self.deciding_bodies(&place).iter().flat_map(ends).collect();
+            let bodies = self.deciding_bodies(&place);
+            let inner: Vec<Place> = bodies.iter().filter(|body| !self.has_succeeded(body)).flat_map(ends).collect();
             // A handler that failed leaves the failure that it was handling unresolved too.
             outermost.extend(self.predecessors(place.action).map(|action| place.sibling(action)).filter(failed));
             if inner.is_empty() {
@@ -56,6 +60,24 @@ impl State {
         }
         innermost.sort_unstable();
         innermost
+    }
+
+    /// The top level, and the bodies of each container that was cut short, at any depth.
+    fn interrupted_bodies(&self) -> Vec<Body> {
+        let (mut bodies, mut seen) = (vec![Body::ROOT], 0);
+        while let Some(body) = bodies.get(seen).cloned() {
+            let places = self.program().plan.blocks[body.block].actions.iter().map(|action| body.place(*action));
+            let cut = places.filter(|it| matches!(self.slot(it).status(), Some(Status::Cancelled | Status::Running)));
+            bodies.extend(cut.flat_map(|place| self.deciding_bodies(&place)).filter(|body| !self.has_succeeded(body)));
+            seen += 1;
+        }
+        bodies
+    }
+
+    /// Whether a body is an iteration that succeeded. One that another version did can't be judged by its actions.
+    fn has_succeeded(&self, body: &Body) -> bool {
+        let Some((owner, Some(index))) = self.owner_of(body) else { return false };
+        self.slot(&owner).iteration_status(index) == Some(Status::Succeeded)
     }
 
     /// Where to look first in a run that failed.

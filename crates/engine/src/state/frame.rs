@@ -71,9 +71,32 @@ impl Slot {
         self.ended.as_ref()?.error.as_ref()
     }
 
+    pub fn iteration_status(&self, index: u32) -> Option<Status> {
+        self.iterations.as_ref()?.status(index)
+    }
+
     /// The child run of its last try.
     pub fn child(&self) -> Option<RunId> {
         if let CallStep::Child { run, .. } = self.steps.last()? { Some(*run) } else { None }
+    }
+
+    /// The child runs of each try that started any. There are several only where the child has `splitOn`.
+    pub fn children_by_try(&self) -> impl DoubleEndedIterator<Item = Vec<RunId>> {
+        let run = |step: &CallStep| if let CallStep::Child { run, .. } = step { Some(*run) } else { None };
+        let tries = self.steps.split(|step| matches!(step, CallStep::Failed(_)));
+        tries.map(move |steps| steps.iter().filter_map(run).collect::<Vec<_>>()).filter(|runs| !runs.is_empty())
+    }
+
+    /// Whether the back end took the call on, with a 202 or a webhook's subscription.
+    pub fn was_accepted(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, CallStep::Pending { .. } | CallStep::Subscribed(_)))
+    }
+
+    /// Whether some try of a call may have taken effect without saying so.
+    pub fn has_try_in_doubt(&self) -> bool {
+        let failed_in_doubt = |step: &CallStep| matches!(step, CallStep::Failed(attempt) if attempt.in_doubt);
+        let is_out = self.is_active() && self.wakes_at().is_none();
+        is_out || self.steps.iter().any(failed_in_doubt) || self.ended.as_ref().is_some_and(|ended| ended.in_doubt)
     }
 
     /// When a delay, a back-off or the pause between two polls is over.

@@ -8,7 +8,6 @@ mod variable;
 
 use std::sync::Arc;
 
-use expr::Value;
 use foldhash::HashMap;
 use store::RunId;
 use wdl::Status;
@@ -21,12 +20,16 @@ pub use variable::Variable;
 use crate::operation::Notes;
 use crate::program::{Answers, Program};
 use crate::record::{
-    Answer, CallStep, Ended, Finish, Inheritance, IterationMark, Opening, Payload, Place, Record, Start,
+    Answer, CallStep, Cancellation, Change, Ended, Finish, Inheritance, IterationMark, Opening, Place, Record, Start,
 };
 use crate::{Error, Result, Version};
 
 /// The error code of a Workflow action that would nest calls too deeply.
 pub const TOO_DEEP: &str = "NestedWorkflowDepthExceeded";
+/// The error code of a Workflow action whose child, or a run under it, was cancelled by a person.
+pub const CHILD_CANCELLED: &str = "NestedWorkflowCancelled";
+/// The code of a run that was cancelled from outside, and not by a Terminate of its own.
+pub const CANCELLED: &str = "Cancelled";
 
 #[derive(Debug)]
 pub struct State {
@@ -39,7 +42,9 @@ pub struct State {
     /// The Response that answered.
     pub response: Option<Arc<Ended>>,
     pub finish: Option<Arc<Finish>>,
+    pub cancellation: Option<Arc<Cancellation>>,
     too_deep: bool,
+    child_cancelled: bool,
     root: Frame,
     memory: Memory,
 }
@@ -89,7 +94,9 @@ impl State {
             notes: Notes::default(),
             response: None,
             finish: None,
+            cancellation: None,
             too_deep: false,
+            child_cancelled: false,
             memory,
         }
     }
@@ -126,7 +133,9 @@ impl State {
             Record::Iterated(place, mark) => self.mark_iteration(place, *mark),
             Record::Ended(ended) => self.end(ended),
             Record::Finished(finish) => self.finish = Some(finish.clone()),
-            Record::Inherited(place, inheritance) => _ = self.inherited.insert(place.clone(), *inheritance),
+            Record::Inherited(place, inheritance) => _ = self.inherited.insert(place.clone(), inheritance.clone()),
+            Record::Kept(_, kept) => self.change_variables(&kept.changes),
+            Record::Cancelled(cancellation) => self.cancellation = Some(cancellation.clone()),
             Record::Noted(note) => self.notes.add(note),
             Record::Tallied(place, statuses) => {
                 let iterations = self.slot_mut(place).iterations.get_or_insert_default();
@@ -136,14 +145,19 @@ impl State {
         }
     }
 
+    fn change_variables(&mut self, changes: &[Change]) {
+        changes.iter().for_each(|change| self.variables[change.variable].apply(change));
+    }
+
     fn end(&mut self, ended: &Arc<Ended>) {
-        for change in &ended.changes {
-            self.variables[change.variable].apply(change);
-        }
+        self.change_variables(&ended.changes);
         if ended.status == Status::Succeeded && matches!(self.program().step(ended.place.action), Step::Response) {
             self.response = Some(ended.clone());
         }
-        self.too_deep |= ended.error.as_ref().is_some_and(|error| &*error.code == TOO_DEEP);
+        if let Some(error) = &ended.error {
+            self.too_deep |= &*error.code == TOO_DEEP;
+            self.child_cancelled |= &*error.code == CHILD_CANCELLED;
+        }
         self.slot_mut(&ended.place).ended = Some(ended.clone());
     }
 
@@ -230,12 +244,7 @@ impl State {
     /// What the caller is told, once that is settled.
     pub fn answer(&self) -> Option<Answer> {
         let answer = match self.response.as_ref().and_then(|response| response.outputs.as_ref()) {
-            Some(Payload { value, secrecy }) => {
-                let status = value.get("statusCode").and_then(Value::as_integer).and_then(|code| code.try_into().ok());
-                let bare = Answer::bare(status.unwrap_or(200));
-                let headers = value.get("headers").cloned().unwrap_or(bare.headers);
-                Answer { headers, body: value.get("body").cloned(), secrecy: *secrecy, ..bare }
-            }
+            Some(outputs) => Answer::of_response(outputs),
             None => {
                 let status = self.finish.as_ref()?.status;
                 let message = format!("The run ended as {status} without reaching a Response action.");
@@ -245,6 +254,11 @@ impl State {
                 }
             }
         };
-        Some(Answer { too_deep: self.too_deep, ..answer })
+        let cancelled = self.child_cancelled || self.cancellation.is_some();
+        Some(Answer { too_deep: self.too_deep, cancelled, ..answer })
+    }
+
+    pub fn was_cancelled(&self) -> bool {
+        self.finish.as_ref().is_some_and(|finish| finish.code.as_deref() == Some(CANCELLED))
     }
 }

@@ -8,7 +8,7 @@ impl State {
     pub fn snapshot(&self) -> Vec<Record> {
         let mut records = vec![Record::Started(self.start.clone())];
         let inherited = self.inherited.iter();
-        records.extend(inherited.map(|(place, inheritance)| Record::Inherited(place.clone(), *inheritance)));
+        records.extend(inherited.map(|(place, inheritance)| Record::Inherited(place.clone(), inheritance.clone())));
         records.extend(self.notes.records());
 
         let mut bodies = VecDeque::from([Body::ROOT]);

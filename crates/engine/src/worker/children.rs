@@ -10,9 +10,10 @@ use wdl::Status;
 use wdl::plan::{Kind, TriggerSource};
 
 use super::firing::Starts;
+use super::launch::Source;
 use super::{Busy, Engine, Fired, Firing, NewRun, Refusable, Started};
 use crate::record::{Answer, Caller, Place, Record, Start};
-use crate::resubmit::ChildResumption;
+use crate::resubmit::Continuation;
 use crate::sequencer::{ChildCall, Event};
 use crate::state::State;
 use crate::{Answers, Error, Result, Workflow};
@@ -23,13 +24,14 @@ pub enum ChildStart {
         writes: Vec<RunWrite>,
         news: Vec<Event>,
     },
-    Stateless(StatelessChild),
+    Stateless(Box<StatelessChild>),
 }
 
 pub struct StatelessChild {
     pub place: Place,
     workflow: Arc<Workflow>,
     start: Start,
+    called_by: Option<CallingAction>,
 }
 
 impl StatelessChild {
@@ -37,7 +39,12 @@ impl StatelessChild {
     pub fn run(self, engine: Busy) -> BoxFuture<'static, Event> {
         async move {
             let answer = match engine
-                .launch(&self.workflow, Start { caller: Caller::Connected, ..self.start }, None, false)
+                .launch(
+                    &self.workflow,
+                    Start { caller: Caller::Connected, ..self.start },
+                    None,
+                    Source::Parent(self.called_by),
+                )
                 .await
             {
                 Ok(Fired::Started(Started { answer: Some(answer), .. })) => answer.await.map_err(|_| Error::Draining),
@@ -53,24 +60,30 @@ impl StatelessChild {
 fn refusal(error: &Error) -> Answer {
     let status = match error {
         Error::TooManyRuns => 429,
-        Error::Store(_) | Error::Draining => 503,
+        Error::Store(_) | Error::Draining | Error::Conflict { code: "RunStillOpen", .. } => 503,
         _ => 400,
     };
     Answer::error(status, error.code(), &error.to_string())
 }
 
 impl Engine {
-    /// `is_recorded` says whether the parent has a row for its child to point at.
+    /// `is_recorded` says whether the parent has a row for its child to point at. `stands_in_for` is the recorded call
+    /// above a stateless parent, so that a cancellation or a resume finds the runs under it.
     pub(super) async fn start_child(
         &self,
         parent: &State,
         is_recorded: bool,
+        stands_in_for: Option<&CallingAction>,
         place: Place,
         call: ChildCall,
     ) -> ChildStart {
-        let news = match self.try_start_child(parent, is_recorded, &place, &call).await {
+        let own = || CallingAction { run: parent.run, action: parent.program().actions[place.action].name.to_string() };
+        let caller = stands_in_for.cloned().or_else(|| is_recorded.then(own));
+        let news = match self.try_start_child(parent, caller, &place, &call).await {
             Ok(started) => return started,
-            Err(error @ (Error::Store(_) | Error::BadRequest { .. })) => Event::ChildAnswered(place, refusal(&error)),
+            Err(
+                error @ (Error::Store(_) | Error::BadRequest { .. } | Error::Conflict { code: "RunStillOpen", .. }),
+            ) => Event::ChildAnswered(place, refusal(&error)),
             Err(error) => {
                 let code = if matches!(error, Error::NoWorkflow(_)) { "NestedWorkflowNotFound" } else { error.code() };
                 let message = format!("The child workflow '{}' can't be called. {error}", call.workflow);
@@ -83,7 +96,7 @@ impl Engine {
     async fn try_start_child(
         &self,
         parent: &State,
-        is_recorded: bool,
+        caller: Option<CallingAction>,
         place: &Place,
         call: &ChildCall,
     ) -> Result<ChildStart> {
@@ -93,7 +106,6 @@ impl Engine {
         }
         self.check_runnable(&workflow.version)?;
         let action = &parent.program().actions[place.action].name;
-        let caller = is_recorded.then(|| CallingAction { run: parent.run, action: action.to_string() });
         let new_run = |start: Start| {
             let records = vec![Record::Started(Arc::new(start))];
             NewRun { caller: caller.clone(), ..NewRun::new(self, workflow.version.clone(), records) }
@@ -101,6 +113,19 @@ impl Engine {
         let accepted = || Event::ChildAnswered(place.clone(), Answer::bare(202));
         let started = |run| Event::ChildStarted { place: place.clone(), run, workflow: workflow.name.clone() };
 
+        let (resubmission, mut inherited) =
+            match self.continue_child(parent, caller.clone(), call, &workflow.version).await? {
+                Continuation::Afresh => (None, Vec::new()),
+                Continuation::Restarted(resubmission, inherited) => (Some(resubmission), inherited),
+                Continuation::Answered(run, answer) => {
+                    let news = vec![started(run), Event::ChildAnswered(place.clone(), answer)];
+                    return Ok(ChildStart::Stored { writes: Vec::new(), news });
+                }
+                Continuation::Resumed { run, writes, waits } => {
+                    let news = [started(run)].into_iter().chain((!waits).then(accepted)).collect();
+                    return Ok(ChildStart::Stored { writes, news });
+                }
+            };
         let nested = |start| Start { depth: parent.start.depth + 1, is_test: parent.start.is_test, ..start };
         let start = match self
             .starts(&workflow.version, firing(parent, action, &workflow, call)?, call.inputs.secrecy.carried())
@@ -109,7 +134,9 @@ impl Engine {
             Ok(Starts::One(start)) => nested(start),
             Ok(Starts::Split(starts, _)) => {
                 let writes = starts.into_iter().map(|start| self.queue(new_run(nested(start)), Refusable::No));
-                return Ok(ChildStart::Stored { writes: writes.collect(), news: vec![accepted()] });
+                let writes: Vec<_> = writes.collect();
+                let news = writes.iter().map(|write| started(write.run)).chain([accepted()]).collect();
+                return Ok(ChildStart::Stored { writes, news });
             }
             Err(no_run) if no_run.status == Status::Skipped => {
                 return Ok(ChildStart::Stored { writes: Vec::new(), news: vec![accepted()] });
@@ -117,18 +144,18 @@ impl Engine {
             Err(no_run) => return Err(Error::bad_request(no_run.code, no_run.reason)),
         };
         if workflow.version.plan().kind == Kind::Stateless {
-            return Ok(ChildStart::Stateless(StatelessChild { place: place.clone(), workflow, start }));
+            return Ok(ChildStart::Stateless(Box::new(StatelessChild {
+                place: place.clone(),
+                workflow,
+                start,
+                called_by: caller,
+            })));
         }
 
         let waits = call.waits && workflow.version.answers() != Answers::Never;
-        let mut run =
-            new_run(Start { caller: if waits { Caller::Parent(parent.run) } else { Caller::Nobody }, ..start });
-        if let Some((earlier, version)) = call.inheritance.child
-            && let ChildResumption::Answered(answer) = self.resume_child(&mut run, parent.run, earlier, version).await?
-        {
-            let news = vec![started(earlier), Event::ChildAnswered(place.clone(), answer)];
-            return Ok(ChildStart::Stored { writes: Vec::new(), news });
-        }
+        let start = Start { caller: if waits { Caller::Parent(parent.run) } else { Caller::Nobody }, ..start };
+        let mut run = NewRun { resubmission, ..new_run(start) };
+        run.records.append(&mut inherited);
         // A parent that doesn't wait records its 202 in this commit, so it could never hear of a refusal.
         let (news, refusable) = if waits {
             (vec![started(run.id)], Refusable::Yes)

@@ -114,7 +114,11 @@ async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
     let recorder =
         Recorder::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
     let caller = locked(&engine.shared.callers).remove(&claim.run);
-    let mut runner = Runner::new(engine, Sequencer::resume(state, engine.settings(), now()), Some(recorder), caller);
+    let mut sequencer = Sequencer::resume(state, engine.settings(), now());
+    if claim.crashes > 0 {
+        sequencer.doubt_calls_in_flight();
+    }
+    let mut runner = Runner::new(engine, sequencer, Some(recorder), caller);
     runner.trial = trial;
     Ok(runner)
 }

@@ -8,6 +8,7 @@ use store::{Commit, Committed, Cursor, Miss, RunId, Take, TriggerWrite};
 use tokio::sync::oneshot;
 use wdl::Status;
 
+use super::launch::Source;
 use super::{Engine, NewRun, Refusable, TriggerScope, now};
 use crate::queues::held_in;
 use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};
@@ -111,10 +112,10 @@ impl Engine {
         let fired = match self.starts(version, firing, Secrecy::Clear).await {
             Ok(Starts::One(start)) => {
                 let write = (cursor.is_some() || !takes.is_empty()).then(|| write(cursor, takes));
-                self.launch(workflow, start, write, is_delivery).await
+                self.launch(workflow, start, write, if is_delivery { Source::Delivery } else { Source::Trigger }).await
             }
             Ok(Starts::Split(mut starts, failed)) if is_delivery && starts.len() == 1 && failed.is_empty() => {
-                self.launch(workflow, starts.remove(0), Some(write(cursor, takes)), true).await
+                self.launch(workflow, starts.remove(0), Some(write(cursor, takes)), Source::Delivery).await
             }
             Ok(Starts::Split(starts, failed)) => {
                 // A message that the trigger fails on is only locked, so it ends as a dead letter and is not lost.

@@ -12,7 +12,7 @@ use wdl::RetryPolicy;
 
 use super::{Busy, Engine};
 use crate::heavy;
-use crate::operation::{Call, Operation, Outcome, ProviderCall};
+use crate::operation::{Call, Operation, Outcome, ProviderCall, Reply};
 use crate::record::Place;
 use crate::retry::wait_before;
 use crate::sequencer::Event;
@@ -47,7 +47,7 @@ impl Jobs {
             let event = AssertUnwindSafe(job).catch_unwind().await.unwrap_or_else(|_| {
                 let failure =
                     Failure::new("InternalError", "Millrace failed while running the action. Its log says why.");
-                Event::Concluded(own_place.clone(), failure.into())
+                Event::Concluded(own_place.clone(), Reply { in_doubt: true, ..failure.into() })
             });
             (own_place, event)
         });

@@ -41,6 +41,15 @@ pub(crate) enum Refusable {
     No,
 }
 
+/// What a run is launched for.
+pub(super) enum Source {
+    Trigger,
+    /// See [`super::Firing::is_delivery`].
+    Delivery,
+    /// It is a stateless child, under this recorded call.
+    Parent(Option<CallingAction>),
+}
+
 pub(crate) fn max_waiting(version: &Version, trigger: usize, max_runs: u32) -> u32 {
     let trigger = &version.plan().triggers[trigger];
     let recurs = matches!(trigger.source, TriggerSource::Recurrence | TriggerSource::Polling);
@@ -99,8 +108,9 @@ impl Engine {
         workflow: &Workflow,
         start: Start,
         mut trigger: Option<TriggerWrite>,
-        is_delivery: bool,
+        source: Source,
     ) -> Result<Fired> {
+        let is_delivery = matches!(source, Source::Delivery);
         let version = workflow.version.clone();
         let (caller, answer) = (start.caller == Caller::Connected).then(oneshot::channel).unzip();
         let (run, tracking_id) = (self.shared.ids.next(start.at), start.tracking_id.clone());
@@ -131,6 +141,7 @@ impl Engine {
                 let is_stateless = version.plan().kind == Kind::Stateless;
                 let sequencer = Sequencer::start(started.run, version, start, self.settings());
                 let mut runner = Runner::new(self, sequencer, recorder, caller);
+                runner.stands_in_for = if let Source::Parent(call) = source { call } else { None };
                 (runner.on_end, started.ended) = (is_delivery && is_stateless).then(oneshot::channel).unzip();
                 match max_waiting {
                     None => runner.begin(trigger).await?,

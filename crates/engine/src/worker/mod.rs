@@ -33,10 +33,10 @@ pub(crate) use launch::{NewRun, Refusable, max_waiting};
 pub(crate) use lifecycle::Phase;
 pub use trigger_scope::TriggerScope;
 
-use crate::journal::encode_signal;
+use crate::journal::{decode_signal, encode_signal};
 use crate::operation::{Operations, Reply};
 use crate::queues::Queues;
-use crate::record::{Answer, Place, Signal};
+use crate::record::{Answer, Cancellation, Place, Signal};
 use crate::{Budget, Error, KEY_CHECK, Keyring, Metrics, Registry, Result, Settings, Version, Workflow};
 
 pub struct Config {
@@ -255,8 +255,8 @@ impl Engine {
         Err(Error::Draining)
     }
 
-    /// Answers once the request is on disk. The run and its open children end moments later.
-    pub async fn cancel(&self, run: RunId) -> Result<()> {
+    /// Answers once the request is on disk. The run and all the open runs under it end moments later.
+    pub async fn cancel(&self, run: RunId, by: &str, note: Option<&str>) -> Result<()> {
         let status = self.run(run).await?.status;
         if status.is_final() {
             return Err(Error::conflict(
@@ -264,7 +264,19 @@ impl Engine {
                 format!("The run has already ended as {status}."),
             ));
         }
-        self.signal(run, &Signal::Cancel).await
+        let cancellation = Cancellation { by: by.into(), note: note.map(Into::into), run };
+        let cascades = vec![encode_signal(run, &Signal::Cancel(Some(Arc::new(cancellation))), self.keyring())];
+        self.commit(Commit { cascades, ..Commit::default() }).await.map(drop)
+    }
+
+    /// Whether a run is open, with a cancellation that it has yet to act on.
+    pub(crate) async fn is_being_cancelled(&self, run: &store::Run) -> Result<bool> {
+        if run.status.is_final() {
+            return Ok(false);
+        }
+        let is_cancel = |(_, body): &(_, Vec<u8>)| matches!(decode_signal(body, self.keyring()), Ok(Signal::Cancel(_)));
+        Ok(self.store().signals(run.id).await?.iter().any(is_cancel)
+            || self.run(run.id).await?.status == wdl::Status::Cancelled)
     }
 
     /// Gives a webhook action the call that it is waiting for.

@@ -10,7 +10,7 @@ use crate::fixture::{Fixture, Rule, call_child, chain, http, patiently, respond,
 
 fn resubmit(include_handled: bool, include_children: bool) -> BulkRequest {
     let action = BulkAction::Resubmit { from: ResumeFrom::Trigger, version: None, include_handled, include_children };
-    BulkRequest { action, by: "ada".into(), note: None, pace: None }
+    BulkRequest { action, by: "ada".into(), note: None, pace: None, revision: None }
 }
 
 async fn failed_orders<const N: usize>() -> (Fixture, [RunId; N]) {
@@ -77,8 +77,7 @@ async fn a_crash_between_a_resubmit_and_its_outcome_repeats_nothing() {
         {"from": "trigger", "version": null, "include_handled": true, "include_children": false}}}"#;
     let new = NewOperation { key: None, request, runs: &runs.map(|run| (run, Outcome::Pending)) };
     let key = Some(format!("operation 1 of {}", runs[0]));
-    let unrecorded =
-        Resubmit { from: ResumeFrom::Trigger, version: None, by: "ada".into(), note: None, key, unless_handled: false };
+    let unrecorded = Resubmit { by: "ada".into(), key, ..Resubmit::default() };
     let first = fixture.engine.resubmit(runs[0], &unrecorded).await.unwrap();
     let operation = fixture.engine.store().create_operation(new).await.unwrap();
 

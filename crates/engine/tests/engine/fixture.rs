@@ -56,7 +56,8 @@ impl Operation for Backend {
         match rule {
             Some(Rule::Pending) => Outcome::Pending { state: "elsewhere".into(), after: Duration::from_millis(20) },
             Some(Rule::NoReply) => {
-                Outcome::Retryable { reply: expr::Failure::new("ConnectionFailed", "reset").into(), after: None }
+                let reply = Reply { in_doubt: true, ..expr::Failure::new("ConnectionFailed", "reset").into() };
+                Outcome::Retryable { reply, after: Some(Duration::ZERO) }
             }
             Some(Rule::Status(status @ 500..)) => {
                 Outcome::Retryable { reply: reply(status), after: Some(Duration::ZERO) }
@@ -81,6 +82,10 @@ fn uri(call: &Call) -> &str {
 impl Backend {
     pub fn set(&self, uri: &str, rule: Rule) {
         self.rules.send_modify(|rules| _ = rules.insert(uri.to_owned(), rule));
+    }
+
+    pub fn set_only(&self, rules: impl Iterator<Item = (String, Rule)>) {
+        self.rules.send_replace(rules.collect());
     }
 
     pub fn heal(&self) {
@@ -188,6 +193,24 @@ impl Fixture {
         }
     }
 
+    pub async fn matching(&self, filter: store::RunFilter) -> Vec<RunId> {
+        let mut runs = self.engine.store().matching_runs(&filter, 10_000).await.unwrap();
+        runs.reverse();
+        runs
+    }
+
+    pub async fn needing_attention(&self) -> Vec<RunId> {
+        self.matching(store::RunFilter { attention: true, ..Default::default() }).await
+    }
+
+    /// Until no run is open.
+    pub async fn idle(&self) {
+        let mut changes = self.engine.store().changes();
+        while !self.matching(store::RunFilter { open: true, ..Default::default() }).await.is_empty() {
+            patiently(changes.next()).await;
+        }
+    }
+
     pub async fn action(&self, run: RunId, name: &str, indexes: &[u32]) -> ActionView {
         let history = self.engine.whole_history(run).await.unwrap();
         let place = Place { action: history.version.plan().action_id(name).unwrap(), indexes: indexes.to_vec() };
@@ -260,6 +283,10 @@ pub fn call_child(name: &str) -> Json {
     json!({"type": "Workflow", "inputs": {
         "host": {"workflow": {"id": name}}, "body": "@triggerBody()", "retryPolicy": {"type": "none"},
     }})
+}
+
+pub fn for_each(items: &str, actions: Json) -> Json {
+    json!({"type": "Foreach", "foreach": items, "actions": chain(actions), "operationOptions": "Sequential"})
 }
 
 pub fn wait(count: u32, unit: &str) -> Json {

@@ -96,7 +96,7 @@ async fn a_slot_is_freed_by_failure_time_out_cancellation_and_a_back_off() {
     let (holder, waiter) = (fixture.start("plain", json!("hang")).await, fixture.start("plain", json!("never")).await);
     fixture.gate_shows("erp", 1, 1).await;
     for run in [waiter, holder] {
-        fixture.engine.cancel(run).await.unwrap();
+        fixture.engine.cancel(run, "ada", None).await.unwrap();
         fixture.all_end_as(&[run], Status::Cancelled).await;
     }
     fixture.gate_shows("erp", 0, 0).await;

@@ -1,5 +1,6 @@
 //! Resubmit, resume and lineage, on the real store.
 
+use engine::resubmit::{Preview, RepeatedEffect};
 use engine::{Error, Resubmit, ResumeFrom, VersionChoice};
 use serde_json::{Value as Json, json};
 use store::{DispositionKind, RunId};
@@ -8,30 +9,45 @@ use wdl::Status::{self, Failed, Skipped, Succeeded};
 use crate::fixture::*;
 use crate::simulator::key;
 
-fn from(from: ResumeFrom) -> Resubmit {
+pub fn from(from: ResumeFrom) -> Resubmit {
     Resubmit { from, by: "operator".into(), ..Resubmit::default() }
 }
 
-fn on(version: VersionChoice, start: ResumeFrom) -> Resubmit {
+pub fn on(version: VersionChoice, start: ResumeFrom) -> Resubmit {
     Resubmit { version: Some(version), ..from(start) }
 }
 
+/// The preview's effects, such as `Call > Charge ×2 (Unanswered)`.
+pub fn listed(preview: &Preview) -> Vec<String> {
+    let line = |(effect, count): (&RepeatedEffect, &u32)| {
+        let path = [&effect.called_by[..], std::slice::from_ref(&effect.action)].concat().join(" > ");
+        let count = if *count > 1 { format!(" ×{count}") } else { String::new() };
+        let doubt = effect.likelihood.doubt.map(|doubt| format!(" ({doubt:?})")).unwrap_or_default();
+        format!("{path}{count}{doubt}{}", if effect.likelihood.needs_failure { " if it fails" } else { "" })
+    };
+    preview.effects.iter().map(line).collect()
+}
+
 impl Fixture {
-    async fn resubmitted(&self, run: RunId, request: Resubmit, status: Status) -> store::Run {
+    pub async fn preview(&self, run: RunId, request: Resubmit) -> Preview {
+        self.engine.preview_resubmit(run, &request).await.unwrap()
+    }
+
+    pub async fn resubmitted(&self, run: RunId, request: Resubmit, status: Status) -> store::Run {
         let ended = self.ended(self.engine.resubmit(run, &request).await.unwrap()).await;
         assert_eq!(ended.status, status, "{ended:#?}");
         ended
     }
 
     /// A run that failed because `uri` was down. The back end is well again afterwards.
-    async fn failed_at(&self, uri: &str, rule: Rule, body: Json) -> RunId {
+    pub async fn failed_at(&self, uri: &str, rule: Rule, body: Json) -> RunId {
         self.backend.set(uri, rule);
         let run = self.run("orders", body, Failed).await;
         self.backend.heal();
         run
     }
 
-    async fn refusal(&self, run: RunId, request: Resubmit) -> (&'static str, String) {
+    pub async fn refusal(&self, run: RunId, request: Resubmit) -> (&'static str, String) {
         match self.engine.resubmit(run, &request).await {
             Err(Error::Conflict { code, message }) => (code, message),
             other => panic!("not refused: {other:?}"),
@@ -71,7 +87,7 @@ async fn a_resubmit_takes_the_chosen_version_and_records_its_lineage_both_ways()
     assert_eq!((lineage.parent, lineage.root), (children[0], original));
     assert_eq!((&*lineage.from, &*lineage.by, lineage.note.as_deref()), ("trigger", "operator", Some("again")));
     assert_eq!(fixture.engine.store().resubmits(original).await.unwrap(), children);
-    assert_eq!(fixture.ended(original).await.disposition.unwrap().kind, DispositionKind::Resubmitted);
+    assert_eq!(fixture.ended(original).await.disposition.unwrap(), DispositionKind::Resubmitted);
     assert_eq!(fixture.refusal(original, on(VersionChoice::Number(9), ResumeFrom::Trigger)).await.0, "NoSuchVersion");
     assert_eq!(fixture.refusal(original, from(ResumeFrom::Failure)).await.0, "NothingFailed");
 }
@@ -284,7 +300,7 @@ async fn a_cancelled_run_resumes_where_it_was_stopped() {
     fixture.backend.set("charge", Rule::Hang);
     let run = fixture.start("orders", json!({})).await;
     fixture.backend.reached("charge", 1).await;
-    fixture.engine.cancel(run).await.unwrap();
+    fixture.engine.cancel(run, "ada", None).await.unwrap();
     fixture.ended(run).await;
     fixture.backend.heal();
     fixture.resubmitted(run, from(ResumeFrom::Failure), Succeeded).await;
@@ -294,20 +310,19 @@ async fn a_cancelled_run_resumes_where_it_was_stopped() {
 #[tokio::test]
 async fn a_preview_names_what_is_reused_and_which_effects_repeat_and_starts_nothing() {
     let (fixture, failed) = failed_at_charge(&three_calls()).await;
-    for (start, expected) in [
-        (ResumeFrom::Trigger, [(0, 1, 1), (0, 1, 0), (0, 1, 0)]),
-        (ResumeFrom::Failure, [(1, 0, 0), (0, 1, 0), (0, 1, 0)]),
+    for (start, expected, repeated) in [
+        (ResumeFrom::Trigger, [(0, 1), (0, 1), (0, 1)], vec!["Reserve"]),
+        (ResumeFrom::Failure, [(1, 0), (0, 1), (0, 1)], vec![]),
+        (ResumeFrom::Safe, [(1, 0), (0, 1), (0, 1)], vec![]),
     ] {
         let preview = fixture.engine.preview_resubmit(failed, &from(start)).await.unwrap();
-        let counts: Vec<_> =
-            preview.actions.iter().map(|action| (action.reused, action.rerun, action.repeated_effects)).collect();
-        assert_eq!((counts, preview.suggested), (expected.to_vec(), ResumeFrom::Failure));
+        assert_eq!(preview.actions.iter().map(|action| (action.reused, action.rerun)).collect::<Vec<_>>(), expected);
+        assert_eq!(listed(&preview), repeated);
     }
     assert_eq!(fixture.ended(failed).await.disposition, None);
 
     let nothing_done = fixture.failed_at("reserve", Rule::Status(400), json!({})).await;
-    let preview = fixture.engine.preview_resubmit(nothing_done, &from(ResumeFrom::Trigger)).await.unwrap();
-    assert_eq!(preview.suggested, ResumeFrom::Trigger);
+    assert_eq!(fixture.engine.suggested_start(nothing_done).await.unwrap(), ResumeFrom::Trigger);
 }
 
 #[tokio::test]

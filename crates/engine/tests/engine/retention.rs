@@ -33,7 +33,7 @@ async fn succeed(fixture: &Fixture, name: &str) -> store::Run {
 
 async fn resubmit(fixture: &Fixture, run: RunId) -> store::Run {
     let (by, from) = ("ada".into(), ResumeFrom::Trigger);
-    let request = Resubmit { from, version: None, by, note: None, key: None, unless_handled: false };
+    let request = Resubmit { from, by, ..Resubmit::default() };
     fixture.ended(fixture.engine.resubmit(run, &request).await.unwrap()).await
 }
 

@@ -98,16 +98,16 @@ async fn a_long_wait_has_a_reason_and_no_owner_and_cancelling_reaches_children()
         .until(parent, |run| is_released(run) && run.waiting_for.as_deref() == Some("the child workflow silent"))
         .await;
     assert_eq!(waiting.status, Status::Running);
-    let children = fixture.engine.store().open_children(parent).await.unwrap();
+    let children = fixture.engine.store().called_by(&[parent], 10).await.unwrap();
     assert_eq!(children.len(), 2);
     assert_eq!(fixture.until(children[1], is_released).await.waiting_for.unwrap(), "the delay of Sleep");
 
-    fixture.engine.cancel(parent).await.unwrap();
+    fixture.engine.cancel(parent, "ada", None).await.unwrap();
     for run in [parent, children[0], children[1]] {
         assert_eq!(fixture.ended(run).await.status, Cancelled);
     }
     assert_eq!(fixture.action(children[1], "Sleep", &[]).await.status, Cancelled);
-    assert_eq!(fixture.engine.cancel(parent).await.unwrap_err().code(), "WorkflowRunCanNotBeCancelled");
+    assert_eq!(fixture.engine.cancel(parent, "ada", None).await.unwrap_err().code(), "WorkflowRunCanNotBeCancelled");
     assert!(fixture.backend.uris().is_empty());
 }
 
@@ -181,7 +181,7 @@ async fn a_full_queue_refuses_triggers_and_waiting_parents() {
     let parent = fixture.run("parent", json!({}), Failed).await;
     assert_eq!(fixture.outputs(parent, "Call").await["statusCode"], 429);
 
-    fixture.engine.cancel(accepted[5]).await.unwrap();
+    fixture.engine.cancel(accepted[5], "ada", None).await.unwrap();
     assert_eq!(fixture.ended(accepted[5]).await.status, Cancelled);
     fixture.backend.heal();
     fixture.ended(accepted[11]).await;
@@ -214,7 +214,7 @@ async fn a_webhook_sleeps_until_its_callback_and_unsubscribes_however_it_ends() 
     let unsubscribed = fixture.backend.calls_to("unsubscribe").remove(0).inputs;
     assert_eq!(unsubscribed.get("body"), Some(&format!("callback/{called}/Hook/[]").into()));
 
-    fixture.engine.cancel(cancelled).await.unwrap();
+    fixture.engine.cancel(cancelled, "ada", None).await.unwrap();
     fixture.backend.reached("unsubscribe", 2).await;
 }
 

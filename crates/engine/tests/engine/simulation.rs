@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use engine::ResumeFrom;
 use engine::record::Record;
-use engine::{ResumeFrom, Resumption};
+use engine::resubmit::Resumption;
 use serde_json::json;
 
 use crate::fixture::{chain, change, compose, variable, wait, workflow};
@@ -73,8 +74,9 @@ fn resuming_from_a_failure_ends_as_if_it_had_never_happened() {
         let failed = sabotaged.play();
 
         let resumed = simulator(seed, false);
-        let resumption = Resumption::new(&failed.history(), &ResumeFrom::Failure, &resumed.version).unwrap();
-        let records = resumption.into_records(resumed.start(), resumed.start().at);
+        let resumption =
+            Resumption::new(&failed.history(), &ResumeFrom::Failure, &resumed.version, &Default::default()).unwrap();
+        let records = resumption.into_records(&failed.history(), &resumed.version, resumed.start().at);
         let resumed = resumed.play_from(&records);
         assert_eq!(resumed.outcomes(), calm.outcomes(), "seed {seed}");
 

@@ -2,11 +2,12 @@ use async_trait::async_trait;
 use sqlx::{Executor, Row};
 
 use super::many_rows::insert;
+use super::runs::{caller_from, disposition_from};
 use super::{AMONG_IDS, BY_ID, Db, DbRow, SqlStore, Write, id_list, monitor, now, query, scalar};
 use super::{status, storable, time, time_if_any};
 use crate::{
-    Bulk, Change, Dismissal, DispositionKind, Error, NewOperation, Operation, OperationId, Outcome, OutcomeKind,
-    OutcomePage, Reason, Result, RunFilter, RunId, RunOutcome, Standing,
+    Bulk, Change, Dismissal, Error, NewOperation, Operation, OperationId, Outcome, OutcomeKind, OutcomePage, Reason,
+    Result, RunFilter, RunId, RunOutcome, Standing, VersionId,
 };
 
 #[async_trait]
@@ -17,8 +18,8 @@ impl Bulk for SqlStore {
 
     async fn standings(&self, runs: &[RunId]) -> Result<Vec<Standing>> {
         let statement = query(format!(
-            "SELECT run_id, status, disposition = 'Dismissed' AS dismissed, caller_run_id FROM runs {BY_ID}
-             WHERE run_id {AMONG_IDS}"
+            "SELECT run_id, status, disposition, version_id, ended_at, caller_run_id, caller_action, parent_run_id
+             FROM runs {BY_ID} WHERE run_id {AMONG_IDS}"
         ));
         let rows = statement.bind(id_list(runs.iter().map(|run| run.0))).fetch_all(&self.readers).await?;
         rows.iter().map(standing_from).collect()
@@ -155,12 +156,14 @@ fn name(kind: OutcomeKind) -> &'static str {
 }
 
 fn standing_from(row: &DbRow) -> Result<Standing> {
-    let kind = |dismissed| if dismissed { DispositionKind::Dismissed } else { DispositionKind::Resubmitted };
     Ok(Standing {
         run: RunId(row.try_get("run_id")?),
         status: status(row.try_get("status")?)?,
-        disposition: row.try_get::<Option<bool>, _>("dismissed")?.map(kind),
-        caller: row.try_get::<Option<i64>, _>("caller_run_id")?.map(RunId),
+        disposition: disposition_from(row)?,
+        version: VersionId(row.try_get("version_id")?),
+        ended_at: time_if_any(row.try_get("ended_at")?)?,
+        caller: caller_from(row)?,
+        is_resubmit: row.try_get::<Option<i64>, _>("parent_run_id")?.is_some(),
     })
 }
 

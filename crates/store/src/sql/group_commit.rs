@@ -8,9 +8,9 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::batches::Batches;
 use super::workers::{ACTIVE, WORKING};
-use super::{AMONG_IDS, BY_ID, Write, Writer, admission, closing, id_list, query, query_as, run_writes, scalar};
+use super::{AMONG_IDS, BY_ID, Write, Writer, admission, closing, id_list, query, query_as, run_writes};
 use super::{message_writes, receipts, runs, set_aside, signals, tickets, triggers};
-use crate::{Author, Change, Commit, Committed, Error, Fence, Result, RunId, RunState, RunWrite, Signal};
+use crate::{Author, Change, Commit, Committed, Error, Fence, Handling, Result, RunId, RunState, RunWrite, Signal};
 use crate::{QueueChange, Take, TicketWrite, WorkerId};
 
 type Request = (Arc<Commit>, oneshot::Sender<Result<Committed>>);
@@ -74,6 +74,7 @@ async fn transact(writer: &Writer, commits: &[&Commit]) -> Result<Vec<Committed>
 struct Batch<'a> {
     runs: Vec<&'a RunWrite>,
     signals: Vec<&'a Signal>,
+    cascades: Vec<&'a Signal>,
     tickets: Vec<&'a TicketWrite>,
     queue_changes: Vec<&'a QueueChange>,
     owned: HashMap<RunId, Owned>,
@@ -130,10 +131,10 @@ impl<'a> Batch<'a> {
                 return Ok(Committed::Repeated(first));
             }
         }
-        if let Some(run) = commit.unless_handled
-            && self.is_handled(write, run).await?
-        {
-            return Ok(Committed::Stale);
+        for expected in &commit.expected {
+            if self.handling(write, expected.run).await? != Some(*expected) {
+                return Ok(Committed::Stale);
+            }
         }
         let takes: Vec<&Take> = takes(commit).collect();
         if !takes.is_empty() && !message_writes::are_there(write, &takes).await? {
@@ -166,6 +167,7 @@ impl<'a> Batch<'a> {
             self.runs.push(run);
         }
         self.signals.extend(&commit.signals);
+        self.cascades.extend(&commit.cascades);
         if let Some(run) = &commit.tickets {
             if run.max_waiting.is_none() || self.queues.join(write, run.workflow, run.max_waiting).await? {
                 self.tickets.push(run);
@@ -187,6 +189,9 @@ impl<'a> Batch<'a> {
             self.clear_crashes(write).await?;
             write.note(Change::Runs);
         }
+        signals::pass_to_new_children(write, &self.runs).await?;
+        // First, so that a run hears of its cancellation before it hears the answer of a child that was cancelled too.
+        signals::cascade(write, &self.cascades).await?;
         signals::send(write, &self.signals).await?;
         admission::apply_unrecorded(write, &self.tickets).await?;
         message_writes::apply(write, &self.queue_changes).await?;
@@ -222,13 +227,13 @@ impl<'a> Batch<'a> {
         Ok(())
     }
 
-    async fn is_handled(&self, write: &mut Write, run: RunId) -> Result<bool> {
+    /// None for a run that has expired, or that this batch resubmits.
+    async fn handling(&self, write: &mut Write, run: RunId) -> Result<Option<Handling>> {
         let mut resubmissions = self.runs.iter().filter_map(|run| run.new_run()?.resubmission.as_ref());
         if resubmissions.any(|resubmission| resubmission.parent == run) {
-            return Ok(true);
+            return Ok(None);
         }
-        let handled = scalar("SELECT count(disposition) > 0 FROM runs WHERE run_id = $1").bind(run.0);
-        Ok(handled.fetch_one(write.db()).await?)
+        runs::handling(write.db(), run).await
     }
 
     async fn resubmitted_with(&self, write: &mut Write, key: &str) -> Result<Option<RunId>> {

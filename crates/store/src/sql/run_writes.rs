@@ -79,10 +79,9 @@ async fn insert_runs(write: &mut Write, created: &[(&RunWrite, &NewRun)]) -> Res
 async fn record_lineage(write: &mut Write, created: &[(&RunWrite, &NewRun)]) -> Result<()> {
     for (run, new_run) in created {
         let Some(resubmission) = &new_run.resubmission else { continue };
-        let note = resubmission.note.as_deref().map(storable);
         query(
             "UPDATE runs SET parent_run_id = $2, root_run_id = $3, resubmit_from = $4, resubmit_by = $5,
-                             resubmit_note = $6, resubmit_key = $7
+                             resubmit_note = $6, resubmit_key = $7, resubmit_corrections = $8
              WHERE run_id = $1",
         )
         .bind(run.run.0)
@@ -90,18 +89,17 @@ async fn record_lineage(write: &mut Write, created: &[(&RunWrite, &NewRun)]) -> 
         .bind(resubmission.root.0)
         .bind(&resubmission.from)
         .bind(&resubmission.by)
-        .bind(&note)
+        .bind(resubmission.note.as_deref().map(storable))
         .bind(&resubmission.key)
+        .bind(&resubmission.corrections)
         .execute(write.db())
         .await?;
         query(
-            "UPDATE runs SET disposition = 'Resubmitted', disposition_by = $2, disposition_note = $3, disposition_at = $4
+            "UPDATE runs SET was_dismissed = was_dismissed OR disposition IS NOT DISTINCT FROM 'Dismissed',
+                             disposition = 'Resubmitted'
              WHERE run_id = $1",
         )
         .bind(resubmission.parent.0)
-        .bind(&resubmission.by)
-        .bind(&note)
-        .bind(new_run.started_at.as_microsecond())
         .execute(write.db())
         .await?;
         message_writes::inherit_settlements(write, run.run, resubmission.parent).await?;

@@ -6,7 +6,7 @@ use sqlx::{Executor, Row};
 
 use super::{Db, DbRow, SqlStore, microseconds, now, query, query_as, scalar, status, time, time_if_any};
 use crate::{
-    Blob, BlobHash, CallingAction, Cause, Commit, Committed, Disposition, DispositionKind, Entry, JournalSpan,
+    Blob, BlobHash, CallingAction, Cause, Commit, Committed, Dismissed, DispositionKind, Entry, Handling, JournalSpan,
     Resubmission, Result, Run, RunId, Runs, SignalId, VersionId, WorkflowId,
 };
 
@@ -44,11 +44,6 @@ impl Runs for SqlStore {
         Ok(statement.fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
     }
 
-    async fn open_children(&self, run: RunId) -> Result<Vec<RunId>> {
-        let statement = scalar("SELECT run_id FROM runs WHERE caller_run_id = $1 AND ended_at IS NULL").bind(run.0);
-        Ok(statement.fetch_all(&self.readers).await?.into_iter().map(RunId).collect())
-    }
-
     async fn journal(&self, run: RunId, span: JournalSpan) -> Result<Vec<Entry>> {
         let rows: Vec<(i64, bool, Vec<u8>)> = query_as(
             "SELECT sequence, is_snapshot, records FROM journal
@@ -82,6 +77,16 @@ pub async fn resubmitted_with(database: impl Executor<'_, Database = Db>, key: &
     Ok(statement.fetch_optional(database).await?.map(RunId))
 }
 
+pub async fn handling(database: impl Executor<'_, Database = Db>, run: RunId) -> Result<Option<Handling>> {
+    let statement = query(
+        "SELECT disposition, (SELECT max(run_id) FROM runs WHERE parent_run_id = $1) AS last_resubmit
+         FROM runs WHERE run_id = $1",
+    );
+    let Some(row) = statement.bind(run.0).fetch_optional(database).await? else { return Ok(None) };
+    let last_resubmit = row.try_get::<Option<i64>, _>("last_resubmit")?.map(RunId);
+    Ok(Some(Handling { run, disposition: disposition_from(&row)?, last_resubmit }))
+}
+
 pub fn run_from(row: &DbRow) -> Result<Run> {
     Ok(Run {
         id: RunId(row.try_get("run_id")?),
@@ -100,6 +105,7 @@ pub fn run_from(row: &DbRow) -> Result<Run> {
         caller: caller_from(row)?,
         resubmission: resubmission_from(row)?,
         disposition: disposition_from(row)?,
+        dismissed: dismissed_from(row)?,
         waiting_for: waiting_for(row)?,
         worker: row.try_get("worker")?,
     })
@@ -110,7 +116,7 @@ fn cause_from(row: &DbRow) -> Result<Option<Cause>> {
     Ok(Some(Cause { action: row.try_get("failed_action")?, code, message: row.try_get("error_message")? }))
 }
 
-fn caller_from(row: &DbRow) -> Result<Option<CallingAction>> {
+pub fn caller_from(row: &DbRow) -> Result<Option<CallingAction>> {
     let Some(run) = row.try_get("caller_run_id")? else { return Ok(None) };
     Ok(Some(CallingAction { run: RunId(run), action: row.try_get("caller_action")? }))
 }
@@ -124,13 +130,20 @@ fn resubmission_from(row: &DbRow) -> Result<Option<Resubmission>> {
         by: row.try_get("resubmit_by")?,
         note: row.try_get("resubmit_note")?,
         key: row.try_get("resubmit_key")?,
+        corrections: row.try_get("resubmit_corrections")?,
     }))
 }
 
-fn disposition_from(row: &DbRow) -> Result<Option<Disposition>> {
-    let Some(kind) = row.try_get::<Option<&str>, _>("disposition")? else { return Ok(None) };
-    Ok(Some(Disposition {
-        kind: if kind == "Dismissed" { DispositionKind::Dismissed } else { DispositionKind::Resubmitted },
+pub fn disposition_from(row: &DbRow) -> Result<Option<DispositionKind>> {
+    let kind = |name| if name == "Dismissed" { DispositionKind::Dismissed } else { DispositionKind::Resubmitted };
+    Ok(row.try_get::<Option<&str>, _>("disposition")?.map(kind))
+}
+
+fn dismissed_from(row: &DbRow) -> Result<Option<Dismissed>> {
+    if disposition_from(row)? != Some(DispositionKind::Dismissed) && !row.try_get::<bool, _>("was_dismissed")? {
+        return Ok(None);
+    }
+    Ok(Some(Dismissed {
         by: row.try_get("disposition_by")?,
         at: time(row.try_get("disposition_at")?)?,
         note: row.try_get("disposition_note")?,

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::many_rows::{insert, with_values};
-use super::{AMONG_IDS, Write, id_list, now, query, scalar};
-use crate::{Change, Result, Signal, SignalId};
+use super::{AMONG_IDS, Write, id_list, now, query, query_as, scalar};
+use crate::{Change, Result, RunWrite, Signal, SignalId};
 
 /// A signal for a run that has ended is dropped.
 pub async fn send(write: &mut Write, signals: &[&Signal]) -> Result<()> {
@@ -16,6 +16,45 @@ pub async fn send(write: &mut Write, signals: &[&Signal]) -> Result<()> {
     with_values(write, statement, signals, |row, signal| _ = row.push_bind(signal.run.0).push_bind(&signal.body))
         .await?;
     wake(write, signals.iter().map(|signal| signal.run.0).collect()).await.map(drop)
+}
+
+/// Sends each signal to its run, and to all the open runs under it.
+pub async fn cascade(write: &mut Write, signals: &[&Signal]) -> Result<()> {
+    for signal in signals {
+        let statement = scalar(
+            "WITH RECURSIVE tree (run_id) AS (
+                 SELECT CAST($1 AS BIGINT)
+                 UNION ALL SELECT runs.run_id FROM tree JOIN runs ON runs.caller_run_id = tree.run_id)
+             SELECT run_id FROM tree WHERE EXISTS (SELECT 1 FROM open_runs WHERE run_id = tree.run_id)",
+        );
+        let open: Vec<i64> = statement.bind(signal.run.0).fetch_all(write.db()).await?;
+        send_cascading(write, open.into_iter().map(|run| (run, &signal.body[..])).collect()).await?;
+    }
+    Ok(())
+}
+
+/// A run may start a child before it has read a cascading signal, and then end without reading it at all.
+pub async fn pass_to_new_children(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
+    let open = runs.iter().filter(|run| run.ending().is_none());
+    let children: Vec<_> = open.filter_map(|run| Some((run.run.0, run.new_run()?.caller.as_ref()?.run.0))).collect();
+    if children.is_empty() {
+        return Ok(());
+    }
+    let statement = query_as(format!("SELECT run_id, body FROM signals WHERE run_id {AMONG_IDS} AND cascades"));
+    let callers = id_list(children.iter().map(|(_, caller)| *caller));
+    let unread: Vec<(i64, Vec<u8>)> = statement.bind(callers).fetch_all(write.db()).await?;
+    let passed_on = unread.iter().flat_map(|(run, body)| {
+        children.iter().filter(move |(_, caller)| caller == run).map(|(child, _)| (*child, &body[..]))
+    });
+    send_cascading(write, passed_on.collect()).await
+}
+
+async fn send_cascading(write: &mut Write, signals: Vec<(i64, &[u8])>) -> Result<()> {
+    insert(write, "INSERT INTO signals (run_id, body, cascades) ", &signals, |row, (run, body)| {
+        row.push_bind(run).push_bind(*body).push("true");
+    })
+    .await?;
+    wake(write, signals.iter().map(|(run, _)| *run).collect()).await.map(drop)
 }
 
 /// Tells runs to look at their tickets. A run that has no row comes with the worker that it is on.

@@ -121,7 +121,7 @@ async fn a_resubmit_marks_its_parent_and_its_key_works_once() {
         let mut write = fixture.new_run(until_tomorrow());
         let Author::Creator(new_run) = &mut write.author else { unreachable!() };
         let (from, by, note, key) = ("trigger".into(), "admin".into(), Some("fixed".into()), Some("click".into()));
-        new_run.resubmission = Some(Resubmission { parent, root: parent, from, by, note, key });
+        new_run.resubmission = Some(Resubmission { parent, root: parent, from, by, note, key, corrections: None });
         write
     };
     let (first, second) = (resubmit(), resubmit());
@@ -133,7 +133,7 @@ async fn a_resubmit_marks_its_parent_and_its_key_works_once() {
     assert_eq!(fixture.store.resubmits(parent).await.unwrap(), [child]);
     assert_eq!(fixture.run(child).await.resubmission.unwrap().parent, parent);
     let parent = fixture.run(parent).await;
-    assert_eq!((parent.status, parent.disposition.unwrap().kind), (Status::Failed, DispositionKind::Resubmitted));
+    assert_eq!((parent.status, parent.disposition.unwrap()), (Status::Failed, DispositionKind::Resubmitted));
 }
 
 #[tokio::test]

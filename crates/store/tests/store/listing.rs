@@ -100,7 +100,7 @@ async fn only_an_unhandled_failure_can_be_dismissed_and_only_a_dismissal_undone(
     }
 
     assert!(fixture.store.dismiss(failed, OPERATOR).await.unwrap());
-    let disposition = fixture.run(failed).await.disposition.unwrap();
+    let disposition = fixture.run(failed).await.dismissed.unwrap();
     assert_eq!((&*disposition.by, disposition.note.as_deref()), (OPERATOR.by, OPERATOR.note));
     assert_eq!(fixture.needing_attention().await, []);
 

@@ -94,7 +94,10 @@ impl Past<'_> {
 
     pub fn resubmit_of(self, parent: RunId) -> Self {
         let (from, by) = ("trigger".into(), "ada".into());
-        self.with(|run| run.resubmission = Some(Resubmission { parent, root: parent, from, by, note: None, key: None }))
+        self.with(|run| {
+            run.resubmission =
+                Some(Resubmission { parent, root: parent, from, by, note: None, key: None, corrections: None })
+        })
     }
 
     pub async fn store(self) -> RunId {

@@ -169,7 +169,8 @@ async fn a_resubmit_inherits_what_its_parent_settled() {
     let mut write = fixture.new_run(ended(Status::Succeeded));
     let Author::Creator(new_run) = &mut write.author else { unreachable!() };
     let (from, by) = ("trigger".into(), "admin".into());
-    new_run.resubmission = Some(Resubmission { parent, root: parent, from, by, note: None, key: None });
+    new_run.resubmission =
+        Some(Resubmission { parent, root: parent, from, by, note: None, key: None, corrections: None });
     let child = write.run;
     fixture.write(write).await;
     for (run, key, expected) in [

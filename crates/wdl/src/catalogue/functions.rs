@@ -16,6 +16,8 @@ pub struct Function {
     pub subject: Option<Subject>,
     /// Arguments after the first may go unevaluated.
     pub is_lazy: bool,
+    /// Each call may give another result.
+    pub is_random: bool,
     pub runnable: bool,
 }
 
@@ -92,6 +94,7 @@ impl FunctionCategory {
             help,
             subject: None,
             is_lazy: false,
+            is_random: false,
             runnable: true,
         }
     }
@@ -112,6 +115,10 @@ impl Function {
 
     const fn lazy(self) -> Self {
         Self { is_lazy: true, ..self }
+    }
+
+    const fn random(self) -> Self {
+        Self { is_random: true, ..self }
     }
 
     const fn not_runnable(self) -> Self {
@@ -160,7 +167,7 @@ pub static FUNCTIONS: &[Function] = &[
     Text.has("toUpper(text)", "The text in upper case."),
     Text.has("trim(text)", "The text without white space at either end."),
     Text.has("trimByteOrderMark(value)", "Text or content without its byte order mark."),
-    Text.has("guid(format?)", "A random id, in format D, N, B, P or X."),
+    Text.has("guid(format?)", "A random id, in format D, N, B, P or X.").random(),
     Text.has("isInt(text)", "Whether the text reads as an integer."),
     Text.has("isFloat(text, locale?)", "Whether the text reads as a number."),
     Text.has("formatNumber(number, format, locale?)", "A number in a .NET numeric format."),
@@ -201,7 +208,7 @@ pub static FUNCTIONS: &[Function] = &[
     Math.has("pow(base, exponent)", "The power, as a float."),
     Math.has("min(number, ...)", "The least of some numbers, or of one array of them."),
     Math.has("max(number, ...)", "The greatest of some numbers, or of one array of them."),
-    Math.has("rand(low, high)", "A random integer from `low`, below `high`."),
+    Math.has("rand(low, high)", "A random integer from `low`, below `high`.").random(),
     Conversion.has("string(value)", "Any value as text."),
     Conversion.has("int(value)", "A whole number from a number or text. It never rounds."),
     Conversion.has("float(value, locale?)", "A floating-point number."),

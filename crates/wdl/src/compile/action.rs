@@ -1,20 +1,33 @@
-use std::collections::HashSet;
-
 use serde_json::Value;
 
 use super::builder::{Builder, concurrency, settings};
 use super::{Owner, managed, script};
-use crate::Template;
-use crate::catalogue::Role;
+use crate::catalogue::{Role, Subject};
 use crate::outline::Node;
 use crate::place::Place;
 use crate::plan::{Action, ActionId, Case, Reads, Settings, Step, VariableId};
+use crate::{Template, pointer};
+
+/// The settings that say when and how an action is run or shown, and not what it comes to.
+const INCIDENTAL: [&str; 7] = [
+    "/runAfter",
+    "/description",
+    "/metadata",
+    "/trackedProperties",
+    "/limit/timeout",
+    "/runtimeConfiguration/concurrency",
+    "/runtimeConfiguration/requestOptions/timeout",
+];
+/// Only in a call: another action's inputs are data.
+const RETRY_POLICIES: [&str; 3] =
+    ["/inputs/retryPolicy", "/inputs/subscribe/retryPolicy", "/inputs/unsubscribe/retryPolicy"];
 
 impl Builder<'_> {
     pub(super) fn action(&mut self, id: ActionId) -> Action {
         let (node, first_usage) = (&self.outline.actions[id], self.usages.len());
         let (place, extensions) = (&node.place, node.place.at("/metadata/millrace"));
         self.owner = Owner::Action(id);
+        let left_out = left_out_of_source(node);
         Action {
             name: node.name.to_owned(),
             block: node.block,
@@ -31,8 +44,17 @@ impl Builder<'_> {
                 ..settings(node)
             },
             reads: self.action_reads(node, first_usage),
-            source: own_source(node),
+            source: without(place, &left_out),
+            source_parameters: self.parameters_read(first_usage, &left_out),
         }
+    }
+
+    fn parameters_read(&mut self, first_usage: usize, left_out: &[String]) -> Vec<usize> {
+        let usages = self.usages[first_usage..].iter();
+        let usages = usages.filter(|usage| !left_out.iter().any(|part| pointer::is_within(&usage.pointer, part)));
+        let calls = usages.flat_map(|usage| &usage.calls).filter(|call| call.subject() == Some(Subject::Parameter));
+        let names: Vec<String> = calls.filter_map(|call| call.target.clone()).collect();
+        names.iter().map(|name| self.parameter_id(name)).collect()
     }
 
     fn step(&mut self, id: ActionId, node: &Node) -> Step {
@@ -141,18 +163,24 @@ impl Builder<'_> {
     }
 }
 
-fn own_source(node: &Node) -> Value {
-    // The deepest that nested actions lie is `cases/{name}/actions`.
-    const LEVELS: usize = 3;
-    let mut left_out: HashSet<_> = node.branches().iter().map(|branch| branch.get("actions").pointer).collect();
-    left_out.extend(["description", "metadata"].map(|key| node.place.get(key).pointer));
-    without(&node.place, &left_out, if node.blocks.is_empty() { 1 } else { LEVELS })
+/// The pointers of the parts of an action that aren't in its [`Action::source`].
+fn left_out_of_source(node: &Node) -> Vec<String> {
+    let is_call = matches!(node.role(), Some(Role::Operation | Role::Workflow));
+    let settings = INCIDENTAL.iter().chain(RETRY_POLICIES.iter().filter(|_| is_call)).map(|path| node.place.at(path));
+    let nested = node.branches().into_iter().map(|branch| branch.get("actions"));
+    settings.chain(nested).map(|part| part.pointer).collect()
 }
 
-fn without(place: &Place, left_out: &HashSet<String>, levels: usize) -> Value {
-    if levels == 0 || !place.value.is_object() {
+/// An object that held only parts which are left out is left out too, as it would be had they never been set.
+fn without(place: &Place, left_out: &[String]) -> Value {
+    let holds_some = |place: &Place| left_out.iter().any(|part| pointer::is_within(part, &place.pointer));
+    if !place.value.is_object() || !holds_some(place) {
         return place.value.clone();
     }
-    let kept = place.members().filter(|(_, member)| !left_out.contains(&member.pointer));
-    kept.map(|(key, member)| (key, without(&member, left_out, levels - 1))).collect()
+    let kept = place.members().filter(|(_, member)| !left_out.contains(&member.pointer)).filter_map(|(key, member)| {
+        let rest = without(&member, left_out);
+        let is_hollow = holds_some(&member) && rest.as_object().is_some_and(serde_json::Map::is_empty);
+        (!is_hollow).then_some((key, rest))
+    });
+    kept.collect()
 }

@@ -89,6 +89,7 @@ impl Builder<'_> {
         let (outline, usages) = (self.outline, self.usages.split_off(first_usage));
         let mut reads = Reads::default();
         for (usage, call) in usages.iter().flat_map(|usage| usage.calls.iter().map(move |call| (usage, call))) {
+            reads.random |= call.function.is_some_and(|function| function.is_random);
             match (call.subject(), &call.target) {
                 (None, _) => {}
                 (Some(Subject::Trigger), _) => reads.trigger = true,

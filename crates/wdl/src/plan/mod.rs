@@ -64,8 +64,11 @@ pub struct Action {
     pub settings: Settings,
     /// What the action's own expressions read, those of nested actions aside.
     pub reads: Reads,
-    /// The action as written, less its nested actions, `description` and `metadata`. Equal means it does the same.
+    /// The action as written, less its nested actions and what has no bearing on its result, such as a description,
+    /// a retry policy or a time-out. A resume reuses a result only where this is equal.
     pub source: Value,
+    /// The parameters that `source` reads.
+    pub source_parameters: Vec<usize>,
 }
 
 /// What triggers and actions have in common.
@@ -184,6 +187,8 @@ pub struct Reads {
     /// Indexes into [`Plan::parameters`].
     pub parameters: Vec<usize>,
     pub trigger: bool,
+    /// `guid()` or `rand()`, so evaluating again gives another result.
+    pub random: bool,
     /// Some name is computed at run time, so the lists may be incomplete.
     pub dynamic: bool,
 }

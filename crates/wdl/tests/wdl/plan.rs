@@ -164,3 +164,16 @@ fn what_is_visible_is_known_in_a_half_finished_definition() {
     assert_eq!(wdl::visible(&file, "Again").actions, ["Other", "Here", "Test", "Inner", "Box", "Init"]);
     assert_eq!(wdl::visible(&file, "manual"), wdl::Visible { parameters: vec!["p".into()], ..Default::default() });
 }
+
+#[test]
+fn a_retry_policy_or_a_time_out_is_no_part_of_a_calls_source() {
+    let call = json!({"type": "Http", "inputs": {"method": "POST", "uri": "http://erp/", "body": "@parameters('a')"}});
+    let mut tuned = call.clone();
+    tuned["inputs"]["retryPolicy"] = json!({"type": "fixed", "count": "@parameters('b')", "interval": "PT5S"});
+    tuned["limit"] = json!({"timeout": "PT1M"});
+    tuned["runtimeConfiguration"] = json!({"requestOptions": {"timeout": "PT9S"}});
+    let data = compose(json!({"retryPolicy": 1}));
+    let plan = plan(&workflow(json!({"Call": tuned, "Data": data})));
+    assert_eq!([&plan.actions[0].source, &plan.actions[1].source], [&call, &data]);
+    assert_eq!(plan.actions[0].source_parameters, [plan.parameter_id("a").unwrap()]);
+}

@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
+
 use api::Permission::Operate;
-use api::bulk::{Count, IDEMPOTENCY_KEY_HEADER, Kind, Operation, Request, Skipped};
+use api::bulk::{Count, IDEMPOTENCY_KEY_HEADER, Kind, Operation, Reason, Request};
 use api::path;
 use axum::extract::State;
 use axum::handler::Handler;
@@ -9,11 +11,12 @@ use axum::response::Response;
 use axum::{Extension, Json};
 use engine::operations::{BulkAction, BulkRequest, Selection};
 
-use super::dismissals::note;
 use super::filter::run_filter;
 use super::operations;
 use crate::http::extract::Prefix;
+use crate::http::manage::notes::note;
 use crate::http::manage::resubmit::{resume_from, version_choice};
+use crate::http::present::resubmits::effects;
 use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Route, Shared, audit, header};
 
 pub fn routes() -> Vec<Route> {
@@ -48,7 +51,13 @@ async fn start(
     }
     let key =
         header(&headers, IDEMPOTENCY_KEY_HEADER).filter(|key| !key.is_empty()).map(|key| format!("{kind:?}/{key}"));
-    let request = BulkRequest { action, by: caller.name, note: note(request.note)?, pace: request.pace };
+    let request = BulkRequest {
+        action,
+        by: caller.name,
+        note: note(request.note)?,
+        pace: request.pace,
+        revision: request.revision,
+    };
     let operation = operations::summary(engine, engine.start_bulk(&request, selection, key.as_deref()).await?).await?;
     let detail = format!("Operation {}, runs selected: {}", operation.name, operation.properties.progress.total);
     let location = format!("{base}{prefix}{}", operation.id);
@@ -61,7 +70,7 @@ fn action(kind: Kind, request: &Request) -> ApiResult<BulkAction> {
         Kind::Cancel => BulkAction::Cancel,
         Kind::Dismiss => BulkAction::Dismiss,
         Kind::Resubmit => BulkAction::Resubmit {
-            from: resume_from(*from, actions_to_resubmit.clone())?,
+            from: resume_from(*from, actions_to_resubmit, request.failed_items_only)?,
             version: version_choice(version.as_deref())?,
             include_handled: *include_handled,
             include_children: *include_children,
@@ -85,8 +94,18 @@ fn selection(request: &Request) -> ApiResult<Selection> {
 }
 
 fn count(count: engine::operations::Count) -> Count {
-    let selected = count.acted_on + count.skipped.values().sum::<u64>();
-    let skipped =
-        count.skipped.into_iter().map(|(reason, count)| Skipped { code: reason.code, message: reason.message, count });
-    Count { count: count.acted_on, selected, skipped: skipped.collect() }
+    let reasons = |reasons: BTreeMap<store::Reason, u64>| {
+        reasons.into_iter().map(|(store::Reason { code, message }, count)| Reason { code, message, count }).collect()
+    };
+    Count {
+        count: count.acted_on,
+        selected: count.acted_on + count.skipped.values().chain(count.refused.values()).sum::<u64>(),
+        skipped: reasons(count.skipped),
+        refused: reasons(count.refused),
+        from_trigger: count.from_trigger,
+        effects: effects(
+            count.effects.into_iter().map(|(effect, repeats)| (effect, repeats.calls, Some(repeats.runs))),
+        ),
+        revision: count.revision,
+    }
 }

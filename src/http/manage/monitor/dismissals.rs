@@ -5,11 +5,10 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use store::Dismissal;
 
+use crate::http::conditional::Conditional;
 use crate::http::manage::lookup::StoredRun;
-use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared};
-
-/// In characters. A bulk operation copies its note to each run.
-const LONGEST_NOTE: usize = 2000;
+use crate::http::manage::notes::note;
+use crate::http::{ApiResult, Caller, JsonBody, Route, Shared};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -25,22 +24,18 @@ async fn dismiss(
     State(server): State<Shared>,
     Extension(caller): Extension<Caller>,
     StoredRun(run): StoredRun,
+    Conditional(precondition): Conditional,
     JsonBody(request): JsonBody<Dismiss>,
 ) -> ApiResult<StatusCode> {
-    server.engine.dismiss(run.id, Dismissal { by: &caller.name, note: note(request.note)?.as_deref() }).await?;
+    let note = note(request.note)?;
+    let is_new = server.engine.dismiss(run.id, Dismissal { by: &caller.name, note: note.as_deref() }).await?;
+    if !is_new && let Some(first) = server.engine.run(run.id).await?.dismissed {
+        precondition.check(&format!("run's dismissal, by {},", first.by), Some(""))?;
+    }
     Ok(StatusCode::NO_CONTENT)
 }
 
 async fn undo(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<StatusCode> {
     server.engine.undo_dismissal(run.id).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-pub fn note(note: Option<String>) -> ApiResult<Option<String>> {
-    match note {
-        Some(note) if note.chars().count() > LONGEST_NOTE => {
-            Err(ApiError::invalid_content(format!("'note' is longer than {LONGEST_NOTE} characters.")))
-        }
-        note => Ok(note.filter(|note| !note.trim().is_empty())),
-    }
 }

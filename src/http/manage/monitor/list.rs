@@ -1,11 +1,10 @@
 use api::List;
 use api::Permission::View;
-use api::monitor::{Attention, Dismissal, FailedChild, ListedProperties, ListedRun, Resubmitted};
+use api::monitor::{Attention, FailedChild, ListedProperties, ListedRun, Resubmitted};
 use api::run::RunLink;
 use axum::extract::State;
 use axum::{Extension, Json};
 use engine::Engine;
-use store::DispositionKind;
 
 use super::filter::Filtered;
 use crate::http::{ApiResult, Caller, Paging, Route, Shared, present};
@@ -34,11 +33,10 @@ async fn attention(State(server): State<Shared>) -> ApiResult<Json<Attention>> {
 
 pub fn row(engine: &Engine, listed: store::ListedRun) -> ListedRun {
     let run = present::run_summary(engine, &listed.run, listed.resubmits.iter().map(|(run, _)| *run));
-    let dismissal = listed.run.disposition.filter(|disposition| disposition.kind == DispositionKind::Dismissed);
     let properties = ListedProperties {
         run: run.properties,
         needs_attention: listed.needs_attention,
-        dismissal: dismissal.map(|dismissal| Dismissal { by: dismissal.by, time: dismissal.at, note: dismissal.note }),
+        dismissal: listed.run.dismissed.map(present::resubmits::dismissal),
         latest_resubmit: listed.resubmits.last().map(|&(run, status)| Resubmitted { run: run.to_string(), status }),
         failed_children: listed.failed_children.into_iter().map(failed_child).collect(),
         failed_child_count: listed.failed_child_count,

@@ -8,7 +8,7 @@ mod waiting;
 use std::sync::Arc;
 use std::time::Duration;
 
-use store::{Commit, Committed, RunWrite, SignalId, TicketWrite, TriggerWrite};
+use store::{CallingAction, Commit, Committed, RunWrite, SignalId, TicketWrite, TriggerWrite};
 use tokio::sync::{Notify, oneshot};
 use wdl::Interruption;
 use wdl::plan::Kind;
@@ -38,6 +38,8 @@ pub struct Runner {
     /// Told when the run has ended.
     pub on_end: Option<oneshot::Sender<()>>,
     pub trial: Option<Trial>,
+    /// For a stateless child: the nearest call above it that is recorded, which its own children are stored under.
+    pub stands_in_for: Option<CallingAction>,
     jobs: Jobs,
     long_step: Option<stepping::LongStep>,
     mailbox: Option<Arc<Notify>>,
@@ -84,6 +86,7 @@ impl Runner {
             caller,
             on_end: None,
             trial: None,
+            stands_in_for: None,
             jobs: Jobs::default(),
             long_step: None,
             mailbox: None,

@@ -1,7 +1,6 @@
 //! One turn of a run: step the sequencer as far as it goes, and gather what must be committed.
 
 use store::{Commit, Ending, RunState, RunWrite, WorkerId};
-use wdl::Status;
 use wdl::plan::Kind;
 
 use super::stepping::Slice;
@@ -90,21 +89,35 @@ impl Runner {
                 return events.push(Event::Concluded(place.clone(), reply));
             }
         }
-        let mut signal = |run, signal| turn.commit.signals.push(encode_signal(run, &signal, self.engine.keyring()));
+        let signal = |run, signal| encode_signal(run, &signal, self.engine.keyring());
         match (effect, state.start.caller) {
-            (Effect::CancelChild(child), _) => signal(child, Signal::Cancel),
+            (Effect::CancelChild(child), _) => {
+                turn.commit.cascades.push(signal(child, Signal::Cancel(state.cancellation.clone())))
+            }
             // Before the commit, which may give the call's slot at a gate to another.
             (Effect::Abandon(place), _) => self.jobs.abandon(&place),
             (Effect::Answer(answer), Caller::Parent(parent)) => {
                 self.is_awaited = false;
-                signal(parent, Signal::ChildAnswered { child: state.run, answer })
+                turn.commit.signals.push(signal(parent, Signal::ChildAnswered { child: state.run, answer }));
             }
             (Effect::CallChild(place, call), _) => {
                 let home = home.filter(|_| call.waits);
-                match Box::pin(self.engine.start_child(state, self.recorder.is_some(), place, call)).await {
-                    ChildStart::Stateless(child) => turn.stateless_children.push(child),
+                match Box::pin(self.engine.start_child(
+                    state,
+                    self.recorder.is_some(),
+                    self.stands_in_for.as_ref(),
+                    place,
+                    call,
+                ))
+                .await
+                {
+                    ChildStart::Stateless(child) => turn.stateless_children.push(*child),
                     ChildStart::Stored { writes, news } => {
-                        turn.commit.runs.extend(writes.into_iter().map(|write| RunWrite { home, ..write }));
+                        // Those after the first were stopped beside it, and nobody waits for them.
+                        let homes = [home].into_iter().chain(std::iter::repeat(None));
+                        turn.commit
+                            .runs
+                            .extend(writes.into_iter().zip(homes).map(|(write, home)| RunWrite { home, ..write }));
                         events.extend(news);
                     }
                 }
@@ -202,15 +215,6 @@ impl Runner {
             heavy::run(workflow, || recorder.snapshot(state, &mut write)).await;
         }
         turn.commit.runs.push(write);
-
-        // Those that it no longer waits for, such as a child that has answered and goes on.
-        if state.finish.as_ref().is_some_and(|finish| finish.status == Status::Cancelled && state.terminate().is_none())
-        {
-            let children = self.engine.store().open_children(state.run).await.unwrap_or_default();
-            turn.commit
-                .signals
-                .extend(children.iter().map(|child| encode_signal(*child, &Signal::Cancel, self.engine.keyring())));
-        }
         if !turn.leaves_memory {
             self.open_mailbox();
         }

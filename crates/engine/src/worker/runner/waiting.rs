@@ -70,7 +70,7 @@ impl Runner {
     fn caller_left(&mut self) {
         self.caller = None;
         if self.sequencer.state().start.depth > 0 {
-            self.sequencer.handle(Event::Signal(Signal::Cancel), now());
+            self.sequencer.handle(Event::Signal(Signal::Cancel(None)), now());
         }
     }
 

@@ -1,0 +1,215 @@
+//! What one new run starts with, worked out from one run's history. It does no I/O.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use wdl::Status;
+use wdl::plan::{BlockId, Step};
+
+use super::carry::{Carried, carry, refusal};
+use super::corrections::Corrected;
+use super::counterparts::{Counterparts, namesake};
+use super::data_flow::{DataFlow, evaluated_for, hands_on, written};
+use super::difference::Correction;
+use super::effects::{Trace, trace};
+use super::marks::Marks;
+use super::refresh::{Refreshed, refresh};
+use super::{Corrections, ResumeFrom};
+use crate::record::{Began, EarlierChild, Inheritance, Opening, Place, Record, Start};
+use crate::state::{Body, State};
+use crate::{Error, History, Result, Version};
+
+pub struct Resumption {
+    pub(super) marks: Marks,
+    /// The trigger, corrected and in the new version's terms.
+    pub(super) start: Start,
+    pub(super) corrections: Vec<Correction>,
+    /// In the new version's terms. All else here is in the old one's.
+    pub(super) kept: Refreshed,
+    pub(super) inherited: BTreeMap<Place, Inheritance>,
+    /// The Workflow actions that may give their child other data than before.
+    pub(super) given_new_data: BTreeSet<Place>,
+    /// The branches that a corrected body turns away from.
+    left_branches: Vec<Body>,
+}
+
+impl Resumption {
+    pub fn new(
+        history: &History,
+        from: &ResumeFrom,
+        version: &Arc<Version>,
+        corrections: &Corrections,
+    ) -> Result<Self> {
+        let counterparts = Counterparts::new(&history.version, version);
+        let trigger = trigger_in(version, history)?;
+        let Corrected { start: corrected, results, described } = corrections.check(history, version, trigger)?;
+        let is_corrected = corrected.is_some();
+        let start = Start { trigger, ..corrected.unwrap_or_else(|| history.start().clone()) };
+
+        let (mut also, mut left_branches) =
+            (Vec::from_iter(results.iter().map(|(place, _)| place.clone())), Vec::new());
+        let (marks, kept) = loop {
+            let (marks, records) = carry_all(history, from, &mut also, &counterparts)?;
+            if !is_corrected {
+                break (marks, Refreshed { records, ..Refreshed::default() });
+            }
+            let refreshed = refresh(history, version, start.clone(), records)?;
+            if refreshed.diverted.is_empty() {
+                break (marks, refreshed);
+            }
+            for place in &refreshed.diverted {
+                let place =
+                    place.sibling(namesake(place.action, version, &history.version).expect("it was carried over"));
+                left_branches.extend(history.state.bodies_in(&place));
+                also.push(place);
+            }
+        };
+
+        let (inherited, given_new_data) = (BTreeMap::new(), BTreeSet::new());
+        let mut this = Self { marks, start, corrections: described, kept, inherited, given_new_data, left_branches };
+        if *from != ResumeFrom::Trigger {
+            this.inherit_from(&history.state, &history.records);
+        }
+        for (place, result) in results {
+            if counterparts.namesake(&place).is_none() {
+                return Err(refusal(&place, "it has been removed or moved", &counterparts));
+            }
+            this.inherited.entry(place).or_default().result = Some(result);
+        }
+        this.find_new_data(history, &counterparts, is_corrected);
+        Ok(this)
+    }
+
+    pub fn into_records(self, history: &History, version: &Version, now: Timestamp) -> Vec<Record> {
+        let start = Start { at: now, ..self.start };
+        let inherited = self.inherited.into_iter().filter_map(|(place, inheritance)| {
+            Some(Record::Inherited(place.sibling(namesake(place.action, &history.version, version)?), inheritance))
+        });
+        let kept = self.kept.records.into_iter().map(|record| with_new_deadline(record, now));
+        [Record::Started(Arc::new(start))]
+            .into_iter()
+            .chain(inherited)
+            .chain(history.state.notes.records())
+            .chain(kept)
+            .collect()
+    }
+
+    /// Whether the new run would run an action that ran in this or in a related run, which was on version `of`.
+    pub(super) fn runs_again(&self, state: &State, of: &Version, place: &Place) -> bool {
+        let own = |action| if of.id == state.version.id { Some(action) } else { namesake(action, of, &state.version) };
+        if let Some(place) = own(place.action).map(|action| place.sibling(action)) {
+            let is_given = self.inherited.get(&place).is_some_and(|inheritance| inheritance.result.is_some());
+            return !is_given && !self.is_in_left_branch(state, &place) && self.marks.runs_again(state, &place);
+        }
+        let around = of.plan().containers(place.action).find_map(|container| {
+            let step = state.program().step(own(container)?);
+            let depth = of.loops_around(container).len() + usize::from(step.is_loop());
+            Some(Body { block: *step.blocks().first()?, indexes: place.indexes.get(..depth)?.to_vec() })
+        });
+        around.is_none_or(|body| self.marks.is_open(state, &body))
+    }
+
+    fn is_in_left_branch(&self, state: &State, place: &Place) -> bool {
+        let plan = state.version.plan();
+        let is_in = |block: BlockId| {
+            plan.containers(place.action).chain([place.action]).any(|action| plan.actions[action].block == block)
+        };
+        self.left_branches.iter().any(|left| place.indexes.starts_with(&left.indexes) && is_in(left.block))
+    }
+
+    pub(super) fn inherit_child(&mut self, state: &State, place: &Place, child: EarlierChild) {
+        let inputs = state.slot(place).inputs().or_else(|| state.inherited.get(place)?.inputs.as_ref());
+        let inheritance = self.inherited.entry(place.clone()).or_default();
+        inheritance.child = Some(child);
+        inheritance.inputs = inputs.filter(|_| matches!(child, EarlierChild::Resumed { .. })).cloned();
+    }
+
+    /// A call that may have taken effect keeps its key, so that its next try is recognisable as the same call. A result
+    /// that was given to a run which didn't get that far stands too.
+    fn inherit_from(&mut self, state: &State, records: &[Record]) {
+        let places = records.iter().filter(|it| matches!(it, Record::Began(_) | Record::Inherited(..)));
+        for place in places.filter_map(Record::place) {
+            let (slot, earlier) = (state.slot(place), state.inherited.get(place));
+            if slot.status() == Some(Status::Succeeded) || !self.marks.runs_again(state, place) {
+                continue;
+            }
+            let is_unsettled = matches!(state.program().step(place.action), Step::Operation)
+                && (slot.has_try_in_doubt() || (slot.was_accepted() && slot.outputs().is_none()));
+            let key_of = earlier.and_then(|earlier| earlier.key_of).or(is_unsettled.then_some(state.run));
+            let result = earlier.and_then(|earlier| earlier.result.clone());
+            if key_of.is_some() || result.is_some() {
+                self.inherited.insert(place.clone(), Inheritance { key_of, result, ..Inheritance::default() });
+            }
+        }
+    }
+
+    /// New data comes from a correction, a changed action or a call that is made again. The clock is none.
+    fn find_new_data(&mut self, history: &History, counterparts: &Counterparts<'_>, is_corrected: bool) {
+        let (state, old, new) = (&history.state, counterparts.old, counterparts.new);
+        if !old.program.calls_children() {
+            return;
+        }
+        let mut flow = DataFlow::new(old, is_corrected);
+        let added = new.plan().actions.iter().filter(|action| old.program.action_id(&action.name).is_none());
+        let variables = added.flat_map(|action| written(&action.step)).map(|id| &new.plan().variables[*id].name);
+        variables.filter_map(|name| old.plan().variable_id(name)).for_each(|variable| flow.add_variable(variable));
+
+        let evaluated = history.records.iter().filter_map(|record| evaluated_for(record, state));
+        let unreached: BTreeSet<_> = state.inherited.keys().filter(|place| state.slot(place).began.is_none()).collect();
+        for place in evaluated.chain(unreached) {
+            let (step, runs_again) = (old.program.step(place.action), self.marks.runs_again(state, place));
+            let is_changed = runs_again && !counterparts.does_the_same(place.action);
+            let reads_new = is_changed || ((runs_again || is_corrected) && flow.reaches(place));
+            if reads_new && matches!(step, Step::Workflow { .. }) {
+                self.given_new_data.insert(place.clone());
+            }
+            let is_given = self.inherited.get(place).is_some_and(|inheritance| inheritance.result.is_some());
+            let is_called = runs_again && matches!(step, Step::Operation | Step::Workflow { .. });
+            if is_called || is_given || (reads_new && hands_on(step)) {
+                flow.add(place);
+            }
+        }
+    }
+}
+
+fn trigger_in(version: &Version, history: &History) -> Result<usize> {
+    let (plan, name) = (version.plan(), &history.version.plan().triggers[history.start().trigger].name);
+    plan.trigger_id(name).or((plan.triggers.len() == 1).then_some(0)).ok_or_else(|| {
+        Error::conflict("TriggerNotFound", format!("Version {} has no trigger named '{name}'.", version.name()))
+    })
+}
+
+/// In an item that runs again anyway, a changed action joins `also`, unless that would repeat an effect.
+fn carry_all(
+    history: &History,
+    from: &ResumeFrom,
+    also: &mut Vec<Place>,
+    counterparts: &Counterparts<'_>,
+) -> Result<(Marks, Vec<Record>)> {
+    let (state, mut marks) = (&history.state, Marks::new(history, from, also)?);
+    loop {
+        let Carried { records, outdated } = carry(history, &marks, counterparts);
+        let Some((first, how)) = outdated.iter().min_by_key(|(place, _)| !place.indexes.is_empty()) else {
+            return Ok((marks, records));
+        };
+        also.extend(outdated.iter().map(|(place, _)| place.clone()));
+        let wider = Marks::new(history, from, also)?;
+        let repeats = |place: &Place| {
+            let is_added = wider.is_redone(state, place) && !marks.is_redone(state, place);
+            is_added && counterparts.namesake(place).is_some() && trace(state, place) != Trace::None
+        };
+        if first.indexes.is_empty() || history.records.iter().filter_map(|it| evaluated_for(it, state)).any(repeats) {
+            return Err(refusal(first, how, counterparts));
+        }
+        marks = wider;
+    }
+}
+
+/// An Until's time limit starts anew, or the one that has passed would end it at once.
+fn with_new_deadline(record: Record, now: Timestamp) -> Record {
+    let Record::Began(began) = &record else { return record };
+    let Opening::Passes { count, deadline } = began.opening else { return record };
+    let deadline = now.checked_add(deadline.duration_since(began.at)).unwrap_or(Timestamp::MAX);
+    Record::Began(Arc::new(Began { at: now, opening: Opening::Passes { count, deadline }, ..Began::clone(began) }))
+}

@@ -1,0 +1,108 @@
+//! Resuming a loop on a version where it has been mended.
+
+use engine::{ResumeFrom, VersionChoice};
+use serde_json::{Value as Json, json};
+use store::RunId;
+use wdl::Status::{Failed, Succeeded};
+
+use crate::fixture::*;
+use crate::resubmit::{from, listed, on};
+
+fn latest() -> engine::Resubmit {
+    on(VersionChoice::Latest, ResumeFrom::Failure)
+}
+
+fn looping(body: Json) -> Json {
+    let each = for_each("@triggerBody()", body);
+    workflow(chain(json!({"Sent": variable("sent", "array"), "Each": each, "All": compose("@variables('sent')")})))
+}
+
+/// Item c of a, b, c and d has failed at `send/c`, which stays broken.
+async fn failed_item(body: Json) -> (Fixture, RunId) {
+    let fixture = Fixture::new().await;
+    fixture.publish("orders", &looping(body)).await;
+    fixture.backend.set("send/c", Rule::Status(400));
+    let run = fixture.run("orders", json!(["a", "b", "c", "d"]), Failed).await;
+    (fixture, run)
+}
+
+fn keep(value: &str) -> Json {
+    change("AppendToArrayVariable", "sent", value)
+}
+
+#[tokio::test]
+async fn items_that_succeeded_stay_whole_whatever_has_changed_in_the_loop() {
+    let mended = [
+        json!({"Send": http("mended/@{item()}"), "Keep": keep("@item()")}),
+        json!({"Shape": compose(1), "Send": http("mended/@{item()}"), "Renamed": keep("@item()")}),
+        json!({"Box": {"type": "Scope", "actions": chain(json!({"Send": http("mended/@{item()}"), "Keep": keep("@item()")}))}}),
+        json!({"Inner": for_each("@createArray(1)", json!({"Send": http("mended/@{items('Each')}")})), "Keep": keep("@item()")}),
+    ];
+    for body in mended {
+        let (fixture, failed) = failed_item(json!({"Send": http("send/@{item()}"), "Keep": keep("@item()")})).await;
+        fixture.publish("orders", &looping(body)).await;
+        let preview = fixture.preview(failed, latest()).await;
+        let kept: Vec<_> = preview.kept_items.iter().map(|kept| (&*kept.action, &*kept.version, kept.count)).collect();
+        assert_eq!((kept, listed(&preview)), (vec![("Each", "1", 3)], vec![]));
+
+        let resumed = fixture.resubmitted(failed, latest(), Succeeded).await.id;
+        assert_eq!(fixture.backend.uris()[4..], ["mended/c"]);
+        assert_eq!(fixture.outputs(resumed, "All").await, json!(["a", "b", "d", "c"]));
+    }
+}
+
+#[tokio::test]
+async fn a_second_resume_still_knows_which_version_did_each_item() {
+    let (fixture, failed) = failed_item(json!({"Send": http("send/@{item()}"), "Keep": keep("@item()")})).await;
+    fixture.publish("orders", &looping(json!({"Send": http("send/@{item()}"), "Renamed": keep("@item()")}))).await;
+    let again = fixture.resubmitted(failed, latest(), Failed).await.id;
+    fixture.publish("orders", &looping(json!({"Send": http("mended/@{item()}"), "Last": keep("@item()")}))).await;
+    let kept = fixture.preview(again, latest()).await.kept_items;
+    assert_eq!((kept.len(), &*kept[0].version, kept[0].count), (1, "1", 3));
+    let resumed = fixture.resubmitted(again, latest(), Succeeded).await.id;
+    assert_eq!(fixture.outputs(resumed, "All").await, json!(["a", "b", "d", "c"]));
+}
+
+#[tokio::test]
+async fn a_mended_step_before_the_failure_runs_again_in_the_failed_item() {
+    let body = |address: &str| json!({"Log": http("log/@{item()}"), "Address": compose(address), "Send": http("@outputs('Address')")});
+    let (fixture, failed) = failed_item(body("send/@{item()}")).await;
+    fixture.publish("orders", &looping(body("mended/@{item()}"))).await;
+    fixture.resubmitted(failed, latest(), Succeeded).await;
+    assert_eq!(fixture.backend.uris()[8..], ["mended/c"]);
+}
+
+#[tokio::test]
+async fn a_mended_call_that_had_succeeded_is_repeated_only_when_asked() {
+    let body = |look_up: &str| json!({"Look_up": http(look_up), "Send": http("send/@{item()}")});
+    let (fixture, failed) = failed_item(body("old/@{item()}")).await;
+    fixture.publish("orders", &looping(body("new/@{item()}"))).await;
+    fixture.backend.heal();
+    let (code, message) = fixture.refusal(failed, latest()).await;
+    assert!(code == "ActionChanged" && message.contains("'Look_up'") && message.contains("failed items"), "{message}");
+
+    let asked = || on(VersionChoice::Latest, ResumeFrom::ActionsInFailedItems(vec!["Look_up".into()]));
+    assert_eq!(listed(&fixture.preview(failed, asked()).await), ["Look_up"]);
+    fixture.resubmitted(failed, asked(), Succeeded).await;
+    assert_eq!(fixture.backend.uris()[8..], ["new/c", "send/c"]);
+}
+
+#[tokio::test]
+async fn another_retry_policy_time_out_or_gate_is_no_change_of_result() {
+    let fixture = Fixture::new().await;
+    let calls = |reserve: Json| workflow(chain(json!({"Reserve": reserve, "Charge": http("charge")})));
+    fixture.publish("orders", &calls(http("reserve"))).await;
+    let failed = fixture.failed_at("charge", Rule::Status(503), json!({})).await;
+    let tuned = with(http("reserve"), "inputs/retryPolicy", json!({"type": "fixed", "count": 2, "interval": "PT9S"}));
+    let tuned = with(with(tuned, "limit/timeout", json!("PT1M")), "metadata/millrace/gate", json!("erp"));
+    fixture.publish("orders", &calls(tuned)).await;
+    fixture.resubmitted(failed, latest(), Succeeded).await;
+    assert_eq!(fixture.backend.uris(), ["reserve", "charge", "charge"]);
+}
+
+#[tokio::test]
+async fn a_renamed_call_is_listed_since_it_may_be_the_same() {
+    let (fixture, failed) = failed_item(json!({"Send": http("send/@{item()}")})).await;
+    fixture.publish("orders", &looping(json!({"Post": http("send/@{item()}")}))).await;
+    assert_eq!(listed(&fixture.preview(failed, from(ResumeFrom::Trigger)).await), ["Send ×3 (Renamed)"]);
+}
