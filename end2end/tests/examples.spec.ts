@@ -1,4 +1,7 @@
+import { readFile } from "node:fs/promises";
+import path from "node:path";
 import { expect, test, visit } from "../support/fixtures.ts";
+import { REPOSITORY } from "../support/millrace.ts";
 import { orderPage } from "../support/orders.ts";
 
 test.use({ project: "examples" });
@@ -23,6 +26,24 @@ test("the examples run, and the failed order resumes as their README says", asyn
   await expect(page.getByRole("radio", { name: "The failure" })).toBeChecked();
   await expect.poll(() => Date.now()).toBeGreaterThan(restocked);
   await page.getByRole("dialog").getByRole("button", { name: "Resubmit" }).click();
+  await expect(page.locator(".run-status")).toHaveText("Succeeded");
+  expect(await millrace.runs({ workflow: "payments" })).toHaveLength(1);
+});
+
+test("the failed order is mended by a corrected body, as the README says", async ({ page, millrace }) => {
+  const readme = await readFile(path.join(REPOSITORY, "examples/README.md"), "utf8");
+  const order = await millrace.trigger("order-intake", JSON.parse(/```json(.*?)```/s.exec(readme)?.[1] ?? ""));
+  await millrace.idle();
+  await visit(page, orderPage(order));
+  await expect(page.getByRole("group", { name: "Outputs" })).toContainText("more than the warehouse ever has");
+  await page.getByRole("button", { name: "Resubmit…" }).click();
+  const dialog = page.getByRole("dialog");
+  await dialog.getByText("Correct the data").click();
+  const body = dialog.getByRole("textbox", { name: "Trigger body" });
+  await body.fill((await body.inputValue()).replace("4000", "4"));
+  await expect(dialog.getByRole("group", { name: "Corrected body" })).toContainText("/lines/1/quantity 4000 4");
+  await expect(dialog).toContainText("No outside effect is repeated");
+  await dialog.getByRole("button", { name: "Resubmit" }).click();
   await expect(page.locator(".run-status")).toHaveText("Succeeded");
   expect(await millrace.runs({ workflow: "payments" })).toHaveLength(1);
 });

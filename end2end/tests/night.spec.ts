@@ -29,7 +29,8 @@ test("an operator puts right 400 failed runs, and nothing is sent twice", async 
   await test.step("all of them are resumed at once, with a double click", async () => {
     await page.getByRole("button", { name: "Select all that match" }).click();
     await page.getByRole("button", { name: "Resubmit…" }).click();
-    await expect(dialog.getByRole("radio", { name: "The failure" })).toBeChecked();
+    await expect(dialog.getByRole("radio", { name: "The safe start" })).toBeChecked();
+    await expect(dialog).toContainText("0 from the trigger, 398 resumed");
     await expect(dialog).toContainText("398 runs will be resubmitted");
     await expectAccessible(page);
     await dialog.getByRole("button", { name: "Resubmit 398 runs" }).dblclick();

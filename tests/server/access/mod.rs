@@ -18,14 +18,14 @@ const PASSWORD: &str = "correct horse battery";
 
 /// A credential, as the header that carries it.
 #[derive(Clone)]
-struct Visitor(&'static str, String);
+pub struct Visitor(&'static str, String);
 
 impl Visitor {
     fn with_token(token: &str) -> Self {
         Self("authorization", format!("Bearer {token}"))
     }
 
-    fn admin() -> Self {
+    pub fn admin() -> Self {
         Self::with_token(TOKEN)
     }
 
@@ -40,13 +40,13 @@ impl Visitor {
     }
 
     /// A new API token of this visitor's, and its path.
-    async fn token(&self, server: &Millrace, role: &str) -> (Self, String) {
+    pub async fn token(&self, server: &Millrace, role: &str) -> (Self, String) {
         let token = json!({"label": "ci", "role": role});
         let token = self.send(server, Method::POST, path::TOKENS, &token).await.expect(201).json();
         (Self::with_token(token["properties"]["secret"].as_str().unwrap()), token["id"].as_str().unwrap().to_owned())
     }
 
-    fn open(&self, server: &Millrace, method: Method, address: &str) -> RequestBuilder {
+    pub fn open(&self, server: &Millrace, method: Method, address: &str) -> RequestBuilder {
         server.anonymous(method, address).header(self.0, &self.1)
     }
 

@@ -45,15 +45,23 @@ async fn a_resubmit_by_filter_counts_first_and_needs_a_yes() {
     outage.mend();
     assert!(runs(server, "resubmit", 1).await.contains("either the names of runs, or filters"));
     assert!(runs(server, "resubmit --attention --workflow= --yes", 1).await.contains("'workflow' is empty"));
-    assert_eq!(runs(server, "resubmit --attention --dry-run", 0).await, "2 of 2 selected would be resubmitted.\n");
+    assert_eq!(
+        runs(server, "resubmit --attention --dry-run", 0).await,
+        "2 of 2 selected would be resubmitted.\n0 from the trigger, 2 resumed.\nNo outside effect is repeated.\n"
+    );
+    assert!(
+        runs(server, "resubmit --attention --from trigger --dry-run", 0)
+            .await
+            .ends_with("Repeats Charge ×2 in orders\n")
+    );
     let but_one = runs(server, &format!("resubmit --attention --except {} --dry-run", failed[0]), 0).await;
     assert!(but_one.starts_with("1 of 1 selected"), "{but_one}");
     assert!(runs(server, "resubmit --attention", 1).await.contains("add --yes"));
     assert!(runs(server, &format!("resubmit {} --version 7", failed[0]), 1).await.contains("refused: "));
     assert_eq!(names(server, "attention=true").await, *failed);
 
-    let printed = runs(server, "resubmit --attention --from failure --yes --json", 0).await;
-    let operation: Value = serde_json::from_str(&printed).unwrap();
+    let printed = runs(server, "resubmit --attention --yes --json", 0).await;
+    let operation: Value = serde_json::from_str(printed.lines().next().unwrap()).unwrap();
     let progress = json!({"total": 2, "pending": 0, "done": 2, "skipped": 0, "refused": 0});
     assert_eq!(operation["properties"]["progress"], progress);
     idle(server).await;

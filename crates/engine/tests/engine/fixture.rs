@@ -57,7 +57,7 @@ impl Operation for Backend {
             Some(Rule::Pending) => Outcome::Pending { state: "elsewhere".into(), after: Duration::from_millis(20) },
             Some(Rule::NoReply) => {
                 let reply = Reply { in_doubt: true, ..expr::Failure::new("ConnectionFailed", "reset").into() };
-                Outcome::Retryable { reply, after: Some(Duration::ZERO) }
+                Outcome::Retryable { reply, after: None }
             }
             Some(Rule::Status(status @ 500..)) => {
                 Outcome::Retryable { reply: reply(status), after: Some(Duration::ZERO) }
