@@ -210,7 +210,10 @@ async fn a_correction_is_in_lineage_and_the_audit_log_and_hidden_from_viewers() 
         json!([{"pointer": "", "before": "<to>Malm?</to>", "after": "<to>Malmö</to>"}])
     );
     let sent = server.content(&server.action("w", &resumed, "Ship").await["inputsLink"]).await;
-    assert_eq!((mock.calls("/charge").len(), &sent["body"]["$content"]), (1, &json!(BASE64_STANDARD.encode(xml("Malmö")))));
+    assert_eq!(
+        (mock.calls("/charge").len(), &sent["body"]["$content"]),
+        (1, &json!(BASE64_STANDARD.encode(xml("Malmö"))))
+    );
     let again = server.cli_reading(&["runs", "resubmit", &run, "--body", "-"], "<to/>").await;
     assert!(String::from_utf8_lossy(&again.stderr).contains("--include-handled") && !again.status.success());
 

@@ -48,6 +48,7 @@ impl Case {
             artifacts: Arc::default(),
             kept: None,
             notes: Default::default(),
+            departure: None,
         };
         Self { call, operations: Operations::new() }.allowing("127.0.0.1")
     }

@@ -1,5 +1,6 @@
 //! The one interface between the engine and the connectors.
 
+mod departure;
 mod endpoint;
 mod notes;
 mod provider;
@@ -14,6 +15,7 @@ use expr::{Failure, Text, Value};
 use wdl::plan::{Kind, Settings};
 use wdl::{HostSettings, Status};
 
+pub use self::departure::Departure;
 pub use self::endpoint::Endpoint;
 pub use self::notes::Notes;
 pub use self::provider::{Parameters, ProviderCall};
@@ -70,6 +72,8 @@ pub struct Call {
     pub kept: Option<Value>,
     /// See [`Outcome::Noted`].
     pub notes: Notes,
+    /// For an action's call, which its run may give up while it waits for room.
+    pub departure: Option<Departure>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

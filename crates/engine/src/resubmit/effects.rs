@@ -75,21 +75,15 @@ pub fn trace(state: &State, place: &Place) -> Trace {
     }
 }
 
-/// Whether a past run's failures are taken to be mended, so that their handlers don't run again.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Mended {
-    /// Its caller expected the failure, and handled it.
-    No,
-    UnlessItSucceeded,
-    Yes,
-}
+/// Past runs, each with whether its failures are taken to be mended. They aren't if its caller expected them.
+type Past = BTreeMap<RunId, bool>;
 
 /// One run to come, and the past runs whose work it may repeat.
 struct Visit<'a> {
     /// Absent for a run that starts from its trigger.
     plan: Option<&'a Plan>,
     version: Arc<Version>,
-    past: BTreeMap<RunId, Mended>,
+    past: Past,
     called_by: Vec<Text>,
     likelihood: Likelihood,
 }
@@ -109,7 +103,7 @@ struct PastCall {
     action: Text,
     workflow: String,
     likelihood: Likelihood,
-    children: BTreeMap<RunId, Mended>,
+    children: Past,
 }
 
 impl Likelihood {
@@ -130,8 +124,7 @@ impl Engine {
         version: &Arc<Version>,
         plan: Option<&Plan>,
     ) -> Result<Effects> {
-        let mended = if plan.is_some_and(Plan::mends_failures) { Mended::Yes } else { Mended::UnlessItSucceeded };
-        let (past, mut effects) = (BTreeMap::from([(run, mended)]), Effects::new());
+        let (past, mut effects) = (BTreeMap::from([(run, true)]), Effects::new());
         let visit =
             Visit { plan, version: version.clone(), past, called_by: Vec::new(), likelihood: Likelihood::default() };
         self.visit(visit, &mut effects).await?;
@@ -141,20 +134,13 @@ impl Engine {
     fn visit<'a>(&'a self, visit: Visit<'a>, effects: &'a mut Effects) -> BoxFuture<'a, Result<()>> {
         async move {
             let (mut done, mut seen) = (Done::default(), BTreeSet::new());
-            for (run, mended) in &visit.past {
+            for (run, is_mended) in &visit.past {
                 for row in self.lineage_of(*run).await?.into_iter().filter(|row| seen.insert(row.id)) {
                     let history = match visit.plan.filter(|plan| plan.row.id == row.id) {
                         Some(plan) => plan.history.clone(),
                         None => Arc::new(self.history(row.id).await?),
                     };
-                    let is_mended = match visit.past.get(&row.id).unwrap_or(mended) {
-                        Mended::UnlessItSucceeded => row.status != Status::Succeeded,
-                        mended => {
-                            *mended == Mended::Yes
-                                && (visit.past.contains_key(&row.id) || row.status != Status::Succeeded)
-                        }
-                    };
-                    done.add(self, &visit, &history, is_mended, !row.status.is_final());
+                    done.add(self, &visit, &history, *is_mended, !row.status.is_final());
                 }
             }
             if seen.is_empty() {
@@ -173,7 +159,7 @@ impl Engine {
             }
             for stopped in visit.plan.iter().flat_map(|plan| &plan.stopped) {
                 let (plan, called_by) = (&stopped.plan, [&visit.called_by[..], &stopped.called_by].concat());
-                let past = BTreeMap::from([(plan.row.id, Mended::Yes)]);
+                let past = BTreeMap::from([(plan.row.id, true)]);
                 self.visit(
                     Visit { plan: Some(plan), version: plan.version.clone(), past, called_by, ..visit },
                     effects,
@@ -195,7 +181,7 @@ impl Engine {
         let (mut past, serving) = (call.children, self.workflow(&call.workflow));
         let (plan, version) = match (fate, serving) {
             (Some(Fate::Resumed(plan)), _) => {
-                past.insert(plan.row.id, Mended::Yes);
+                past.entry(plan.row.id).or_insert(true);
                 (Some(&**plan), plan.version.clone())
             }
             (Some(Fate::Answered(..)), _) | (_, None) => return Ok(()),
@@ -252,7 +238,7 @@ impl Done {
         let is_own = visit.plan.is_some_and(|plan| plan.row.id == state.run);
         let is_tried_again =
             |place: &Place| !is_own || visit.plan.is_some_and(|plan| plan.resumption.marks.runs_again(state, place));
-        let failures = if is_mended { state.failures() } else { Vec::new() };
+        let failures = if is_mended { state.unexpected_failures() } else { Vec::new() };
         let mut forecast = Forecast::new(state, failures.into_iter().filter(is_tried_again));
         let calls_out = |version: &Version, action: ActionId| {
             version.program.actions[action].has_effect || matches!(version.program.step(action), Step::Workflow { .. })
@@ -288,11 +274,7 @@ impl Done {
                 Some(Step::Workflow { child }) => child,
                 _ => child,
             };
-            let mended = match (state.slot(&place).status(), forecast.status(&place)) {
-                (Some(Status::Succeeded), _) => Mended::UnlessItSucceeded,
-                (_, Status::Succeeded) => Mended::Yes,
-                _ => Mended::No,
-            };
+            let is_mended = forecast.status(&place) == Status::Succeeded;
             let call =
                 || PastCall { action: name.clone(), workflow: workflow.clone(), likelihood, children: BTreeMap::new() };
             let tries: Vec<_> = state.slot(&place).children_by_try().collect();
@@ -302,7 +284,7 @@ impl Done {
             for (position, run) in tries.into_iter().flat_map(|runs| runs.into_iter().enumerate()) {
                 let known = self.calls.entry((execution.clone(), position)).or_insert_with(call);
                 known.likelihood = known.likelihood.min(likelihood);
-                known.children.insert(run, mended);
+                known.children.insert(run, is_mended);
             }
         }
     }

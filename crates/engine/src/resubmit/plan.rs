@@ -48,10 +48,6 @@ pub struct Launch {
 }
 
 impl Plan {
-    pub fn mends_failures(&self) -> bool {
-        matches!(self.from, ResumeFrom::Failure | ResumeFrom::Checkpoint)
-    }
-
     pub fn handling(&self) -> Handling {
         Handling { run: self.row.id, disposition: self.row.disposition, last_resubmit: self.last_resubmit }
     }

@@ -13,7 +13,7 @@ use super::credentials::{mask, set, unmask};
 use super::ending::{Ending, Refusal};
 use super::flow::{Started, evaluate};
 use super::{Activity, ChildCall, Effect, Sequencer, after};
-use crate::operation::{Call, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
+use crate::operation::{Call, Departure, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
 use crate::record::{Answer, Attempt, CallStep, Opening, Payload, Place, Record, Secrecy, Signal, derived_id};
 use crate::retry;
 use crate::state::{CHILD_CANCELLED, Slot, TOO_DEEP};
@@ -128,10 +128,12 @@ impl Sequencer {
                 CallStep::Pending { state, .. } => Some(state.clone()),
                 _ => None,
             });
+            let departure = Some(Departure::default());
+            self.departures.extend(departure.clone().map(|departure| (place.clone(), departure)));
             let context = action.is_script().then(|| self.scope(&place).script_context(place.action));
             Effect::Call(
                 place.clone(),
-                Box::new(Call { state, context, ..self.describe_call(&place, purpose, inputs) }),
+                Box::new(Call { state, context, departure, ..self.describe_call(&place, purpose, inputs) }),
             )
         };
         self.output.effects.push(effect);
@@ -162,6 +164,7 @@ impl Sequencer {
             artifacts: version.artifacts.clone(),
             kept: state.start.kept.clone(),
             notes: state.notes.clone(),
+            departure: None,
         }
     }
 
@@ -307,9 +310,8 @@ impl Sequencer {
 
     /// Stops an action before its own end, and with it the child that it is waiting for. True if its call was out.
     pub(super) fn give_up(&mut self, place: &Place) -> bool {
-        let is_unmade = |effect: &Effect| matches!(effect, Effect::Call(unmade, _) if unmade == place);
         let is_out = matches!(self.active.get(place), Some(Activity::Calling { .. }))
-            && !self.output.effects.iter().any(is_unmade);
+            && !self.departures.get(place).is_some_and(Departure::claim);
         self.output.effects.extend(self.state.slot(place).child().map(Effect::CancelChild));
         self.settle(place);
         is_out || self.orphaned.contains(place)
@@ -324,6 +326,7 @@ impl Sequencer {
         if let Some(Activity::Calling { .. }) = self.active.remove(place) {
             self.output.effects.push(Effect::Abandon(place.clone()));
         }
+        self.departures.remove(place);
         self.return_tickets(place);
         let unsubscribe = &self.state.program().actions[place.action].unsubscribe;
         let unsubscribe = self.evaluate_now(|| self.scope(place).evaluate(unsubscribe));

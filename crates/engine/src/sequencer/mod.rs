@@ -24,7 +24,7 @@ use expr::Text;
 use jiff::Timestamp;
 use store::{GateId, QueueChange, RunId};
 
-use crate::operation::{Call, Outcome, Reply};
+use crate::operation::{Call, Departure, Outcome, Reply};
 use crate::record::{Answer, Caller, EarlierChild, Payload, Place, Record, Signal, Start};
 use crate::state::{Body, Memory, Scope, State};
 use crate::{Settings, Version};
@@ -53,6 +53,8 @@ pub struct Sequencer {
     is_handing_over: bool,
     /// The calls that were out when the run's last worker died, and so may have been made already.
     orphaned: BTreeSet<Place>,
+    /// Of the last try of each call to a connector.
+    departures: BTreeMap<Place, Departure>,
     caller_waits: bool,
     callback_urls: Option<CallbackUrls>,
     effort: effort::Effort,
@@ -143,6 +145,7 @@ impl Sequencer {
             ignores_gates: false,
             is_handing_over: false,
             orphaned: BTreeSet::new(),
+            departures: BTreeMap::new(),
             callback_urls: None,
             effort: Default::default(),
             output: Output::default(),

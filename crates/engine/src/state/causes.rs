@@ -31,19 +31,51 @@ impl State {
     /// The innermost failures behind the run's ending, first in the plan first. When no failure decided the status,
     /// because a handler caught it, these are the last failures on each path to the end.
     pub fn failures(&self) -> Vec<Place> {
-        let failed = |place: &Place| self.slot(place).status().is_some_and(Status::is_failure);
-        let ends =
-            |body: &Body| self.failed_ends(body).into_iter().map(|action| body.place(action)).collect::<Vec<_>>();
-        let mut outermost: Vec<Place> = self.interrupted_bodies().iter().flat_map(ends).collect();
+        let mut outermost = self.unhandled();
         // What a run handled before it was stopped from outside has no bearing on its ending.
         let ended_itself =
             self.finish.as_ref().is_some_and(|it| matches!(it.status, Status::Succeeded | Status::Failed));
         if let Some(terminate) = self.terminate() {
-            outermost.extend(self.nearest(self.before(&terminate), failed));
+            outermost.extend(self.nearest(self.before(&terminate), |place| self.has_failed(place)));
         } else if outermost.is_empty() && ended_itself {
-            outermost = self.nearest(self.last_in(&Body::ROOT), failed);
+            outermost = self.nearest(self.last_in(&Body::ROOT), |place| self.has_failed(place));
         }
+        self.innermost(outermost)
+    }
 
+    /// Those of the failures that can't have been expected: nothing handled them, or their handlers had no choice but
+    /// to end the run as Failed or to answer with an error.
+    pub fn unexpected_failures(&self) -> Vec<Place> {
+        let is_failed = self.finish.as_ref().is_some_and(|finish| finish.status == Status::Failed);
+        let refuses = self.answer().is_some_and(|answer| answer.status >= 400);
+        let response = self.response.as_ref().filter(|_| refuses).map(|response| response.place.clone());
+        let (plan, mut outermost) = (&self.program().plan, self.unhandled());
+        for end in self.terminate().filter(|_| is_failed).into_iter().chain(response) {
+            let is_bound = |failure: &Place| {
+                let is_shared = |container| plan.containers(failure.action).any(|own| own == container);
+                plan.containers(end.action)
+                    .all(|it| matches!(plan.actions[it].step, Step::Scope { .. }) || is_shared(it))
+            };
+            outermost
+                .extend(self.nearest(self.before(&end), |place| self.has_failed(place)).into_iter().filter(is_bound));
+        }
+        self.innermost(outermost)
+    }
+
+    fn has_failed(&self, place: &Place) -> bool {
+        self.slot(place).status().is_some_and(Status::is_failure)
+    }
+
+    fn failed_places(&self, body: &Body) -> Vec<Place> {
+        self.failed_ends(body).into_iter().map(|action| body.place(action)).collect()
+    }
+
+    fn unhandled(&self) -> Vec<Place> {
+        self.interrupted_bodies().iter().flat_map(|body| self.failed_places(body)).collect()
+    }
+
+    fn innermost(&self, mut outermost: Vec<Place>) -> Vec<Place> {
+        let (failed, ends) = (|place: &Place| self.has_failed(place), |body: &Body| self.failed_places(body));
         let (mut innermost, mut seen) = (Vec::new(), HashSet::default());
         while let Some(place) = outermost.pop() {
             if !seen.insert(place.clone()) {

@@ -67,6 +67,7 @@ impl Caller {
             artifacts: Arc::default(),
             kept: None,
             notes: Default::default(),
+            departure: None,
         }
     }
 }

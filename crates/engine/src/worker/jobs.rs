@@ -95,6 +95,9 @@ impl Engine {
     /// One try of a call, by the connector for its type.
     pub(crate) async fn perform(&self, call: Call) -> Outcome {
         let _slot = self.job_slot(&call).await;
+        if call.departure.as_ref().is_some_and(|departure| !departure.claim()) {
+            return Outcome::Done(Failure::new("Cancelled", "The run gave the call up before it was made.").into());
+        }
         match self.connector_for(&call) {
             Ok(connector) => {
                 let workflow = call.origin.workflow.clone();

@@ -103,6 +103,9 @@ async fn calls_owed(fixture: &Fixture, tree: &Tree) -> Vec<String> {
         fixture.start(&tree.top().0, json!({"path": "ORDER"})).await;
         fixture.idle().await;
         let made = BTreeSet::from_iter(fixture.backend.uris().split_off(before));
+        for run in fixture.needing_attention().await {
+            fixture.engine.dismiss(run, store::Dismissal { by: "ada", note: None }).await.unwrap();
+        }
         if made.len() > MOST_CALLS || made.iter().eq(&calls) {
             return Vec::from_iter(made);
         }
@@ -169,6 +172,21 @@ async fn fail(order: &mut Order<'_>, tree: &Tree, calls: &[String], rng: &mut Rn
     (run, faults)
 }
 
+/// The workflows, and the runs from `first` on.
+async fn story(fixture: &Fixture, tree: &Tree, first: RunId) -> String {
+    let mut lines: Vec<_> =
+        tree.workflows.iter().map(|(name, it)| format!("{name}: {}", it["definition"]["actions"])).collect();
+    for run in fixture.matching(Default::default()).await.into_iter().filter(|run| *run >= first) {
+        let store::Run { workflow_name, status, cause, caller, resubmission, .. } = fixture.ended(run).await;
+        let (caller, parent) = (caller.map(|it| it.run.to_string()), resubmission.map(|it| it.parent.to_string()));
+        lines.push(format!(
+            "{run} {workflow_name} {status} at {:?}, called by {caller:?}, resubmit of {parent:?}",
+            cause.map(|it| it.action)
+        ));
+    }
+    lines.join("\n")
+}
+
 /// The number of resubmits, and of the calls that they repeated.
 async fn try_every_start(seed: u64) -> (u32, u32) {
     let (fixture, tree, mut rng) = (Fixture::new().await, Tree::new(seed), Rng::with_seed(seed));
@@ -196,13 +214,12 @@ async fn try_every_start(seed: u64) -> (u32, u32) {
         // An operator goes on until nothing needs attention, as a one-way child that failed by itself does.
         while let Some(run) = fixture.needing_attention().await.first() {
             let case = format!("{case}, then for {:?}", fixture.ended(*run).await.cause);
-            println!("{case}");
             outcomes.push(order.resubmit(*run, ResumeFrom::Safe, version, &case).await);
             assert!(outcomes.len() < 20, "{case}: it keeps failing");
         }
         let undone: Vec<_> =
             calls.iter().filter(|uri| !uri.starts_with("Find") && !order.taken.contains(*uri)).collect();
-        assert!(undone.is_empty(), "{case}: never done: {undone:?}");
+        assert!(undone.is_empty(), "{case}: never done: {undone:?}\n{}", story(&fixture, &tree, run).await);
         tally = outcomes.iter().flatten().fold(tally, |(resubmits, repeats), more| (resubmits + 1, repeats + more));
     }
     tally

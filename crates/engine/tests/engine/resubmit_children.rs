@@ -301,3 +301,21 @@ async fn an_error_handler_is_listed_apart() {
     let failed = fixture.failed_at("ship", Rule::Status(400), json!({})).await;
     assert_eq!(listed(&fixture.preview(failed, resume()).await), ["Alert if it fails"]);
 }
+
+#[tokio::test]
+async fn what_follows_a_failure_that_may_be_expected_is_listed_as_repeated() {
+    let stop = json!({"type": "Terminate", "inputs": {"runStatus": "Failed"}});
+    let decided = json!({"type": "If", "expression": "@true", "actions": {"Stop": stop}});
+    for (last, status, expected) in
+        [(compose(1), Succeeded, "Create"), (decided, Failed, "Create"), (stop, Failed, "Create if it fails")]
+    {
+        let fixture = Fixture::new().await;
+        let create = after(http("create"), "Find", &["Failed"]);
+        fixture
+            .publish("orders", &workflow(chain(json!({"Find": http("find"), "Create": create, "Last": last}))))
+            .await;
+        fixture.backend.set("find", Rule::Status(404));
+        let run = fixture.run("orders", json!({}), status).await;
+        assert_eq!(listed(&fixture.preview(run, resume()).await), [expected]);
+    }
+}
