@@ -63,6 +63,11 @@ impl History {
         Ok(Self { version, state, records: reading.records, missing: reading.missing, settings })
     }
 
+    /// Whether going through its records is heavy work.
+    pub(crate) fn is_long(&self) -> bool {
+        self.records.len() > 2000
+    }
+
     /// Whether it has no placeholder for a large value.
     pub(crate) fn is_whole(&self) -> bool {
         self.missing.hashes().is_empty()

@@ -18,7 +18,7 @@ use super::forecast::Forecast;
 use super::plan::Plan;
 use crate::record::Place;
 use crate::state::State;
-use crate::{Engine, History, Result, Version};
+use crate::{Engine, History, Result, Version, heavy};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RepeatedEffect {
@@ -140,7 +140,8 @@ impl Engine {
                         Some(plan) => plan.history.clone(),
                         None => Arc::new(self.history(row.id).await?),
                     };
-                    done.add(self, &visit, &history, *is_mended, !row.status.is_final());
+                    let add = || done.add(self, &visit, &history, *is_mended, !row.status.is_final());
+                    heavy::run_if(history.is_long(), &history.version.workflow_name, add).await;
                 }
             }
             if seen.is_empty() {

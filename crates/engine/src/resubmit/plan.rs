@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -16,7 +17,9 @@ use super::marks::Marks;
 use super::{Author, Corrections, Resubmit, ResumeFrom, Resumption, VersionChoice};
 use crate::record::{Caller, Place};
 use crate::worker::{NewRun, Refusable, now};
-use crate::{Engine, Error, History, Result, Version};
+use crate::{Engine, Error, History, Result, Version, heavy};
+
+const LONGEST_CORRECTION: Duration = Duration::from_secs(60);
 
 pub struct Plan {
     pub row: store::Run,
@@ -102,7 +105,7 @@ impl Engine {
         corrections: Corrections,
     ) -> BoxFuture<'_, Result<Plan>> {
         async move {
-            let resumption = Resumption::new(&history, &from, &version, &corrections)?;
+            let resumption = resumption_of(&history, &from, &version, &corrections).await?;
             let last_resubmit = self.last_resubmit(&row).await?;
             let (history, children, stopped) = (Arc::new(history), BTreeMap::new(), Vec::new());
             let mut plan = Plan {
@@ -161,7 +164,7 @@ impl Engine {
             } = plan;
             if !history.is_whole() {
                 history = Arc::new(self.whole_history(row.id).await?);
-                resumption = Resumption::new(&history, &from, &version, &corrections)?;
+                resumption = resumption_of(&history, &from, &version, &corrections).await?;
             }
             for (place, fate) in children {
                 resumption.inherit_child(&history.state, &place, fate.earlier_child(on_latest));
@@ -177,7 +180,9 @@ impl Engine {
             let run =
                 NewRun { id: launch.id, version, records, caller: launch.called_by, resubmission: Some(resubmission) };
 
-            let mut writes = vec![self.queue(run, Refusable::No)];
+            let workflow = &history.version.workflow_name;
+            let mut writes =
+                vec![heavy::run_if(heavy::are_large(&run.records), workflow, || self.queue(run, Refusable::No)).await];
             for Stopped { called_by, plan } in stopped {
                 let caller =
                     called_by.first().map(|action| CallingAction { run: launch.id, action: action.to_string() });
@@ -190,6 +195,24 @@ impl Engine {
         }
         .boxed()
     }
+}
+
+async fn resumption_of(
+    history: &History,
+    from: &ResumeFrom,
+    version: &Arc<Version>,
+    corrections: &Corrections,
+) -> Result<Resumption> {
+    let (workflow, work) = (&version.workflow_name, || Resumption::new(history, from, version, corrections));
+    if corrections.is_empty() {
+        return heavy::run_if(history.is_long(), workflow, work).await;
+    }
+    heavy::evaluate(workflow, LONGEST_CORRECTION, work).await.unwrap_or_else(|| {
+        let message = format!(
+            "Working the correction through the run takes over {LONGEST_CORRECTION:?}. Start from the trigger."
+        );
+        Err(Error::conflict("CorrectionFails", message))
+    })
 }
 
 pub fn check_ended(run: &store::Run) -> Result<()> {

@@ -211,6 +211,20 @@ async fn try_every_start(seed: u64) -> (u32, u32) {
         if outcomes == [None] && fixture.ended(run).await.status == Status::Cancelled {
             outcomes.push(order.resubmit(run, ResumeFrom::Safe, version, &case).await);
         }
+        // A run may end by itself just as it is cancelled, and then has nothing to resume but the children.
+        let cancelled = store::RunFilter {
+            statuses: vec![Status::Cancelled],
+            disposition: Some(None),
+            since: Some(run.time()),
+            ..Default::default()
+        };
+        while fixture.ended(run).await.status == Status::Succeeded
+            && faults.iter().any(|(fault, _)| *fault == Fault::Cancellation)
+            && let Some(child) = fixture.matching(cancelled.clone()).await.first()
+        {
+            outcomes.push(order.resubmit(*child, ResumeFrom::Failure, version, &case).await);
+            assert!(outcomes.len() < 20, "{case}: it stays cancelled");
+        }
         // An operator goes on until nothing needs attention, as a one-way child that failed by itself does.
         while let Some(run) = fixture.needing_attention().await.first() {
             let case = format!("{case}, then for {:?}", fixture.ended(*run).await.cause);

@@ -170,7 +170,7 @@ impl Watch {
 }
 
 async fn cancelled_or_late(engine: &Engine, run: RunId, deadline: Timestamp) {
-    let is_cancel = |body: &[u8]| matches!(decode_signal(body, engine.keyring()), Ok(Signal::Cancel));
+    let is_cancel = |body: &[u8]| matches!(decode_signal(body, engine.keyring()), Ok(Signal::Cancel(_)));
     let cancelled = async {
         let mut changes = engine.store().changes_of(&[Change::Signals]);
         while engine.heard(&mut changes).await {
