@@ -33,7 +33,7 @@ enum Command {
     /// Show a run and its actions
     Show(show::Args),
     /// Start runs again, from their trigger or from where they failed
-    Resubmit(resubmit::Args),
+    Resubmit(resubmit::ResubmitArgs),
     /// Cancel open runs, and their child runs
     Cancel(bulk::Args),
     /// Take failed runs out of Needs attention

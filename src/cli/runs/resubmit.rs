@@ -17,7 +17,7 @@ use crate::cli::client::Client;
 use crate::cli::input::read_text_or_stdin;
 
 #[derive(clap::Args)]
-pub struct Args {
+pub struct ResubmitArgs {
     /// safe, trigger, checkpoint or failure [default: safe, which is the trigger only if that repeats nothing]
     #[arg(long, value_parser = start_from)]
     from: Option<StartFrom>,
@@ -65,8 +65,8 @@ fn result_file(text: &str) -> Result<ResultFile> {
     Ok(ResultFile { action: action.to_owned(), indexes, file: file.into() })
 }
 
-pub async fn run(client: &Client, args: Args, json: bool) -> Result<(String, ExitCode)> {
-    let Args {
+pub async fn run(client: &Client, args: ResubmitArgs, json: bool) -> Result<(String, ExitCode)> {
+    let ResubmitArgs {
         from,
         from_action,
         failed_items_only,
