@@ -1,18 +1,22 @@
 //! A workflow's trigger history: each time a trigger was checked or called, and what came of it.
 
-use api::trigger::{History, Trigger};
+use api::trigger::{History, Refused, Trigger};
 use api::{List, path};
 use icondata_lu as icons;
 use leptos::prelude::*;
+use wdl::Status;
 
 use crate::canvas::label;
 use crate::client::Query;
+use crate::format;
 use crate::url::use_params;
-use crate::widgets::{Clipped, Empty, RunAnchor, StatusPill, Time};
+use crate::widgets::{Empty, Pager, RunAnchor, Select, StatusPill, Time, options};
 
 const PAGE_SIZE: usize = 50;
 /// The parameter that holds the server's token for an older page.
 const PAGE: &str = "page";
+const STATUSES: [(&str, &str); 4] =
+    [("", "Any status"), ("Succeeded", "Succeeded"), ("Skipped", "Skipped"), ("Failed", "Failed")];
 
 #[component]
 pub fn TriggerHistory(workflow: String) -> impl IntoView {
@@ -43,50 +47,65 @@ fn TriggerSection(workflow: StoredValue<String>, name: String, next: Memo<Option
     let title = label(&name);
     let page_key = StoredValue::new(format!("{PAGE}.{name}"));
     let token = move || params.get(&page_key.read_value());
+    let status_key = StoredValue::new(format!("status.{name}"));
+    let status = move || params.get(&status_key.read_value()).and_then(|status| Status::parse(&status));
     let histories = Query::<List<History>>::live(move || {
-        let first_page = path::page(path::histories(&workflow.read_value(), &name), None, 0, PAGE_SIZE);
+        let first_page = path::page(path::histories(&workflow.read_value(), &name), status(), 0, PAGE_SIZE);
         path::with_query(first_page, token().map(|token| ("$skiptoken", token)))
     });
-    let link = move |text, token: &str| {
-        view! { <a class="button small" href=params.href(&[(&page_key.read_value(), token)])>{text}</a> }
-    };
     let table = histories.view(move |list| {
         let is_empty = Memo::new(move |_| list.read().value.is_empty());
-        let newest = move || token().map(|_| link("Newest", ""));
-        let older = move || list.read().next_link.as_deref().and_then(skip_token).map(|token| link("Older", &token));
+        let (param, next_link) = (page_key.get_value(), Signal::derive(move || list.read().next_link.clone()));
+        let nothing = move || {
+            let title = if status().is_some() { "No entry has that status" } else { "This trigger has no history yet" };
+            is_empty.get().then(|| view! { <Empty icon=icons::LuZap title /> })
+        };
         view! {
             <table class="table fixed histories" hidden=is_empty>
                 <thead><tr><th>"Status"</th><th>"Time"</th><th>"Result"</th></tr></thead>
                 <tbody>
-                    <For each=move || list.read().value.clone() key=|it| (it.name.clone(), it.properties.status) let(history)>
+                    <For each=move || list.read().value.clone() key=|it| (it.name.clone(), it.properties.status, it.properties.refused.map(|refused| refused.calls)) let(history)>
                         {row(workflow.get_value(), history)}
                     </For>
                 </tbody>
             </table>
-            <Show when=move || is_empty.get()><Empty icon=icons::LuZap title="This trigger has no history yet" /></Show>
-            <footer class="pages">{newest}{older}</footer>
+            {nothing}
+            <Pager param next_link first="Newest" next="Older" />
         }
         .into_any()
     });
     let next = move || next.get().map(|at| view! { <span class="dim">"Next at "<Time at /></span> });
-    view! { <section class="panel"><header><h2>{title}</h2>{next}</header>{table}</section> }
-}
-
-fn skip_token(link: &str) -> Option<String> {
-    let (_, query) = link.split_once('?')?;
-    form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == "$skiptoken").map(|(_, token)| token.into_owned())
+    let value = Signal::derive(move || status().map(|status| status.to_string()).unwrap_or_default());
+    let on_change =
+        move |status: String| params.set(&[(&status_key.get_value(), &status), (&page_key.get_value(), "")]);
+    view! {
+        <section class="panel">
+            <header>
+                <h2>{title}</h2>
+                {next}
+                <div class="actions"><Select label="Status" options=options(STATUSES) value on_change /></div>
+            </header>
+            {table}
+        </section>
+    }
 }
 
 fn row(workflow: String, History { properties: history, .. }: History) -> AnyView {
+    let earlier = history.refused.filter(|refused| refused.calls > 1).map(|Refused { calls, since }| {
+        let text = format!("And {} of this kind, since ", format::count(calls - 1, "earlier call"));
+        view! { <div class="dim">{text}<Time at=since /></div> }
+    });
     let result = match history.run {
         Some(run) => view! { "Started run " <RunAnchor workflow run=run.name /> }.into_any(),
         None if history.fired => "Fired".into_any(),
         None => {
-            let reason = history.error.map(|error| error.message).or(history.code);
-            let text = reason.map_or("Didn't fire".to_owned(), |reason| format!("Didn't fire: {reason}"));
-            view! { <Clipped text /> }.into_any()
+            let outcome = if history.refused.is_some() { "Refused" } else { "Didn't fire" };
+            let reason = history.error.map(|error| format!(": {}", error.message));
+            view! { {outcome}{reason}" "<code class="dim">{history.code}</code>{earlier} }.into_any()
         }
     };
-    view! { <tr><td><StatusPill status=history.status /></td><td><Time at=history.start_time /></td><td>{result}</td></tr> }
-        .into_any()
+    view! {
+        <tr><td><StatusPill status=history.status /></td><td><Time at=history.start_time /></td><td class="reason">{result}</td></tr>
+    }
+    .into_any()
 }

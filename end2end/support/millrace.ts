@@ -63,6 +63,10 @@ export class Millrace {
     return (text ? JSON.parse(text) : undefined) as T;
   }
 
+  async list<T>(route: string): Promise<T[]> {
+    return (await this.api<{ value: T[] }>("GET", route)).value;
+  }
+
   /** Publishes a stateful workflow, with a Request trigger unless others are given. */
   async publish(name: string, actions: object, triggers: object = { Request: { type: "Request", kind: "Http" } }) {
     const $schema =

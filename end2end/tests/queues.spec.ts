@@ -51,3 +51,25 @@ test("dead letters show their reason and are requeued", async ({ page, millrace 
   await expect(row.locator("[data-label='Active']")).toHaveText("3");
   await expect(page.getByText("No such messages")).toBeVisible();
 });
+
+test("every message of a deep queue can be reached", async ({ page, millrace }) => {
+  await Promise.all(Array.from({ length: 230 }, () => millrace.api("POST", "/queues/deep/messages", "hello")));
+  const numbers = page.locator("td.sequence");
+  await visit(page, "/queues?queue=deep");
+  for (const count of [100, 30]) {
+    const before = await numbers.first().innerText();
+    await page.getByRole("link", { name: "Next page" }).click();
+    await expect(numbers.first()).not.toHaveText(before);
+    await expect(numbers).toHaveCount(count);
+    await expect(numbers.first()).toBeInViewport();
+  }
+  await visit(page);
+  await expect(page.getByText("30 of 230 messages")).toBeVisible();
+  const last = await numbers.last().innerText();
+  await page.getByLabel("Order", { exact: true }).selectOption("Newest first");
+  await expect(numbers.first()).toHaveText(last);
+  await page.getByLabel("Start at number").fill("117");
+  await page.keyboard.press("Enter");
+  await expect(numbers.first()).toHaveText("117");
+  await expectAccessible(page);
+});

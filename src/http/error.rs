@@ -38,6 +38,10 @@ impl ApiError {
         Self::new(StatusCode::CONFLICT, code, message)
     }
 
+    pub fn error(&self) -> &api::Error {
+        &self.error
+    }
+
     pub fn invalid_content(message: impl Into<String>) -> Self {
         Self::bad_request("InvalidRequestContent", message)
     }

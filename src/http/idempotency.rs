@@ -103,7 +103,8 @@ pub async fn once(
         return Ok(next.run(request).await);
     }
     let (store, (head, body)) = (server.engine.store(), request.into_parts());
-    let body = server.callers.read_body(body, MANAGEMENT_BODY_LIMIT).await?;
+    // The handler takes room for the body in its turn, and would wait in vain for what was held here.
+    let body = server.callers.receive(body, MANAGEMENT_BODY_LIMIT, expr::content::BINARY).await?.bytes;
     let keyed = KeyedRequest::of(&server, &caller, &head, &body).expect("the request has a key");
     while !store.add_receipt(&keyed.receipt).await? {
         if let Some(answer) = keyed.first_answer(&server).await? {

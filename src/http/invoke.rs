@@ -22,6 +22,8 @@ use super::{ApiError, ApiResult, Base, BodyLimit, Server, header, relative_path,
 pub const PREFIX: &str = "/api";
 
 const SIZE_SETTING: &str = "Runtime.Backend.HttpOperation.MaxContentSize";
+const SECURED_MISMATCH: &str =
+    "The body does not match the trigger's schema. It is secured, so only the caller was told how.";
 
 const REQUEST_ID: HeaderName = HeaderName::from_static("x-ms-request-id");
 const TRACKING_ID: HeaderName = HeaderName::from_static("x-ms-tracking-id");
@@ -58,22 +60,29 @@ async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
     let route = Route::parse(head.uri.path()).ok_or_else(|| {
         ApiError::not_found("NotFound", "A trigger's address is /api/{workflow}/triggers/{trigger}/invoke.")
     })?;
-    let (signature, queries) = Signature::of(&head.uri)?;
     let registry = server.engine.registry();
+    let note = |refusal: &ApiError| {
+        if let Some(workflow) = registry.get(&route.workflow)
+            && let Some(trigger) = workflow.version.plan().trigger_id(&route.trigger)
+        {
+            note_refusal(server, workflow, trigger, refusal);
+        }
+    };
+    let (signature, queries) = Signature::of(&head.uri).inspect_err(note)?;
     let workflow = registry.get(&route.workflow).ok_or_else(|| ApiError::no_workflow(&route.workflow))?;
-    signature.check_trigger(workflow, &route.trigger)?;
+    signature.check_trigger(workflow, &route.trigger).inspect_err(note)?;
 
     let plan = workflow.version.plan();
     let index = plan.trigger_id(&route.trigger).ok_or_else(|| ApiError::no_trigger(&route.trigger))?;
     let (trigger, limits) = (&plan.triggers[index], &registry.settings.host.http);
     let call = async {
-        let path_parameters = check_route(trigger, &head.method, route.relative_path)?;
+        let path_parameters = check_route(trigger, &head.method, route.relative_path).inspect_err(note)?;
         if let Some(answer) = message::answer_to_probe(&head.method).filter(|_| !takes(trigger, &head.method)) {
             return Ok((answer, None));
         }
         let limit = BodyLimit { bytes: limits.max_content_size, setting: Some(SIZE_SETTING) };
         let content_type = header(&head.headers, CONTENT_TYPE).unwrap_or_default();
-        let Received { bytes, room } = server.callers.receive(body, limit, content_type).await?;
+        let Received { bytes, room } = server.callers.receive(body, limit, content_type).await.inspect_err(note)?;
         let spellings = Spellings::of(&head.headers, head.extensions);
         let incoming = Incoming { headers: head.headers, spellings, queries, path_parameters, body: bytes.into() };
         start(server, workflow, index, incoming, room, limits.request_timeout).await
@@ -85,6 +94,15 @@ async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
     Ok(response)
 }
 
+/// Puts a call that never reached the engine in the trigger's history. No refusal quotes a header, the address or a
+/// value of the body, but that of a schema names the body's properties.
+pub fn note_refusal(server: &Server, workflow: &Workflow, trigger: usize, refusal: &ApiError) {
+    let (api::Error { code, message, .. }, settings) =
+        (refusal.error(), &workflow.version.plan().triggers[trigger].settings);
+    let is_hidden = code == message::SCHEMA_MISMATCH && (settings.secure_inputs || settings.secure_outputs);
+    server.engine.note_refusal(workflow, trigger, code, if is_hidden { SECURED_MISMATCH } else { message });
+}
+
 /// Gives the relative path's parameters.
 fn check_route<'a>(trigger: &'a Trigger, method: &Method, path: &str) -> ApiResult<Vec<(&'a str, String)>> {
     let (expected_method, pattern) = accepts(trigger)?;
@@ -94,7 +112,7 @@ fn check_route<'a>(trigger: &'a Trigger, method: &Method, path: &str) -> ApiResu
     }
     let pattern = pattern.unwrap_or_default();
     relative_path::capture(pattern, path).ok_or_else(|| {
-        let message = format!("The path '{path}' does not fit the trigger's relative path '{pattern}'.");
+        let message = format!("The path does not fit the trigger's relative path '{pattern}'.");
         ApiError::not_found("TriggerRelativePathNotValid", message)
     })
 }
@@ -128,7 +146,10 @@ async fn start(
 ) -> ApiResult<(Response, Option<Started>)> {
     let poll_base =
         (workflow.version.answers() == Answers::Asynchronously).then(|| Base::of(server, &incoming.headers));
-    let mut firing = incoming.firing(&workflow.version, trigger).await?;
+    let mut firing = incoming
+        .firing(&workflow.version, trigger)
+        .await
+        .inspect_err(|refusal| note_refusal(server, workflow, trigger, refusal))?;
     firing.caller_waits = true;
     let Fired::Started(mut started) = server.engine.fire(workflow, firing).await? else {
         return Ok((StatusCode::ACCEPTED.into_response(), None));

@@ -15,6 +15,8 @@ use super::address::Parameters;
 use super::guard::{COOKIE_PREFIX, KEY_HEADER};
 use super::{ApiError, ApiResult, header};
 
+pub const SCHEMA_MISMATCH: &str = "TriggerInputSchemaMismatch";
+
 /// A page that a workflow answers with gets an origin of its own, so it can't use a visitor's session.
 const SANDBOX: HeaderValue = HeaderValue::from_static("sandbox allow-scripts allow-forms allow-popups allow-downloads");
 
@@ -122,7 +124,7 @@ fn check_schema(schema: &expr::Schema, body: &Value) -> ApiResult<()> {
         return Ok(());
     }
     let message = format!("The body does not match the trigger's schema: {}", violations.join("; "));
-    Err(ApiError::bad_request("TriggerInputSchemaMismatch", message))
+    Err(ApiError::bad_request(SCHEMA_MISMATCH, message))
 }
 
 /// What a Response action gave, as HTTP.

@@ -5,6 +5,7 @@ mod backups;
 mod calls;
 mod cluster;
 mod commands;
+mod conditional;
 mod database;
 mod deployments;
 #[cfg(target_os = "linux")]
@@ -17,6 +18,7 @@ mod files;
 mod harness;
 #[cfg(target_os = "linux")]
 mod heavy;
+mod idempotency;
 mod keys;
 mod lifecycle;
 #[cfg(target_os = "linux")]
@@ -29,6 +31,7 @@ mod operating;
 mod projects;
 mod queues;
 mod rabbitmq;
+mod refusals;
 mod released;
 mod requests;
 mod resources;

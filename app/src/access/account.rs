@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use super::parts::{password_fields, pill, powers, request_dialog};
 use super::tokens;
-use crate::client::{Query, Request};
+use crate::client::{Query, Request, Submission};
 use crate::widgets::{Dialogs, Opener, PageHeader};
 
 #[component]
@@ -44,5 +44,13 @@ fn change_password(user: String, on_close: Callback<()>) -> AnyView {
     let request =
         move || Request::put(path::OWN_PASSWORD).json(&PasswordChange { current: current.get(), new: new.get() });
     let fields = password_fields(Signal::stored(user), Some(current), new);
-    request_dialog("Change your password".into(), "Change", "Password changed", on_close, Box::new(request), fields)
+    request_dialog(
+        Submission::begin(),
+        "Change your password".into(),
+        "Change",
+        "Password changed",
+        on_close,
+        Box::new(request),
+        fields,
+    )
 }

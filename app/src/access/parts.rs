@@ -9,6 +9,7 @@ use crate::widgets::{FormDialog, Select, TextField, Time, Toasts, options};
 
 /// A dialog that sends one request, and says `done` when that succeeds.
 pub fn request_dialog(
+    submission: Submission,
     title: String,
     label: &'static str,
     done: &'static str,
@@ -16,14 +17,15 @@ pub fn request_dialog(
     request: Box<dyn Fn() -> Request + Send + Sync>,
     fields: AnyView,
 ) -> AnyView {
-    let (submission, toasts) = (Submission::begin(), Toasts::expect());
+    let (toasts, ready) = (Toasts::expect(), submission.is_possible());
     let on_submit = move |()| {
         submission.send(untrack(&request), move |_| {
             toasts.show(done);
             on_close.run(());
         });
     };
-    view! { <FormDialog title label refusal=submission.refusal() on_submit on_close>{fields}</FormDialog> }.into_any()
+    view! { <FormDialog title label ready refusal=submission.refusal() on_submit on_close>{fields}</FormDialog> }
+        .into_any()
 }
 
 /// On a narrow screen each row becomes a card. A heading that is empty stands over buttons.

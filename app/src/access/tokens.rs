@@ -44,6 +44,7 @@ fn row(dialogs: Dialogs, Token { id, name, properties: token, .. }: &Token) -> V
     let revoke: Opener = Arc::new(move |on_close| {
         let (id, effect) = (id.clone(), "Whatever uses it is refused from now on.".into_any());
         request_dialog(
+            Submission::begin(),
             title.clone(),
             "Revoke",
             "Token revoked",
@@ -65,10 +66,11 @@ fn row(dialogs: Dialogs, Token { id, name, properties: token, .. }: &Token) -> V
 
 fn create(dialogs: Dialogs, own_role: Role, on_close: Callback<()>) -> AnyView {
     let (label, role, days) = (RwSignal::default(), RwSignal::new(Role::Viewer), RwSignal::new("90".to_owned()));
-    let submission = Submission::begin();
+    // Every try must ask for the same expiry, or the server would not know it for a repeat.
+    let (submission, now) = (Submission::begin(), Timestamp::now());
     let on_submit = move |()| {
         let lifetime = days.get_untracked().parse().ok().map(|days: i64| SignedDuration::from_hours(days * 24));
-        let expiry_time = lifetime.and_then(|lifetime| Timestamp::now().checked_add(lifetime).ok());
+        let expiry_time = lifetime.and_then(|lifetime| now.checked_add(lifetime).ok());
         let token = NewToken { label: label.get_untracked(), role: role.get_untracked(), expiry_time };
         submission.send(Request::post(path::TOKENS).json(&token), move |reply| {
             let secret = serde_json::from_str::<Token>(&reply.body).ok().and_then(|token| token.properties.secret);

@@ -5,8 +5,8 @@ use api::{List, Role, path};
 use leptos::prelude::*;
 
 use super::parts::{password_fields, pill, request_dialog, role_field, table, time_or_never};
-use crate::client::{Query, Request};
-use crate::widgets::{Dialogs, Empty, Opener, PageHeader, TextField};
+use crate::client::{Query, Request, Submission, field_of};
+use crate::widgets::{Dialogs, Empty, Opener, PageHeader, TextField, Time};
 
 const HEADINGS: &[&str] = &["Name", "Role", "Added", "Last sign-in", ""];
 
@@ -66,29 +66,62 @@ fn add_user(on_close: Callback<()>) -> AnyView {
         role_field(role, Role::Admin),
         password_fields(name.into(), None, password),
     ];
-    request_dialog("Add a user".into(), "Add", "User added", on_close, Box::new(request), fields.into_any())
+    request_dialog(
+        Submission::begin(),
+        "Add a user".into(),
+        "Add",
+        "User added",
+        on_close,
+        Box::new(request),
+        fields.into_any(),
+    )
 }
 
-fn change_role(User { id, name, properties, .. }: User, on_close: Callback<()>) -> AnyView {
-    let role = RwSignal::new(properties.role);
-    let request = move || Request::patch(&id).json(&UserPatch { role: Some(role.get()), password: None });
-    let title = format!("Change the role of {name}");
-    request_dialog(title, "Change", "Role changed", on_close, Box::new(request), role_field(role, Role::Admin))
+fn begin(user: &User) -> (Submission, ReadSignal<User>) {
+    let submission = Submission::begin();
+    (submission, submission.showing(user.clone(), user.id.clone()))
 }
 
-fn set_password(User { id, name, .. }: User, on_close: Callback<()>) -> AnyView {
-    let password = RwSignal::default();
-    let request = move || Request::patch(&id).json(&UserPatch { role: None, password: Some(password.get()) });
-    let title = format!("Set the password of {name}");
-    let fields = view! {
-        <p>"Their sessions end. Their API tokens go on working."</p>
-        {password_fields(Signal::stored(name), None, password)}
+fn patch(user: ReadSignal<User>, patch: &UserPatch) -> Request {
+    Request::patch(&user.read().id).json(patch).expecting(Some(&user.read().properties.etag))
+}
+
+/// Tells a user from a later namesake, and shows a colleague's change of role.
+fn standing(user: ReadSignal<User>) -> AnyView {
+    let text = move || {
+        let User { name, properties, .. } = user.get();
+        view! { {format!("{name} has the {} role, and was added ", properties.role.as_str())}<Time at=properties.created_time />"." }
     };
-    request_dialog(title, "Set", "Password set", on_close, Box::new(request), fields.into_any())
+    view! { <p class="dim">{text}</p> }.into_any()
 }
 
-fn remove(User { id, name, .. }: User, on_close: Callback<()>) -> AnyView {
-    let effect = "Their sessions and API tokens stop working at once. The audit log keeps what they did.".into_any();
-    let request = Box::new(move || Request::delete(&id));
-    request_dialog(format!("Remove {name}?"), "Remove", "User removed", on_close, request, effect)
+fn change_role(user: User, on_close: Callback<()>) -> AnyView {
+    let (submission, shown) = begin(&user);
+    let role = field_of(shown, |user| user.properties.role);
+    let request = Box::new(move || patch(shown, &UserPatch { role: Some(role.get()), password: None }));
+    let (title, fields) =
+        (format!("Change the role of {}", user.name), (standing(shown), role_field(role, Role::Admin)));
+    request_dialog(submission, title, "Change", "Role changed", on_close, request, fields.into_any())
+}
+
+fn set_password(user: User, on_close: Callback<()>) -> AnyView {
+    let ((submission, shown), password) = (begin(&user), RwSignal::default());
+    let request = Box::new(move || patch(shown, &UserPatch { role: None, password: Some(password.get()) }));
+    let title = format!("Set the password of {}", user.name);
+    let fields = view! {
+        {standing(shown)}
+        <p>"Their sessions end. Their API tokens go on working."</p>
+        {password_fields(Signal::stored(user.name), None, password)}
+    };
+    request_dialog(submission, title, "Set", "Password set", on_close, request, fields.into_any())
+}
+
+fn remove(user: User, on_close: Callback<()>) -> AnyView {
+    let ((submission, shown), title) = (begin(&user), format!("Remove {}?", user.name));
+    let request = Box::new(move || Request::delete(&user.id).expecting(Some(&shown.read().properties.etag)));
+    let effect = view! {
+        {standing(shown)}
+        <p>"Their sessions and API tokens stop working at once. The audit log keeps what they did."</p>
+    };
+    request_dialog(submission, title, "Remove", "User removed", on_close, request, effect.into_any())
 }

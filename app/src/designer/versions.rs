@@ -5,11 +5,12 @@ use std::sync::Arc;
 use api::version::Version;
 use api::{List, path};
 use leptos::prelude::*;
+use serde::Deserialize;
 use wdl::Json;
 
 use super::session::Session;
 use super::{compare, remount};
-use crate::client::{Query, Submission};
+use crate::client::{Query, Request, Submission};
 use crate::widgets::{Clipped, FormDialog, Select, Tabs, Time, use_tab};
 use crate::{format, runs};
 
@@ -137,22 +138,39 @@ fn comparison(session: Session, versions: Versions) -> AnyView {
     .into_any()
 }
 
+/// The part of a workflow that rolling back replaces.
+#[derive(Clone, Default, Deserialize)]
+struct Latest {
+    version: String,
+    source: String,
+}
+
 fn roll_back(session: Session, versions: Versions, version: String, restoring: RwSignal<Option<String>>) -> AnyView {
     let submission = Submission::begin();
     let on_close = Callback::new(move |()| restoring.set(None));
-    let (old, new) = (source(versions, &session.version().unwrap_or_default()), source(versions, &version));
+    let first = session
+        .remote
+        .published
+        .get()
+        .map(|latest| Latest { version: latest.version, source: latest.json.to_string() });
+    let (latest, new) =
+        (submission.showing(first.unwrap_or_default(), path::workflow(&session.name())), source(versions, &version));
     let (title, restored) = (format!("Roll back to version {version}"), new.clone());
     let on_submit = move |()| {
         let comment = format!("Rolled back to version {version}");
-        submission.send(session.publication(restored.clone(), &comment), move |_| {
+        let request = Request::put(path::publish(&session.name(), &comment)).json_text(restored.clone());
+        submission.send(request.expecting(Some(&latest.get_untracked().version)), move |_| {
             session.toasts.show(comment);
             on_close.run(());
         });
     };
     view! {
-        <FormDialog title wide=true label="Roll back" refusal=submission.refusal() on_submit on_close>
-            <p class="dim">"This publishes that content as a new version. Open runs keep the version they have."</p>
-            {compare::text(old, new)}
+        <FormDialog title wide=true label="Roll back" ready=submission.is_possible() refusal=submission.refusal() on_submit on_close>
+            <p class="dim">
+                "This publishes that content as a new version, in place of version " {move || latest.get().version}
+                ". Open runs keep the version they have."
+            </p>
+            {move || compare::text(latest.get().source, new.clone())}
         </FormDialog>
     }
     .into_any()

@@ -1,15 +1,15 @@
 //! Sending, reading and deleting messages, and changing a queue.
 
-use api::queue::{self, Queue, Requeue};
+use api::queue::{self, Message, Queue, Requeue};
 use leptos::prelude::*;
 use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::list::counts;
-use super::{Page, QUEUE};
-use crate::client::{Query, Request, Submission};
+use super::{Page, QUEUE, href};
+use crate::client::{Query, Request, Submission, field_of};
 use crate::format;
-use crate::widgets::{BodyField, CONTENT_TYPES, Dialog, FormDialog, JsonTree, TextField, Toasts};
+use crate::widgets::{BodyField, CONTENT_TYPES, Dialog, FormDialog, JsonTree, TextField, Toasts, confirmation};
 
 #[derive(Clone)]
 pub(super) enum Command {
@@ -19,7 +19,7 @@ pub(super) enum Command {
     Delete(Queue),
     RequeueAll(Queue),
     Show(String, i64),
-    Discard(String, i64),
+    Discard(String, Message),
 }
 
 pub(super) fn open_dialog(page: Page, command: Command) -> AnyView {
@@ -28,39 +28,53 @@ pub(super) fn open_dialog(page: Page, command: Command) -> AnyView {
         Command::Send(to) => send(page, to, on_close),
         Command::Edit(queue) => edit(queue, on_close),
         Command::Show(name, number) => show(name, number, on_close),
-        Command::Delete(Queue { name, properties, .. }) => {
-            // It forces only when it has warned. Otherwise the server refuses if a message has just come.
-            let held: u64 = counts(&properties).iter().sum();
-            let request = Request::delete(format!("{}?force={}", queue::path(&name), held > 0));
-            let loss =
-                if held > 0 { format!("Its {} will be lost. ", format::count(held, "message")) } else { String::new() };
-            let text = loss + "A trigger that listens to it, or the next message sent to it, makes it anew.";
-            confirm(format!("Delete {name}?"), "Delete", text, request, on_close)
-        }
-        Command::RequeueAll(Queue { name, properties, .. }) => {
-            let title = format!("Requeue {}?", format::count(properties.dead_lettered, "dead letter"));
-            let text = format!("Each goes to the end of {name}, with its delivery count back at 0.");
-            confirm(
-                title,
-                "Requeue",
-                text,
-                Request::post(queue::requeue_path(&name)).json(&Requeue::default()),
-                on_close,
-            )
-        }
-        Command::Discard(name, number) => {
-            let (title, request) =
-                (format!("Delete message {number}?"), Request::delete(queue::message_path(&name, number)));
-            confirm(title, "Delete", "It can't be brought back.".into(), request, on_close)
-        }
+        Command::Delete(queue) => delete(queue, on_close),
+        Command::RequeueAll(queue) => requeue_all(queue, on_close),
+        Command::Discard(name, message) => discard(&name, &message, on_close),
     }
 }
 
-fn confirm(title: String, label: &'static str, text: String, request: Request, on_close: Callback<()>) -> AnyView {
-    let submission = Submission::begin();
-    let on_submit = move |()| submission.send(request.clone(), move |_| on_close.run(()));
-    view! { <FormDialog title label refusal=submission.refusal() on_submit on_close><p>{text}</p></FormDialog> }
-        .into_any()
+fn begin(queue: Queue) -> (Submission, ReadSignal<Queue>) {
+    let (submission, path) = (Submission::begin(), queue.id.clone());
+    (submission, submission.showing(queue, path))
+}
+
+fn delete(queue: Queue, on_close: Callback<()>) -> AnyView {
+    let (title, (submission, shown)) = (format!("Delete {}?", queue.name), begin(queue));
+    let request = move || {
+        let Queue { name, properties, .. } = shown.get();
+        Request::delete(queue::delete_path(&name, properties.last_sequence_number)).expecting(Some(&properties.etag))
+    };
+    let loss = move || match counts(&shown.read().properties).iter().sum() {
+        0 => "It is empty. ".to_owned(),
+        held => format!("Its {} will be lost. ", format::count(held, "message")),
+    };
+    let content = view! { <p>{loss}"A trigger that listens to it, or the next message sent to it, makes it anew."</p> };
+    confirmation(submission, title, "Delete", request, content.into_any(), on_close)
+}
+
+fn requeue_all(queue: Queue, on_close: Callback<()>) -> AnyView {
+    let text = format!("Each goes to the end of {}, with its delivery count back at 0.", queue.name);
+    let (submission, shown) = begin(queue);
+    let title = move || format!("Requeue {}?", format::count(shown.read().properties.dead_lettered, "dead letter"));
+    let request = move || {
+        let Queue { name, properties, .. } = shown.get();
+        Request::post(queue::requeue_path(&name))
+            .json(&Requeue::default())
+            .expecting(Some(&properties.dead_letters_etag))
+    };
+    confirmation(submission, Signal::derive(title), "Requeue", request, view! { <p>{text}</p> }.into_any(), on_close)
+}
+
+fn discard(name: &str, message: &Message, on_close: Callback<()>) -> AnyView {
+    let (submission, number) = (Submission::begin(), message.sequence_number);
+    let request = Request::delete(queue::message_path(name, number)).expecting(Some(&message.etag));
+    let text = move || match submission.error().and_then(|error| error.status()) {
+        Some(412) => "It was delivered, requeued or deleted meanwhile. Close this to see the queue as it is now.",
+        _ => "It can't be brought back.",
+    };
+    let (title, content) = (format!("Delete message {number}?"), view! { <p>{text}</p> }.into_any());
+    confirmation(submission, title, "Delete", move || request.clone(), content, on_close)
 }
 
 fn send(page: Page, to: String, on_close: Callback<()>) -> AnyView {
@@ -74,7 +88,7 @@ fn send(page: Page, to: String, on_close: Callback<()>) -> AnyView {
         submission.send(request, move |_| {
             toasts.show(format!("Sent to {to}"));
             if untrack(|| page.params.get(QUEUE)).is_none_or(|shown| wdl::queue::topic_of(&shown) != Some(&to)) {
-                page.params.set(&[(QUEUE, &to)]);
+                page.params.go(&href(&to, ""));
             }
             on_close.run(());
         });
@@ -89,22 +103,30 @@ fn send(page: Page, to: String, on_close: Callback<()>) -> AnyView {
     .into_any()
 }
 
-fn edit(Queue { name, properties, .. }: Queue, on_close: Callback<()>) -> AnyView {
-    let (submission, title) = (Submission::begin(), format!("Edit {name}"));
-    let (lock, deliveries) =
-        (RwSignal::new(properties.lock_duration), RwSignal::new(properties.max_delivery_count.to_string()));
-    let on_submit = move |()| {
-        let settings = json!({ "lockDuration": lock.get_untracked(), "maxDeliveryCount": deliveries.get_untracked() });
-        submission.send(Request::put(queue::path(&name)).json(&settings), move |_| on_close.run(()));
+fn edit(queue: Queue, on_close: Callback<()>) -> AnyView {
+    let (title, first) = (format!("Edit {}", queue.name), queue.properties.etag.clone());
+    let (submission, shown) = begin(queue);
+    let lock = field_of(shown, |queue| queue.properties.lock_duration.clone());
+    let deliveries = field_of(shown, |queue| queue.properties.max_delivery_count.to_string());
+    let request = move || {
+        let settings = json!({ "lockDuration": lock.get(), "maxDeliveryCount": deliveries.get() });
+        Request::put(&shown.read().id).json(&settings).expecting(Some(&shown.read().properties.etag))
     };
-    view! {
-        <FormDialog title label="Save" refusal=submission.refusal() on_submit on_close>
-            <TextField label="Lock duration" value=lock help="How long a run has to settle a message, such as 30s or PT5M." />
-            <TextField label="Most deliveries" value=deliveries
-                help="A message that is delivered this often and not settled becomes a dead letter." />
-        </FormDialog>
-    }
-    .into_any()
+    let theirs = move || {
+        let saved = Some(shown.get().properties).filter(|saved| saved.etag != first)?;
+        let text = format!(
+            "Saved meanwhile: lock duration {}, most deliveries {}.",
+            saved.lock_duration, saved.max_delivery_count
+        );
+        Some(view! { <p class="notice waiting" role="status">{text}</p> })
+    };
+    let fields = view! {
+        {theirs}
+        <TextField label="Lock duration" value=lock help="How long a run has to settle a message, such as 30s or PT5M." />
+        <TextField label="Most deliveries" value=deliveries
+            help="A message that is delivered this often and not settled becomes a dead letter." />
+    };
+    confirmation(submission, title, "Save", request, fields.into_any(), on_close)
 }
 
 fn show(name: String, number: i64, on_close: Callback<()>) -> AnyView {

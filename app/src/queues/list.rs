@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use super::dialogs::Command;
 use super::messages::STATES;
-use super::{Page, QUEUE, STATE, follow};
+use super::{Page, QUEUE, follow};
 use crate::format;
 use crate::widgets::{Icon, Time};
 
@@ -42,7 +42,7 @@ fn row(page: Page, queue: Memo<Queue>) -> AnyView {
     let name = queue.get_untracked().name;
     let is_selected =
         move || page.params.get(QUEUE).is_some_and(|asked| asked.eq_ignore_ascii_case(&queue.read().name));
-    let href = move |state: &str| page.params.href(&[(QUEUE, &queue.read().name), (STATE, state)]);
+    let href = move |state: &str| super::href(&queue.read().name, state);
     let cell = move |(position, &(state, label)): (usize, &(&'static str, &'static str))| {
         let count = move || match counts(&queue.read().properties)[position] {
             0 => view! { <span class="dim">"0"</span> }.into_any(),

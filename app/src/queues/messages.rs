@@ -1,18 +1,23 @@
 //! The messages of the selected queue, by their state.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use api::List;
 use api::queue::{self, Message, Queue, Requeue};
 use icondata_lu as icons;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 
 use super::dialogs::Command;
 use super::list::counts;
+use super::position::Position;
 use super::{Page, STATE};
-use crate::client::{Live, Query, Request};
+use crate::client::{Query, Request};
 use crate::format;
-use crate::widgets::{Empty, Icon, RunAnchor, Tabs, Time, Toasts, use_tab};
+use crate::widgets::{Empty, Icon, RequestButton, RunAnchor, Tabs, Time, use_tab};
 
+/// How long the rows stay put after a press, so that a hasty second one finds the same row.
+const HOLD: Duration = Duration::from_millis(500);
 const DEAD: &str = "deadLettered";
 const DEFERRED: &str = "deferred";
 const LOCKED: &str = "locked";
@@ -26,24 +31,25 @@ pub(super) const STATES: &[(&str, &str)] = &[
 
 pub(super) fn section(page: Page, queue: Memo<Queue>) -> AnyView {
     let (name, state) = (StoredValue::new(queue.get_untracked().name), use_tab(STATE, STATES));
-    let request = move || Request::get(queue::browse_path(&name.read_value(), state.get())).may_be_refused();
+    let position = Position { params: page.params, state };
+    let request = move || Request::get(position.path(&name.read_value())).may_be_refused();
     let query = Query::<List<Message>>::of(request).live_while(|| true).on_heartbeats();
     let total = Memo::new(move |_| {
         STATES.iter().zip(counts(&queue.read().properties)).find(|(own, _)| own.0 == state.get()).map_or(0, |(_, n)| n)
     });
-    let content =
-        query.view(move |answer| table(page, name, state, Memo::new(move |_| answer.read().value.clone()), total));
+    let content = query.view(move |answer| table(page, name, position, answer, total));
     view! {
         <section class="stack queue" aria-label="The selected queue">
             <header class="row">
                 <h2 class="clip">{name.get_value()}</h2>
-                <Show when=move || state.get() == DEAD && total.get() != 0>
-                    <div class="actions">
+                <div class="actions">
+                    {position.controls()}
+                    <Show when=move || state.get() == DEAD && total.get() != 0>
                         <button class="button" on:click=move |_| page.open(Command::RequeueAll(queue.get_untracked()))>
                             <Icon icon=icons::LuRotateCcw />"Requeue all"
                         </button>
-                    </div>
-                </Show>
+                    </Show>
+                </div>
             </header>
             <Tabs label="Messages by state" param=STATE tabs=STATES />
             {content}
@@ -55,15 +61,24 @@ pub(super) fn section(page: Page, queue: Memo<Queue>) -> AnyView {
 fn table(
     page: Page,
     name: StoredValue<String>,
-    state: Memo<&'static str>,
-    messages: Memo<Vec<Message>>,
+    position: Position,
+    answer: Signal<Arc<List<Message>>>,
     total: Memo<u64>,
 ) -> AnyView {
+    let (state, holds) = (position.state, RwSignal::new(0));
+    let hold = Callback::new(move |()| {
+        *holds.write() += 1;
+        set_timeout(move || _ = holds.try_update(|holds| *holds -= 1), HOLD);
+    });
+    let messages = Memo::new(move |held: Option<&Vec<Message>>| {
+        let is_held = holds.get() > 0;
+        held.filter(|_| is_held).cloned().unwrap_or_else(|| answer.read().value.clone())
+    });
     let is_empty = Memo::new(move |_| messages.read().is_empty());
     let rest = move || {
         let (shown, total) = (messages.read().len() as u64, total.get());
         (0 < shown && shown < total)
-            .then(|| view! { <footer class="dim">{format!("The oldest {shown} of {}", format::count(total, "message"))}</footer> })
+            .then(|| view! { <span class="dim">{format!("{shown} of {}", format::count(total, "message"))}</span> })
     };
     let note = move || match state.get() {
         DEAD => "Reason",
@@ -71,7 +86,7 @@ fn table(
         _ => "Size",
     };
     let key =
-        move |message: &Message| (state.get(), message.sequence_number, message.delivery_count, message.locked_until);
+        move |message: &Message| (state.get(), message.sequence_number, message.etag.clone(), message.locked_until);
     view! {
         <div class="panel">
             <table class="table fixed messages" aria-label="Messages" hidden=is_empty>
@@ -86,18 +101,24 @@ fn table(
                     </tr>
                 </thead>
                 <tbody>
-                    <For each=move || messages.get() key let(message)>{row(page, name, state.get_untracked(), message)}</For>
+                    <For each=move || messages.get() key let(message)>{row(page, name, state.get_untracked(), message, hold)}</For>
                 </tbody>
             </table>
             <Show when=move || is_empty.get()><Empty icon=icons::LuInbox title="No such messages" /></Show>
-            {rest}
+            <div class="row foot">{rest}{position.pager(Signal::derive(move || answer.read().next_link.clone()))}</div>
         </div>
     }
     .into_any()
 }
 
-fn row(page: Page, name: StoredValue<String>, state: &'static str, message: Message) -> AnyView {
-    let (number, toasts, live) = (message.sequence_number, Toasts::expect(), Live::expect());
+fn row(
+    page: Page,
+    name: StoredValue<String>,
+    state: &'static str,
+    message: Message,
+    on_press: Callback<()>,
+) -> AnyView {
+    let (number, shown) = (message.sequence_number, message.clone());
     let body = match message.content {
         Some(content) => {
             let text = if content.preview.trim().is_empty() { "(empty)".into() } else { content.preview };
@@ -108,25 +129,18 @@ fn row(page: Page, name: StoredValue<String>, state: &'static str, message: Mess
     };
     let note = match (state, message.holder, message.dead_letter_reason) {
         (LOCKED, Some(holder), _) => view! { <RunAnchor workflow=holder.workflow run=holder.run /> }.into_any(),
-        (DEAD, _, Some(reason)) => view! { <span title=reason.clone()>{reason.clone()}</span> }.into_any(),
+        (DEAD, _, Some(reason)) => reason.into_any(),
         (LOCKED | DEAD, ..) => "–".into_any(),
         _ => format::bytes(message.size).into_any(),
     };
-    let requeue = move |_| {
+    let requeue = matches!(state, DEAD | DEFERRED).then(|| {
         let request =
             Request::post(queue::requeue_path(&name.read_value())).json(&Requeue { sequence_number: Some(number) });
-        spawn_local(async move {
-            match request.reply().await {
-                Ok(_) => live.refresh(),
-                Err(error) => toasts.error(error),
-            }
-        });
-    };
-    let requeue = matches!(state, DEAD | DEFERRED).then(|| {
-        view! { <button class="button small" aria-label=format!("Requeue message {number}") on:click=requeue>"Requeue"</button> }
+        let (request, label) = (request.expecting(Some(&message.etag)), format!("Requeue message {number}"));
+        view! { <RequestButton request label on_press>"Requeue"</RequestButton> }
     });
     let discard = (state != LOCKED).then(|| {
-        let (label, open) = (format!("Delete message {number}"), move |_| page.open(Command::Discard(name.get_value(), number)));
+        let (label, open) = (format!("Delete message {number}"), move |_| page.open(Command::Discard(name.get_value(), shown.clone())));
         view! { <button class="button quiet small" aria-label=label title="Delete" on:click=open><Icon icon=icons::LuTrash2 /></button> }
     });
     view! {

@@ -3,6 +3,7 @@
 mod dialogs;
 mod list;
 mod messages;
+mod position;
 
 use api::List;
 use api::queue::{QUEUES, Queue};
@@ -11,7 +12,7 @@ use leptos::prelude::*;
 
 use self::dialogs::{Command, open_dialog};
 use crate::client::Query;
-use crate::url::{Params, use_params};
+use crate::url::{Params, use_params, with_query};
 use crate::widgets::{Empty, Icon, PageHeader};
 
 const QUEUE: &str = "queue";
@@ -27,6 +28,11 @@ impl Page {
     fn open(self, command: Command) {
         self.command.set(Some(command));
     }
+}
+
+/// The page that shows a queue's messages of one state, from their start.
+fn href(queue: &str, state: &str) -> String {
+    with_query(QUEUES, &[(QUEUE, queue), (STATE, state)])
 }
 
 #[component]

@@ -7,7 +7,7 @@ use api::{List, path};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::{Dialogs, Row, nothing, table, upload};
+use super::{Dialogs, Row, Usage, nothing, table, upload};
 use crate::client::Query;
 use crate::format;
 use crate::widgets::{Dialog, Icon};
@@ -42,7 +42,7 @@ fn row(dialogs: Dialogs, artifact: &Artifact) -> AnyView {
         kind: if kind == MAPS { "Map" } else { "Schema" }.into(),
         detail: format::bytes(properties.size),
         read_only: properties.read_only,
-        used_by: properties.used_by,
+        usage: Usage { used_by: properties.used_by, etag: properties.etag },
     };
     row.view(dialogs, buttons.into_any())
 }

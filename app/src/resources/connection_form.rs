@@ -1,18 +1,18 @@
 //! Making, changing and trying a connection. What a form doesn't ask for stays in the entry as it is.
 
-use api::connection::{Connection, Verdict};
-use api::{List, path};
+use api::connection::{Connection, ConnectionProperties, Verdict};
+use api::path;
 use icondata_lu as icons;
 use leptos::prelude::*;
 use serde_json::Value;
 use wdl::Json;
-use wdl::edit::spelt;
+use wdl::edit::{merge, spelt};
 use wdl::plan::same_name;
 
 use super::kinds::{self, Input, KINDS, Kind, NONE};
 use crate::client::{Query, Request, Submission};
 use crate::designer::remount;
-use crate::widgets::{FormDialog, Icon, Select, TextField, options};
+use crate::widgets::{FormDialog, Icon, Select, TextDiff, TextField, options};
 
 const AUTHENTICATION: &str = "/authentication";
 
@@ -30,6 +30,10 @@ struct Form {
     test: RwSignal<Option<Request>>,
     mistake: RwSignal<Option<String>>,
     submission: Submission,
+    /// The etag of the saved connection that the entry was made from. Absent for a new one.
+    etag: RwSignal<Option<String>>,
+    /// That connection's entry, as the server shows it.
+    saved: StoredValue<Json>,
 }
 
 fn starter(text: &str) -> Option<Json> {
@@ -45,6 +49,8 @@ impl Form {
             test: RwSignal::new(None),
             mistake: RwSignal::new(None),
             submission: Submission::begin(),
+            etag: RwSignal::new(None),
+            saved: StoredValue::new(entry.clone().unwrap_or_else(|| Value::Null.into())),
         };
         form.write("", entry.or_else(|| starter(kind.starter)));
         form
@@ -78,7 +84,8 @@ impl Form {
         let is_saved_secret = first == Some(None);
         let text = first.flatten().unwrap_or_default();
         // What the server has shown, such as a reference to a setting, is no secret.
-        let kind = if input.is_secret && text.is_empty() { "password" } else { "text" };
+        let is_shown = !text.is_empty() && read(&self.saved.read_value(), input.path).flatten().as_ref() == Some(&text);
+        let kind = if input.is_secret && !is_shown { "password" } else { "text" };
         let on_input = move |event| {
             let text = event_target_value(&event);
             let text = if input.is_secret { text.as_str() } else { text.trim() };
@@ -129,6 +136,7 @@ impl Form {
         let on_submit = move |()| {
             if let Some(body) = may_save.run(()).then(|| self.body()).flatten() {
                 let request = Request::put(self.address(self.name.get_untracked().trim())).json_text(body);
+                let request = request.expecting(self.etag.get_untracked().as_deref());
                 self.submission.send(request, move |_| on_close.run(()));
             }
         };
@@ -138,7 +146,7 @@ impl Form {
             self.test.set(self.body().map(|body| Request::post(address).json_text(body)));
         };
         let fields = remount(
-            move || Some(self.kind.get().connector.to_owned()),
+            move || Some(format!("{} {:?}", self.kind.get().connector, self.etag.get())),
             move |_| {
                 let kind = self.kind.get();
                 (self.inputs(kind.inputs), (!kind.authentications.is_empty()).then(|| self.authentication(kind)))
@@ -146,7 +154,7 @@ impl Form {
             },
         );
         view! {
-            <FormDialog title label refusal on_submit on_close>
+            <FormDialog title label ready=self.submission.is_possible() refusal on_submit on_close>
                 {head}
                 {fields}
                 <p class="dim">"Secrets are sealed and never shown again. A value may also be @appsetting('Name')."</p>
@@ -167,7 +175,7 @@ fn choice(
     view! { <div class="field"><span>{label}</span><Select label options value on_change /></div> }.into_any()
 }
 
-pub fn create(known: Query<List<Connection>>, on_close: Callback<()>) -> AnyView {
+pub fn create(on_close: Callback<()>) -> AnyView {
     let form = Form::new("", &KINDS[0], None);
     let on_change = move |connector: String| {
         let kind = kinds::find(&connector).unwrap_or(&KINDS[0]);
@@ -175,15 +183,10 @@ pub fn create(known: Query<List<Connection>>, on_close: Callback<()>) -> AnyView
         form.kind.set(kind);
     };
     let may_save = move |()| {
-        let (name, section) = (form.name.get_untracked(), form.kind.get_untracked().section);
-        let is_namesake = |other: &&Connection| other.kind == section.key && same_name(&other.name, name.trim());
-        let taken = untrack(|| known.get()).and_then(|known| known.value.iter().find(is_namesake).cloned());
-        form.mistake.set(match taken {
-            Some(taken) => Some(format!("There is already a connection named {}.", taken.name)),
-            None if wdl::is_workflow_name(name.trim()) => None,
-            None => Some(format!("A connection is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE)),
-        });
-        form.mistake.read_untracked().is_none()
+        let is_valid = wdl::is_workflow_name(form.name.get_untracked().trim());
+        let rule = || format!("A connection is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE);
+        form.mistake.set((!is_valid).then(rule));
+        is_valid
     };
     let options = options(KINDS.iter().map(|kind| (kind.connector, kind.title)));
     let head = view! {
@@ -195,8 +198,40 @@ pub fn create(known: Query<List<Connection>>, on_close: Callback<()>) -> AnyView
 
 pub fn edit(kind: &'static Kind, connection: &Connection, on_close: Callback<()>) -> AnyView {
     let entry = Some(connection.properties.entry.clone()).filter(Value::is_object).map(Into::into);
-    let title = format!("Edit {}", connection.name);
-    Form::new(&connection.name, kind, entry).dialog(title, "Save", ().into_any(), Callback::new(|()| true), on_close)
+    let form = Form::new(&connection.name, kind, entry);
+    form.etag.set(Some(connection.properties.etag.clone()));
+    let shown = form.submission.showing(connection.clone(), connection.id.clone());
+    let theirs = RwSignal::new(None);
+    // A colleague's changes come into the form, around those that the user has made.
+    let take_over = move |new: &ConnectionProperties, old: Option<&ConnectionProperties>, _| {
+        let Some(old) = old else { return };
+        let (base, saved) = (Json::from(&old.entry), Json::from(&new.entry));
+        match kinds::find(&new.connector).filter(|_| new.connector != old.connector) {
+            Some(kind) => {
+                form.write("", Some(saved.clone()));
+                form.kind.set(kind);
+            }
+            None => form.write("", Some(merge(&base, &form.entry.get_untracked(), &saved).json)),
+        }
+        form.saved.set_value(saved.clone());
+        form.etag.set(Some(new.etag.clone()));
+        theirs.set(Some([base, saved].map(|entry| entry.pretty().to_string())));
+    };
+    Effect::watch(move || shown.get().properties, take_over, false);
+    let head = move || theirs.get().map(|[old, new]| saved_meanwhile(old, new));
+    form.dialog(format!("Edit {}", connection.name), "Save", head.into_any(), Callback::new(|()| true), on_close)
+}
+
+fn saved_meanwhile(old: String, new: String) -> AnyView {
+    if old == new {
+        let text = "One of its secrets has changed meanwhile, or the workflows that use it.";
+        return view! { <p class="notice waiting">{text}</p> }.into_any();
+    }
+    view! {
+        <p class="notice waiting">"This was saved meanwhile. The form has it now, except where you changed the same."</p>
+        <TextDiff old new />
+    }
+    .into_any()
 }
 
 /// Sends a test, and shows what came of it.

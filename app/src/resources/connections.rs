@@ -9,7 +9,7 @@ use leptos::prelude::*;
 use wdl::Json;
 
 use super::connection_form::{self, verdict};
-use super::{Dialogs, Row, kinds, nothing, table};
+use super::{Dialogs, Row, Usage, kinds, nothing, table};
 use crate::client::{Query, Request};
 use crate::widgets::Dialog;
 
@@ -27,7 +27,7 @@ pub fn ConnectionsPage() -> impl IntoView {
         };
         list.into_any()
     });
-    dialogs.page("Connections", "New connection", Arc::new(move |close| connection_form::create(query, close)), content)
+    dialogs.page("Connections", "New connection", Arc::new(connection_form::create), content)
 }
 
 fn row(dialogs: Dialogs, connection: &Connection) -> AnyView {
@@ -50,7 +50,7 @@ fn row(dialogs: Dialogs, connection: &Connection) -> AnyView {
         kind: kind.map_or(properties.connector, |kind| kind.title.to_owned()),
         detail: address.map(|text| text.unwrap_or_else(|| "Hidden".into())).unwrap_or_default(),
         read_only: properties.read_only,
-        used_by: properties.used_by,
+        usage: Usage { used_by: properties.used_by, etag: properties.etag },
     };
     row.view(dialogs, (test, edit).into_any())
 }

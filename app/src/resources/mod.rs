@@ -13,10 +13,11 @@ pub use artifacts::ArtifactsPage;
 pub use connections::ConnectionsPage;
 use icondata_lu as icons;
 use leptos::prelude::*;
+use serde::Deserialize;
 
 use crate::client::{Request, Submission};
 use crate::format;
-use crate::widgets::{Dialogs, Empty, FormDialog, Icon, Opener, PageHeader};
+use crate::widgets::{Dialogs, Empty, Icon, Opener, PageHeader, confirmation};
 
 impl Dialogs {
     /// Whatever does more than view takes a developer.
@@ -56,7 +57,15 @@ struct Row {
     /// An address or a size.
     detail: String,
     read_only: bool,
+    usage: Usage,
+}
+
+/// The properties of any resource that deleting it depends on.
+#[derive(Clone, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Usage {
     used_by: Vec<String>,
+    etag: String,
 }
 
 fn table(label: &'static str, detail: &'static str, rows: AnyView) -> AnyView {
@@ -82,7 +91,7 @@ fn table(label: &'static str, detail: &'static str, rows: AnyView) -> AnyView {
 impl Row {
     fn view(self, dialogs: Dialogs, buttons: AnyView) -> AnyView {
         let doomed = self.clone();
-        let Self { name, kind, detail, read_only, used_by, .. } = self;
+        let Self { name, kind, detail, read_only, usage: Usage { used_by, .. }, .. } = self;
         let last = match read_only {
             true => view! {
                 <span class="pill" title="It comes from the project folder, and is changed there.">
@@ -108,16 +117,16 @@ impl Row {
     }
 
     fn delete(self, on_close: Callback<()>) -> AnyView {
-        let (submission, title) = (Submission::begin(), format!("Delete {}?", self.name));
-        // It forces only when it has warned. Otherwise the server refuses if some workflow has just come to use it.
-        let request = Request::delete(path::forced(self.id, !self.used_by.is_empty()));
-        let on_submit = move |()| submission.send(request.clone(), move |_| on_close.run(()));
-        let consequence = match self.used_by.is_empty() {
-            true => view! { <p>"No workflow uses it. It can't be brought back."</p> }.into_any(),
-            false => warning("Actions that need it will fail in", &self.used_by),
+        let Self { id, name, kind, usage, .. } = self;
+        let (submission, title) = (Submission::begin(), format!("Delete {name}?"));
+        let shown = submission.showing(api::Resource { id: id.clone(), name, kind, properties: usage }, id.clone());
+        let request =
+            move || Request::delete(path::forced(id.clone(), true)).expecting(Some(&shown.read().properties.etag));
+        let consequence = move || match &shown.read().properties.used_by[..] {
+            [] => view! { <p>"No workflow uses it. It can't be brought back."</p> }.into_any(),
+            used_by => warning("Actions that need it will fail in", used_by),
         };
-        view! { <FormDialog title label="Delete" refusal=submission.refusal() on_submit on_close>{consequence}</FormDialog> }
-            .into_any()
+        confirmation(submission, title, "Delete", request, consequence.into_any(), on_close)
     }
 }
 

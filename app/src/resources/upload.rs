@@ -13,6 +13,8 @@ use crate::widgets::{FormDialog, Select, TextField, options, read_file};
 pub fn dialog(known: Query<List<Artifact>>, on_close: Callback<()>) -> AnyView {
     let (name, kind) = (RwSignal::new(String::new()), RwSignal::new(MAPS.to_owned()));
     let (content, submission) = (RwSignal::new(None::<Result<Vec<u8>, String>>), Submission::begin());
+    let listed = List { value: known.get().map(|known| known.value.clone()).unwrap_or_default(), next_link: None };
+    let shown = submission.showing(listed, path::ARTIFACTS.to_owned());
     let choose = move |file: File| {
         name.set(file.name());
         kind.set(if file.name().to_lowercase().ends_with(".xsd") { SCHEMAS } else { MAPS }.into());
@@ -25,20 +27,21 @@ pub fn dialog(known: Query<List<Artifact>>, on_close: Callback<()>) -> AnyView {
 
     let replaced = move || {
         let is_namesake = |it: &&Artifact| it.kind == kind.get() && it.name.eq_ignore_ascii_case(name.read().trim());
-        known.get()?.value.iter().find(is_namesake).map(|it| it.properties.used_by.clone())
+        shown.read().value.iter().find(is_namesake).map(|it| it.properties.clone())
     };
     let consequence = move || {
-        replaced().map(|used_by| match used_by.is_empty() {
+        replaced().map(|replaced| match replaced.used_by.is_empty() {
             true => {
                 view! { <p class="notice waiting" role="status">"This replaces the one of that name."</p> }.into_any()
             }
-            false => warning("This replaces the one of that name, and makes a new version of", &used_by),
+            false => warning("This replaces the one of that name, and makes a new version of", &replaced.used_by),
         })
     };
     let on_submit = move |()| {
         if let Some(Ok(bytes)) = content.get_untracked() {
             let address = path::artifact(&kind.get_untracked(), name.get_untracked().trim());
-            submission.send(Request::put(address).bytes(bytes), move |_| on_close.run(()));
+            let etag = untrack(replaced).map(|replaced| replaced.etag);
+            submission.send(Request::put(address).bytes(bytes).expecting(etag.as_deref()), move |_| on_close.run(()));
         }
     };
     let ready = Signal::derive(move || matches!(*content.read(), Some(Ok(_))) && !name.read().trim().is_empty());

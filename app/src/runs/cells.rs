@@ -24,7 +24,7 @@ pub fn cells(ListedRun { name, properties: listed, .. }: ListedRun) -> AnyView {
         </td>
         <td class="name"><RunAnchor workflow=anchor_workflow run=name /></td>
         <td class="tracking mono">{tracking_id.map(|text| view! { <Clipped text /> })}</td>
-        <td class="reason">{reason.map(|text| view! { <Clipped text /> })}{children}</td>
+        <td class="reason">{reason.map(|text| view! { <div>{text}</div> })}{children}</td>
         <td class="lineage">{lineage}</td>
         <td class="started dim"><Time at=start_time relative=true /></td>
         <td class="took number dim">{took}</td>
@@ -59,7 +59,7 @@ fn failed_children(listed: &ListedProperties) -> AnyView {
             <div class="row child">
                 <Icon icon=icons::LuCornerDownRight />
                 <RunAnchor workflow=link.workflow run=link.run />
-                <Clipped text />
+                <span>{text}</span>
             </div>
         }
     };

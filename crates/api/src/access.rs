@@ -31,6 +31,8 @@ pub type User = Resource<UserProperties>;
 #[serde(rename_all = "camelCase")]
 pub struct UserProperties {
     pub role: Role,
+    /// Changes with the role and the password.
+    pub etag: String,
     #[schemars(with = "Time")]
     pub created_time: Timestamp,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -19,6 +19,8 @@ pub struct ArtifactProperties {
     pub read_only: bool,
     /// The workflows whose latest version can come to use it.
     pub used_by: Vec<String>,
+    /// Changes with its content, and with `usedBy`.
+    pub etag: String,
     /// Its beginning as text, when it is read on its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<String>,

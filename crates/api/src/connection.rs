@@ -20,6 +20,8 @@ pub struct ConnectionProperties {
     pub read_only: bool,
     /// The workflows whose latest version names it.
     pub used_by: Vec<String>,
+    /// Changes with its content, and with `usedBy`.
+    pub etag: String,
 }
 
 /// What trying a connection came to.

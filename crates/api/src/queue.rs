@@ -27,6 +27,12 @@ pub struct QueueProperties {
     /// An ISO 8601 duration.
     pub lock_duration: String,
     pub max_delivery_count: u32,
+    /// Changes with the settings, and when the queue is made anew.
+    pub etag: String,
+    /// Of the newest message that it holds, or 0. Deleting with `?upTo=` this destroys no message that came later.
+    pub last_sequence_number: i64,
+    /// For the `If-Match` of requeuing all the dead letters.
+    pub dead_letters_etag: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -45,6 +51,8 @@ pub enum MessageState {
 #[serde(rename_all = "camelCase")]
 pub struct Message {
     pub sequence_number: i64,
+    /// Changes whenever it is delivered, settled or requeued.
+    pub etag: String,
     /// When it became, or will become, active.
     #[schemars(with = "Time")]
     pub enqueued_time: Timestamp,
@@ -102,6 +110,11 @@ pub struct Requeued {
 
 pub fn path(name: &str) -> String {
     format!("{QUEUES}/{}", escape(name))
+}
+
+/// Deletes the queue with its messages, unless it has one after this sequence number.
+pub fn delete_path(name: &str, up_to: i64) -> String {
+    with_query(path(name), [("upTo", up_to.to_string())])
 }
 
 pub fn messages_path(name: &str) -> String {

@@ -22,7 +22,7 @@ pub struct TriggerProperties {
     #[schemars(with = "Time")]
     pub changed_time: Timestamp,
     pub state: State,
-    /// Of the newest history.
+    /// Of the newest history, refused calls apart.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -65,6 +65,18 @@ pub struct HistoryProperties {
     pub outputs_link: Option<ContentLink>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<Reference>,
+    /// Present when the caller got an error, and no run started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refused: Option<Refused>,
+}
+
+/// The calls that an entry stands for. The oldest entry of an error code also counts those that are no longer kept.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Refused {
+    pub calls: u64,
+    /// When the first of them came.
+    #[schemars(with = "Time")]
+    pub since: Timestamp,
 }
 
 /// The answer of `listCallbackUrl`.

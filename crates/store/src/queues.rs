@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use wdl::queue::QueueSettings;
 
-use crate::{MessageId, QueueId, Result, RunId, WorkerId};
+use crate::{MessageId, Precondition, QueueId, Result, RunId, WorkerId};
 
 /// Durable queues. Messages are sent, taken and settled in commits: see [`QueueChange`] and [`Take`].
 #[async_trait]
@@ -18,16 +18,25 @@ pub trait Queues {
     async fn queue_depth(&self, queue: QueueId) -> Result<Depth>;
 
     /// Makes the queue unless it is there, and gives it the settings, if any. True if it is new.
-    async fn save_queue(&self, name: &str, settings: Option<QueueSettings>) -> Result<bool>;
+    async fn save_queue(
+        &self,
+        name: &str,
+        settings: Option<QueueSettings>,
+        precondition: &Precondition,
+    ) -> Result<bool>;
 
-    /// False, with nothing done, if it holds messages and `despite_messages` is not set.
-    async fn delete_queue(&self, queue: QueueId, despite_messages: bool) -> Result<bool>;
+    /// Deletes it with its messages. False, with nothing done, if one of them was sent after `newest`.
+    async fn delete_queue(&self, name: &str, newest: MessageId, precondition: &Precondition) -> Result<bool>;
 
     /// Those that may be taken now, oldest first. After the first, only as many as fit in a few megabytes.
     async fn ready_messages(&self, queue: QueueId, tray: Tray, limit: u32) -> Result<Vec<Message>>;
 
-    /// Oldest first, and as few as [`Self::ready_messages`] gives.
+    /// In the order that it asks for, and as few as [`Self::ready_messages`] gives.
     async fn browse_messages(&self, query: &Browse) -> Result<Vec<Message>>;
+
+    /// The `due_at` and id of the message with this number or, if the query has none such, of the one whose number
+    /// comes next in the query's direction.
+    async fn nearest_message(&self, query: &Browse, number: MessageId) -> Result<Option<(Timestamp, MessageId)>>;
 
     async fn message(&self, message: MessageId) -> Result<Option<Message>>;
 
@@ -37,11 +46,12 @@ pub trait Queues {
     /// Who in the run's lineage completed or dead-lettered that message.
     async fn settled_by(&self, run: RunId, key: &LockKey) -> Result<Option<SettledBy>>;
 
-    /// Makes dead letters, or the one dead or deferred message that is named, as good as new. Says how many.
-    async fn requeue(&self, queue: QueueId, only: Option<MessageId>) -> Result<u64>;
+    /// Makes dead letters, or the one dead or deferred message that is named, as good as new. Says how many. The
+    /// precondition is on [`Depth::dead_letters_etag`], or on that message.
+    async fn requeue(&self, queue: QueueId, only: Option<MessageId>, precondition: &Precondition) -> Result<u64>;
 
     /// False if it is locked or not there.
-    async fn discard_message(&self, queue: QueueId, message: MessageId) -> Result<bool>;
+    async fn discard_message(&self, queue: QueueId, message: MessageId, precondition: &Precondition) -> Result<bool>;
 
     /// Frees the messages whose locks have run out, and dead-letters those past their time to live. The locks of runs
     /// that other workers hold are left to them, so a dead worker's last until recovery has renewed them.
@@ -55,7 +65,7 @@ pub struct Queue {
     pub settings: QueueSettings,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Depth {
     pub active: u64,
     pub locked: u64,
@@ -64,6 +74,10 @@ pub struct Depth {
     pub dead_lettered: u64,
     /// Since when the oldest active message has been waiting.
     pub waiting_since: Option<Timestamp>,
+    /// The message that was sent last, in whatever state.
+    pub newest: Option<MessageId>,
+    /// Changes when a dead letter comes or goes.
+    pub dead_letters_etag: String,
 }
 
 /// Where in its queue a message lies, locked or not.
@@ -90,6 +104,7 @@ pub struct Browse {
     pub state: MessageState,
     /// The `due_at` and id of the last message of the page before.
     pub after: Option<(Timestamp, MessageId)>,
+    pub newest_first: bool,
     pub limit: u32,
 }
 
@@ -173,6 +188,20 @@ pub enum Settlement {
     Defer,
     DeadLetter { note: Vec<u8> },
     Renew { until: Timestamp },
+}
+
+impl Queue {
+    /// Changes with its settings, and when it is deleted and made anew.
+    pub fn etag(&self) -> String {
+        format!("{}-{}-{}", self.id.0, self.settings.lock_duration.as_micros(), self.settings.max_delivery_count)
+    }
+}
+
+impl Message {
+    /// Changes whenever it is delivered, settled or requeued.
+    pub fn etag(&self) -> String {
+        self.revision.to_string()
+    }
 }
 
 impl Tray {

@@ -25,6 +25,7 @@ pub enum Expired {
         workflow: WorkflowId,
         ended_before: Timestamp,
     },
+    /// Refused calls too.
     TriggerMisses {
         workflow: WorkflowId,
         before: Timestamp,

@@ -1,3 +1,4 @@
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
 use async_trait::async_trait;
@@ -21,6 +22,9 @@ pub trait Triggers {
 
     /// Those that are due, and that no worker has claimed yet.
     async fn due_run_count(&self, workflow: WorkflowId) -> Result<u32>;
+
+    /// Each trigger keeps [`Refusals::KEPT`] of each error code, whichever workers they come from.
+    async fn add_refusals(&self, refusals: HashMap<RefusalKey, Refusals>) -> Result<()>;
 
     /// Newest first.
     async fn trigger_history(&self, query: &HistoryQuery<'_>) -> Result<Vec<HistoryEntry>>;
@@ -57,6 +61,44 @@ pub struct Miss {
     pub scheduled_at: Option<Timestamp>,
 }
 
+/// A call to a trigger that was answered with an error.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Refusal {
+    pub id: RunId,
+    /// Skipped or Failed.
+    pub status: Status,
+    pub code: String,
+    pub reason: String,
+    /// Above 1 when it also stands for earlier calls, the first of which came at `first_at`.
+    pub calls: u64,
+    pub first_at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct RefusalKey {
+    pub workflow: WorkflowId,
+    pub trigger: String,
+    pub code: String,
+}
+
+/// The newest refusals of one key, oldest first. The oldest also counts those that have had to go.
+#[derive(Debug, Clone, Default)]
+pub struct Refusals(pub(crate) VecDeque<Refusal>);
+
+impl Refusals {
+    pub const KEPT: usize = 20;
+
+    pub fn add(&mut self, refusal: Refusal) {
+        self.0.insert(self.0.partition_point(|kept| kept.id < refusal.id), refusal);
+        if self.0.len() > Self::KEPT
+            && let (Some(dropped), Some(oldest)) = (self.0.pop_front(), self.0.front_mut())
+        {
+            oldest.calls += dropped.calls;
+            oldest.first_at = oldest.first_at.min(dropped.first_at);
+        }
+    }
+}
+
 #[derive(Debug, Clone)]
 pub struct HistoryQuery<'a> {
     pub workflow: WorkflowId,
@@ -64,6 +106,7 @@ pub struct HistoryQuery<'a> {
     /// Ids sort by time, so this serves for paging and for a span of time.
     pub ids: Range<RunId>,
     pub status: Option<Status>,
+    pub with_refusals: bool,
     pub limit: u32,
 }
 
@@ -71,11 +114,12 @@ pub struct HistoryQuery<'a> {
 pub enum HistoryEntry {
     Fired(Box<Run>),
     Missed(Miss),
+    Refused(Refusal),
 }
 
 impl<'a> HistoryQuery<'a> {
     pub fn newest(workflow: WorkflowId, trigger: &'a str, limit: u32) -> Self {
-        Self { workflow, trigger, ids: RunId(0)..RunId(i64::MAX), status: None, limit }
+        Self { workflow, trigger, ids: RunId(0)..RunId(i64::MAX), status: None, with_refusals: true, limit }
     }
 }
 
@@ -84,6 +128,7 @@ impl HistoryEntry {
         match self {
             Self::Fired(run) => run.id,
             Self::Missed(miss) => miss.id,
+            Self::Refused(refusal) => refusal.id,
         }
     }
 
@@ -92,6 +137,7 @@ impl HistoryEntry {
         match self {
             Self::Fired(_) => Status::Succeeded,
             Self::Missed(miss) => miss.status,
+            Self::Refused(refusal) => refusal.status,
         }
     }
 }

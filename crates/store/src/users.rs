@@ -1,7 +1,7 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use crate::{Result, UserId};
+use crate::{Precondition, Result, UserId};
 
 /// Names match in any letter case.
 #[async_trait]
@@ -18,7 +18,7 @@ pub trait Users {
     async fn change_user(&self, user: UserId, change: UserChange<'_>) -> Result<Option<User>>;
 
     /// The user's sessions, links and tokens go too.
-    async fn remove_user(&self, user: UserId) -> Result<()>;
+    async fn remove_user(&self, user: UserId, precondition: &Precondition) -> Result<()>;
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -29,6 +29,14 @@ pub struct User {
     pub password_hash: String,
     pub created_at: Timestamp,
     pub signed_in_at: Option<Timestamp>,
+    pub revision: i64,
+}
+
+impl User {
+    /// Changes with the role and the password, and is another for a later user of the same name.
+    pub fn etag(&self) -> String {
+        format!("{}-{}", self.id.0, self.revision)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -38,4 +46,5 @@ pub struct UserChange<'a> {
     pub password_hash: Option<&'a str>,
     /// The digest of a session that outlasts a new password.
     pub kept_session: Option<&'a [u8]>,
+    pub precondition: Option<&'a Precondition>,
 }

@@ -9,11 +9,11 @@ use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use engine::{ArtifactKind, Registry};
+use engine::{ArtifactKind, Editor, Registry};
 
 use super::Content;
-use super::resources::{DeleteQuery, editor, serves_project, used_by};
-use crate::http::{ApiError, ApiResult, BodyLimit, Caller, Route, Server, Shared};
+use super::resources::{DeleteQuery, editor, etag, serves_project, used_by};
+use crate::http::{ApiError, ApiResult, BodyLimit, Caller, Conditional, Route, Server, Shared, etag_header};
 
 const FILE: Content = Content::Other("application/octet-stream");
 
@@ -24,13 +24,17 @@ pub fn routes() -> Vec<Route> {
             Route::get(&one, View, reading, move |server, name| read(kind, server, name)).gives::<Artifact>(),
             Route::get(format!("{one}/content"), View, downloading, move |server, name| download(kind, server, name))
                 .answers(StatusCode::OK, Some(FILE)),
-            Route::put(&one, Develop, saving, move |server, caller, name, body| save(kind, server, caller, name, body))
-                .takes_content(FILE)
-                .gives::<Artifact>()
-                .gives_as::<Artifact>(StatusCode::CREATED),
-            Route::delete(&one, Develop, deleting, move |server, caller, name, query| {
-                delete(kind, server, caller, name, query)
+            Route::put(&one, Develop, saving, move |server, caller, name, conditional, body| {
+                save(kind, server, caller, name, conditional, body)
             })
+            .conditional()
+            .takes_content(FILE)
+            .gives::<Artifact>()
+            .gives_as::<Artifact>(StatusCode::CREATED),
+            Route::delete(&one, Develop, deleting, move |server, caller, name, conditional, query| {
+                delete(kind, server, caller, name, conditional, query)
+            })
+            .conditional()
             .query("force", "With true, even one that workflows use")
             .answers(StatusCode::NO_CONTENT, None),
         ]
@@ -58,13 +62,13 @@ async fn list(State(server): State<Shared>) -> Json<List<Artifact>> {
     Json(List { value, next_link: None })
 }
 
-async fn read(kind: ArtifactKind, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Artifact>> {
+async fn read(kind: ArtifactKind, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
     let registry = server.engine.registry();
     let artifact = find(&registry, kind, &name)?;
     let beginning = &artifact.bytes[..artifact.bytes.len().min(ArtifactProperties::PREVIEWED)];
     let mut resource = present(&server, &registry, artifact);
     resource.properties.preview = Some(encoding_rs::UTF_8.decode(beginning).0.into_owned());
-    Ok(Json(resource))
+    Ok((etag_header(&resource.properties.etag), Json(resource)).into_response())
 }
 
 /// Never as a page, since a map can hold scripts.
@@ -81,6 +85,7 @@ async fn save(
     State(server): State<Shared>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
+    conditional: Conditional,
     body: Body,
 ) -> ApiResult<(StatusCode, Json<Artifact>)> {
     let invalid = |message| ApiError::bad_request("InvalidArtifact", message);
@@ -90,7 +95,7 @@ async fn save(
     }
     let artifact = engine::Artifact::checked(kind, &name, bytes).map_err(invalid)?;
     let is_new = find(&server.engine.registry(), kind, &name).is_err();
-    server.engine.save_artifact(editor(&server, caller), artifact.clone()).await?;
+    server.engine.save_artifact(editor_of(&server, caller, conditional, kind, &name), artifact.clone()).await?;
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
     Ok((status, Json(present(&server, &server.engine.registry(), &artifact))))
 }
@@ -100,15 +105,25 @@ async fn delete(
     State(server): State<Shared>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
+    conditional: Conditional,
     Query(query): Query<DeleteQuery>,
 ) -> ApiResult<StatusCode> {
     let registry = server.engine.registry();
     let properties = present(&server, &registry, find(&registry, kind, &name)?).properties;
+    let editor = editor_of(&server, caller, conditional, kind, &name);
+    (editor.precondition)(&registry)?;
     if !properties.read_only {
         query.check_unused(&format!("{} '{name}'", kind.word()), &properties.used_by)?;
     }
-    server.engine.delete_artifact(editor(&server, caller), kind, &name).await?;
+    server.engine.delete_artifact(editor, kind, &name).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+fn editor_of(server: &Shared, caller: Caller, conditional: Conditional, kind: ArtifactKind, name: &str) -> Editor {
+    let (what, name) = (format!("{} '{name}'", kind.word()), name.to_owned());
+    editor(server, caller, conditional.0, what, move |server, registry| {
+        Some(present(server, registry, registry.settings.artifacts.get(kind, &name)?).properties.etag)
+    })
 }
 
 fn find<'a>(registry: &'a Registry, kind: ArtifactKind, name: &str) -> ApiResult<&'a engine::Artifact> {
@@ -118,16 +133,14 @@ fn find<'a>(registry: &'a Registry, kind: ArtifactKind, name: &str) -> ApiResult
 
 fn present(server: &Server, registry: &Registry, artifact: &engine::Artifact) -> Artifact {
     let (kind, name) = (artifact.kind, &artifact.name);
+    let id = path::artifact(collection(kind), name);
+    let used_by = used_by(registry, |version| version.artifacts.get(kind, name).is_some());
     let properties = ArtifactProperties {
+        etag: etag(server, &id, &artifact.digest, &used_by),
         size: artifact.bytes.len() as u64,
         read_only: serves_project(server) && registry.settings.configuration.artifacts.get(kind, name).is_some(),
-        used_by: used_by(registry, |version| version.artifacts.get(kind, name).is_some()),
+        used_by,
         preview: None,
     };
-    Artifact {
-        id: path::artifact(collection(kind), name),
-        name: name.clone(),
-        kind: collection(kind).into(),
-        properties,
-    }
+    Artifact { id, name: name.clone(), kind: collection(kind).into(), properties }
 }

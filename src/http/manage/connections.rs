@@ -5,17 +5,17 @@ use api::connection::{Connection, ConnectionProperties, Section, Verdict};
 use api::{List, path};
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use engine::{Registry, Version, credentials};
+use engine::{Editor, Registry, Version, credentials};
 use serde_json::{Map, Value, json};
 use wdl::Template;
 use wdl::lenient::member;
 use wdl::plan::same_name;
 
 use super::refusable;
-use super::resources::{DeleteQuery, editor, serves_project, used_by};
-use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared};
+use super::resources::{DeleteQuery, editor, etag, serves_project, used_by};
+use crate::http::{ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, etag_header};
 
 pub fn routes() -> Vec<Route> {
     let of_section = |section: Section| {
@@ -24,15 +24,17 @@ pub fn routes() -> Vec<Route> {
         [
             Route::get(&one, View, "Read a connection", move |server, name| read(section, server, name))
                 .gives::<Connection>(),
-            Route::put(&one, Develop, "Save a connection", move |server, caller, name, body| {
-                save(section, server, caller, name, body)
+            Route::put(&one, Develop, "Save a connection", move |server, caller, name, conditional, body| {
+                save(section, server, caller, name, conditional, body)
             })
+            .conditional()
             .takes::<Map<String, Value>>()
             .gives::<Connection>()
             .gives_as::<Connection>(StatusCode::CREATED),
-            Route::delete(&one, Develop, "Delete a connection", move |server, caller, name, query| {
-                delete(section, server, caller, name, query)
+            Route::delete(&one, Develop, "Delete a connection", move |server, caller, name, conditional, query| {
+                delete(section, server, caller, name, conditional, query)
             })
+            .conditional()
             .query("force", "With true, even one that workflows use")
             .answers(StatusCode::NO_CONTENT, None),
             Route::post(format!("{one}/test"), Develop, "Test a connection", test)
@@ -55,8 +57,9 @@ async fn list(State(server): State<Shared>) -> Json<List<Connection>> {
     Json(List { value, next_link: None })
 }
 
-async fn read(section: Section, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Connection>> {
-    find(&server, section, &name).map(Json)
+async fn read(section: Section, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+    let connection = find(&server, section, &name)?;
+    Ok((etag_header(&connection.properties.etag), Json(connection)).into_response())
 }
 
 async fn save(
@@ -64,17 +67,21 @@ async fn save(
     State(server): State<Shared>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
+    conditional: Conditional,
     JsonBody(entry): JsonBody<Value>,
-) -> ApiResult<(StatusCode, Json<Connection>)> {
+) -> ApiResult<(StatusCode, Response)> {
+    let editor = editor_of(&server, caller, conditional, section, &name);
+    // Before the entry is judged, which would miss the secrets of a connection that has been deleted.
+    (editor.precondition)(&server.engine.registry())?;
     let saved = server.engine.registry().settings.connections.find(section.key, &name).cloned();
     if saved.is_none() && !wdl::is_workflow_name(&name) {
         return Err(invalid(format!("A connection is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE)));
     }
     check_is_written(saved.as_ref())?;
     check(section, &completed(&name, &entry, saved.as_ref())?)?;
-    server.engine.save_connection(editor(&server, caller), section.key, &name, entry).await?;
+    server.engine.save_connection(editor, section.key, &name, entry).await?;
     let status = if saved.is_none() { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, Json(find(&server, section, &name)?)))
+    Ok((status, read(section, State(server), Path(name)).await?))
 }
 
 async fn delete(
@@ -82,15 +89,26 @@ async fn delete(
     State(server): State<Shared>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
+    conditional: Conditional,
     Query(query): Query<DeleteQuery>,
 ) -> ApiResult<StatusCode> {
     let properties = find(&server, section, &name)?.properties;
+    let editor = editor_of(&server, caller, conditional, section, &name);
+    (editor.precondition)(&server.engine.registry())?;
     check_is_written(server.engine.registry().settings.connections.find(section.key, &name))?;
     if !properties.read_only {
         query.check_unused(&format!("connection '{name}'"), &properties.used_by)?;
     }
-    server.engine.delete_connection(editor(&server, caller), section.key, &name).await?;
+    server.engine.delete_connection(editor, section.key, &name).await?;
     Ok(StatusCode::NO_CONTENT)
+}
+
+fn editor_of(server: &Shared, caller: Caller, conditional: Conditional, section: Section, name: &str) -> Editor {
+    let (what, name) = (format!("connection '{name}'"), name.to_owned());
+    editor(server, caller, conditional.0, what, move |server, registry| {
+        let connection = registry.settings.connections.find(section.key, &name)?;
+        Some(present(server, registry, section, connection).properties.etag)
+    })
 }
 
 /// With no body, it is the saved connection that is tried.
@@ -160,14 +178,18 @@ fn find(server: &Server, section: Section, name: &str) -> ApiResult<Connection> 
 fn present(server: &Server, registry: &Registry, section: Section, connection: &engine::Connection) -> Connection {
     let engine::Connection { name, written, value, is_managed, .. } = connection;
     let mut entry = written.clone().unwrap_or_default();
+    let (id, used_by) =
+        (path::connection(section.key, name), used_by(registry, |version| names(version, section, name)));
+    let etag = etag(server, &id, entry.to_string().as_bytes(), &used_by);
     credentials::withhold(&mut entry);
     let properties = ConnectionProperties {
         connector: connector(section, &value.as_ref().map_or_else(|_| entry.clone(), Value::from)),
         entry,
         read_only: written.is_none() || (!is_managed && serves_project(server)),
-        used_by: used_by(registry, |version| names(version, section, name)),
+        used_by,
+        etag,
     };
-    Connection { id: path::connection(section.key, name), name: name.clone(), kind: section.key.into(), properties }
+    Connection { id, name: name.clone(), kind: section.key.into(), properties }
 }
 
 fn connector(section: Section, entry: &Value) -> String {

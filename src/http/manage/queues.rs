@@ -3,11 +3,12 @@ use std::collections::BTreeMap;
 use api::List;
 use api::Permission::{Operate, ReadPayloads, View};
 use api::queue::{Holder, Message, MessageState, QUEUES, Queue, Requeue, Requeued, Sent};
-use axum::Json;
 use axum::body::Body;
 use axum::extract::{Path, Query, State};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use engine::queues::{LARGEST_MESSAGE, Letter};
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -16,34 +17,47 @@ use store::{Browse, MessageId};
 use wdl::queue::QueueSettings;
 
 use super::{Content, Route, refusable};
-use crate::http::{ApiError, ApiResult, BodyLimit, JsonBody, Paging, Shared, header, present};
+use crate::http::idempotency::KeyedRequest;
+use crate::http::{ApiError, ApiResult, BodyLimit, Caller, Conditional, JsonBody, Paging, Shared};
+use crate::http::{etag_header, header, present};
 
 pub fn routes() -> Vec<Route> {
     vec![
         Route::get(QUEUES, View, "List the queues and subscriptions", list).gives::<List<Queue>>(),
         Route::get("/queues/{queue}", View, "Read a queue's depth and settings", read).gives::<Queue>(),
         Route::put("/queues/{queue}", Operate, "Save a queue", save)
+            .conditional()
             .takes::<serde_json::Map<String, Value>>()
             .gives::<Queue>()
             .gives_as::<Queue>(StatusCode::CREATED),
         Route::delete("/queues/{queue}", Operate, "Delete a queue", delete)
+            .conditional()
+            .query(
+                "upTo",
+                "Deletes its messages too, but refuses with 412 if one has a higher sequence number than this",
+            )
             .query("force", "With true, even one that has messages")
             .answers(StatusCode::NO_CONTENT, None),
         Route::post("/queues/{queue}/requeue", Operate, "Requeue dead letters", requeue)
+            .conditional()
             .takes::<Requeue>()
             .gives::<Requeued>(),
         Route::get("/queues/{queue}/messages", ReadPayloads, "List a queue's messages", browse)
             .query("state", "active unless given; or locked, scheduled, deferred or deadLettered")
+            .query("order", "oldest unless given, or newest: which come first")
+            .query("from", "The sequence number to start at, or else the nearest one after it")
             .paged()
             .gives::<List<Message>>(),
         // Like a call to a trigger, this is how work arrives, and too frequent for the audit log.
         Route::post("/queues/{queue}/messages", Operate, "Send a message", send)
             .audited(false)
+            .own_idempotency()
             .takes_content(Content::Other("*/*"))
             .gives_as::<Sent>(StatusCode::CREATED),
         Route::get("/queues/{queue}/messages/{number}", ReadPayloads, "Read a message without taking it", read_message)
             .gives::<Value>(),
         Route::delete("/queues/{queue}/messages/{number}", Operate, "Delete a message", discard)
+            .conditional()
             .answers(StatusCode::NO_CONTENT, None),
     ]
 }
@@ -61,23 +75,31 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Queue>>> {
     Ok(Json(List { value, next_link: None }))
 }
 
-async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Queue>> {
-    with_depth(&server, server.engine.queues().named(&name).await?).await.map(Json)
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+    let queue = server.engine.queues().named(&name).await?;
+    Ok((etag_header(&queue.etag()), Json(with_depth(&server, queue).await?)).into_response())
 }
 
 async fn save(
     State(server): State<Shared>,
     Path(name): Path<String>,
+    Conditional(precondition): Conditional,
     JsonBody(body): JsonBody<Value>,
-) -> ApiResult<(StatusCode, Json<Queue>)> {
+) -> ApiResult<(StatusCode, Response)> {
     let settings =
         QueueSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidQueue", message))?;
-    let status = if server.engine.queues().save(&name, settings).await? { StatusCode::CREATED } else { StatusCode::OK };
+    let status = if server.engine.queues().save(&name, settings, &precondition).await? {
+        StatusCode::CREATED
+    } else {
+        StatusCode::OK
+    };
     Ok((status, read(State(server), Path(name)).await?))
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
 struct DeleteQuery {
+    up_to: Option<i64>,
     #[serde(default)]
     force: bool,
 }
@@ -86,18 +108,31 @@ async fn delete(
     State(server): State<Shared>,
     Path(name): Path<String>,
     Query(query): Query<DeleteQuery>,
+    Conditional(precondition): Conditional,
 ) -> ApiResult<StatusCode> {
-    server.engine.queues().delete(&name, query.force).await?;
-    Ok(StatusCode::NO_CONTENT)
+    let newest = MessageId(query.up_to.unwrap_or(if query.force { i64::MAX } else { 0 }));
+    if server.engine.queues().delete(&name, newest, &precondition).await? {
+        Ok(StatusCode::NO_CONTENT)
+    } else if query.up_to.is_some() {
+        Err(store::Error::PreconditionFailed(format!("The queue '{name}' has had new messages since it was read."))
+            .into())
+    } else {
+        let message = format!("The queue '{name}' holds messages. Add ?force=true to delete them with it.");
+        Err(ApiError::conflict("QueueNotEmpty", message))
+    }
 }
 
 async fn requeue(
     State(server): State<Shared>,
     Path(name): Path<String>,
+    Conditional(precondition): Conditional,
     JsonBody(Requeue { sequence_number }): JsonBody<Requeue>,
 ) -> ApiResult<Json<Requeued>> {
     let queue = server.engine.queues().named(&name).await?;
-    match (server.engine.store().requeue(queue.id, sequence_number.map(MessageId)).await?, sequence_number) {
+    match (
+        server.engine.store().requeue(queue.id, sequence_number.map(MessageId), &precondition).await?,
+        sequence_number,
+    ) {
         (0, Some(number)) => Err(no_message(format!("The queue has no dead or deferred message {number}."))),
         (requeued, _) => Ok(Json(Requeued { requeued })),
     }
@@ -108,46 +143,76 @@ async fn send(
     State(server): State<Shared>,
     Path(name): Path<String>,
     Query(properties): Query<BTreeMap<String, String>>,
-    headers: HeaderMap,
+    Extension(caller): Extension<Caller>,
+    head: Parts,
     body: Body,
-) -> ApiResult<(StatusCode, Json<Sent>)> {
+) -> ApiResult<Response> {
     let body = server.callers.read_body(body, BodyLimit::fixed(LARGEST_MESSAGE)).await?;
+    let keyed = KeyedRequest::of(&server, &caller, &head, &body);
     let properties = expr::Value::object(properties.into_iter().map(|(name, value)| (name, value.into())));
     let (letter, timing) = connectors::read_message(&properties)
         .map_err(|failure| ApiError::bad_request("InvalidMessage", failure.message))?;
-    let letter = Letter { content_type: header(&headers, "content-type").map(str::to_owned), body, ..letter };
-    server.engine.queues().send(&name, &letter, timing).await?;
-    Ok((StatusCode::CREATED, Json(Sent { message_id: letter.id })))
+    let letter = Letter { content_type: header(&head.headers, "content-type").map(str::to_owned), body, ..letter };
+    let sent = (StatusCode::CREATED, Json(Sent { message_id: letter.id.clone() })).into_response();
+    let Some(keyed) = keyed else {
+        server.engine.queues().send(&name, &letter, timing, None).await?;
+        return Ok(sent);
+    };
+    let (receipt, sent) = keyed.answered(sent).await?;
+    while !server.engine.queues().send(&name, &letter, timing, Some(receipt.clone())).await? {
+        if let Some(answer) = keyed.first_answer(&server).await? {
+            return Ok(answer);
+        }
+    }
+    Ok(sent)
 }
 
 #[derive(Deserialize)]
 struct BrowseQuery {
     #[serde(default)]
     state: MessageState,
+    #[serde(default)]
+    order: Order,
+    from: Option<i64>,
+}
+
+#[derive(Default, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Order {
+    #[default]
+    Oldest,
+    Newest,
 }
 
 async fn browse(
     State(server): State<Shared>,
     Path(name): Path<String>,
-    Query(BrowseQuery { state }): Query<BrowseQuery>,
+    Query(query): Query<BrowseQuery>,
     paging: Paging,
     headers: HeaderMap,
 ) -> ApiResult<Response> {
     // A page may ask about a queue that someone has just deleted.
-    refusable(&headers, messages(&server, &name, state, &paging).await)
+    refusable(&headers, messages(&server, &name, query, &paging).await)
 }
 
-async fn messages(server: &Shared, name: &str, state: MessageState, paging: &Paging) -> ApiResult<List<Message>> {
+async fn messages(server: &Shared, name: &str, query: BrowseQuery, paging: &Paging) -> ApiResult<List<Message>> {
     let (engine, store) = (&server.engine, server.engine.store());
-    let state = match state {
+    let state = match query.state {
         MessageState::Active => store::MessageState::Active,
         MessageState::Locked => store::MessageState::Locked,
         MessageState::Scheduled => store::MessageState::Scheduled,
         MessageState::Deferred => store::MessageState::Deferred,
         MessageState::DeadLettered => store::MessageState::DeadLettered,
     };
+    let (queue, newest_first) = (engine.queues().named(name).await?.id, query.order == Order::Newest);
     let after = paging.token::<Position>()?.map(|position| (position.0, position.1));
-    let mut browse = Browse { queue: engine.queues().named(name).await?.id, state, after, limit: 0 };
+    let mut browse = Browse { queue, state, after, newest_first, limit: 0 };
+    if let (None, Some(number)) = (after, query.from) {
+        let Some((due_at, first)) = store.nearest_message(&browse, MessageId(number)).await? else {
+            return Ok(List { value: Vec::new(), next_link: None });
+        };
+        browse.after = Some((due_at, MessageId(first.0 + if newest_first { 1 } else { -1 })));
+    }
     let mut messages = Vec::new();
     // The store gives large messages a few at a time.
     while messages.len() <= paging.top {
@@ -196,9 +261,13 @@ async fn read_message(
     refusable(&headers, found.await)
 }
 
-async fn discard(State(server): State<Shared>, Path((name, number)): Path<(String, i64)>) -> ApiResult<StatusCode> {
+async fn discard(
+    State(server): State<Shared>,
+    Path((name, number)): Path<(String, i64)>,
+    Conditional(precondition): Conditional,
+) -> ApiResult<StatusCode> {
     let queue = server.engine.queues().named(&name).await?;
-    if server.engine.store().discard_message(queue.id, MessageId(number)).await? {
+    if server.engine.store().discard_message(queue.id, MessageId(number), &precondition).await? {
         return Ok(StatusCode::NO_CONTENT);
     }
     Err(no_message(format!("The queue has no message {number}, or a run holds it.")))

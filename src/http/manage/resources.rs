@@ -1,10 +1,11 @@
 //! What the routes of connections, maps and schemas share.
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use engine::{Editor, Registry, Version};
 use serde::Deserialize;
-use store::Origin;
+use store::{Origin, Precondition};
 
-use crate::http::{ApiError, ApiResult, Caller, Server};
+use crate::http::{ApiError, ApiResult, Caller, Server, Shared};
 
 #[derive(Deserialize)]
 pub struct DeleteQuery {
@@ -28,8 +29,24 @@ pub fn serves_project(server: &Server) -> bool {
     server.project.borrow().folder.is_some()
 }
 
-pub fn editor(server: &Server, caller: Caller) -> Editor {
-    Editor { name: caller.name, serves_project: serves_project(server) }
+/// `what` is such as "map 'Order.xslt'", and `current` finds its etag.
+pub fn editor(
+    server: &Shared,
+    caller: Caller,
+    precondition: Precondition,
+    what: String,
+    current: impl Fn(&Server, &Registry) -> Option<String> + Send + Sync + 'static,
+) -> Editor {
+    let (serves_project, server) = (serves_project(server), server.clone());
+    let precondition =
+        Box::new(move |registry: &Registry| precondition.check(&what, current(&server, registry).as_deref()));
+    Editor { name: caller.name, serves_project, precondition }
+}
+
+/// Covers the workflows that use the resource, since a dialog warns of them. Keyed, since the content may be secret.
+pub fn etag(server: &Server, id: &str, content: &[u8], used_by: &[String]) -> String {
+    let digest = server.engine.keyring().digest(&format!("etag of {id}, used by {used_by:?}"), content);
+    BASE64_URL_SAFE_NO_PAD.encode(&digest[..12])
 }
 
 pub fn used_by(registry: &Registry, uses: impl Fn(&Version) -> bool) -> Vec<String> {

@@ -16,12 +16,15 @@ use super::lookup::{Known, Published, StoredRun};
 use super::notes::note;
 use crate::http::message::Incoming;
 use crate::http::present::{self, RunView};
-use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Paging, Route, Shared, audit, invoke};
+use crate::http::{ApiError, ApiResult, Base, Caller, Conditional, JsonBody, Paging, Route, Shared, audit, invoke};
 
 pub fn routes() -> Vec<Route> {
     vec![
         Route::get("/workflows/{workflow}/runs", View, "List a workflow's runs", list).odata().gives::<List<Run>>(),
-        Route::post("/workflows/{workflow}/runs", Operate, "Start a run", start).takes::<Start>().gives::<Started>(),
+        Route::post("/workflows/{workflow}/runs", Operate, "Start a run", start)
+            .conditional()
+            .takes::<Start>()
+            .gives::<Started>(),
         Route::get("/workflows/{workflow}/runs/{run}", View, "Read a run", read)
             .query("$expand", "properties/actions, workflow/properties, or both with a comma")
             .gives::<Run>(),
@@ -111,8 +114,10 @@ async fn cancel(
 async fn start(
     State(server): State<Shared>,
     Published(workflow): Published,
+    Conditional(precondition): Conditional,
     JsonBody(start): JsonBody<Start>,
 ) -> ApiResult<Response> {
+    workflow.check(&precondition)?;
     let (engine, version) = (&server.engine, &workflow.version);
     let trigger = chosen_trigger(version.plan(), &start)?;
     let recorded = workflow.keeps_history;
@@ -121,7 +126,9 @@ async fn start(
         engine.run_trigger(&workflow, trigger).await?
     } else {
         // Nothing else will ever show how an unrecorded run went.
-        let firing = Firing { caller_waits: !recorded, ..incoming(start)?.firing(version, trigger).await? };
+        let firing = incoming(start)?.firing(version, trigger).await;
+        let firing = firing.inspect_err(|refusal| invoke::note_refusal(&server, &workflow, trigger, refusal))?;
+        let firing = Firing { caller_waits: !recorded, ..firing };
         match engine.fire(&workflow, firing).await? {
             Fired::Started(started) => {
                 if let Some(answer) = started.answer {

@@ -1,5 +1,6 @@
 use api::Permission::{Operate, ReadPayloads, View};
-use api::trigger::{CallbackUrl, History, HistoryProperties, KeyChoice, KeyType, Schema, Trigger, TriggerProperties};
+use api::trigger::{CallbackUrl, History, HistoryProperties, KeyChoice, KeyType, Refused, Schema};
+use api::trigger::{Trigger, TriggerProperties};
 use api::{Fault, List, path};
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
@@ -14,7 +15,8 @@ use super::lookup::{NamedTrigger, Published};
 use super::runs::accepted;
 use crate::http::address::{self, Signature};
 use crate::http::present::{self, Links};
-use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Paging, Route, Server, Shared, invoke, relative_path};
+use crate::http::{ApiError, ApiResult, Base, Caller, Conditional, JsonBody, Paging, Route, Server, Shared};
+use crate::http::{invoke, relative_path};
 
 pub fn routes() -> Vec<Route> {
     let trigger = |below: &str| format!("/workflows/{{workflow}}/triggers/{{trigger}}{below}");
@@ -24,7 +26,7 @@ pub fn routes() -> Vec<Route> {
         Route::post(trigger("/listCallbackUrl"), ReadPayloads, "Get a trigger's signed address", callback_url)
             .takes::<KeyChoice>()
             .gives::<CallbackUrl>(),
-        Route::post(trigger("/run"), Operate, "Run a trigger", run).answers(StatusCode::ACCEPTED, None),
+        Route::post(trigger("/run"), Operate, "Run a trigger", run).conditional().answers(StatusCode::ACCEPTED, None),
         Route::get(trigger("/schemas/{format}"), View, "Read a trigger's request schema", schema).gives::<Schema>(),
         Route::get(trigger("/histories"), View, "List a trigger's history", histories).odata().gives::<List<History>>(),
         Route::get(trigger("/histories/{history}"), View, "Read an entry of a trigger's history", history)
@@ -94,7 +96,12 @@ async fn callback_url(
     }))
 }
 
-async fn run(State(server): State<Shared>, NamedTrigger(workflow, index): NamedTrigger) -> ApiResult<Response> {
+async fn run(
+    State(server): State<Shared>,
+    NamedTrigger(workflow, index): NamedTrigger,
+    Conditional(precondition): Conditional,
+) -> ApiResult<Response> {
+    workflow.check(&precondition)?;
     Ok(accepted(server.engine.run_trigger(&workflow, index).await?.first().copied()))
 }
 
@@ -128,6 +135,7 @@ async fn histories(
     query.ids = filter.since.map_or(query.ids.start, RunId::earliest_at)
         ..ends.into_iter().flatten().fold(query.ids.end, Ord::min);
 
+    server.engine.flush_refusals().await;
     let mut entries = Vec::new();
     for status in filter.statuses.as_ref().map_or(vec![None], |statuses| statuses.iter().copied().map(Some).collect()) {
         entries.extend(server.engine.store().trigger_history(&HistoryQuery { status, ..query.clone() }).await?);
@@ -169,6 +177,7 @@ fn history_resource(server: &Server, base: &Base, trigger: &NamedTrigger, entry:
         inputs_link: None,
         outputs_link: None,
         run: None,
+        refused: None,
     };
     match entry {
         HistoryEntry::Fired(run) => {
@@ -186,6 +195,12 @@ fn history_resource(server: &Server, base: &Base, trigger: &NamedTrigger, entry:
             properties.status = miss.status;
             properties.code = Some(miss.code.clone());
             properties.error = Some(Fault { code: miss.code.clone(), message: miss.reason.clone() });
+        }
+        HistoryEntry::Refused(refusal) => {
+            properties.status = refusal.status;
+            properties.code = Some(refusal.code.clone());
+            properties.error = Some(Fault { code: refusal.code.clone(), message: refusal.reason.clone() });
+            properties.refused = Some(Refused { calls: refusal.calls, since: refusal.first_at });
         }
     }
     let id = format!("{}/{name}", path::histories(&workflow.name, &trigger.plan().name));

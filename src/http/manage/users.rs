@@ -3,13 +3,15 @@ use api::access::{Me, NewUser, PasswordChange, User, UserPatch, UserProperties};
 use api::{List, Role, path};
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
 use store::UserChange;
 
 use crate::auth::passwords::{self, Verdict};
 use crate::auth::role_of;
-use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared, audit, guard};
+use crate::http::{
+    ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, audit, etag_header, guard,
+};
 
 const LONGEST_NAME: usize = 100;
 
@@ -24,8 +26,13 @@ pub fn routes() -> Vec<Route> {
             .takes::<NewUser>()
             .gives_as::<User>(StatusCode::CREATED),
         Route::get("/users/{user}", Administer, "Read a user", read).gives::<User>(),
-        Route::patch("/users/{user}", Administer, "Change a user", change).takes::<UserPatch>().gives::<User>(),
-        Route::delete("/users/{user}", Administer, "Remove a user", remove).answers(StatusCode::NO_CONTENT, None),
+        Route::patch("/users/{user}", Administer, "Change a user", change)
+            .conditional()
+            .takes::<UserPatch>()
+            .gives::<User>(),
+        Route::delete("/users/{user}", Administer, "Remove a user", remove)
+            .conditional()
+            .answers(StatusCode::NO_CONTENT, None),
     ]
 }
 
@@ -51,7 +58,7 @@ async fn change_own_password(
     }
     let hash = server.auth.hash_password(&request.new).await?;
     let session = guard::session_secret(&headers).map(|secret| server.auth.digest(secret));
-    let change = UserChange { role: None, password_hash: Some(&hash), kept_session: session.as_deref() };
+    let change = UserChange { password_hash: Some(&hash), kept_session: session.as_deref(), ..UserChange::default() };
     server.engine.store().change_user(id, change).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -61,8 +68,9 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<List<User>>> {
     Ok(Json(List { value: users.into_iter().map(resource).collect::<ApiResult<_>>()?, next_link: None }))
 }
 
-async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<User>> {
-    resource(find(&server, &name).await?).map(Json)
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+    let user = find(&server, &name).await?;
+    Ok((etag_header(&user.etag()), Json(resource(user)?)).into_response())
 }
 
 async fn add(State(server): State<Shared>, JsonBody(new): JsonBody<NewUser>) -> ApiResult<Response> {
@@ -80,6 +88,7 @@ async fn change(
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
     headers: HeaderMap,
+    Conditional(precondition): Conditional,
     JsonBody(patch): JsonBody<UserPatch>,
 ) -> ApiResult<Response> {
     let user = find(&server, &name).await?;
@@ -94,7 +103,6 @@ async fn change(
     if let Some(password) = &patch.password {
         check_length(password)?;
         hash = Some(server.auth.hash_password(password).await?);
-        server.auth.forget_guesses(&user.name).await?;
         done.push("New password".to_owned());
     }
     if done.is_empty() {
@@ -105,8 +113,12 @@ async fn change(
         role: patch.role.map(Role::as_str),
         password_hash: hash.as_deref(),
         kept_session: session.as_deref(),
+        precondition: Some(&precondition),
     };
     let user = server.engine.store().change_user(user.id, change).await?.ok_or_else(|| no_user(&name))?;
+    if hash.is_some() {
+        server.auth.forget_guesses(&user.name).await?;
+    }
     Ok(audit::noting(done.join(". "), Json(resource(user)?)))
 }
 
@@ -114,10 +126,11 @@ async fn remove(
     State(server): State<Shared>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
+    Conditional(precondition): Conditional,
 ) -> ApiResult<StatusCode> {
     let user = find(&server, &name).await?;
     refuse_own(&caller, &user)?;
-    server.engine.store().remove_user(user.id).await?;
+    server.engine.store().remove_user(user.id, &precondition).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -162,6 +175,7 @@ fn no_user(name: &str) -> ApiError {
 fn resource(user: store::User) -> ApiResult<User> {
     let properties = UserProperties {
         role: role_of(&user.role)?,
+        etag: user.etag(),
         created_time: user.created_at,
         last_sign_in_time: user.signed_in_at,
     };

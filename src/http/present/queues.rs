@@ -5,8 +5,9 @@ use store::Depth;
 /// In bytes.
 const PREVIEW: usize = 200;
 
-pub fn queue(store::Queue { name, settings, .. }: store::Queue, depth: Depth) -> Queue {
-    let Depth { active, locked, scheduled, deferred, dead_lettered, waiting_since } = depth;
+pub fn queue(queue: store::Queue, depth: Depth) -> Queue {
+    let (etag, store::Queue { name, settings, .. }) = (queue.etag(), queue);
+    let Depth { active, locked, scheduled, deferred, dead_lettered, waiting_since, newest, dead_letters_etag } = depth;
     let properties = QueueProperties {
         active,
         locked,
@@ -16,6 +17,9 @@ pub fn queue(store::Queue { name, settings, .. }: store::Queue, depth: Depth) ->
         waiting_since,
         lock_duration: wdl::duration::to_iso8601(settings.lock_duration),
         max_delivery_count: settings.max_delivery_count,
+        etag,
+        last_sequence_number: newest.map_or(0, |message| message.0),
+        dead_letters_etag,
     };
     Queue { id: api::queue::path(&name), name, kind: "queues".into(), properties }
 }
@@ -25,6 +29,7 @@ pub fn queued_message(Opened { message, letter, dead_note }: Opened, holder: Opt
     let reason: Vec<String> = [dead_note.reason, dead_note.description].into_iter().flatten().collect();
     Message {
         sequence_number: message.id.0,
+        etag: message.etag(),
         enqueued_time: message.due_at,
         delivery_count: message.deliveries,
         size: letter.body.len() as u64,

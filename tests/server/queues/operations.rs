@@ -184,3 +184,21 @@ async fn bad_names_and_settings_are_refused_and_a_project_declares_queues() {
     server.manage(Method::DELETE, "/queues/in").reply().await.expect_error(409, "QueueNotEmpty");
     server.manage(Method::DELETE, "/queues/in?force=true").reply().await.expect(204);
 }
+
+#[tokio::test]
+async fn every_message_is_reached_from_either_end_or_by_its_number() {
+    let server = start().await;
+    for number in 1..=7 {
+        send(&server, "in", json!(number)).await;
+    }
+    for (query, expected) in
+        [("", "1234567"), ("&order=newest", "7654321"), ("&from=3", "34567"), ("&from=3&order=newest", "321")]
+    {
+        let messages = server.list(&format!("/queues/in/messages?$top=2{query}")).await;
+        let bodies: String = messages.iter().map(|message| message["content"]["preview"].as_str().unwrap()).collect();
+        assert_eq!(bodies, expected);
+    }
+    server.manage(Method::DELETE, "/queues/in/messages/3").reply().await.expect(204);
+    assert_eq!(server.list("/queues/in/messages?from=3").await[0]["sequenceNumber"], 4);
+    assert!(server.list("/queues/in/messages?from=8").await.is_empty());
+}

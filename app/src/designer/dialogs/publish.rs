@@ -14,7 +14,7 @@ use crate::widgets::{FormDialog, Time};
 
 impl Session {
     /// A request that is refused if there is a later version than the one on this page.
-    pub fn publication(self, source: String, comment: &str) -> Request {
+    fn publication(self, source: String, comment: &str) -> Request {
         let request = Request::put(path::publish(&self.name(), comment)).json_text(source);
         request.expecting(untrack(|| self.version()).as_deref())
     }

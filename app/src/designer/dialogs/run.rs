@@ -27,11 +27,11 @@ struct TriggerData {
 }
 
 impl TriggerData {
-    fn request(self, session: Session, is_test: bool) -> Request {
+    fn request(self, session: Session, is_test: bool, version: Option<&str>) -> Request {
         let given = |text: RwSignal<String>| Some(text.get_untracked()).filter(|text| !text.is_empty());
         let start = Start { trigger: None, body: given(self.body), content_type: given(self.content_type) };
         if !is_test {
-            return Request::post(path::runs(&session.name())).json(&start);
+            return Request::post(path::runs(&session.name())).json(&start).expecting(version);
         }
         let source = session.json.get_untracked().to_string();
         Request::post(path::test(&session.name())).json(&Test { source, start, trigger_of_run: given(self.past_run) })
@@ -60,19 +60,22 @@ pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
     let data = TriggerData { past_run: RwSignal::default(), body: session.test_body, content_type };
     let is_draft = session.is_draft();
     let is_test = move || is_draft || !data.past_run.read().is_empty();
+    let latest = submission.showing(session.remote.listed.get(), path::workflow(&session.name()));
+    let version = move || latest.read().as_ref().filter(|_| !is_draft)?.version.clone();
     let on_submit = move |()| {
-        submission.send(data.request(session, untrack(is_test)), move |reply| {
+        submission.send(untrack(|| data.request(session, is_test(), version().as_deref())), move |reply| {
             on_close.run(());
             serde_json::from_str(&reply.body).into_iter().for_each(|started| show(session, started));
         });
     };
-    let version = session.version().filter(|_| !is_draft);
-    let title = version.map_or_else(|| "Test the draft".to_owned(), |version| format!("Run version {version}"));
+    let title =
+        move || version().map_or_else(|| "Test the draft".to_owned(), |version| format!("Run version {version}"));
+    let (title, is_possible) = (Signal::derive(title), submission.is_possible());
     let label = Signal::derive(move || if is_test() { "Start the test" } else { "Start the run" }.to_owned());
     let mut obstacles = session.check(&session.json.get()).to_vec();
     obstacles.retain(|problem| problem.severity != Severity::Warning);
     let is_runnable = obstacles.is_empty();
-    let ready = Signal::derive(move || is_runnable && !submission.is_pending());
+    let ready = Signal::derive(move || is_runnable && is_possible.get() && !submission.is_pending());
     view! {
         <FormDialog title label ready refusal=submission.refusal() on_submit on_close>
             <p class="dim">{move || if is_test() { ABOUT_TESTS } else { ABOUT_RUNS }}</p>

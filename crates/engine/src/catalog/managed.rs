@@ -8,17 +8,20 @@ use wdl::lenient::member;
 use wdl::plan::same_name;
 
 use super::credentials::{keep_secrets, scrub};
-use super::{Artifact, ArtifactKind, Configuration, Release};
+use super::{Artifact, ArtifactKind, Configuration, Registry, Release};
 use crate::{Engine, Error, Result};
 
 const TEST_TIME: Duration = Duration::from_secs(30);
 
+type Check = Box<dyn Fn(&Registry) -> store::Result<()> + Send + Sync>;
+
 /// Who makes a change.
-#[derive(Debug, Clone)]
 pub struct Editor {
     pub name: String,
     /// The files are those of a folder that is being served, which would undo any change to them.
     pub serves_project: bool,
+    /// Fails if what they change is not as they saw it. It is asked of the registry that the change is saved onto.
+    pub precondition: Check,
 }
 
 impl Editor {
@@ -146,7 +149,9 @@ impl Engine {
     ) -> Result<()> {
         let (workflows, author) = (Vec::new(), editor.name.clone());
         let release = Release { workflows, origin: Origin::Api, configuration: None, author, comment, dry_run: false };
+        let engine = self.clone();
         let configure = move |current: &Configuration| {
+            (editor.precondition)(&engine.registry())?;
             let mut next = current.clone();
             change(&editor, &mut next).map(|()| Some(next))
         };

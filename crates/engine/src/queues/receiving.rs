@@ -102,7 +102,7 @@ impl Queues {
         if let Some(queue) = self.store.queue(name).await? {
             return Ok(queue);
         }
-        self.store.save_queue(name, None).await?;
+        self.store.save_queue(name, None, &store::Precondition::NONE).await?;
         self.store.queue(name).await?.ok_or_else(|| Error::NoQueue(name.to_owned()))
     }
 

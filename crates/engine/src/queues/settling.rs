@@ -59,7 +59,7 @@ impl Queues {
             .await
     }
 
-    pub(super) async fn commit(&self, queue_changes: Vec<QueueChange>) -> Result<()> {
+    async fn commit(&self, queue_changes: Vec<QueueChange>) -> Result<()> {
         self.store.commit(Arc::new(Commit { queue_changes, ..Commit::default() })).await?;
         Ok(())
     }

@@ -30,7 +30,7 @@ use crate::{Engine, Result, Workflow};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TriggerTimes {
-    /// When the newest entry of its history was made, and that entry's status.
+    /// When the newest entry of its history was made, and that entry's status. Refused calls don't count.
     pub last: Option<Timestamp>,
     pub status: Option<Status>,
     pub next: Option<Timestamp>,
@@ -51,7 +51,8 @@ impl Engine {
     pub async fn trigger_times(&self, workflow: &Arc<Workflow>, trigger: usize) -> Result<TriggerTimes> {
         let trigger = Trigger::new(self, workflow, trigger);
         let key = trigger.key();
-        let newest = self.store().trigger_history(&HistoryQuery::newest(workflow.id, &key.trigger, 1)).await?.pop();
+        let query = HistoryQuery { with_refusals: false, ..HistoryQuery::newest(workflow.id, &key.trigger, 1) };
+        let newest = self.store().trigger_history(&query).await?.pop();
         let saved = Saved::load(self, &key).await?;
         Ok(TriggerTimes {
             last: newest.as_ref().map(|entry| entry.id().time()),
@@ -63,7 +64,8 @@ impl Engine {
     /// Fires a trigger, polls or subscribes again now, without moving its schedule. Gives the runs that this started:
     /// when there are none, the trigger's history says why.
     pub async fn run_trigger(&self, workflow: &Arc<Workflow>, trigger: usize) -> Result<Vec<RunId>> {
-        self.check_open(workflow)?;
+        self.check_open(workflow)
+            .inspect_err(|error| self.note_refusal(workflow, trigger, error.code(), &error.to_string()))?;
         let trigger = Trigger::new(self, workflow, trigger);
         match trigger.plan().source {
             TriggerSource::Request { .. } => {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use expr::{Text, Value};
+use futures_util::TryFutureExt;
 use jiff::Timestamp;
 use store::{Commit, Committed, Cursor, Miss, RunId, Take, TriggerWrite};
 use tokio::sync::oneshot;
@@ -10,6 +11,7 @@ use wdl::Status;
 
 use super::launch::Source;
 use super::{Engine, NewRun, Refusable, TriggerScope, now};
+use crate::operations::is_called;
 use crate::queues::held_in;
 use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};
 use crate::{Answers, Error, Result, Version, Workflow, heavy};
@@ -81,8 +83,18 @@ pub(super) struct NoRun {
 }
 
 impl Engine {
-    /// Answers once the runs are on disk.
-    pub async fn fire(&self, workflow: &Arc<Workflow>, firing: Firing) -> Result<Fired> {
+    /// Answers once the runs are on disk. A call that it refuses goes to the trigger's history.
+    pub fn fire(&self, workflow: &Arc<Workflow>, firing: Firing) -> impl Future<Output = Result<Fired>> {
+        let trigger = firing.trigger;
+        self.try_fire(workflow, firing).inspect_err(move |error| match error {
+            // These are faults of the server, whose words are for its log.
+            Error::Store(_) | Error::Damaged(_) | Error::WrongKey => {}
+            _ => self.note_refusal(workflow, trigger, error.code(), &error.to_string()),
+        })
+    }
+
+    async fn try_fire(&self, workflow: &Arc<Workflow>, firing: Firing) -> Result<Fired> {
+        let is_call = is_called(workflow, firing.trigger);
         self.check_open(workflow)?;
         if firing.caller_waits {
             self.check_load(&workflow.version)?;
@@ -125,6 +137,9 @@ impl Engine {
                 let misses = failed.into_iter().map(|(_, no_run)| miss(no_run)).collect();
                 self.queue_split(workflow, starts, TriggerWrite { misses, ..write(cursor, takes) }).await
             }
+            Err(NoRun { status: Status::Failed, code, reason }) if is_call => {
+                return Err(Error::BadRequest { code, message: reason });
+            }
             Err(no_run) => {
                 let (status, code, message) = (no_run.status, no_run.code, no_run.reason.clone());
                 takes.iter_mut().for_each(|take| take.consumes &= status == Status::Skipped);
@@ -137,7 +152,7 @@ impl Engine {
                 };
             }
         };
-        if let Err(error @ Error::TooManyRuns) = &fired {
+        if !is_call && let Err(error @ Error::TooManyRuns) = &fired {
             let no_run = NoRun { status: Status::Skipped, code: error.code(), reason: error.to_string() };
             missed(write(None, Vec::new()), no_run).await?;
         }

@@ -86,6 +86,7 @@ impl Engine {
         self.shared.phase.send_replace(Phase::Closed);
         self.cut_all_short(Interruption::Drained);
         let farewell = async {
+            self.flush_refusals().await;
             self.flush_tallies().await;
             self.store().release_worker(self.shared.worker, Letting::Exiting).await
         };

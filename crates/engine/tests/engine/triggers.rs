@@ -47,6 +47,7 @@ impl Fixture {
                     match entry {
                         HistoryEntry::Fired(run) => runs.push(*run),
                         HistoryEntry::Missed(miss) => misses.push(miss),
+                        HistoryEntry::Refused(_) => {}
                     }
                 }
                 if holds(&runs, &misses) {

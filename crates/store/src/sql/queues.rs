@@ -1,13 +1,14 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
+use jiff::Timestamp;
 use sqlx::Row;
 use wdl::queue::{QueueSettings, topic_of};
 
 use super::{DbRow, SqlStore, Write, by_index, message_writes, microseconds, now, query, query_as, scalar};
 use super::{time, time_if_any};
 use crate::{Browse, Change, Depth, Lock, LockKey, Message, MessageId, Queue, QueueId, Queues};
-use crate::{MessageState, Result, RunId, SettledBy, Tray, WorkerId};
+use crate::{MessageState, Precondition, Result, RunId, SettledBy, Tray, WorkerId};
 
 /// How many bytes of messages one read gives, besides its first message.
 const PAGE_SIZE: i64 = 16 << 20;
@@ -35,7 +36,8 @@ impl Queues for SqlStore {
             MessageState::DeadLettered,
         ];
         let counts = counted.map(|state| format!("(SELECT count(*) {})", own(state))).join(", ");
-        let select = query(format!("SELECT {counts}, (SELECT min(due_at) {})", own(MessageState::Active)));
+        let (active, newest, dead) = (own(MessageState::Active), select_newest(), select_dead_letters_etag());
+        let select = query(format!("SELECT {counts}, (SELECT min(due_at) {active}), ({newest}), ({dead})"));
         let row = select.bind(queue.0).bind(now()).fetch_one(&self.readers).await?;
         let count = |column: usize| row.try_get::<i64, _>(column).map(i64::unsigned_abs);
         Ok(Depth {
@@ -45,11 +47,19 @@ impl Queues for SqlStore {
             deferred: count(3)?,
             dead_lettered: count(4)?,
             waiting_since: time_if_any(row.try_get(5)?)?,
+            newest: row.try_get::<Option<i64>, _>(6)?.map(MessageId),
+            dead_letters_etag: row.try_get(7)?,
         })
     }
 
-    async fn save_queue(&self, name: &str, settings: Option<QueueSettings>) -> Result<bool> {
+    async fn save_queue(
+        &self,
+        name: &str,
+        settings: Option<QueueSettings>,
+        precondition: &Precondition,
+    ) -> Result<bool> {
         let mut write = self.writer.begin().await?;
+        checked_queue(&mut write, name, precondition).await?;
         let is_new = create(&mut write, name).await?.is_some();
         if let Some(settings) = settings {
             let update = query("UPDATE queues SET lock_time = $2, max_deliveries = $3 WHERE name_key = $1");
@@ -60,12 +70,15 @@ impl Queues for SqlStore {
         Ok(is_new)
     }
 
-    async fn delete_queue(&self, queue: QueueId, despite_messages: bool) -> Result<bool> {
+    async fn delete_queue(&self, name: &str, newest: MessageId, precondition: &Precondition) -> Result<bool> {
         let mut write = self.writer.begin().await?;
-        let messages = query("DELETE FROM messages WHERE queue_id = $1").bind(queue.0).execute(write.db()).await?;
-        if messages.rows_affected() > 0 && !despite_messages {
+        let Some(Queue { id: queue, .. }) = checked_queue(&mut write, name, precondition).await? else {
+            return Ok(true);
+        };
+        if scalar::<Option<i64>>(select_newest()).bind(queue.0).fetch_one(write.db()).await? > Some(newest.0) {
             return Ok(false);
         }
+        query("DELETE FROM messages WHERE queue_id = $1").bind(queue.0).execute(write.db()).await?;
         query("DELETE FROM queues WHERE queue_id = $1").bind(queue.0).execute(write.db()).await?;
         write.commit_noting(Change::Queues).await?;
         Ok(true)
@@ -73,15 +86,30 @@ impl Queues for SqlStore {
 
     async fn ready_messages(&self, queue: QueueId, tray: Tray, limit: u32) -> Result<Vec<Message>> {
         let ready = "tray = $4 AND is_locked = false AND due_at <= $2 AND coalesce(expires_at > $2, true)";
-        let select = query(page(ready)).bind(queue.0).bind(now()).bind(i64::from(limit)).bind(tray.as_str());
+        let select = query(page(ready, "ASC")).bind(queue.0).bind(now()).bind(i64::from(limit)).bind(tray.as_str());
         select.fetch_all(&self.readers).await?.iter().map(message_from).collect()
     }
 
     async fn browse_messages(&self, browse: &Browse) -> Result<Vec<Message>> {
-        let (due_at, id) = browse.after.map_or((i64::MIN, 0), |(due_at, id)| (due_at.as_microsecond(), id.0));
-        let select = query(page(&format!("{} AND (due_at, message_id) > ($4, $5)", condition(browse.state))));
+        let (start, beyond, direction) =
+            if browse.newest_first { (i64::MAX, '<', "DESC") } else { (i64::MIN, '>', "ASC") };
+        let (due_at, id) = browse.after.map_or((start, 0), |(due_at, id)| (due_at.as_microsecond(), id.0));
+        let wanted = format!("{} AND (due_at, message_id) {beyond} ($4, $5)", condition(browse.state));
+        let select = query(page(&wanted, direction));
         let select = select.bind(browse.queue.0).bind(now()).bind(i64::from(browse.limit)).bind(due_at).bind(id);
         select.fetch_all(&self.readers).await?.iter().map(message_from).collect()
+    }
+
+    async fn nearest_message(&self, browse: &Browse, number: MessageId) -> Result<Option<(Timestamp, MessageId)>> {
+        let (onward, direction) = if browse.newest_first { ("<=", "DESC") } else { (">=", "ASC") };
+        let select = query_as::<(i64, i64)>(format!(
+            "SELECT due_at, message_id FROM messages {} WHERE queue_id = $1 AND {} AND message_id {onward} $3
+             ORDER BY message_id {direction} LIMIT 1",
+            by_index("messages_in_order"),
+            condition(browse.state)
+        ));
+        let found = select.bind(browse.queue.0).bind(now()).bind(number.0).fetch_optional(&self.readers).await?;
+        found.map(|(due_at, id)| Ok((time(due_at)?, MessageId(id)))).transpose()
     }
 
     async fn message(&self, message: MessageId) -> Result<Option<Message>> {
@@ -120,8 +148,14 @@ impl Queues for SqlStore {
         Ok(is_inherited.map(|is_inherited| if is_inherited { SettledBy::Ancestor } else { SettledBy::Itself }))
     }
 
-    async fn requeue(&self, queue: QueueId, only: Option<MessageId>) -> Result<u64> {
+    async fn requeue(&self, queue: QueueId, only: Option<MessageId>, precondition: &Precondition) -> Result<u64> {
         let mut write = self.writer.begin().await?;
+        if let Some(message) = only {
+            check_message(&mut write, queue, message, precondition).await?;
+        } else {
+            let etag: String = scalar(select_dead_letters_etag()).bind(queue.0).fetch_one(write.db()).await?;
+            precondition.check("list of dead letters", Some(&etag))?;
+        }
         let requeue = query(
             "UPDATE messages
              SET tray = 'Active', revision = revision + 1, due_at = $3, expires_at = NULL, deliveries = 0,
@@ -134,8 +168,9 @@ impl Queues for SqlStore {
         Ok(requeued.rows_affected())
     }
 
-    async fn discard_message(&self, queue: QueueId, message: MessageId) -> Result<bool> {
+    async fn discard_message(&self, queue: QueueId, message: MessageId, precondition: &Precondition) -> Result<bool> {
         let mut write = self.writer.begin().await?;
+        check_message(&mut write, queue, message, precondition).await?;
         let delete = query("DELETE FROM messages WHERE message_id = $2 AND queue_id = $1 AND NOT is_locked");
         let deleted = delete.bind(queue.0).bind(message.0).execute(write.db()).await?;
         write.commit_noting(Change::Queues).await?;
@@ -145,6 +180,38 @@ impl Queues for SqlStore {
     async fn tend_messages(&self, worker: WorkerId) -> Result<()> {
         message_writes::tend(self, worker).await
     }
+}
+
+async fn checked_queue(write: &mut Write, name: &str, precondition: &Precondition) -> Result<Option<Queue>> {
+    let select = query_as(format!("{SELECT_QUEUES} WHERE name_key = $1")).bind(key_of(name));
+    let queue = select.fetch_optional(write.db()).await?.map(queue_from);
+    precondition.check(&format!("queue '{name}'"), queue.as_ref().map(Queue::etag).as_deref())?;
+    Ok(queue)
+}
+
+async fn check_message(
+    write: &mut Write,
+    queue: QueueId,
+    message: MessageId,
+    precondition: &Precondition,
+) -> Result<()> {
+    let select = scalar::<i64>("SELECT revision FROM messages WHERE message_id = $2 AND queue_id = $1");
+    let revision = select.bind(queue.0).bind(message.0).fetch_optional(write.db()).await?;
+    precondition.check(&format!("message {}", message.0), revision.map(|revision| revision.to_string()).as_deref())
+}
+
+/// Reads the queue from `$1`, as does the next.
+fn select_newest() -> String {
+    format!("SELECT max(message_id) FROM messages {} WHERE queue_id = $1", by_index("messages_in_order"))
+}
+
+/// A checksum of the dead letters' numbers, which the index alone can give.
+fn select_dead_letters_etag() -> String {
+    format!(
+        "SELECT count(*) || '-' || coalesce(sum((message_id % 2147483647) * (message_id % 2147483629) % 2147483587), 0)
+         FROM messages WHERE queue_id = $1 AND {}",
+        condition(MessageState::DeadLettered)
+    )
 }
 
 /// None if it is there already.
@@ -175,8 +242,9 @@ fn condition(state: MessageState) -> &'static str {
 }
 
 /// Reads the queue from `$1` and the limit from `$3`. Contents are fetched only for the messages that fit.
-fn page(condition: &str) -> String {
-    let (index, order) = (by_index("messages_in_order"), "ORDER BY due_at, message_id");
+fn page(condition: &str, direction: &str) -> String {
+    let (index, order) =
+        (by_index("messages_in_order"), format!("ORDER BY due_at {direction}, message_id {direction}"));
     format!(
         "SELECT * FROM messages WHERE message_id IN (
              SELECT message_id FROM (

@@ -71,17 +71,16 @@ async fn runs(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit:
 }
 
 async fn trigger_misses(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit: i64) -> Result<u64> {
-    let statement = query(
-        "DELETE FROM trigger_misses WHERE workflow_id = $1 AND miss_id IN (
-             SELECT miss_id FROM trigger_misses WHERE workflow_id = $1 AND miss_id < $2 LIMIT $3)",
-    );
-    Ok(statement
-        .bind(workflow.0)
-        .bind(RunId::earliest_at(before).0)
-        .bind(limit)
-        .execute(write.db())
-        .await?
-        .rows_affected())
+    let mut removed = 0;
+    for (table, id) in [("trigger_misses", "miss_id"), ("trigger_refusals", "refusal_id")] {
+        let statement = query(format!(
+            "DELETE FROM {table} WHERE workflow_id = $1 AND {id} IN (
+                 SELECT {id} FROM {table} WHERE workflow_id = $1 AND {id} < $2 LIMIT $3)"
+        ));
+        let statement = statement.bind(workflow.0).bind(RunId::earliest_at(before).0).bind(limit);
+        removed += statement.execute(write.db()).await?.rows_affected();
+    }
+    Ok(removed)
 }
 
 /// A period goes once all of it is past.

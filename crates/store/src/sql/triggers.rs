@@ -1,4 +1,5 @@
 use std::cmp::Reverse;
+use std::collections::HashMap;
 
 use async_trait::async_trait;
 use sqlx::Row;
@@ -6,8 +7,9 @@ use wdl::Status;
 
 use super::many_rows::insert;
 use super::runs::{SELECT_RUNS, run_from};
-use super::{DbRow, SqlStore, Write, query, query_as, scalar, status, storable, time_if_any};
+use super::{DbRow, SqlStore, Write, query, query_as, scalar, status, storable, time, time_if_any};
 use crate::{Change, Cursor, HistoryEntry, HistoryQuery, Miss, Result, RunId, TriggerWrite, Triggers, WorkflowId};
+use crate::{Refusal, RefusalKey, Refusals};
 
 #[async_trait]
 impl Triggers for SqlStore {
@@ -39,21 +41,49 @@ impl Triggers for SqlStore {
         Ok(statement.bind(workflow.0).bind(super::now()).fetch_one(&self.readers).await? as u32)
     }
 
+    async fn add_refusals(&self, refusals: HashMap<RefusalKey, Refusals>) -> Result<()> {
+        let mut write = self.writer.begin().await?;
+        for (key, mut kept) in refusals {
+            let take =
+                query("DELETE FROM trigger_refusals WHERE workflow_id = $1 AND trigger = $2 AND code = $3 RETURNING *");
+            for row in take.bind(key.workflow.0).bind(&key.trigger).bind(&key.code).fetch_all(write.db()).await? {
+                kept.add(refusal_from(&row)?);
+            }
+            let head = "INSERT INTO trigger_refusals (workflow_id, trigger, code, refusal_id, status, reason, calls, first_at) ";
+            insert(&mut write, head, kept.0.make_contiguous(), |row, refusal| {
+                row.push_bind(key.workflow.0).push_bind(&key.trigger).push_bind(&key.code).push_bind(refusal.id.0);
+                row.push_bind(refusal.status.as_str()).push_bind(storable(&refusal.reason));
+                row.push_bind(refusal.calls as i64).push_bind(refusal.first_at.as_microsecond());
+            })
+            .await?;
+        }
+        write.commit_noting(Change::Triggers).await
+    }
+
     async fn trigger_history(&self, wanted: &HistoryQuery<'_>) -> Result<Vec<HistoryEntry>> {
         let fired = format!(
             "{SELECT_RUNS} WHERE runs.workflow_id = $1 AND runs.trigger = $2 AND runs.run_id >= $3 AND runs.run_id < $4
              AND NOT runs.is_test ORDER BY runs.run_id DESC LIMIT $5"
         );
-        let missed =
-            "SELECT * FROM trigger_misses WHERE workflow_id = $1 AND trigger = $2 AND miss_id >= $3 AND miss_id < $4
-             AND ($6 IS NULL OR status = $6) ORDER BY miss_id DESC LIMIT $5";
         let select = |sql: String| {
             let select = query(sql).bind(wanted.workflow.0).bind(wanted.trigger);
             select.bind(wanted.ids.start.0).bind(wanted.ids.end.0).bind(i64::from(wanted.limit))
         };
+        let unfired = |table: &str, id: &str| {
+            let sql = format!(
+                "SELECT * FROM {table} WHERE workflow_id = $1 AND trigger = $2 AND {id} >= $3 AND {id} < $4
+                 AND ($6 IS NULL OR status = $6) ORDER BY {id} DESC LIMIT $5"
+            );
+            select(sql).bind(wanted.status.map(Status::as_str)).fetch_all(&self.readers)
+        };
         let mut entries = Vec::new();
-        for row in select(missed.into()).bind(wanted.status.map(Status::as_str)).fetch_all(&self.readers).await? {
+        for row in unfired("trigger_misses", "miss_id").await? {
             entries.push(HistoryEntry::Missed(miss_from(&row)?));
+        }
+        if wanted.with_refusals {
+            for row in unfired("trigger_refusals", "refusal_id").await? {
+                entries.push(HistoryEntry::Refused(refusal_from(&row)?));
+            }
         }
         if wanted.status.is_none_or(|status| status == Status::Succeeded) {
             for row in select(fired).fetch_all(&self.readers).await? {
@@ -64,6 +94,17 @@ impl Triggers for SqlStore {
         entries.truncate(wanted.limit as usize);
         Ok(entries)
     }
+}
+
+fn refusal_from(row: &DbRow) -> Result<Refusal> {
+    Ok(Refusal {
+        id: RunId(row.try_get("refusal_id")?),
+        status: status(row.try_get("status")?)?,
+        code: row.try_get("code")?,
+        reason: row.try_get("reason")?,
+        calls: row.try_get::<i64, _>("calls")?.unsigned_abs(),
+        first_at: time(row.try_get("first_at")?)?,
+    })
 }
 
 fn miss_from(row: &DbRow) -> Result<Miss> {

@@ -1,8 +1,8 @@
 use async_trait::async_trait;
 use sqlx::Row;
 
-use super::{DbRow, SqlStore, now, query, storable, time, time_if_any};
-use crate::{Change, Result, User, UserChange, UserId, Users};
+use super::{DbRow, SqlStore, Write, now, query, storable, time, time_if_any};
+use crate::{Change, Precondition, Result, User, UserChange, UserId, Users};
 
 #[async_trait]
 impl Users for SqlStore {
@@ -34,8 +34,9 @@ impl Users for SqlStore {
 
     async fn change_user(&self, user: UserId, change: UserChange<'_>) -> Result<Option<User>> {
         let mut write = self.writer.begin().await?;
+        check(&mut write, user, change.precondition.unwrap_or(&Precondition::NONE)).await?;
         let changed = query(
-            "UPDATE users SET role = coalesce($2, role), password_hash = coalesce($3, password_hash)
+            "UPDATE users SET role = coalesce($2, role), password_hash = coalesce($3, password_hash), revision = revision + 1
              WHERE user_id = $1 RETURNING *",
         )
         .bind(user.0)
@@ -51,11 +52,18 @@ impl Users for SqlStore {
         changed.first().map(user_from).transpose()
     }
 
-    async fn remove_user(&self, user: UserId) -> Result<()> {
+    async fn remove_user(&self, user: UserId, precondition: &Precondition) -> Result<()> {
         let mut write = self.writer.begin().await?;
+        check(&mut write, user, precondition).await?;
         query("DELETE FROM users WHERE user_id = $1").bind(user.0).execute(write.db()).await?;
         write.commit_noting(Change::Access).await
     }
+}
+
+async fn check(write: &mut Write, user: UserId, precondition: &Precondition) -> Result<()> {
+    let row = query("SELECT * FROM users WHERE user_id = $1").bind(user.0).fetch_optional(write.db()).await?;
+    let user = row.as_ref().map(user_from).transpose()?;
+    precondition.check("user", user.as_ref().map(User::etag).as_deref())
 }
 
 pub(super) fn user_from(row: &DbRow) -> Result<User> {
@@ -66,5 +74,6 @@ pub(super) fn user_from(row: &DbRow) -> Result<User> {
         password_hash: row.try_get("password_hash")?,
         created_at: time(row.try_get("created_at")?)?,
         signed_in_at: time_if_any(row.try_get("signed_in_at")?)?,
+        revision: row.try_get("revision")?,
     })
 }

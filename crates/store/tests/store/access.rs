@@ -78,7 +78,7 @@ async fn nothing_of_a_removed_user_passes_to_the_admin_or_to_a_namesake() {
     let user = store.add_user("ana", "viewer", "hash").await.unwrap().unwrap().id;
     store.add_grant(&grant(Session, b"session", Some(user), 10)).await.unwrap();
     store.add_token(&token(b"token", Some(user), None)).await.unwrap();
-    store.remove_user(user).await.unwrap();
+    store.remove_user(user, &store::Precondition::NONE).await.unwrap();
     store.add_user("ana", "admin", "hash").await.unwrap();
 
     assert!(store.add_grant(&grant(Session, b"session", Some(user), 10)).await.is_err());

@@ -105,7 +105,7 @@ async fn a_run_and_its_lock_land_together_or_not_at_all() {
 async fn a_topic_gives_each_subscription_a_copy() {
     let fixture = Fixture::new().await;
     for name in ["news/subscriptions/a", "News/Subscriptions/b", "other/subscriptions/c"] {
-        assert!(fixture.store.save_queue(name, None).await.unwrap());
+        assert!(fixture.store.save_queue(name, None, &Precondition::NONE).await.unwrap());
     }
     fixture.send([letter("NEWS", b"hello")]).await;
     let mut depths = Vec::new();
@@ -119,7 +119,7 @@ async fn a_topic_gives_each_subscription_a_copy() {
 async fn spent_and_expired_messages_become_dead_letters_which_can_be_requeued() {
     let fixture = Fixture::new().await;
     let settings = QueueSettings { max_delivery_count: 2, ..QueueSettings::default() };
-    fixture.store.save_queue("in", Some(settings)).await.unwrap();
+    fixture.store.save_queue("in", Some(settings), &Precondition::NONE).await.unwrap();
     fixture.send([letter("in", b"a"), NewMessage { expires_at: Some(in_seconds(-5)), ..letter("in", b"old") }]).await;
     for depth in [[1, 0, 0, 0, 1], [0, 0, 0, 0, 2]] {
         assert_eq!(fixture.take(lock(&fixture.first().await, "t", None, -5)).await, DONE);
@@ -132,9 +132,9 @@ async fn spent_and_expired_messages_become_dead_letters_which_can_be_requeued() 
     assert_eq!(reasons, ["MaxDeliveryCountExceeded", "TTLExpiredException"]);
 
     let queue = fixture.queue_id("in").await;
-    assert_eq!(fixture.store.requeue(queue, None).await.unwrap(), 2);
+    assert_eq!(fixture.store.requeue(queue, None, &Precondition::NONE).await.unwrap(), 2);
     assert_eq!((fixture.depth().await, fixture.first().await.deliveries), ([2, 0, 0, 0, 0], 0));
-    assert!(!fixture.store.delete_queue(queue, false).await.unwrap());
+    assert!(!fixture.store.delete_queue("in", MessageId(0), &Precondition::NONE).await.unwrap());
     assert_eq!(fixture.depth().await, [2, 0, 0, 0, 0]);
 }
 
@@ -189,7 +189,59 @@ async fn large_messages_are_read_a_few_at_a_time() {
     let page = fixture.ready("in", Tray::Active).await;
     assert_eq!(page.len(), 2);
     let after = Some((page[1].due_at, page[1].id));
-    let rest = Browse { queue: page[1].queue, state: MessageState::Active, after, limit: 100 };
+    let rest = Browse { queue: page[1].queue, state: MessageState::Active, after, newest_first: false, limit: 100 };
     let rest = fixture.store.browse_messages(&rest).await.unwrap();
     assert_eq!(rest.iter().map(|message| message.content[0]).collect::<Vec<_>>(), [2]);
+}
+
+#[tokio::test]
+async fn a_queue_is_changed_only_as_it_was_read() {
+    let fixture = Fixture::new().await;
+    let expired = || NewMessage { expires_at: Some(in_seconds(-5)), ..letter("in", b"old") };
+    let expecting = |etag| Precondition { if_match: Some(Etags::OneOf(vec![etag])), if_none_match: None };
+    let depth_after_a_death = async || {
+        fixture.send([expired()]).await;
+        fixture.store.tend_messages(fixture.worker).await.unwrap();
+        fixture.store.queue_depth(fixture.queue_id("in").await).await.unwrap()
+    };
+    let (store, first) = (&fixture.store, depth_after_a_death().await);
+    let queue = store.queue("in").await.unwrap().unwrap();
+    // As many dead letters as before, but not the same.
+    assert!(store.discard_message(queue.id, first.newest.unwrap(), &Precondition::NONE).await.unwrap());
+    let second = depth_after_a_death().await;
+
+    let stale = store.requeue(queue.id, None, &expecting(first.dead_letters_etag)).await;
+    assert!(matches!(stale, Err(Error::PreconditionFailed(_))), "{stale:?}");
+    let dead = store.message(second.newest.unwrap()).await.unwrap().unwrap();
+    assert_eq!(store.requeue(queue.id, None, &expecting(second.dead_letters_etag)).await.unwrap(), 1);
+    let stale = store.discard_message(queue.id, dead.id, &expecting(dead.etag())).await;
+    assert!(matches!(stale, Err(Error::PreconditionFailed(_))), "{stale:?}");
+
+    for (newest_first, found) in [(false, Some(dead.id)), (true, None)] {
+        let active = Browse { queue: queue.id, state: MessageState::Active, after: None, newest_first, limit: 9 };
+        assert_eq!(store.browse_messages(&active).await.unwrap()[0].id, dead.id);
+        assert_eq!(store.nearest_message(&active, first.newest.unwrap()).await.unwrap().map(|(_, id)| id), found);
+    }
+    assert!(!store.delete_queue("in", first.newest.unwrap(), &expecting(queue.etag())).await.unwrap());
+    assert!(store.delete_queue("in", dead.id, &expecting(queue.etag())).await.unwrap());
+    assert!(store.save_queue("in", Some(queue.settings), &expecting(queue.etag())).await.is_err());
+    assert_eq!(store.queue("in").await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn a_send_lands_with_its_receipt_or_not_at_all_until_that_expires() {
+    let fixture = Fixture::new().await;
+    let receipt = Receipt { key_digest: vec![1], request_digest: vec![2], answer: Some(vec![3]) };
+    let send = || {
+        let queue_changes = vec![QueueChange::Send(letter("in", b"a"))];
+        fixture.commit(Commit { queue_changes, receipt: Some(receipt.clone().into()), ..Commit::default() })
+    };
+    let outcomes = <[_; 2]>::from(tokio::join!(send(), send()));
+    assert!(outcomes.contains(&DONE) && outcomes.contains(&Committed::Stale), "{outcomes:?}");
+    assert_eq!(fixture.depth().await, [1, 0, 0, 0, 0]);
+    assert_eq!(fixture.store.receipt(&[1]).await.unwrap().as_ref(), Some(&receipt));
+    for (seconds, removed) in [(-60, 0), (60, 1)] {
+        assert_eq!(fixture.store.prune(Expired::Receipts { before: in_seconds(seconds) }, 10).await.unwrap(), removed);
+    }
+    assert_eq!(send().await, DONE);
 }

@@ -58,3 +58,34 @@ async fn a_cursor_is_moved_or_removed_only_by_one_who_has_seen_it() {
     store.remove_cursor(workflow, "tick", 2).await.unwrap();
     assert_eq!(store.triggers_with_cursors().await.unwrap(), []);
 }
+
+#[tokio::test]
+async fn the_newest_refusals_of_each_code_are_kept_and_the_rest_counted_until_they_expire() {
+    let fixture = Fixture::new().await;
+    let (store, workflow) = (&fixture.store, fixture.workflow.id);
+    let refuse = async |code: &str, count| {
+        let (mut refusals, mut ids) = (Refusals::default(), Vec::new());
+        for _ in 0..count {
+            let id = fixture.ids.next(Timestamp::now());
+            let (status, code, reason) = (Status::Failed, code.into(), "Nul \0".into());
+            refusals.add(Refusal { id, status, code, reason, calls: 1, first_at: id.time() });
+            ids.push(id);
+        }
+        let key = RefusalKey { workflow, trigger: "manual".into(), code: code.into() };
+        store.add_refusals([(key, refusals)].into()).await.unwrap();
+        ids
+    };
+    let skipped = miss(&fixture, "manual", Status::Skipped).await;
+    let (rare, early, late) = (refuse("Rare", 1).await, refuse("Flood", 100).await, refuse("Flood", 5).await);
+
+    let query = HistoryQuery::newest(workflow, "manual", 100);
+    let entries = store.trigger_history(&query).await.unwrap();
+    let oldest_first = [&[skipped][..], &rare, &early[105 - Refusals::KEPT..], &late].concat();
+    assert_eq!(entries.iter().rev().map(HistoryEntry::id).collect::<Vec<_>>(), oldest_first);
+    let HistoryEntry::Refused(oldest) = &entries[Refusals::KEPT - 1] else { panic!("{entries:?}") };
+    assert_eq!((oldest.calls, oldest.first_at), (106 - Refusals::KEPT as u64, early[0].time()));
+
+    let before = Timestamp::now() + jiff::SignedDuration::from_mins(1);
+    store.prune(Expired::TriggerMisses { workflow, before }, 100).await.unwrap();
+    assert_eq!(store.trigger_history(&query).await.unwrap(), []);
+}
