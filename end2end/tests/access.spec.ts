@@ -125,9 +125,15 @@ test("a viewer sees how runs went, with no data and nothing to change", async ({
     await visit(page, address);
     await expect(page.getByRole("main")).toContainText(landmark, { useInnerText: true });
     await expect(page.getByRole("button", { name: commands }), address).toHaveCount(0);
-    expect(await page.content(), address).not.toMatch(/A-1048|GSK-017|sig=/);
+    expect(await page.content(), address).not.toMatch(/A-1048|GSK-017|is restarting|sig=/);
   }
   await expect(page.getByRole("link", { name: "Audit log" })).toBeHidden();
+
+  const other = await millrace.trigger("order-intake", { id: "A-2", lines: [] });
+  await visit(page, "/runs");
+  await expect(page.getByTitle(other)).toBeVisible();
+  await page.getByLabel("Find a run by its id").fill(run?.slice(-6) ?? "");
+  await expect(page.locator("td.name")).toHaveText([`…${run?.slice(-6)}`]);
 });
 
 test("a page that the role may not read doesn't ask again at each change", async ({ page, millrace, backend }) => {

@@ -31,6 +31,35 @@ test("filters and search live in the address", async ({ page, millrace, backend 
   await expect(trackingIds(page)).toHaveCount(3);
 });
 
+test("search finds a run by what its row shows", async ({ page, millrace, backend }) => {
+  const [run = ""] = await failOrders(millrace, backend, ["A-1"]);
+  await placeOrder(millrace, "A-2");
+  await millrace.idle();
+  await visit(page, "/runs");
+  const reason = "Reserve stock: 503 ServiceUnavailable: The service is restarting";
+  await expect(page.locator("td.reason").last()).toHaveText(reason);
+
+  for (const text of ["is restarting", "Reserve stock", reason, await page.getByTitle(run).innerText()]) {
+    await page.getByLabel("Search runs").fill(text);
+    await expect(trackingIds(page)).toHaveText(["A-1"]);
+    await page.getByLabel("Search runs").clear();
+    await expect(trackingIds(page)).toHaveCount(2);
+  }
+});
+
+test("the status Waiting lists the runs that the overview counts as waiting", async ({ page, millrace, backend }) => {
+  await millrace.publish("slow", WAIT_AN_HOUR);
+  await millrace.trigger("slow");
+  await publishOrders(millrace, backend);
+  const release = backend.hold();
+  await placeOrder(millrace, "A-1");
+  await visit(page, "/");
+  await page.getByRole("link", { name: "Waiting 1" }).click();
+  await expect(page.getByLabel("Status", { exact: true })).toHaveValue("Waiting");
+  await expect(page.locator("tbody tr")).toHaveText([/Waiting.*slow.*Waiting for the delay/s]);
+  release();
+});
+
 test("times are typed and shown in the viewer's zone", async ({ page }) => {
   await visit(page, "/runs?since=2030-01-01T00:00:00Z");
   await expect(page.getByLabel("From", { exact: true })).toHaveValue("2030-01-01T05:30");

@@ -59,17 +59,17 @@ pub fn Failures(overview: Signal<Arc<Overview>>) -> impl IntoView {
 }
 
 fn row(group: FailureGroup, asked: RwSignal<Option<(Kind, Filter)>>) -> AnyView {
-    let FailureGroup { workflow, action, code, message, count, attention, latest_start_time, filter } = group;
+    // Stateless runs are in no list.
+    let is_listed = group.count > group.unrecorded || group.attention + group.with_caller > 0;
+    let href = if is_listed { runs::href(&group.filter) } else { api::path::workflow(&group.workflow) };
+    let state = still_to_handle(&group);
+    let FailureGroup { workflow, action, code, message, count, attention, latest_start_time, filter, .. } = group;
     let place = action.map_or(workflow.clone(), |action| format!("{workflow} › {}", label(&action)));
     let error = match (code, message) {
         (Some(code), Some(message)) => Some(format::error(&code, &message)),
         (code, message) => code.or(message),
     };
-    let (href, title) = (runs::href(&filter), place.clone());
-    let state = match attention {
-        0 => view! { <span class="pill neutral"><Icon icon=icons::LuCheck />"None"</span> }.into_any(),
-        _ => view! { <a class="pill failed" href=href.clone()>{format::count(attention, "run")}</a> }.into_any(),
-    };
+    let title = place.clone();
     let button = |kind, class, text| {
         let filter = filter.clone();
         view! { <button type="button" class=class on:click=move |_| asked.set(Some((kind, filter.clone())))>{text}</button> }
@@ -91,4 +91,24 @@ fn row(group: FailureGroup, asked: RwSignal<Option<(Kind, Filter)>>) -> AnyView 
         </tr>
     }
     .into_any()
+}
+
+/// Says "None" only when every failure of the group has been dealt with.
+fn still_to_handle(group: &FailureGroup) -> AnyView {
+    let own = (group.attention > 0).then(|| {
+        view! { <a class="pill failed" href=runs::href(&group.filter)>{format::count(group.attention, "run")}</a> }
+    });
+    let with_caller = (group.with_caller > 0).then(|| {
+        let href = runs::href(&Filter { attention: true, ..Filter::default() });
+        let title = "Each failed the run that called it. Resubmit or dismiss that run.";
+        view! { <a class="pill failed" href=href title=title>{format!("{} via parent", format::number(group.with_caller))}</a> }
+    });
+    let unrecorded = (group.unrecorded > 0).then(|| {
+        let title = "Stateless runs keep no history, so these can't be resubmitted or dismissed.";
+        view! { <span class="pill waiting" title=title>{format!("{} not kept", format::number(group.unrecorded))}</span> }
+    });
+    if own.is_none() && with_caller.is_none() && unrecorded.is_none() {
+        return view! { <span class="pill neutral"><Icon icon=icons::LuCheck />"None"</span> }.into_any();
+    }
+    view! { <div class="pills">{own}{with_caller}{unrecorded}</div> }.into_any()
 }

@@ -62,7 +62,7 @@ fn figures(overview: &Overview, last: &str) -> AnyView {
         ("Needs attention", format::number(overview.attention), alarm, vec![("attention", "true")]),
         ("Runs", format::number(totals.total()), "", vec![in_period]),
         ("Failure rate", format::rate(totals.failure_rate()), "", vec![("status", "Failed,TimedOut"), in_period]),
-        ("Waiting", format::number(waiting), "", vec![("open", "true")]),
+        ("Waiting", format::number(waiting), "", vec![("status", "Waiting")]),
     ];
     let figure = |(label, value, tone, filter): (&'static str, String, &str, Vec<(&str, &str)>)| {
         let (class, href) = (format!("panel figure {tone}"), with_query("/runs", &filter));

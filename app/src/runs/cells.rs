@@ -4,6 +4,7 @@ use api::monitor::{Dismissal, FailedChild, ListedProperties, ListedRun};
 use api::run::{Disposition, RunProperties};
 use icondata_lu as icons;
 use leptos::prelude::*;
+use wdl::Status;
 
 use crate::canvas::label;
 use crate::format;
@@ -15,10 +16,12 @@ pub fn cells(ListedRun { name, properties: listed, .. }: ListedRun) -> AnyView {
     let tracking_id = Some(run.correlation.client_tracking_id.clone()).filter(|id| *id != name);
     let (status, start_time, took) = (run.status, run.start_time, took(run));
     let (disposition, reason, lineage) = (run.disposition.map(disposition_pill), reason(run), lineage(&listed));
+    let waits = (status == Status::Running && run.waiting_for.is_some())
+        .then(|| view! { <StatusPill status=Status::Waiting text="" /> });
     let children = failed_children(&listed);
     let (href, title, anchor_workflow) = (api::path::run(&workflow, &name), workflow.clone(), workflow.clone());
     view! {
-        <td class="status"><StatusPill status />{disposition}</td>
+        <td class="status"><StatusPill status />{waits}{disposition}</td>
         <td class="workflow">
             <div class="row"><a class="clip" href=href title=title tabindex="-1">{workflow}</a><span class="dim">{version}</span></div>
         </td>

@@ -18,6 +18,8 @@ use crate::url::use_params;
 use crate::widgets::{Clock, Icon, Select, options, status_label};
 
 const TYPING_PAUSE: Duration = Duration::from_millis(250);
+/// A run's id or its end, which is all that viewers may search for.
+const RUN_ID: &str = r"\s*[.…]*[0-9A-HJKMNP-TV-Za-hjkmnp-tv-z]{6,13}\s*";
 const CUSTOM_PERIOD: &str = "Chosen times";
 
 #[component]
@@ -33,7 +35,8 @@ pub fn FilterBar(filter: Memo<Filter>, is_one_workflow: bool) -> impl IntoView {
     view! {
         <div class="filter-bar">
             <Views filter is_one_workflow />
-            <Search />
+            <Search class="for-operator" label="Search runs" placeholder="Run id, tracking id, tracked value or error" />
+            <Search class="for-viewer" label="Find a run by its id" placeholder="Run id, or its last six letters" pattern=RUN_ID />
             {(!is_one_workflow).then(|| view! { <WorkflowSelect /> })}
             <ParamSelect label="Status" name="status" options=statuses />
             <PeriodSelect />
@@ -73,7 +76,14 @@ fn Views(filter: Memo<Filter>, is_one_workflow: bool) -> impl IntoView {
 }
 
 #[component]
-fn Search() -> impl IntoView {
+fn Search(
+    class: &'static str,
+    label: &'static str,
+    placeholder: &'static str,
+    /// What must be typed before a search is made.
+    #[prop(optional)]
+    pattern: Option<&'static str>,
+) -> impl IntoView {
     let params = use_params();
     let text = Memo::new(move |_| params.get("q").unwrap_or_default());
     let mut search = debounce(TYPING_PAUSE, move |typed: String| match text.try_get_untracked() {
@@ -81,16 +91,14 @@ fn Search() -> impl IntoView {
         Some(_) => params.replace(&[("q", &typed), (AFTER, "")]),
         None => {}
     });
+    let on_input = move |event| {
+        let input = event_target::<web_sys::HtmlInputElement>(&event);
+        if input.check_validity() {
+            search(input.value());
+        }
+    };
     view! {
-        <input
-            type="search"
-            class="for-operator"
-            aria-label="Search runs"
-            placeholder="Run id, tracking id, tracked value or error"
-            value=text
-            prop:value=text
-            on:input=move |event| search(event_target_value(&event))
-        />
+        <input type="search" class=class aria-label=label placeholder=placeholder pattern=pattern value=text prop:value=text on:input=on_input />
     }
 }
 

@@ -147,7 +147,7 @@ fn nothing_found(filter: &Filter, is_one_workflow: bool) -> AnyView {
         return view! { <Empty icon=icons::LuInbox title="No runs yet">{hint}</Empty> }.into_any();
     }
     if *filter == (Filter { attention: true, ..unfiltered }) {
-        let hint = "Every failed run has been resubmitted or dismissed.";
+        let hint = "Every failed run that is kept has been resubmitted or dismissed.";
         return view! { <Empty icon=icons::LuCircleCheck title="Nothing needs attention">{hint}</Empty> }.into_any();
     }
     let cleared: Vec<_> = Filter::FIELDS.into_iter().chain([period::PARAMETER, AFTER]).map(|name| (name, "")).collect();

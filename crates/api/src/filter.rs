@@ -20,7 +20,7 @@ pub struct Filter {
     /// Needs `workflow`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub version: Option<u32>,
-    /// Any of these.
+    /// Any of these. Waiting matches every open run that waits for something, also one whose status is Running.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub status: Vec<Status>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,7 +42,8 @@ pub struct Filter {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Time>")]
     pub until: Option<Timestamp>,
-    /// A run's name, or part of its client tracking id, a tracked property or its error.
+    /// A run's name or its last six letters, or part of its client tracking id, a tracked property, its error or
+    /// what it waits for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub q: Option<String>,
     /// Failed or timed out, and neither resubmitted nor dismissed.

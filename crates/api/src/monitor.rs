@@ -168,11 +168,16 @@ pub struct FailureGroup {
     pub message: Option<String>,
     /// Failures in the window.
     pub count: u64,
+    /// How many of those were stateless, and so can't be listed, resubmitted or dismissed.
+    pub unrecorded: u64,
     /// Runs that need attention, in the window or before it.
     pub attention: u64,
+    /// Child runs whose failed caller needs attention in their place, in the window or before it.
+    pub with_caller: u64,
     #[schemars(with = "Time")]
     pub latest_start_time: Timestamp,
-    /// Lists the `attention` runs if there are any, else the failures in the window.
+    /// Lists the `attention` runs if there are any; else, with any `withCaller`, the failures that have no
+    /// disposition; else the failures in the window.
     pub filter: Filter,
 }
 

@@ -75,14 +75,56 @@ impl FromStr for RunId {
     type Err = NotARunName;
 
     fn from_str(name: &str) -> Result<Self, NotARunName> {
-        let bits = name.bytes().try_fold(0_u64, |bits, letter| {
-            let digit = DIGITS.iter().position(|digit| *digit == letter.to_ascii_uppercase())?;
-            Some(bits.checked_mul(32)? | digit as u64)
-        });
-        match bits {
+        match bits_of(name) {
             Some(bits) if name.len() == NAME_LENGTH => Ok(Self(bits.rotate_left(WORKER_BITS).cast_signed())),
             _ => Err(NotARunName),
         }
+    }
+}
+
+fn bits_of(name: &str) -> Option<u64> {
+    name.bytes().try_fold(0_u64, |bits, letter| {
+        let digit = DIGITS.iter().position(|digit| *digit == letter.to_ascii_uppercase())?;
+        Some(bits.checked_mul(32)? | digit as u64)
+    })
+}
+
+/// A run's name or its end, which pages show as `…7TQ2ZK`. Several runs may share an end.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ShortName {
+    letters: String,
+    bits: u64,
+}
+
+impl ShortName {
+    /// How many letters pages show.
+    const SHORTEST: usize = 6;
+    /// The last letters are the low bits of the start time, so they come round again after so many ids: 18 minutes.
+    pub(crate) const PERIOD: i64 = 1 << (5 * Self::SHORTEST as u32 + WORKER_BITS);
+    /// How many ids start in the same microsecond.
+    pub(crate) const WIDTH: i64 = 1 << WORKER_BITS;
+
+    /// Where in each period the ids with these last letters begin.
+    pub(crate) fn offset(&self) -> i64 {
+        (self.bits << WORKER_BITS).cast_signed() & (Self::PERIOD - 1)
+    }
+
+    pub(crate) fn whole(&self) -> Option<RunId> {
+        self.letters.parse().ok()
+    }
+
+    pub(crate) fn fits(&self, run: RunId) -> bool {
+        run.name().ends_with(self.letters.as_bytes())
+    }
+}
+
+impl FromStr for ShortName {
+    type Err = NotARunName;
+
+    fn from_str(text: &str) -> Result<Self, NotARunName> {
+        let letters = text.trim().trim_start_matches(['…', '.']).to_ascii_uppercase();
+        let bits = bits_of(&letters).filter(|_| (Self::SHORTEST..=NAME_LENGTH).contains(&letters.len()));
+        Ok(Self { bits: bits.ok_or(NotARunName)?, letters })
     }
 }
 

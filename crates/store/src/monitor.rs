@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::{Change, Changes, DispositionKind, Result, Run, RunId, VersionId, Window, WorkflowId};
+use crate::{Change, Changes, DispositionKind, Result, Run, RunId, ShortName, VersionId, Window, WorkflowId};
 
 /// Runs across all workflows. Lists and charts cost about the same however many runs have succeeded.
 #[async_trait]
@@ -58,6 +58,8 @@ pub struct RunFilter {
     pub version: Option<u32>,
     /// Any of these.
     pub statuses: Vec<Status>,
+    /// Waiting among the statuses also matches a Running run that waits for something, and not only a queued one.
+    pub any_wait: bool,
     /// `Some(None)` is for runs that have none.
     pub disposition: Option<Option<DispositionKind>>,
     pub failed_action: Option<String>,
@@ -67,9 +69,11 @@ pub struct RunFilter {
     pub since: Option<Timestamp>,
     /// Exclusive.
     pub until: Option<Timestamp>,
-    /// A run's name, or part of its tracking id, a tracked property or its cause, in any letter case. Fewer than
-    /// three characters match only a whole value.
+    /// A run's [`ShortName`], or part of its tracking id, a tracked property, its cause or what it waits for, in any
+    /// letter case. Fewer than three characters match only a whole value.
     pub search: Option<String>,
+    /// Unlike `search`, this tells nothing of a run's data.
+    pub name: Option<ShortName>,
     /// The whole client tracking id.
     pub tracking_id: Option<String>,
     /// Failed or timed out, with no disposition, not a test, and not a child that failed its caller.
@@ -83,10 +87,16 @@ impl RunFilter {
         let failures_only = self.attention || self.disposition == Some(Some(DispositionKind::Dismissed));
         let open_only = self.open || self.waiting_for.is_some();
         let with_cause_only = self.failed_action.is_some() || self.error_code.is_some();
-        (self.statuses.is_empty() || self.statuses.contains(&status))
+        let is_wanted = self.statuses.is_empty() || self.statuses.contains(&status);
+        (is_wanted || (status == Status::Running && self.running_must_wait()))
             && (!failures_only || status.is_failure())
             && (!open_only || !status.is_final())
             && (!with_cause_only || status != Status::Succeeded)
+    }
+
+    /// Whether a Running run matches only while it waits for something.
+    pub(crate) fn running_must_wait(&self) -> bool {
+        self.any_wait && self.statuses.contains(&Status::Waiting) && !self.statuses.contains(&Status::Running)
     }
 
     pub(crate) fn narrows_status(&self) -> bool {
@@ -101,7 +111,8 @@ impl RunFilter {
 
     /// Whether `run_totals` can count the ended runs that match.
     pub(crate) fn is_totalled(&self) -> bool {
-        !self.attention && self.disposition.is_none() && self.search.is_none() && self.tracking_id.is_none()
+        let picks_runs = self.search.is_some() || self.name.is_some() || self.tracking_id.is_some();
+        !self.attention && self.disposition.is_none() && !picks_runs
     }
 }
 
@@ -190,8 +201,12 @@ pub struct FailureGroup {
     pub message: Option<String>,
     /// In the window.
     pub runs: u64,
+    /// Those of `runs` that kept no history.
+    pub unrecorded: u64,
     /// Whenever they started.
     pub attention: u64,
+    /// Child runs that nobody has handled, and whose caller needs attention in their place. Whenever they started.
+    pub with_caller: u64,
     pub latest_started_at: Timestamp,
 }
 

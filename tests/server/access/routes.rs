@@ -205,8 +205,10 @@ async fn a_viewer_reads_no_payload_by_any_route_or_page() {
         viewer.get(server, &search).await.expect_error(403, "AuthorizationFailed");
         operator.get(server, &search).await.expect(200);
     }
-    let found = viewer.get(server, &format!("/runs?q={run}")).await.json();
-    assert_eq!((found["value"].as_array().unwrap().len(), &found["value"][0]["name"]), (1, &json!(run)));
+    for name in [run, &run[7..]] {
+        let found = viewer.get(server, &format!("/runs?q={name}")).await.json();
+        assert_eq!((found["value"].as_array().unwrap().len(), &found["value"][0]["name"]), (1, &json!(run)));
+    }
     let failed = viewer.get(server, &format!("{}/000000", path::repetitions("w", run, "Fail"))).await.json();
     assert_eq!(failed["properties"]["error"]["code"], "InvalidTemplate");
 }

@@ -23,6 +23,7 @@ pub struct Mock {
 struct Path {
     status: StatusCode,
     headers: HeaderMap,
+    body: Option<Vec<u8>>,
     calls: Vec<Call>,
 }
 
@@ -54,6 +55,14 @@ impl Mock {
 
     pub fn answer(&self, path: &str, status: u16) {
         self.paths.lock().unwrap().entry(path.to_owned()).or_default().status = status.try_into().unwrap();
+    }
+
+    /// Gives the answers at `path` this body, in place of the call's number.
+    pub fn say(&self, path: &str, content_type: &str, body: &[u8]) {
+        let mut paths = self.paths.lock().unwrap();
+        let path = paths.entry(path.to_owned()).or_default();
+        path.headers.insert("content-type", content_type.parse().unwrap());
+        path.body = Some(body.to_vec());
     }
 
     /// Adds a `Location` to the answers at `path`.
@@ -88,7 +97,8 @@ async fn answer(
         let mut paths = mock.paths.lock().unwrap();
         let path = paths.entry(uri.path().to_owned()).or_default();
         path.calls.push(Call { method, query: uri.query().unwrap_or_default().to_owned(), headers, body });
-        (path.status, path.headers.clone(), Json(json!({"call": path.calls.len()})))
+        let numbered = || Json(json!({"call": path.calls.len()})).into_response();
+        (path.status, path.headers.clone(), path.body.clone().map_or_else(numbered, IntoResponse::into_response))
     };
     let _open = mock.gate.read().await;
     reply

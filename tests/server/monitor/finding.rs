@@ -24,6 +24,7 @@ async fn runs_are_filtered_searched_and_paged() {
         ("action=Reserve&code=ServiceUnavailable&disposition=None".into(), &runs[..]),
         ("status=Succeeded".into(), &[]),
         (format!("q={}", runs[0]), &runs[..1]),
+        (format!("q={}", &runs[0][7..]), &runs[..1]),
         ("q=a-10481".into(), &runs[1..2]),
         ("q=customer+2".into(), &runs[2..]),
         ("q=unavailable".into(), &runs[..]),
@@ -61,7 +62,10 @@ async fn each_group_of_the_overview_leads_to_its_runs() {
     let found = overview(&server).await;
     assert_eq!((found.attention, found.totals.failed, found.totals.open), (2, 2, 1));
     assert_eq!(found.histogram.buckets.iter().map(|bucket| bucket.counts.total()).sum::<u64>(), 3);
-    assert_eq!(listed_by(&server, &found.waiting[0].filter).await, [waiting]);
+    assert_eq!(listed_by(&server, &found.waiting[0].filter).await, [&*waiting]);
+    assert_eq!(names(&server, "status=Waiting").await, [&*waiting]);
+    assert_eq!(server.list("/runs?status=Waiting").await[0]["properties"]["status"], "Running");
+    assert_eq!(server.list("/workflows/reminder/runs?$filter=status eq 'Waiting'").await.len(), 0);
     assert_eq!(found.failures[0].action.as_deref(), Some("Reserve"));
     assert_eq!(listed_by(&server, &found.failures[0].filter).await, runs);
 
@@ -88,6 +92,7 @@ async fn stateless_runs_are_counted_but_not_listed() {
     assert_eq!((quote.counts.succeeded, quote.counts.failed, quote.unrecorded), (2, 1, 3));
     assert!(quote.mean_duration_micros.is_some_and(|mean| Some(mean) <= quote.longest_duration_micros));
     assert_eq!(found.failures[0].action.as_deref(), Some("Divide"));
+    assert_eq!((found.failures[0].count, found.failures[0].unrecorded), (1, 1));
     assert_eq!(names(&server, "").await, [""; 0]);
 }
 
@@ -138,6 +143,13 @@ async fn a_failed_child_is_one_problem_with_its_parent() {
     let nodes: Vec<Value> =
         tree["nodes"].as_array().unwrap().iter().map(|node| json!([node["name"], node["depth"]])).collect();
     assert_eq!(nodes, [json!([parent, 0]), json!([child["run"], 1])]);
+
+    let of_child = async || overview(&server).await.failures.into_iter().find(|it| it.workflow == "ship").unwrap();
+    let group = of_child().await;
+    assert_eq!((group.attention, group.with_caller), (0, 1));
+    assert_eq!(listed_by(&server, &group.filter).await, [text(&child["run"])]);
+    server.post(&path::dismiss("order", &parent), &json!({})).await.expect(204);
+    assert_eq!(of_child().await.with_caller, 0);
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 mod bulk;
 mod command;
 mod finding;
+mod reasons;
 
 use serde_json::{Value, json};
 

@@ -5,8 +5,9 @@ use store::Cause;
 use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
-use super::{Body, State};
-use crate::record::Place;
+use super::reply_text::reply_text;
+use super::{Body, Slot, State};
+use crate::record::{Payload, Place};
 
 impl State {
     /// The actions that make a body fail: its leaves, with each skipped one replaced by what it runs after.
@@ -128,7 +129,12 @@ impl State {
             (_, Some(error)) => (error.code.to_string(), error.message.to_string()),
             (Some(ended), None) => {
                 let number = expr::content::status_code(&ended.code).map(|number| format!("{number} "));
-                (ended.code.to_string(), format!("{}{}", number.unwrap_or_default(), ended.code))
+                // The message is stored in clear, and a reply may quote what was sent.
+                let sent_secrets = slot.and_then(Slot::inputs).is_some_and(Payload::is_hidden);
+                let reply = ended.outputs.as_ref().filter(|reply| !reply.is_hidden() && !sent_secrets);
+                let said = reply.and_then(|reply| reply_text(reply.value.get("body")?)).map(|text| format!(": {text}"));
+                let (number, said) = (number.unwrap_or_default(), said.unwrap_or_default());
+                (ended.code.to_string(), format!("{number}{}{said}", ended.code))
             }
             (None, None) => ("Terminated".to_owned(), "The run was ended by a Terminate action.".to_owned()),
         };

@@ -2,6 +2,7 @@
 
 mod causes;
 mod frame;
+mod reply_text;
 mod scope;
 mod snapshot;
 mod variable;

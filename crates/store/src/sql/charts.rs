@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use sqlx::QueryBuilder;
+use sqlx::{QueryBuilder, Row};
 use wdl::Status;
 
 use super::matching::{Matching, NEEDS_ATTENTION, Scope, push_totalled_conditions};
-use super::{BY_ID, Db, SqlStore, THEN_JOIN, by_index, scalar, status};
+use super::{BY_ID, Db, DbRow, SqlStore, THEN_JOIN, by_index, scalar, status};
 use crate::{Activity, Durations, FailureGroup, Histogram, Overview, Result, RunFilter, RunId, WaitingGroup, Window};
 
 /// Where runs have to be counted one by one, how many are: from an index, and when each one's text must be read.
@@ -155,43 +155,61 @@ async fn waiting(store: &SqlStore, scope: Scope) -> Result<Vec<WaitingGroup>> {
     Ok(rows.into_iter().map(group).collect())
 }
 
-type FailureRow = (String, Option<String>, Option<String>, Option<String>, i64, i64, i64, i64);
-
 /// The first groups, and how many runs of all the groups need attention.
 async fn failures(store: &SqlStore, scope: Scope, window: Window) -> Result<(Vec<FailureGroup>, u64)> {
-    let mut query = Query::new(
-        "WITH parts (workflow_id, action, code, failed, attention, last_run_id) AS (
-             SELECT workflow_id, nullif(failed_action, ''), nullif(error_code, ''), runs, 0, last_run_id",
-    );
-    push_totals(&mut query, scope, window, REAL);
-    query.push(format_args!(
-        " AND status IN ('Failed', 'TimedOut')
-          UNION ALL SELECT workflow_id, failed_action, error_code, 0, count(*), max(run_id)
-          FROM runs {} WHERE {NEEDS_ATTENTION}",
-        by_index("runs_needing_attention")
+    let (needing_attention, by_caller) = (by_index("runs_needing_attention"), by_index("runs_by_caller"));
+    let needy = format!("runs {needing_attention} WHERE {NEEDS_ATTENTION}");
+    let failed_children_of = |callers: &str| {
+        format!(
+            "SELECT child.run_id, child.workflow_id, child.failed_action, child.error_code
+             FROM {callers} AS caller {THEN_JOIN} runs AS child {by_caller} ON child.caller_run_id = caller.run_id
+             WHERE failed_caller AND status IN ('Failed', 'TimedOut') AND disposition IS NULL"
+        )
+    };
+    let (children, deeper) =
+        (failed_children_of(&format!("(SELECT run_id FROM {needy})")), failed_children_of("below"));
+    let mut query = Query::new(format!(
+        "WITH RECURSIVE below (run_id, workflow_id, failed_action, error_code) AS ({children} UNION ALL {deeper}),
+         parts (workflow_id, action, code, failed, unrecorded, attention, with_caller, last_run_id) AS (
+             SELECT workflow_id, nullif(failed_action, ''), nullif(error_code, ''),
+                    runs, CASE kind WHEN 'unrecorded' THEN runs ELSE 0 END, 0, 0, last_run_id"
     ));
-    push_workflow(&mut query, scope);
+    push_totals(&mut query, scope, window, REAL);
+    query.push(" AND status IN ('Failed', 'TimedOut')");
+    for (counts, runs) in [("count(*), 0", needy.as_str()), ("0, count(*)", "below WHERE true")] {
+        query.push(format_args!(
+            " UNION ALL SELECT workflow_id, failed_action, error_code, 0, 0, {counts}, max(run_id) FROM {runs}"
+        ));
+        push_workflow(&mut query, scope);
+        query.push(" GROUP BY workflow_id, failed_action, error_code");
+    }
+    let order = "attention DESC, with_caller DESC, failed DESC, last_run_id DESC";
     query.push(format_args!(
-        " GROUP BY workflow_id, failed_action, error_code),
+        "),
           groups AS (
               SELECT workflow_id, action, code, CAST(sum(failed) AS BIGINT) AS failed,
-                     CAST(sum(attention) AS BIGINT) AS attention,
+                     CAST(sum(unrecorded) AS BIGINT) AS unrecorded, CAST(sum(attention) AS BIGINT) AS attention,
+                     CAST(sum(with_caller) AS BIGINT) AS with_caller,
                      max(last_run_id) AS last_run_id, CAST(sum(sum(attention)) OVER () AS BIGINT) AS all_attention
-              FROM parts GROUP BY workflow_id, action, code ORDER BY 5 DESC, 4 DESC LIMIT {MOST_GROUPS})
-          SELECT name, action, code, (SELECT error_message FROM runs WHERE run_id = last_run_id),
-                 failed, attention, last_run_id, all_attention
-          FROM groups {THEN_JOIN} workflows USING (workflow_id) ORDER BY attention DESC, failed DESC, last_run_id DESC"
+              FROM parts GROUP BY workflow_id, action, code ORDER BY {order} LIMIT {MOST_GROUPS})
+          SELECT name, groups.*, (SELECT error_message FROM runs WHERE run_id = last_run_id) AS message
+          FROM groups {THEN_JOIN} workflows USING (workflow_id) ORDER BY {order}"
     ));
-    let rows: Vec<FailureRow> = query.build_query_as().fetch_all(&store.readers).await?;
-    let all_attention = rows.first().map_or(0, |(.., all_attention)| *all_attention as u64);
-    let group = |(workflow, action, code, message, runs, attention, latest, _): FailureRow| FailureGroup {
-        workflow,
-        action,
-        code,
-        message,
-        runs: runs as u64,
-        attention: attention as u64,
-        latest_started_at: RunId(latest).time(),
+    let rows = query.build().fetch_all(&store.readers).await?;
+    let count = |row: &DbRow, column: &str| row.try_get::<i64, _>(column).map(|count| count as u64);
+    let all_attention = rows.first().map_or(Ok(0), |row| count(row, "all_attention"))?;
+    let group = |row: &DbRow| {
+        Ok(FailureGroup {
+            workflow: row.try_get("name")?,
+            action: row.try_get("action")?,
+            code: row.try_get("code")?,
+            message: row.try_get("message")?,
+            runs: count(row, "failed")?,
+            unrecorded: count(row, "unrecorded")?,
+            attention: count(row, "attention")?,
+            with_caller: count(row, "with_caller")?,
+            latest_started_at: RunId(row.try_get("last_run_id")?).time(),
+        })
     };
-    Ok((rows.into_iter().map(group).collect(), all_attention))
+    Ok((rows.iter().map(group).collect::<Result<_>>()?, all_attention))
 }

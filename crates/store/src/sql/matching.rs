@@ -5,14 +5,17 @@ use wdl::Status;
 
 use super::dialect::POSITION;
 use super::text_index::{self, INDEX, MATCHES};
-use super::{BY_ID, Db, SqlStore, THEN_JOIN, by_index, query_as, storable};
+use super::{BY_ID, Db, SqlStore, THEN_JOIN, by_index, query_as, scalar, storable};
 use crate::search::Search;
-use crate::{Result, RunFilter, RunId};
+use crate::{Result, RunFilter, RunId, ShortName};
 
 /// The conditions of the two partial indexes, which a query must repeat in order to use them.
 const NOTABLE: &str = "(status <> 'Succeeded' OR disposition IS NOT NULL)";
 pub const NEEDS_ATTENTION: &str =
     "status IN ('Failed', 'TimedOut') AND disposition IS NULL AND NOT is_test AND NOT failed_caller";
+
+/// What an open run waits for, as lists word it, folded like a search.
+const WAIT_AS_SHOWN: &str = "'waiting for ' || replace(lower(waiting_for), '_', ' ')";
 
 const FEW: usize = 1000;
 
@@ -46,17 +49,40 @@ impl SqlStore {
     pub(super) async fn matching<'a>(&self, filter: &'a RunFilter, limit: usize) -> Result<Matching<'a>> {
         let scope = self.scope(filter.workflow.as_deref(), filter.version).await?;
         let mut search = filter.search.as_ref().or(filter.tracking_id.as_ref()).and_then(|text| Search::new(text));
-        if let Some(search) = &mut search
-            && !self.few_pass(filter, scope).await?
-        {
-            search.candidates = text_index::candidates(&self.readers, &search.needle, filter, scope).await?;
+        if let Some(search) = &mut search {
+            if let Ok(name) = search.needle.parse() {
+                search.named = self.runs_named(&name).await?;
+            }
+            if !self.few_pass(filter, scope).await? {
+                search.candidates = text_index::candidates(&self.readers, &search.needle, filter, scope).await?;
+            }
         }
-        Ok(Matching { filter, scope, search, before: None, limit })
+        let among = match &filter.name {
+            Some(name) => Some(self.runs_named(name).await?),
+            None => None,
+        };
+        Ok(Matching { filter, scope, search, among, before: None, limit })
+    }
+
+    /// Looks at one microsecond in each period of the stored history, so that no index has to be kept for this.
+    async fn runs_named(&self, name: &ShortName) -> Result<Vec<RunId>> {
+        if let Some(run) = name.whole() {
+            return Ok(vec![run]);
+        }
+        let (period, width) = (ShortName::PERIOD, ShortName::WIDTH);
+        let statement = scalar(format!(
+            "WITH RECURSIVE periods (start) AS (
+                 SELECT (SELECT min(run_id) FROM runs) / {period} * {period} + $1
+                 UNION ALL SELECT start + {period} FROM periods WHERE start < (SELECT max(run_id) FROM runs))
+             SELECT run_id FROM periods {THEN_JOIN} runs {BY_ID} ON run_id >= start AND run_id < start + {width}"
+        ));
+        let runs = statement.bind(name.offset()).fetch_all(&self.readers).await?;
+        Ok(runs.into_iter().map(RunId).filter(|run| name.fits(*run)).collect())
     }
 
     /// Whether a filter leaves so few runs that reading the text of each beats the full-text index.
     async fn few_pass(&self, filter: &RunFilter, scope: Scope) -> Result<bool> {
-        let unsearched = Matching { filter, scope, search: None, before: None, limit: FEW };
+        let unsearched = Matching { filter, scope, search: None, among: None, before: None, limit: FEW };
         Ok(filter.is_notable() && self.ids_of(unsearched).await?.len() < FEW)
     }
 
@@ -72,6 +98,8 @@ pub struct Matching<'a> {
     pub filter: &'a RunFilter,
     pub scope: Scope,
     pub search: Option<Search>,
+    /// The runs that fit the filter's `name`.
+    pub among: Option<Vec<RunId>>,
     pub before: Option<RunId>,
     pub limit: usize,
 }
@@ -83,10 +111,12 @@ impl Matching<'_> {
             self.push_scan(query);
             return self.push_conditions(query, "run_id");
         };
-        query.push(format_args!("SELECT * FROM (SELECT run_id, status FROM runs {BY_ID} WHERE run_id IN (SELECT "));
-        query.push_bind(named.map(|run| run.0));
+        query.push(format_args!("SELECT * FROM (SELECT run_id, status FROM runs {BY_ID} WHERE run_id IN ("));
+        push_among(query.push(format_args!("SELECT run_id FROM runs {BY_ID} WHERE ")), named);
         query.push(format_args!(" UNION ALL SELECT run_id FROM open_run_text WHERE {POSITION}(text, "));
-        query.push_bind(needle).push(") > 0)");
+        query.push_bind(needle);
+        query.push(format_args!(") > 0 UNION ALL SELECT run_id FROM open_runs WHERE {POSITION}({WAIT_AS_SHOWN}, "));
+        query.push_bind(needle.replace('_', " ")).push(") > 0)");
         self.push_conditions(query, "run_id");
 
         query.push(") AS unindexed UNION SELECT * FROM (");
@@ -103,6 +133,7 @@ impl Matching<'_> {
 
     fn push_scan(&self, query: &mut QueryBuilder<Db>) {
         let index = match self.scope {
+            _ if self.among.is_some() => BY_ID.to_owned(),
             _ if self.filter.is_notable() => by_index("notable_runs"),
             Scope { version: Some(_), .. } => by_index("runs_by_version"),
             Scope { workflow: Some(_), .. } => by_index("runs_by_workflow"),
@@ -138,6 +169,13 @@ impl Matching<'_> {
         if let Some(disposition) = filter.disposition {
             query.push(" AND disposition IS NOT DISTINCT FROM ").push_bind(disposition.map(|kind| format!("{kind:?}")));
         }
+        if let Some(runs) = &self.among {
+            push_among(query.push(" AND "), runs);
+        }
+        if filter.running_must_wait() {
+            query.push(" AND (status <> 'Running'");
+            query.push(" OR run_id IN (SELECT run_id FROM open_runs WHERE waiting_for IS NOT NULL))");
+        }
         if let Some(reason) = &filter.waiting_for {
             query
                 .push(" AND run_id IN (SELECT run_id FROM open_runs WHERE waiting_for = ")
@@ -150,6 +188,14 @@ impl Matching<'_> {
         }
         query.push(format_args!(" ORDER BY {id} DESC LIMIT ")).push_bind(self.limit as i64);
     }
+}
+
+fn push_among(query: &mut QueryBuilder<Db>, runs: &[RunId]) {
+    query.push(format_args!("run_id IN ({NO_SUCH_ID}"));
+    for run in runs {
+        query.push(", ").push_bind(run.0);
+    }
+    query.push(")");
 }
 
 /// The conditions on the columns that `runs` and `run_totals` share.

@@ -142,3 +142,22 @@ async fn durations_beyond_an_integers_range_still_commit() {
     fixture.store.commit(Commit { runs, ..Commit::default() }.into()).await.unwrap();
     assert_eq!(last_hour(&fixture, None).await.activity[0].durations.runs, 50);
 }
+
+#[tokio::test]
+async fn failed_children_are_counted_while_their_caller_needs_attention() {
+    let fixture = Fixture::new().await;
+    let shipping = fixture.publish("shipping", None).await;
+    let (top, middle) = (fixture.past(9).failed("Ship", "502"), fixture.past(8).of(&shipping).failed("Book", "502"));
+    let (top_id, middle_id) = (top.write.run, middle.write.run);
+    fixture.past(7).of(&shipping).called_by(middle_id, "Book").failed("Send", "503").store().await;
+    middle.called_by(top_id, "Ship").store().await;
+    top.store().await;
+
+    let counts = async || {
+        let overview = fixture.store.overview(Some("shipping"), Window::covering(minutes_ago(60), None)).await.unwrap();
+        overview.failures.iter().map(|group| (group.runs, group.attention, group.with_caller)).collect::<Vec<_>>()
+    };
+    assert_eq!(counts().await, [(1, 0, 1); 2]);
+    assert!(fixture.store.dismiss(top_id, OPERATOR).await.unwrap());
+    assert_eq!(counts().await, [(1, 0, 0); 2]);
+}

@@ -27,6 +27,8 @@ async fn a_run_is_found_by_its_name_tracking_id_tracked_properties_and_error() {
         ("åsa ÖBERG", tracked),
         ("42", tracked),
         ("parse_order", failed),
+        ("Parse order", failed),
+        ("Parse order: \"lines\" is", failed),
         ("validationf", failed),
         ("\"lines\" is required (100%", failed),
     ];
@@ -87,4 +89,47 @@ async fn a_search_within_a_filter_that_leaves_many_runs_finds_just_the_matches()
         let filter = RunFilter { workflow, version, search, until, attention: true, ..RunFilter::default() };
         assert_eq!(fixture.list(filter).await, expected);
     }
+}
+
+#[tokio::test]
+async fn runs_are_found_by_the_end_of_their_name() {
+    let fixture = Fixture::new().await;
+    let mut runs = Vec::new();
+    for minutes in [90 * 24 * 60, 600, 1] {
+        runs.push(fixture.past(minutes).store().await);
+    }
+    let end = |run: RunId, letters: usize| run.to_string()[13 - letters..].to_owned();
+    for run in runs.iter().copied() {
+        for text in [end(run, 6), format!("…{}", end(run, 6)), format!("...{} ", end(run, 9).to_lowercase())] {
+            assert_eq!(search(&fixture, &text).await, [run], "{text}");
+        }
+        assert_eq!(search(&fixture, &end(run, 5)).await, []);
+    }
+
+    let mut namesake = fixture.past(600).tracking(&end(runs[2], 6)).failed("Send", "503");
+    namesake.write.run = RunId(runs[1].0 + (1 << 40));
+    let namesake = namesake.store().await;
+    assert_eq!(search(&fixture, &end(runs[1], 6)).await, [namesake, runs[1]]);
+    assert_eq!(search(&fixture, &end(runs[1], 7)).await, [runs[1]]);
+
+    let named = |run, attention| RunFilter { name: end(run, 6).parse().ok(), attention, ..RunFilter::default() };
+    assert_eq!(fixture.list(named(runs[1], true)).await, [namesake]);
+    assert_eq!(fixture.list(named(runs[2], false)).await, [runs[2]], "a name is not looked for in tracking ids");
+}
+
+#[tokio::test]
+async fn a_waiting_run_is_found_by_its_wait() {
+    let fixture = Fixture::new().await;
+    let waiting = fixture.past(2).open(Some("the delay of Cool_off")).store().await;
+    let busy = fixture.past(1).open(None).store().await;
+    for text in ["Waiting for the delay of Cool_off", "cool off"] {
+        assert_eq!(search(&fixture, text).await, [waiting], "{text}");
+    }
+    let with =
+        |statuses: &[Status], any_wait| RunFilter { statuses: statuses.into(), any_wait, ..RunFilter::default() };
+    assert_eq!(fixture.list(with(&[Status::Waiting], true)).await, [waiting]);
+    assert_eq!(fixture.list(with(&[Status::Waiting], false)).await, []);
+    assert_eq!(fixture.list(with(&[Status::Waiting, Status::Running], true)).await, [busy, waiting]);
+    let counts = fixture.store.histogram(&with(&[Status::Waiting], true)).await.unwrap().counts;
+    assert_eq!(counts.iter().map(|(.., runs)| runs).sum::<u64>(), 1);
 }

@@ -1,5 +1,5 @@
 use api::Permission::View;
-use api::filter::Filter;
+use api::filter::{DispositionFilter, Filter};
 use api::monitor::{Bucket, Counts, FailureGroup, Histogram, Overview, WaitingGroup, WorkflowActivity};
 use axum::extract::State;
 use axum::{Extension, Json};
@@ -109,7 +109,11 @@ fn failure_group(group: store::FailureGroup, window: Window, closed: bool) -> Fa
     let mut filter = Filter { workflow, action, code, attention: group.attention > 0, ..Filter::default() };
     if !filter.attention {
         filter.status = vec![Status::Failed, Status::TimedOut];
-        (filter.since, filter.until) = (Some(window.since()), closed.then(|| window.until()));
+        if group.with_caller > 0 {
+            filter.disposition = Some(DispositionFilter::None);
+        } else {
+            (filter.since, filter.until) = (Some(window.since()), closed.then(|| window.until()));
+        }
     }
     FailureGroup {
         workflow: group.workflow,
@@ -117,7 +121,9 @@ fn failure_group(group: store::FailureGroup, window: Window, closed: bool) -> Fa
         code: group.code,
         message: group.message,
         count: group.runs,
+        unrecorded: group.unrecorded,
         attention: group.attention,
+        with_caller: group.with_caller,
         latest_start_time: group.latest_started_at,
         filter,
     }

@@ -2,15 +2,15 @@ use api::Permission;
 use api::filter::{DispositionFilter, Filter};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use jiff::SignedDuration;
-use store::{DispositionKind, RunFilter, RunId};
+use store::{DispositionKind, RunFilter};
+use wdl::Status;
 
 use crate::http::{ApiError, ApiResult, Caller, Route};
 
 /// Parameters that aren't filters. Any other unknown one is refused, so that a typo can't pass for a match.
 const NOT_FILTERS: [&str; 3] = ["$top", "$skiptoken", "api-version"];
 
-/// The filter in a query string. For a viewer, `q` takes only a run's name, and finds that run by its start time.
+/// The filter in a query string. For a viewer, `q` takes only a run's name or its end.
 pub struct Filtered(pub RunFilter);
 
 impl<S: Sync> FromRequestParts<S> for Filtered {
@@ -25,14 +25,11 @@ impl<S: Sync> FromRequestParts<S> for Filtered {
         }
         let caller = parts.extensions.get::<Caller>().ok_or_else(|| ApiError::internal("it has no caller"))?;
         // What a search finds would give away the tracked values and errors that it looks through.
-        if let Err(refusal) = caller.require(Permission::ReadPayloads)
-            && let Some(text) = filter.q.take()
-        {
-            let start = text.trim().parse::<RunId>().map_err(|_| refusal)?.time();
-            let end = start.checked_add(SignedDuration::from_micros(1)).unwrap_or(start);
-            (filter.since, filter.until) = (filter.since.max(Some(start)), Some(filter.until.unwrap_or(end).min(end)));
-        }
-        run_filter(filter).map(Self)
+        let name = match caller.require(Permission::ReadPayloads) {
+            Ok(()) => None,
+            Err(refusal) => filter.q.take().map(|text| text.parse().map_err(|_| refusal)).transpose()?,
+        };
+        Ok(Self(RunFilter { name, ..run_filter(filter)? }))
     }
 }
 
@@ -54,6 +51,7 @@ pub fn run_filter(filter: Filter) -> ApiResult<RunFilter> {
     Ok(RunFilter {
         workflow: filter.workflow,
         version: filter.version,
+        any_wait: filter.status.contains(&Status::Waiting),
         statuses: filter.status,
         disposition: filter.disposition.map(|disposition| match disposition {
             DispositionFilter::None => None,
@@ -66,6 +64,7 @@ pub fn run_filter(filter: Filter) -> ApiResult<RunFilter> {
         since: filter.since,
         until: filter.until,
         search: filter.q,
+        name: None,
         tracking_id: None,
         attention: filter.attention,
         open: filter.open,
