@@ -7,7 +7,7 @@ use api::access::AuditEntry;
 use api::{List, path};
 
 use super::client::ServerArgs;
-use super::output::{print_list, time};
+use super::output::{MORE, print_list, time};
 
 const HEADINGS: [&str; 7] = ["TIME", "WHO", "WITH", "ANSWER", "WHAT", "TARGET", "DETAIL"];
 
@@ -40,6 +40,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         entries.extend(page.value);
     }
     print_list(&entries, args.json, HEADINGS, row)?;
+    if more {
+        eprintln!("{MORE}");
+    }
     Ok(ExitCode::SUCCESS)
 }
 

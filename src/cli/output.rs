@@ -8,6 +8,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 use wdl::{Position, Problem, Severity};
 
+/// Follows a list that its limit has cut short.
+pub const MORE: &str = "There are more: raise --limit to see them.";
+
 const GAP: &str = "  ";
 
 /// A reader that has had enough, such as `head`, is no error.

@@ -18,7 +18,7 @@ pub struct FilterArgs {
     /// The version that the run began on; needs --workflow
     #[arg(long, value_name = "NUMBER", requires = "workflow")]
     of_version: Option<u32>,
-    /// One or more, joined by commas
+    /// One or more, joined by commas; Waiting matches any run that waits for something
     #[arg(long)]
     status: Option<String>,
     /// None, Resubmitted or Dismissed
@@ -36,7 +36,7 @@ pub struct FilterArgs {
     /// Started before a time, or so long ago
     #[arg(long, value_name = "TIME", value_parser = time)]
     until: Option<Timestamp>,
-    /// A run's name, or part of its tracking id, a tracked property or its error
+    /// A run's name or its last six letters, or part of its tracking id, a tracked property, its error or its wait
     #[arg(long, short = 'q', value_name = "TEXT")]
     search: Option<String>,
 }

@@ -8,6 +8,7 @@ mod resubmit;
 mod show;
 
 use std::io::{self, ErrorKind, Write};
+use std::ops::ControlFlow;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -49,10 +50,15 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Command::Cancel(cancel) => bulk::run(&client, Kind::Cancel, cancel, Request::default(), args.json).await?,
         Command::Dismiss(dismiss) => bulk::run(&client, Kind::Dismiss, dismiss, Request::default(), args.json).await?,
     };
+    _ = print(&text)?;
+    Ok(code)
+}
+
+/// Breaks when a reader such as `head` has had enough.
+fn print(text: &str) -> io::Result<ControlFlow<()>> {
     match io::stdout().write_all(text.as_bytes()) {
-        // A reader such as `head` has had enough.
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(code),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(ControlFlow::Break(())),
+        written => written.map(ControlFlow::Continue),
     }
 }
 

@@ -27,6 +27,8 @@ async fn users_are_managed_and_a_lost_password_replaced_on_the_servers_machine()
     printed(server.cli(&["users", "remove", "ada"]).await);
     assert_eq!(ada.role(&server).await, None);
 
+    let cut_short = server.cli(&["audit", "--json", "--limit", "1"]).await;
+    assert!(String::from_utf8(cut_short.stderr).unwrap().contains("raise --limit"));
     let log = printed(server.cli(&["audit", "--search", "change a user", "--limit", "1"]).await);
     assert!(log.lines().count() == 2 && log.contains("local command") && log.contains("From admin to viewer"), "{log}");
 }

@@ -1,7 +1,9 @@
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
-use super::{Outage, idle, names};
-use crate::harness::Millrace;
+use super::{Outage, idle, names, text};
+use crate::harness::{Millrace, compose, sequence, triggered_by};
 
 /// Gives what `millrace runs` printed, errors last.
 async fn runs(server: &Millrace, arguments: &str, exit_code: i32) -> String {
@@ -28,6 +30,23 @@ async fn runs_are_listed_and_shown() {
         shown.contains("Kept until") && shown.contains("\nCharge   Succeeded") && shown.contains("\nReserve  Failed")
     );
     assert!(runs(&server, "show 0000000000001", 1).await.contains("there is no run"));
+}
+
+#[tokio::test]
+async fn json_lists_every_run_or_says_that_there_are_more() {
+    let server = Millrace::start().await;
+    let trigger = json!({"type": "Request", "splitOn": "@triggerBody()"});
+    server.publish("batch", &triggered_by(trigger, sequence([("Note", compose(1))]))).await;
+    for _ in 0..11 {
+        server.invoke("batch", &json!(vec![0; 91])).await.expect(202);
+    }
+    let all = runs(&server, "list --json", 0).await;
+    let name = |line| text(&serde_json::from_str::<Value>(line).unwrap()["name"]);
+    assert_eq!(all.lines().map(name).collect::<HashSet<_>>().len(), 1001);
+
+    let some = server.cli(&["runs", "list", "--json", "--limit", "2"]).await;
+    assert_eq!(String::from_utf8(some.stdout).unwrap().lines().count(), 2);
+    assert!(String::from_utf8(some.stderr).unwrap().contains("raise --limit"));
 }
 
 #[tokio::test]
