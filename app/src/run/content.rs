@@ -13,7 +13,7 @@ use crate::widgets::{Empty, Icon, JsonTree};
 const LOADED_AT_ONCE: u64 = 500_000;
 
 #[component]
-pub fn Content(title: &'static str, link: ContentLink) -> impl IntoView {
+pub fn Content(title: &'static str, link: ContentLink, origin: String) -> impl IntoView {
     let Some(uri) = link.uri else {
         let secured = view! { <p class="dim"><Icon icon=icons::LuLock />" Secured, so not shown."</p> };
         return link.secure_data.map(|_| view! { <section><h3>{title}</h3>{secured}</section> }).into_any();
@@ -27,9 +27,9 @@ pub fn Content(title: &'static str, link: ContentLink) -> impl IntoView {
                 view! { <button type="button" class="button" on:click=move |_| wanted.set(true)>{text}</button> };
             return view! { <section><h3>{title}</h3>{button}</section> }.into_any();
         }
-        let request = Request::follow(&uri);
+        let (request, origin) = (Request::follow(&uri), origin.clone());
         Query::<RawJson>::of(move || request.clone())
-            .view(move |json| view! { <JsonTree title json=json.get().as_str() /> }.into_any())
+            .view(move |json| view! { <JsonTree title origin=origin.clone() json=json.get().as_str() /> }.into_any())
     };
     content.into_any()
 }
@@ -38,7 +38,7 @@ pub fn Content(title: &'static str, link: ContentLink) -> impl IntoView {
 pub fn TriggerMessage(viewer: Viewer) -> impl IntoView {
     let trigger = viewer.run.get_untracked().properties.trigger.clone();
     match trigger.outputs_link {
-        Some(link) => view! { <Content title="Trigger message" link /> }.into_any(),
+        Some(link) => view! { <Content title="Trigger message" link origin=viewer.file_stem(None) /> }.into_any(),
         None => view! {
             <div class="for-operator"><Empty icon=icons::LuZap title="This trigger carries no message" /></div>
             <div class="for-viewer"><Empty icon=icons::LuLock title="Messages are hidden from viewers" /></div>

@@ -44,9 +44,10 @@ pub fn Inspector(viewer: Viewer, name: String) -> impl IntoView {
 #[component]
 fn ActionDetails(viewer: Viewer, name: StoredValue<String>) -> impl IntoView {
     let record = Memo::new(move |_| viewer.records.read().actions.get(&*name.read_value()).cloned());
+    let origin = move || viewer.file_stem(Some(&name.read_value()));
     let content = move |title, link: fn(ActionProperties) -> Option<ContentLink>| {
         let link = Memo::new(move |_| record.get().and_then(link));
-        move || link.get().map(|link| view! { <Content title link /> })
+        move || link.get().map(|link| view! { <Content title link origin=origin() /> })
     };
     let is_loop = Memo::new(move |_| viewer.position(&name.read_value()).is_some());
     let tracked = Memo::new(move |_| Some(record.get()?.tracked_properties?.to_string()));
@@ -54,11 +55,11 @@ fn ActionDetails(viewer: Viewer, name: StoredValue<String>) -> impl IntoView {
     let resume = move |_| viewer.command.set(Some(Command::Resubmit(Some(Start::Action(name.get_value())))));
     view! {
         {move || record.get().map_or_else(|| view! { <p class="dim">"The run has not reached this action."</p> }.into_any(), outcome)}
-        {move || record.get().filter(|record| !record.retry_history.is_empty()).map(attempts)}
+        {move || record.get().filter(|record| !record.retry_history.is_empty()).map(|record| attempts(record, &origin()))}
         <Show when=move || is_loop.get()><IterationList viewer name /></Show>
         {content("Inputs", |record| record.inputs_link)}
         {content("Outputs", |record| record.outputs_link)}
-        {move || tracked.get().map(|json| view! { <JsonTree title="Tracked properties" json /> })}
+        {move || tracked.get().map(|json| view! { <JsonTree title="Tracked properties" json origin=origin() /> })}
         <p class="dim for-viewer">"Inputs and outputs are hidden from viewers."</p>
         <div class="for-operator" hidden=move || !can_resume()>
             <button type="button" class="button" on:click=resume>"Resume from here…"</button>
@@ -98,20 +99,27 @@ fn fault(record: &ActionProperties) -> Option<Fault> {
     })
 }
 
-fn attempts(record: ActionProperties) -> AnyView {
+fn attempts(record: ActionProperties, origin: &str) -> AnyView {
     let last_number = record.retry_history.len() + 1;
     let last = record.end_time.map(|end| {
         let tone = if record.status.is_failure() { "failed" } else { "succeeded" };
         view! { <div class="attempt">{attempt_line(last_number, end, record.code.unwrap_or_default(), tone)}</div> }
     });
-    let earlier = record.retry_history.into_iter().zip(1..).map(|(retry, number)| earlier_attempt(number, retry));
+    let earlier =
+        record.retry_history.into_iter().zip(1..).map(|(retry, number)| earlier_attempt(number, retry, origin));
     view! { <section aria-label="Attempts"><h3>"Attempts"</h3>{earlier.collect_view()}{last}</section> }.into_any()
 }
 
-fn earlier_attempt(number: usize, Retry { start_time, end_time, code, error, outputs_link, .. }: Retry) -> AnyView {
+fn earlier_attempt(number: usize, retry: Retry, origin: &str) -> AnyView {
+    let Retry { start_time, end_time, code, error, outputs_link, .. } = retry;
+    let origin = format!("{origin}-attempt-{number}");
     let opened = RwSignal::new(false);
-    let reply =
-        move || outputs_link.clone().filter(|_| opened.get()).map(|link| view! { <Content title="Reply" link /> });
+    let reply = move || {
+        outputs_link
+            .clone()
+            .filter(|_| opened.get())
+            .map(|link| view! { <Content title="Reply" link origin=origin.clone() /> })
+    };
     let took =
         format!("Took {}. {}", format::elapsed(start_time, end_time), error.map(|it| it.message).unwrap_or_default());
     view! {

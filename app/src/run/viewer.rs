@@ -14,6 +14,7 @@ use wdl::{Json, Status};
 use super::commands::Command;
 use crate::canvas::Outline;
 use crate::client::Query;
+use crate::format;
 use crate::url::{Params, use_params};
 
 const ACTION: &str = "action";
@@ -114,6 +115,14 @@ impl Viewer {
     pub fn indexes_around(self, name: &str) -> Vec<u32> {
         let outline = self.outline.get();
         outline.ancestors(name).iter().rev().filter_map(|node| Some(self.position(&node.name)?.index)).collect()
+    }
+
+    /// Names the downloads of the run, or of an action in the iteration on show: `orders-7TQ2ZK-Reserve_stock-2`.
+    pub fn file_stem(self, action: Option<&str>) -> String {
+        let run = self.path(|workflow, run| format!("{workflow}-{}", format::short_id(run).trim_start_matches('…')));
+        let Some(action) = action else { return run };
+        let indexes = untrack(|| self.indexes_around(action));
+        indexes.iter().fold(format!("{run}-{action}"), |stem, index| format!("{stem}-{}", index + 1))
     }
 
     pub fn iterations_path(self, loop_name: &str) -> String {

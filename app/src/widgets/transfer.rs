@@ -36,11 +36,17 @@ pub fn CopyButton(
 }
 
 #[component]
-pub fn DownloadButton(#[prop(into)] file_name: String, #[prop(into)] content: Callback<(), Vec<u8>>) -> impl IntoView {
+pub fn DownloadButton(
+    #[prop(into)] file_name: String,
+    /// Goes before the saved file's name, to tell it from others. The button's label leaves it out.
+    #[prop(optional)]
+    prefix: String,
+    #[prop(into)] content: Callback<(), Vec<u8>>,
+) -> impl IntoView {
     let toasts = Toasts::expect();
     let label = format!("Download {file_name}");
     let save = move |_| {
-        if download(&file_name, &content.run(())).is_err() {
+        if download(&format!("{prefix}{file_name}"), &content.run(())).is_err() {
             toasts.error("The browser refused the download.");
         }
     };

@@ -1,6 +1,9 @@
 //! JSON as a tree that folds and can be searched, copied and downloaded.
 
+mod file;
 pub mod rows;
+mod text;
+mod xml;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -22,6 +25,9 @@ pub fn JsonTree(
     #[prop(into)]
     title: String,
     #[prop(into)] json: Arc<str>,
+    /// Where the JSON is from, such as a run and its action. The names of downloads start with it.
+    #[prop(optional, into)]
+    origin: String,
 ) -> impl IntoView {
     let toggled = RwSignal::new(BTreeSet::<Path>::new());
     let search = RwSignal::new(String::new());
@@ -30,6 +36,14 @@ pub fn JsonTree(
     let json = StoredValue::new(json);
     let shown = Memo::new(move |_| rows(&json.read_value(), &toggled.read(), &search.read(), limit.get()));
     let name = title.to_lowercase();
+    let stem = name.replace(' ', "-");
+    let prefix = if origin.is_empty() { origin } else { origin + "-" };
+    let file_prefix = format!("{prefix}{stem}-");
+    // A row is drawn again when a search changes its text, but a branch keeps its button and so the focus.
+    let key = |row: &Row| match &row.content {
+        Content::Text(text) | Content::File { text: Some(text), .. } => (row.path.clone(), text.clone()),
+        _ => (row.path.clone(), String::new()),
+    };
 
     let search_field = is_searchable.then(|| {
         let label = format!("Search the {name}");
@@ -50,30 +64,41 @@ pub fn JsonTree(
                 {search_field}
                 <CopyButton what=format!("the {name}") text=Signal::derive(move || json.read_value().to_string()) />
                 <DownloadButton
-                    file_name=format!("{}.json", name.replace(' ', "-"))
+                    file_name=format!("{stem}.json")
+                    prefix
                     content=move |()| json.read_value().as_bytes().to_vec()
                 />
             </header>
             <div class="json-rows" role="group" aria-label=title tabindex="0">
-                <For each=move || shown.get() key=|row| row.path.clone() children=move |row| row_view(row, shown, toggled) />
+                <For each=move || shown.get() key children=move |row| row_view(row, &file_prefix, shown, toggled) />
                 {footer}
             </div>
         </section>
     }
 }
 
-fn row_view(Row { path, key, content }: Row, shown: Memo<Vec<Row>>, toggled: RwSignal<BTreeSet<Path>>) -> AnyView {
+fn row_view(
+    Row { path, key, content }: Row,
+    file_prefix: &str,
+    shown: Memo<Vec<Row>>,
+    toggled: RwSignal<BTreeSet<Path>>,
+) -> AnyView {
     let indent = format!("--depth: {}", path.len().saturating_sub(1));
     let label = (!path.is_empty()).then(|| view! { <span class="key">{format!("{key}: ")}</span> });
     let inside = match content {
         Content::Literal(text) => view! { {label}<span class="literal">{text}</span> }.into_any(),
         Content::Text(text) => view! { {label}<span class="text">{format!("\"{text}\"")}</span> }.into_any(),
-        Content::File { content_type, bytes, text } => {
-            let summary = format!("{content_type}, {}", format::bytes(bytes.len() as u64));
+        Content::File { file, text } => {
+            let summary = format!("{}, {}", file.content_type, format::bytes(file.bytes.len() as u64));
+            let (prefix, file_name) = file.given_name().map(|name| ("", name)).unwrap_or_else(|| {
+                let stem = if key.is_empty() { "content" } else { &key };
+                (file_prefix, format!("{stem}.{}", file.extension(text.as_deref())))
+            });
+            let prefix = prefix.to_owned();
             view! {
                 {label}
                 <span class="pill neutral">{summary}</span>
-                <DownloadButton file_name="content" content=move |()| bytes.clone() />
+                <DownloadButton file_name prefix content=move |()| file.bytes.clone() />
                 <div class="text">{text}</div>
             }
             .into_any()
