@@ -1,6 +1,7 @@
 //! What surrounds every page once the visitor has signed in.
 
 use icondata_lu as icons;
+use leptos::html;
 use leptos::prelude::*;
 use leptos_router::components::Outlet;
 use leptos_router::hooks::use_location;
@@ -10,6 +11,9 @@ use crate::client::{Live, Query, note_leaving};
 use crate::format;
 use crate::widgets::{Icon, ToastList};
 use api::monitor::Attention;
+
+/// The id of the links that a phone shows in a menu, and a wider screen in line with the others.
+const MENU: &str = "more-pages";
 
 /// How many runs need attention.
 #[derive(Clone, Copy)]
@@ -56,26 +60,32 @@ fn Navigation() -> impl IntoView {
     let path = use_location().pathname;
     let section = Memo::new(move |_| section_of(&path.read()));
     let current = move |href: &'static str| move || (section.get() == href).then_some("page");
+    let is_in_menu = move || !matches!(section.get(), "/" | "/workflows" | "/runs");
+    let menu = NodeRef::<html::Div>::new();
+    let close_menu = move |_| _ = menu.get_untracked().map(|menu| menu.hide_popover());
     view! {
         <nav class="navigation" aria-label="Main">
             <span class="brand"><Icon icon=icons::LuWaves /><span>"Millrace"</span></span>
             <a href="/" aria-current=current("/")>"Overview"</a>
             <a href="/workflows" aria-current=current("/workflows")>"Workflows"</a>
             <a href="/runs" aria-current=current("/runs")>"Runs"<AttentionCount class="count" /></a>
-            <a href="/connections" aria-current=current("/connections")>"Connections"</a>
-            <a href="/artifacts" aria-current=current("/artifacts")>"Maps and schemas"</a>
-            <a href="/queues" aria-current=current("/queues")>"Queues"</a>
-            <a href="/gates" aria-current=current("/gates")>"Gates"</a>
-            <a href="/workers" aria-current=current("/workers")>"Workers"</a>
-            <a class="for-admin" href="/users" aria-current=current("/users")>"Users"</a>
-            <a class="for-admin" href="/audit" aria-current=current("/audit")>"Audit log"</a>
+            <button type="button" class="more" popovertarget=MENU aria-current=move || is_in_menu().then_some("true")>
+                <Icon icon=icons::LuMenu />"More"
+            </button>
+            <div id=MENU class="more-pages" popover="auto" node_ref=menu on:click=close_menu>
+                <a href="/connections" aria-current=current("/connections")>"Connections"</a>
+                <a href="/artifacts" aria-current=current("/artifacts")>"Maps and schemas"</a>
+                <a href="/queues" aria-current=current("/queues")>"Queues"</a>
+                <a href="/gates" aria-current=current("/gates")>"Gates"</a>
+                <a href="/workers" aria-current=current("/workers")>"Workers"</a>
+                <a class="for-admin" href="/users" aria-current=current("/users")>"Users"</a>
+                <a class="for-admin" href="/audit" aria-current=current("/audit")>"Audit log"</a>
+                <a class="account" href="/account" aria-current=current("/account")><Icon icon=icons::LuUser />"Account"</a>
+                <form method="post" action=api::path::SIGN_OUT on:submit=|_| note_leaving()>
+                    <button><Icon icon=icons::LuLogOut />"Sign out"</button>
+                </form>
+            </div>
             <RunningOperations />
-            <a class="account" href="/account" title="Account" aria-current=current("/account")>
-                <Icon icon=icons::LuUser /><span>"Account"</span>
-            </a>
-            <form method="post" action=api::path::SIGN_OUT on:submit=|_| note_leaving()>
-                <button title="Sign out"><Icon icon=icons::LuLogOut /><span>"Sign out"</span></button>
-            </form>
         </nav>
     }
 }

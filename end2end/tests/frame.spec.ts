@@ -85,3 +85,21 @@ test("the monitor fits a phone", async ({ page, millrace, backend }) => {
     await expectAccessible(page);
   }
 });
+
+test("on a phone the navigation takes one row, and a menu has the other pages", async ({ page, millrace, backend }) => {
+  await failOrders(millrace, backend, ["A-1"]);
+  await page.setViewportSize({ width: 320, height: 640 });
+  await visit(page, "/");
+  const navigation = page.getByRole("navigation", { name: "Main" });
+  const more = navigation.getByRole("button", { name: "More" });
+  await expect(navigation.getByRole("link")).toHaveText(["Overview", "Workflows", "Runs1"]);
+  expect((await navigation.boundingBox())?.height).toBeLessThan(50);
+
+  await more.press("Enter");
+  await expect(navigation.getByRole("button", { name: "Sign out" })).toBeInViewport();
+  await expectAccessible(page);
+  await navigation.getByRole("link", { name: "Gates" }).click();
+  await expect(page.getByRole("heading", { name: "Gates", level: 1 })).toBeVisible();
+  await expect(navigation.getByRole("link")).toHaveCount(3);
+  await expect(more).toHaveAttribute("aria-current", "true");
+});
