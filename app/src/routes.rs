@@ -16,7 +16,7 @@ use crate::resources::{ArtifactsPage, ConnectionsPage};
 use crate::run::RunPage;
 use crate::runs::RunsPage;
 use crate::sign_in::SignInPage;
-use crate::widgets::{Clock, Empty, Toasts};
+use crate::widgets::{Clock, Empty, Toasts, subtree};
 use crate::workers::WorkersPage;
 use crate::workflows::WorkflowsPage;
 
@@ -54,23 +54,27 @@ pub fn App() -> impl IntoView {
             <Routes fallback=NotFoundPage>
                 <Route path=path!("/sign-in") view=SignInPage />
                 <ParentRoute path=path!("") view=Frame ssr=SsrMode::Async>
-                    <Route path=path!("") view=OverviewPage />
-                    <Route path=path!("/workflows") view=WorkflowsPage />
-                    <Route path=path!("/workflows/:workflow") view=DesignerPage />
-                    <Route path=path!("/runs") view=RunsPage />
-                    <Route path=path!("/workflows/:workflow/runs/:run") view=RunPage />
-                    <Route path=path!("/connections") view=ConnectionsPage />
-                    <Route path=path!("/artifacts") view=ArtifactsPage />
-                    <Route path=path!("/queues") view=QueuesPage />
-                    <Route path=path!("/gates") view=GatesPage />
-                    <Route path=path!("/workers") view=WorkersPage />
-                    <Route path=path!("/account") view=AccountPage />
-                    <Route path=path!("/users") view=UsersPage />
-                    <Route path=path!("/audit") view=AuditPage />
+                    <Route path=path!("") view=page(OverviewPage) />
+                    <Route path=path!("/workflows") view=page(WorkflowsPage) />
+                    <Route path=path!("/workflows/:workflow") view=page(DesignerPage) />
+                    <Route path=path!("/runs") view=page(RunsPage) />
+                    <Route path=path!("/workflows/:workflow/runs/:run") view=page(RunPage) />
+                    <Route path=path!("/connections") view=page(ConnectionsPage) />
+                    <Route path=path!("/artifacts") view=page(ArtifactsPage) />
+                    <Route path=path!("/queues") view=page(QueuesPage) />
+                    <Route path=path!("/gates") view=page(GatesPage) />
+                    <Route path=path!("/workers") view=page(WorkersPage) />
+                    <Route path=path!("/account") view=page(AccountPage) />
+                    <Route path=path!("/users") view=page(UsersPage) />
+                    <Route path=path!("/audit") view=page(AuditPage) />
                 </ParentRoute>
             </Routes>
         </Router>
     }
+}
+
+fn page<V: IntoView + 'static>(view: fn() -> V) -> impl Fn() -> AnyView + Clone + Send {
+    move || subtree(|| view().into_any())
 }
 
 /// Tells styles and browser tests that the page's controls now respond.

@@ -13,6 +13,7 @@ use super::card::{self, Face, Slots};
 use super::geometry::Rect;
 use super::scene::{Identity, Scene};
 use super::stage::Stage;
+use crate::widgets::subtree;
 
 /// A group is split once it has twice as many cards.
 const GROUP_SIZE: usize = 16;
@@ -93,5 +94,5 @@ fn group(stage: Stage, slots: Slots, groups: Memo<Vec<Group>>, leader: Identity)
 
 /// Not generic, so that the download has one copy of `For` for both levels.
 fn list(each: Box<dyn Fn() -> Vec<Identity> + Send>, build: Callback<Identity, AnyView>) -> AnyView {
-    view! { <For each key=Clone::clone children=move |identity| build.run(identity) /> }.into_any()
+    view! { <For each key=Clone::clone children=move |identity| subtree(|| build.run(identity)) /> }.into_any()
 }

@@ -8,7 +8,7 @@ use leptos::task::spawn_local;
 use serde::de::DeserializeOwned;
 
 use super::{Error, Live, Request, Transport};
-use crate::widgets::{Failure, Loading};
+use crate::widgets::{Failure, Loading, subtree};
 
 /// The answer to a GET, read again whenever its path changes. The last answer stays until the next is here, so
 /// nothing flickers.
@@ -248,7 +248,7 @@ impl Loader {
             Phase::Failed(error) => view! { <Failure error on_retry=move |()| self.load() /> }.into_any(),
             Phase::Ready => {
                 let content = content.clone();
-                view! { <Provider value=Nested>{untrack(|| content())}</Provider> }.into_any()
+                view! { <Provider value=Nested>{subtree(|| untrack(|| content()))}</Provider> }.into_any()
             }
         };
         if self.preloaded.is_none() {

@@ -32,7 +32,7 @@ use crate::client::{self, Error, Query};
 use crate::runs::WorkflowRuns;
 use crate::triggers::TriggerHistory;
 use crate::url::use_segment;
-use crate::widgets::{Empty, Failure, Loading, PageHeader, Tabs, use_tab};
+use crate::widgets::{Empty, Failure, Loading, PageHeader, Tabs, subtree, use_tab};
 
 const TABS: &[(&str, &str)] = &[
     ("designer", "Designer"),
@@ -57,7 +57,7 @@ pub(crate) fn remount(
     build: impl Fn(String) -> AnyView + Send + Sync + 'static,
 ) -> AnyView {
     fn keyed(key: Memo<Option<String>>, build: Callback<String, AnyView>) -> AnyView {
-        let children = move |key| untrack(|| build.run(key));
+        let children = move |key| subtree(|| untrack(|| build.run(key)));
         view! { <For each=move || key.get() key=String::clone children /> }.into_any()
     }
     keyed(Memo::new(move |_| key()), Callback::new(build))

@@ -27,7 +27,7 @@ use self::viewer::{Viewer, use_position};
 use crate::client::Query;
 use crate::format;
 use crate::url::use_segment;
-use crate::widgets::{PageHeader, Tabs, use_tab};
+use crate::widgets::{PageHeader, Tabs, subtree, use_tab};
 
 const TABS: &[(&str, &str)] =
     &[("graph", "Graph"), ("timeline", "Timeline"), ("trigger", "Trigger message"), ("related", "Related runs")];
@@ -37,7 +37,7 @@ pub fn RunPage() -> impl IntoView {
     let (workflow, run) = (use_segment("workflow"), use_segment("run"));
     // Keyed, so that nothing of one run's page is carried over to the next.
     let links = move || [(workflow.get(), run.get())];
-    view! { <For each=links key=Clone::clone children=|(workflow, run)| page(RunLink { workflow, run }) /> }
+    view! { <For each=links key=Clone::clone children=|(workflow, run)| subtree(|| page(RunLink { workflow, run })) /> }
 }
 
 fn page(link: RunLink) -> AnyView {
@@ -69,14 +69,16 @@ fn loaded(viewer: Viewer) -> AnyView {
     let link = viewer.link.get_value();
     let (title, parent) = (title(&link), (link.workflow.clone(), path::workflow(&link.workflow) + "?tab=runs"));
     let tab = use_tab("tab", TABS);
-    let main = move || match tab.get() {
+    let view_of = move |tab| match tab {
         "timeline" => view! { <Timeline viewer /> }.into_any(),
         "trigger" => view! { <div class="page-body message"><TriggerMessage viewer /></div> }.into_any(),
         "related" => view! { <RelatedRuns viewer /> }.into_any(),
         _ => view! { <Graph viewer /> }.into_any(),
     };
+    let main = move || subtree(|| view_of(tab.get()));
     let shows_actions = Memo::new(move |_| matches!(tab.get(), "graph" | "timeline"));
     let selected = move || viewer.selected.get().filter(|_| shows_actions.get());
+    let inspector = move |name| subtree(|| view! { <Inspector viewer name /> }.into_any());
     view! {
         <PageHeader title parent><Headline viewer /><Commands viewer /></PageHeader>
         <div class="tab-bar"><Tabs label="Views of the run" tabs=TABS /><LineageStrip viewer /></div>
@@ -84,7 +86,7 @@ fn loaded(viewer: Viewer) -> AnyView {
         <div class="run">
             <div class="run-main">{main}</div>
             <aside class="run-side" aria-label="Details">
-                <For each=selected key=Clone::clone let(name)><Inspector viewer name /></For>
+                <For each=selected key=Clone::clone children=inspector />
                 <Facts viewer />
             </aside>
         </div>

@@ -28,7 +28,7 @@ pub fn Dialog(
         <dialog class="dialog" class:wide=wide aria-label=title node_ref=dialog on:close=move |_| _ = on_close.try_run(())
             on:click:capture=ignore_second_click on:keydown=ignore_held_enter>
             <h2>{title}</h2>
-            {children()}
+            {super::subtree(children)}
             <button type="button" class="button quiet close" aria-label="Close" on:click=move |_| on_close.run(())>
                 <Icon icon=icondata_lu::LuX />
             </button>

@@ -16,8 +16,10 @@ pub fn PageHeader(
         let whole = text.clone();
         view! { <a class="parent clip" href=href title=whole>{text}</a><span class="dim" aria-hidden="true">"/"</span> }
     });
+    // The effect that names the tab belongs to no page, and may ask once more after this one has gone.
+    let tab_title = move || title.try_get().unwrap_or_default();
     view! {
-        <Title text=move || title.get() />
+        <Title text=tab_title />
         <header class="page-header">
             <div class="page-title">{parent}<h1 class="clip" title=title>{title}</h1></div>
             {children.map(|children| children())}
