@@ -33,6 +33,22 @@ async fn header_names_keep_their_case_in_a_trigger_and_a_response() {
 }
 
 #[tokio::test]
+async fn contains_finds_a_header_in_any_case_but_no_other_key() {
+    let (server, mock) = (Millrace::start().await, Mock::start().await);
+    let found = respond(json!([
+        "@contains(triggerOutputs()?['headers'], 'X-Tenant-Id')",
+        "@contains(trigger().outputs.headers, 'X-TENANT-ID')",
+        "@contains(outputs('Call').headers, 'date')",
+        "@contains(triggerOutputs().headers, 'X-Other')",
+        "@contains(triggerOutputs().body.headers, 'A')",
+    ]));
+    server.publish("w", &workflow(sequence([("Call", mock.action("/")), ("Answer", found)]))).await;
+    let request = server.http.post(server.trigger_url("w").await).header("x-tenant-id", "north");
+    let reply = request.json(&json!({"headers": {"a": 1}})).reply().await;
+    assert_eq!(reply.json(), json!([true, true, true, false, false]));
+}
+
+#[tokio::test]
 async fn a_probe_does_not_complete_a_webhook_action() {
     let (server, mock) = (Millrace::start().await, Mock::start().await);
     let subscribe = json!({"method": "POST", "uri": mock.url("/subscribe"), "body": "@listCallbackUrl()"});

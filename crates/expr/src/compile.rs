@@ -105,6 +105,26 @@ impl Node {
     fn constant(&self) -> Option<&Value> {
         if let Self::Constant(value) = self { Some(value) } else { None }
     }
+
+    /// Whether it reads the `headers` in a trigger's or an action's outputs.
+    fn reads_headers(&self) -> bool {
+        let (target, steps) = match self {
+            Self::Source(_, node) => return node.reads_headers(),
+            Self::Access(target, steps) => (target, steps),
+            _ => return false,
+        };
+        let function = match **target {
+            Self::Call(function, _) => function.name,
+            Self::Resolved { function, .. } => function,
+            _ => return false,
+        };
+        let keys: Option<Vec<_>> = steps.iter().map(|step| step.key.constant()?.as_str()).collect();
+        let path = keys.unwrap_or_default().join("/").to_ascii_lowercase();
+        matches!(
+            (function, &*path),
+            ("triggerOutputs" | "outputs", "headers") | ("trigger" | "actions" | "action", "outputs/headers")
+        )
+    }
 }
 
 struct Compiler<'a> {
@@ -201,6 +221,7 @@ impl Compiler<'_> {
 
     fn call(&mut self, name: &str, arguments: Vec<Node>) -> Node {
         let function = match functions::find(name, arguments.len()) {
+            Ok(function) if function.name == "contains" && arguments[0].reads_headers() => &functions::CONTAINS_HEADER,
             Ok(function) => function,
             Err(error) => return Node::Invalid(error),
         };

@@ -51,6 +51,12 @@ fn empty(call: &Arguments) -> Result {
     }
 }
 
+/// `contains()` on a message's headers. Their names have no case in HTTP, and a proxy may change it.
+pub(crate) const CONTAINS_HEADER: Function = plain("contains", |call| match call.value(0) {
+    Value::Object(headers) => Ok(headers.get(call.string(1)?).is_some().into()),
+    _ => contains(call),
+});
+
 fn contains(call: &Arguments) -> Result {
     match call.value(0) {
         Value::String(text) => Ok(text.contains(call.string(1)?).into()),

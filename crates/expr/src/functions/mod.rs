@@ -14,6 +14,7 @@ mod strings;
 mod uri;
 
 pub(crate) use arguments::Arguments;
+pub(crate) use collections::CONTAINS_HEADER;
 pub(crate) use run::Reference;
 use wdl::catalogue;
 
