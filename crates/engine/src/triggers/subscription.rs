@@ -1,5 +1,7 @@
 //! HttpWebhook triggers: keeps the subscription in step with the definition.
 
+use std::time::Duration;
+
 use expr::Value;
 use wdl::Template;
 use wdl::plan::TriggerSource;
@@ -9,8 +11,12 @@ use super::cursor::{Reason, Saved, State, Subscription};
 use super::scope::Evaluated;
 use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
-use crate::operation::Purpose;
+use crate::operation::{Outcome, Purpose};
 use crate::{Engine, Result};
+
+/// The wait before a service that is down is asked again for a subscription, and the least that it may name instead.
+const OUTAGE_WAIT: Duration = Duration::from_mins(1);
+const SHORTEST_OUTAGE_WAIT: Duration = Duration::from_secs(1);
 
 /// Whether the trigger, as it is now, would subscribe just as it did before.
 pub fn is_wanted(trigger: &Trigger, subscription: &Subscription) -> bool {
@@ -31,9 +37,17 @@ pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory
     if let Some(wait) = memory.retries.wait(&trigger.engine, Purpose::Subscribe, &inputs, &outcome) {
         return Ok(Next::after(wait));
     }
+    // An outage must not leave the trigger deaf. A call that may have taken effect could subscribe twice, though.
+    let again = match &outcome {
+        Outcome::Retryable { reply, after } if !reply.in_doubt => {
+            Some(after.unwrap_or(OUTAGE_WAIT).max(SHORTEST_OUTAGE_WAIT))
+        }
+        _ => None,
+    };
     let reply = reply_of(outcome);
     if reply.status.is_failure() {
-        return memory.give_up(saved, reason_of("The subscribe call", &reply)).await;
+        let on_change = memory.give_up(saved, reason_of("The subscribe call", &reply)).await?;
+        return Ok(again.map_or(on_change, Next::after));
     }
     let outputs = Value::object([("subscribe", reply.outputs.unwrap_or_default())]);
     let (unsubscribe, fault) = match request(trigger, "unsubscribe", Some(outputs)) {

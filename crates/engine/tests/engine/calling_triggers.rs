@@ -170,9 +170,9 @@ async fn a_workflow_that_was_deleted_just_before_a_stop_is_unsubscribed_at_the_n
 
 #[tokio::test]
 async fn failed_subscription_calls_are_retried_recorded_and_can_be_made_again() {
-    let fixture = answering("join", Rule::Status(503), webhook("join"), compose(1)).await;
+    let fixture = answering("join", Rule::Status(504), webhook("join"), compose(1)).await;
     let miss = fixture.misses(1).await.remove(0);
-    assert_eq!((&*miss.reason, fixture.backend.uris().len()), ("The subscribe call was answered with status 503.", 5));
+    assert_eq!((&*miss.reason, fixture.backend.uris().len()), ("The subscribe call was answered with status 504.", 5));
 
     fixture.backend.heal();
     fixture.run_trigger().await;
@@ -180,6 +180,16 @@ async fn failed_subscription_calls_are_retried_recorded_and_can_be_made_again() 
     fixture.backend.set("leave", Rule::Status(404));
     fixture.engine.set_enabled(NAME, false).await.unwrap();
     assert_eq!(fixture.misses(2).await[1].reason, "The unsubscribe call was answered with status 404.");
+}
+
+#[tokio::test]
+async fn a_trigger_subscribes_by_itself_once_an_outage_is_over() {
+    let fixture = answering("join", Rule::Status(503), webhook("join"), compose(1)).await;
+    fixture.misses(1).await;
+    fixture.backend.heal();
+    fixture.backend.reached("join", 6).await;
+    fixture.engine.set_enabled(NAME, false).await.unwrap();
+    fixture.backend.reached("leave", 1).await;
 }
 
 #[tokio::test]
