@@ -84,13 +84,16 @@ pub fn BulkDialog(
     });
     let ready = Signal::derive(move || counted().is_some_and(|count| count > 0));
     view! {
-        <Dialog title=format!("{} runs", verb(kind)) on_close>
-            <div class="stack">
+        <Dialog title=format!("{} runs", verb(kind)) wide=kind == Kind::Resubmit on_close>
+            // The preview grows and shrinks, so it is beside the choices, which must not move from under the pointer.
+            <div class=if kind == Kind::Resubmit { "columns" } else { "stack" }>
                 <div class="stack plan" aria-busy=move || count.is_stale().to_string()>
                     {count.view(move |count| (move || summary(kind, &count.get())).into_any())}
                 </div>
-                {(kind == Kind::Resubmit).then(|| view! { <ResubmitOptions choices pace include_handled /> })}
-                <NoteField note />
+                <div class="stack choices">
+                    {(kind == Kind::Resubmit).then(|| view! { <ResubmitOptions choices pace include_handled /> })}
+                    <NoteField note />
+                </div>
             </div>
             <DialogButtons submission label ready on_confirm=move |()| untrack(|| on_confirm(())) on_close />
         </Dialog>

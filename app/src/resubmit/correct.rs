@@ -75,7 +75,7 @@ fn fields(found: Arc<Correctable>, corrections: Corrections, on_result: Callback
         view! {
             <label class="field">
                 <span>{title}</span>
-                <textarea class="mono" rows="10" spellcheck="false" placeholder=hint prop:value=text.get_untracked() on:input=on_input></textarea>
+                <textarea class="mono" rows="8" spellcheck="false" placeholder=hint prop:value=text.get_untracked() on:input=on_input></textarea>
             </label>
             {move || error.get().map(|error| view! { <p class="notice failed" role="alert">{error}</p> })}
         }
@@ -93,7 +93,7 @@ fn fields(found: Arc<Correctable>, corrections: Corrections, on_result: Callback
         follow();
     };
     view! {
-        <div class="columns">
+        <div class="stack">
             <div class="stack">{area("Trigger body", body, hint, Signal::derive(move || corrections.body.get().err()))}</div>
             <div class="stack" hidden=!can_give>
                 <label class="field">

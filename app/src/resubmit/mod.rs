@@ -100,10 +100,10 @@ pub fn ResubmitDialog(
                         </label>
                         <VersionField choices versions=version_options />
                         <NoteField note />
+                        <CorrectData link=link.get_value() corrections on_result />
                     </div>
                     <PreviewView preview />
                 </div>
-                <CorrectData link=link.get_value() corrections on_result />
                 {difference}
             </div>
             <DialogButtons submission label ready on_confirm=move |()| untrack(|| on_confirm(())) on_close />
