@@ -1,7 +1,13 @@
--- The rest of a large value that is too long for one row, numbered from 1. Its start is in `blobs`.
+-- A large value that is stored in parts. Its row in `blobs` has no data.
+CREATE TABLE blob_uploads (
+    upload     BYTEA PRIMARY KEY,
+    hash       BYTEA UNIQUE REFERENCES blobs (hash) ON DELETE CASCADE, -- null until a commit uses the parts
+    started_at BIGINT NOT NULL
+);
+
 CREATE TABLE blob_parts (
-    hash   BYTEA NOT NULL REFERENCES blobs (hash) ON DELETE CASCADE,
+    upload BYTEA NOT NULL REFERENCES blob_uploads (upload) ON DELETE CASCADE,
     number BIGINT NOT NULL,
     data   BYTEA NOT NULL,
-    PRIMARY KEY (hash, number)
+    PRIMARY KEY (upload, number)
 );

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use tokio::sync::mpsc::UnboundedReceiver;
 
+use super::blobs::is_in_parts;
 use crate::Commit;
 
 const MOST_COMMITS: usize = 1024;
@@ -45,6 +46,7 @@ impl<T> Batches<T> {
 
 fn size(commit: &Commit) -> usize {
     let entries = commit.runs.iter().flat_map(|run| &run.entries).map(|entry| entry.records.len());
-    let blobs = commit.runs.iter().flat_map(|run| &run.blobs).map(|blob| blob.data.len());
+    let blobs =
+        commit.runs.iter().flat_map(|run| &run.blobs).filter(|blob| !is_in_parts(blob)).map(|blob| blob.data.len());
     entries.chain(blobs).chain(commit.signals.iter().map(|signal| signal.body.len())).sum()
 }

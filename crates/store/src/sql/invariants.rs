@@ -46,6 +46,11 @@ fn rules() -> Vec<(&'static str, &'static str, String)> {
         ("journals with a gap", journals, "entries <> span + 1".into()),
         ("journals without their run", journals, NO_RUN.into()),
         ("large values that are missing", "run_blobs", "NOT EXISTS (SELECT 1 FROM blobs WHERE hash = own.hash)".into()),
+        (
+            "large values that lack their parts",
+            "blobs",
+            "length(data) = 0 AND NOT EXISTS (SELECT 1 FROM blob_uploads WHERE hash = own.hash)".into(),
+        ),
         ("large values that no run uses", "blobs", "NOT EXISTS (SELECT 1 FROM run_blobs WHERE hash = own.hash)".into()),
         ("gate slots of runs that have ended", "tickets", format!("worker_id IS NULL AND NOT {IS_OPEN}")),
         (

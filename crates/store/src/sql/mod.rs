@@ -60,6 +60,7 @@ pub struct SqlStore {
     writer: Writer,
     readers: dialect::Readers,
     group_commit: GroupCommit,
+    uploading: tokio::sync::Mutex<()>,
     _monitor: JoinSet<()>,
     _presence: dialect::Presence,
 }
@@ -69,7 +70,14 @@ impl Store for SqlStore {}
 impl SqlStore {
     pub(super) fn new(writer: Writer, readers: dialect::Readers, presence: dialect::Presence) -> Self {
         let (group_commit, monitor) = (GroupCommit::start(writer.clone()), [health::monitor(writer.clone())]);
-        Self { writer, readers, group_commit, _monitor: monitor.into_iter().collect(), _presence: presence }
+        Self {
+            writer,
+            readers,
+            group_commit,
+            uploading: Default::default(),
+            _monitor: monitor.into_iter().collect(),
+            _presence: presence,
+        }
     }
 }
 

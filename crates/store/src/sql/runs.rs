@@ -27,6 +27,7 @@ const OVERDUE_AFTER: Duration = Duration::from_secs(2);
 impl Runs for SqlStore {
     async fn commit(&self, commit: Arc<Commit>) -> Result<Committed> {
         self.writer.status.check_not_stalled()?;
+        super::blobs::upload(self, &commit).await.inspect_err(|error| self.writer.note_failure(error))?;
         self.group_commit.commit(commit).await
     }
 
@@ -62,7 +63,7 @@ impl Runs for SqlStore {
     }
 
     async fn blob(&self, hash: &BlobHash) -> Result<Option<Blob>> {
-        super::blobs::read(&self.readers, hash).await
+        super::blobs::read(self, hash).await
     }
 
     async fn signals(&self, run: RunId) -> Result<Vec<(SignalId, Vec<u8>)>> {

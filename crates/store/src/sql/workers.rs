@@ -58,6 +58,7 @@ impl Workers for SqlStore {
             lose(&mut write, WorkerId(other)).await?;
         }
         forget_the_past(&mut write).await?;
+        super::blobs::forget_unused_uploads(&mut write).await?;
         let row: Option<(String, bool, Option<i64>, Option<i64>)> = query_as(format!(
             "UPDATE workers
              SET heartbeat_at = {CLOCK}, lease_until = {CLOCK} + $2, cpu_percent = $3, memory_bytes = $4, jobs = $5,

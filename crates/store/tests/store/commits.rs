@@ -168,3 +168,39 @@ async fn any_text_can_be_a_run_s_error() {
     let stored = fixture.run(run).await.cause.unwrap();
     assert_eq!((stored.code.as_str(), stored.message.as_str()), (&code[..400], "a \u{FFFD} in it"));
 }
+
+#[tokio::test]
+async fn small_commits_and_heartbeats_pass_a_backlog_of_large_ones() {
+    // One value in many parts, and many commits that are large without any.
+    for (commits, bytes) in [(1, 40 << 20), (40, 1 << 20)] {
+        let fixture = Fixture::new().await;
+        let blob = |number: u8| Blob { hash: [number; 32], data: vec![number; bytes].into() };
+        let write = |number| fixture.write(RunWrite { blobs: vec![blob(number)], ..fixture.new_run(fixture.held()) });
+        let mut large = Box::pin(futures_util::future::join_all((0..commits).map(write)));
+        let small = async {
+            for _ in 0..3 {
+                fixture.start(fixture.held()).await;
+                fixture.heartbeat(fixture.worker).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            _ = &mut large => panic!("the small writes waited for all the large ones"),
+            () = small => {}
+        }
+        large.await;
+        assert!(fixture.store.blob(&[0; 32]).await.unwrap() == Some(blob(0)));
+    }
+}
+
+#[tokio::test]
+async fn the_parts_of_a_refused_commit_are_no_value_until_another_commit_uses_them() {
+    let fixture = Fixture::new().await;
+    let blob = Blob { hash: [1; 32], data: (0..3_000_000).map(|byte| (byte % 251) as u8).collect() };
+    let run = fixture.start(fixture.held()).await;
+    let write = |fence| RunWrite { blobs: vec![blob.clone()], ..fixture.update(run, fence, 1, None) };
+    assert_eq!(fixture.write(write(Fence(99))).await, Committed::Stale);
+    assert!(fixture.store.blob(&blob.hash).await.unwrap().is_none());
+    fixture.write(write(Fence::default())).await;
+    assert!(fixture.store.blob(&blob.hash).await.unwrap() == Some(blob));
+}
