@@ -22,6 +22,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import burdens
 import drains
 from definitions import gated, workflow
 from harness import ENVIRONMENT, Json, Server, patiently, serving
@@ -73,7 +74,7 @@ def bus(operation: str, **parameters: object) -> Json:
     return {"type": "ServiceProvider", "inputs": {"parameters": parameters, "serviceProviderConfiguration": provider}}
 
 
-def write_project(folder: Path, back_end: str, warehouse: str) -> None:
+def write_project(folder: Path, back_end: str, warehouse: str, archive: str) -> None:
     """An order passes calls, a gate, a delay that leaves memory, a loop, a child workflow and a queue."""
 
     def post(step: str, order: str = "@triggerBody()") -> Json:
@@ -85,6 +86,7 @@ def write_project(folder: Path, back_end: str, warehouse: str) -> None:
     gates = {"erp": {"limit": 3}, **drains.gates(warehouse)}
     files = {
         **drains.workflows(warehouse),
+        **burdens.workflows(archive),
         "host.json": {"extensions": {"millrace": {"gates": gates, "queues": {"parcels": {}}}}},
         "connections.json": {"serviceProviderConnections": {"bus": connection}},
         "order/workflow.json": workflow(
@@ -130,7 +132,7 @@ def broken_promises(server: Server, accepted: list[int], cancelled: set[str]) ->
         if steps != STEPS:
             yield f"order {order} made these calls: {calls[order]}"
     stopped = server.call("/runs?status=Failed,TimedOut,Cancelled&$top=1000")["value"]
-    for run in stopped:
+    for run in itertools.filterfalse(burdens.is_excused, stopped):
         if run["name"] not in cancelled or run["properties"]["status"] != "Cancelled":
             yield f"a run did not succeed: {run}"
     for name in cancelled - {run["name"] for run in stopped}:
@@ -141,7 +143,7 @@ def broken_promises(server: Server, accepted: list[int], cancelled: set[str]) ->
 
 
 def soak(binary: Path, scratch: Path, kills: int, chance: random.Random) -> list[str]:
-    write_project(scratch / "project", f"http://{listen(BackEnd)}/", listen(drains.Warehouse))
+    write_project(scratch / "project", f"http://{listen(BackEnd)}/", listen(drains.Warehouse), listen(burdens.Archive))
     database = os.environ.get("MILLRACE_TEST_DATABASE")
     store = ["--database", database] if database else []
     accepted: list[int] = []
@@ -155,8 +157,12 @@ def soak(binary: Path, scratch: Path, kills: int, chance: random.Random) -> list
             return running.enter_context(serving(binary, scratch / "data", *flags))
 
         workers, stop = [start(name) for name in range(3 if database else 1)], threading.Event()
-        load = threading.Thread(target=place_orders, args=(workers, accepted, stop), daemon=True)
-        load.start()
+        loads = [
+            threading.Thread(target=place_orders, args=(workers, accepted, stop), daemon=True),
+            threading.Thread(target=burdens.start_runs, args=(workers, stop), daemon=True),
+        ]
+        for load in loads:
+            load.start()
         over = threading.Event()
         running.callback(over.set)
         threading.Thread(target=drains.watch_gates, args=(workers, idle, over), daemon=True).start()
@@ -169,8 +175,9 @@ def soak(binary: Path, scratch: Path, kills: int, chance: random.Random) -> list
             workers[victim].process.wait()
             workers[victim] = start(victim)
         stop.set()
-        load.join()
-        broken += [*broken_promises(workers[0], accepted, cancelled), *sorted(idle)]
+        for load in loads:
+            load.join()
+        broken += [*broken_promises(workers[0], accepted, cancelled), *burdens.broken_promises(workers[0]), *sorted(idle)]
         verify = [str(binary), "verify", "--data", str(scratch / "data"), *store]
         verified = subprocess.run(verify, env=ENVIRONMENT, capture_output=True, text=True, check=False)
     repeats = sum(len(own) - len(set(own)) for own in calls.values())
