@@ -25,6 +25,8 @@ def beside(server: Server, measure: str, rows: list[Row], **first: Json) -> Iter
     """Adds a row for the work that is done inside. The trivial workflow takes the steps `first`, and answers."""
     server.publish("trivial", workflow(REQUEST, "Stateful", **first, Reply=respond("@triggerBody()")))
     address, stop = server.address("trivial"), threading.Event()
+    # The first call of a server makes its Http client.
+    post(address, b"0")
     with ThreadPoolExecutor() as threads:
         timing, watching = threads.submit(latencies, address, stop), threads.submit(longest_silence, server, stop)
         try:

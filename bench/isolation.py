@@ -16,6 +16,7 @@ from table import Bench, Row, short
 MEMORY_CAP = 4 << 30
 BUDGET = "--memory-budget", "512MiB"
 FILE_BYTES = 20_000_000
+HANG_SECONDS = 10
 STEPS_PER_ITEM = 30
 MOST_OPENING_MS = 200
 MOST_OPENING_MIB = 50
@@ -51,7 +52,7 @@ def hanging(bench: Bench, back_end: str, data: Path, rows: list[Row]) -> None:
         server.publish("hang", workflow(SPLIT, Each=each(20, Send=hang)))
         with beside(server, f"{runs} runs of 20 calls to a back end that hangs", rows, Call=get(bench.echo)):
             post(server.address("hang"), json.dumps([0] * runs).encode())
-            time.sleep(3)
+            time.sleep(HANG_SECONDS)
 
 
 def queries(bench: Bench, _: str, data: Path, rows: list[Row]) -> None:
