@@ -38,8 +38,8 @@ class Archive(BaseHTTPRequestHandler):
 
 
 def check(condition: str) -> Json:
-    fail = {"type": "Terminate", "inputs": {"runStatus": "Failed", "runError": {"code": "WrongResult"}}}
-    return {"type": "If", "expression": condition, "actions": {}, "else": {"actions": {"Fail": fail}}}
+    """An action that fails unless the condition holds."""
+    return {"type": "ParseJson", "inputs": {"content": [condition], "schema": {"const": [True]}}}
 
 
 def workflows(archive: str) -> Json:
