@@ -90,7 +90,7 @@ def patiently(what: str, pause: float = 0.02) -> Iterator[None]:
 
 
 def bytes_in(folder: Path) -> int:
-    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file() and file.name != "millrace.reserve")
 
 
 @contextlib.contextmanager

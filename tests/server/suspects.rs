@@ -9,7 +9,7 @@ const INNOCENT: usize = 400;
 
 /// Has room for all their calls at once, whatever the machine.
 async fn server_with(workflows: &[(&str, &Mock)]) -> Millrace {
-    let server = Millrace::stopped().flags(&["--project", "project"]);
+    let server = Millrace::stopped().capped().flags(&["--project", "project"]);
     let settings = json!({"Jobs.BackgroundJobs.NumWorkersPerProcessorCount": "2000"});
     server.write("project/host.json", json!({"extensions": {"workflow": {"settings": settings}}}));
     for (name, back_end) in workflows {

@@ -29,6 +29,9 @@ pub trait Bulk {
     /// A run that has an outcome keeps it. The operation ends with its last outcome.
     async fn record_outcomes(&self, operation: OperationId, outcomes: &[(RunId, Outcome)]) -> Result<()>;
 
+    /// Sets each run's [`RunOutcome::crashes`].
+    async fn set_bulk_crashes(&self, operation: OperationId, crashes: &[(RunId, u32)]) -> Result<()>;
+
     /// Dismisses runs and records that as their outcome, together. Those that can't be dismissed stay pending.
     async fn dismiss_selected(&self, operation: OperationId, runs: &[RunId], dismissal: Dismissal<'_>) -> Result<()>;
 
@@ -138,5 +141,7 @@ pub struct RunOutcome {
     pub run: RunId,
     /// Absent when the run is not stored.
     pub workflow_name: Option<String>,
+    /// Of a pending run: how many workers have died while acting on it.
+    pub crashes: u32,
     pub outcome: Outcome,
 }

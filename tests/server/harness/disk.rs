@@ -28,7 +28,7 @@ impl Disk {
             r#"exec nsenter --target {id} --user --mount --preserve-credentials env --chdir '{}' "$0" "$@""#,
             home.display()
         );
-        (server.after(&enter), Self { holder, folder: format!("/proc/{id}/root{}", data.display()).into() })
+        (server.capped().after(&enter), Self { holder, folder: format!("/proc/{id}/root{}", data.display()).into() })
     }
 
     /// As another program would, to the last byte.

@@ -69,7 +69,7 @@ impl Postgres {
     }
 
     pub fn worker_at(url: &str, name: &str) -> Millrace {
-        let worker = Millrace::stopped().flags(&["--database", url, "--worker", name]);
+        let worker = Millrace::stopped().capped().flags(&["--database", url, "--worker", name]);
         worker.variable("MILLRACE_SECRET_KEY", Some(Self::SECRET_KEY))
     }
 

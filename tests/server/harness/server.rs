@@ -57,12 +57,12 @@ impl Millrace {
 
     /// Shell commands for the server's process to run first, such as `ulimit`.
     pub fn after(mut self, prelude: &str) -> Self {
-        self.prelude = Some(prelude.to_owned());
+        self.prelude =
+            Some(self.prelude.take().map_or(prelude.to_owned(), |earlier| format!("{earlier} && {prelude}")));
         self
     }
 
-    /// With a limit on its memory, past which it dies.
-    #[cfg(target_os = "linux")]
+    /// With a limit on its memory, past which it dies on Linux.
     pub fn capped(self) -> Self {
         self.after("ulimit -d 1500000")
     }

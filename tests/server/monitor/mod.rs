@@ -4,6 +4,7 @@ mod bulk;
 mod command;
 mod finding;
 mod reasons;
+mod stuck_bulk;
 
 use serde_json::{Value, json};
 

@@ -1,5 +1,7 @@
 //! Resubmitting, cancelling or dismissing many runs. The selection is frozen at once; [`driver`] works through it.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use store::{NewOperation, OperationId};
 
@@ -8,6 +10,8 @@ use crate::{Engine, Error, Resubmit, Result, ResumeFrom, VersionChoice};
 
 /// In runs a second: about one every quarter of an hour.
 const SLOWEST_PACE: f64 = 0.001;
+/// How long a stop waits for the outcome of the run in hand, so that its answer has the final counts.
+const STOP_WAIT: Duration = Duration::from_secs(1);
 
 /// Stored with its operation as JSON, so its names are part of the store's format.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -95,9 +99,10 @@ impl Engine {
         self.store().operations(ended).await?.into_iter().map(BulkOperation::try_from).collect()
     }
 
-    /// Once this answers, the operation acts on no more runs, but for a batch that another worker has in hand.
+    /// Once this answers, the operation acts on no more runs, but for one that it has in hand.
     pub async fn stop_bulk(&self, operation: OperationId) -> Result<()> {
-        let _between_batches = self.operations().drivers.turn.lock().await;
-        Ok(self.store().stop_operation(operation).await?)
+        self.store().stop_operation(operation).await?;
+        _ = tokio::time::timeout(STOP_WAIT, self.operations().drivers.turn.lock()).await;
+        Ok(())
     }
 }

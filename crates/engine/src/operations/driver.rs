@@ -2,11 +2,16 @@
 //!
 //! A crash may come between acting on a run and recording its outcome, so each action is safe to repeat: a resubmit
 //! carries a key, a cancelled run stays cancelled, and a dismissal shares a commit with its outcome.
+//!
+//! A crash is counted against a batch's runs beforehand. Those that then die with their worker are taken singly, and one
+//! that keeps doing so is refused.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::panic::AssertUnwindSafe;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use store::{Change, Dismissal, OperationId, Outcome, OutcomeKind, OutcomePage, Reason, RunId, Standing};
 use tokio::time::{Instant, sleep_until};
 use wdl::Status;
@@ -16,16 +21,18 @@ use super::{BulkAction, BulkOperation, BulkRequest};
 use crate::worker::locked;
 use crate::{Engine, Error, Resubmit, Result};
 
-/// Small, since a stop waits for the batch in hand. Dismissals are one write, however many.
+/// Small, since outcomes show only when their batch ends. Dismissals are one write, however many.
 const BATCH: usize = 16;
 const DISMISSAL_BATCH: usize = 500;
 const PACED_BATCHES_A_SECOND: f64 = 20.0;
+/// One in its batch, and two alone.
+const MOST_CRASHES: u32 = 3;
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub(super) struct Drivers {
     driven: Mutex<HashSet<OperationId>>,
-    /// Held for a batch, so that a stop falls between two.
+    /// Held for a batch, so that a crash counts against one operation's runs only.
     pub turn: tokio::sync::Mutex<()>,
 }
 
@@ -42,7 +49,7 @@ pub(super) async fn supervise(engine: Engine) {
 
 fn spawn(engine: &Engine, operation: OperationId) {
     if locked(&engine.operations().drivers.driven).insert(operation) {
-        tokio::spawn(Driver { engine: engine.clone(), operation, after: None }.run());
+        tokio::spawn(Driver { engine: engine.clone(), operation, after: None, crashes: HashMap::new() }.run());
     }
 }
 
@@ -51,6 +58,8 @@ struct Driver {
     operation: OperationId,
     /// Every run up to this one has an outcome.
     after: Option<RunId>,
+    /// Those of the runs in hand, from before this worker counted its own. A batch that is tried again adds none.
+    crashes: HashMap<RunId, u32>,
 }
 
 impl Driver {
@@ -76,31 +85,70 @@ impl Driver {
     /// How long the batch should take at the operation's pace. None once the operation has ended.
     async fn batch(&mut self) -> Result<Option<Duration>> {
         let _turn = self.engine.operations().drivers.turn.lock().await;
-        let open = self.engine.bulk_operation(self.operation).await?.filter(|open| open.stored.ended_at.is_none());
-        let Some(BulkOperation { request, .. }) = open else { return Ok(None) };
+        let Some(BulkOperation { request, .. }) = self.if_open().await? else { return Ok(None) };
         let page = OutcomePage { kind: Some(OutcomeKind::Pending), after: self.after, limit: batch_size(&request) };
         let pending = self.engine.store().outcomes(self.operation, page).await?;
-        let runs: Vec<RunId> = pending.iter().map(|pending| pending.run).collect();
+        pending.iter().for_each(|pending| _ = self.crashes.entry(pending.run).or_insert(pending.crashes));
+        let mut runs: Vec<RunId> = pending.iter().map(|pending| pending.run).collect();
+        if runs.iter().any(|run| self.crashes[run] > 0) {
+            runs.truncate(1);
+        }
         let Some(last) = runs.last() else { return Ok(None) };
 
         if let BulkAction::Dismiss = request.action {
             let dismissal = Dismissal { by: &request.by, note: request.note.as_deref() };
             self.engine.store().dismiss_selected(self.operation, &runs, dismissal).await?;
+        } else {
+            let counted: Vec<_> = runs.iter().map(|run| (*run, self.crashes[run] + 1)).collect();
+            self.engine.store().set_bulk_crashes(self.operation, &counted).await?;
         }
         let standings = self.engine.standings(&runs).await?;
         let mut outcomes = Vec::with_capacity(runs.len());
         let acted = async {
             for run in &runs {
-                outcomes.push((*run, self.act(&request, *run, standings.get(run)).await?));
+                if !matches!(request.action, BulkAction::Dismiss) && self.if_open().await?.is_none() {
+                    break;
+                }
+                outcomes.push((*run, self.act_with_care(&request, *run, standings.get(run)).await?));
             }
             Result::<()>::Ok(())
         };
         let acted = acted.await;
         self.engine.store().record_outcomes(self.operation, &outcomes).await?;
+        if acted.is_err() {
+            let uncounted: Vec<_> = runs.iter().map(|run| (*run, self.crashes[run])).collect();
+            self.engine.store().set_bulk_crashes(self.operation, &uncounted).await?;
+        }
         acted?;
 
+        self.crashes.clear();
         self.after = Some(*last);
         Ok(Some(request.pace.map_or(Duration::ZERO, |pace| Duration::from_secs_f64(runs.len() as f64 / pace))))
+    }
+
+    async fn if_open(&self) -> Result<Option<BulkOperation>> {
+        Ok(self.engine.bulk_operation(self.operation).await?.filter(|open| open.stored.ended_at.is_none()))
+    }
+
+    /// Refuses a run that has crashed its worker too often, or that makes it panic.
+    async fn act_with_care(&self, request: &BulkRequest, run: RunId, standing: Option<&Standing>) -> Result<Outcome> {
+        let (code, message) = if self.crashes[&run] < MOST_CRASHES {
+            match AssertUnwindSafe(self.act(request, run, standing)).catch_unwind().await {
+                Ok(outcome) => return outcome,
+                Err(_) => ("InternalError", "Millrace failed while acting on this run. Its log says why."),
+            }
+        } else {
+            ("WorkerCrashedRepeatedly", "The worker kept dying while acting on this run, perhaps for lack of memory.")
+        };
+        if let Some(new_run) = self.engine.store().resubmitted_with(&self.key_for(run)).await? {
+            return done(Some(new_run));
+        }
+        tracing::error!(%run, operation = self.operation.0, error = message, "a bulk operation sets a run aside");
+        Ok(Outcome::Refused(Reason { code: code.into(), message: message.into() }))
+    }
+
+    fn key_for(&self, run: RunId) -> String {
+        format!("operation {} of {run}", self.operation.0)
     }
 
     async fn act(&self, request: &BulkRequest, run: RunId, standing: Option<&Standing>) -> Result<Outcome> {
@@ -114,7 +162,7 @@ impl Driver {
                 cancelled => cancelled.map_or_else(refused, |_| done(None)),
             },
             BulkAction::Resubmit { .. } => {
-                let key = format!("operation {} of {run}", self.operation.0);
+                let key = self.key_for(run);
                 if let Some(new_run) = self.engine.store().resubmitted_with(&key).await? {
                     return done(Some(new_run));
                 }

@@ -85,6 +85,17 @@ impl Bulk for SqlStore {
         write.commit_noting(Change::Operations).await
     }
 
+    async fn set_bulk_crashes(&self, operation: OperationId, crashes: &[(RunId, u32)]) -> Result<()> {
+        let mut write = self.writer.begin().await?;
+        for alike in crashes.chunk_by(|one, next| one.1 == next.1) {
+            let update =
+                query(format!("UPDATE operation_runs SET crashes = $3 WHERE operation_id = $2 AND run_id {AMONG_IDS}"));
+            let update = update.bind(id_list(alike.iter().map(|(run, _)| run.0))).bind(operation.0);
+            update.bind(i64::from(alike[0].1)).execute(write.db()).await?;
+        }
+        write.commit().await
+    }
+
     async fn dismiss_selected(&self, operation: OperationId, runs: &[RunId], dismissal: Dismissal<'_>) -> Result<()> {
         let mut write = self.writer.begin().await?;
         let dismissed = monitor::dismiss(&mut write, runs, dismissal).await?;
@@ -190,5 +201,10 @@ fn run_outcome_from(row: &DbRow) -> Result<RunOutcome> {
         "Refused" => Outcome::Refused(reason()?),
         other => return Err(Error::Corrupt(format!("the outcome '{other}'"))),
     };
-    Ok(RunOutcome { run: RunId(row.try_get("run_id")?), workflow_name: row.try_get("workflow_name")?, outcome })
+    Ok(RunOutcome {
+        run: RunId(row.try_get("run_id")?),
+        workflow_name: row.try_get("workflow_name")?,
+        crashes: row.try_get::<i64, _>("crashes")? as u32,
+        outcome,
+    })
 }

@@ -100,7 +100,7 @@ fn present(BulkOperation { request, stored }: BulkOperation) -> Operation {
     Operation { id: path::operation(&name), name, kind: "operations".into(), properties }
 }
 
-fn run_outcome(store::RunOutcome { run, workflow_name, outcome }: store::RunOutcome) -> RunOutcome {
+fn run_outcome(store::RunOutcome { run, workflow_name, outcome, .. }: store::RunOutcome) -> RunOutcome {
     RunOutcome {
         run: run.to_string(),
         workflow: workflow_name,
