@@ -35,14 +35,23 @@ fn plan(preview: &Preview) -> AnyView {
         let title = "These read the old body, and are reused as they were";
         view! { <div class="notice waiting"><strong>{title}</strong>{names("Read the old body", &preview.read_old_body)}</div> }
     });
+    let blocking = (!preview.passes_old_data.is_empty()).then(|| {
+        let title = "What runs again may still get old data from these. Start from one of them to change that";
+        view! { <div class="notice failed"><strong>{title}</strong>{names("Pass old data on", &preview.passes_old_data)}</div> }
+    });
     let group = |title, actions| view! { <div><h3>{title}</h3>{names(title, actions)}</div> };
     let children = [
         ("Child runs that go on", &preview.resumed_children),
         ("Child runs that start again", &preview.restarted_children),
     ];
     let children = children.map(|(title, actions)| (!actions.is_empty()).then(|| group(title, actions)));
-    let notices =
-        (effects_notice(&preview.effects), stale, kept.collect_view(), corrections_view(&preview.corrections));
+    let notices = (
+        effects_notice(&preview.effects),
+        blocking,
+        stale,
+        kept.collect_view(),
+        corrections_view(&preview.corrections),
+    );
     (notices, group("Runs again", &preview.rerun), group("Reused", &preview.reused), children).into_any()
 }
 

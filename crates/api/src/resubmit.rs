@@ -76,6 +76,8 @@ pub struct Preview {
     pub restarted_children: Vec<PreviewAction>,
     /// Actions that are reused, although they read the body that `triggerBody` replaces.
     pub read_old_body: Vec<PreviewAction>,
+    /// Those of them that an action which runs again depends on, so that it may not get the correction.
+    pub passes_old_data: Vec<PreviewAction>,
     pub kept_items: Vec<KeptItems>,
     pub corrections: Vec<Correction>,
     /// The runs of the same lineage that came after this one.

@@ -26,6 +26,8 @@ pub enum Record {
     Inherited(Place, Inheritance),
     /// An iteration that a resume keeps whole, although its loop has changed.
     Kept(Place, KeptIteration),
+    /// From here on, an iteration that a resume goes on with has its own copy of a variable.
+    Forked(Place, Fork),
     /// Who cancelled the run. Its ending follows.
     Cancelled(Arc<Cancellation>),
     /// What a call noted for later ones: see [`crate::operation::Notes`].
@@ -53,6 +55,7 @@ impl Record {
             | Self::Iterated(place, _)
             | Self::Inherited(place, _)
             | Self::Kept(place, _)
+            | Self::Forked(place, _)
             | Self::Tallied(place, _) => Some(place),
             Self::Started(_) | Self::Finished(_) | Self::Cancelled(_) | Self::Noted(_) | Self::Valued(..) => None,
         }
@@ -227,6 +230,14 @@ pub struct KeptIteration {
     pub version: VersionId,
     /// What an action that the loop no longer has did to variables.
     pub changes: Vec<Change>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Fork {
+    pub index: u32,
+    pub variable: VariableId,
+    /// In a snapshot only. Otherwise the copy starts with the value that the iteration sees.
+    pub value: Option<Payload>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

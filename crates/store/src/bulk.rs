@@ -51,7 +51,8 @@ pub struct Standing {
     pub version: VersionId,
     pub ended_at: Option<Timestamp>,
     pub caller: Option<CallingAction>,
-    pub is_resubmit: bool,
+    /// For a resubmit: the original of its lineage.
+    pub root: Option<RunId>,
 }
 
 #[derive(Debug, Clone, Copy)]

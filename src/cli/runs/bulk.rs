@@ -8,11 +8,11 @@ use anyhow::{Result, bail, ensure};
 use api::bulk::{Count, Kind, Operation, Outcome, Request, RunOutcome, State};
 use api::filter::Filter;
 use api::path;
-use api::resubmit::Effects;
+use api::resubmit::{Effects, Preview, Resubmit};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::filter::FilterArgs;
-use super::{json_line, preview};
+use super::{json_line, preview, show};
 use crate::cli::client::Client;
 use crate::cli::output::table;
 
@@ -53,11 +53,13 @@ pub async fn run(client: &Client, kind: Kind, args: Args, options: Request, json
     let must_ask = request.filter.is_some() && !args.yes;
     if args.dry_run || must_ask || kind == Kind::Resubmit {
         let count: Count = client.post(path::bulk(kind), &Request { dry_run: true, ..request.clone() }).await?;
+        let described =
+            describe(kind, &count, if kind == Kind::Resubmit { sole_preview(client, &request).await } else { None });
         if args.dry_run || (must_ask && count.count == 0) {
             let code = if args.dry_run || count.refused.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
-            return Ok((if json { json_line(&count)? } else { describe(kind, &count) }, code));
+            return Ok((if json { json_line(&count)? } else { described }, code));
         }
-        eprint!("{}", describe(kind, &count));
+        eprint!("{described}");
         if must_ask || is_worth_asking(&count.effects, args.yes) {
             confirm()?;
             request.revision = Some(count.revision);
@@ -81,10 +83,23 @@ fn past_tense(kind: Kind) -> &'static str {
     }
 }
 
-fn describe(kind: Kind, count: &Count) -> String {
+/// The whole preview of a run that is named alone. The count says why there is none.
+async fn sole_preview(client: &Client, request: &Request) -> Option<Preview> {
+    let [name] = request.runs.as_deref()? else { return None };
+    let Request { from, actions_to_resubmit, failed_items_only, version, .. } = request.clone();
+    let request =
+        Resubmit { from, actions_to_resubmit, failed_items_only, version, dry_run: true, ..Resubmit::default() };
+    let run = show::find(client, name).await.ok()?;
+    client.post(&path::resubmit(&run.properties.run.workflow_name, &run.name), &request).await.ok()
+}
+
+fn describe(kind: Kind, count: &Count, sole: Option<Preview>) -> String {
     let mut lines = vec![format!("{} of {} selected would be {}.", count.count, count.selected, past_tense(kind))];
     for (outcome, reasons) in [("skipped", &count.skipped), ("refused", &count.refused)] {
         lines.extend(reasons.iter().map(|reason| format!("{} {outcome}: {}", reason.count, reason.message)));
+    }
+    if let Some(sole) = sole {
+        return preview::text(lines) + &preview::describe(&sole);
     }
     if kind == Kind::Resubmit && count.count > 0 {
         lines.push(format!("{} from the trigger, {} resumed.", count.from_trigger, count.count - count.from_trigger));

@@ -11,7 +11,8 @@ pub fn text(lines: impl IntoIterator<Item = String>) -> String {
 }
 
 pub fn describe(preview: &Preview) -> String {
-    let mut lines = vec![format!("It would run on version {}.", preview.version)];
+    let from = preview.from.map(|from| format!(" from the {from:?}").to_lowercase()).unwrap_or_default();
+    let mut lines = vec![format!("It would run{from} on version {}.", preview.version)];
     lines.extend(
         preview
             .resubmits
@@ -30,6 +31,7 @@ pub fn describe(preview: &Preview) -> String {
         ("Runs again", &preview.rerun),
         ("Reused", &preview.reused),
         ("Reused, though it read the old body", &preview.read_old_body),
+        ("Passes old data to what runs again; start from it to change that", &preview.passes_old_data),
         ("Child runs that go on", &preview.resumed_children),
         ("Child runs that start again", &preview.restarted_children),
     ];

@@ -27,6 +27,7 @@ pub fn preview(preview: resubmit::Preview, suggested: &ResumeFrom) -> Preview {
         resumed_children: counted(|action| action.resumed_children),
         restarted_children: counted(|action| action.restarted_children),
         read_old_body: counted(|action| action.read_old_body),
+        passes_old_data: counted(|action| action.passes_old_data),
         effects: effects(preview.effects.into_iter().map(|(effect, calls)| (effect, calls.into(), None))),
         kept_items: preview.kept_items.into_iter().map(kept).collect(),
         corrections: preview.corrections.into_iter().map(correction).collect(),

@@ -75,6 +75,8 @@ async fn a_resubmit_by_filter_counts_first_and_needs_a_yes() {
     );
     let but_one = runs(server, &format!("resubmit --attention --except {} --dry-run", failed[0]), 0).await;
     assert!(but_one.starts_with("1 of 1 selected"), "{but_one}");
+    let one = runs(server, &format!("resubmit {} --dry-run", failed[0]), 0).await;
+    assert!(one.contains("from the failure on version 1.\nRuns again: Reserve\nReused: Charge\n"), "{one}");
     assert!(runs(server, "resubmit --attention", 1).await.contains("add --yes"));
     assert!(runs(server, &format!("resubmit {} --version 7", failed[0]), 1).await.contains("refused: "));
     assert_eq!(names(server, "attention=true").await, *failed);

@@ -15,8 +15,8 @@ use crate::keyring::Keyring;
 use crate::operation::Fault;
 use crate::program::Program;
 use crate::record::{
-    Attempt, Began, CallStep, Caller, Cancellation, Change, EarlierChild, Ended, Finish, Inheritance, IterationMark,
-    KeptIteration, Opening, Payload, Place, RawBody, Record, Secrecy, Start,
+    Attempt, Began, CallStep, Caller, Cancellation, Change, EarlierChild, Ended, Finish, Fork, Inheritance,
+    IterationMark, KeptIteration, Opening, Payload, Place, RawBody, Record, Secrecy, Start,
 };
 use crate::{Error, Result};
 
@@ -64,6 +64,14 @@ impl Decoder<'_, '_> {
             tag::KEPT => Record::Kept(
                 self.place()?,
                 KeptIteration { index: self.input.unsigned()?, version: self.version()?, changes: self.changes()? },
+            ),
+            tag::FORKED => Record::Forked(
+                self.place()?,
+                Fork {
+                    index: self.input.unsigned()?,
+                    variable: self.variable()?,
+                    value: self.optional(Self::payload)?,
+                },
             ),
             tag::CANCELLED => Record::Cancelled(Arc::new(Cancellation {
                 by: self.text()?,

@@ -48,6 +48,10 @@ impl Encoder<'_> {
                 self.tag(tag::KEPT).place(place).out().unsigned(kept.index.into());
                 self.id(kept.version.0).changes(&kept.changes);
             }
+            Record::Forked(place, fork) => {
+                self.tag(tag::FORKED).place(place).out().unsigned(fork.index.into());
+                self.variable(fork.variable).optional(fork.value.as_ref(), Self::payload);
+            }
             Record::Cancelled(cancellation) => {
                 self.tag(tag::CANCELLED).text(&cancellation.by).optional(cancellation.note.as_deref(), Self::text);
                 self.id(cancellation.run.0);

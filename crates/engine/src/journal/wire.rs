@@ -54,6 +54,7 @@ pub mod record_tag {
     pub const NOTED: u8 = 9;
     pub const KEPT: u8 = 10;
     pub const CANCELLED: u8 = 11;
+    pub const FORKED: u8 = 12;
 }
 
 /// Small enumerations are stored as their position here.

@@ -25,6 +25,7 @@ pub(super) enum Skip {
     Resubmitted,
     Dismissed,
     ParentSelected,
+    LaterSelected,
 }
 
 impl Skip {
@@ -37,6 +38,7 @@ impl Skip {
             Self::Resubmitted => "AlreadyResubmitted",
             Self::Dismissed => "AlreadyDismissed",
             Self::ParentSelected => "ParentSelected",
+            Self::LaterSelected => "LaterRunSelected",
         }
     }
 
@@ -48,6 +50,7 @@ impl Skip {
             Self::NotAFailure => "Only a run that failed or timed out can be dismissed.",
             Self::Resubmitted => "The run has already been resubmitted.",
             Self::Dismissed => "The run has already been dismissed.",
+            Self::LaterSelected => "A later run of the same lineage is selected too, and both would do the same work.",
             Self::ParentSelected => "A run above it is selected too, and a resubmit of that covers it.",
         }
     }

@@ -106,8 +106,17 @@ impl Engine {
             BulkAction::Resubmit { include_children: false, .. } => self.covered(action, &runs, &standings).await?,
             _ => HashSet::new(),
         };
+        // By the original of each lineage: the newest of its runs that would be resubmitted.
+        let lineage = |run: RunId| standings.get(&run).and_then(|standing| standing.root).unwrap_or(run);
+        let eligible = runs.iter().filter(|run| {
+            matches!(action, BulkAction::Resubmit { .. }) && Skip::of(action, standings.get(run)).is_none()
+        });
+        let mut newest: HashMap<RunId, RunId> = eligible.map(|run| (lineage(*run), *run)).collect();
+        newest.extend(covered.iter().map(|run| (lineage(*run), *run)));
         let outcome = |run| {
+            let is_superseded = newest.get(&lineage(run)).is_some_and(|newest| *newest != run);
             let skip = Skip::of(action, standings.get(&run)).or(covered.contains(&run).then_some(Skip::ParentSelected));
+            let skip = skip.or(is_superseded.then_some(Skip::LaterSelected));
             (run, skip.map_or(Outcome::Pending, Skip::outcome))
         };
         Ok(runs.into_iter().map(outcome).collect())
@@ -120,7 +129,7 @@ impl Engine {
         runs: &[RunId],
         selected: &HashMap<RunId, Standing>,
     ) -> Result<HashSet<RunId>> {
-        let may_be_covered = |run: &Standing| run.caller.is_some() || run.is_resubmit;
+        let may_be_covered = |run: &Standing| run.caller.is_some() || run.root.is_some();
         let Some(request) = action.resubmit().filter(|_| runs.len() > 1 && selected.values().any(may_be_covered))
         else {
             return Ok(HashSet::new());

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use store::VersionId;
 use wdl::Status;
 
 use super::counterparts::Counterparts;
 use super::marks::Marks;
-use crate::record::{Began, Change, Ended, KeptIteration, Opening, Place, Record};
-use crate::{Error, History};
+use crate::record::{Began, Change, Ended, Fork, KeptIteration, Opening, Place, Record};
+use crate::{Error, History, Version};
 
 #[derive(Default)]
 pub struct Carried {
@@ -152,4 +153,39 @@ impl Carrier<'_> {
         let kept = KeptIteration { index: iteration.1, version, changes };
         self.carried.records.extend(self.counterparts.in_place(&iteration.0).map(|of| Record::Kept(of, kept)));
     }
+}
+
+/// Gives each unfinished iteration a copy of each variable that it has changed and that its loop reads.
+pub fn with_forks(records: Vec<Record>, version: &Version) -> Vec<Record> {
+    let plan = version.plan();
+    let mut read = HashSet::default();
+    for (id, action) in plan.actions.iter().enumerate() {
+        let variables =
+            (0..plan.variables.len()).filter(|it| action.reads.dynamic || action.reads.variables.contains(it));
+        read.extend(variables.flat_map(|variable| version.loops_around(id).iter().map(move |of| (*of, variable))));
+    }
+    if read.is_empty() {
+        return records;
+    }
+    let finished = records.iter().filter_map(|record| match record {
+        Record::Iterated(of, mark) if mark.status.is_final() => Some((of.clone(), mark.index)),
+        _ => None,
+    });
+    let (finished, mut forked, mut all) = (finished.collect::<HashSet<_>>(), HashSet::default(), Vec::new());
+    for record in records {
+        let changes = match &record {
+            Record::Ended(ended) => &ended.changes[..],
+            Record::Kept(_, kept) => &kept.changes,
+            _ => &[],
+        };
+        for (place, &Change { variable, .. }) in record.place().into_iter().cycle().zip(changes) {
+            for (of, index) in version.iterations_around(place).filter(|iteration| !finished.contains(iteration)) {
+                if read.contains(&(of.action, variable)) && forked.insert((of.clone(), index, variable)) {
+                    all.push(Record::Forked(of, Fork { index, variable, value: None }));
+                }
+            }
+        }
+        all.push(record);
+    }
+    all
 }

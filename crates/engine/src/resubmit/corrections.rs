@@ -8,8 +8,8 @@ use wdl::plan::Step;
 
 use super::difference::Correction;
 use super::marks::executions;
-use crate::record::{Payload, Place, Start};
-use crate::state::State;
+use crate::record::{Payload, Place, Secrecy, Start};
+use crate::state::{Scope, State};
 use crate::{Engine, Error, History, Result, Version};
 
 /// How many failed actions an operator is offered.
@@ -72,12 +72,10 @@ fn correct_body(given: &Value, start: &Start, schema: Option<&expr::Schema>, cor
         |why: String| Error::bad_request("InvalidTriggerBody", format!("The corrected body can't be used: {why}"));
     let old = start.outputs.value.get("body").unwrap_or(&Value::Null);
     let body = match (Envelope::of(old), given) {
-        (Some(Envelope { content_type, .. }), Value::String(text)) => {
-            content::encode_text(text.to_string(), Some(content_type))
-                .and_then(|bytes| content::decode(Some(content_type), &bytes))
-                .map_err(|error| invalid(format!("{error}.")))?
-                .unwrap_or_default()
-        }
+        (Some(Envelope { content_type, .. }), Value::String(text)) => expr::encode_xml(content_type, text)
+            .and_then(|bytes| content::decode(Some(content_type), &bytes))
+            .map_err(|error| invalid(format!("{error}.")))?
+            .unwrap_or_default(),
         _ => given.clone(),
     };
     // Saying that a secured body is unchanged would confirm a guess at it.
@@ -105,7 +103,11 @@ fn give_result(given: &GivenResult, history: &History, corrected: &mut Corrected
         return Err(Error::conflict("ActionDidNotFail", message));
     };
     let (action, old) = (&history.version.plan().actions[first.action], state.slot(first).outputs());
-    let secrecy = old.map(|old| old.secrecy).unwrap_or_default().secured_if(action.settings.secure_outputs);
+    let secrecy = old
+        .map(|old| old.secrecy)
+        .unwrap_or_default()
+        .max(secrecy_of_result(history, first))
+        .secured_if(action.settings.secure_outputs);
     let result = Payload { value: given.outputs.clone(), secrecy };
     let before = old.map_or(&Value::Null, |old| &old.value);
     corrected.described.push(Correction::new(
@@ -117,6 +119,19 @@ fn give_result(given: &GivenResult, history: &History, corrected: &mut Corrected
     ));
     corrected.results.extend(places.into_iter().map(|place| (place, result.clone())));
     Ok(())
+}
+
+/// The result of a step that computes is as secret as what it reads.
+fn secrecy_of_result(history: &History, place: &Place) -> Secrecy {
+    let (state, action) = (&history.state, &history.state.program().actions[place.action]);
+    let scope = Scope::new(state, &history.settings, state.start.at, Some(place));
+    match (state.program().step(place.action), &action.data) {
+        (Step::Compose, _) => _ = scope.evaluate(&action.inputs),
+        (_, Some(operation)) => _ = operation.run(&scope),
+        _ if action.is_script() => _ = scope.script_context(place.action),
+        _ => return Secrecy::Clear,
+    }
+    scope.secrecy().secured_if(action.settings.secure_inputs)
 }
 
 fn takes_result(state: &State, place: &Place) -> bool {
@@ -146,5 +161,5 @@ impl Engine {
 /// None for JSON, and for bytes that are no text.
 pub fn text_of(body: &Value) -> Option<String> {
     let Some(envelope) = Envelope::of(body) else { return body.as_str().map(str::to_owned) };
-    Some(content::decode_text(envelope.content_type, &envelope.bytes().ok()?).ok()?.into_owned())
+    Some(expr::decode_xml(envelope.content_type, &envelope.bytes().ok()?).ok()?.into_owned())
 }

@@ -69,7 +69,9 @@ pub fn trace(state: &State, place: &Place) -> Trace {
         _ if slot.began.is_none() => Trace::None,
         Step::Workflow { .. } if in_doubt || slot.outputs().is_some() || !slot.steps.is_empty() => Trace::Child,
         _ if !state.program().actions[place.action].has_effect => Trace::None,
-        _ if succeeded => Trace::Effect(None),
+        _ if succeeded || (slot.was_accepted() && state.program().actions[place.action].is_webhook()) => {
+            Trace::Effect(None)
+        }
         _ if in_doubt || slot.was_accepted() => Trace::Effect(Some(Doubt::Unanswered)),
         _ => Trace::None,
     }

@@ -154,6 +154,7 @@ impl Marks {
             }
             Record::Kept(place, kept) => self.keeps_whole(state, place, kept.index),
             Record::Started(_)
+            | Record::Forked(..)
             | Record::Cancelled(_)
             | Record::Finished(_)
             | Record::Inherited(..)
@@ -229,6 +230,12 @@ fn chosen_in_failed_items(history: &History, name: &str) -> Result<Vec<Place>> {
     let state = &history.state;
     let succeeded = |(of, index): (Place, u32)| state.slot(&of).iteration_status(index) == Some(Status::Succeeded);
     let mut places = executions(history, name)?;
+    if places.iter().any(|place| place.indexes.is_empty()) {
+        let message = format!(
+            "'{name}' is in no loop, so it has no failed items. Name an action in the loop, or start from the failure."
+        );
+        return Err(Error::conflict("ActionNotInLoop", message));
+    }
     places.retain(|place| !history.version.iterations_around(place).any(succeeded));
     some_of(places, format!("The action '{name}' ran in no item that failed."))
 }

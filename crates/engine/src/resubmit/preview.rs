@@ -43,6 +43,8 @@ pub struct PreviewedAction {
     pub rerun: u32,
     /// Reused, although they read the body that has been corrected.
     pub read_old_body: u32,
+    /// Those of them that an action which runs again depends on.
+    pub passes_old_data: u32,
     pub resumed_children: u32,
     pub restarted_children: u32,
 }
@@ -110,6 +112,7 @@ fn previewed(action: ActionId, plan: &Plan) -> PreviewedAction {
     let mut preview = PreviewedAction {
         name: name.clone(),
         read_old_body: among(&resumption.kept.stale),
+        passes_old_data: among(&resumption.kept.blocking),
         resumed_children: plan.stopped.iter().filter(|stopped| *stopped.called_by[0] == **name).count() as u32,
         ..PreviewedAction::default()
     };

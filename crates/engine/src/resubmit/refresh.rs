@@ -21,6 +21,8 @@ pub struct Refreshed {
     pub reworked: Vec<Place>,
     /// What is reused, although it read the old body.
     pub stale: Vec<Place>,
+    /// Those of them that an action which runs again depends on, so that it may not get the correction.
+    pub blocking: Vec<Place>,
     /// The conditions that now take another branch. While there are any, the rest is of no use.
     pub diverted: Vec<Place>,
 }
@@ -42,8 +44,16 @@ pub fn refresh(history: &History, version: &Arc<Version>, start: Start, records:
             if hands_on(version.program.step(place.action)) {
                 flow.add(&place);
             }
-            match kept.slot(&place).started_at().filter(|_| needed[place.action] && can_rework(&kept, &place)) {
-                None => refreshed.stale.push(place),
+            match kept
+                .slot(&place)
+                .started_at()
+                .filter(|_| needed[place.action] != Need::None && can_rework(&kept, &place))
+            {
+                None => {
+                    let blocks = needed[place.action] == Need::Read && !is_in_finished_iteration(&kept, &place);
+                    refreshed.blocking.extend(blocks.then(|| place.clone()));
+                    refreshed.stale.push(place);
+                }
                 Some(at) => {
                     let outcome = rework.evaluate(&place, at).map_err(|fault| failed(version, &place, fault));
                     match outcome.and_then(|new| accept(&kept, new, &mut item_counts, &mut refreshed.diverted)) {
@@ -62,14 +72,23 @@ pub fn refresh(history: &History, version: &Arc<Version>, start: Start, records:
     Ok(refreshed)
 }
 
-/// For each action, whether one that has yet to end depends on it through steps that only hand data on.
-fn needed(kept: &State) -> Vec<bool> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Need {
+    None,
+    /// It has yet to end, or its loop has.
+    Open,
+    /// Such an action reads it, perhaps through steps that have no effect.
+    Read,
+}
+
+fn needed(kept: &State) -> Vec<Need> {
     let plan = kept.version.plan();
     let is_open = |action: ActionId| {
         kept.slot_at(kept.version.loops_around(action).first().copied().unwrap_or(action), &[]).ended.is_none()
     };
-    let mut needed: Vec<bool> = (0..plan.actions.len()).map(is_open).collect();
-    let mut readers: Vec<ActionId> = (0..plan.actions.len()).filter(|action| needed[*action]).collect();
+    let mut needed: Vec<Need> =
+        (0..plan.actions.len()).map(|it| if is_open(it) { Need::Open } else { Need::None }).collect();
+    let mut readers: Vec<ActionId> = (0..plan.actions.len()).filter(|action| is_open(*action)).collect();
     while let Some(reader) = readers.pop() {
         let reads = &plan.actions[reader].reads;
         for (id, action) in plan.actions.iter().enumerate() {
@@ -79,9 +98,10 @@ fn needed(kept: &State) -> Vec<bool> {
                     || written(&action.step).iter().any(|variable| reads.variables.contains(variable))
                     || plan.containers(id).any(|container| reads.results.contains(&container))
             };
-            if !needed[id] && hands_on(&action.step) && is_read() {
-                needed[id] = true;
-                readers.push(id);
+            if needed[id] != Need::Read && is_read() {
+                let calls_out = kept.program().actions[id].has_effect || matches!(action.step, Step::Workflow { .. });
+                readers.extend((needed[id] == Need::None && !calls_out).then_some(id));
+                needed[id] = Need::Read;
             }
         }
     }
@@ -91,13 +111,17 @@ fn needed(kept: &State) -> Vec<bool> {
 /// A random value stays, since a call that is reused may have sent it.
 fn can_rework(kept: &State, place: &Place) -> bool {
     let (action, slot) = (&kept.version.plan().actions[place.action], kept.slot(place));
-    let has_ended = |(of, index): (Place, u32)| kept.slot(&of).iteration_status(index).is_some_and(Status::is_final);
     let is_fit = match (&action.step, &slot.ended) {
         (Step::Foreach { .. } | Step::If { .. } | Step::Switch { .. }, ended) => ended.is_none(),
         (step, Some(ended)) => hands_on(step) && ended.status == Status::Succeeded && &*ended.code != RESULT_GIVEN,
         (_, None) => false,
     };
-    is_fit && !action.reads.random && !kept.version.iterations_around(place).any(has_ended)
+    is_fit && !action.reads.random && !is_in_finished_iteration(kept, place)
+}
+
+fn is_in_finished_iteration(kept: &State, place: &Place) -> bool {
+    let has_ended = |(of, index): (Place, u32)| kept.slot(&of).iteration_status(index).is_some_and(Status::is_final);
+    kept.version.iterations_around(place).any(has_ended)
 }
 
 fn accept(

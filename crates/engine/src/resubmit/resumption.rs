@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use wdl::Status;
 use wdl::plan::{BlockId, Step};
 
-use super::carry::{Carried, carry, refusal};
+use super::carry::{Carried, carry, refusal, with_forks};
 use super::corrections::Corrected;
 use super::counterparts::{Counterparts, namesake};
 use super::data_flow::{DataFlow, evaluated_for, hands_on, written};
@@ -55,15 +55,20 @@ impl Resumption {
                 break (marks, Refreshed { records, ..Refreshed::default() });
             }
             let refreshed = refresh(history, version, start.clone(), records)?;
-            if refreshed.diverted.is_empty() {
+            let old = |place: &Place| {
+                place.sibling(namesake(place.action, version, &history.version).expect("it was carried over"))
+            };
+            let diverted: Vec<_> = refreshed.diverted.iter().map(old).collect();
+            left_branches.extend(diverted.iter().flat_map(|place| history.state.bodies_in(place)));
+            let more = if diverted.is_empty() {
+                harmless_to_redo(history, from, &also, &marks, refreshed.blocking.iter().map(old), &counterparts)?
+            } else {
+                diverted
+            };
+            if more.is_empty() {
                 break (marks, refreshed);
             }
-            for place in &refreshed.diverted {
-                let place =
-                    place.sibling(namesake(place.action, version, &history.version).expect("it was carried over"));
-                left_branches.extend(history.state.bodies_in(&place));
-                also.push(place);
-            }
+            also.extend(more);
         };
 
         let (inherited, given_new_data) = (BTreeMap::new(), BTreeSet::new());
@@ -86,7 +91,7 @@ impl Resumption {
         let inherited = self.inherited.into_iter().filter_map(|(place, inheritance)| {
             Some(Record::Inherited(place.sibling(namesake(place.action, &history.version, version)?), inheritance))
         });
-        let kept = self.kept.records.into_iter().map(|record| with_new_deadline(record, now));
+        let kept = with_forks(self.kept.records, version).into_iter().map(|record| with_new_deadline(record, now));
         [Record::Started(Arc::new(start))]
             .into_iter()
             .chain(inherited)
@@ -134,8 +139,11 @@ impl Resumption {
             if slot.status() == Some(Status::Succeeded) || !self.marks.runs_again(state, place) {
                 continue;
             }
+            // A webhook's subscription has a new callback address, so it is another request.
+            let action = &state.program().actions[place.action];
             let is_unsettled = matches!(state.program().step(place.action), Step::Operation)
-                && (slot.has_try_in_doubt() || (slot.was_accepted() && slot.outputs().is_none()));
+                && !action.is_webhook()
+                && (slot.has_try_in_doubt() || slot.was_accepted());
             let key_of = earlier.and_then(|earlier| earlier.key_of).or(is_unsettled.then_some(state.run));
             let result = earlier.and_then(|earlier| earlier.result.clone());
             if key_of.is_some() || result.is_some() {
@@ -187,7 +195,7 @@ fn carry_all(
     also: &mut Vec<Place>,
     counterparts: &Counterparts<'_>,
 ) -> Result<(Marks, Vec<Record>)> {
-    let (state, mut marks) = (&history.state, Marks::new(history, from, also)?);
+    let mut marks = Marks::new(history, from, also)?;
     loop {
         let Carried { records, outdated } = carry(history, &marks, counterparts);
         let Some((first, how)) = outdated.iter().min_by_key(|(place, _)| !place.indexes.is_empty()) else {
@@ -195,15 +203,38 @@ fn carry_all(
         };
         also.extend(outdated.iter().map(|(place, _)| place.clone()));
         let wider = Marks::new(history, from, also)?;
-        let repeats = |place: &Place| {
-            let is_added = wider.is_redone(state, place) && !marks.is_redone(state, place);
-            is_added && counterparts.namesake(place).is_some() && trace(state, place) != Trace::None
-        };
-        if first.indexes.is_empty() || history.records.iter().filter_map(|it| evaluated_for(it, state)).any(repeats) {
+        if first.indexes.is_empty() || repeats_more(history, &marks, &wider, counterparts) {
             return Err(refusal(first, how, counterparts));
         }
         marks = wider;
     }
+}
+
+/// The executions of the first of these actions that can run again, with all that follows it, and repeat no effect.
+fn harmless_to_redo(
+    history: &History,
+    from: &ResumeFrom,
+    also: &[Place],
+    marks: &Marks,
+    places: impl Iterator<Item = Place>,
+    counterparts: &Counterparts<'_>,
+) -> Result<Vec<Place>> {
+    let mut by_action: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    places.for_each(|place| by_action.entry(place.action).or_default().push(place));
+    for places in by_action.into_values() {
+        if !repeats_more(history, marks, &Marks::new(history, from, &[also, &places].concat())?, counterparts) {
+            return Ok(places);
+        }
+    }
+    Ok(Vec::new())
+}
+
+fn repeats_more(history: &History, marks: &Marks, wider: &Marks, counterparts: &Counterparts<'_>) -> bool {
+    let state = &history.state;
+    history.records.iter().filter_map(|record| evaluated_for(record, state)).any(|place| {
+        let is_added = wider.is_redone(state, place) && !marks.is_redone(state, place);
+        is_added && counterparts.namesake(place).is_some() && trace(state, place) != Trace::None
+    })
 }
 
 /// An Until's time limit starts anew, or the one that has passed would end it at once.

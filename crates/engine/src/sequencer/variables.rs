@@ -57,8 +57,8 @@ impl Sequencer {
             VariableChange::Set => {
                 self.check_assignment(variable, &given).map(|()| (ChangeKind::Set, given.clone(), Some(given)))
             }
-            VariableChange::Increment => self.add(variable, given, 1),
-            VariableChange::Decrement => self.add(variable, given, -1),
+            VariableChange::Increment => self.add(place, variable, given, 1),
+            VariableChange::Decrement => self.add(place, variable, given, -1),
             VariableChange::AppendToString => self.append_text(variable, &given),
             VariableChange::AppendToArray => self.append_element(variable, given),
         };
@@ -77,14 +77,14 @@ impl Sequencer {
         Ok(Ending { inputs: Some(inputs), outputs, changes, ..Ending::quiet() })
     }
 
-    fn add(&self, variable: VariableId, step: Value, sign: i8) -> Result<Planned, Refusal> {
+    fn add(&self, place: &Place, variable: VariableId, step: Value, sign: i8) -> Result<Planned, Refusal> {
         self.check_type(variable, "be counted", |kind| matches!(kind, VariableType::Integer | VariableType::Float))?;
         self.check_assignment(variable, &step)?;
         let step = match step {
             Value::Float(step) => Some(Value::Float(step * f64::from(sign))),
             step => step.as_integer().unwrap_or(1).checked_mul(sign.into()).map(Value::Integer),
         };
-        let sum = step.as_ref().and_then(|step| self.state.variables[variable].plus(step));
+        let sum = step.as_ref().and_then(|step| self.state.variable_at(place, variable).plus(step));
         let overflow = || refusal("InvalidVariableOperation", "The result is too large for the variable.".to_owned());
         step.zip(sum).map(|(step, sum)| (ChangeKind::Add, step, Some(sum))).ok_or_else(overflow)
     }

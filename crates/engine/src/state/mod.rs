@@ -1,6 +1,7 @@
 //! A run's state: the fold of its records. Folding evaluates nothing, so it gives the same state every time.
 
 mod causes;
+mod forks;
 mod frame;
 mod reply_text;
 mod scope;
@@ -21,7 +22,7 @@ pub use variable::Variable;
 use crate::operation::Notes;
 use crate::program::{Answers, Program};
 use crate::record::{
-    Answer, CallStep, Cancellation, Change, Ended, Finish, Inheritance, IterationMark, Opening, Place, Record, Start,
+    Answer, CallStep, Cancellation, Ended, Finish, Inheritance, IterationMark, Opening, Place, Record, Start,
 };
 use crate::{Error, Result, Version};
 
@@ -37,7 +38,9 @@ pub struct State {
     pub run: RunId,
     pub version: Arc<Version>,
     pub start: Arc<Start>,
+    /// The plan's, and after them the copies that `forks` names.
     pub variables: Vec<Variable>,
+    forks: forks::Forks,
     pub inherited: HashMap<Place, Inheritance>,
     pub notes: Notes,
     /// The Response that answered.
@@ -88,6 +91,7 @@ impl State {
         Self {
             run,
             variables: version.plan().variables.iter().map(|_| Variable::default()).collect(),
+            forks: Default::default(),
             root: Frame::with_slots(version.program.root_slots),
             version,
             start,
@@ -135,7 +139,8 @@ impl State {
             Record::Ended(ended) => self.end(ended),
             Record::Finished(finish) => self.finish = Some(finish.clone()),
             Record::Inherited(place, inheritance) => _ = self.inherited.insert(place.clone(), inheritance.clone()),
-            Record::Kept(_, kept) => self.change_variables(&kept.changes),
+            Record::Kept(place, kept) => self.change_variables(place, &kept.changes),
+            Record::Forked(place, fork) => self.fork(place, fork),
             Record::Cancelled(cancellation) => self.cancellation = Some(cancellation.clone()),
             Record::Noted(note) => self.notes.add(note),
             Record::Tallied(place, statuses) => {
@@ -146,12 +151,8 @@ impl State {
         }
     }
 
-    fn change_variables(&mut self, changes: &[Change]) {
-        changes.iter().for_each(|change| self.variables[change.variable].apply(change));
-    }
-
     fn end(&mut self, ended: &Arc<Ended>) {
-        self.change_variables(&ended.changes);
+        self.change_variables(&ended.place, &ended.changes);
         if ended.status == Status::Succeeded && matches!(self.program().step(ended.place.action), Step::Response) {
             self.response = Some(ended.clone());
         }
@@ -163,6 +164,9 @@ impl State {
     }
 
     fn mark_iteration(&mut self, place: &Place, mark: IterationMark) {
+        if mark.status.is_final() {
+            self.drop_forks(place, mark.index);
+        }
         let action = &self.program().actions[place.action];
         let (slots, read_afterwards) = (action.inner_slots, action.read_afterwards);
         let is_until = matches!(self.program().step(place.action), Step::Until { .. });

@@ -250,7 +250,8 @@ impl Context for Scope<'_> {
     }
 
     fn variable(&self, variable: VariableId) -> Option<Value> {
-        let variable = &self.state.variables[variable];
+        let variable =
+            self.place.map_or(&self.state.variables[variable], |place| self.state.variable_at(place, variable));
         self.note(variable.secrecy);
         Some(variable.value().clone())
     }

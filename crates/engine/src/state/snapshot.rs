@@ -1,7 +1,7 @@
 use std::collections::VecDeque;
 
 use super::{Body, State};
-use crate::record::{Payload, Place, Record};
+use crate::record::{Place, Record};
 
 impl State {
     /// The fewest records that fold to this state. A snapshot is no second format: it is a shorter journal.
@@ -23,9 +23,7 @@ impl State {
             }
         }
         // Last, so that they replace whatever the changes above add up to.
-        records.extend(self.variables.iter().enumerate().map(|(id, variable)| {
-            Record::Valued(id, Payload { value: variable.value().clone(), secrecy: variable.secrecy })
-        }));
+        records.extend(self.snapshot_variables());
         records
     }
 

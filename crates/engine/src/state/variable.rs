@@ -5,7 +5,7 @@ use expr::Value;
 use crate::record::{Change, ChangeKind, Payload, Secrecy};
 
 /// A variable's value, kept so that appending to it costs only what is appended.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Variable {
     content: Content,
     pub secrecy: Secrecy,
@@ -13,7 +13,7 @@ pub struct Variable {
     pub size: usize,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 enum Content {
     Value(Value),
     /// A string that is being appended to, and the value that its last reader made of it.

@@ -120,3 +120,16 @@ async fn a_selection_has_a_limit() {
     let refusal = fixture.engine.count_selection(&BulkAction::Cancel, runs).await.unwrap_err();
     assert_eq!(refusal.code(), "SelectionTooLarge");
 }
+
+#[tokio::test]
+async fn of_several_runs_of_one_lineage_only_the_newest_is_resubmitted() {
+    let (fixture, [original]) = failed_orders().await;
+    let mut runs = vec![original];
+    for _ in 0..2 {
+        runs.push(fixture.ended(fixture.engine.resubmit(original, &Resubmit::default()).await.unwrap()).await.id);
+    }
+    assert_eq!(
+        carry_out(&fixture, &resubmit(true, false), &runs).await,
+        ["LaterRunSelected", "LaterRunSelected", "done"]
+    );
+}

@@ -157,3 +157,42 @@ async fn a_secured_body_or_result_stays_hidden() {
         assert!(fixture.action(resumed.id, "Send", &[]).await.outputs.unwrap().is_hidden());
     }
 }
+
+#[tokio::test]
+async fn a_step_that_cannot_be_worked_out_again_runs_again_unless_that_repeats_an_effect() {
+    for (between, blocking, sent) in [(compose(1), 0, "send/good"), (http("charge"), 1, "send/bad")] {
+        let actions = json!({
+            "Message": compose(json!({"id": "@guid()", "sku": "@triggerBody()"})),
+            "Between": between,
+            "Send": http("send/@{outputs('Message')['sku']}"),
+        });
+        let (fixture, failed) = failed_with(&workflow(chain(actions)), json!("bad")).await;
+        fixture.backend.heal();
+        let preview = fixture.preview(failed, with_body(json!("good"))).await;
+        assert_eq!((preview.actions[0].passes_old_data, listed(&preview)), (blocking, vec![]));
+        fixture.resubmitted(failed, with_body(json!("good")), Succeeded).await;
+        assert_eq!(fixture.backend.uris().last().unwrap(), sent);
+    }
+}
+
+#[tokio::test]
+async fn a_result_for_a_step_that_reads_secured_data_is_hidden() {
+    let trigger = with(json!({"type": "Request"}), "runtimeConfiguration/secureData/properties", json!(["outputs"]));
+    let definition =
+        with(workflow(json!({"Card": compose("@triggerBody()['card']")})), "definition/triggers/manual", trigger);
+    let (fixture, failed) = failed_with(&definition, json!({})).await;
+    let resumed = fixture.resubmitted(failed, with_result("Card", None, json!("marker")), Succeeded).await;
+    assert!(!resumed.resubmission.unwrap().corrections.unwrap().contains("marker"));
+    assert!(fixture.action(resumed.id, "Card", &[]).await.outputs.unwrap().is_hidden());
+}
+
+#[tokio::test]
+async fn xml_is_corrected_in_the_encoding_that_it_declares() {
+    let prolog = r#"<?xml version="1.0" encoding="ISO-8859-1"?>"#;
+    let old = expr::content::envelope("application/xml", &[prolog.as_bytes(), b"<a>b\xe4d</a>"].concat());
+    let send = http("send/@{replace(xpath(xml(triggerBody()), 'string(/a)'), 'ä', 'a')}");
+    let (fixture, failed) = failed_with(&workflow(json!({"Send": send})), Json::from(&old)).await;
+    assert_eq!(fixture.engine.correctable(failed).await.unwrap().body.unwrap(), format!("{prolog}<a>bäd</a>"));
+    fixture.resubmitted(failed, with_body(json!(format!("{prolog}<a>göd</a>"))), Succeeded).await;
+    assert_eq!(fixture.backend.uris(), ["send/bad", "send/göd"]);
+}

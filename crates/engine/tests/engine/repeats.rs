@@ -34,6 +34,8 @@ struct Order<'a> {
     /// The calls that the back end has acted on.
     taken: BTreeSet<String>,
     refused: BTreeSet<String>,
+    /// Refusals that may have been on their way when their run was stopped, which leaves those calls rightly in doubt.
+    perhaps_unheard: BTreeSet<String>,
     calls_seen: usize,
 }
 
@@ -73,7 +75,16 @@ impl Order<'_> {
         let confirmed = Resubmit { revision: Some(preview.revision), ..request };
         self.fixture.engine.resubmit(run, &confirmed).await.unwrap_or_else(|error| panic!("{case}: {error}"));
         self.fixture.idle().await;
-        assert_eq!(self.newly_repeated(), listed, "{case}: what was repeated, and what was listed");
+        let repeated = self.newly_repeated();
+        for action in self.perhaps_unheard.iter().map(|uri| action_of(uri)) {
+            listed
+                .get_mut(action)
+                .filter(|count| Some(&**count) > repeated.get(action))
+                .into_iter()
+                .for_each(|count| *count -= 1);
+        }
+        listed.retain(|_, count| *count > 0);
+        assert_eq!(repeated, listed, "{case}: what was repeated, and what was listed");
         Some(listed.values().sum())
     }
 }
@@ -166,7 +177,10 @@ async fn fail(order: &mut Order<'_>, tree: &Tree, calls: &[String], rng: &mut Rn
     }
     fixture.idle().await;
     assert_eq!(order.newly_repeated(), BTreeMap::new());
-    order.refused.clear();
+    let refused = std::mem::take(&mut order.refused);
+    if faults.iter().any(|(fault, _)| !matches!(fault, Fault::Refusal | Fault::LostConnection)) {
+        order.perhaps_unheard = refused;
+    }
     mend(fixture, calls);
     publish(fixture, &tree.workflows).await;
     (run, faults)
@@ -201,7 +215,14 @@ async fn try_every_start(seed: u64) -> (u32, u32) {
     for from in [ResumeFrom::Trigger, ResumeFrom::Failure, ResumeFrom::Safe, ResumeFrom::Checkpoint, action] {
         let (path, calls_seen) = (from.name().to_owned(), fixture.backend.uris().len());
         let calls: Vec<_> = owed.iter().map(|uri| uri.replace("ORDER", &path)).collect();
-        let mut order = Order { fixture: &fixture, path, taken: BTreeSet::new(), refused: BTreeSet::new(), calls_seen };
+        let mut order = Order {
+            fixture: &fixture,
+            path,
+            taken: BTreeSet::new(),
+            refused: BTreeSet::new(),
+            perhaps_unheard: BTreeSet::new(),
+            calls_seen,
+        };
         let (run, faults) = fail(&mut order, &tree, &calls, &mut rng).await;
         let case = format!("seed {seed}, from {from:?}, after {faults:?}");
         let has_time_out = faults.iter().any(|(fault, _)| matches!(fault, Fault::TimeOut | Fault::CallerTimesOut));

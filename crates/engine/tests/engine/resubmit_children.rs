@@ -319,3 +319,22 @@ async fn what_follows_a_failure_that_may_be_expected_is_listed_as_repeated() {
         assert_eq!(listed(&fixture.preview(run, resume()).await), [expected]);
     }
 }
+
+#[tokio::test]
+async fn an_accepted_call_keeps_its_key_and_a_webhook_subscribes_with_a_new_one() {
+    let subscribe = json!({"method": "POST", "uri": "job", "body": "@listCallbackUrl()"});
+    let webhook = json!({"type": "HttpWebhook", "inputs": {"subscribe": subscribe}, "limit": {"timeout": "PT1S"}});
+    for (action, keeps, expected) in [(http("job"), true, "Job (Unanswered)"), (webhook, false, "Job")] {
+        let fixture = Fixture::new().await;
+        fixture.publish("orders", &workflow(json!({"Job": action}))).await;
+        fixture.backend.set("job", if keeps { Rule::Pending } else { Rule::Status(200) });
+        let run = fixture.start("orders", json!({})).await;
+        fixture.backend.reached("job", 1 + usize::from(keeps)).await;
+        fixture.backend.set("job", Rule::Status(404));
+        assert_eq!(fixture.ended(run).await.status, Failed);
+        assert_eq!(listed(&fixture.preview(run, resume()).await), [expected]);
+        fixture.resubmitted(run, resume(), Failed).await;
+        let calls = fixture.backend.calls_to("job");
+        assert_eq!(key(&calls[0]) == key(calls.last().unwrap()), keeps);
+    }
+}

@@ -106,3 +106,33 @@ async fn a_renamed_call_is_listed_since_it_may_be_the_same() {
     fixture.publish("orders", &looping(json!({"Post": http("send/@{item()}")}))).await;
     assert_eq!(listed(&fixture.preview(failed, from(ResumeFrom::Trigger)).await), ["Send ×3 (Renamed)"]);
 }
+
+#[tokio::test]
+async fn a_resumed_item_reads_its_variables_as_it_left_them() {
+    let mut fixture = Fixture::new().await;
+    let body = json!({
+        "Note": change("SetVariable", "item", "@item()"),
+        "Count": change("IncrementVariable", "line", 1),
+        "Send": http("send/@{variables('item')}@{variables('line')}"),
+        "Add": change("IncrementVariable", "line", 10),
+        "Pause": wait(1, "Second"),
+        "Confirm": http("confirm/@{variables('item')}@{variables('line')}"),
+    });
+    let actions = json!({
+        "Item": variable("item", "string"), "Line": variable("line", "integer"),
+        "Each": for_each("@triggerBody()", body), "Last": compose("@variables('line')"),
+    });
+    fixture.publish("orders", &workflow(chain(actions))).await;
+    ["send/a1", "send/c13"].iter().for_each(|uri| fixture.backend.set(uri, Rule::Status(400)));
+    let failed = fixture.run("orders", json!(["a", "b", "c"]), Failed).await;
+    fixture.backend.heal();
+    fixture.backend.set("confirm/a11", Rule::Status(400));
+    let again = fixture.engine.resubmit(failed, &from(ResumeFrom::Safe)).await.unwrap();
+    fixture.backend.reached("send/a1", 2).await;
+    fixture.restart(std::time::Duration::from_secs(30)).await;
+    assert_eq!(fixture.ended(again).await.status, Failed);
+    fixture.backend.heal();
+    let last = fixture.resubmitted(again, from(ResumeFrom::Safe), Succeeded).await.id;
+    assert_eq!(fixture.backend.uris()[4..], ["send/a1", "confirm/a11", "send/c13", "confirm/c23", "confirm/a11"]);
+    assert_eq!(fixture.outputs(last, "Last").await, 33);
+}

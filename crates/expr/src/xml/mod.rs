@@ -77,14 +77,20 @@ fn text_of(xml: Envelope) -> Result<String> {
 
 /// A byte order mark comes before the content type's charset, and that before the one that the document declares.
 pub fn decode_xml<'a>(content_type: &str, bytes: &'a [u8]) -> std::result::Result<Cow<'a, str>, ContentError> {
-    match declared_encoding(bytes).filter(|_| matches!(content::charset(content_type), Ok(None))) {
-        Some(label) => {
-            // A declaration that could be read as ASCII is not UTF-16, whatever it says.
-            let encoding = content::encoding_named(label)?.output_encoding();
-            content::decode_text(&format!("text/xml;charset={}", encoding.name()), bytes)
-        }
-        None => content::decode_text(content_type, bytes),
-    }
+    content::decode_text(&with_declared_charset(content_type, bytes)?, bytes)
+}
+
+/// The bytes that [`decode_xml`] reads as this text.
+pub fn encode_xml(content_type: &str, text: &str) -> std::result::Result<Vec<u8>, ContentError> {
+    content::encode_text(text.to_owned(), Some(&with_declared_charset(content_type, text.as_bytes())?))
+}
+
+fn with_declared_charset<'a>(content_type: &'a str, bytes: &[u8]) -> std::result::Result<Cow<'a, str>, ContentError> {
+    Ok(match declared_encoding(bytes).filter(|_| matches!(content::charset(content_type), Ok(None))) {
+        // A declaration that could be read as ASCII is not UTF-16, whatever it says.
+        Some(label) => format!("text/xml;charset={}", content::encoding_named(label)?.output_encoding().name()).into(),
+        None => content_type.into(),
+    })
 }
 
 fn declared_encoding(bytes: &[u8]) -> Option<&str> {

@@ -18,7 +18,7 @@ impl Bulk for SqlStore {
 
     async fn standings(&self, runs: &[RunId]) -> Result<Vec<Standing>> {
         let statement = query(format!(
-            "SELECT run_id, status, disposition, version_id, ended_at, caller_run_id, caller_action, parent_run_id
+            "SELECT run_id, status, disposition, version_id, ended_at, caller_run_id, caller_action, root_run_id
              FROM runs {BY_ID} WHERE run_id {AMONG_IDS}"
         ));
         let rows = statement.bind(id_list(runs.iter().map(|run| run.0))).fetch_all(&self.readers).await?;
@@ -174,7 +174,7 @@ fn standing_from(row: &DbRow) -> Result<Standing> {
         version: VersionId(row.try_get("version_id")?),
         ended_at: time_if_any(row.try_get("ended_at")?)?,
         caller: caller_from(row)?,
-        is_resubmit: row.try_get::<Option<i64>, _>("parent_run_id")?.is_some(),
+        root: row.try_get::<Option<i64>, _>("root_run_id")?.map(RunId),
     })
 }
 
