@@ -7,8 +7,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use engine::heavy;
 use engine::operation::{Delivery, Parameters, Receipt, Source};
-use expr::Failure;
+use expr::{Failure, Text};
 use futures_util::{FutureExt, StreamExt};
 use lapin::types::{FieldTable, ShortString};
 use lapin::{Channel, Consumer};
@@ -23,6 +24,7 @@ const FIRST_WINDOW: u16 = 4;
 const WIDEST_WINDOW: u16 = 32;
 
 pub struct Subscription {
+    workflow: Text,
     channel: Channel,
     queue: ShortString,
     /// For a peek-lock trigger: where deliveries wait for their workflow.
@@ -47,13 +49,13 @@ impl Subscription {
     /// On a connection of its own, which the broker won't block as it does a publisher's.
     pub async fn open(
         broker: &Broker,
-        name: &str,
+        workflow: Text,
         parameters: Parameters<'_>,
         held: Option<Arc<Held>>,
     ) -> Result<Self, Error> {
         let queue = short(parameters, "queueName")?;
-        let channel = broker.connect(name).await?.create_channel().await?;
-        Ok(Self { channel, queue, held, window: None, next_size: FIRST_WINDOW, opening: None })
+        let channel = broker.connect(&format!("Millrace: {workflow}")).await?.create_channel().await?;
+        Ok(Self { workflow, channel, queue, held, window: None, next_size: FIRST_WINDOW, opening: None })
     }
 
     async fn open_window(&mut self) -> Result<Window, Error> {
@@ -77,8 +79,9 @@ impl Source for Subscription {
                 (self.window, self.next_size) = (None, WIDEST_WINDOW.min(self.next_size * 2));
                 continue;
             };
-            let outputs = message::outputs(&delivery, tag.as_str());
-            let unsettled = Unsettled::new(delivery.acker, self.channel.clone(), window.share.clone());
+            let unsettled = Unsettled::new(delivery.acker.clone(), self.channel.clone(), window.share.clone());
+            let decode = || message::outputs(&delivery, tag.as_str());
+            let outputs = heavy::run_if(delivery.data.len() > heavy::BRIEF, &self.workflow, decode).await;
             let receipt = match &self.held {
                 Some(held) => {
                     held.keep((tag.into(), delivery.delivery_tag), unsettled);

@@ -40,8 +40,8 @@ impl Operation for RabbitMq {
         let request = ProviderCall::of(&call.inputs);
         let broker = Broker::of(request.connection(&call)?, &self.allowed_hosts)?;
         let held = request.operation.eq_ignore_ascii_case("peeklockRabbitMQMessages").then(|| self.held.clone());
-        let name = format!("Millrace: {}", call.origin.workflow);
-        Ok(Box::new(patiently(Subscription::open(&broker, &name, request.parameters, held)).await?))
+        let workflow = call.origin.workflow.clone();
+        Ok(Box::new(patiently(Subscription::open(&broker, workflow, request.parameters, held)).await?))
     }
 
     async fn test(&self, connection: &Value) -> Result<String, Failure> {

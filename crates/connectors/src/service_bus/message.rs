@@ -1,5 +1,6 @@
 //! Messages as workflows write and read them.
 
+use engine::heavy;
 use engine::operation::Parameters;
 use engine::queues::{Letter, Opened, Received, Timing, new_id};
 use expr::time::{format_timestamp, parse_timestamp};
@@ -78,4 +79,10 @@ fn content_of(letter: &Letter) -> Value {
     let content_type = letter.content_type.as_deref().unwrap_or("text/plain");
     content::decode(Some(content_type), &letter.body)
         .map_or_else(|_| content::envelope(content_type, &letter.body), Option::unwrap_or_default)
+}
+
+/// An array of [`present`]ed messages.
+pub async fn present_all(workflow: &expr::Text, received: &[Received]) -> Value {
+    let bytes: usize = received.iter().map(|received| received.opened.letter.body.len()).sum();
+    heavy::run_if(bytes > heavy::BRIEF, workflow, || Value::array(received.iter().map(present))).await
 }

@@ -73,7 +73,7 @@ impl ServiceBus {
             "getmessagesfrom" => {
                 let limit = batch_size(parameters, "maxMessages", FETCHED_BY_DEFAULT)?;
                 let received = queues.fetch(&inbox(parameters)?, limit, run, call.origin.kind).await?;
-                return Ok(Outcome::Done(answer(Some(Value::array(received.iter().map(message::present))))));
+                return Ok(Outcome::Done(answer(Some(message::present_all(&call.origin.workflow, &received).await))));
             }
             "getdeferredmessagefrom" => {
                 let number = parameters.count("sequenceNumber")?.unwrap_or_default();

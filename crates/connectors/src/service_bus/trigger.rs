@@ -5,7 +5,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use engine::operation::{Call, Delivery, ProviderCall, Receipt, Source};
 use engine::queues::{Hold, Inbox, Queues, Received};
-use expr::{Failure, Value};
+use expr::{Failure, Text, Value};
 use store::Changes;
 use wdl::plan::Kind;
 
@@ -14,6 +14,7 @@ use super::{Error, batch_size, inbox, message, unknown, verb};
 const BATCH_BY_DEFAULT: u64 = 100;
 
 pub struct Receiver {
+    workflow: Text,
     queues: Queues,
     inbox: Inbox,
     batch_size: u32,
@@ -42,6 +43,7 @@ impl Receiver {
             _ => return Err(unknown(operation)),
         };
         Ok(Self {
+            workflow: call.origin.workflow.clone(),
             inbox: inbox(parameters)?,
             batch_size: batch_size(parameters, "maxMessageBatchSize", BATCH_BY_DEFAULT)?,
             hold,
@@ -51,14 +53,14 @@ impl Receiver {
         })
     }
 
-    fn delivery(&self, received: Vec<Received>) -> Delivery {
+    async fn delivery(&self, received: Vec<Received>) -> Delivery {
         let receipt = matches!(self.hold, Hold::WhileRunning(_)).then(|| {
             let tokens = received.iter().map(|received| received.take.token.clone()).collect();
             Box::new(Completion { queues: self.queues.clone(), tokens }) as Box<dyn Receipt>
         });
         let stays_locked = matches!(self.hold, Hold::Lock(_));
         Delivery {
-            outputs: Value::object([("body", Value::array(received.iter().map(message::present)))]),
+            outputs: Value::object([("body", message::present_all(&self.workflow, &received).await)]),
             kept: received.iter().filter(|_| stays_locked).map(Received::kept).collect(),
             takes: received.into_iter().map(|received| received.take).collect(),
             receipt,
@@ -73,7 +75,7 @@ impl Source for Receiver {
         loop {
             let received = self.queues.prepare_delivery(&self.inbox, limit, self.hold).await.map_err(Error::from)?;
             if !received.is_empty() {
-                return Ok(self.delivery(received));
+                return Ok(self.delivery(received).await);
             }
             // Either a change or the pulse is a reason to look again.
             let _ = tokio::time::timeout(self.pulse, self.changes.next()).await;

@@ -180,9 +180,7 @@ impl Engine {
             let run =
                 NewRun { id: launch.id, version, records, caller: launch.called_by, resubmission: Some(resubmission) };
 
-            let workflow = &history.version.workflow_name;
-            let mut writes =
-                vec![heavy::run_if(heavy::are_large(&run.records), workflow, || self.queue(run, Refusable::No)).await];
+            let mut writes = vec![self.queue_any_size(run, Refusable::No).await];
             for Stopped { called_by, plan } in stopped {
                 let caller =
                     called_by.first().map(|action| CallingAction { run: launch.id, action: action.to_string() });

@@ -9,14 +9,14 @@ use store::{CallingAction, RunWrite};
 use wdl::Status;
 use wdl::plan::{Kind, TriggerSource};
 
-use super::firing::Starts;
+use super::firing::{Starts, are_large};
 use super::launch::Source;
 use super::{Busy, Engine, Fired, Firing, NewRun, Refusable, Started};
 use crate::record::{Answer, Caller, Place, Record, Start};
 use crate::resubmit::Continuation;
 use crate::sequencer::{ChildCall, Event};
 use crate::state::State;
-use crate::{Answers, Error, Result, Workflow};
+use crate::{Answers, Error, Result, Workflow, heavy};
 
 pub enum ChildStart {
     /// Runs to create in the parent's commit, and what the parent learns at once.
@@ -127,14 +127,15 @@ impl Engine {
                 }
             };
         let nested = |start| Start { depth: parent.start.depth + 1, is_test: parent.start.is_test, ..start };
-        let start = match self
-            .starts(&workflow.version, firing(parent, action, &workflow, call)?, call.inputs.secrecy.carried())
-            .await
-        {
+        let checks_much = heavy::is_large(&call.inputs.value);
+        let firing = heavy::run_if(checks_much, &workflow.name, || firing(parent, action, &workflow, call)).await?;
+        let start = match self.starts(&workflow.version, firing, call.inputs.secrecy.carried()).await {
             Ok(Starts::One(start)) => nested(start),
             Ok(Starts::Split(starts, _)) => {
-                let writes = starts.into_iter().map(|start| self.queue(new_run(nested(start)), Refusable::No));
-                let writes: Vec<_> = writes.collect();
+                let is_large = are_large(&starts);
+                let queue =
+                    || starts.into_iter().map(|start| self.queue(new_run(nested(start)), Refusable::No)).collect();
+                let writes: Vec<_> = heavy::run_if(is_large, &workflow.name, queue).await;
                 let news = writes.iter().map(|write| started(write.run)).chain([accepted()]).collect();
                 return Ok(ChildStart::Stored { writes, news });
             }
@@ -162,7 +163,7 @@ impl Engine {
         } else {
             (vec![started(run.id), accepted()], Refusable::No)
         };
-        Ok(ChildStart::Stored { writes: vec![self.queue(run, refusable)], news })
+        Ok(ChildStart::Stored { writes: vec![self.queue_any_size(run, refusable).await], news })
     }
 }
 

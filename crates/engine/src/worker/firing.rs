@@ -304,8 +304,7 @@ impl Engine {
 
     /// Refusing some of a batch would lose them, so all of it may wait for run slots.
     async fn queue_split(&self, workflow: &Workflow, starts: Vec<Start>, mut trigger: TriggerWrite) -> Result<Fired> {
-        let is_large = starts.len() > FEW_RUNS
-            || starts.iter().any(|start| start.kept.is_some() || heavy::is_large(&start.outputs.value));
+        let is_large = are_large(&starts);
         let queue = |start: Start| {
             let start = Arc::new(start);
             let run = NewRun::new(self, workflow.version.clone(), vec![Record::Started(start.clone())]);
@@ -319,6 +318,11 @@ impl Engine {
             _ => Fired::Stale,
         })
     }
+}
+
+/// Whether recording them is heavy work.
+pub(super) fn are_large(starts: &[Start]) -> bool {
+    starts.len() > FEW_RUNS || starts.iter().any(|start| start.kept.is_some() || heavy::is_large(&start.outputs.value))
 }
 
 /// Where in the `body` an item of `splitOn` is.

@@ -37,7 +37,7 @@ use crate::journal::{decode_signal, encode_signal};
 use crate::operation::{Operations, Reply};
 use crate::queues::Queues;
 use crate::record::{Answer, Cancellation, Place, Signal};
-use crate::{Budget, Error, KEY_CHECK, Keyring, Metrics, Registry, Result, Settings, Version, Workflow};
+use crate::{Budget, Error, KEY_CHECK, Keyring, Metrics, Registry, Result, Settings, Version, Workflow, heavy};
 
 pub struct Config {
     pub worker_name: String,
@@ -293,7 +293,9 @@ impl Engine {
     }
 
     async fn signal(&self, run: RunId, signal: &Signal) -> Result<()> {
-        let signals = vec![encode_signal(run, signal, self.keyring())];
+        let is_large = matches!(signal, Signal::Callback { outputs, .. } if heavy::is_large(outputs));
+        let signals =
+            vec![heavy::run_if(is_large, &heavy::NO_WORKFLOW, || encode_signal(run, signal, self.keyring())).await];
         self.commit(Commit { signals, ..Commit::default() }).await.map(drop)
     }
 

@@ -98,7 +98,9 @@ impl Runner {
             (Effect::Abandon(place), _) => self.jobs.abandon(&place),
             (Effect::Answer(answer), Caller::Parent(parent)) => {
                 self.is_awaited = false;
-                turn.commit.signals.push(signal(parent, Signal::ChildAnswered { child: state.run, answer }));
+                let is_large = answer.body.as_ref().is_some_and(heavy::is_large);
+                let seal = || signal(parent, Signal::ChildAnswered { child: state.run, answer });
+                turn.commit.signals.push(heavy::run_if(is_large, &state.version.workflow_name, seal).await);
             }
             (Effect::CallChild(place, call), _) => {
                 let home = home.filter(|_| call.waits);

@@ -6,11 +6,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{LONG_WAIT, PAUSE_AFTER_STORE_FAULT, Runner};
-use crate::Result;
 use crate::journal::decode_signal;
 use crate::record::Signal;
 use crate::sequencer::Event;
 use crate::worker::{Phase, locked, now, tickets};
+use crate::{Result, heavy};
 
 impl Runner {
     /// Until there is something to do. False when the worker has stopped.
@@ -101,7 +101,9 @@ impl Runner {
         }
         self.consumed.extend(signals.iter().map(|(id, _)| id));
         for (_, body) in signals.iter().filter(|(_, body)| !body.is_empty()) {
-            match decode_signal(body, self.engine.keyring()) {
+            let (workflow, decode) =
+                (&self.sequencer.state().version.workflow_name, || decode_signal(body, self.engine.keyring()));
+            match heavy::run_if(body.len() > heavy::BRIEF, workflow, decode).await {
                 Ok(signal) => self.sequencer.handle(Event::Signal(signal), now()),
                 Err(error) => tracing::error!(%run, %error, "a signal can't be read, and is dropped"),
             }
