@@ -19,6 +19,12 @@ use clap::Parser;
 #[global_allocator]
 static ALLOCATOR: tikv_jemallocator::Jemalloc = tikv_jemallocator::Jemalloc;
 
+/// Large blocks share one arena. Each thread's own would keep the pages of its last burst, and together many budgets.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code, reason = "jemalloc reads its options from a symbol of this name")]
+#[unsafe(export_name = "malloc_conf")]
+static ALLOCATOR_OPTIONS: &[u8; 26] = b"oversize_threshold:262144\0";
+
 /// Heavy work and calls to folders have limits of their own. Tokio's would make the async threads wait behind them.
 const MOST_THREADS: usize = 1 << 16;
 /// How long the process waits at its end for work that is still on a thread.

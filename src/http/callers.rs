@@ -32,6 +32,8 @@ const REFUSAL_TIME: Duration = Duration::from_secs(2);
 const SLOWEST_BYTES_A_SECOND: f64 = 10_000.0;
 /// A body up to this size needs no room, so that large ones can't keep small ones out.
 const UNCOUNTED_BYTES: usize = 64 << 10;
+/// What a connection's buffers grow to while a large body comes.
+const CONNECTION_BYTES: usize = 512 << 10;
 const DISCARDED_AT_MOST: usize = 256 << 20;
 
 pub struct Callers {
@@ -158,7 +160,7 @@ impl Callers {
         if received.bytes.len() <= UNCOUNTED_BYTES {
             received.room = self.budget.room();
         }
-        self.patiently(received.room.grow_slowly_to(length)).await?;
+        self.patiently(received.room.grow_slowly_to(length + CONNECTION_BYTES)).await?;
         received.bytes.extend_from_slice(chunk);
         Ok(received)
     }

@@ -55,7 +55,7 @@ impl Incoming<'_> {
         Ok(Firing {
             outputs,
             tracking_id: header(&self.headers, CLIENT_TRACKING_ID).filter(|id| !id.is_empty()).map(Into::into),
-            raw: (!self.body.is_empty()).then_some(RawBody { content_type, bytes: self.body }),
+            raw: (!self.body.is_empty()).then_some(RawBody::new(content_type, self.body)),
             ..Firing::default()
         })
     }

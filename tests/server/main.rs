@@ -25,6 +25,8 @@ mod lifecycle;
 mod limits;
 mod lost_commits;
 mod managed;
+#[cfg(target_os = "linux")]
+mod memory;
 mod metrics;
 mod monitor;
 mod operating;

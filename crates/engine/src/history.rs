@@ -1,15 +1,14 @@
 //! Reading a run's past. It is the same fold that rebuilds a run, told to forget nothing.
 
-use std::collections::hash_map;
 use std::sync::Arc;
 
 use expr::{Compiled, Text};
 use jiff::Timestamp;
-use store::{BlobHash, Entry, JournalSpan, RunId};
+use store::{Entry, JournalSpan, RunId};
 use wdl::plan::{ActionId, Step};
 use wdl::{Status, Template};
 
-use crate::journal::{Blobs, Missing, Reading, decompress};
+use crate::journal::{Blobs, Missing, Reading};
 use crate::operation::Fault;
 use crate::record::{Answer, Attempt, CallStep, Cancellation, Finish, Payload, Place, Record, Start};
 use crate::state::{Memory, Scope, State, overall_status};
@@ -20,7 +19,7 @@ pub struct History {
     pub version: Arc<Version>,
     pub(crate) state: State,
     pub(crate) records: Vec<Record>,
-    missing: Missing,
+    pub(crate) missing: Missing,
     pub(crate) settings: Arc<Settings>,
 }
 
@@ -68,9 +67,9 @@ impl History {
         self.records.len() > 2000
     }
 
-    /// Whether it has no placeholder for a large value.
+    /// Whether it has no stub for a large value.
     pub(crate) fn is_whole(&self) -> bool {
-        self.missing.hashes().is_empty()
+        self.missing.is_empty()
     }
 
     pub fn start(&self) -> &Start {
@@ -148,7 +147,7 @@ impl History {
 
     /// The length of a payload's JSON: exact, unless it has large values that are stored apart.
     pub fn size(&self, payload: &Payload) -> u64 {
-        let apart: usize = self.missing.within(&payload.value).iter().map(|(_, size)| size).sum();
+        let apart: usize = self.missing.within(&payload.value).iter().map(|large| large.size).sum();
         (payload.value.to_json().len() + apart) as u64
     }
 
@@ -206,7 +205,7 @@ impl History {
 }
 
 impl Engine {
-    /// Without its large values, each of which is a placeholder. Read payloads with [`Self::content`].
+    /// Without its large values, each of which is a stub. Read payloads with [`Self::content`].
     pub async fn history(&self, run: RunId) -> Result<History> {
         let (version, entries) = self.journal_of(run).await?;
         self.history_with(run, &version, &entries, &Blobs::default())
@@ -214,14 +213,14 @@ impl Engine {
 
     pub async fn whole_history(&self, run: RunId) -> Result<History> {
         let (version, entries) = self.journal_of(run).await?;
-        let (reading, _) = self.read_whole(&entries, &version).await?;
+        let (reading, _) = self.read_with(&entries, &version, &self.budget().room(), Missing::all).await?;
         History::new(run, version, reading, self.settings())
     }
 
     /// One payload of a run, for which only its own large values are fetched. A hidden one may be incomplete.
     pub async fn content(&self, run: RunId, choose: impl Fn(&History) -> Option<Payload>) -> Result<Option<Payload>> {
         let (version, entries) = self.journal_of(run).await?;
-        let mut blobs = Blobs::default();
+        let (mut blobs, room) = (Blobs::default(), self.budget().room());
         loop {
             let history = self.history_with(run, &version, &entries, &blobs)?;
             let payload = choose(&history);
@@ -230,25 +229,11 @@ impl Engine {
             if lacking.is_empty() {
                 return Ok(payload);
             }
-            self.fetch(lacking.into_iter().map(|(hash, _)| hash).collect(), &mut blobs).await?;
+            self.fetch(&lacking, &mut blobs, &room).await?;
         }
     }
 
-    /// A large value may refer to others, so reading and fetching take turns.
-    pub(crate) async fn read_whole(&self, entries: &[Entry], version: &Version) -> Result<(Reading, Blobs)> {
-        let mut blobs = Blobs::default();
-        loop {
-            let reading = Reading::new(entries, &blobs, version, self.keyring())?;
-            let lacking = reading.missing.hashes();
-            if lacking.is_empty() {
-                return Ok((reading, blobs));
-            }
-            drop(reading);
-            self.fetch(lacking, &mut blobs).await?;
-        }
-    }
-
-    async fn journal_of(&self, run: RunId) -> Result<(Arc<Version>, Vec<Entry>)> {
+    pub(crate) async fn journal_of(&self, run: RunId) -> Result<(Arc<Version>, Vec<Entry>)> {
         let version = self.version(self.run(run).await?.version).await?;
         let entries = self.store().journal(run, JournalSpan::Whole).await?;
         if entries.is_empty() { Err(Error::NoRun) } else { Ok((version, entries)) }
@@ -256,15 +241,5 @@ impl Engine {
 
     fn history_with(&self, run: RunId, version: &Arc<Version>, entries: &[Entry], blobs: &Blobs) -> Result<History> {
         History::new(run, version.clone(), Reading::new(entries, blobs, version, self.keyring())?, self.settings())
-    }
-
-    async fn fetch(&self, hashes: Vec<BlobHash>, blobs: &mut Blobs) -> Result<()> {
-        for hash in hashes {
-            if let hash_map::Entry::Vacant(place) = blobs.entry(hash) {
-                let blob = self.store().blob(&hash).await?.ok_or_else(|| Error::damaged("a large value is missing"))?;
-                place.insert(decompress(&blob.data)?.into());
-            }
-        }
-        Ok(())
     }
 }

@@ -1,6 +1,7 @@
 //! A plan made ready to run: expressions compiled, and everything that the sequencer looks up turned into an index.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 
 use expr::{Compiled, DataAction, Schema, Text};
 use foldhash::HashMap;
@@ -18,6 +19,8 @@ pub struct Program {
     /// How many actions are in no loop.
     pub root_slots: usize,
     pub answers: Answers,
+    /// Whether an ending reads the trigger, which must then stay in memory.
+    pub pins_trigger: bool,
     by_name: HashMap<Text, ActionId>,
 }
 
@@ -35,6 +38,10 @@ pub struct Action {
     pub inner_slots: usize,
     /// For a Foreach: whether something after it reads its iterations, which must then stay in memory.
     pub read_afterwards: bool,
+    /// Whether an ending reads its record, which must then stay in memory.
+    pub is_pinned: bool,
+    /// The room that its last large call took on this worker.
+    pub last_room: AtomicUsize,
     /// For a call: less its `authentication`. For a webhook: just its `subscribe`.
     pub inputs: Compiled,
     /// Apart from the inputs, so that a secure password hides only itself.
@@ -93,6 +100,7 @@ impl Program {
             actions[id].slot = std::mem::replace(slots, *slots + 1);
         }
         mark_loops_read_afterwards(&plan, &mut actions);
+        mark_pinned(&plan, &mut actions);
 
         let leaves = |block: &plan::Block| -> Vec<ActionId> {
             block.actions.iter().copied().filter(|action| actions[*action].successors.is_empty()).collect()
@@ -103,6 +111,7 @@ impl Program {
             leaves: plan.blocks.iter().map(leaves).collect(),
             by_name: actions.iter().enumerate().map(|(id, action)| (action.name.clone(), id)).collect(),
             answers: answers(&plan),
+            pins_trigger: plan.ending_reads.trigger,
             root_slots,
             actions,
             plan,
@@ -168,6 +177,8 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
         has_effect: matches!(action.step, Step::Operation)
             && action.static_result.is_none()
             && action.entry().is_some_and(|entry| entry.effect && !entry.repeatable),
+        is_pinned: false,
+        last_room: AtomicUsize::new(0),
         inputs: compile(Some(authentication.map(|_| without(inputs, "authentication")).as_ref().unwrap_or(inputs))),
         authentication: compile(authentication),
         unsubscribe: compile(action.inputs.field("unsubscribe").filter(|_| is_webhook)),
@@ -205,6 +216,15 @@ fn mark_loops_read_afterwards(plan: &Plan, actions: &mut [Action]) {
         for read in loops {
             actions[read].read_afterwards |= !actions[reader].loops.contains(&read);
         }
+    }
+}
+
+fn mark_pinned(plan: &Plan, actions: &mut [Action]) {
+    let reads = &plan.ending_reads;
+    for (id, action) in actions.iter_mut().enumerate() {
+        let is_in_result =
+            plan.blocks[plan.actions[id].block].owner.is_some_and(|owner| reads.results.contains(&owner));
+        action.is_pinned = reads.dynamic || is_in_result || reads.actions.contains(&id) || reads.loops.contains(&id);
     }
 }
 

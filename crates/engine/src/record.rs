@@ -147,10 +147,18 @@ pub struct Start {
     pub is_test: bool,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct RawBody {
     pub content_type: Text,
     pub bytes: Bytes,
+    /// In place of the bytes, if they are large and haven't been fetched.
+    pub(crate) stub: Option<Box<Value>>,
+}
+
+impl RawBody {
+    pub fn new(content_type: Text, bytes: Bytes) -> Self {
+        Self { content_type, bytes, stub: None }
+    }
 }
 
 /// Who wants the run's Response.

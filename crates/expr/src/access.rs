@@ -1,7 +1,7 @@
 //! `value.name`, `value[key]` and their `?` forms.
 
 use crate::error::{Result, fail, quoted};
-use crate::{Object, Value};
+use crate::{Context, Object, Value};
 
 /// How many of an object's keys an error lists.
 const LISTED_KEYS: usize = 8;
@@ -22,6 +22,24 @@ pub(crate) fn select<'a>(target: &'a Value, key: &Value, optional: bool) -> Resu
         (None, Value::Array(elements)) => fail!("index {} is outside an array of {}", describe(key), elements.len()),
         (None, _) => fail!("{} can't be selected from null; put ? before it to allow that", describe(key)),
     }
+}
+
+/// Loads only the values that the key leads through.
+pub(crate) fn select_past_stubs(target: Value, key: &Value, optional: bool, context: &dyn Context) -> Result {
+    let target = context.open(target)?;
+    let target = key.as_str().map_or(Ok(target.clone()), |path| opened_along(&target, path, context))?;
+    select(&target, key, optional).cloned()
+}
+
+/// A copy in which [`along_path`] meets no stub before the path's end.
+fn opened_along(target: &Value, path: &str, context: &dyn Context) -> Result {
+    let step = path.split_once('/').filter(|_| target.get(path).is_none());
+    let Some(((name, rest), object)) = step.zip(target.as_object()) else { return Ok(target.clone()) };
+    let mut opened = object.clone();
+    if let Some(member) = object.get(name) {
+        opened.set(name, opened_along(&context.open(member.clone())?, rest, context)?);
+    }
+    Ok(opened.into())
 }
 
 /// `['body/value']` is two steps, when no key has that name.

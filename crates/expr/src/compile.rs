@@ -70,6 +70,12 @@ impl Compiled {
         self.evaluate_in(&Scope { context, item: None })
     }
 
+    /// The result may hold stubs, if the template only passes on what it reads.
+    pub fn refer(&self, context: &dyn Context) -> Result<Value> {
+        let scope = Scope { context, item: None };
+        if self.builds || self.makes_decimals { self.evaluate_in(&scope) } else { self.root.refer(&scope) }
+    }
+
     pub(crate) fn evaluate_in(&self, scope: &Scope) -> Result<Value> {
         let value = self.root.evaluate(scope)?;
         if self.builds {

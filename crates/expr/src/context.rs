@@ -1,7 +1,8 @@
 use jiff::Timestamp;
 use wdl::plan::{ActionId, VariableId};
 
-use crate::Value;
+use crate::value::Stub;
+use crate::{Error, Value};
 
 /// Turns names into indexes: once at compile time when a name is a literal, else on each evaluation.
 pub trait Names {
@@ -27,6 +28,16 @@ impl Names for wdl::Plan {
 /// What an expression can see. `None` means "not available here", which the calling function reports by name.
 pub trait Context {
     fn now(&self) -> Timestamp;
+
+    /// Whether what it gives may hold stubs.
+    fn has_stubs(&self) -> bool {
+        false
+    }
+
+    /// The value that a stub stands for, which may hold more of them. None fails the evaluation, to be tried again.
+    fn load(&self, _stub: &Stub) -> Option<Value> {
+        None
+    }
 
     fn names(&self) -> Option<&dyn Names> {
         None
@@ -97,4 +108,35 @@ pub trait Context {
     fn callback_url(&self) -> Option<Value> {
         None
     }
+}
+
+impl dyn Context + '_ {
+    /// A value with no stub at its top, which is enough to see its length or pick a member.
+    pub fn open(&self, mut value: Value) -> Result<Value, Error> {
+        while let Value::Stub(stub) = &value {
+            value = self.load(stub).ok_or_else(not_loaded)?;
+        }
+        Ok(value)
+    }
+
+    /// A value with no stub anywhere. It asks for all that it lacks before it fails.
+    pub fn whole(&self, value: Value) -> Result<Value, Error> {
+        if !self.has_stubs() {
+            return Ok(value);
+        }
+        if value.as_str().is_none() {
+            crate::effort::spend_on(std::slice::from_ref(&value))?;
+        }
+        let mut lacks = false;
+        let whole = value.with_stubs_loaded(&mut |stub| {
+            let loaded = self.load(stub);
+            lacks |= loaded.is_none();
+            loaded
+        });
+        if lacks { Err(not_loaded()) } else { Ok(whole.unwrap_or(value)) }
+    }
+}
+
+fn not_loaded() -> Error {
+    Error::new("a large value that it reads is not in memory")
 }

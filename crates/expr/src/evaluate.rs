@@ -24,12 +24,21 @@ impl Node {
             Self::Interpolation(parts) => interpolate(parts, scope),
             Self::Array(elements) => Ok(evaluate_all(elements, scope)?.into()),
             Self::Object(members) => build_object(members, scope),
+            Self::Call(..) | Self::Resolved { .. } | Self::Access(..) => scope.context.whole(self.refer(scope)?),
+            Self::Invalid(error) => Err(error.clone()),
+        }
+    }
+
+    /// Evaluates without loading what is only passed on, so the result may hold stubs.
+    pub(crate) fn refer(&self, scope: &Scope) -> Result {
+        match self {
+            Self::Source(text, node) => node.refer(scope).map_err(|error| error.in_expression(text)),
             Self::Call(function, arguments) => call(function, arguments, scope),
             Self::Resolved { function, reference, index, name } => {
                 reference.read(scope.context, *index, name).map_err(|error| error.in_function(function))
             }
-            Self::Access(target, steps) => follow(&target.evaluate(scope)?, steps, scope),
-            Self::Invalid(error) => Err(error.clone()),
+            Self::Access(target, steps) => follow(&target.refer(scope)?, steps, scope),
+            node => node.evaluate(scope),
         }
     }
 
@@ -71,6 +80,11 @@ fn build_object(members: &[(Node, Node)], scope: &Scope) -> Result {
 }
 
 fn follow(mut value: &Value, steps: &[Step], scope: &Scope) -> Result {
+    if scope.context.has_stubs() {
+        return steps.iter().try_fold(value.clone(), |value, step| {
+            access::select_past_stubs(value, &*step.key.borrow_or_evaluate(scope)?, step.optional, scope.context)
+        });
+    }
     for step in steps {
         value = access::select(value, &*step.key.borrow_or_evaluate(scope)?, step.optional)?;
     }
@@ -81,11 +95,15 @@ fn call(function: &Function, nodes: &[Node], scope: &Scope) -> Result {
     if let Body::Lazy(body) = function.body {
         return body(nodes, scope);
     }
+    let argument = |node: &Node| match function.body {
+        Body::Shallow(_) => scope.context.open(node.refer(scope)?),
+        _ => node.evaluate(scope),
+    };
     let mut inline = [const { Value::Null }; INLINE_ARGUMENTS];
     let spilled;
     let values = if nodes.len() <= INLINE_ARGUMENTS {
         for (slot, node) in inline.iter_mut().zip(nodes) {
-            *slot = node.evaluate(scope)?;
+            *slot = argument(node)?;
         }
         &inline[..nodes.len()]
     } else {

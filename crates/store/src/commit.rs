@@ -155,7 +155,18 @@ pub type BlobHash = [u8; 32];
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Blob {
     pub hash: BlobHash,
+    /// Empty in a write that only refers to what another run has stored.
     pub data: bytes::Bytes,
+}
+
+impl Blob {
+    pub fn stored(hash: BlobHash) -> Self {
+        Self { hash, data: bytes::Bytes::new() }
+    }
+
+    pub fn is_reference(&self) -> bool {
+        self.data.is_empty()
+    }
 }
 
 /// News for a run, whoever holds it. It wakes a released run, and is dropped if the run has ended.

@@ -26,6 +26,9 @@ pub trait Runs {
 
     async fn blob(&self, hash: &BlobHash) -> Result<Option<Blob>>;
 
+    /// The large values that are kept for a run.
+    async fn blobs_of(&self, run: RunId) -> Result<Vec<BlobHash>>;
+
     /// The signals that a run has yet to act on, oldest first.
     async fn signals(&self, run: RunId) -> Result<Vec<(SignalId, Vec<u8>)>>;
 }

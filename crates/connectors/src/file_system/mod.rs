@@ -16,6 +16,7 @@ mod trigger;
 mod writers;
 mod writing;
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -50,6 +51,8 @@ enum Step {
     Done(&'static str, Option<Value>),
     /// Put this on disk, and call again with it.
     Record(Value),
+    /// Call again with this much room in the memory budget.
+    MakeRoom(usize),
 }
 
 #[async_trait]
@@ -58,7 +61,7 @@ impl Operation for FileSystem {
         let folders = self.folders.clone();
         let outcome = match call.purpose {
             Purpose::Poll => trigger::poll(folders, call).await,
-            _ => blocking(move || with_task(&folders, &call, act)).await,
+            _ => act_with_room(folders, call).await,
         };
         outcome.unwrap_or_else(error::outcome)
     }
@@ -90,7 +93,19 @@ fn with_task<T>(folders: &Folders, call: &Call, work: impl FnOnce(Task) -> Resul
     work(Task { call, parameters: provider.parameters, mount, memory: Memory::new(call, mount) })
 }
 
-fn act(mut task: Task) -> Result<Outcome> {
+/// The wait for room holds no thread.
+async fn act_with_room(folders: Arc<Folders>, call: Call) -> Result<Outcome> {
+    let call = Arc::new(call);
+    loop {
+        let (folders, own_call) = (folders.clone(), call.clone());
+        match blocking(move || with_task(&folders, &own_call, act)).await? {
+            Break(outcome) => return Ok(outcome),
+            Continue(size) => call.room.grow_to(size).await?,
+        }
+    }
+}
+
+fn act(mut task: Task) -> Result<ControlFlow<Outcome, usize>> {
     let operation = ProviderCall::of(&task.call.inputs).operation;
     let action = match operation.to_ascii_lowercase().as_str() {
         "getfilecontent" | "getfilecontentv2" => reading::content,
@@ -109,9 +124,10 @@ fn act(mut task: Task) -> Result<Outcome> {
         Step::Done(code, body) => {
             let outputs = [("statusCode", Value::Integer(200))].into_iter().chain(body.map(|body| ("body", body)));
             let reply = Reply { code: code.into(), ..Reply::succeeded(Value::object(outputs)) };
-            Outcome::Noted { reply, notes: task.memory.into_notes() }
+            Break(Outcome::Noted { reply, notes: task.memory.into_notes() })
         }
-        Step::Record(state) => Outcome::Pending { state, after: Duration::ZERO },
+        Step::Record(state) => Break(Outcome::Pending { state, after: Duration::ZERO }),
+        Step::MakeRoom(size) => Continue(size),
     })
 }
 

@@ -52,11 +52,21 @@ pub fn read_within(mut source: impl Source, limit: u64) -> std::io::Result<Optio
 pub fn content(task: &mut Task) -> Result<Step> {
     let (path, limit) = (task.path("filePath")?, task.size_limit()?);
     let infers = task.parameters.flag("inferContentType")?.unwrap_or(true);
-    let bytes = read_within(open(task, &path)?, limit).at(&path)?.ok_or_else(|| {
+    let mut source = open(task, &path)?;
+    let size = source.seek(std::io::SeekFrom::End(0)).at(&path)?;
+    let room = content::least_footprint(size as usize);
+    if size <= limit && !task.call.room.holds(room) {
+        return Ok(Step::MakeRoom(room));
+    }
+    let bytes = read_within(source, limit).at(&path)?.ok_or_else(|| {
         let message = format!("'{path}' is over the limit of {} MB (app setting {SIZE_SETTING}).", limit >> 20);
         failure(413, "ContentTooLarge", message)
     })?;
     let content_type = if infers { path.content_type() } else { content::BINARY };
+    let room = content::footprint(content_type, &bytes);
+    if !task.call.room.holds(room) {
+        return Ok(Step::MakeRoom(room));
+    }
     Ok(Step::giving(match content::decode(Some(content_type), &bytes) {
         Ok(Some(value)) => value,
         Ok(None) if content_type.starts_with("text/") => "".into(),

@@ -128,7 +128,8 @@ pub async fn download(session: &Session<'_>, mut first: Response) -> Result<Resp
     }
     first.headers.remove(CONTENT_RANGE);
     first.headers.insert(CONTENT_LENGTH, body.len().into());
-    compression::decompress(Response { status: StatusCode::OK, body: body.freeze(), ..first }, &limits).await
+    compression::decompress(Response { status: StatusCode::OK, body: body.freeze(), ..first }, &limits, session.room())
+        .await
 }
 
 /// Refuses some of a body's bytes in place of all. Ranges of other things, such as a list's items, are the server's affair.

@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use bytes::Bytes;
+use engine::Room;
 use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue};
 
@@ -10,6 +11,7 @@ use super::Error;
 use super::headers::joined;
 use super::limits::Limits;
 use super::response::Response;
+use super::room::BodyRoom;
 
 pub const ACCEPTED: HeaderValue = HeaderValue::from_static("gzip, deflate");
 /// How much is decompressed before other tasks get a turn.
@@ -38,18 +40,19 @@ pub fn is_compressed(headers: &HeaderMap) -> bool {
     !codings(headers).is_empty()
 }
 
-pub async fn decompress(mut response: Response, limits: &Limits) -> Result<Response, Error> {
+pub async fn decompress(mut response: Response, limits: &Limits, room: &Room) -> Result<Response, Error> {
     let codings = codings(&response.headers);
     if !limits.decompresses || codings.is_empty() || codings.contains(&Coding::Other) || response.body.is_empty() {
         return Ok(response);
     }
-    let mut body = response.body.clone();
+    let (mut body, mut room) = (response.body.clone(), BodyRoom::new(room));
     for coding in codings.into_iter().rev() {
         let (mut decoder, mut plain) = (decoder(coding, &body), Vec::new());
         loop {
             match decoder.by_ref().take(PIECE).read_to_end(&mut plain) {
                 Ok(length) => {
                     limits.check_size("reply", plain.len()).map_err(Error::in_doubt)?;
+                    room.make_for_length(plain.len()).await?;
                     if (length as u64) < PIECE {
                         break;
                     }

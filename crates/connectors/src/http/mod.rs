@@ -12,6 +12,7 @@ mod limits;
 mod oauth;
 mod pages;
 mod response;
+mod room;
 mod session;
 mod spelling;
 mod tls;

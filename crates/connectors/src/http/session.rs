@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use engine::heavy;
 use engine::operation::{Call, Outcome, Purpose};
+use engine::{Room, heavy};
 use expr::Text;
 use hyper::header::{
     AUTHORIZATION, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue, RANGE,
@@ -53,6 +53,7 @@ impl<'a> Session<'a> {
         let channel = Channel {
             transport: &http.transport,
             limits: Limits::of(call)?,
+            room: &call.room,
             trusted_certificates: call.app_settings.get(TRUSTED_CERTIFICATES).map_or("", String::as_str),
         };
         let credentials = match inputs.authentication {
@@ -64,6 +65,10 @@ impl<'a> Session<'a> {
         headers.extend(credentials.authorization().map(|authorization| (AUTHORIZATION, authorization.clone())));
         let (authenticator, workflow, home) = (&http.authenticator, &call.origin.workflow, inputs.url.origin());
         Ok(Self { channel, authenticator, workflow, home, credentials, headers, names: &inputs.names })
+    }
+
+    pub fn room(&self) -> &Room {
+        self.channel.room
     }
 
     pub fn limits(&self) -> &Limits {

@@ -2,11 +2,13 @@
 
 use std::error::Error as StdError;
 use std::sync::Arc;
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use bytes::{Bytes, BytesMut};
+use engine::Room;
 use http_body_util::{BodyExt, Full};
-use hyper::body::Incoming;
+use hyper::body::{Body, Incoming};
 use hyper::header::{
     ACCEPT, ACCEPT_ENCODING, ACCEPT_RANGES, AUTHORIZATION, CONTENT_LENGTH, HeaderMap, HeaderValue, PROXY_AUTHORIZATION,
     RANGE, USER_AGENT,
@@ -28,12 +30,15 @@ use super::connection::{Connector, Resolver, Unresolved, has_answered};
 use super::inputs::header_value;
 use super::limits::Limits;
 use super::response::Response;
+use super::room::BodyRoom;
 use super::spelling::Spellings;
 use super::{Error, compression, tls};
 use crate::HostRule;
 use crate::reach::check_host;
 
 const MOST_REPLY_HEADERS: usize = 1000;
+/// A server that hangs up after a shorter wait had another reason.
+const PATIENCE_OF_ANY_SERVER: Duration = Duration::from_secs(1);
 const AGENT: HeaderValue = HeaderValue::from_static(concat!("millrace/", env!("CARGO_PKG_VERSION")));
 
 type Client = legacy::Client<Connector, Full<Bytes>>;
@@ -52,6 +57,7 @@ pub struct Request {
 pub struct Channel<'a> {
     pub transport: &'a Transport,
     pub limits: Limits,
+    pub room: &'a Room,
     pub trusted_certificates: &'a str,
 }
 
@@ -187,14 +193,24 @@ impl Channel<'_> {
         let is_part = response.status == StatusCode::PARTIAL_CONTENT;
         let is_download = is_get && (is_part || response.header(ACCEPT_RANGES) == Some("bytes"));
         let limits = if is_download { self.limits.of_transfer() } else { self.limits };
-        let mut body = BytesMut::new();
+        let announced = incoming.size_hint().lower().try_into().unwrap_or(usize::MAX);
+        limits.check_size("reply", announced).map_err(Error::in_doubt)?;
+        let mut room = BodyRoom::new(self.room);
+        room.make_for_length(announced).await?;
+        let mut body = BytesMut::with_capacity(announced);
         let failure = loop {
-            match timeout_at(deadline, incoming.frame()).await {
+            // A wait for room is not the server's delay.
+            match timeout_at(deadline + room.waited(), incoming.frame()).await {
                 Ok(None) => break None,
                 Ok(Some(Ok(frame))) => {
                     let piece = frame.into_data().unwrap_or_default();
                     limits.check_size("reply", body.len() + piece.len()).map_err(Error::in_doubt)?;
+                    room.make_for_length(body.len() + piece.len()).await?;
                     body.extend_from_slice(&piece);
+                }
+                Ok(Some(Err(_))) if is_get && room.waited() >= PATIENCE_OF_ANY_SERVER => {
+                    let message = "hung up while its reply waited for room in the memory budget (--memory-budget)";
+                    return Err(Error::retryable("ConnectionFailed", format!("{} {message}.", origin(&response.url))));
                 }
                 Ok(Some(Err(error))) => {
                     break Some(response.invalid(&format!("answered, but its body broke off: {}", cause(&error))));
@@ -206,10 +222,11 @@ impl Channel<'_> {
             return response.with_unreadable_body(failure);
         }
         response.body = body.freeze();
-        if is_part || !compression::is_compressed(&response.headers) {
-            return Ok(response);
+        if !is_part && compression::is_compressed(&response.headers) {
+            response = Box::pin(compression::decompress(response, &limits, self.room)).await?;
         }
-        Box::pin(compression::decompress(response, &limits)).await
+        room.make_for_value(&response).await?;
+        Ok(response)
     }
 }
 

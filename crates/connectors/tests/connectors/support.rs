@@ -49,6 +49,7 @@ impl Case {
             kept: None,
             notes: Default::default(),
             departure: None,
+            room: Default::default(),
         };
         Self { call, operations: Operations::new() }.allowing("127.0.0.1")
     }

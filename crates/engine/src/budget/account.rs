@@ -3,34 +3,63 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use tokio::sync::Notify;
-
-use super::{Budget, Room};
+use super::{Budget, OverBudget, Room};
 
 #[derive(Debug)]
 pub struct Account {
     pub(super) budget: Budget,
     /// How many parent runs are above its run.
     pub(super) depth: u32,
-    /// The bytes of the run's state that can't leave memory.
-    pub(super) fixed: AtomicUsize,
-    /// How many of its rooms are waiting.
-    pub(super) waiting: AtomicUsize,
-    /// Told when one of its rooms starts or stops waiting.
-    pub(super) news: Notify,
+    /// The bytes of the run's state, which are in memory already and so can't wait for room.
+    state: AtomicUsize,
+    /// Those of them that will stay for as long as the run does.
+    fixed: AtomicUsize,
+    /// How many of its rooms hold something and want no more, and so will give it back.
+    pub(super) moving: AtomicUsize,
 }
 
 impl Account {
     pub fn new(budget: Budget, depth: u32) -> Arc<Self> {
-        let (fixed, waiting) = (AtomicUsize::new(0), AtomicUsize::new(0));
-        Arc::new(Self { budget, depth, fixed, waiting, news: Notify::new() })
+        let (state, fixed, moving) = Default::default();
+        Arc::new(Self { budget, depth, state, fixed, moving })
     }
 
     pub fn room(self: &Arc<Self>) -> Room {
         Room::new(self.clone())
     }
 
-    pub(super) fn fixed(&self) -> usize {
-        self.fixed.load(Ordering::Relaxed)
+    pub fn state(&self) -> usize {
+        self.state.load(Ordering::Relaxed)
+    }
+
+    pub fn set_state(&self, bytes: usize) {
+        let before = self.state.swap(bytes, Ordering::Relaxed);
+        match bytes.checked_sub(before) {
+            Some(0) => {}
+            Some(more) => self.budget.take(more),
+            None => self.budget.give_back(before - bytes),
+        }
+    }
+
+    pub fn set_fixed(&self, bytes: usize) {
+        self.fixed.store(bytes, Ordering::Relaxed);
+    }
+
+    /// Refuses what its run could never have room for.
+    pub fn check(&self, bytes: usize) -> Result<(), OverBudget> {
+        self.budget.check(bytes.saturating_add(self.fixed.load(Ordering::Relaxed)))
+    }
+
+    /// Whether `bytes` more keep the run itself within the budget, or none of its calls is going to give any back.
+    pub(super) fn may_overdraw(&self, bytes: usize) -> bool {
+        self.state().saturating_add(bytes) <= self.budget.limit() || self.moving.load(Ordering::Relaxed) == 0
+    }
+
+    /// Until someone is waiting for room.
+    pub async fn pressure(&self) {
+        let wanted = self.budget.0.pressure.notified();
+        if self.budget.waiting() == 0 {
+            wanted.await;
+        }
     }
 }

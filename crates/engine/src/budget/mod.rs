@@ -13,9 +13,9 @@ use bytesize::ByteSize;
 use expr::Failure;
 use tokio::sync::Notify;
 
+pub(crate) use account::Account;
 pub use room::Room;
 
-use account::Account;
 use queue::Queue;
 
 /// A cheap handle on one worker's budget.
@@ -99,8 +99,25 @@ impl Budget {
         if needed <= limit { Ok(()) } else { Err(OverBudget { needed, limit }) }
     }
 
+    /// Whether that much could be had at once, and by anyone.
+    pub(crate) fn has_room_for(&self, bytes: usize) -> bool {
+        self.waiting() == 0 && self.used().saturating_add(bytes) <= self.shared_part()
+    }
+
+    /// What is given out to many at once.
+    fn shared_part(&self) -> usize {
+        self.limit() / 4 * 3
+    }
+
     fn take(&self, bytes: usize) {
         self.0.used.fetch_add(bytes, Ordering::SeqCst);
+    }
+
+    fn give_back(&self, bytes: usize) {
+        self.0.used.fetch_sub(bytes, Ordering::SeqCst);
+        if self.waiting() > 0 {
+            self.with_queue(|_| {});
+        }
     }
 
     fn ticket(&self) -> u64 {

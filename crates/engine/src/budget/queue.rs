@@ -49,7 +49,7 @@ impl Queue {
     }
 
     pub fn join(&mut self, waiter: Waiter) {
-        self.leave(waiter.holding.ticket());
+        self.stop_moving(&waiter.holding);
         self.waiters.insert(waiter.holding.ticket(), waiter);
     }
 
@@ -58,40 +58,53 @@ impl Queue {
     }
 
     pub fn give_up(&mut self, ticket: u64) {
-        self.waiters.remove(&ticket);
+        if let Some(Waiter { holding, .. }) = self.waiters.remove(&ticket).filter(|waiter| waiter.holding.held() > 0) {
+            holding.account.moving.fetch_add(1, Ordering::Relaxed);
+        }
     }
 
-    /// A room stops leading once it is dropped or wants more.
-    pub fn leave(&mut self, ticket: u64) {
-        self.leaders = self.leaders.map(|leader| leader.filter(|leader| *leader != ticket));
+    /// For a room that is dropped or wants more.
+    pub(super) fn stop_moving(&mut self, holding: &Holding) {
+        holding.account.moving.fetch_sub((holding.held() > 0).into(), Ordering::Relaxed);
+        self.leaders = self.leaders.map(|leader| leader.filter(|leader| *leader != holding.ticket()));
     }
 
     pub fn grant(&mut self, budget: &Budget) {
         let (limit, Self { waiters, leaders, debtors }) = (budget.limit(), self);
         debtors.retain(|(account, _)| account.strong_count() > 0 && budget.used() > limit);
-        let mut is_first = true;
+        let (mut is_first, mut has_new_leader) = (true, false);
         waiters.retain(|ticket, Waiter { holding, size, pace, is_stalled }| {
             let (account, more) = (&holding.account, size.saturating_sub(holding.held()));
             let after = budget.used().saturating_add(more);
             let is_modest = *size <= limit / MODEST_SHARE;
-            if !((is_first && after <= limit / 4 * 3) || (is_modest && after <= limit / 8 * 7)) {
+            if !((is_first && after <= budget.shared_part()) || (is_modest && after <= limit / 8 * 7)) {
+                let (leader, is_stuck) = (&mut leaders[*pace as usize], *is_stalled && !has_new_leader);
                 let is_debtor = debtors.iter().any(|(debtor, _)| debtor.as_ptr() == Arc::as_ptr(account));
-                let may_overdraw = *is_stalled && debtors.last().is_none_or(|(_, depth)| account.depth > *depth);
-                let (leader, is_own_pace) = (&mut leaders[*pace as usize], *pace == Pace::Worker);
-                let may_lead = (is_first && after <= limit) || (is_own_pace && (is_debtor || may_overdraw));
-                if leader.is_some() || !may_lead {
-                    is_first &= !is_own_pace;
+                let may_lead = match (after <= limit, *pace) {
+                    // A leader that is slow, or is itself waiting for this one, is passed.
+                    (true, _) => is_first && (leader.is_none() || is_stuck),
+                    (false, Pace::Caller) => false,
+                    (false, Pace::Worker) if !account.may_overdraw(*size) => false,
+                    (false, Pace::Worker) if is_debtor => leader.is_none(),
+                    (false, Pace::Worker) => is_stuck && debtors.last().is_none_or(|(_, depth)| account.depth > *depth),
+                };
+                if !may_lead {
+                    is_first &= *pace == Pace::Caller;
                     return true;
                 }
-                *leader = Some(*ticket);
+                (*leader, has_new_leader) = (Some(*ticket), true);
                 if after > limit && !is_debtor {
                     debtors.push((Arc::downgrade(account), account.depth));
                 }
             }
             budget.take(more);
+            account.moving.fetch_add(1, Ordering::Relaxed);
             holding.held.fetch_add(more, Ordering::SeqCst);
             holding.granted.notify_one();
             false
         });
+        if has_new_leader {
+            waiters.values_mut().for_each(|waiter| waiter.is_stalled = false);
+        }
     }
 }

@@ -5,14 +5,16 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use tokio::sync::Notify;
+use tokio::time::timeout;
 
 use super::queue::{Pace, Waiter};
 use super::{Account, OverBudget};
+use crate::shares::waiting_for;
 
 /// A room grows in steps of this, and is free until it needs the first. So small values take no lock.
 const STEP: usize = 256 << 10;
 /// When no memory has come back for this long, everyone who holds some may be waiting for more.
-const STALLED_AFTER: Duration = Duration::from_secs(1);
+const STALLED_AFTER: Duration = Duration::from_secs(2);
 
 /// Memory that one piece of work may use. Clones share it, and one of them grows it at a time. The default has no limit.
 #[derive(Debug, Clone, Default)]
@@ -43,6 +45,16 @@ impl Room {
         self.0.as_ref().map_or(0, |holding| holding.wanted.load(Ordering::Relaxed))
     }
 
+    /// What the budget counts for it.
+    pub(crate) fn held(&self) -> usize {
+        self.0.as_ref().map_or(0, |holding| holding.held())
+    }
+
+    /// Whether its run has large values. If not, a call's inputs needn't be measured.
+    pub(crate) fn is_of_large_run(&self) -> bool {
+        self.0.as_ref().is_some_and(|holding| holding.account.state() >= STEP / 2)
+    }
+
     /// Waits until it has `bytes` more. Dropping the future gives up the wait, and keeps what the room had.
     pub async fn grow(&self, bytes: usize) -> Result<(), OverBudget> {
         self.grow_to(self.size().saturating_add(bytes)).await
@@ -58,6 +70,13 @@ impl Room {
         self.wait_for(size, Pace::Caller).await
     }
 
+    /// Waits for room that it will probably be asked for. That is only a guess, so it fails nothing.
+    pub(crate) async fn hold_ahead(&self, size: usize) {
+        if let Some(holding) = self.0.as_ref().filter(|_| !self.holds(size)) {
+            _ = Box::pin(holding.queue_for(size, Pace::Worker)).await;
+        }
+    }
+
     /// Whether it has `size` without a wait.
     pub fn holds(&self, size: usize) -> bool {
         size <= STEP || self.0.as_ref().is_none_or(|holding| size <= holding.held())
@@ -66,8 +85,7 @@ impl Room {
     async fn wait_for(&self, size: usize, pace: Pace) -> Result<(), OverBudget> {
         let Some(holding) = &self.0 else { return Ok(()) };
         if !self.holds(size) {
-            holding.account.budget.check(size.saturating_add(holding.account.fixed()))?;
-            Box::pin(holding.queue_for(size.next_multiple_of(STEP), pace)).await;
+            Box::pin(holding.queue_for(size, pace)).await?;
         }
         holding.wanted.fetch_max(size, Ordering::Relaxed);
         Ok(())
@@ -83,23 +101,28 @@ impl Holding {
         self.ticket.load(Ordering::Relaxed)
     }
 
-    async fn queue_for(self: &Arc<Self>, size: usize, pace: Pace) {
-        let budget = &self.account.budget;
+    async fn queue_for(self: &Arc<Self>, size: usize, pace: Pace) -> Result<(), OverBudget> {
+        self.account.check(size)?;
+        let (budget, size) = (&self.account.budget, size.next_multiple_of(STEP));
         if self.ticket() == 0 {
             self.ticket.store(budget.ticket(), Ordering::Relaxed);
         }
         budget.with_queue(|queue| queue.join(Waiter { holding: self.clone(), size, pace, is_stalled: false }));
         if self.held() >= size {
-            return;
+            return Ok(());
         }
-        let _queued = Queued::new(self);
-        while self.held() < size {
-            budget.0.pressure.notify_waiters();
-            let before = budget.used();
-            if tokio::time::timeout(STALLED_AFTER, self.granted.notified()).await.is_err() && budget.used() >= before {
-                budget.with_queue(|queue| queue.mark_stalled(self.ticket()));
+        let _queued = Queued(self);
+        budget.0.pressure.notify_waiters();
+        let granted = async {
+            while self.held() < size {
+                let before = budget.used();
+                if timeout(STALLED_AFTER, self.granted.notified()).await.is_err() && budget.used() >= before {
+                    budget.with_queue(|queue| queue.mark_stalled(self.ticket()));
+                }
             }
-        }
+        };
+        waiting_for("room in the worker's memory budget", granted).await;
+        Ok(())
     }
 }
 
@@ -108,24 +131,13 @@ impl Drop for Holding {
         if self.held() > 0 {
             let budget = &self.account.budget;
             budget.0.used.fetch_sub(self.held(), Ordering::SeqCst);
-            budget.with_queue(|queue| queue.leave(self.ticket()));
+            budget.with_queue(|queue| queue.stop_moving(self));
         }
-    }
-}
-
-impl<'a> Queued<'a> {
-    fn new(holding: &'a Holding) -> Self {
-        holding.account.waiting.fetch_add(1, Ordering::Relaxed);
-        holding.account.news.notify_one();
-        Self(holding)
     }
 }
 
 impl Drop for Queued<'_> {
     fn drop(&mut self) {
-        let account = &self.0.account;
-        account.budget.with_queue(|queue| queue.give_up(self.0.ticket()));
-        account.waiting.fetch_sub(1, Ordering::Relaxed);
-        account.news.notify_one();
+        self.0.account.budget.with_queue(|queue| queue.give_up(self.0.ticket()));
     }
 }

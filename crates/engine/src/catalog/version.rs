@@ -38,6 +38,8 @@ pub struct Version {
     pub(crate) runs_in_memory: AtomicUsize,
     /// The size of those runs' triggers.
     pub(crate) bytes_in_memory: AtomicUsize,
+    /// The most memory that the inline steps of one turn have taken, if that was much.
+    pub(crate) largest_growth: AtomicUsize,
     /// In the order of the plan's parameters.
     values: Vec<(ParameterValue, Secrecy)>,
 }
@@ -74,6 +76,7 @@ impl Version {
             artifacts: Arc::default(),
             program: Program::new(plan),
             runs_in_memory: AtomicUsize::new(0),
+            largest_growth: AtomicUsize::new(0),
             bytes_in_memory: AtomicUsize::new(0),
         })
     }

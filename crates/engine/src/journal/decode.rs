@@ -115,11 +115,15 @@ impl Decoder<'_, '_> {
             return Ok(None);
         }
         let content_type = self.text()?;
-        let bytes = if form == 1 { self.sealed()? } else { self.values.opaque(&mut self.input)? };
-        if form == 2 {
-            self.values.adopt(&mut self.input, &content_type, &bytes)?;
-        }
-        Ok(bytes.ok().map(|bytes| RawBody { content_type, bytes }))
+        let bytes = match form {
+            1 => self.sealed()?,
+            2 => self.values.document(&mut self.input, &content_type)?,
+            _ => self.values.opaque(&mut self.input)?,
+        };
+        Ok(Some(match bytes {
+            Ok(bytes) => RawBody::new(content_type, bytes),
+            Err(stub) => RawBody { content_type, bytes: Default::default(), stub: Some(stub.into()) },
+        }))
     }
 
     fn began(&mut self) -> Result<Began> {
@@ -215,7 +219,7 @@ impl Decoder<'_, '_> {
     }
 
     fn sealed_value(&mut self) -> Result<Value> {
-        self.sealed()?.map_or_else(Ok, |plain| ValueReader::alone(&plain))
+        self.values.sealed(&mut self.input)
     }
 
     fn sealed(&mut self) -> Result<Fetched> {

@@ -3,7 +3,8 @@
 use expr::{Value, content};
 use jiff::Timestamp;
 
-use super::value_writer::{ValueWriter, address};
+use super::large::address;
+use super::value_writer::ValueWriter;
 use super::wire::{
     CHANGES, HAS_KEPT, IS_TEST, Output, SECRECIES, STATUSES, ended_flag, inherited_flag, record_tag as tag,
 };
@@ -77,18 +78,31 @@ impl Encoder<'_> {
             Caller::Parent(run) => self.tag(3).id(run.0),
         };
         let body = start.outputs.value.get("body").unwrap_or(&Value::Null);
-        match start.raw.as_ref().filter(|raw| !gives_back(body, raw)) {
+        match start.raw.as_ref().filter(|raw| raw.stub.is_some() || !gives_back(body, raw)) {
             None => _ = self.tag(0),
-            Some(raw) if start.outputs.is_hidden() => _ = self.tag(1).text(&raw.content_type).sealed(&raw.bytes),
-            Some(raw) if content::is_json(&raw.content_type) => {
-                self.tag(2).text(&raw.content_type).values.opaque(&raw.bytes);
-                self.values.adopt(body);
-            }
-            Some(raw) => self.tag(3).text(&raw.content_type).values.opaque(&raw.bytes),
+            Some(raw) => self.raw_body(raw, body, start.outputs.is_hidden()),
         }
         self.payload(&start.outputs);
         if let Some(kept) = &start.kept {
             self.payload(&Payload { value: kept.clone(), secrecy: start.outputs.secrecy });
+        }
+    }
+
+    fn raw_body(&mut self, RawBody { content_type, bytes, stub }: &RawBody, body: &Value, is_hidden: bool) {
+        let is_json = content::is_json(content_type);
+        self.tag(if is_hidden {
+            1
+        } else if is_json {
+            2
+        } else {
+            3
+        })
+        .text(content_type);
+        match stub {
+            Some(stub) => self.values.value(stub),
+            None if is_hidden => self.values.opaque(&self.keyring.seal(bytes).into()),
+            None if is_json => self.values.document(content_type, bytes, body),
+            None => self.values.opaque(bytes),
         }
     }
 
@@ -185,11 +199,7 @@ impl Encoder<'_> {
     }
 
     fn sealed_value(&mut self, value: &Value) -> &mut Self {
-        self.sealed(&ValueWriter::alone(value))
-    }
-
-    fn sealed(&mut self, plain: &[u8]) -> &mut Self {
-        self.values.opaque(&self.keyring.seal(plain).into());
+        self.values.sealed(value, self.keyring);
         self
     }
 

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use expr::Value;
+use expr::{Text, Value};
 use foldhash::HashMap;
 use ring::digest::{SHA256, digest};
 use store::BlobHash;
 
+use super::large::{Form, Large, Loaded, Part, address, own_weight};
+use super::residents::{Residents, Sweep, id_of};
 use super::wire::{Output, value_tag as tag};
+use crate::keyring::Keyring;
 
 /// A shorter value is cheaper to write again than to remember.
 const KEPT_FROM: usize = 32;
@@ -17,26 +20,30 @@ const SPILLED_FROM: usize = 32 * 1024;
 #[derive(Default)]
 pub struct ValueWriter {
     pub out: Vec<u8>,
-    /// By address. Holding the value keeps its address from being used again.
-    kept: HashMap<usize, (usize, Value)>,
-    kept_count: usize,
+    pub table: Table,
+    pub residents: Residents,
+    /// About the memory of the values in the table.
+    pub weight: usize,
+    /// The large values that have just been made.
+    pub spilled: Vec<(BlobHash, Bytes)>,
+    /// Those that have just been referred to.
+    pub referred: Vec<Arc<Large>>,
+    /// The first position in the table that the value being written refers to.
+    earliest: usize,
     spills: bool,
-    spilled: Vec<(BlobHash, Bytes)>,
 }
 
-/// Where a value that can be shared lives.
-pub fn address(value: &Value) -> Option<usize> {
-    match value {
-        Value::String(text) => Some(Arc::as_ptr(text).addr()),
-        Value::Array(elements) => Some(Arc::as_ptr(elements).addr()),
-        Value::Object(members) => Some(Arc::as_ptr(members).addr()),
-        _ => None,
-    }
+/// What later values may refer to. A stub here stands for a large value that has been described.
+#[derive(Default)]
+pub struct Table {
+    /// Holding a value keeps its address from being used again.
+    values: Vec<Value>,
+    positions: HashMap<usize, usize>,
 }
 
 /// Visits the parts of a parsed document that are worth referring to, in an order that is part of the format.
 pub fn shareable_parts(value: &Value, visit: &mut impl FnMut(&Value)) -> usize {
-    let weight = 2 + match value {
+    let length = 2 + match value {
         Value::String(text) => text.len(),
         Value::Array(elements) => elements.iter().map(|element| shareable_parts(element, visit)).sum(),
         Value::Object(members) => {
@@ -44,10 +51,44 @@ pub fn shareable_parts(value: &Value, visit: &mut impl FnMut(&Value)) -> usize {
         }
         _ => 0,
     };
-    if weight >= KEPT_FROM {
+    if length >= KEPT_FROM {
         visit(value);
     }
-    weight
+    length
+}
+
+/// The memory of a parsed document, in which nothing is shared.
+fn document_weight(value: &Value) -> usize {
+    own_weight(value) + value.children().map(document_weight).sum::<usize>()
+}
+
+impl Table {
+    fn key(value: &Value) -> Option<usize> {
+        address(value).or_else(|| Part::of(value).map(|part| id_of(&part.large)))
+    }
+
+    pub fn keep(&mut self, value: Value) {
+        self.positions.extend(Self::key(&value).map(|key| (key, self.values.len())));
+        self.values.push(value);
+    }
+
+    fn split_off(&mut self, position: usize) -> Vec<Value> {
+        let later = self.values.split_off(position);
+        later.iter().filter_map(Self::key).for_each(|key| _ = self.positions.remove(&key));
+        self.positions.shrink_to(2 * self.values.len());
+        self.values.shrink_to(2 * self.values.len());
+        later
+    }
+
+    /// Lets go of what is swept away. Each value keeps its position, which is part of what has been written.
+    pub fn sweep(&mut self, sweep: &mut Sweep<'_>) {
+        for (position, value) in self.values.iter_mut().enumerate() {
+            let Some(stubbed) = sweep.stubbed(value) else { continue };
+            address(value).and_then(|at| self.positions.remove(&at));
+            self.positions.extend(address(&stubbed).map(|at| (at, position)));
+            *value = if stubbed.is_stub() { Value::Null } else { stubbed };
+        }
+    }
 }
 
 impl ValueWriter {
@@ -62,47 +103,70 @@ impl ValueWriter {
         writer.out
     }
 
-    pub fn take_spilled(&mut self) -> Vec<(BlobHash, Bytes)> {
-        std::mem::take(&mut self.spilled)
-    }
-
-    pub fn keep(&mut self, value: &Value) {
-        if let Some(address) = address(value) {
-            self.kept.insert(address, (self.kept_count, value.clone()));
-        }
-        self.kept_count += 1;
-    }
-
-    /// Keeps the parts of a document that the reader will parse for itself.
-    pub fn adopt(&mut self, document: &Value) {
-        let before = self.kept_count;
-        shareable_parts(document, &mut |part| self.keep(part));
-        self.out.unsigned((self.kept_count - before) as u64);
-    }
-
     pub fn value(&mut self, value: &Value) {
-        if let Some((position, _)) = address(value).and_then(|address| self.kept.get(&address)) {
-            // Counted backwards, so that a large value has the same bytes, and so the same hash, in every run.
-            let distance = self.kept_count - position;
+        if let Some(distance) = address(value).and_then(|address| self.distance_to(address)) {
             self.out.push(tag::EARLIER);
-            return self.out.unsigned(distance as u64);
+            return self.out.unsigned(distance);
         }
-        let (start, kept_before) = (self.out.len(), self.kept_count);
+        if let Some((large, index)) = self.residents.home_of(value) {
+            return self.part(&large.clone(), index);
+        }
+        if let Some(Part { large, index }) = Part::of(value) {
+            return self.part(large, *index);
+        }
+        let (start, first, weight) = (self.out.len(), self.table.values.len(), self.weight);
+        let outer_earliest = std::mem::replace(&mut self.earliest, usize::MAX);
         self.contents(value);
-        let length = self.out.len() - start;
-        if length >= KEPT_FROM {
-            self.out[start] |= tag::KEPT;
-            self.keep(value);
+        if !self.spills || self.out.len() - start < SPILLED_FROM {
+            self.earliest = self.earliest.min(outer_earliest);
+            return;
         }
-        if self.spills && length >= SPILLED_FROM {
-            let bytes = self.out.split_off(start);
-            self.spill(bytes.into());
-            self.out.unsigned((self.kept_count - kept_before) as u64);
+        let mut parts = self.table.split_off(first);
+        if self.earliest < first {
+            // Written again with a table of its own, so that it can be read without this journal.
+            let outer = std::mem::take(&mut self.table);
+            self.out.truncate(start);
+            self.weight = weight;
+            self.contents(value);
+            parts = std::mem::replace(&mut self.table, outer).values;
+        }
+        let bytes = self.take_from(start);
+        let own_weight = std::mem::replace(&mut self.weight, weight) - weight;
+        self.earliest = outer_earliest;
+        let is_nested = parts.iter().any(Value::is_stub);
+        self.spill(bytes, Form::Value, parts, own_weight, is_nested);
+    }
+
+    /// Cuts what has been written in two, and copies the shorter end.
+    fn take_from(&mut self, start: usize) -> Bytes {
+        if 2 * start >= self.out.len() {
+            return self.out.split_off(start).into();
+        }
+        let before = self.out[..start].to_vec();
+        Bytes::from(std::mem::replace(&mut self.out, before)).slice(start..)
+    }
+
+    /// Counted backwards, so that a large value has the same bytes, and so the same hash, in every run.
+    fn distance_to(&mut self, key: usize) -> Option<u64> {
+        let position = *self.table.positions.get(&key)?;
+        self.earliest = self.earliest.min(position);
+        Some((self.table.values.len() - position) as u64)
+    }
+
+    fn part(&mut self, large: &Arc<Large>, index: u32) {
+        self.out.push(tag::PART);
+        self.out.unsigned(index.into());
+        let distance = self.distance_to(id_of(large));
+        self.out.unsigned(distance.unwrap_or(0));
+        if distance.is_none() {
+            large.write(&mut self.out);
+            self.table.keep(Part::stub(large, 0));
+            self.referred.push(large.clone());
         }
     }
 
     fn contents(&mut self, value: &Value) {
-        let out = &mut self.out;
+        let (start, out) = (self.out.len(), &mut self.out);
         match value {
             Value::Null => out.push(tag::NULL),
             Value::Bool(flag) => out.push(if *flag { tag::TRUE } else { tag::FALSE }),
@@ -135,25 +199,64 @@ impl ValueWriter {
                     self.value(member);
                 }
             }
+            Value::Stub(_) => unreachable!("a stub is written as the part that it stands for"),
+        }
+        self.weight += own_weight(value);
+        if self.out.len() - start >= KEPT_FROM {
+            self.out[start] |= tag::KEPT;
+            self.table.keep(value.clone());
         }
     }
 
-    /// Bytes that are no value: a request's body, or a sealed value.
+    /// Bytes that are no value: a request's body, or a sealed one.
     pub fn opaque(&mut self, bytes: &Bytes) {
-        if self.spills && bytes.len() >= SPILLED_FROM {
-            self.spill(bytes.clone());
-        } else {
-            self.out.push(tag::STRING);
-            self.out.bytes(bytes);
+        if bytes.len() >= SPILLED_FROM {
+            return self.spill(bytes.clone(), Form::Bytes, Vec::new(), bytes.len(), false);
         }
+        self.weight += bytes.len();
+        self.out.push(tag::STRING);
+        self.out.bytes(bytes);
     }
 
-    fn spill(&mut self, bytes: Bytes) {
+    /// A JSON body, whose parts later values may refer to: the reader parses it for itself.
+    pub fn document(&mut self, content_type: &Text, bytes: &Bytes, document: &Value) {
+        if bytes.len() >= SPILLED_FROM {
+            let (mut parts, weight) = (Vec::new(), bytes.len() + document_weight(document));
+            shareable_parts(document, &mut |part| parts.push(part.clone()));
+            return self.spill(bytes.clone(), Form::Document(content_type.clone()), parts, weight, false);
+        }
+        self.opaque(bytes);
+        let before = self.table.values.len();
+        shareable_parts(document, &mut |part| {
+            self.weight += own_weight(part);
+            self.table.keep(part.clone());
+        });
+        self.out.unsigned((self.table.values.len() - before) as u64);
+    }
+
+    pub fn sealed(&mut self, value: &Value, keyring: &Keyring) {
+        let home = self.residents.home_of(value).or_else(|| Part::of(value).map(|part| (&part.large, part.index)));
+        if let Some((large, index)) = home.filter(|(large, _)| large.form == Form::Sealed) {
+            return self.part(&large.clone(), index);
+        }
+        let mut plain = Self::default();
+        plain.value(value);
+        let (sealed, is_nested) = (keyring.seal(&std::mem::take(&mut plain.out)).into(), !plain.referred.is_empty());
+        self.referred.append(&mut plain.referred);
+        if Bytes::len(&sealed) >= SPILLED_FROM {
+            return self.spill(sealed, Form::Sealed, vec![value.clone()], plain.weight, is_nested);
+        }
+        self.weight += plain.weight;
+        self.opaque(&sealed);
+    }
+
+    /// Stores bytes apart, and refers to the last of their parts.
+    fn spill(&mut self, bytes: Bytes, form: Form, parts: Vec<Value>, weight: usize, is_nested: bool) {
         let digest = digest(&SHA256, &bytes);
         let hash: BlobHash = std::array::from_fn(|byte| digest.as_ref()[byte]);
-        self.out.push(tag::BLOB);
-        self.out.extend(hash);
-        self.out.unsigned(bytes.len() as u64);
+        let large = Arc::new(Large { hash, form, size: bytes.len(), weight, is_nested });
+        self.part(&large, parts.len().saturating_sub(1) as u32);
+        self.residents.add(Loaded { large, parts: parts.into() });
         self.spilled.push((hash, bytes));
     }
 }

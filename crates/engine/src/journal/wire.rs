@@ -17,8 +17,10 @@ pub mod value_tag {
     pub const OBJECT: u8 = 8;
     /// A value that was kept earlier in the journal, by how many were kept since.
     pub const EARLIER: u8 = 9;
-    /// A large value that is stored apart, by its hash.
+    /// Only read: a large value of the first release, by its hash. Its bytes go on with the table of its journal.
     pub const BLOB: u8 = 10;
+    /// A part of a large value: its index, then the large value's description, or how many were kept since that.
+    pub const PART: u8 = 11;
     /// Set on a value that later ones may refer to.
     pub const KEPT: u8 = 0x80;
 }

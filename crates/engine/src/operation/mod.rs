@@ -21,7 +21,7 @@ pub use self::notes::Notes;
 pub use self::provider::{Parameters, ProviderCall};
 pub use self::source::{Delivery, Receipt, Source};
 use crate::queues::Queues;
-use crate::{Artifacts, Connections};
+use crate::{Artifacts, Connections, Room};
 
 const GATEWAY_TIMEOUT: u16 = 504;
 
@@ -74,6 +74,8 @@ pub struct Call {
     pub notes: Notes,
     /// For an action's call, which its run may give up while it waits for room.
     pub departure: Option<Departure>,
+    /// Grown before anything large is read into memory. It is kept until the reply is on disk.
+    pub room: Room,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -271,10 +271,10 @@ impl Engine {
     async fn response_of(&self, history: &History) -> Result<Option<Answer>> {
         let outputs = |history: &History| history.state.response.as_ref()?.outputs.clone();
         let outputs = match outputs(history) {
-            Some(hidden) if !history.is_whole() && hidden.is_hidden() => {
-                outputs(&self.whole_history(history.state.run).await?)
+            Some(said) if !history.missing.within(&said.value).is_empty() => {
+                let lacking = |history: &History| history.missing.within(&outputs(history).unwrap_or_default().value);
+                outputs(&self.history_having(history.state.run, lacking).await?)
             }
-            Some(_) if !history.is_whole() => self.content(history.state.run, outputs).await?,
             at_hand => at_hand,
         };
         Ok(outputs.as_ref().map(Answer::of_response))

@@ -54,7 +54,7 @@ impl Corrections {
         self.trigger_body.is_none() && self.results.is_empty()
     }
 
-    /// The history must have its large values, unless there are no corrections.
+    /// The history must have the large values that [`Self::lacking`] asks for.
     pub(super) fn check(&self, history: &History, version: &Version, trigger: usize) -> Result<Corrected> {
         let mut corrected = Corrected::default();
         if let Some(body) = &self.trigger_body {

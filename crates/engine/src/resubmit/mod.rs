@@ -12,6 +12,7 @@ mod data_flow;
 mod difference;
 mod effects;
 mod forecast;
+mod large_values;
 mod marks;
 mod plan;
 mod preview;

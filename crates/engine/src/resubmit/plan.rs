@@ -25,7 +25,7 @@ pub struct Plan {
     pub row: store::Run,
     /// The newest of the run's direct resubmits.
     pub last_resubmit: Option<RunId>,
-    /// Without its large values, unless there are corrections.
+    /// Without its large values, but for those that corrections read.
     pub history: Arc<History>,
     pub version: Arc<Version>,
     /// Never [`ResumeFrom::Safe`].
@@ -67,7 +67,7 @@ impl Engine {
         let row = self.run(run).await?;
         check_ended(&row)?;
         let corrections = request.corrections.clone();
-        let history = if corrections.is_empty() { self.history(run).await } else { self.whole_history(run).await }?;
+        let mut history = self.history(run).await?;
         let from = match &request.from {
             ResumeFrom::Safe if !corrections.results.is_empty() => ResumeFrom::Failure,
             ResumeFrom::Safe => self.safe_start(&history).await?,
@@ -76,6 +76,9 @@ impl Engine {
         let default = if from == ResumeFrom::Trigger { VersionChoice::Latest } else { VersionChoice::Original };
         let choice = request.version.unwrap_or(default);
         let version = self.chosen_version(&history.version, choice).await?;
+        if !corrections.is_empty() && !history.is_whole() {
+            history = self.history_having(run, |history| corrections.lacking(history, &from, &version)).await?;
+        }
         self.plan(row, history, from, version, choice != VersionChoice::Original, corrections).await
     }
 
@@ -162,8 +165,8 @@ impl Engine {
             let Plan {
                 row, mut history, version, from, mut resumption, children, stopped, on_latest, corrections, ..
             } = plan;
-            if !history.is_whole() {
-                history = Arc::new(self.whole_history(row.id).await?);
+            if !history.missing.dependent().is_empty() {
+                history = Arc::new(self.history_having(row.id, |_| Vec::new()).await?);
                 resumption = resumption_of(&history, &from, &version, &corrections).await?;
             }
             for (place, fate) in children {
@@ -181,6 +184,7 @@ impl Engine {
                 NewRun { id: launch.id, version, records, caller: launch.called_by, resubmission: Some(resubmission) };
 
             let mut writes = vec![self.queue_any_size(run, Refusable::No).await];
+            self.keep_nested_values(&history, &mut writes[0]).await?;
             for Stopped { called_by, plan } in stopped {
                 let caller =
                     called_by.first().map(|action| CallingAction { run: launch.id, action: action.to_string() });

@@ -32,7 +32,9 @@ pub fn refresh(history: &History, version: &Arc<Version>, start: Start, records:
     let new_state = || State::new(history.state.run, version.clone(), start.clone(), Memory::Everything);
     let mut kept = new_state();
     records.iter().for_each(|record| kept.apply(record));
-    let (needed, mut rework) = (needed(&kept), Rework::new(new_state(), history.settings.clone()));
+    let mut reworked = new_state();
+    reworked.stubs.exist = !history.is_whole();
+    let (needed, mut rework) = (needed(&kept), Rework::new(reworked, history.settings.clone()));
     let (mut flow, mut refreshed) = (DataFlow::new(version, true), Refreshed::default());
     let mut item_counts: HashMap<Place, usize> = HashMap::default();
 
@@ -56,6 +58,7 @@ pub fn refresh(history: &History, version: &Arc<Version>, start: Start, records:
                 }
                 Some(at) => {
                     let outcome = rework.evaluate(&place, at).map_err(|fault| failed(version, &place, fault));
+                    history.state.stubs.want(rework.wanted());
                     match outcome.and_then(|new| accept(&kept, new, &mut item_counts, &mut refreshed.diverted)) {
                         Ok(new) => record = new,
                         Err(error) if refreshed.diverted.is_empty() => return Err(error),

@@ -11,7 +11,7 @@ use wdl::{RetryPolicy, Status};
 
 use super::credentials::{mask, set, unmask};
 use super::ending::{Ending, Refusal};
-use super::flow::{Started, evaluate};
+use super::flow::{Started, Task, evaluate};
 use super::{Activity, ChildCall, Effect, Sequencer, after};
 use crate::operation::{Call, Departure, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
 use crate::record::{Answer, Attempt, CallStep, Opening, Payload, Place, Record, Secrecy, Signal, derived_id};
@@ -67,7 +67,11 @@ impl Sequencer {
         }
         let Payload { mut value, mut secrecy } = self.inputs(place)?;
         if let Some(earlier) = self.state.inherited.get(place).and_then(|inheritance| inheritance.inputs.as_ref()) {
-            earlier.value.get("body").into_iter().for_each(|body| set(&mut value, "body", body.clone()));
+            self.scope(place)
+                .whole(earlier.value.clone())
+                .get("body")
+                .into_iter()
+                .for_each(|body| set(&mut value, "body", body.clone()));
             secrecy = secrecy.max(earlier.secrecy);
         }
         let authentication = evaluate(&self.scope(place), &program.actions[place.action].authentication)?.value;
@@ -101,7 +105,20 @@ impl Sequencer {
         }
     }
 
+    /// A call's inputs stay in memory, but what a script reads may have to be loaded first.
     pub(super) fn call(&mut self, place: Place) {
+        if self.state.stubs.exist && self.state.program().actions[place.action].is_script() {
+            return self.agenda.push_back(Task::Call(place));
+        }
+        self.call_now(place);
+    }
+
+    pub(super) fn script_context(&self, place: &Place) -> Value {
+        let scope = self.scope(place);
+        scope.whole(scope.script_context(place.action))
+    }
+
+    pub(super) fn call_now(&mut self, place: Place) {
         let Some(shown) = self.state.slot(&place).inputs().map(|inputs| inputs.value.clone()) else { return };
         if !self.passes_gates(&place, &shown) {
             return;
@@ -130,7 +147,7 @@ impl Sequencer {
             });
             let departure = Some(Departure::default());
             self.departures.extend(departure.clone().map(|departure| (place.clone(), departure)));
-            let context = action.is_script().then(|| self.scope(&place).script_context(place.action));
+            let context = action.is_script().then(|| self.script_context(&place));
             Effect::Call(
                 place.clone(),
                 Box::new(Call { state, context, departure, ..self.describe_call(&place, purpose, inputs) }),
@@ -165,6 +182,7 @@ impl Sequencer {
             kept: state.start.kept.clone(),
             notes: state.notes.clone(),
             departure: None,
+            room: Default::default(),
         }
     }
 

@@ -7,7 +7,7 @@ use wdl::Status;
 use wdl::plan::{BlockId, Case, Kind, Step};
 
 use super::ending::{Ending, Refusal};
-use super::flow::{Started, Task, evaluate};
+use super::flow::{Started, Task, evaluate, refer};
 use super::{Sequencer, after};
 use crate::record::{IterationMark, Opening, Payload, Place, Record};
 use crate::state::Body;
@@ -60,7 +60,9 @@ impl Sequencer {
     }
 
     pub(super) fn list_items(&self, place: &Place) -> Result<Started, Refusal> {
-        let items = self.subject(place)?;
+        let scope = self.scope(place);
+        let mut items = refer(&scope, &self.state.program().actions[place.action].subject)?;
+        items.value = scope.open(items.value);
         let count = items.value.as_array().ok_or_else(|| wrong_type("'foreach'", "an array", &items.value))?.len();
         let kind = self.state.program().plan.kind;
         let limit = self.settings.host.foreach_items.of(kind);
@@ -131,7 +133,11 @@ impl Sequencer {
         let is_foreach = |around: &usize| matches!(program.step(*around), Step::Foreach { .. });
         let nested = program.actions[place.action].loops.iter().any(is_foreach);
         let at_once = if nested { 1 } else { concurrency.unwrap_or(self.settings.host.foreach_concurrency).max(1) };
-        let items = self.state.slot(&place).inputs().and_then(|items| items.value.as_array()).map_or(0, <[_]>::len);
+        let items = self.state.slot(&place).inputs().map(|items| self.scope(&place).open(items.value.clone()));
+        let items = items.as_ref().and_then(Value::as_array).map_or(0, <[_]>::len);
+        if self.defers(|| Task::Iterate(place.clone())) {
+            return;
+        }
         loop {
             match self.progress(&place) {
                 (running, next) if running < at_once && (next as usize) < items => {
@@ -162,6 +168,9 @@ impl Sequencer {
             let Some(condition) = self.attempt(|| Task::Iterate(place.clone()), |this| this.condition(&place)) else {
                 return;
             };
+            if self.defers(|| Task::Iterate(place.clone())) {
+                return;
+            }
             match condition {
                 Err(refusal) => self.refused(&place, refusal),
                 Ok((false, _)) if next < count && self.now < deadline => {

@@ -19,6 +19,8 @@ pub enum Task {
     Close(Body),
     /// Begin a loop's next iterations, or end it.
     Iterate(Place),
+    /// Make a script's call, once what it reads is loaded.
+    Call(Place),
 }
 
 /// What starting an action comes to.
@@ -33,6 +35,7 @@ impl Sequencer {
             Task::Consider(place) => self.consider(place),
             Task::Close(body) => self.close(body),
             Task::Iterate(place) => self.iterate(place),
+            Task::Call(place) => self.call_once_loaded(place),
         }
     }
 
@@ -80,6 +83,10 @@ impl Sequencer {
                 None => return,
             },
         };
+        let started = self.without_stubs_if_pinned(&place, started);
+        if self.defers(|| Task::Consider(place.clone())) {
+            return;
+        }
         match started {
             Started::Ended(ending) => self.end_at_once(place, ending),
             Started::Began(inputs, opening) => {
@@ -243,4 +250,9 @@ impl Sequencer {
 
 pub fn evaluate(scope: &Scope<'_>, compiled: &Compiled) -> Result<Payload, Refusal> {
     scope.evaluate(compiled).map_err(|error| Refusal::new(error, scope.secrecy()))
+}
+
+/// Like [`evaluate`], but the result may hold stubs.
+pub fn refer(scope: &Scope<'_>, compiled: &Compiled) -> Result<Payload, Refusal> {
+    scope.refer(compiled).map_err(|error| Refusal::new(error, scope.secrecy()))
 }

@@ -6,6 +6,7 @@ use wdl::Status;
 use super::Sequencer;
 use super::credentials::mask;
 use super::ending::{Ending, Refusal};
+use super::flow::refer;
 use crate::operation::{Fault, Reply};
 use crate::record::{Payload, Place};
 
@@ -14,8 +15,10 @@ pub const RESULT_GIVEN: &str = "ResultGiven";
 
 impl Sequencer {
     pub(super) fn compose(&self, place: &Place) -> Result<Ending, Refusal> {
-        let inputs = self.inputs(place)?;
-        let value = Some(Payload { secrecy: self.outputs_secrecy(place, inputs.secrecy), ..inputs });
+        let action = &self.state.program().actions[place.action];
+        let inputs = refer(&self.scope(place), &action.inputs)?;
+        let secrecy = self.outputs_secrecy(place, inputs.secrecy.secured_if(action.settings.secure_inputs));
+        let value = Some(Payload { secrecy, ..inputs });
         Ok(Ending { inputs: value.clone(), outputs: value, ..Ending::new(Status::Succeeded, "OK") })
     }
 

@@ -12,6 +12,7 @@ mod flow;
 mod gates;
 mod handover;
 mod inline;
+mod loading;
 mod rework;
 mod stop;
 mod variables;
@@ -55,6 +56,7 @@ pub struct Sequencer {
     orphaned: BTreeSet<Place>,
     /// Of the last try of each call to a connector.
     departures: BTreeMap<Place, Departure>,
+    is_paused: bool,
     caller_waits: bool,
     callback_urls: Option<CallbackUrls>,
     effort: effort::Effort,
@@ -146,6 +148,7 @@ impl Sequencer {
             is_handing_over: false,
             orphaned: BTreeSet::new(),
             departures: BTreeMap::new(),
+            is_paused: false,
             callback_urls: None,
             effort: Default::default(),
             output: Output::default(),
@@ -211,8 +214,13 @@ impl Sequencer {
             self.time_out();
         } else if self.time_out_step() {
             return true;
-        } else if let Some(task) = self.next_task() {
+        } else if !self.waits_for_memory()
+            && let Some(task) = self.next_task()
+        {
             self.perform(task);
+            if self.state.stubs.exist && !self.state.stubs.are_wanted() {
+                self.state.stubs.end_step();
+            }
         } else if self.timers.first().is_some_and(|(at, _)| *at <= now) {
             self.timers.pop_first().into_iter().for_each(|(at, place)| self.timer_fired(at, place));
         } else {
@@ -236,7 +244,7 @@ impl Sequencer {
 
     /// When [`Self::step`] next has work, if no event comes first.
     pub fn wakes_at(&self) -> Timestamp {
-        let is_idle = self.agenda.is_empty() || self.is_held_up();
+        let is_idle = self.agenda.is_empty() || self.is_held_up() || self.waits_for_memory();
         let timer = if is_idle { self.timers.first().map(|(at, _)| *at) } else { Some(self.now) };
         timer.map_or(self.step_deadline(), |timer| timer.min(self.step_deadline()))
     }

@@ -8,6 +8,7 @@ use wdl::Status;
 use super::Sequencer;
 use super::flow::Started;
 use crate::Settings;
+use crate::journal::Large;
 use crate::operation::Fault;
 use crate::record::{Began, Place, Record};
 use crate::state::State;
@@ -23,6 +24,11 @@ impl Rework {
 
     pub fn apply(&mut self, record: &Record) {
         self.0.state.apply(record);
+    }
+
+    /// The large values that its evaluations have lacked. While there are any, their results are worth nothing.
+    pub fn wanted(&self) -> Vec<Arc<Large>> {
+        self.0.state.stubs.wanted()
     }
 
     /// The record that an inline action, a branch or a loop gives in the present state, with the clock at `at`.

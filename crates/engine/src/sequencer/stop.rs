@@ -38,7 +38,7 @@ impl Sequencer {
         self.stop(Status::TimedOut, "RunTimedOut", Some(Fault { code: "RunTimedOut".into(), message: message.into() }));
     }
 
-    fn stop(&mut self, status: Status, code: &str, error: Option<Fault>) {
+    pub(super) fn stop(&mut self, status: Status, code: &str, error: Option<Fault>) {
         self.stop_body(&Body::ROOT, code);
         self.finish(status, Some(code.into()), error);
     }

@@ -6,6 +6,8 @@ mod frame;
 mod reply_text;
 mod scope;
 mod snapshot;
+mod stubs;
+mod values;
 mod variable;
 
 use std::sync::Arc;
@@ -17,6 +19,8 @@ use wdl::plan::{ActionId, BlockId, ROOT, Step};
 
 pub use frame::{Frame, Iterations, Slot};
 pub use scope::{Scope, overall_status};
+pub use stubs::Stubs;
+pub use values::Pin;
 pub use variable::Variable;
 
 use crate::operation::Notes;
@@ -43,6 +47,7 @@ pub struct State {
     forks: forks::Forks,
     pub inherited: HashMap<Place, Inheritance>,
     pub notes: Notes,
+    pub stubs: Stubs,
     /// The Response that answered.
     pub response: Option<Arc<Ended>>,
     pub finish: Option<Arc<Finish>>,
@@ -97,6 +102,7 @@ impl State {
             start,
             inherited: HashMap::default(),
             notes: Notes::default(),
+            stubs: Stubs::default(),
             response: None,
             finish: None,
             cancellation: None,
@@ -143,10 +149,7 @@ impl State {
             Record::Forked(place, fork) => self.fork(place, fork),
             Record::Cancelled(cancellation) => self.cancellation = Some(cancellation.clone()),
             Record::Noted(note) => self.notes.add(note),
-            Record::Tallied(place, statuses) => {
-                let iterations = self.slot_mut(place).iterations.get_or_insert_default();
-                (0..).zip(statuses).for_each(|(index, status)| iterations.set_status(index, *status));
-            }
+            Record::Tallied(place, statuses) => self.tally(place, statuses),
             Record::Valued(variable, value) => self.variables[*variable].set(value.clone()),
         }
     }
@@ -161,6 +164,18 @@ impl State {
             self.child_cancelled |= &*error.code == CHILD_CANCELLED;
         }
         self.slot_mut(&ended.place).ended = Some(ended.clone());
+    }
+
+    fn tally(&mut self, place: &Place, statuses: &[Option<Status>]) {
+        let slots = self.program().actions[place.action].inner_slots;
+        let iterations = self.slot_mut(place).iterations.get_or_insert_default();
+        for (index, status) in (0..).zip(statuses) {
+            iterations.set_status(index, *status);
+            // An iteration that has only just begun has no other record to give it a frame.
+            if *status == Some(Status::Running) {
+                iterations.frames.entry(index).or_insert_with(|| Frame::with_slots(slots));
+            }
+        }
     }
 
     fn mark_iteration(&mut self, place: &Place, mark: IterationMark) {

@@ -46,7 +46,7 @@ impl Values {
             }
             (Value::Object(members), _) => _ = members.iter().all(|(name, member)| self.add(name, member)),
             (Value::Array(items), _) => _ = items.iter().all(|item| self.add(name, item)),
-            (Value::Null | Value::Bool(_), _) => {}
+            (Value::Null | Value::Bool(_) | Value::Stub(_), _) => {}
             _ => self.add_text(name, &value.to_text()),
         }
         self.seen < MOST_VALUES

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use expr::time::format_timestamp;
+use expr::value::Stub;
 use expr::{Compiled, Context, Names, Object, Value};
 use jiff::Timestamp;
 use wdl::Status;
@@ -51,6 +52,21 @@ impl<'a> Scope<'a> {
     /// The result is as secret as all that this scope has read so far.
     pub fn evaluate(&self, compiled: &Compiled) -> Result<Payload, expr::Error> {
         Ok(Payload { value: compiled.evaluate(self)?, secrecy: self.secrecy() })
+    }
+
+    /// For a value that is only passed on: what it holds may stay on disk.
+    pub fn refer(&self, compiled: &Compiled) -> Result<Payload, expr::Error> {
+        Ok(Payload { value: compiled.refer(self)?, secrecy: self.secrecy() })
+    }
+
+    /// With no stub at its top. If that is wanted, it is null.
+    pub fn open(&self, value: Value) -> Value {
+        (self as &dyn Context).open(value).unwrap_or_default()
+    }
+
+    /// With no stub anywhere. If any is wanted, it is null.
+    pub fn whole(&self, value: Value) -> Value {
+        (self as &dyn Context).whole(value).unwrap_or_default()
     }
 
     fn note(&self, read: Secrecy) {
@@ -182,6 +198,14 @@ impl Context for Scope<'_> {
         self.now
     }
 
+    fn has_stubs(&self) -> bool {
+        self.state.stubs.exist
+    }
+
+    fn load(&self, stub: &Stub) -> Option<Value> {
+        self.state.stubs.load(stub)
+    }
+
     fn names(&self) -> Option<&dyn Names> {
         Some(&self.state.program().plan)
     }
@@ -215,7 +239,7 @@ impl Context for Scope<'_> {
     }
 
     fn body(&self, action: ActionId) -> Option<Value> {
-        Some(self.each(action, |place| self.outputs_at(place).get("body").cloned().unwrap_or_default()))
+        Some(self.each(action, |place| self.open(self.outputs_at(place)).get("body").cloned().unwrap_or_default()))
     }
 
     fn current_action(&self) -> Option<Value> {
@@ -238,7 +262,8 @@ impl Context for Scope<'_> {
         let depth = loops.iter().position(|container| *container == foreach)?;
         let items = self.state.slot_at(foreach, &indexes[..depth]).inputs()?;
         self.note(items.secrecy);
-        items.value.as_array()?.get(indexes[depth] as usize).cloned()
+        let item = |items: &Value| items.as_array()?.get(indexes[depth] as usize).cloned();
+        if items.value.is_stub() { item(&self.open(items.value.clone())) } else { item(&items.value) }
     }
 
     fn iteration_index(&self, container: ActionId) -> Option<u32> {

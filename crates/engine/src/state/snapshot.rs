@@ -1,12 +1,14 @@
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::{Body, State};
-use crate::record::{Place, Record};
+use crate::record::{Place, Record, Start};
 
 impl State {
     /// The fewest records that fold to this state. A snapshot is no second format: it is a shorter journal.
     pub fn snapshot(&self) -> Vec<Record> {
-        let mut records = vec![Record::Started(self.start.clone())];
+        // History has the trigger's bytes from the first record.
+        let mut records = vec![Record::Started(Arc::new(Start { raw: None, ..Start::clone(&self.start) }))];
         let inherited = self.inherited.iter();
         records.extend(inherited.map(|(place, inheritance)| Record::Inherited(place.clone(), inheritance.clone())));
         records.extend(self.notes.records());

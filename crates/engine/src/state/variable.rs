@@ -11,6 +11,8 @@ pub struct Variable {
     pub secrecy: Secrecy,
     /// About the length of its JSON.
     pub size: usize,
+    /// The changes that wait for a stub's value, while a run is being rebuilt.
+    deferred: Vec<Change>,
 }
 
 #[derive(Debug, Clone)]
@@ -35,7 +37,8 @@ impl Variable {
     }
 
     pub fn set(&mut self, payload: Payload) {
-        *self = Self { size: payload.value.size(), content: Content::Value(payload.value), secrecy: payload.secrecy };
+        let Payload { value, secrecy } = payload;
+        *self = Self { size: value.size(), content: Content::Value(value), secrecy, deferred: Vec::new() };
     }
 
     pub fn apply(&mut self, change: &Change) {
@@ -43,6 +46,7 @@ impl Variable {
         self.secrecy = self.secrecy.max(change.operand.secrecy);
         match change.kind {
             ChangeKind::Set => self.set(change.operand.clone()),
+            _ if !self.deferred.is_empty() || operand.is_stub() || self.is_stub() => self.deferred.push(change.clone()),
             ChangeKind::Add => {
                 if let Some(sum) = self.plus(operand) {
                     self.content = Content::Value(sum);
@@ -57,6 +61,30 @@ impl Variable {
                 }
             }
         }
+    }
+
+    fn is_stub(&self) -> bool {
+        matches!(self.content, Content::Value(Value::Stub(_)))
+    }
+
+    pub(super) fn visit_values(&mut self, visit: &mut dyn FnMut(&mut Value)) {
+        match &mut self.content {
+            Content::Value(value) => visit(value),
+            Content::Text(_, shared) => _ = shared.take(),
+        }
+        self.deferred.iter_mut().for_each(|change| visit(&mut change.operand.value));
+    }
+
+    /// Once its stubs have been replaced.
+    pub(super) fn apply_deferred(&mut self) {
+        if let Content::Value(value) = &self.content {
+            self.size = value.size();
+        }
+        std::mem::take(&mut self.deferred).iter().for_each(|change| self.apply(change));
+    }
+
+    pub(super) fn text_weight(&self) -> usize {
+        if let Content::Text(text, _) = &self.content { text.len() } else { 0 }
     }
 
     /// `None` on overflow. Null counts as zero.

@@ -68,6 +68,7 @@ impl Caller {
             kept: None,
             notes: Default::default(),
             departure: None,
+            room: engine.budget().room(),
         }
     }
 }

@@ -16,8 +16,8 @@ const MOST_RUNS: usize = 4096;
 const MOST_RUNS_PER_JOB: usize = 8;
 /// A workflow with fewer is never turned away for the number of other workflows' runs.
 const FEW_RUNS: usize = 64;
-/// They are also turned away once the triggers of those runs have this size together.
-const MOST_BYTES: usize = 256 << 20;
+/// While the memory budget is used up, only a workflow whose runs' triggers have less than this share of it takes more.
+const MODEST_SHARE: usize = 64;
 /// How many workflows can be that full before the others are turned away too.
 const FULL_WORKFLOWS: usize = 4;
 
@@ -47,24 +47,23 @@ impl Engine {
         let bytes = body + start.kept.as_ref().map_or(0, Value::size);
         version.runs_in_memory.fetch_add(1, Ordering::Relaxed);
         version.bytes_in_memory.fetch_add(bytes, Ordering::Relaxed);
-        self.shared.bytes_in_memory.fetch_add(bytes, Ordering::Relaxed);
         bytes
     }
 
     pub(super) fn remove_load(&self, version: &Version, bytes: usize) {
         version.runs_in_memory.fetch_sub(1, Ordering::Relaxed);
         version.bytes_in_memory.fetch_sub(bytes, Ordering::Relaxed);
-        self.shared.bytes_in_memory.fetch_sub(bytes, Ordering::Relaxed);
     }
 
     pub(super) fn check_load(&self, version: &Version) -> Result<()> {
         let runs = (version.runs_in_memory.load(Ordering::Relaxed), self.count(Work::Run));
-        let bytes =
-            (version.bytes_in_memory.load(Ordering::Relaxed), self.shared.bytes_in_memory.load(Ordering::Relaxed));
         let is_over = |(own, all): (usize, usize), most: usize| own >= most || all >= most * FULL_WORKFLOWS;
         let has_too_many =
             runs.0 >= FEW_RUNS && is_over(runs, MOST_RUNS) && is_over(runs, self.capacity() * MOST_RUNS_PER_JOB);
-        if has_too_many || is_over(bytes, MOST_BYTES) { Err(Error::Overloaded) } else { Ok(()) }
+        let (bytes, budget) = (version.bytes_in_memory.load(Ordering::Relaxed), self.budget());
+        let has_too_much = bytes >= budget.limit() / FULL_WORKFLOWS
+            || (bytes >= budget.limit() / MODEST_SHARE && budget.used() >= budget.limit());
+        if has_too_many || has_too_much { Err(Error::Overloaded) } else { Ok(()) }
     }
 }
 

@@ -3,16 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use store::{Author, Change, Claim, Claimant, JournalSpan};
+use store::{Change, Claim, Claimant};
 
 use super::claimed::{Claimed, Room};
-use super::recorder::Recorder;
 use super::runner::{PAUSE_AFTER_STORE_FAULT, Runner};
 use super::wreck::set_aside;
 use super::{Busy, Engine, Phase, Work, locked, now};
 use crate::sequencer::Sequencer;
-use crate::state::{Memory, State};
-use crate::{Error, Result, heavy};
+use crate::{Error, Result};
 
 /// After leaving runs that are due to less busy workers.
 const SECOND_LOOK: Duration = Duration::from_millis(100);
@@ -106,13 +104,7 @@ async fn take_over(engine: Busy, claim: Claim) {
 
 async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
     let trial = engine.trial_of(claim).await?;
-    let version = engine.version(claim.version).await?;
-    let entries = engine.store().journal(claim.run, JournalSpan::SinceSnapshot).await?;
-    let (reading, blobs) = engine.read_whole(&entries, &version).await?;
-    let fold = || State::fold(claim.run, version.clone(), &reading.records, Memory::Working);
-    let state = heavy::run_if(heavy::are_large(&reading.records), &version.workflow_name, fold).await?;
-    let recorder =
-        Recorder::new(reading.into_writer(version, engine.keyring().clone(), &blobs), Author::Owner(claim.fence));
+    let (state, recorder) = engine.fold(claim).await?;
     let caller = locked(&engine.shared.callers).remove(&claim.run);
     let mut sequencer = Sequencer::resume(state, engine.settings(), now());
     if claim.crashes > 0 {

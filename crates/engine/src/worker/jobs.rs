@@ -9,21 +9,32 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 use wdl::RetryPolicy;
+use wdl::plan::ActionId;
 
 use super::{Busy, Engine};
-use crate::heavy;
 use crate::operation::{Call, Operation, Outcome, ProviderCall, Reply};
 use crate::record::Place;
 use crate::retry::wait_before;
 use crate::sequencer::Event;
 use crate::shares::Waits;
+use crate::{Room, heavy};
 
 #[derive(Default)]
 pub struct Jobs {
     /// Made with the first job, since many runs have none.
     tasks: Option<JoinSet<(Place, Event)>>,
-    by_place: HashMap<Place, AbortHandle>,
+    by_place: HashMap<Place, (AbortHandle, Room)>,
     waits: Option<Waits>,
+    pub landed: Landed,
+}
+
+/// The replies that have come since the run's last commit.
+#[derive(Default)]
+pub struct Landed {
+    /// About their memory.
+    pub bytes: usize,
+    /// The rooms of the large ones.
+    pub rooms: Vec<(ActionId, Room)>,
 }
 
 impl Jobs {
@@ -36,13 +47,25 @@ impl Jobs {
         self.waits.as_ref()?.reason()
     }
 
-    pub fn call(&mut self, engine: &Engine, place: Place, call: Call) {
-        let (engine, own_place) = (engine.clone(), place.clone());
-        self.spawn(place, async move { Event::Returned(own_place, engine.perform(call).await) }.boxed());
+    /// `expected` is room that the call waits for before it is made, so that its back end isn't kept waiting for that.
+    pub fn call(&mut self, engine: &Engine, place: Place, call: Call, expected: usize) {
+        let (engine, own_place, room) = (engine.clone(), place.clone(), call.room.clone());
+        let job = async move { Event::Returned(own_place, engine.perform_expecting(call, expected).await) };
+        self.spawn_in(room, place, job.boxed());
     }
 
     pub fn spawn(&mut self, place: Place, job: BoxFuture<'static, Event>) {
-        let (own_place, job) = (place.clone(), self.waits.get_or_insert_default().watch(job));
+        self.spawn_in(Room::default(), place, job);
+    }
+
+    /// Makes the waits of another of the run's tasks count as those of its jobs do.
+    pub fn watch<F: Future>(&mut self, task: F) -> impl Future<Output = F::Output> + use<F> {
+        self.tasks.get_or_insert_default();
+        self.waits.get_or_insert_default().watch(task)
+    }
+
+    fn spawn_in(&mut self, room: Room, place: Place, job: BoxFuture<'static, Event>) {
+        let (own_place, job) = (place.clone(), self.watch(job));
         let task = self.tasks.get_or_insert_default().spawn(async move {
             let event = AssertUnwindSafe(job).catch_unwind().await.unwrap_or_else(|_| {
                 let failure =
@@ -51,11 +74,11 @@ impl Jobs {
             });
             (own_place, event)
         });
-        self.by_place.insert(place, task);
+        self.by_place.insert(place, (task, room));
     }
 
     pub fn abandon(&mut self, place: &Place) {
-        self.by_place.remove(place).inspect(|task| task.abort());
+        self.by_place.remove(place).inspect(|(task, _)| task.abort());
     }
 
     /// Until a job ends, or without an event until [`Self::waiting_for`] changes.
@@ -67,7 +90,7 @@ impl Jobs {
             tokio::select! {
                 biased;
                 Some(ended) = tasks.join_next() => {
-                    if let Some(event) = event_of(&mut self.by_place, ended) {
+                    if let Some(event) = self.landed.event_of(&mut self.by_place, ended) {
                         return Some(event);
                     }
                 }
@@ -79,22 +102,44 @@ impl Jobs {
     pub fn ready(&mut self) -> Option<Event> {
         loop {
             let ended = self.tasks.as_mut()?.try_join_next()?;
-            if let Some(event) = event_of(&mut self.by_place, ended) {
+            if let Some(event) = self.landed.event_of(&mut self.by_place, ended) {
                 return Some(event);
             }
         }
     }
 }
 
-fn event_of(by_place: &mut HashMap<Place, AbortHandle>, ended: Result<(Place, Event), JoinError>) -> Option<Event> {
-    let (place, event) = ended.ok()?;
-    by_place.remove(&place).map(|_| event)
+impl Landed {
+    fn event_of(
+        &mut self,
+        by_place: &mut HashMap<Place, (AbortHandle, Room)>,
+        ended: Result<(Place, Event), JoinError>,
+    ) -> Option<Event> {
+        let (place, event) = ended.ok()?;
+        let (_, room) = by_place.remove(&place)?;
+        self.bytes += room.size();
+        self.rooms.extend((room.held() > 0).then_some((place.action, room)));
+        Some(event)
+    }
 }
 
 impl Engine {
     /// One try of a call, by the connector for its type.
     pub(crate) async fn perform(&self, call: Call) -> Outcome {
+        self.perform_expecting(call, 0).await
+    }
+
+    async fn perform_expecting(&self, call: Call, expected: usize) -> Outcome {
+        // The slot comes first, so that whoever has room needs nothing else to finish and give it back.
         let _slot = self.job_slot(&call).await;
+        call.room.hold_ahead(expected).await;
+        // For the copies that a connector makes of its inputs.
+        let copies = || 2 * (call.inputs.size() + call.context.as_ref().map_or(0, expr::Value::size));
+        if call.room.is_of_large_run()
+            && let Err(error) = call.room.grow(copies()).await
+        {
+            return Outcome::Done(Failure::from(error).into());
+        }
         if call.departure.as_ref().is_some_and(|departure| !departure.claim()) {
             return Outcome::Done(Failure::new("Cancelled", "The run gave the call up before it was made.").into());
         }

@@ -9,7 +9,9 @@ mod firing;
 mod jobs;
 mod launch;
 mod lifecycle;
+mod loading;
 mod news;
+mod rebuild;
 mod recorder;
 mod runner;
 mod stateless;
@@ -96,8 +98,6 @@ pub(crate) struct Shared {
     pub phase: watch::Sender<Phase>,
     /// How much there is of each kind of [`Work`].
     work: [AtomicUsize; 2],
-    /// The size of the triggers of all the runs in memory.
-    bytes_in_memory: AtomicUsize,
     job_slots: crate::shares::Shares,
     census: census::Census,
     stateless_runs: stateless::OpenRuns,
@@ -169,7 +169,6 @@ impl Engine {
             checked_at: Instant::now().into(),
             phase: watch::Sender::new(if leads { Phase::Leading } else { Phase::Serving }),
             work: Default::default(),
-            bytes_in_memory: Default::default(),
             job_slots: Default::default(),
             census: Default::default(),
             stateless_runs: Default::default(),

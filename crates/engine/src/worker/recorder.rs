@@ -3,13 +3,13 @@
 use expr::Value;
 use store::{Author, Fence, RunId, RunState, RunWrite};
 
-use crate::Version;
 use crate::journal::Writer;
 use crate::record::Record;
 use crate::state::State;
+use crate::{Budget, Version};
 
 pub struct Recorder {
-    writer: Writer,
+    pub writer: Writer,
     author: Author,
     /// What the store says that the run is waiting for.
     waiting_for: Option<String>,
@@ -18,6 +18,10 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(writer: Writer, author: Author) -> Self {
         Self { writer, author, waiting_for: None }
+    }
+
+    pub fn having_said(self, waiting_for: Option<String>) -> Self {
+        Self { waiting_for, ..self }
     }
 
     pub fn write(&mut self, run: RunId, version: &Version, records: &[Record], state: Option<RunState>) -> RunWrite {
@@ -51,8 +55,8 @@ impl Recorder {
         matches!(self.author, Author::Creator(_)) || self.waiting_for.as_deref() != waiting_for
     }
 
-    pub fn is_snapshot_due(&self, state: &State) -> bool {
-        state.finish.is_none() && self.writer.wants_snapshot()
+    pub fn is_snapshot_due(&self, state: &State, budget: &Budget) -> bool {
+        state.finish.is_none() && (self.writer.wants_snapshot() || self.writer.outweighs(budget.limit() / 8))
     }
 
     pub fn snapshot(&mut self, state: &State, write: &mut RunWrite) {

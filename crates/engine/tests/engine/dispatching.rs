@@ -66,7 +66,7 @@ async fn a_workflow_with_too_many_runs_in_memory_turns_callers_away_and_others_d
 }
 
 #[tokio::test]
-async fn large_payloads_fill_a_workflow_and_then_the_worker_until_their_runs_end() {
+async fn large_payloads_fill_a_workflow_until_its_runs_end_and_keep_no_small_one_out() {
     let fixture = Fixture::new().await;
     let large = Value::object([("body", "x".repeat(64 << 20).into())]);
     let fire = async |name: &str| {
@@ -83,7 +83,8 @@ async fn large_payloads_fill_a_workflow_and_then_the_worker_until_their_runs_end
         }
         assert!(matches!(fire(name).await, Err(Error::Overloaded)));
     }
-    assert!(matches!(fixture.fire("quiet", json!({})).await, Err(Error::Overloaded)));
+    assert!(fixture.engine.budget().used() >= 1 << 30);
+    assert_eq!(fixture.ask("quiet", json!({})).await.1.status, 200);
 
     fixture.backend.heal();
     patiently(async {

@@ -49,7 +49,7 @@ pub enum Rule {
 impl Operation for Backend {
     async fn call(&self, call: Call) -> Outcome {
         let (uri, body) = (uri(&call).to_owned(), call.inputs.get("body").cloned());
-        self.calls.send_modify(|calls| calls.push(call));
+        self.calls.send_modify(|calls| calls.push(Call { room: Default::default(), ..call }));
         let mut rules = self.rules.subscribe();
         let rule = rules.wait_for(|rules| rules.get(&uri) != Some(&Rule::Hang)).await.unwrap().get(&uri).copied();
         let reply = |status| Reply::http(status, expr::Object::default().into(), body);

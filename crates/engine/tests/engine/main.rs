@@ -7,6 +7,7 @@ mod dispatching;
 mod fixture;
 mod gates;
 mod generated;
+mod large_values;
 mod publishing;
 mod repeats;
 mod resubmit;

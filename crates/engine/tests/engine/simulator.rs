@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use engine::journal::{Blobs, Reading, Writer, decompress};
+use engine::journal::{Blobs, Loaded, Reading, Writer, decompress};
 use engine::operation::{Call, Outcome, Reply};
 use engine::record::{Caller, Record};
 use engine::sequencer::{Effect, Event, Sequencer};
-use engine::state::{Memory, State};
+use engine::state::State;
 use engine::{History, Keyring, Payload, Place, Start, Version};
 use expr::Value;
 use fastrand::Rng;
@@ -26,6 +26,11 @@ pub struct Simulator {
     /// The commits after which the worker dies.
     pub crashes: Box<dyn Fn(usize) -> bool>,
     pub snapshots: Snapshots,
+    /// Lets go of every large value that it can after each commit, and rebuilds the run without any.
+    pub is_frugal: bool,
+    /// How many large values have been brought back.
+    pub loads: usize,
+    pub body: Value,
     pub commits: usize,
     pub run: RunId,
     keyring: Arc<Keyring>,
@@ -62,6 +67,9 @@ impl Simulator {
             sabotaged: None,
             crashes: Box::new(|_| false),
             snapshots: Snapshots::WhenDue,
+            is_frugal: false,
+            loads: 0,
+            body: "order".into(),
             commits: 0,
             run: RunId(seed as i64),
             keyring,
@@ -73,7 +81,7 @@ impl Simulator {
     }
 
     pub fn start(&self) -> Start {
-        let outputs = Payload::clear(Value::object([("body", "order".into())]));
+        let outputs = Payload::clear(Value::object([("body", self.body.clone())]));
         let caller = Caller::Connected;
         Start {
             trigger: 0,
@@ -119,10 +127,22 @@ impl Simulator {
     }
 
     fn recover(&mut self) -> bool {
-        let reading = self.read(self.since_snapshot());
-        let state = State::fold(self.run, self.version.clone(), &reading.records, Memory::Working).unwrap();
-        let writer = reading.into_writer(self.version.clone(), self.keyring.clone(), &self.blobs);
+        let blobs = if self.is_frugal { &Blobs::default() } else { &self.blobs };
+        let reading = Reading::new(self.since_snapshot(), blobs, &self.version, &self.keyring).unwrap();
+        let mut state = reading.fold(self.run, self.version.clone()).unwrap();
+        let mut writer = reading.into_writer(self.version.clone(), self.keyring.clone(), blobs);
+        while !state.load_pinned() {
+            self.load(&mut state, &mut writer);
+        }
         self.work(Sequencer::resume(state, Arc::default(), self.now), writer)
+    }
+
+    fn load(&mut self, state: &mut State, writer: &mut Writer) {
+        for large in state.stubs.wanted() {
+            let bytes = &self.blobs[&large.hash];
+            writer.bring_back(&[Loaded::read(large, bytes, &self.keyring).unwrap()], state);
+            self.loads += 1;
+        }
     }
 
     /// One life of a worker. True if it ends in a crash.
@@ -145,6 +165,9 @@ impl Simulator {
             if crashes || sequencer.is_finished() {
                 return crashes;
             }
+            // The second takes what has only just been read.
+            (0..2).filter(|_| self.is_frugal).for_each(|_| _ = writer.sweep(sequencer.state_mut()));
+            self.load(sequencer.state_mut(), &mut writer);
             in_flight.sort_by_key(|(due, ..)| std::cmp::Reverse(*due));
             match in_flight.pop_if(|(due, ..)| *due <= sequencer.wakes_at()) {
                 Some((due, place, outcome)) => {
@@ -164,7 +187,12 @@ impl Simulator {
         if is_due && !sequencer.is_finished() {
             self.entries.push(writer.snapshot(&sequencer.state().snapshot(), &mut blobs));
         }
-        self.blobs.extend(blobs.iter().map(|blob| (blob.hash, decompress(&blob.data).unwrap().into())));
+        self.blobs.extend(
+            blobs
+                .iter()
+                .filter(|blob| !blob.is_reference())
+                .map(|blob| (blob.hash, decompress(&blob.data).unwrap().into())),
+        );
         (self.crashes)(self.commits)
     }
 

@@ -13,7 +13,7 @@ use crate::fixture::*;
 
 async fn post(fixture: &Fixture, content_type: &str, bytes: &[u8]) -> RunId {
     let body = expr::content::decode(Some(content_type), bytes).unwrap().unwrap();
-    let raw = Some(RawBody { content_type: content_type.into(), bytes: bytes.to_vec().into() });
+    let raw = Some(RawBody::new(content_type.into(), bytes.to_vec().into()));
     let firing = Firing { outputs: Value::object([("body", body)]), raw, ..Firing::default() };
     let fired = fixture.engine.fire(&fixture.engine.workflow("orders").unwrap(), firing).await.unwrap();
     let Fired::Started(started) = fired else { panic!("{fired:?}") };

@@ -122,7 +122,10 @@ pub fn least_footprint(length: usize) -> usize {
 pub fn footprint(content_type: &str, bytes: &[u8]) -> usize {
     /// Of a value with its key, or of an array or object.
     const PART_BYTES: usize = 64;
-    let (mut parts, mut is_quoted, mut rest) = (0, false, if is_json(content_type) { bytes } else { &[] }.iter());
+    /// A shorter body takes little, whatever it holds.
+    const SCANNED_FROM: usize = 16 << 10;
+    let scanned = if bytes.len() >= SCANNED_FROM && is_json(content_type) { bytes } else { &[] };
+    let (mut parts, mut is_quoted, mut rest) = (0, false, scanned.iter());
     while let Some(byte) = rest.next() {
         match byte {
             b'\\' => _ = rest.next(),

@@ -10,7 +10,7 @@ use wdl::plan::{Action, DataOperation};
 
 use crate::evaluate::Scope;
 use crate::functions::{self, Arguments};
-use crate::{Compiled, Context, Failure, Names, Value};
+use crate::{Compiled, Context, Failure, Names, Object, Value};
 
 /// Each kind of Expression action, the function that does its work, and the inputs that are its arguments.
 const DATE_ACTIONS: [(&str, &str, &[&str]); 6] = [
@@ -27,6 +27,8 @@ const DATE_ACTIONS: [(&str, &str, &[&str]); 6] = [
 pub struct DataAction {
     /// The inputs that are evaluated once. Those that are evaluated for each item are in `work`.
     inputs: Compiled,
+    /// The `from` of an operation that reads its rows only through `item()`, and so needn't load them whole.
+    rows: Option<Compiled>,
     work: Work,
 }
 
@@ -57,22 +59,38 @@ impl DataAction {
             DataOperation::Select => (Work::Select(compile(field("select"))), Some("select")),
             DataOperation::Join => (Work::Join, None),
             DataOperation::Table => match field("columns") {
-                Template::Array(columns) => (Work::Table(Table::with_columns(columns, names)), Some("columns")),
+                Template::Array(columns) if !columns.is_empty() => {
+                    (Work::Table(Table::with_columns(columns, names)), Some("columns"))
+                }
                 _ => (Work::Table(Table::default()), None),
             },
             DataOperation::Expression => (Work::Date { kind: action.settings.kind.clone().unwrap_or_default() }, None),
         };
-        Self { inputs: compile(&without_field(&action.inputs, per_item)), work }
+        let inputs = without_field(&action.inputs, per_item);
+        match per_item.and(action.inputs.field("from")) {
+            Some(rows) => {
+                Self { inputs: compile(&without_field(&inputs, Some("from"))), rows: Some(compile(rows)), work }
+            }
+            None => Self { inputs: compile(&inputs), rows: None, work },
+        }
     }
 
     pub fn run(&self, context: &dyn Context) -> DataResult {
-        match self.inputs.evaluate(context) {
+        match self.inputs(context) {
             Ok(inputs) => {
                 let outputs = self.body(&inputs, context).map(|body| Value::object([("body", body)]));
                 DataResult { inputs: Some(inputs), outputs }
             }
             Err(error) => DataResult { inputs: None, outputs: Err(error.into()) },
         }
+    }
+
+    fn inputs(&self, context: &dyn Context) -> Result<Value, crate::Error> {
+        let Some(rows) = &self.rows else { return self.inputs.evaluate(context) };
+        let (rows, others) = (context.open(rows.refer(context)?)?, self.inputs.evaluate(context)?);
+        let others =
+            others.as_object().into_iter().flat_map(Object::iter).map(|(key, value)| (key.clone(), value.clone()));
+        Ok(Value::object([("from".into(), rows)].into_iter().chain(others)))
     }
 
     fn body(&self, inputs: &Value, context: &dyn Context) -> Result<Value, Failure> {

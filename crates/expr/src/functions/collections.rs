@@ -20,8 +20,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     plain("contains", contains),
     shallow("first", |call| element(call, 0)),
     shallow("last", |call| element(call, length(call)?.saturating_sub(1))),
-    plain("take", |call| cut(call, 0..call.count(1)?)),
-    plain("skip", |call| cut(call, call.count(1)?..usize::MAX)),
+    shallow("take", |call| cut(call, 0..call.count(1)?)),
+    shallow("skip", |call| cut(call, call.count(1)?..usize::MAX)),
     building("chunk", chunk),
     plain("join", |call| Value::join(call.array(0)?, call.string(1)?)),
     building("union", union),
@@ -74,6 +74,7 @@ fn element(call: &Arguments, index: usize) -> Result {
 }
 
 fn cut(call: &Arguments, range: Range<usize>) -> Result {
+    crate::effort::spend(call.value(0).as_array().map_or(0, <[_]>::len))?;
     match call.value(0) {
         Value::String(text) => Ok(strings::cut(text, range)),
         Value::Array(elements) => Ok(Value::array(elements.iter().take(range.end).skip(range.start).cloned())),

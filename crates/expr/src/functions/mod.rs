@@ -53,7 +53,7 @@ pub(crate) enum Body {
     Plain(fn(&Arguments) -> Result),
     /// Its result may be larger or deeper than its arguments.
     Building(fn(&Arguments) -> Result),
-    /// It looks at no more of an array or an object than one element.
+    /// It looks at no element of an array or an object but those that it gives, so the others needn't be loaded.
     Shallow(fn(&Arguments) -> Result),
     /// Evaluates only the arguments that it needs.
     Lazy(fn(&[Node], &Scope) -> Result),

@@ -22,9 +22,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
     reference("iterationIndexes", Reference::IterationIndex),
     reference("variables", Reference::Variable),
     reference("parameters", Reference::Parameter),
-    plain("triggerFormDataValue", |call| form_value(&trigger_body(call)?, call.string(0)?)),
-    plain("triggerFormDataMultiValues", |call| Ok(form_values(&trigger_body(call)?, call.string(0)?)?.into())),
-    plain("triggerMultipartBody", |call| part_body(&trigger_body(call)?, call.count(0)?)),
+    plain("triggerFormDataValue", |call| form_value(&whole_trigger_body(call)?, call.string(0)?)),
+    plain("triggerFormDataMultiValues", |call| Ok(form_values(&whole_trigger_body(call)?, call.string(0)?)?.into())),
+    plain("triggerMultipartBody", |call| part_body(&whole_trigger_body(call)?, call.count(0)?)),
     plain("formDataValue", |call| form_value(&action_body(call)?, call.string(1)?)),
     plain("formDataMultiValues", |call| Ok(form_values(&action_body(call)?, call.string(1)?)?.into())),
     plain("multipartBody", |call| part_body(&action_body(call)?, call.count(1)?)),
@@ -90,11 +90,16 @@ fn available(value: Option<Value>, subject: &str) -> Result {
 }
 
 fn trigger_body(call: &Arguments) -> Result {
-    Ok(available(call.scope.context.trigger_outputs(), "the trigger")?.get("body").cloned().unwrap_or_default())
+    let outputs = available(call.scope.context.trigger_outputs(), "the trigger")?;
+    Ok(call.scope.context.open(outputs)?.get("body").cloned().unwrap_or_default())
+}
+
+fn whole_trigger_body(call: &Arguments) -> Result {
+    call.scope.context.whole(trigger_body(call)?)
 }
 
 fn action_body(call: &Arguments) -> Result {
-    Reference::Body.read_named(call.scope.context, call.string(0)?)
+    call.scope.context.whole(Reference::Body.read_named(call.scope.context, call.string(0)?)?)
 }
 
 fn item(call: &Arguments) -> Result {

@@ -10,6 +10,7 @@ use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 
 use super::limits::{MAX_DOCUMENT_DEPTH, MAX_DOCUMENT_PARTS};
+use super::stub::STUB_TEXT;
 use super::{Decimal, Object, Text, Value};
 use crate::number::float_text;
 
@@ -68,6 +69,7 @@ impl Serialize for Value {
                 RawValue::from_string(number.to_string()).map_err(S::Error::custom)?.serialize(serializer)
             }
             Self::String(text) => serializer.serialize_str(text),
+            Self::Stub(_) => serializer.serialize_str(STUB_TEXT),
             Self::Array(elements) => serializer.collect_seq(elements.iter()),
             Self::Object(object) => serializer.collect_map(object.iter()),
         }

@@ -94,7 +94,7 @@ impl Value {
 pub(super) struct KnownExtent(AtomicU64);
 
 impl KnownExtent {
-    fn get(&self) -> Option<(usize, usize)> {
+    pub(super) fn get(&self) -> Option<(usize, usize)> {
         let packed = self.0.load(Ordering::Relaxed);
         (packed > 0).then_some(((packed >> 32) as usize, packed as u32 as usize))
     }

@@ -5,6 +5,7 @@ mod json;
 mod lenient;
 mod limits;
 mod object;
+mod stub;
 mod text;
 
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub(crate) use compare::{Equal, compare, uppercase};
 pub(crate) use limits::{MAX_DOCUMENT_PARTS, check_result_size, check_text_size};
 pub use object::Object;
 pub use rust_decimal::Decimal;
+pub use stub::Stub;
 
 pub type Text = Arc<str>;
 
@@ -28,6 +30,8 @@ pub enum Value {
     String(Text),
     Array(Arc<Vec<Value>>),
     Object(Arc<Object>),
+    /// Only in a run's records. No function, connector or caller is ever given one.
+    Stub(Stub),
 }
 
 impl Value {
@@ -89,6 +93,7 @@ impl Value {
             Self::String(_) => "String",
             Self::Array(_) => "Array",
             Self::Object(_) => "Object",
+            Self::Stub(_) => "Stub",
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::stub::STUB_TEXT;
 use super::{Value, check_text_size};
 use crate::content::Envelope;
 use crate::error::Result;
@@ -17,6 +18,7 @@ impl Value {
             Self::Float(number) => float_text(*number).into(),
             Self::Decimal(number) => number.to_string().into(),
             Self::String(text) => Cow::Borrowed(text),
+            Self::Stub(_) => STUB_TEXT.into(),
             Self::Array(_) | Self::Object(_) => match Envelope::of(self).and_then(|envelope| envelope.bytes().ok()) {
                 Some(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
                 None => self.to_json().into(),

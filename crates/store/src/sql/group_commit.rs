@@ -136,6 +136,9 @@ impl<'a> Batch<'a> {
                 return Ok(Committed::Stale);
             }
         }
+        if !has_what_it_refers_to(write, commit).await? {
+            return Ok(Committed::Stale);
+        }
         let takes: Vec<&Take> = takes(commit).collect();
         if !takes.is_empty() && !message_writes::are_there(write, &takes).await? {
             return Ok(Committed::Stale);
@@ -242,6 +245,19 @@ impl<'a> Batch<'a> {
             None => runs::resubmitted_with(write.db(), key).await,
         }
     }
+}
+
+/// A resubmit refers to the large values of its parent, which may have expired since they were listed.
+async fn has_what_it_refers_to(write: &mut Write, commit: &Commit) -> Result<bool> {
+    let Some(first) = commit.runs.first().filter(|_| commit.runs.iter().all(|run| run.new_run().is_some())) else {
+        return Ok(true);
+    };
+    let refers = first.blobs.iter().any(crate::Blob::is_reference);
+    let Some(resubmission) = first.new_run().and_then(|run| run.resubmission.as_ref()).filter(|_| refers) else {
+        return Ok(true);
+    };
+    let exists = super::scalar("SELECT count(*) > 0 FROM runs WHERE run_id = $1").bind(resubmission.parent.0);
+    Ok(exists.fetch_one(write.db()).await?)
 }
 
 fn takes(commit: &Commit) -> impl Iterator<Item = &Take> {

@@ -135,7 +135,9 @@ async fn append_journals(write: &mut Write, runs: &[&RunWrite]) -> Result<()> {
 
     for run in runs {
         for blob in &run.blobs {
-            super::blobs::store(write, blob).await?;
+            if !blob.is_reference() {
+                super::blobs::store(write, blob).await?;
+            }
             let refer = query("INSERT INTO run_blobs (run_id, hash) VALUES ($1, $2) ON CONFLICT DO NOTHING");
             refer.bind(run.run.0).bind(&blob.hash[..]).execute(write.db()).await?;
         }

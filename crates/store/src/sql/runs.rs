@@ -62,6 +62,12 @@ impl Runs for SqlStore {
             .collect())
     }
 
+    async fn blobs_of(&self, run: RunId) -> Result<Vec<BlobHash>> {
+        let statement = scalar("SELECT hash FROM run_blobs WHERE run_id = $1").bind(run.0);
+        let hashes: Vec<Vec<u8>> = statement.fetch_all(&self.readers).await?;
+        Ok(hashes.into_iter().filter_map(|hash| hash.try_into().ok()).collect())
+    }
+
     async fn blob(&self, hash: &BlobHash) -> Result<Option<Blob>> {
         super::blobs::read(self, hash).await
     }

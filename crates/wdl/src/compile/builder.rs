@@ -53,6 +53,7 @@ pub(super) fn build(outline: &Outline) -> (Plan, Vec<Usage>, Vec<Problem>) {
         actions: (0..outline.actions.len()).map(|id| builder.action(id)).collect(),
         blocks: outline.blocks.clone(),
         variables: outline.variables.iter().map(|declaration| builder.variable(declaration)).collect(),
+        ending_reads: builder.ending_reads(),
         parameters: builder.parameters,
         outputs,
     };

@@ -86,9 +86,26 @@ impl Builder<'_> {
 
     /// What the usages from this one on read. Names that don't resolve are left to the rules.
     pub(super) fn reads(&mut self, first_usage: usize) -> Reads {
+        self.reads_of(first_usage, |_| true)
+    }
+
+    /// Once every action has been built.
+    pub(super) fn ending_reads(&mut self) -> Reads {
+        let outline = self.outline;
+        self.reads_of(0, |usage| match usage.owner {
+            Owner::Outputs => true,
+            Owner::Action(id) => ["/trackedProperties", "/inputs/unsubscribe"]
+                .iter()
+                .any(|path| pointer::is_within(&usage.pointer, &outline.actions[id].place.at(path).pointer)),
+            _ => false,
+        })
+    }
+
+    fn reads_of(&mut self, first_usage: usize, counts: impl Fn(&Usage) -> bool) -> Reads {
         let (outline, usages) = (self.outline, self.usages.split_off(first_usage));
         let mut reads = Reads::default();
-        for (usage, call) in usages.iter().flat_map(|usage| usage.calls.iter().map(move |call| (usage, call))) {
+        let counted = usages.iter().filter(|usage| counts(usage));
+        for (usage, call) in counted.flat_map(|usage| usage.calls.iter().map(move |call| (usage, call))) {
             reads.random |= call.function.is_some_and(|function| function.is_random);
             match (call.subject(), &call.target) {
                 (None, _) => {}

@@ -29,6 +29,8 @@ pub struct Plan {
     pub parameters: Vec<Parameter>,
     /// The definition's `outputs`: each name with its `value`.
     pub outputs: Vec<(String, Template)>,
+    /// What is read as an action or the run ends: by tracked properties, a webhook's `unsubscribe`, and `outputs`.
+    pub ending_reads: Reads,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! Drives one run while it is in memory: step the sequencer, commit, then act.
 
+mod footprint;
 mod run_slot;
 mod stepping;
 mod turn;
@@ -21,6 +22,7 @@ use super::{Busy, Callback, Engine, Phase, Work, census, locked, tickets};
 use crate::Result;
 use crate::record::{Answer, Caller};
 use crate::sequencer::{Effect, Sequencer};
+use footprint::Footprint;
 use turn::{SLICE, Turn};
 
 /// A run with nothing to do for longer than this leaves memory.
@@ -42,6 +44,7 @@ pub struct Runner {
     pub stands_in_for: Option<CallingAction>,
     jobs: Jobs,
     long_step: Option<stepping::LongStep>,
+    footprint: Footprint,
     mailbox: Option<Arc<Notify>>,
     consumed: Vec<SignalId>,
     /// It has waited in memory for a signal, and none came.
@@ -81,6 +84,7 @@ impl Runner {
         Self {
             bytes: engine.add_load(&sequencer.state().version, &sequencer.state().start),
             engine: engine.busy_with(Work::Run),
+            footprint: Footprint::of(recorder.as_ref()),
             sequencer,
             recorder,
             caller,
@@ -199,7 +203,7 @@ impl Runner {
         let makes_calls = !turn.leaves_memory && self.engine.phase() < Phase::Drained;
         for effect in turn.effects {
             match effect {
-                Effect::Call(place, call) if makes_calls => self.jobs.call(&self.engine, place, *call),
+                Effect::Call(place, call) if makes_calls => self.call(place, *call),
                 Effect::Unsubscribe(call) => super::jobs::unsubscribe(self.engine.busy(), *call),
                 Effect::Answer(answer) => _ = self.caller.take().map(|caller| caller.send(answer)),
                 Effect::Call(..) | Effect::CallChild(..) | Effect::CancelChild(_) | Effect::Abandon(_) => {}

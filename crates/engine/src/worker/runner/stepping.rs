@@ -27,6 +27,7 @@ const SLICE_TIME: Duration = Duration::from_millis(200);
 /// What is left of a turn.
 pub struct Slice {
     steps: usize,
+    pub began_at: Timestamp,
     ends_at: Timestamp,
     is_new: bool,
 }
@@ -47,7 +48,8 @@ struct Watch {
 
 impl Slice {
     pub fn new(steps: usize) -> Self {
-        Self { steps, ends_at: after(now(), SLICE_TIME), is_new: true }
+        let began_at = now();
+        Self { steps, began_at, ends_at: after(began_at, SLICE_TIME), is_new: true }
     }
 
     /// The time of the next step, if there may be one.
@@ -63,7 +65,7 @@ impl Runner {
         if std::mem::take(&mut slice.is_new) && self.long_step.is_some() {
             Box::pin(self.take_long_step(slice)).await;
         }
-        if self.step_inline(slice) {
+        if self.step_inline(slice) && Box::pin(self.has_room_for_heavy_steps()).await {
             Box::pin(self.step_off_thread(slice)).await;
         }
     }

@@ -67,6 +67,7 @@ impl Runner {
         }
         self.add_tickets(&mut turn, tickets, withheld);
         self.add_own_write(&mut turn, &records, state).await;
+        self.count_turn(slice.began_at, &turn.commit);
         turn
     }
 
@@ -213,7 +214,7 @@ impl Runner {
         let mut write = heavy::run_if(heavy::are_large(records), workflow, encode).await;
         write.consumed = std::mem::take(&mut self.consumed);
         write.home = self.is_awaited.then_some(self.engine.shared.worker);
-        if recorder.is_snapshot_due(state) {
+        if recorder.is_snapshot_due(state, self.engine.budget()) {
             heavy::run(workflow, || recorder.snapshot(state, &mut write)).await;
         }
         turn.commit.runs.push(write);

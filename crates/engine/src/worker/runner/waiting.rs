@@ -15,7 +15,9 @@ use crate::{Result, heavy};
 impl Runner {
     /// Until there is something to do. False when the worker has stopped.
     pub(super) async fn wait(&mut self) -> bool {
-        self.wait_until(self.sequencer.wakes_at()).await
+        self.settle_memory().await;
+        // A run that has just failed for its size has its last records to commit.
+        self.sequencer.is_finished() || self.wait_until(self.sequencer.wakes_at()).await
     }
 
     pub(super) async fn wait_until(&mut self, wake_at: Timestamp) -> bool {
@@ -54,6 +56,7 @@ impl Runner {
             biased;
             () = signalled => self.read_news(false).await,
             event = self.jobs.next() => event.into_iter().for_each(|event| self.sequencer.handle(event, now())),
+            supply = self.footprint.news() => self.take_supply(supply),
             () = caller_left => self.caller_left(),
             () = gates_changed => {}
             () = has_thread => {}

@@ -1,0 +1,58 @@
+//! Folds a claimed run's journal, with stubs for all the large values that it can do without.
+
+use std::sync::Arc;
+
+use store::{Author, Claim, Commit, JournalSpan, RunState};
+
+use super::Engine;
+use super::loading::room_for;
+use super::recorder::Recorder;
+use crate::journal::{Missing, Writer};
+use crate::shares::Waits;
+use crate::state::State;
+use crate::{Result, Version, heavy};
+
+/// About how many times more memory a journal's records take than its compressed rows.
+const UNFOLDED: usize = 32;
+
+impl Engine {
+    pub(super) async fn fold(&self, claim: Claim) -> Result<(State, Recorder)> {
+        let version = self.version(claim.version).await?;
+        let (mut waits, mut said) = (Waits::default(), None);
+        let mut folding = Box::pin(waits.watch(self.fold_in_room(claim, &version)));
+        let recorder = |writer| Recorder::new(writer, Author::Owner(claim.fence));
+        loop {
+            tokio::select! {
+                biased;
+                folded = &mut folding => {
+                    return folded.map(|(state, writer)| (state, recorder(writer).having_said(said)));
+                }
+                () = waits.changed(), if said.is_none() => {
+                    said = waits.reason().map(str::to_owned);
+                    let held = RunState::Held { worker: self.shared.worker, waiting_for: said.clone() };
+                    let mut recorder = recorder(Writer::new(version.clone(), self.keyring().clone()));
+                    let runs = vec![recorder.write(claim.run, &version, &[], Some(held))];
+                    self.commit(Commit { runs, ..Commit::default() }).await?;
+                }
+            }
+        }
+    }
+
+    async fn fold_in_room(&self, claim: Claim, version: &Arc<Version>) -> Result<(State, Writer)> {
+        let (entries, room) =
+            (self.store().journal(claim.run, JournalSpan::SinceSnapshot).await?, self.budget().room());
+        let guess = UNFOLDED * entries.iter().map(|entry| entry.records.len()).sum::<usize>();
+        room.hold_ahead(guess.min(self.budget().limit() / 4)).await;
+        let (reading, blobs) = self.read_with(&entries, version, &room, Missing::dependent).await?;
+        let is_large = heavy::are_large(&reading.records);
+        let mut state =
+            heavy::run_if(is_large, &version.workflow_name, || reading.fold(claim.run, version.clone())).await?;
+        let mut writer = reading.into_writer(version.clone(), self.keyring().clone(), &blobs);
+        while !state.load_pinned() {
+            let wanted = state.stubs.wanted();
+            room.grow(room_for(&wanted)).await?;
+            writer.bring_back(&self.load(&wanted).await?, &mut state);
+        }
+        Ok((state, writer))
+    }
+}

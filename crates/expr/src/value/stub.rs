@@ -1,0 +1,66 @@
+//! Stand-ins for large values that are not in memory.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::Value;
+
+/// What is shown for a stub.
+pub(super) const STUB_TEXT: &str = "(stored apart)";
+
+/// Stands for a value that is stored elsewhere. Only its maker knows where, and a [`crate::Context`] gives it back.
+#[derive(Debug, Clone)]
+pub struct Stub(Arc<dyn Any + Send + Sync>);
+
+impl Stub {
+    pub fn new(location: impl Any + Send + Sync) -> Self {
+        Self(Arc::new(location))
+    }
+
+    pub fn location<T: Any>(&self) -> Option<&T> {
+        self.0.downcast_ref()
+    }
+}
+
+impl PartialEq for Stub {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Value {
+    pub fn is_stub(&self) -> bool {
+        matches!(self, Self::Stub(_))
+    }
+
+    /// The elements of an array, or the values of an object.
+    pub fn children(&self) -> impl Iterator<Item = &Value> {
+        let members = self.as_object().into_iter().flat_map(|object| object.iter().map(|(_, member)| member));
+        self.as_array().unwrap_or_default().iter().chain(members)
+    }
+
+    /// A copy with some children replaced. None if `replace` gives none.
+    pub fn with_children(&self, mut replace: impl FnMut(&Value) -> Option<Value>) -> Option<Value> {
+        let replaced = self.children().enumerate().filter_map(|(position, child)| Some((position, replace(child)?)));
+        let mut replaced = replaced.collect::<Vec<_>>().into_iter().peekable();
+        replaced.peek()?;
+        let children = self.children().enumerate().map(|(position, child)| {
+            replaced.next_if(|(at, _)| *at == position).map_or_else(|| child.clone(), |(_, child)| child)
+        });
+        Some(match self {
+            Self::Object(object) => Self::object(object.iter().map(|(key, _)| key.clone()).zip(children)),
+            _ => Self::array(children),
+        })
+    }
+
+    /// A copy with each stub replaced by what `load` gives for it, at any depth. None if there is none to replace.
+    pub fn with_stubs_loaded(&self, load: &mut dyn FnMut(&Stub) -> Option<Value>) -> Option<Value> {
+        match self {
+            Self::Stub(stub) => load(stub).map(|loaded| loaded.with_stubs_loaded(load).unwrap_or(loaded)),
+            // Only what has no stubs is ever measured.
+            Self::Object(object) if object.extent.get().is_some() => None,
+            Self::Object(_) | Self::Array(_) => self.with_children(|child| child.with_stubs_loaded(load)),
+            _ => None,
+        }
+    }
+}
