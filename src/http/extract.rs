@@ -132,8 +132,17 @@ impl Paging {
 
     /// A page of a list that is all in memory. Only the items on the page are presented.
     pub fn slice<S, T>(&self, all: impl IntoIterator<Item = S>, present: impl FnMut(S) -> T) -> ApiResult<List<T>> {
-        let skip = self.token::<usize>()?.unwrap_or(0);
-        let items = all.into_iter().skip(skip).take(self.top + 1).map(present).collect();
+        self.skipped(all.into_iter().skip(self.skip()?).take(self.top + 1).map(present).collect())
+    }
+
+    /// How many items come before the page, in a list whose token counts them.
+    pub fn skip(&self) -> ApiResult<usize> {
+        Ok(self.token()?.unwrap_or(0))
+    }
+
+    /// A page out of up to `top + 1` items that follow the skipped ones.
+    pub fn skipped<T>(&self, items: Vec<T>) -> ApiResult<List<T>> {
+        let skip = self.skip()?;
         Ok(self.page(items, |_| (skip + self.top).to_string()))
     }
 }

@@ -7,8 +7,9 @@ use axum::http::{StatusCode, Uri};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
+use bytes::Bytes;
 use connectors::headers::{RUN_ID, Spellings};
-use engine::{History, Payload, Place, heavy};
+use engine::{Payload, Place, Reader, Room, heavy};
 use serde::Deserialize;
 use store::RunId;
 
@@ -61,40 +62,59 @@ impl Target {
         self.repetition.as_deref().and_then(address::repetition_indexes).unwrap_or_default()
     }
 
-    fn payload(&self, history: &History) -> Option<Payload> {
-        let (plan, start) = (history.version.plan(), history.start());
-        let id = self.action.as_deref().and_then(|name| plan.action_id(name));
-        let action = || history.action(&Place { action: id?, indexes: self.indexes() });
-        match (self.part?, self.attempt) {
+    fn payload(&self, reader: &Reader) -> engine::Result<Option<Payload>> {
+        let (version, Some(part)) = (reader.version(), self.part) else { return Ok(None) };
+        let id = self.action.as_deref().and_then(|name| version.plan().action_id(name));
+        let action = || id.map_or(Ok(None), |action| reader.action(&Place { action, indexes: self.indexes() }));
+        Ok(match (part, self.attempt) {
             (Part::TriggerInputs, _) => {
-                let inputs = plan.triggers[start.trigger].inputs.constant().filter(|inputs| !inputs.is_null());
+                let trigger = &version.plan().triggers[reader.run_state()?.start.trigger];
+                let inputs = trigger.inputs.constant().filter(|inputs| !inputs.is_null());
                 Some(Payload::clear((&inputs.unwrap_or(serde_json::json!({}))).into()))
             }
-            (Part::TriggerOutputs, _) => Some(start.outputs.clone()),
-            (Part::ActionInputs, _) => {
-                Some(credentials::inputs(&history.version, &plan.actions[id?].name, action()?.inputs?))
+            (Part::TriggerOutputs, _) => Some(reader.run_state()?.start.outputs.clone()),
+            (Part::ActionInputs, _) => action()?.and_then(|action| {
+                Some(credentials::inputs(version, &version.plan().actions[id?].name, action.inputs?))
+            }),
+            (Part::ActionOutputs | Part::ResponseBody, None) => action()?.and_then(|action| action.outputs),
+            (Part::ActionOutputs | Part::ResponseBody, Some(number)) => {
+                action()?.and_then(|action| action.attempts.get(number)?.outputs.clone())
             }
-            (Part::ActionOutputs | Part::ResponseBody, None) => action()?.outputs,
-            (Part::ActionOutputs | Part::ResponseBody, Some(number)) => action()?.attempts.get(number)?.outputs.clone(),
+        })
+    }
+
+    /// The payload's JSON, for which only its own large values are fetched.
+    fn json(&self, reader: &Reader) -> ApiResult<Bytes> {
+        let payload = reader.content(|reader| self.payload(reader))?;
+        let payload = payload.ok_or_else(|| ApiError::not_found("ContentNotFound", "Nothing is recorded here."))?;
+        if payload.is_hidden() {
+            let message = "This data is secured, and is never shown.";
+            return Err(ApiError::new(StatusCode::FORBIDDEN, "ContentSecured", message));
         }
+        let text = match self.part {
+            Some(Part::ResponseBody) => payload.value.get("body").unwrap_or(&expr::Value::Null).to_json(),
+            _ => payload.value.to_json(),
+        };
+        Ok(Bytes::from_owner(Counted { text, _room: reader.room() }))
+    }
+}
+
+/// Text that keeps its room in the memory budget until it has been sent.
+struct Counted {
+    text: String,
+    _room: Room,
+}
+
+impl AsRef<[u8]> for Counted {
+    fn as_ref(&self) -> &[u8] {
+        self.text.as_bytes()
     }
 }
 
 /// Always JSON, whatever the payload holds, so that no stored page or script ever runs.
 async fn content(State(server): State<Shared>, Path(target): Path<Target>) -> ApiResult<Response> {
-    let payload = server.engine.content(target.run()?, |history| target.payload(history)).await?;
-    let payload = payload.ok_or_else(|| ApiError::not_found("ContentNotFound", "Nothing is recorded here."))?;
-    if payload.is_hidden() {
-        return Err(ApiError::new(
-            StatusCode::FORBIDDEN,
-            "ContentSecured",
-            "This data is secured, and is never shown.",
-        ));
-    }
-    let value = match target.part {
-        Some(Part::ResponseBody) => payload.value.get("body").unwrap_or(&expr::Value::Null),
-        _ => &payload.value,
-    };
+    let run = server.engine.run(target.run()?).await?;
+    let json = server.engine.read(&run, move |reader| target.json(reader)).await?;
     let headers = [
         (CONTENT_TYPE, "application/json; charset=utf-8"),
         (CONTENT_SECURITY_POLICY, "sandbox"),
@@ -102,7 +122,7 @@ async fn content(State(server): State<Shared>, Path(target): Path<Target>) -> Ap
         // Azure's designer reads these from another origin. The signature is what guards them.
         (ACCESS_CONTROL_ALLOW_ORIGIN, "*"),
     ];
-    Ok((headers, heavy::run_if(heavy::is_large(value), &heavy::NO_WORKFLOW, || value.to_json()).await).into_response())
+    Ok((headers, json).into_response())
 }
 
 async fn response(
@@ -112,9 +132,10 @@ async fn response(
     Path(target): Path<Target>,
 ) -> ApiResult<Response> {
     let run = target.run()?;
-    let history = server.engine.whole_history(run).await?;
-    let mut response = match history.answer() {
-        Some(answer) => message::response(&history.version.workflow_name, &answer).await?,
+    let row = server.engine.run(run).await?;
+    let workflow = server.engine.version(row.version).await?.workflow_name.clone();
+    let mut response = match server.engine.read(&row, |reader| reader.answer()).await? {
+        Some(answer) => message::response(&workflow, &answer).await?,
         None => invoke::poll_again(format!("{}{uri}", base.0)),
     };
     response.headers_mut().extend(run.to_string().try_into().map(|name| (RUN_ID, name)));

@@ -23,6 +23,8 @@ mod keys;
 mod lifecycle;
 #[cfg(target_os = "linux")]
 mod limits;
+#[cfg(target_os = "linux")]
+mod long_runs;
 mod lost_commits;
 mod managed;
 #[cfg(target_os = "linux")]

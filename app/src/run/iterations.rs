@@ -13,7 +13,6 @@ use crate::format;
 use crate::widgets::{Icon, Select, StatusPill, Toasts, options};
 
 const PAGE_SIZE: usize = 20;
-const SEARCH_PAGE_SIZE: usize = 250;
 
 /// Goes under a loop's card.
 #[component]
@@ -36,8 +35,9 @@ pub fn Pager(viewer: Viewer, name: String) -> impl IntoView {
     };
     let to_next_failed = move |_| {
         let (list, index) = untrack(|| (viewer.iterations_path(&name.read_value()), position.get().index));
+        let next = [untrack(|| viewer.indexes_around(&name.read_value())), vec![index + 1]].concat();
         spawn_local(async move {
-            match next_failed(list, index).await {
+            match next_failed(list, &next).await {
                 Ok(found) => show(found.unwrap_or(index)),
                 Err(error) => toasts.error(error),
             }
@@ -61,19 +61,15 @@ fn index_of(iteration: &Action) -> u32 {
     iteration.properties.repetition_indexes.last().map_or(0, |at| at.item_index)
 }
 
-/// The first failed iteration after `index`, going round to the start.
-async fn next_failed(list: String, index: u32) -> Result<Option<u32>, Error> {
-    let (mut first, mut skip) = (None, 0);
-    loop {
-        let page: List<Action> =
-            client::get(&path::page(list.clone(), Some(Status::Failed), skip, SEARCH_PAGE_SIZE)).await?;
-        first = first.or(page.value.first().map(index_of));
-        let next = page.value.iter().map(index_of).find(|failed| *failed > index);
-        if next.is_some() || page.next_link.is_none() {
-            return Ok(next.or(first));
+/// The first failed iteration from `from` on, going round to the start.
+async fn next_failed(list: String, from: &[u32]) -> Result<Option<u32>, Error> {
+    for list in [path::iterations_from(list.clone(), from), list] {
+        let page: List<Action> = client::get(&path::page(list, Some(Status::Failed), 0, 1)).await?;
+        if let Some(failed) = page.value.first() {
+            return Ok(Some(index_of(failed)));
         }
-        skip += page.value.len();
     }
+    Ok(None)
 }
 
 #[component]

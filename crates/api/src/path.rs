@@ -149,6 +149,11 @@ pub fn iterations(name: &str, run_name: &str, loop_name: &str, within: &[u32]) -
     with_query(action(name, run_name, loop_name) + "/scopeRepetitions", within)
 }
 
+/// A list of [`iterations`] that starts at the one with these indexes.
+pub fn iterations_from(list: String, indexes: &[u32]) -> String {
+    with_query(list, [("from", repetition_name(indexes))])
+}
+
 /// Loop indexes as Azure names a repetition: `000002-000000`.
 pub fn repetition_name(indexes: &[u32]) -> String {
     indexes.iter().map(|index| format!("{index:06}")).collect::<Vec<_>>().join("-")

@@ -1,4 +1,4 @@
-//! Reading a run's past. It is the same fold that rebuilds a run, told to forget nothing.
+//! A run's whole past, in memory. It is the same fold that rebuilds a run, told to forget nothing.
 
 use std::sync::Arc;
 
@@ -8,12 +8,12 @@ use store::{Entry, JournalSpan, RunId};
 use wdl::plan::{ActionId, Step};
 use wdl::{Status, Template};
 
-use crate::journal::{Blobs, Missing, Reading};
+use crate::journal::{Large, Missing, Reading};
 use crate::operation::Fault;
 use crate::record::{Answer, Attempt, CallStep, Cancellation, Finish, Payload, Place, Record, Start};
 use crate::state::{Memory, Scope, State, overall_status};
 use crate::worker::now;
-use crate::{Engine, Error, Result, Settings, Version};
+use crate::{Engine, Error, Result, Settings, Version, heavy};
 
 pub struct History {
     pub version: Arc<Version>,
@@ -24,7 +24,7 @@ pub struct History {
 }
 
 /// One execution of an action, or for [`History::summary`] all of them.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct ActionView {
     pub place: Place,
     pub status: Status,
@@ -101,19 +101,20 @@ impl History {
     /// None for an action that the run hasn't reached.
     pub fn action(&self, place: &Place) -> Option<ActionView> {
         let slot = self.state.slot(place);
-        Some(self.view(place, slot.status()?))
+        Some(ActionView::new(&self.state, place, slot.status()?))
     }
 
     /// An action as a flat list shows it: inside a loop, one view stands for all its repetitions.
     pub fn summary(&self, action: ActionId) -> Option<ActionView> {
         let place = Place { action, indexes: Vec::new() };
         let Some(outermost) = self.version.loops_around(action).first() else {
-            return self.action(&place).or_else(|| self.finish().map(|_| self.never_ran(&place)));
+            return self.action(&place).or_else(|| self.finish().map(|_| ActionView::never_ran(&self.state, &place)));
         };
         let slots: Vec<_> = self.repetitions(action).iter().map(|place| self.state.slot(place)).collect();
         if slots.is_empty() {
             let is_over = self.finish().is_some() || self.state.slot_at(*outermost, &[]).ended.is_some();
-            return is_over.then(|| ActionView { repetition_count: Some(0), ..self.never_ran(&place) });
+            return is_over
+                .then(|| ActionView { repetition_count: Some(0), ..ActionView::never_ran(&self.state, &place) });
         }
         let status = overall_status(slots.iter().filter_map(|slot| slot.status()));
         let typical = slots.iter().find(|slot| slot.status() == Some(status)).and_then(|slot| slot.ended.as_ref());
@@ -125,7 +126,7 @@ impl History {
             ended_at: last_end.filter(|_| status.is_final()),
             repetition_count: Some(slots.len() as u32),
             reused: slots.iter().all(|slot| slot.ended.as_ref().is_some_and(|ended| ended.reused)),
-            ..self.view(&place, status)
+            ..ActionView::new(&self.state, &place, status)
         })
     }
 
@@ -147,8 +148,7 @@ impl History {
 
     /// The length of a payload's JSON: exact, unless it has large values that are stored apart.
     pub fn size(&self, payload: &Payload) -> u64 {
-        let apart: usize = self.missing.within(&payload.value).iter().map(|large| large.size).sum();
-        (payload.value.to_json().len() + apart) as u64
+        Missing::size(&payload.value)
     }
 
     /// Evaluates a template as an action at `place` would, with the variables as they are at the journal's end.
@@ -161,13 +161,15 @@ impl History {
             _ => "The expression failed. The details are hidden, because it reads secured data.".to_owned(),
         })
     }
+}
 
-    fn never_ran(&self, place: &Place) -> ActionView {
-        ActionView { code: Some("ActionSkipped".into()), ..self.view(place, Status::Skipped) }
+impl ActionView {
+    pub(crate) fn never_ran(state: &State, place: &Place) -> Self {
+        Self { code: Some("ActionSkipped".into()), ..Self::new(state, place, Status::Skipped) }
     }
 
-    fn view(&self, place: &Place, status: Status) -> ActionView {
-        let (slot, program) = (self.state.slot(place), self.state.program());
+    pub(crate) fn new(state: &State, place: &Place, status: Status) -> Self {
+        let (slot, program) = (state.slot(place), state.program());
         let ended = slot.ended.as_ref();
         let (mut attempts, mut children) = (Vec::new(), Vec::new());
         for step in &slot.steps {
@@ -183,7 +185,7 @@ impl History {
             Step::Until { .. } => slot.began.as_ref().map(|_| begun),
             _ => None,
         };
-        ActionView {
+        Self {
             place: place.clone(),
             status,
             code: ended.map(|ended| ended.code.clone()),
@@ -205,41 +207,26 @@ impl History {
 }
 
 impl Engine {
-    /// Without its large values, each of which is a stub. Read payloads with [`Self::content`].
+    /// Without its large values, each of which is a stub. To read a part of a run, use [`Self::read`].
     pub async fn history(&self, run: RunId) -> Result<History> {
-        let (version, entries) = self.journal_of(run).await?;
-        self.history_with(run, &version, &entries, &Blobs::default())
+        self.history_with(run, |_| Vec::new()).await
     }
 
     pub async fn whole_history(&self, run: RunId) -> Result<History> {
-        let (version, entries) = self.journal_of(run).await?;
-        let (reading, _) = self.read_with(&entries, &version, &self.budget().room(), Missing::all).await?;
-        History::new(run, version, reading, self.settings())
+        self.history_with(run, Missing::all).await
     }
 
-    /// One payload of a run, for which only its own large values are fetched. A hidden one may be incomplete.
-    pub async fn content(&self, run: RunId, choose: impl Fn(&History) -> Option<Payload>) -> Result<Option<Payload>> {
+    async fn history_with(&self, run: RunId, choose: fn(&Missing) -> Vec<Arc<Large>>) -> Result<History> {
         let (version, entries) = self.journal_of(run).await?;
-        let (mut blobs, room) = (Blobs::default(), self.budget().room());
-        loop {
-            let history = self.history_with(run, &version, &entries, &blobs)?;
-            let payload = choose(&history);
-            let shown = payload.iter().filter(|payload| !payload.is_hidden());
-            let lacking: Vec<_> = shown.flat_map(|payload| history.missing.within(&payload.value)).collect();
-            if lacking.is_empty() {
-                return Ok(payload);
-            }
-            self.fetch(&lacking, &mut blobs, &room).await?;
-        }
+        let (reading, _) = self.read_with(&entries, &version, &self.budget().room(), choose).await?;
+        let is_large = heavy::are_large(&reading.records);
+        let fold = || History::new(run, version.clone(), reading, self.settings());
+        heavy::run_if(is_large, &version.workflow_name, fold).await
     }
 
     pub(crate) async fn journal_of(&self, run: RunId) -> Result<(Arc<Version>, Vec<Entry>)> {
         let version = self.version(self.run(run).await?.version).await?;
         let entries = self.store().journal(run, JournalSpan::Whole).await?;
         if entries.is_empty() { Err(Error::NoRun) } else { Ok((version, entries)) }
-    }
-
-    fn history_with(&self, run: RunId, version: &Arc<Version>, entries: &[Entry], blobs: &Blobs) -> Result<History> {
-        History::new(run, version.clone(), Reading::new(entries, blobs, version, self.keyring())?, self.settings())
     }
 }

@@ -12,6 +12,7 @@ mod commit;
 mod gates;
 mod health;
 mod ids;
+mod journal_indexes;
 mod location;
 mod monitor;
 mod postgres;
@@ -42,6 +43,7 @@ pub use commit::*;
 pub use gates::*;
 pub use health::Health;
 pub use ids::*;
+pub use journal_indexes::*;
 pub use location::Location;
 pub use monitor::*;
 pub use postgres::PostgresStore;
@@ -69,6 +71,7 @@ pub trait Store:
     + Bulk
     + Gates
     + Health
+    + JournalIndexes
     + Monitor
     + Queues
     + Receipts

@@ -8,10 +8,11 @@ use api::action::{
     SentRequest,
 };
 use api::{List, path};
-use axum::extract::{FromRequestParts, Path, Query, State};
+use axum::extract::{FromRequestParts, Path, Query};
 use axum::http::request::Parts;
 use axum::{Extension, Json};
-use engine::{ActionView, History, Iteration, Payload, Place};
+use engine::reader::{Filter, LoopTally, Span};
+use engine::{ActionView, Iteration, Payload, Place, Reader};
 use serde::Deserialize;
 use wdl::plan::ActionId;
 
@@ -36,6 +37,7 @@ pub fn routes() -> Vec<Route> {
         Route::get(action("/scopeRepetitions"), View, "List a loop's iterations", iterations)
             .odata()
             .query("within", "An iteration of each outer loop, such as 000002-000000")
+            .query("from", "The iteration to start at, named in the same way")
             .gives::<List<Action>>(),
         Route::get(action("/scopeRepetitions/{repetition}"), View, "Read an iteration", iteration).gives::<Action>(),
         Route::get(action("/requestHistories"), ReadPayloads, "List an action's HTTP calls", request_histories)
@@ -52,13 +54,12 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-/// The `{run}`, with its journal read.
+/// The `{run}`, and who asks about it.
 struct Opened {
     server: Shared,
     caller: Caller,
     base: Base,
     row: store::Run,
-    history: History,
 }
 
 impl FromRequestParts<Shared> for Opened {
@@ -66,15 +67,17 @@ impl FromRequestParts<Shared> for Opened {
 
     async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let StoredRun(row) = StoredRun::from_request_parts(parts, server).await?;
-        let history = server.engine.history(row.id).await?;
         let Extension(caller) = Extension::from_request_parts(parts, server).await.map_err(ApiError::internal)?;
-        Ok(Self { server: server.clone(), caller, base: Base::of(server, &parts.headers), row, history })
+        Ok(Self { server: server.clone(), caller, base: Base::of(server, &parts.headers), row })
     }
 }
 
 impl Opened {
-    fn view(&self) -> RunView<'_> {
-        RunView::new(&self.server.engine, &self.base, &self.row, &self.history)
+    async fn read<T: Send + 'static>(
+        &self,
+        present: impl Fn(&RunView) -> ApiResult<T> + Send + 'static,
+    ) -> ApiResult<T> {
+        RunView::read(&self.server.engine, &self.base, &self.row, present).await
     }
 }
 
@@ -85,16 +88,16 @@ struct Named {
 }
 
 impl Named {
-    fn place(&self, history: &History) -> ApiResult<Place> {
+    fn place(&self, reader: &Reader) -> ApiResult<Place> {
         let indexes = self.repetition.as_deref().map_or(Some(Vec::new()), address::repetition_indexes);
-        let place = history.version.plan().action_id(&self.action).zip(indexes);
+        let place = reader.version().plan().action_id(&self.action).zip(indexes);
         place.map(|(action, indexes)| Place { action, indexes }).ok_or_else(|| self.missing())
     }
 
-    fn record(&self, history: &History) -> ApiResult<ActionView> {
-        let place = self.place(history)?;
-        let record = if place.indexes.is_empty() { history.summary(place.action) } else { history.action(&place) };
-        record.ok_or_else(|| self.missing())
+    fn record(&self, reader: &Reader) -> ApiResult<ActionView> {
+        let place = self.place(reader)?;
+        let record = if place.indexes.is_empty() { reader.summary(place.action) } else { reader.action(&place) };
+        record?.ok_or_else(|| self.missing())
     }
 
     fn missing(&self) -> ApiError {
@@ -121,66 +124,98 @@ fn action_resource(view: &RunView, action: &ActionView) -> Action {
     resource(view, &action.place, "repetitions", view.properties(action))
 }
 
-fn action_page(run: &Opened, paging: &Paging, all: impl Iterator<Item = ActionView>) -> ApiResult<Json<List<Action>>> {
-    let view = run.view();
-    let matching = all.filter(|action| paging.filter.matches(action.status, action.started_at));
-    Ok(run.caller.shown(paging.slice(matching, |action| action_resource(&view, &action))?))
+/// What a request for a page asks of the reader.
+fn selection(paging: &Paging) -> ApiResult<(Filter, Span<'static>)> {
+    let api::odata::Filter { statuses, since, until, .. } = paging.filter.clone();
+    Ok((Filter { statuses, since, until }, Span { skip: paging.skip()?, take: paging.top + 1, ..Span::ALL }))
 }
 
 async fn list(run: Opened, paging: Paging) -> ApiResult<Json<List<Action>>> {
-    action_page(&run, &paging, run.view().summaries())
+    let page = run.read(move |view| {
+        let matching = view.summaries()?.into_iter().filter(|it| paging.filter.matches(it.status, it.started_at));
+        paging.slice(matching, |action| action_resource(view, &action))
+    });
+    Ok(run.caller.shown(page.await?))
 }
 
 async fn read(run: Opened, Path(named): Path<Named>) -> ApiResult<Json<Action>> {
-    Ok(run.caller.shown(action_resource(&run.view(), &named.record(&run.history)?)))
+    Ok(run.caller.shown(run.read(move |view| Ok(action_resource(view, &named.record(view.reader)?))).await?))
 }
 
 async fn repetitions(run: Opened, Path(named): Path<Named>, paging: Paging) -> ApiResult<Json<List<Action>>> {
-    let places = run.history.repetitions(named.place(&run.history)?.action);
-    let in_loops = places.iter().filter(|place| !place.indexes.is_empty());
-    action_page(&run, &paging, in_loops.filter_map(|place| run.history.action(place)))
+    let page = run.read(move |view| {
+        let (action, (filter, span)) = (named.place(view.reader)?.action, selection(&paging)?);
+        let mut resources = Vec::new();
+        for (place, _) in repetitions_of(view.reader, action, &[], &filter, span)? {
+            resources.extend(view.reader.action(&place)?.map(|action| action_resource(view, &action)));
+        }
+        paging.skipped(resources)
+    });
+    Ok(run.caller.shown(page.await?))
+}
+
+/// An action outside loops has none.
+fn repetitions_of(
+    reader: &Reader,
+    action: ActionId,
+    within: &[u32],
+    filter: &Filter,
+    span: Span,
+) -> engine::Result<Vec<(Place, Iteration)>> {
+    let is_in_loop = !reader.version().loops_around(action).is_empty();
+    if is_in_loop { reader.executions(action, within, filter, span) } else { Ok(Vec::new()) }
 }
 
 #[derive(Deserialize)]
-struct Within {
+struct Bounds {
     within: Option<String>,
+    from: Option<String>,
 }
 
-/// Of a loop, its iterations. Of any other container, its repetitions in the loops around it.
 async fn iterations(
     run: Opened,
     Path(named): Path<Named>,
-    Query(Within { within }): Query<Within>,
+    Query(Bounds { within, from }): Query<Bounds>,
     paging: Paging,
 ) -> ApiResult<Json<List<Action>>> {
-    let view = run.view();
-    let outer = Named { repetition: within, ..named }.place(&run.history)?;
-    let matching = scope_repetitions(&view, &outer)
-        .filter(|(_, iteration)| paging.filter.matches(iteration.status, iteration.started_at));
-    Ok(run.caller.shown(paging.slice(matching, |(place, iteration)| iteration_resource(&view, &place, &iteration))?))
+    let named = Named { repetition: within, ..named };
+    let from = from.as_deref().map_or(Some(Vec::new()), address::repetition_indexes).ok_or_else(|| {
+        ApiError::bad_request("InvalidQuery", "'from' must name an iteration, such as 000002-000017.")
+    })?;
+    let page = run.read(move |view| {
+        let (outer, (filter, span)) = (named.place(view.reader)?, selection(&paging)?);
+        let found = scope_repetitions(view, &outer, &filter, Span { from: &from, ..span })?;
+        paging.skipped(found.iter().map(|(place, iteration)| iteration_resource(view, place, iteration)).collect())
+    });
+    Ok(run.caller.shown(page.await?))
 }
 
 async fn iteration(run: Opened, Path(named): Path<Named>) -> ApiResult<Json<Action>> {
-    let (view, wanted) = (run.view(), named.place(&run.history)?);
-    let (place, iteration) =
-        scope_repetitions(&view, &wanted).find(|(place, _)| *place == wanted).ok_or_else(|| named.missing())?;
-    Ok(run.caller.shown(iteration_resource(&view, &place, &iteration)))
+    let resource = run.read(move |view| {
+        let wanted = named.place(view.reader)?;
+        let first = Span { from: &wanted.indexes, skip: 0, take: 1 };
+        let found = scope_repetitions(view, &wanted, &Filter::default(), first)?.pop();
+        let (place, iteration) = found.filter(|(place, _)| *place == wanted).ok_or_else(|| named.missing())?;
+        Ok(iteration_resource(view, &place, &iteration))
+    });
+    Ok(run.caller.shown(resource.await?))
 }
 
-/// Those of `outer.action` that agree with `outer.indexes` as far as both go.
-fn scope_repetitions(view: &RunView, outer: &Place) -> impl Iterator<Item = (Place, Iteration)> {
-    let is_loop = view.plan().actions[outer.action].step.is_loop();
-    let agrees = |place: &Place| place.indexes.iter().zip(&outer.indexes).all(|(index, wanted)| index == wanted);
-    view.history.repetitions(outer.action).into_iter().filter(agrees).flat_map(move |place| {
-        if !is_loop {
-            let record = view.history.action(&place).filter(|_| !place.indexes.is_empty());
-            let whole =
-                |ActionView { status, started_at, ended_at, .. }| Iteration { index: 0, status, started_at, ended_at };
-            return Vec::from_iter(record.map(|record| (place, whole(record))));
-        }
-        let inside = |index| Place { action: place.action, indexes: [place.indexes.as_slice(), &[index]].concat() };
-        view.history.iterations(&place).into_iter().map(|iteration| (inside(iteration.index), iteration)).collect()
-    })
+/// Of a loop, its iterations. Of any other container, its repetitions. Either agree with `outer.indexes` in the loops
+/// around it, as far as those go.
+fn scope_repetitions(
+    view: &RunView,
+    outer: &Place,
+    filter: &Filter,
+    span: Span,
+) -> engine::Result<Vec<(Place, Iteration)>> {
+    let depth = view.reader.version().loops_around(outer.action).len();
+    let within = &outer.indexes[..depth.min(outer.indexes.len())];
+    if view.plan().actions[outer.action].step.is_loop() {
+        view.reader.iterations(outer.action, within, filter, span)
+    } else {
+        repetitions_of(view.reader, outer.action, within, filter, span)
+    }
 }
 
 fn iteration_resource(view: &RunView, place: &Place, iteration: &Iteration) -> Action {
@@ -194,56 +229,62 @@ fn iteration_resource(view: &RunView, place: &Place, iteration: &Iteration) -> A
 }
 
 async fn records(run: Opened, Query(query): Query<Vec<(String, String)>>) -> ApiResult<Json<Records>> {
-    let (view, history) = (run.view(), &run.history);
-    let mut asked = HashMap::new();
+    let waiters = present::waiters(&run.server.engine, &run.row).await?;
+    Ok(run.caller.shown(run.read(move |view| records_at(view, &query, &waiters)).await?))
+}
+
+fn records_at(view: &RunView, query: &[(String, String)], waiters: &[store::Ticket]) -> ApiResult<Records> {
+    let (reader, mut asked) = (view.reader, HashMap::new());
     for (_, at) in query.iter().filter(|(name, _)| name == "at") {
         let parsed = at.rsplit_once(':').and_then(|(name, index)| Some((name, index.parse::<u32>().ok()?)));
         let (name, index) = parsed.ok_or_else(|| ApiError::bad_request("InvalidQuery", "'at' must be loop:index."))?;
         asked.extend(view.plan().action_id(name).map(|action| (action, index)));
     }
 
-    let waiters = view.waiters(&run.server.engine).await?;
     let mut records = Records::default();
     let mut shown = HashMap::<ActionId, u32>::new();
     // A loop comes before what it holds, so its iteration is chosen by then.
     for (action, planned) in view.plan().actions.iter().enumerate() {
-        let indexes = history.version.loops_around(action).iter().map(|outer| shown.get(outer).copied()).collect();
+        let indexes = reader.version().loops_around(action).iter().map(|outer| shown.get(outer).copied()).collect();
         let record = match indexes {
-            Some(indexes) => history.action(&Place { action, indexes }),
-            None => history.summary(action).filter(|summary| summary.status == wdl::Status::Skipped),
+            Some(indexes) => reader.action(&Place { action, indexes })?,
+            None => reader.summary(action)?.filter(|summary| summary.status == wdl::Status::Skipped),
         };
         let Some(mut record) = record else { continue };
         let is_own = |it: &store::Ticket| it.call.action == planned.name && it.call.indexes == record.place.indexes;
         if record.status == wdl::Status::Running && waiters.iter().any(is_own) {
             record.status = wdl::Status::Waiting;
         }
-        if planned.step.is_loop()
-            && let Some(position) = position(&history.iterations(&record.place), &record, asked.get(&action).copied())
-        {
+        if let Some(tally) = reader.tally(&record.place)? {
+            let position = position(tally, &record, asked.get(&action).copied());
             shown.insert(action, position.index);
             records.loops.insert(planned.name.clone(), position);
         }
         records.actions.insert(planned.name.clone(), view.properties(&record));
     }
-    Ok(run.caller.shown(records))
+    Ok(records)
 }
 
-fn position(iterations: &[Iteration], of: &ActionView, asked: Option<u32>) -> Option<LoopPosition> {
-    let count = of.iteration_count.unwrap_or(0).max(iterations.last()?.index + 1);
-    let failed = || iterations.iter().filter(|iteration| iteration.status.is_failure());
-    let index = asked.or_else(|| failed().next().map(|iteration| iteration.index)).unwrap_or(0);
-    Some(LoopPosition { index: index.min(count - 1), count, failed: failed().count() as u32 })
+fn position(tally: LoopTally, of: &ActionView, asked: Option<u32>) -> LoopPosition {
+    let count = of.iteration_count.unwrap_or(0).max(tally.last + 1);
+    LoopPosition { index: asked.or(tally.first_failed).unwrap_or(0).min(count - 1), count, failed: tally.failed }
 }
 
 async fn request_histories(
-    State(server): State<Shared>,
-    base: Base,
-    StoredRun(row): StoredRun,
+    run: Opened,
     Path(named): Path<Named>,
     paging: Paging,
 ) -> ApiResult<Json<List<RequestHistory>>> {
-    let history = server.engine.whole_history(row.id).await?;
-    let (view, action) = (RunView::new(&server.engine, &base, &row, &history), named.record(&history)?);
+    run.read(move |view| calls(view, &view.reader.fetching(|it| named.record(it), exchanged)?, &paging)).await.map(Json)
+}
+
+/// What a call sent and got back, as far as it is shown.
+fn exchanged(action: &ActionView) -> Vec<&Payload> {
+    let replies = action.attempts.iter().flat_map(|attempt| &attempt.outputs).chain(&action.outputs);
+    action.inputs.iter().chain(replies).filter(|payload| !payload.is_hidden()).collect()
+}
+
+fn calls(view: &RunView, action: &ActionView, paging: &Paging) -> ApiResult<List<RequestHistory>> {
     let owner = address::action(view.name_of(action.place.action), &action.place.indexes);
     let type_name = &view.plan().actions[action.place.action].settings.type_name;
     let is_http = type_name.starts_with("Http") || wdl::connection::EndpointKind::of(type_name).is_some();
@@ -254,11 +295,11 @@ async fn request_histories(
     });
     let last_start = action.attempts.last().map_or(action.started_at, |attempt| Some(attempt.retry_at));
     let last = (last_start, action.ended_at, owner.clone(), action.outputs.as_ref());
-    let id = action_resource(&view, &action).id;
+    let id = action_resource(view, action).id;
     let name = view.name_of(action.place.action);
-    let inputs = action.inputs.clone().map(|inputs| present::credentials::inputs(&history.version, name, inputs));
+    let inputs = action.inputs.clone().map(|inputs| present::credentials::inputs(view.reader.version(), name, inputs));
     let tries = retried.chain([last]).filter(|_| is_call).enumerate();
-    let list = paging.slice(tries, |(number, (start_time, end_time, owner, reply))| RequestHistory {
+    paging.slice(tries, |(number, (start_time, end_time, owner, reply))| RequestHistory {
         id: format!("{id}/requestHistories/{number}"),
         name: number.to_string(),
         kind: "workflows/runs/actions/requestHistories".into(),
@@ -278,8 +319,7 @@ async fn request_histories(
                 }),
             }),
         },
-    });
-    list.map(Json)
+    })
 }
 
 fn member<'a>(payload: Option<&'a Payload>, name: &str) -> Option<&'a expr::Value> {

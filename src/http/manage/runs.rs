@@ -1,12 +1,12 @@
 use api::List;
 use api::Permission::{Operate, ReadPayloads, View};
-use api::run::{Cancel, RUN_ID_HEADER, Run, Start, Started};
+use api::run::{Cancel, RUN_ID_HEADER, Run, RunProperties, Start, Started};
 use axum::extract::{Query, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::Response;
 use axum::{Extension, Json};
-use engine::{Fired, Firing};
+use engine::{ActionView, Fired, Firing};
 use serde::Deserialize;
 use serde_json::json;
 use store::{RunFilter, RunId};
@@ -59,8 +59,8 @@ async fn list(
     let mut runs = Vec::new();
     for listed in engine.store().list_runs(&filter, paging.token()?, paging.top + 1).await? {
         // Azure's clients read a run's outcome from this list, so each run is given whole.
-        match engine.history(listed.run.id).await {
-            Ok(history) => runs.push(RunView::new(engine, &base, &listed.run, &history).run(engine).await?),
+        match present::run(engine, &base, &listed.run, |_, _| Ok(())).await {
+            Ok(run) => runs.push(run),
             Err(engine::Error::NoRun) => runs.push(present::run_summary(engine, &listed.run, [])),
             Err(error) => return Err(error.into()),
         }
@@ -88,16 +88,17 @@ async fn read(
     Query(expansion): Query<Expansion>,
 ) -> ApiResult<Json<Run>> {
     let engine = &server.engine;
-    let history = engine.history(row.id).await?;
-    let view = RunView::new(engine, &base, &row, &history);
-    let mut run = view.run(engine).await?;
-    if expansion.has("properties/actions") {
-        let actions =
-            view.summaries().map(|action| (view.name_of(action.place.action).to_owned(), view.properties(&action)));
-        run.properties.actions = Some(actions.collect());
-    }
+    let has_actions = expansion.has("properties/actions");
+    let expand = move |view: &RunView, properties: &mut RunProperties| {
+        let named = |action: &ActionView| (view.name_of(action.place.action).to_owned(), view.properties(action));
+        let summaries = has_actions.then(|| view.summaries()).transpose()?;
+        properties.actions = summaries.map(|summaries| summaries.iter().map(named).collect());
+        Ok(())
+    };
+    let mut run = present::run(engine, &base, &row, expand).await?;
     if expansion.has("workflow/properties") {
-        run.properties.workflow.properties = Some(present::version(engine, &history.version, caller.role));
+        let version = engine.version(row.version).await?;
+        run.properties.workflow.properties = Some(present::version(engine, &version, caller.role));
     }
     Ok(caller.shown(run))
 }

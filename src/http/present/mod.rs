@@ -13,6 +13,6 @@ mod workflows;
 pub use gates::{gate, gate_call, gate_usage};
 pub use links::{Links, Part};
 pub use queues::{queue, queued_message};
-pub use runs::{RUN_TYPE, RunView, correlation, run_summary};
+pub use runs::{RUN_TYPE, RunView, correlation, run, run_summary, waiters};
 pub use workers::worker;
 pub use workflows::*;

@@ -6,7 +6,7 @@ use api::run::{
 };
 use api::{ContentLink, Correlation, Fault, path};
 use engine::resubmit::Correction;
-use engine::{ActionView, Engine, History, Payload, Place};
+use engine::{ActionView, Engine, Payload, Place, Reader};
 use store::{DispositionKind, RunId};
 use wdl::Status;
 use wdl::plan::{ActionId, Plan, Step};
@@ -94,20 +94,88 @@ fn lineage(run: &store::Run, resubmits: impl IntoIterator<Item = RunId>) -> Line
     }
 }
 
-/// A run with its journal read.
+/// A run with all that its journal adds to its row. `expand` adds more, from the same reading.
+pub async fn run(
+    engine: &Engine,
+    base: &Base,
+    row: &store::Run,
+    expand: impl Fn(&RunView, &mut RunProperties) -> engine::Result<()> + Send + 'static,
+) -> engine::Result<Run> {
+    let summary = run_summary(engine, row, engine.store().resubmits(row.id).await?);
+    let mut run = RunView::read(engine, base, row, move |view| {
+        let mut run = summary.clone();
+        view.complete(&mut run.properties)?;
+        expand(view, &mut run.properties).map(|()| run)
+    })
+    .await?;
+    run.properties.caller = caller(engine, row).await?;
+    if let Some(waiting) = wait_at_gate(engine, row).await? {
+        run.properties.waiting_for = Some(waiting);
+    }
+    Ok(run)
+}
+
+/// Read from the gate's queue, since a run whose other branches are busy has no stored reason.
+async fn wait_at_gate(engine: &Engine, row: &store::Run) -> engine::Result<Option<WaitingFor>> {
+    if row.status.is_final() {
+        return Ok(None);
+    }
+    let Some(store::QueuePlace { gate, place }) = engine.store().place_in_queue(row.id).await? else {
+        return Ok(None);
+    };
+    let waiters = waiters(engine, row).await?.into_iter();
+    Ok(Some(WaitingFor {
+        message: format!("a slot at the gate {gate}"),
+        action: waiters.min_by_key(|ticket| ticket.requested_at).map(|ticket| ticket.call.action),
+        until: None,
+        queue: Some(QueuePlace { gate, place }),
+    }))
+}
+
+/// The run's calls that are in a gate's queue.
+pub async fn waiters(engine: &Engine, row: &store::Run) -> engine::Result<Vec<store::Ticket>> {
+    if row.status.is_final() {
+        return Ok(Vec::new());
+    }
+    let tickets = engine.store().tickets_of(row.id).await?;
+    Ok(tickets.into_iter().filter(|ticket| ticket.granted_at.is_none()).collect())
+}
+
+/// Absent once the caller has expired.
+async fn caller(engine: &Engine, row: &store::Run) -> engine::Result<Option<Caller>> {
+    let Some(caller) = &row.caller else { return Ok(None) };
+    let link = |run: store::Run| Caller {
+        workflow: run.workflow_name,
+        run: run.id.to_string(),
+        action: caller.action.clone(),
+    };
+    Ok(engine.store().run(caller.run).await?.map(link))
+}
+
+/// A run while its journal is being read.
 pub struct RunView<'a> {
     pub row: &'a store::Run,
-    pub history: &'a History,
+    pub reader: &'a Reader<'a>,
     links: Links<'a>,
 }
 
 impl<'a> RunView<'a> {
-    pub fn new(engine: &'a Engine, base: &'a Base, row: &'a store::Run, history: &'a History) -> Self {
-        Self { row, history, links: Links::new(engine, base, &history.version.public_id, row.id) }
+    pub async fn read<T: Send + 'static, E: From<engine::Error> + Send + 'static>(
+        engine: &Engine,
+        base: &Base,
+        run: &store::Run,
+        present: impl Fn(&RunView) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E> {
+        let (signer, base, row) = (engine.clone(), base.clone(), run.clone());
+        let read = move |reader: &Reader| {
+            let links = Links::new(&signer, &base, &reader.version().public_id, row.id);
+            present(&RunView { row: &row, reader, links })
+        };
+        engine.read(run, read).await
     }
 
     pub fn plan(&self) -> &'a Plan {
-        self.history.version.plan()
+        self.reader.version().plan()
     }
 
     pub fn name_of(&self, action: ActionId) -> &'a str {
@@ -115,80 +183,52 @@ impl<'a> RunView<'a> {
     }
 
     /// Every action that the run has reached. One inside a loop stands for all its repetitions.
-    pub fn summaries(&self) -> impl Iterator<Item = ActionView> {
-        (0..self.plan().actions.len()).filter_map(|action| self.history.summary(action))
+    pub fn summaries(&self) -> engine::Result<Vec<ActionView>> {
+        (0..self.plan().actions.len()).filter_map(|action| self.reader.summary(action).transpose()).collect()
     }
 
-    pub async fn run(&self, engine: &Engine) -> engine::Result<Run> {
-        let mut run = run_summary(engine, self.row, engine.store().resubmits(self.row.id).await?);
-        let (properties, start) = (&mut run.properties, self.history.start());
-        let (inputs, outputs) = self.links.trigger(&self.plan().triggers[start.trigger]);
+    /// Adds what only the journal tells.
+    fn complete(&self, properties: &mut RunProperties) -> engine::Result<()> {
+        let state = self.reader.run_state()?;
+        let (inputs, outputs) = self.links.trigger(&self.plan().triggers[state.start.trigger]);
         properties.trigger.inputs_link = inputs;
-        properties.trigger.outputs_link = outputs.map(|_| self.link("", Part::TriggerOutputs, &start.outputs));
-        properties.response = self.history.response().map(|response| self.response(&response));
-        properties.caller = self.caller(engine).await?;
+        properties.trigger.outputs_link = outputs.map(|_| self.link("", Part::TriggerOutputs, &state.start.outputs));
+        properties.response = self.reader.response()?.map(|response| self.response(&response));
 
         // The row is read first, and what it calls open stays open in this answer.
-        let finish = self.history.finish().filter(|_| self.row.status.is_final());
+        let finish = state.finish.as_ref().filter(|_| self.row.status.is_final());
         properties.outputs =
             Some(finish.and_then(|finish| shown(finish.outputs.as_ref())).unwrap_or(serde_json::json!({})));
         if let Some(finish) = finish {
             properties.code = finish.code.as_deref().map(Into::into);
             properties.error = finish.error.as_ref().map(fault);
-            properties.cancellation = self.history.cancellation().map(|cancellation| Cancellation {
+            properties.cancellation = state.cancellation.as_ref().map(|cancellation| Cancellation {
                 by: cancellation.by.to_string(),
                 note: cancellation.note.as_deref().map(Into::into),
                 run: (cancellation.run != self.row.id).then(|| cancellation.run.to_string()),
             });
         }
-        if let (Some(failure), Some(place)) = (&mut properties.failure, self.history.cause()) {
+        if let (Some(failure), Some(place)) = (&mut properties.failure, self.reader.cause()?) {
             failure.repetition_indexes = self.repetition_indexes(&place);
         }
-        let is_waiting = |action: &ActionView| action.waiting_for.is_some();
-        if let (Some(waiting), Some(action)) = (&mut properties.waiting_for, self.summaries().find(is_waiting)) {
+        if let Some(waiting) = &mut properties.waiting_for
+            && let Some(action) = self.waiting_action()?
+        {
             (waiting.action, waiting.until) = (Some(self.name_of(action.place.action).to_owned()), action.wakes_at);
         }
-        if let Some(waiting) = self.wait_at_gate(engine).await? {
-            properties.waiting_for = Some(waiting);
-        }
-        Ok(run)
+        Ok(())
     }
 
-    /// Read from the gate's queue, since a run whose other branches are busy has no stored reason.
-    async fn wait_at_gate(&self, engine: &Engine) -> engine::Result<Option<WaitingFor>> {
-        if self.row.status.is_final() {
-            return Ok(None);
+    /// The first action outside loops that waits for something.
+    fn waiting_action(&self) -> engine::Result<Option<ActionView>> {
+        for place in (0..self.plan().actions.len()).map(|action| Place { action, indexes: Vec::new() }) {
+            if self.reader.status(&place)? == Some(Status::Running)
+                && let Some(action) = self.reader.action(&place)?.filter(|action| action.waiting_for.is_some())
+            {
+                return Ok(Some(action));
+            }
         }
-        let Some(store::QueuePlace { gate, place }) = engine.store().place_in_queue(self.row.id).await? else {
-            return Ok(None);
-        };
-        let waiters = self.waiters(engine).await?.into_iter();
-        Ok(Some(WaitingFor {
-            message: format!("a slot at the gate {gate}"),
-            action: waiters.min_by_key(|ticket| ticket.requested_at).map(|ticket| ticket.call.action),
-            until: None,
-            queue: Some(QueuePlace { gate, place }),
-        }))
-    }
-
-    /// The run's calls that are in a gate's queue.
-    pub async fn waiters(&self, engine: &Engine) -> engine::Result<Vec<store::Ticket>> {
-        if self.row.status.is_final() {
-            return Ok(Vec::new());
-        }
-        let tickets = engine.store().tickets_of(self.row.id).await?;
-        Ok(tickets.into_iter().filter(|ticket| ticket.granted_at.is_none()).collect())
-    }
-
-    /// Absent once the caller has expired.
-    async fn caller(&self, engine: &Engine) -> engine::Result<Option<Caller>> {
-        let Some(caller) = &self.row.caller else { return Ok(None) };
-        let link = |run: store::Run| Caller {
-            workflow: run.workflow_name,
-            run: run.id.to_string(),
-            action: caller.action.clone(),
-        };
-        Ok(engine.store().run(caller.run).await?.map(link))
+        Ok(None)
     }
 
     fn response(&self, action: &ActionView) -> RunResponse {
@@ -249,7 +289,7 @@ impl<'a> RunView<'a> {
 
     /// With one index more than the action has loops around it, the last is of the action itself.
     pub fn repetition_indexes(&self, place: &Place) -> Vec<RepetitionIndex> {
-        let loops = self.history.version.loops_around(place.action).iter().chain([&place.action]);
+        let loops = self.reader.version().loops_around(place.action).iter().chain([&place.action]);
         let index = |(scope, item_index): (&ActionId, &u32)| RepetitionIndex {
             scope_name: self.name_of(*scope).to_owned(),
             item_index: *item_index,
@@ -261,7 +301,7 @@ impl<'a> RunView<'a> {
         if payload.is_hidden() {
             return secured(part);
         }
-        ContentLink { content_size: Some(self.history.size(payload)), ..self.links.to(owner, part) }
+        ContentLink { content_size: Some(self.reader.size(payload)), ..self.links.to(owner, part) }
     }
 }
 

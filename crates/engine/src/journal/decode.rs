@@ -26,8 +26,24 @@ pub fn records(
     program: &Program,
     keyring: &Keyring,
 ) -> Result<Vec<Record>> {
-    let mut decoder = Decoder { input: Input(input.0), values, program, keyring, last_time: 0 };
-    std::iter::from_fn(|| (!decoder.input.0.is_empty()).then(|| decoder.record())).collect()
+    let mut last_time = 0;
+    std::iter::from_fn(|| (!input.0.is_empty()).then(|| record(input, &mut last_time, values, program, keyring)))
+        .collect()
+}
+
+/// The next record. Its times count from `last_time`, the one before it in its entry.
+pub fn record(
+    input: &mut Input<'_>,
+    last_time: &mut i64,
+    values: &mut ValueReader<'_>,
+    program: &Program,
+    keyring: &Keyring,
+) -> Result<Record> {
+    let mut decoder = Decoder { input: Input(input.0), values, program, keyring, last_time: *last_time };
+    let record = decoder.record()?;
+    *last_time = decoder.last_time;
+    input.take(input.0.len() - decoder.input.0.len())?;
+    Ok(record)
 }
 
 struct Decoder<'a, 'blobs> {

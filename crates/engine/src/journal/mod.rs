@@ -2,6 +2,7 @@
 
 mod decode;
 mod encode;
+mod excerpt;
 mod large;
 mod residents;
 mod signal;
@@ -16,7 +17,8 @@ use bytes::Bytes;
 use foldhash::{HashMap, HashSet};
 use store::{Blob, BlobHash, Entry, RunId};
 
-pub use large::{Large, Loaded, Part};
+pub(crate) use excerpt::{Cutter, Excerpt, Piece};
+pub use large::{Form, Large, Loaded, Part};
 pub(crate) use large::{address, own_weight};
 pub use signal::{decode_signal, encode_signal};
 pub use value_reader::Missing;
@@ -96,6 +98,11 @@ impl Writer {
     pub fn wants_snapshot(&self) -> bool {
         let Growth { snapshot_bytes, bytes_since, records_since, .. } = self.growth;
         records_since >= RECORDS_BETWEEN_SNAPSHOTS && bytes_since >= 2 * snapshot_bytes
+    }
+
+    /// Whether the journal has a snapshot, and how many records follow the last.
+    pub fn since_snapshot(&self) -> (bool, usize) {
+        (self.growth.snapshot_bytes > 0, self.growth.records_since)
     }
 
     /// Whether its small values weigh more than `bytes`, and a snapshot might let go of a fair share of them.
@@ -224,7 +231,7 @@ impl Reading {
     }
 }
 
-fn body(entry: &[u8]) -> Result<Cow<'_, [u8]>> {
+pub(crate) fn body(entry: &[u8]) -> Result<Cow<'_, [u8]>> {
     match entry {
         [FORMAT, PLAIN, body @ ..] => Ok(body.into()),
         [FORMAT, COMPRESSED, body @ ..] => Ok(decompress(body)?.into()),
@@ -232,7 +239,7 @@ fn body(entry: &[u8]) -> Result<Cow<'_, [u8]>> {
     }
 }
 
-fn compress(bytes: &[u8]) -> Vec<u8> {
+pub(crate) fn compress(bytes: &[u8]) -> Vec<u8> {
     let mut compressed = zstd::bulk::compress(bytes, 1).expect("compressing into memory can't fail");
     compressed.shrink_to_fit();
     compressed

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use expr::value::Decimal;
+use expr::value::{Decimal, Stub};
 use expr::{Object, Text, Value};
 use foldhash::{HashMap, HashSet};
 use store::BlobHash;
@@ -28,9 +28,19 @@ pub struct ValueReader<'a> {
     pub missing: Missing,
     /// About the memory of the values that it has read.
     pub weight: usize,
+    /// Whether the journal has kept values before `table` begins.
+    pub is_excerpt: bool,
     /// The parts of the fetched values that have been read.
     parts: HashMap<BlobHash, Arc<[Value]>>,
     keys: HashSet<Text>,
+}
+
+/// In an excerpt, the location of a stub for a value that was kept before the excerpt begins.
+pub struct Outside {
+    /// How many values before the excerpt's first.
+    pub distance: usize,
+    /// When that describes a large value: which of its parts is meant.
+    pub part: Option<u32>,
 }
 
 /// The large values that there are stubs for.
@@ -61,13 +71,21 @@ impl Missing {
     }
 
     pub fn within_all(&self, values: Vec<&Value>) -> Vec<Arc<Large>> {
-        let mut unseen = if self.0.is_empty() { Vec::new() } else { values };
+        if self.0.is_empty() { Vec::new() } else { Self::lacked_by(values) }
+    }
+
+    pub fn lacked_by(mut unseen: Vec<&Value>) -> Vec<Arc<Large>> {
         let mut found = HashMap::default();
         while let Some(value) = unseen.pop() {
             unseen.extend(value.children());
             found.extend(Part::of(value).map(|part| (part.large.hash, &part.large)));
         }
         found.into_values().cloned().collect()
+    }
+
+    /// The length of a value's JSON: exact, unless it lacks large values.
+    pub fn size(value: &Value) -> u64 {
+        (value.to_json().len() + Self::lacked_by(vec![value]).iter().map(|large| large.size).sum::<usize>()) as u64
     }
 
     fn stub(&mut self, large: &Arc<Large>, index: u32) -> Value {
@@ -89,7 +107,7 @@ impl Loaded {
 impl<'a> ValueReader<'a> {
     pub fn new(blobs: &'a Blobs, keyring: Option<&'a Keyring>) -> Self {
         let (missing, parts, keys) = Default::default();
-        Self { blobs, keyring, table: Vec::new(), missing, weight: 0, parts, keys }
+        Self { blobs, keyring, table: Vec::new(), missing, weight: 0, is_excerpt: false, parts, keys }
     }
 
     pub fn alone(bytes: &[u8]) -> Result<Value> {
@@ -115,7 +133,7 @@ impl<'a> ValueReader<'a> {
                 (0..input.count()?).map(|_| self.nested(input, depth_left)).collect::<Result<Vec<_>>>()?.into()
             }
             tag::OBJECT => self.object(input, depth_left)?,
-            tag::EARLIER => return self.earlier(input.unsigned()?).cloned(),
+            tag::EARLIER => return self.earlier(input.unsigned()?, None),
             tag::PART => return self.part(input, depth_left),
             tag::BLOB => {
                 return match (self.blob(input)?, input.unsigned()?) {
@@ -132,8 +150,14 @@ impl<'a> ValueReader<'a> {
         Ok(value)
     }
 
-    fn earlier(&self, distance: usize) -> Result<&Value> {
-        self.table.len().checked_sub(distance).and_then(|position| self.table.get(position)).ok_or_else(malformed)
+    fn earlier(&self, distance: usize, part: Option<u32>) -> Result<Value> {
+        match self.table.len().checked_sub(distance) {
+            Some(position) => self.table.get(position).cloned().ok_or_else(malformed),
+            None if self.is_excerpt => {
+                Ok(Value::Stub(Stub::new(Outside { distance: distance - self.table.len(), part })))
+            }
+            None => Err(malformed()),
+        }
     }
 
     fn object(&mut self, input: &mut Input<'_>, depth_left: usize) -> Result<Value> {
@@ -154,7 +178,8 @@ impl<'a> ValueReader<'a> {
         })
     }
 
-    fn location(&mut self, input: &mut Input<'_>) -> Result<Part> {
+    /// A stub if the large value is described outside the excerpt.
+    fn location(&mut self, input: &mut Input<'_>) -> Result<Result<Part, Value>> {
         let index = input.unsigned()?;
         let large = match input.unsigned()? {
             0 => {
@@ -162,13 +187,17 @@ impl<'a> ValueReader<'a> {
                 self.table.push(Part::stub(&large, 0));
                 large
             }
-            distance => Part::of(self.earlier(distance)?).ok_or_else(malformed)?.large.clone(),
+            distance if distance > self.table.len() => return self.earlier(distance, Some(index)).map(Err),
+            distance => Part::of(&self.earlier(distance, None)?).ok_or_else(malformed)?.large.clone(),
         };
-        Ok(Part { large, index })
+        Ok(Ok(Part { large, index }))
     }
 
     fn part(&mut self, input: &mut Input<'_>, depth_left: usize) -> Result<Value> {
-        let Part { large, index } = self.location(input)?;
+        let Part { large, index } = match self.location(input)? {
+            Ok(part) => part,
+            Err(outside) => return Ok(outside),
+        };
         let Some(bytes) = self.blobs.get(&large.hash) else { return Ok(self.missing.stub(&large, index)) };
         if !self.parts.contains_key(&large.hash) {
             let parts = self.parts(&large, bytes, depth_left)?;
@@ -208,10 +237,9 @@ impl<'a> ValueReader<'a> {
         match input.byte()? {
             tag::STRING => Ok(Ok(Bytes::copy_from_slice(input.bytes()?))),
             tag::BLOB => self.blob(input),
-            tag::PART => {
-                let Part { large, index } = self.location(input)?;
-                Ok(self.blobs.get(&large.hash).cloned().ok_or_else(|| self.missing.stub(&large, index)))
-            }
+            tag::PART => Ok(self.location(input)?.and_then(|Part { large, index }| {
+                self.blobs.get(&large.hash).cloned().ok_or_else(|| self.missing.stub(&large, index))
+            })),
             _ => Err(malformed()),
         }
     }

@@ -148,7 +148,7 @@ impl Engine {
         let places = (0..plan.actions.len()).flat_map(|action| history.repetitions(action));
         let failures = places.filter(|place| takes_result(state, place)).take(MOST_FAILURES);
         let failures = failures.map(|place| (plan.actions[place.action].name.clone(), place.indexes)).collect();
-        let outputs = self.content(run, |history| Some(history.start().outputs.clone())).await?.unwrap_or_default();
+        let outputs = self.trigger_content(run, |start| Some(start.outputs.clone())).await?.unwrap_or_default();
         let body = outputs.value.get("body").unwrap_or(&Value::Null);
         let (text, is_json) = match text_of(body) {
             Some(text) => (text, false),

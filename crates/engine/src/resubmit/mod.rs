@@ -176,7 +176,7 @@ impl Engine {
                 self.queues().prepare_takeover(&plan.row, plan.history.start()).await?
             }
             Some(_) => {
-                let kept = self.content(run, |history| history.start().kept.clone().map(Payload::clear)).await?;
+                let kept = self.trigger_content(run, |start| start.kept.clone().map(Payload::clear)).await?;
                 let start = Start { kept: kept.map(|kept| kept.value), ..plan.history.start().clone() };
                 self.queues().prepare_takeover(&plan.row, &start).await?
             }

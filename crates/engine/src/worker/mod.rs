@@ -6,6 +6,7 @@ mod children;
 mod claimed;
 mod dispatcher;
 mod firing;
+mod indexing;
 mod jobs;
 mod launch;
 mod lifecycle;
@@ -102,6 +103,7 @@ pub(crate) struct Shared {
     census: census::Census,
     stateless_runs: stateless::OpenRuns,
     trials: Arc<trial::Trials>,
+    pub index_turns: crate::reader::Turns,
     /// Tells each run in memory that the store has a signal for it.
     mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,
     /// Those waiting for the answer of a run that is queued.
@@ -173,6 +175,7 @@ impl Engine {
             census: Default::default(),
             stateless_runs: Default::default(),
             trials: Default::default(),
+            index_turns: Default::default(),
             mailboxes: Default::default(),
             callers: Default::default(),
         };
@@ -280,9 +283,11 @@ impl Engine {
 
     /// Gives a webhook action the call that it is waiting for.
     pub async fn call_back(&self, run: RunId, action: &str, indexes: &[u32], outputs: Value) -> Result<()> {
-        let history = self.history(run).await?;
-        let place = history.version.plan().action_id(action).map(|action| Place { action, indexes: indexes.to_vec() });
-        if place.and_then(|place| history.action(&place)).is_none_or(|view| view.status.is_final()) {
+        let row = self.run(run).await?;
+        let id = self.version(row.version).await?.plan().action_id(action);
+        let place = id.map(|action| Place { action, indexes: indexes.to_vec() });
+        let status = self.read(&row, move |reader| place.as_ref().map_or(Ok(None), |place| reader.status(place)));
+        if status.await?.is_none_or(|status| status.is_final()) {
             return Err(Error::conflict(
                 "ActionNotWaiting",
                 format!("The action '{action}' isn't waiting for a callback."),

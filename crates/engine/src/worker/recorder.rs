@@ -3,6 +3,7 @@
 use expr::Value;
 use store::{Author, Fence, RunId, RunState, RunWrite};
 
+use super::indexing::Backlog;
 use crate::journal::Writer;
 use crate::record::Record;
 use crate::state::State;
@@ -44,6 +45,11 @@ impl Recorder {
             state,
             home: None,
         }
+    }
+
+    pub fn backlog(&self) -> Backlog {
+        let (has_snapshot, records) = self.writer.since_snapshot();
+        Backlog::new(records, has_snapshot)
     }
 
     pub fn fence(&self) -> Fence {

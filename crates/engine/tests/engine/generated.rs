@@ -10,11 +10,13 @@ pub struct Generator {
     names: u32,
     /// Whether actions may fail by themselves.
     failures: bool,
+    /// Loops are longer, and their iterations fail in different ways.
+    varied_loops: bool,
 }
 
 impl Generator {
     pub fn workflow(seed: u64, failures: bool) -> Json {
-        let mut generator = Self { rng: Rng::with_seed(seed), names: 0, failures };
+        let mut generator = Self { rng: Rng::with_seed(seed), names: 0, failures, varied_loops: false };
         let any_end = json!({"Work": ["Succeeded", "Failed"]});
         let mut actions = json!({
             "Count": variable("count", "integer"),
@@ -28,6 +30,22 @@ impl Generator {
             actions["Stop"] = json!({"type": "Terminate", "inputs": {"runStatus": "Succeeded"}});
         }
         workflow(chain(actions))
+    }
+
+    /// Loops within loops, in a run that mostly fails: by a failure in them, or by a Terminate that comes after them.
+    pub fn looping(seed: u64) -> Json {
+        let mut generator = Self { rng: Rng::with_seed(seed), names: 0, failures: true, varied_loops: true };
+        let mut actions = chain(json!({
+            "Count": variable("count", "integer"),
+            "Seen": variable("seen", "array"),
+            "Work": generator.action_of_kind(11 + (seed % 2) as u8, "Work", "'Work'", 3, &[]),
+            "Sum": compose(json!(["@variables('seen')", "@result('Work')"])),
+        }));
+        if generator.rng.bool() {
+            let any_end = json!({"Sum": ["Succeeded", "Skipped"]});
+            actions["Stop"] = json!({"type": "Terminate", "inputs": {"runStatus": "Failed"}, "runAfter": any_end});
+        }
+        workflow(actions)
     }
 
     /// `position` has an expression for the item or index of each loop around the block.
@@ -59,8 +77,23 @@ impl Generator {
     }
 
     fn action(&mut self, name: &str, text: &str, depth: u32, position: &[String]) -> Json {
+        let kind = match self.varied_loops.then(|| self.rng.u8(..6)) {
+            Some(0 | 1) => 0,
+            Some(2) if depth > 0 => self.rng.u8(11..13),
+            _ => self.rng.u8(..if depth == 0 { 8 } else { 13 }),
+        };
+        self.action_of_kind(kind, name, text, depth, position)
+    }
+
+    fn action_of_kind(&mut self, kind: u8, name: &str, text: &str, depth: u32, position: &[String]) -> Json {
         let inside = |index: String| [position, &[index]].concat();
-        match self.rng.u8(..if depth == 0 { 8 } else { 13 }) {
+        let (most_items, most_passes) = if self.varied_loops { (9, 5) } else { (4, 3) };
+        match kind {
+            0 if self.varied_loops => {
+                let sum =
+                    position.iter().fold(self.rng.u8(..9).to_string(), |sum, index| format!("add({sum}, {index})"));
+                compose(format!("@div(1, mod({sum}, {}))", self.rng.u8(2..8)))
+            }
             0 if self.failures => compose("@div(1, 0)"),
             0 | 1 => compose(format!("@{text}")),
             2..=4 => self.call(name, text),
@@ -82,13 +115,13 @@ impl Generator {
             }),
             11 => json!({
                 "type": "Foreach",
-                "foreach": (8..8 + self.rng.u8(..4)).collect::<Vec<_>>(),
+                "foreach": (8..8 + self.rng.u8(..most_items)).collect::<Vec<_>>(),
                 "actions": self.block(depth - 1, &inside(format!("items('{name}')"))),
                 "runtimeConfiguration": {"concurrency": {"repetitions": self.rng.u8(1..4)}},
             }),
             _ => json!({
                 "type": "Until",
-                "expression": format!("@equals(iterationIndexes('{name}'), {})", self.rng.u8(..3)),
+                "expression": format!("@equals(iterationIndexes('{name}'), {})", self.rng.u8(..most_passes)),
                 "limit": {"count": 5, "timeout": "P30D"},
                 "actions": self.block(depth - 1, &inside(format!("iterationIndexes('{name}')"))),
             }),

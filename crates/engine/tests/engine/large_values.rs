@@ -161,7 +161,13 @@ async fn a_run_of_the_first_release_goes_on_and_is_resumed() {
         home: None,
     };
     fixture.engine.store().commit(Commit { runs: vec![write], ..Commit::default() }.into()).await.unwrap();
-    assert_eq!(fixture.ended(run).await.status, Failed);
+    let failed = fixture.ended(run).await;
+    assert_eq!(failed.status, Failed);
+    for name in ["Copy", "Mixed"] {
+        let engine::ActionView { place, outputs, .. } = fixture.action(run, name, &[]).await;
+        let read = move |reader: &engine::Reader| reader.content(|it| Ok(it.action(&place)?.unwrap().outputs));
+        assert_eq!(fixture.engine.read(&failed, read).await.unwrap(), outputs);
+    }
 
     fixture.backend.heal();
     let resumed = fixture.engine.resubmit(run, &Resubmit { from: ResumeFrom::Failure, ..Resubmit::default() }).await;

@@ -9,6 +9,7 @@ mod gates;
 mod generated;
 mod large_values;
 mod publishing;
+mod reading;
 mod repeats;
 mod resubmit;
 mod resubmit_children;

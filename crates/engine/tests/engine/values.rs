@@ -56,7 +56,9 @@ async fn a_large_payload_is_stored_once_however_many_actions_and_runs_pass_it_on
     };
     let light = fixture.engine.history(again).await.unwrap();
     assert!(outputs(&light).unwrap().value.size() < 100 && light.size(&outputs(&light).unwrap()) > 1_000_000);
-    let fetched = fixture.engine.content(again, outputs).await.unwrap().unwrap();
+    let place = Place { action: light.version.plan().action_id("C").unwrap(), indexes: Vec::new() };
+    let fetch = move |reader: &engine::Reader| reader.content(|it| Ok(it.action(&place)?.unwrap().outputs));
+    let fetched = fixture.engine.read(&fixture.ended(again).await, fetch).await.unwrap().unwrap();
     assert_eq!(Json::from(&fetched.value), json!({"lines": order["lines"], "all": order}));
 }
 

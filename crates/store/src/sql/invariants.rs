@@ -45,6 +45,8 @@ fn rules() -> Vec<(&'static str, &'static str, String)> {
         ("runs without a journal", "runs", "NOT EXISTS (SELECT 1 FROM journal WHERE run_id = own.run_id)".into()),
         ("journals with a gap", journals, "entries <> span + 1".into()),
         ("journals without their run", journals, NO_RUN.into()),
+        ("journal indexes without their run", "journal_indexes", NO_RUN.into()),
+        ("pages of a journal index without their run", "journal_index_pages", NO_RUN.into()),
         ("large values that are missing", "run_blobs", "NOT EXISTS (SELECT 1 FROM blobs WHERE hash = own.hash)".into()),
         (
             "large values that lack their parts",

@@ -18,6 +18,7 @@ mod gates;
 mod group_commit;
 mod health;
 pub(super) mod invariants;
+mod journal_indexes;
 mod many_rows;
 pub(super) mod matching;
 mod message_writes;

@@ -62,6 +62,8 @@ async fn runs(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit:
         format!("DELETE FROM run_blobs WHERE run_id {AMONG_IDS}"),
         format!("DELETE FROM settlements WHERE run_id {AMONG_IDS}"),
         format!("DELETE FROM journal WHERE run_id {AMONG_IDS}"),
+        format!("DELETE FROM journal_indexes WHERE run_id {AMONG_IDS}"),
+        format!("DELETE FROM journal_index_pages WHERE run_id {AMONG_IDS}"),
         format!("DELETE FROM run_text WHERE run_id {AMONG_IDS}"),
         format!("DELETE FROM runs WHERE run_id {AMONG_IDS}"),
     ]) {

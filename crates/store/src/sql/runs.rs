@@ -46,7 +46,7 @@ impl Runs for SqlStore {
     }
 
     async fn journal(&self, run: RunId, span: JournalSpan) -> Result<Vec<Entry>> {
-        let rows: Vec<(i64, bool, Vec<u8>)> = query_as(
+        let rows = query_as(
             "SELECT sequence, is_snapshot, records FROM journal
              WHERE run_id = $1 AND sequence >= coalesce(
                  (SELECT sequence FROM journal WHERE $2 AND run_id = $1 AND is_snapshot ORDER BY sequence DESC LIMIT 1), 0)
@@ -56,10 +56,7 @@ impl Runs for SqlStore {
         .bind(span == JournalSpan::SinceSnapshot)
         .fetch_all(&self.readers)
         .await?;
-        Ok(rows
-            .into_iter()
-            .map(|(sequence, is_snapshot, records)| Entry { sequence: sequence as u32, is_snapshot, records })
-            .collect())
+        Ok(rows.into_iter().map(entry_from).collect())
     }
 
     async fn blobs_of(&self, run: RunId) -> Result<Vec<BlobHash>> {
@@ -92,6 +89,10 @@ pub async fn handling(database: impl Executor<'_, Database = Db>, run: RunId) ->
     let Some(row) = statement.bind(run.0).fetch_optional(database).await? else { return Ok(None) };
     let last_resubmit = row.try_get::<Option<i64>, _>("last_resubmit")?.map(RunId);
     Ok(Some(Handling { run, disposition: disposition_from(&row)?, last_resubmit }))
+}
+
+pub fn entry_from((sequence, is_snapshot, records): (i64, bool, Vec<u8>)) -> Entry {
+    Entry { sequence: sequence as u32, is_snapshot, records }
 }
 
 pub fn run_from(row: &DbRow) -> Result<Run> {

@@ -4,6 +4,7 @@ mod charts;
 mod commits;
 mod fixture;
 mod gates;
+mod journal_indexes;
 mod listing;
 mod past_runs;
 mod queues;

@@ -14,7 +14,7 @@ async fn prune(fixture: &Fixture, expired: Expired) -> u64 {
     fixture.store.prune(expired, 100).await.unwrap()
 }
 
-fn runs_older_than(fixture: &Fixture, minutes: i64) -> Expired {
+pub fn runs_older_than(fixture: &Fixture, minutes: i64) -> Expired {
     Expired::Runs { workflow: fixture.workflow.id, ended_before: minutes_ago(minutes) }
 }
 

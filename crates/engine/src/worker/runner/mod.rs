@@ -14,6 +14,7 @@ use tokio::sync::{Notify, oneshot};
 use wdl::Interruption;
 use wdl::plan::Kind;
 
+use super::indexing::Backlog;
 use super::jobs::Jobs;
 use super::recorder::Recorder;
 use super::trial::Trial;
@@ -42,6 +43,7 @@ pub struct Runner {
     pub trial: Option<Trial>,
     /// For a stateless child: the nearest call above it that is recorded, which its own children are stored under.
     pub stands_in_for: Option<CallingAction>,
+    backlog: Backlog,
     jobs: Jobs,
     long_step: Option<stepping::LongStep>,
     footprint: Footprint,
@@ -85,6 +87,7 @@ impl Runner {
             bytes: engine.add_load(&sequencer.state().version, &sequencer.state().start),
             engine: engine.busy_with(Work::Run),
             footprint: Footprint::of(recorder.as_ref()),
+            backlog: recorder.as_ref().map(Recorder::backlog).unwrap_or_default(),
             sequencer,
             recorder,
             caller,
@@ -153,6 +156,9 @@ impl Runner {
             }
             self.trial.take_if(|_| commit.runs.iter().any(RunWrite::is_progress));
             drop(commit);
+            if turn.is_index_due {
+                self.backlog.caught_up().await;
+            }
             self.act(turn);
             if leaves_memory || !self.wait().await {
                 return;
@@ -211,6 +217,9 @@ impl Runner {
         }
         for child in turn.stateless_children.into_iter().filter(|_| makes_calls) {
             self.jobs.spawn(child.place.clone(), child.run(self.engine.busy()));
+        }
+        if turn.is_index_due {
+            self.backlog.index(Engine::clone(&self.engine), self.sequencer.state().run);
         }
         if let Some(ending) = &turn.ending {
             let state = self.sequencer.state();

@@ -27,6 +27,7 @@ pub struct Turn {
     pub ending: Option<Ending>,
     /// The count of calls in flight that waits for this commit.
     census: Option<census::Part>,
+    pub is_index_due: bool,
 }
 
 impl Runner {
@@ -217,6 +218,7 @@ impl Runner {
         if recorder.is_snapshot_due(state, self.engine.budget()) {
             heavy::run(workflow, || recorder.snapshot(state, &mut write)).await;
         }
+        turn.is_index_due = self.backlog.is_due_after(&write, records.len());
         turn.commit.runs.push(write);
         if !turn.leaves_memory {
             self.open_mailbox();
