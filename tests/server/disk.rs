@@ -58,7 +58,11 @@ async fn a_disk_that_another_program_fills_shows_in_readiness_and_does_not_stop_
     disk.fill();
     server.readiness_is(503).await;
     server.logged("is full").await;
-    server.invoke("w", &json!({})).await.expect_error(503, "StoreUnavailable");
+    // It goes on taking whatever the server gives up.
+    for _ in 0..12 {
+        server.invoke("w", &json!({})).await.expect_error(503, "StoreUnavailable");
+        disk.fill();
+    }
 
     server.terminate();
     assert!(server.exited().await.success());

@@ -109,6 +109,14 @@ async fn runs_that_hang_leave_room_for_the_waits_and_children_of_others() {
     assert_others_go_on(&server).await;
     let runs = server.list("/runs?workflow=third&$top=1000").await;
     assert!(runs.iter().any(|run| run["properties"]["waitingFor"]["message"] == "a worker with room for it"));
+    let waiting = server.list("/runs?workflow=third&status=Waiting&$top=1000").await;
+    let unclaimed =
+        waiting.iter().find(|run| run["properties"]["waitingFor"]["message"] == "a worker with room for it").unwrap();
+    assert!(server.get("/overview").await.to_string().contains("a worker with room for it"));
+
+    let unclaimed = unclaimed["name"].as_str().unwrap();
+    server.manage(reqwest::Method::POST, &path::cancel("third", unclaimed)).reply().await.expect(200);
+    assert_eq!(server.ended("third", unclaimed).await["status"], "Cancelled");
 
     drop(hang);
     let all_ended = async || server.get("/runs?open=true&$top=1").await["value"].get(0).is_none().then_some(());

@@ -51,6 +51,11 @@ async fn innocent_suspects_are_tried_together_and_wait_for_no_other_s_call() {
     }
     called(&erp, 4 * INNOCENT).await;
     assert_eq!(server.log().matches("may be crashing its worker").count(), INNOCENT);
+    let waiting = server.list("/runs?status=Waiting&$top=1").await;
+    assert_eq!(
+        waiting[0]["properties"]["waitingFor"]["message"],
+        "the trial of runs that may be crashing their worker"
+    );
     drop(slow);
     eventually("every run to end", async || have_all_ended(&server).await.then_some(())).await;
     assert_eq!(successes(&server).await, INNOCENT);

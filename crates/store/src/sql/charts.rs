@@ -7,6 +7,7 @@ use sqlx::{QueryBuilder, Row};
 use wdl::Status;
 
 use super::matching::{Matching, NEEDS_ATTENTION, Scope, push_totalled_conditions};
+use super::waiting::WAITING_FOR;
 use super::{BY_ID, Db, DbRow, SqlStore, THEN_JOIN, by_index, scalar, status};
 use crate::{Activity, Durations, FailureGroup, Histogram, Overview, Result, RunFilter, RunId, WaitingGroup, Window};
 
@@ -140,11 +141,10 @@ async fn activity(store: &SqlStore, scope: Scope, window: Window) -> Result<Vec<
 }
 
 async fn waiting(store: &SqlStore, scope: Scope) -> Result<Vec<WaitingGroup>> {
-    let mut query = Query::new("SELECT name, waiting_for, count(*) AS runs, min(run_id)");
+    let reason = &*WAITING_FOR;
+    let mut query = Query::new(format!("SELECT name, {reason}, count(*) AS runs, min(run_id)"));
     push_open(&mut query, scope);
-    query.push(format_args!(
-        " AND waiting_for IS NOT NULL GROUP BY name, waiting_for ORDER BY runs DESC LIMIT {MOST_GROUPS}"
-    ));
+    query.push(format_args!(" AND {reason} IS NOT NULL GROUP BY 1, 2 ORDER BY runs DESC LIMIT {MOST_GROUPS}"));
     let rows = query.build_query_as().fetch_all(&store.readers).await?;
     let group = |(workflow, waiting_for, runs, oldest): (String, String, i64, i64)| WaitingGroup {
         workflow,

@@ -9,6 +9,10 @@ use crate::{Claim, Claimant, Fence, Result, RunId, VersionId, WorkflowId};
 /// Reads `$1`, the worker; `$2`, the time; `$3` and `$4`, the partition. An id's low bits name a worker, and are dropped.
 const READY: &str = "wake_at <= $2 AND home IS NULL AND run_id / 1024 % $4 = $3";
 const DUE_AT_HOME: &str = "home = $1 AND wake_at <= $2";
+/// Such a run only has to end, so it needn't wait for its workflow's share.
+const CANCELLED: &str = "SELECT run_id FROM signals JOIN open_runs USING (run_id)
+                         WHERE cascades AND wake_at IS NOT NULL AND home IS NULL";
+const MOST_CANCELLED: usize = 64;
 const TAKE: &str = "UPDATE open_runs SET worker_id = $1, fence = fence + 1, wake_at = NULL, waiting_for = NULL";
 const CLAIMS: &str = "RETURNING run_id, (SELECT version_id FROM runs WHERE runs.run_id = open_runs.run_id), fence,
                                 home IS NOT NULL, crashes, workflow_id";
@@ -31,8 +35,9 @@ pub async fn next_wake(store: &SqlStore, claimant: &Claimant<'_>) -> Result<Opti
 /// It goes workflow by workflow, so as not to read through the backlog of those that are left out.
 async fn next_wake_of_others(store: &SqlStore, claimant: &Claimant<'_>) -> Result<Option<i64>> {
     let select = scalar(format!(
-        "SELECT min((SELECT wake_at FROM open_runs WHERE open_runs.workflow_id = workflows.workflow_id
-                     AND wake_at IS NOT NULL AND home IS NULL ORDER BY wake_at LIMIT 1))
+        "SELECT CASE WHEN EXISTS ({CANCELLED}) THEN 0
+                ELSE min((SELECT wake_at FROM open_runs WHERE open_runs.workflow_id = workflows.workflow_id
+                          AND wake_at IS NOT NULL AND home IS NULL ORDER BY wake_at LIMIT 1)) END
          FROM workflows WHERE NOT (workflow_id {AMONG_IDS})"
     ));
     Ok(select.bind(id_list(claimant.except.iter().map(|workflow| workflow.0))).fetch_one(&store.readers).await?)
@@ -63,6 +68,10 @@ pub async fn claim(store: &SqlStore, claimant: &Claimant<'_>) -> Result<Vec<Clai
     if has_own || has_due_gates {
         let own = query_as(format!("{TAKE} WHERE {DUE_AT_HOME} {CLAIMS}"));
         rows = own.bind(claimant.worker.0).bind(now()).fetch_all(write.db()).await?;
+    }
+    if is_active && !claimant.except.is_empty() {
+        let cancelled = query_as(format!("{TAKE} WHERE run_id IN ({CANCELLED} LIMIT {MOST_CANCELLED}) {CLAIMS}"));
+        rows.extend(cancelled.bind(claimant.worker.0).fetch_all(write.db()).await?);
     }
     let share = if is_active { share(&mut write, claimant, workers).await? } else { 0 };
     if share > 0 {

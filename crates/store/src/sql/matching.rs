@@ -5,6 +5,7 @@ use wdl::Status;
 
 use super::dialect::POSITION;
 use super::text_index::{self, INDEX, MATCHES};
+use super::waiting::WAITING_FOR;
 use super::{BY_ID, Db, SqlStore, THEN_JOIN, by_index, query_as, scalar, storable};
 use crate::search::Search;
 use crate::{Result, RunFilter, RunId, ShortName};
@@ -13,9 +14,6 @@ use crate::{Result, RunFilter, RunId, ShortName};
 const NOTABLE: &str = "(status <> 'Succeeded' OR disposition IS NOT NULL)";
 pub const NEEDS_ATTENTION: &str =
     "status IN ('Failed', 'TimedOut') AND disposition IS NULL AND NOT is_test AND NOT failed_caller";
-
-/// What an open run waits for, as lists word it, folded like a search.
-const WAIT_AS_SHOWN: &str = "'waiting for ' || replace(lower(waiting_for), '_', ' ')";
 
 const FEW: usize = 1000;
 
@@ -115,7 +113,8 @@ impl Matching<'_> {
         push_among(query.push(format_args!("SELECT run_id FROM runs {BY_ID} WHERE ")), named);
         query.push(format_args!(" UNION ALL SELECT run_id FROM open_run_text WHERE {POSITION}(text, "));
         query.push_bind(needle);
-        query.push(format_args!(") > 0 UNION ALL SELECT run_id FROM open_runs WHERE {POSITION}({WAIT_AS_SHOWN}, "));
+        let as_listed = format!("'waiting for ' || replace(lower({}), '_', ' ')", *WAITING_FOR);
+        query.push(format_args!(") > 0 UNION ALL SELECT run_id FROM open_runs WHERE {POSITION}({as_listed}, "));
         query.push_bind(needle.replace('_', " ")).push(") > 0)");
         self.push_conditions(query, "run_id");
 
@@ -174,11 +173,12 @@ impl Matching<'_> {
         }
         if filter.running_must_wait() {
             query.push(" AND (status <> 'Running'");
-            query.push(" OR run_id IN (SELECT run_id FROM open_runs WHERE waiting_for IS NOT NULL))");
+            query
+                .push(format_args!(" OR run_id IN (SELECT run_id FROM open_runs WHERE {} IS NOT NULL))", *WAITING_FOR));
         }
         if let Some(reason) = &filter.waiting_for {
             query
-                .push(" AND run_id IN (SELECT run_id FROM open_runs WHERE waiting_for = ")
+                .push(format_args!(" AND run_id IN (SELECT run_id FROM open_runs WHERE {} = ", *WAITING_FOR))
                 .push_bind(storable(reason))
                 .push(")");
         }

@@ -37,6 +37,7 @@ mod tickets;
 mod triggers;
 mod unrecorded;
 mod users;
+mod waiting;
 pub(super) mod workers;
 mod workflows;
 pub(super) mod write;

@@ -24,7 +24,8 @@ impl Monitor for SqlStore {
     async fn listed_runs(&self, runs: &[RunId]) -> Result<Vec<ListedRun>> {
         let statement = format!(
             "SELECT *, {NEEDS_ATTENTION} AS needs_attention
-             FROM ({SELECT_RUNS} WHERE runs.run_id {AMONG_IDS}) AS listed ORDER BY run_id DESC"
+             FROM ({select_runs} WHERE runs.run_id {AMONG_IDS}) AS listed ORDER BY run_id DESC",
+            select_runs = *SELECT_RUNS
         );
         let rows = query(statement).bind(id_list(runs.iter().map(|run| run.0))).fetch_all(&self.readers).await?;
         let mut resubmits = self.resubmits_of(runs).await?;
@@ -138,8 +139,9 @@ impl SqlStore {
                  FROM runs {by_caller}
                  WHERE caller_run_id {AMONG_IDS}
                    AND failed_caller AND status IN ('Failed', 'TimedOut')
-             ) AS failed {THEN_JOIN} ({SELECT_RUNS}) AS child USING (run_id)
-             WHERE place <= {FAILED_CHILDREN_SHOWN} ORDER BY run_id"
+             ) AS failed {THEN_JOIN} ({select_runs}) AS child USING (run_id)
+             WHERE place <= {FAILED_CHILDREN_SHOWN} ORDER BY run_id",
+            select_runs = *SELECT_RUNS
         );
         let statement = query(statement).bind(id_list(failures.map(|listed| listed.run.id.0)));
         for row in statement.fetch_all(&self.readers).await? {

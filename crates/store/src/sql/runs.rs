@@ -1,27 +1,29 @@
-use std::sync::Arc;
-use std::time::Duration;
+use std::sync::{Arc, LazyLock};
 
 use async_trait::async_trait;
 use sqlx::{Executor, Row};
 
-use super::{Db, DbRow, SqlStore, microseconds, now, query, query_as, scalar, status, time, time_if_any};
+use super::waiting::WAITING_FOR;
+use super::{Db, DbRow, SqlStore, query, query_as, scalar, status, time, time_if_any};
 use crate::{
     Blob, BlobHash, CallingAction, Cause, Commit, Committed, Dismissed, DispositionKind, Entry, Handling, JournalSpan,
     Resubmission, Result, Run, RunId, Runs, SignalId, VersionId, WorkflowId,
 };
 
 /// What [`run_from`] reads. The joins are outer so that `runs` always drives the query.
-pub const SELECT_RUNS: &str = "
+pub static SELECT_RUNS: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "
     SELECT runs.*, workflows.name AS workflow_name, versions.number AS version_number,
-           open_runs.waiting_for, open_runs.wake_at, workers.name AS worker
+           {} AS waiting_for, workers.name AS worker
     FROM runs
     LEFT JOIN workflows ON workflows.workflow_id = runs.workflow_id
     LEFT JOIN versions ON versions.version_id = runs.version_id
     LEFT JOIN open_runs ON open_runs.run_id = runs.run_id
-    LEFT JOIN workers ON workers.worker_id = open_runs.worker_id ";
-
-/// A run that has been due for this long is waiting for room, and not just about to be claimed.
-const OVERDUE_AFTER: Duration = Duration::from_secs(2);
+    LEFT JOIN workers ON workers.worker_id = open_runs.worker_id ",
+        *WAITING_FOR
+    )
+});
 
 #[async_trait]
 impl Runs for SqlStore {
@@ -32,7 +34,7 @@ impl Runs for SqlStore {
     }
 
     async fn run(&self, run: RunId) -> Result<Option<Run>> {
-        let statement = query(format!("{SELECT_RUNS} WHERE runs.run_id = $1")).bind(run.0);
+        let statement = query(format!("{} WHERE runs.run_id = $1", *SELECT_RUNS)).bind(run.0);
         statement.fetch_optional(&self.readers).await?.as_ref().map(run_from).transpose()
     }
 
@@ -114,7 +116,7 @@ pub fn run_from(row: &DbRow) -> Result<Run> {
         resubmission: resubmission_from(row)?,
         disposition: disposition_from(row)?,
         dismissed: dismissed_from(row)?,
-        waiting_for: waiting_for(row)?,
+        waiting_for: row.try_get("waiting_for")?,
         worker: row.try_get("worker")?,
     })
 }
@@ -156,11 +158,4 @@ fn dismissed_from(row: &DbRow) -> Result<Option<Dismissed>> {
         at: time(row.try_get("disposition_at")?)?,
         note: row.try_get("disposition_note")?,
     }))
-}
-
-/// No worker has seen a run that is still to be claimed, so none has stored its reason.
-fn waiting_for(row: &DbRow) -> Result<Option<String>> {
-    let (stored, wake_at): (Option<String>, Option<i64>) = (row.try_get("waiting_for")?, row.try_get("wake_at")?);
-    let is_overdue = wake_at.is_some_and(|due| due < now() - microseconds(OVERDUE_AFTER));
-    Ok(stored.or_else(|| is_overdue.then(|| "a worker with room for it".to_owned())))
 }

@@ -62,8 +62,9 @@ impl Triggers for SqlStore {
 
     async fn trigger_history(&self, wanted: &HistoryQuery<'_>) -> Result<Vec<HistoryEntry>> {
         let fired = format!(
-            "{SELECT_RUNS} WHERE runs.workflow_id = $1 AND runs.trigger = $2 AND runs.run_id >= $3 AND runs.run_id < $4
-             AND NOT runs.is_test ORDER BY runs.run_id DESC LIMIT $5"
+            "{select_runs} WHERE runs.workflow_id = $1 AND runs.trigger = $2 AND runs.run_id >= $3 AND runs.run_id < $4
+             AND NOT runs.is_test ORDER BY runs.run_id DESC LIMIT $5",
+            select_runs = *SELECT_RUNS
         );
         let select = |sql: String| {
             let select = query(sql).bind(wanted.workflow.0).bind(wanted.trigger);

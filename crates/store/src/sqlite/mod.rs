@@ -34,7 +34,7 @@ impl SqliteStore {
     /// Opens the store in `folder`, making both if need be.
     pub async fn open(folder: &Path) -> Result<Self> {
         let (lock, reserve) = (lock(folder)?, reserve::Reserve::of(folder));
-        reserve.spend_if_full();
+        reserve.make_room_to_open();
         let options = SqliteConnectOptions::new().filename(folder.join(DATABASE_FILE)).disable_statement_logging();
         let writing = options
             .clone()

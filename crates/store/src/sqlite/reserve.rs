@@ -13,6 +13,8 @@ const FILE: &str = "millrace.reserve";
 const BYTES: u64 = 32 << 20;
 /// A disk with less than this free counts as full.
 const LEAST_FREE: u64 = 4 << 20;
+/// A running server leaves this much, or a program that keeps filling the disk would get it all.
+const KEPT_FOR_STARTING: u64 = 4 << 20;
 
 pub struct Reserve {
     folder: PathBuf,
@@ -38,18 +40,31 @@ impl Reserve {
         !fs4::available_space(&self.folder).is_ok_and(|free| free < bytes + LEAST_FREE)
     }
 
+    pub fn make_room_to_open(&self) {
+        if !self.has_room_for(0) {
+            self.halve(0);
+        }
+    }
+
     pub fn spend_if_full(&self) {
         if !self.has_room_for(0) {
             self.spend();
         }
     }
 
-    /// Gives up half of what is left, since another program may take that room first.
     pub fn spend(&self) {
+        self.halve(KEPT_FOR_STARTING);
+    }
+
+    /// Only half goes at a time, since another program may take that room first.
+    fn halve(&self, kept: u64) {
         self.is_whole.store(false, Ordering::Relaxed);
         let file = File::options().write(true).open(self.folder.join(FILE));
         // With nothing to give up, the write that needs the room reports the fault.
-        _ = file.and_then(|file| file.set_len(file.metadata()?.len() / 2));
+        _ = file.and_then(|file| {
+            let held = file.metadata()?.len();
+            file.set_len((held / 2).max(kept.min(held)))
+        });
     }
 
     /// False if there isn't room for it yet, with some to spare.

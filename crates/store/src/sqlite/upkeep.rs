@@ -21,7 +21,7 @@ pub async fn read(file: &Path) -> Result<SqliteConnection> {
 
 /// Even a reader needs room, for the log's index.
 async fn read_store(folder: &Path) -> Result<SqliteConnection> {
-    Reserve::of(folder).spend_if_full();
+    Reserve::of(folder).make_room_to_open();
     read(&folder.join(DATABASE_FILE)).await
 }
 

@@ -167,13 +167,15 @@ fn what_is_visible_is_known_in_a_half_finished_definition() {
 
 #[test]
 fn a_retry_policy_or_a_time_out_is_no_part_of_a_calls_source() {
-    let call = json!({"type": "Http", "inputs": {"method": "POST", "uri": "http://erp/", "body": "@parameters('a')"}});
+    let call =
+        json!({"type": "Http", "inputs": {"method": "POST", "uri": "http://erp/", "body": "@parameters('region')"}});
     let mut tuned = call.clone();
     tuned["inputs"]["retryPolicy"] = json!({"type": "fixed", "count": "@parameters('b')", "interval": "PT5S"});
     tuned["limit"] = json!({"timeout": "PT1M"});
     tuned["runtimeConfiguration"] = json!({"requestOptions": {"timeout": "PT9S"}});
     let data = compose(json!({"retryPolicy": 1}));
-    let plan = plan(&workflow(json!({"Call": tuned, "Data": data})));
+    let tries = json!({"b": {"type": "Int", "defaultValue": 2}});
+    let plan = plan(&with(workflow(json!({"Call": tuned, "Data": data})), "/definition/parameters", tries));
     assert_eq!([&plan.actions[0].source, &plan.actions[1].source], [&call, &data]);
-    assert_eq!(plan.actions[0].source_parameters, [plan.parameter_id("a").unwrap()]);
+    assert_eq!(plan.actions[0].source_parameters, [plan.parameter_id("region").unwrap()]);
 }
