@@ -238,6 +238,19 @@ async fn a_stateless_run_that_is_lost_leaves_its_message() {
 }
 
 #[tokio::test]
+async fn the_message_of_a_stateless_run_that_fails_comes_again() {
+    let (rabbit, mock) = (Rabbit::shared().await, Mock::start().await);
+    let queue = rabbit.queue("failing").await;
+    let mut file = triggered_by(listening(RECEIVE, "failing"), sequence([("Work", process(&mock))]));
+    file["kind"] = "Stateless".into();
+    mock.answer("/work", 500);
+    let mut server = serve_on(&rabbit, &[("w", file)]).await;
+    queue.send(["order"]).await;
+    called(&mock, 2).await;
+    assert_eq!(kill_and_count(&mut server, &queue).await, 1);
+}
+
+#[tokio::test]
 async fn after_a_restart_of_the_broker_all_goes_on_and_an_old_tag_settles_nothing() {
     let (mut rabbit, mock) = (Rabbit::alone().await, Mock::start().await);
     rabbit.queue("restarted").await;

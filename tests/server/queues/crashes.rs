@@ -107,3 +107,16 @@ async fn a_stateless_runs_message_is_settled_only_once_the_run_has_ended() {
     depth_is(&server, "in", [0, 0, 0]).await;
     assert_eq!(erp.calls("/book").len(), 6);
 }
+
+#[tokio::test]
+async fn the_message_of_a_stateless_run_that_fails_comes_again_and_ends_as_a_dead_letter() {
+    let (server, erp) = (start().await, Mock::start().await);
+    erp.answer("/book", 500);
+    let mut stateless =
+        on_each("receiveQueueMessages", json!({"queueName": "in"}), sequence([("Book", erp.action("/book"))]));
+    stateless["kind"] = json!("Stateless");
+    server.publish("take", &stateless).await;
+    send(&server, "in", json!(1)).await;
+    depth_is(&server, "in", [0, 0, 1]).await;
+    assert_eq!(erp.calls("/book").len(), 10);
+}

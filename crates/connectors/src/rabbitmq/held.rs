@@ -18,6 +18,8 @@ use super::Error;
 pub const SELF_SETTLING: &str = "millrace-receive";
 /// Under the 30 minutes after which a broker, by default, closes the channel with all its other deliveries.
 const LOCK_DURATION: Duration = Duration::from_mins(25);
+/// A classic queue counts no deliveries, so a message that always fails would otherwise spin.
+const PAUSE_BEFORE_REQUEUE: Duration = Duration::from_secs(3);
 const SETTLEMENTS_REMEMBERED: usize = 100_000;
 
 /// A consumer tag and a delivery tag.
@@ -52,6 +54,11 @@ impl Receipt for Unsettled {
     async fn accept(self: Box<Self>) {
         // If the channel has closed, the broker delivers the message again.
         _ = self.acker.ack(Default::default()).await;
+    }
+
+    async fn abandon(self: Box<Self>) {
+        tokio::time::sleep(PAUSE_BEFORE_REQUEUE).await;
+        drop(self);
     }
 }
 

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use engine::operation::{Call, Delivery, ProviderCall, Receipt, Source};
 use engine::queues::{Hold, Inbox, Queues, Received};
 use expr::{Failure, Text, Value};
-use store::Changes;
+use store::{Changes, Settlement};
 use wdl::plan::Kind;
 
 use super::{Error, batch_size, inbox, message, unknown, verb};
@@ -24,8 +24,8 @@ pub struct Receiver {
     pulse: Duration,
 }
 
-/// Completes the messages of a stateless run.
-struct Completion {
+/// The locks on the messages of a stateless run.
+struct Locks {
     queues: Queues,
     tokens: Vec<String>,
 }
@@ -56,7 +56,7 @@ impl Receiver {
     async fn delivery(&self, received: Vec<Received>) -> Delivery {
         let receipt = matches!(self.hold, Hold::WhileRunning(_)).then(|| {
             let tokens = received.iter().map(|received| received.take.token.clone()).collect();
-            Box::new(Completion { queues: self.queues.clone(), tokens }) as Box<dyn Receipt>
+            Box::new(Locks { queues: self.queues.clone(), tokens }) as Box<dyn Receipt>
         });
         let stays_locked = matches!(self.hold, Hold::Lock(_));
         Delivery {
@@ -83,11 +83,21 @@ impl Source for Receiver {
     }
 }
 
-#[async_trait]
-impl Receipt for Completion {
-    async fn accept(self: Box<Self>) {
-        if let Err(error) = self.queues.complete(self.tokens).await {
-            tracing::error!(%error, "cannot complete a run's messages, which will be delivered again");
+impl Locks {
+    async fn settle(self, how: Settlement) {
+        if let Err(error) = self.queues.settle_all(self.tokens, how).await {
+            tracing::error!(%error, "cannot settle a run's messages, which will be delivered again");
         }
+    }
+}
+
+#[async_trait]
+impl Receipt for Locks {
+    async fn accept(self: Box<Self>) {
+        self.settle(Settlement::Complete).await;
+    }
+
+    async fn abandon(self: Box<Self>) {
+        self.settle(Settlement::Abandon).await;
     }
 }

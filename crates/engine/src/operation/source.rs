@@ -24,6 +24,9 @@ pub struct Delivery {
 /// Dropping it unaccepted gives the message back.
 #[async_trait]
 pub trait Receipt: Send {
-    /// The run is on disk or, if it is stateless, has ended; or the trigger's conditions have passed the message over.
+    /// The run is on disk or, if it is stateless, has succeeded; or the trigger's conditions have passed the message over.
     async fn accept(self: Box<Self>);
+
+    /// A stateless run didn't succeed, and keeps no history to resubmit from. So the message must come again.
+    async fn abandon(self: Box<Self>);
 }

@@ -54,9 +54,8 @@ impl Queues {
     }
 
     /// For the messages of a stateless run that has ended.
-    pub async fn complete(&self, tokens: Vec<String>) -> Result<()> {
-        self.commit(tokens.into_iter().map(|token| QueueChange::Settle { token, how: Settlement::Complete }).collect())
-            .await
+    pub async fn settle_all(&self, tokens: Vec<String>, how: Settlement) -> Result<()> {
+        self.commit(tokens.into_iter().map(|token| QueueChange::Settle { token, how: how.clone() }).collect()).await
     }
 
     async fn commit(&self, queue_changes: Vec<QueueChange>) -> Result<()> {

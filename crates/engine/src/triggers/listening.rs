@@ -7,6 +7,7 @@ use expr::{Failure, Value};
 use store::{Change, Changes};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
+use wdl::Status;
 use wdl::plan::Kind;
 
 use super::calls::Caller;
@@ -148,8 +149,10 @@ impl Task {
             (Fired::Started(Started { ended: Some(ended), .. }), receipt) => {
                 self.stateless_runs.spawn(async move {
                     let _busy = busy;
-                    if let (Ok(()), Some(receipt)) = (ended.await, receipt) {
-                        receipt.accept().await;
+                    match (ended.await, receipt) {
+                        (Ok(Status::Succeeded), Some(receipt)) => receipt.accept().await,
+                        (Ok(_), Some(receipt)) => receipt.abandon().await,
+                        (Err(_), _) | (_, None) => {}
                     }
                 });
             }

@@ -65,8 +65,8 @@ pub struct Started {
     pub tracking_id: Option<Text>,
     /// Present when the caller waits and the workflow answers synchronously. Drop it to stop waiting.
     pub answer: Option<oneshot::Receiver<Answer>>,
-    /// For a delivery to a stateless workflow: told when the run has ended.
-    pub ended: Option<oneshot::Receiver<()>>,
+    /// For a delivery to a stateless workflow: told how the run ended.
+    pub ended: Option<oneshot::Receiver<Status>>,
 }
 
 pub(super) enum Starts {

@@ -24,9 +24,10 @@ impl Checker<'_> {
         let section = |key| outline.parts.definition.get(key);
         self.at_most(&section("actions").pointer, outline.actions.len(), ACTIONS, "actions in a workflow");
         self.at_most(&section("actions").pointer, outline.variables.len(), VARIABLES, "variables in a workflow");
-        self.members_at_most(&section("triggers"), TRIGGERS, "triggers in a workflow");
-        self.members_at_most(&section("parameters"), PARAMETERS, "parameters in a workflow");
-        self.members_at_most(&section("outputs"), OUTPUTS, "outputs in a workflow");
+        let triggers = section("triggers");
+        self.at_most(&triggers.pointer, triggers.members().count(), TRIGGERS, "triggers in a workflow");
+        self.members_as_azure(&section("parameters"), PARAMETERS, "parameters in a workflow");
+        self.members_as_azure(&section("outputs"), OUTPUTS, "outputs in a workflow");
         outline.nodes().for_each(|node| self.check_sizes(node));
         for (id, action) in outline.actions.iter().enumerate() {
             // What lies deeper still would only say the same again.
@@ -44,10 +45,11 @@ impl Checker<'_> {
             self.error(place, "InvalidValue", "A name can't be empty.");
         }
         self.at_most(&place.pointer, name.chars().count(), NAME_LENGTH, "characters in a name");
-        self.text_at_most(&place.get("description"), DESCRIPTION_LENGTH, "characters in a description");
-        self.members_at_most(&place.get("cases"), CASES, "cases in a Switch");
+        let description = place.get("description");
+        self.as_azure(&description, length_of(&description), DESCRIPTION_LENGTH, "characters in a description");
+        self.members_as_azure(&place.get("cases"), CASES, "cases in a Switch");
         if let Some(uri) = place.at("/inputs/uri").literal().filter(|_| place.get("type").is("Http")) {
-            self.text_at_most(&uri, URI_LENGTH, "characters in a URI");
+            self.at_most(&uri.pointer, length_of(&uri), URI_LENGTH, "characters in a URI");
         }
         if let Some(tracked) = place.get("trackedProperties").given() {
             let length = tracked.value.to_string().chars().count();
@@ -55,12 +57,16 @@ impl Checker<'_> {
         }
     }
 
-    fn members_at_most(&mut self, place: &Place, most: usize, what: &str) {
-        self.at_most(&place.pointer, place.members().count(), most, what);
+    fn members_as_azure(&mut self, place: &Place, most: usize, what: &str) {
+        self.as_azure(place, place.members().count(), most, what);
     }
 
-    fn text_at_most(&mut self, place: &Place, most: usize, what: &str) {
-        self.at_most(&place.pointer, place.text().map_or(0, |text| text.chars().count()), most, what);
+    /// For a limit that protects nothing in Millrace.
+    fn as_azure(&mut self, place: &Place, count: usize, most: usize, what: &str) {
+        if count > most {
+            let message = format!("Azure may refuse more than {most} {what}, and here there are {count}.");
+            self.warn(place, "AzureLimitExceeded", message);
+        }
     }
 
     fn at_most(&mut self, pointer: &str, count: usize, most: usize, what: &str) {
@@ -69,4 +75,8 @@ impl Checker<'_> {
             self.problems.push(Problem::error("LimitExceeded", pointer, message));
         }
     }
+}
+
+fn length_of(place: &Place) -> usize {
+    place.text().map_or(0, |text| text.chars().count())
 }

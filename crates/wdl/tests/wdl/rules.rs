@@ -269,28 +269,33 @@ fn each_limit_allows_its_figure_and_no_more() {
         with(workflow(json!({})), &format!("/definition/{key}"), many(count, |_| each.clone()))
     }
     type Sized = fn(usize) -> Value;
-    let limits: [(usize, Sized); 12] = [
+    let limits: [(usize, Sized); 8] = [
         (500, |n| workflow(many(n, |_| compose(1)))),
         (250, |n| workflow(many(n, |index| initialize(&format!("v{index}"))))),
         (8, |n| only((0..n).fold(compose(1), |inner, level| scope(json!({format!("S{level}"): inner}))))),
+        (80, |n| workflow(json!({"é".repeat(n): compose(1)}))),
+        (8192, |n| only(compose(format!("@'{}'", "é".repeat(n - 2))))),
+        (16_000, |n| only(with(compose(1), "/trackedProperties/a", "x".repeat(n - 8).into()))),
+        (10, |n| section("triggers", n, json!({"type": "Request"}))),
+        (5000, |n| only(with(until("@true", json!({})), "/limit/count", n.into()))),
+    ];
+    let only_in_azure: [(usize, Sized); 4] = [
         (25, |n| {
             only(
                 json!({"type": "Switch", "expression": "@triggerBody()", "cases": many(n, |case| json!({"case": case}))}),
             )
         }),
-        (80, |n| workflow(json!({"é".repeat(n): compose(1)}))),
         (256, |n| only(with(compose(1), "/description", "é".repeat(n).into()))),
-        (8192, |n| only(compose(format!("@'{}'", "é".repeat(n - 2))))),
-        (16_000, |n| only(with(compose(1), "/trackedProperties/a", "x".repeat(n - 8).into()))),
-        (10, |n| section("triggers", n, json!({"type": "Request"}))),
         (50, |n| section("parameters", n, json!({"type": "Int"}))),
         (10, |n| section("outputs", n, json!({"value": 1}))),
-        (5000, |n| only(with(until("@true", json!({})), "/limit/count", n.into()))),
     ];
-    for (most, sized) in limits {
-        assert_clean(sized(most));
-        let found = problems(&sized(most + 1));
-        assert!(matches!(&found[..], [one] if one.is_error() && one.message.contains(&most.to_string())), "{found:?}");
+    for (is_error, limits) in [(true, &limits[..]), (false, &only_in_azure[..])] {
+        for (most, sized) in limits {
+            assert_clean(sized(*most));
+            let found = problems(&sized(most + 1));
+            let [one] = &found[..] else { panic!("{found:?}") };
+            assert!(one.is_error() == is_error && one.message.contains(&most.to_string()), "{one}");
+        }
     }
 }
 

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 use store::{CallingAction, Commit, Committed, RunWrite, SignalId, TicketWrite, TriggerWrite};
 use tokio::sync::{Notify, oneshot};
-use wdl::Interruption;
 use wdl::plan::Kind;
+use wdl::{Interruption, Status};
 
 use super::indexing::Backlog;
 use super::jobs::Jobs;
@@ -38,8 +38,8 @@ pub struct Runner {
     /// Absent for a run that keeps no history.
     recorder: Option<Recorder>,
     caller: Option<oneshot::Sender<Answer>>,
-    /// Told when the run has ended.
-    pub on_end: Option<oneshot::Sender<()>>,
+    /// Told how the run ended.
+    pub on_end: Option<oneshot::Sender<Status>>,
     pub trial: Option<Trial>,
     /// For a stateless child: the nearest call above it that is recorded, which its own children are stored under.
     pub stands_in_for: Option<CallingAction>,
@@ -224,7 +224,7 @@ impl Runner {
         if let Some(ending) = &turn.ending {
             let state = self.sequencer.state();
             self.engine.metrics().run_ended(&state.version.workflow_name, state.run, ending);
-            self.on_end.take().map(|waiter| waiter.send(()));
+            self.on_end.take().map(|waiter| waiter.send(ending.status));
         }
     }
 
