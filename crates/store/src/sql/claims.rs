@@ -70,7 +70,8 @@ pub async fn claim(store: &SqlStore, claimant: &Claimant<'_>) -> Result<Vec<Clai
         rows = own.bind(claimant.worker.0).bind(now()).fetch_all(write.db()).await?;
     }
     if is_active && !claimant.except.is_empty() {
-        let cancelled = query_as(format!("{TAKE} WHERE run_id IN ({CANCELLED} LIMIT {MOST_CANCELLED}) {CLAIMS}"));
+        let cancelled =
+            query_as::<ClaimRow>(format!("{TAKE} WHERE run_id IN ({CANCELLED} LIMIT {MOST_CANCELLED}) {CLAIMS}"));
         rows.extend(cancelled.bind(claimant.worker.0).fetch_all(write.db()).await?);
     }
     let share = if is_active { share(&mut write, claimant, workers).await? } else { 0 };
