@@ -34,6 +34,11 @@ export class Backend {
     this.url = `http://127.0.0.1:${(this.server.address() as AddressInfo).port}`;
   }
 
+  /** From now on, answers 400 to the calls whose body holds this text. */
+  refuse(text: string, path?: string): void {
+    this.answer = (called, body) => (body.includes(text) && (path ?? called) === called ? 400 : 200);
+  }
+
   /** Calls are recorded but not answered, until the function that this returns is called. */
   hold(): () => void {
     let release: () => void;

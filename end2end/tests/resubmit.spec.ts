@@ -34,7 +34,7 @@ test("a mended loop resumes only its failed item, and says which version did the
   const looping = (path: string) => ({
     Each: { type: "Foreach", foreach: "@triggerBody()", actions: { Send: post(backend.url + path, "@item()") } },
   });
-  backend.answer = (path, body) => (path === "/old" && body === "c" ? 400 : 200);
+  backend.refuse("c", "/old");
   await millrace.publish("order-intake", looping("/old"));
   const run = await millrace.trigger("order-intake", ["a", "b", "c", "d"]);
   await millrace.idle();
@@ -107,7 +107,7 @@ test("the bulk dialog shows effects and refusals, and acts on the runs that it c
   await millrace.api("PATCH", "/workflows/order-intake", { state: "Enabled" });
   await dialog.getByRole("radio", { name: "The safe start" }).check();
   await expect(dialog).toContainText("0 from the trigger, 2 resumed");
-  backend.answer = (_, body) => (body.includes("late") ? 400 : 200);
+  backend.refuse("late");
   await placeOrder(millrace, "late");
   await millrace.idle();
   await dialog.getByRole("button", { name: "Resubmit 2 runs" }).click();
