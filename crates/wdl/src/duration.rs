@@ -35,12 +35,19 @@ pub fn to_iso8601(duration: Duration) -> String {
     }
 }
 
-/// Reads `[d.]hh:mm:ss[.fraction]`.
+/// Reads `[d.]hh:mm:ss[.fraction]`, where a colon may follow the days too.
 pub fn time_span(text: &str) -> Option<Duration> {
-    let [first, minutes, seconds] = text.trim().split(':').collect::<Vec<_>>()[..] else { return None };
-    let (days, hours) = first.split_once('.').unwrap_or(("0", first));
+    let [seconds, minutes, first] = text.trim().rsplitn(3, ':').collect::<Vec<_>>()[..] else { return None };
+    let (days, hours) = first.split_once(['.', ':']).unwrap_or(("0", first));
     let below = |digits: &str, limit: u64| digits.parse::<u64>().ok().filter(|number| *number < limit);
     let whole = below(days, 10_000_000)? * DAY + below(hours, 24)? * 3600 + below(minutes, 60)? * 60;
     let seconds = seconds.parse().ok().filter(|seconds| (0.0..60.0).contains(seconds))?;
     Some(Duration::from_secs(whole) + Duration::from_secs_f64(seconds))
+}
+
+/// Reads a whole number of .NET's ticks, which are 100 ns each.
+pub fn ticks(text: &str) -> Option<Duration> {
+    const PER_SECOND: u64 = 10_000_000;
+    let ticks: u64 = text.trim().parse().ok()?;
+    Some(Duration::from_secs(ticks / PER_SECOND) + Duration::from_nanos(ticks % PER_SECOND * 100))
 }

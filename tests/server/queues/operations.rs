@@ -26,6 +26,22 @@ async fn a_message_reaches_each_subscription_as_it_was_sent() {
 }
 
 #[tokio::test]
+async fn a_time_to_live_in_ticks_ends_among_the_dead_letters_that_a_topic_s_path_names() {
+    let server = start().await;
+    configure(&server, "events/subscriptions/billing", json!({})).await;
+    let parameters =
+        json!({"topicName": "events/Subscriptions/billing/$deadletterqueue", "subscriptionName": "billing"});
+    server.publish("dead", &on_each("receiveTopicMessages", parameters, sequence([("Note", compose(1))]))).await;
+    server.post("/queues/events/messages?timeToLive=3600", &json!(0)).await.expect_error(400, "InvalidMessage");
+    for (content, ticks) in [("an hour", 36_000_000_000_u64), ("a second", 10_000_000)] {
+        let sent = server.post(&format!("/queues/events/messages?timeToLive={ticks}"), &json!(content)).await;
+        assert!(sent.status < 300);
+    }
+    assert_eq!(trigger_body(&server, "dead", &runs(&server, "dead", 1).await[0]).await["contentData"], "a second");
+    depth_is(&server, "events/subscriptions/billing", [1, 0, 0]).await;
+}
+
+#[tokio::test]
 async fn an_abandoned_message_comes_again_until_it_is_a_dead_letter_and_can_then_be_requeued() {
     let server = start().await;
     configure(&server, "in", json!({"maxDeliveryCount": 2})).await;

@@ -1,5 +1,7 @@
 //! Messages as workflows write and read them.
 
+use std::time::Duration;
+
 use engine::heavy;
 use engine::operation::Parameters;
 use engine::queues::{Letter, Opened, Received, Timing, new_id};
@@ -9,6 +11,8 @@ use expr::{Failure, Object, Value, content};
 const USER_PROPERTIES: &str = "userProperties";
 const DUE_AT: &str = "scheduledEnqueueTimeUtc";
 const TIME_TO_LIVE: &str = "timeToLive";
+/// Less is a number of seconds or minutes that was read as ticks.
+const SHORTEST_LIFE: Duration = Duration::from_millis(100);
 /// These reach the receiver as they were sent.
 const PASSED_ON: [&str; 9] =
     ["correlationId", "sessionId", "label", "to", "replyTo", "replyToSession", USER_PROPERTIES, DUE_AT, TIME_TO_LIVE];
@@ -22,8 +26,9 @@ pub fn read(message: &Value) -> Result<(Letter, Timing), Failure> {
     let given = Parameters(message);
     let due_at = given.text(DUE_AT).map(|text| parse_timestamp(&text)).transpose()?;
     let lifetime = |text: String| {
-        let time = wdl::duration::in_any_form(&text).filter(|time| !time.is_zero());
-        time.ok_or_else(|| invalid("A message's 'timeToLive' must be a length of time, such as 06:00:00."))
+        let time = wdl::duration::ticks(&text).or_else(|| wdl::duration::in_any_form(&text));
+        let time = time.filter(|time| *time >= SHORTEST_LIFE);
+        time.ok_or_else(|| invalid("A message's 'timeToLive' must be at least 100 ms, given as a time such as 06:00:00 or in ticks of 100 ns."))
     };
     let time_to_live = given.text(TIME_TO_LIVE).map(lifetime).transpose()?;
 

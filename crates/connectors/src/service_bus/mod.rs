@@ -115,6 +115,8 @@ pub fn check_built_in(connection: Parameters) -> Result<(), Failure> {
 
 fn inbox(parameters: Parameters) -> Result<Inbox, Error> {
     let path = match parameters.text("topicName") {
+        // Azure's users reach a subscription's dead letters by giving their whole path as the topic.
+        Some(path) if wdl::queue::topic_of(&path).is_some() => path,
         Some(topic) => wdl::queue::subscription_name(&topic, &parameters.required_text("subscriptionName")?),
         None => parameters.required_text("queueName")?,
     };

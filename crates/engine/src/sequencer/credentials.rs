@@ -8,8 +8,6 @@ use wdl::plan::same_name;
 const MASK: &str = "*sanitized*";
 /// The members of `authentication` that say who is calling without proving it.
 const PUBLIC: [&str; 8] = ["type", "username", "tenant", "audience", "clientId", "authority", "identity", "scheme"];
-const SECRET_HEADERS: [&str; 6] =
-    ["Authorization", "Proxy-Authorization", "Cookie", "x-functions-key", "Ocp-Apim-Subscription-Key", "x-api-key"];
 
 /// The inputs as shown, and the real value of each member that differs.
 pub fn mask(inputs: &Value) -> (Value, Option<Value>) {
@@ -19,7 +17,7 @@ pub fn mask(inputs: &Value) -> (Value, Option<Value>) {
     for (name, real) in inputs.as_object().into_iter().flat_map(Object::iter) {
         let masked = match name.to_ascii_lowercase().as_str() {
             "authentication" => mask_members(real, |member| !among(&PUBLIC, member)),
-            "headers" => mask_members(real, |header| among(&SECRET_HEADERS, header)),
+            "headers" => mask_members(real, |header| among(&wdl::CREDENTIAL_HEADERS, header)),
             "cookie" | "subscriptionkey" => MASK.into(),
             _ => continue,
         };

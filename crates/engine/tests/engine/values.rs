@@ -100,7 +100,7 @@ async fn secure_values_reach_the_back_end_and_never_the_store_or_an_error() {
         "Hold": change("SetVariable", "held", "@toLower(parameters('key'))"),
         "Derived": compose("@toUpper(variables('held'))"),
         "Further": compose("@outputs('Derived')"),
-        "Signed": with(with(http("signed"), "inputs/authentication", basic), "inputs/headers/Authorization", json!("MARKER-header")),
+        "Signed": with(with(http("signed"), "inputs/authentication", basic), "inputs/headers", json!({"Authorization": "MARKER-header", "api-key": "MARKER-key"})),
         "Mistake": compose("@int(outputs('Further'))"),
     }));
     fixture.publish("orders", &workflow(actions)).await;
@@ -113,6 +113,7 @@ async fn secure_values_reach_the_back_end_and_never_the_store_or_an_error() {
     );
     let shown = fixture.action(run, "Signed", &[]).await.inputs.unwrap();
     assert!(!shown.is_hidden());
+    assert_eq!(Json::from(&shown.value)["headers"], json!({"Authorization": "*sanitized*", "api-key": "*sanitized*"}));
     assert_eq!(
         Json::from(&shown.value)["authentication"],
         json!({"type": "Basic", "username": "miller", "password": "*sanitized*"})

@@ -8,7 +8,8 @@ use crate::project::is_secure;
 pub const CREDENTIAL_IN_DEFINITION: &str = "CredentialInDefinition";
 
 const AUTHENTICATION_KEYS: [&str; 5] = ["password", "secret", "pfx", "value", "parameter"];
-const HEADERS: [&str; 7] = [
+/// History masks their values too.
+pub const CREDENTIAL_HEADERS: [&str; 7] = [
     "Authorization",
     "Proxy-Authorization",
     "Cookie",
@@ -39,7 +40,7 @@ impl Checker<'_> {
 
     fn check_call_of(&mut self, call: &Place) {
         for (section, keys) in
-            [("authentication", &AUTHENTICATION_KEYS[..]), ("headers", &HEADERS), ("queries", &QUERY_KEYS)]
+            [("authentication", &AUTHENTICATION_KEYS[..]), ("headers", &CREDENTIAL_HEADERS), ("queries", &QUERY_KEYS)]
         {
             let Some(section) = call.get(section).given() else { continue };
             keys.iter().map(|key| section.get(key)).filter(is_typed_in).for_each(|place| self.found(&place));

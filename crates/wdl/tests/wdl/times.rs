@@ -36,7 +36,8 @@ fn iso_durations_read_as_in_dotnet() {
 #[test]
 fn time_spans_keep_each_part_in_range() {
     assert_eq!(duration::time_span("00:03:45"), Some(Duration::from_secs(225)));
-    for text in ["24:00:00", "00:60:00", "00:00:NaN", "-1.00:00:00", "03:45"] {
+    assert_eq!(duration::time_span("01:00:00:01"), Some(Duration::from_secs(86_401)));
+    for text in ["1:1:00:00:00", "1:24:00:00", "24:00:00", "00:60:00", "00:00:NaN", "-1.00:00:00", "03:45"] {
         assert_eq!(duration::time_span(text), None, "{text}");
     }
 }
