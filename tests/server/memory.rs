@@ -244,3 +244,46 @@ async fn the_default_budget_is_a_share_of_what_the_process_may_have_and_a_bad_on
         assert!(said.contains("--memory-budget") && said.contains(why), "{said}");
     }
 }
+
+#[tokio::test]
+async fn a_run_whose_calls_have_overdrawn_the_budget_goes_on_after_a_crash() {
+    const UPLOADS: usize = 10;
+    let (mut capped, files, erp) = (Capped::start().await, Files::start().await, Mock::start().await);
+    let mut send = erp.action("/upload");
+    send["inputs"]["body"] = json!("@body('Get')");
+    send["metadata"] = json!({"millrace": {"gate": "erp"}});
+    let actions = sequence([("Get", files.download("announced", 4, "@{item()}")), ("Send", send)]);
+    let each = json!({"type": "Foreach", "foreach": format!("@range(0, {UPLOADS})"), "actions": actions});
+    let gate = capped.server.manage(reqwest::Method::PUT, "/gates/erp").json(&json!({"limit": 1})).reply().await;
+    assert!(gate.status < 300);
+    capped.server.post("/gates/erp/pause", &json!({})).await.expect(200);
+    capped.server.publish("w", &workflow(sequence([("Each", each)]))).await;
+    let run = capped.server.invoke("w", &json!({})).await.run();
+    let are_all_begun = async || {
+        let gate = capped.server.get("/gates/erp").await;
+        (gate["properties"]["waiting"] == UPLOADS).then_some(())
+    };
+    eventually("every upload to have begun", are_all_begun).await;
+
+    capped.server.kill();
+    capped.server.launch().await;
+    capped.server.post("/gates/erp/resume", &json!({})).await.expect(200);
+    assert_eq!(capped.server.ended("w", &run).await["status"], "Succeeded");
+    assert_eq!([files.served.load(Ordering::Relaxed), erp.calls("/upload").len()], [UPLOADS; 2]);
+}
+
+#[tokio::test]
+async fn a_modest_download_does_not_wait_for_large_ones_that_have_stalled() {
+    let (capped, files, erp) = (Capped::start().await, Files::start().await, Mock::start().await);
+    let (server, _stall) = (&capped.server, files.gate.write().await);
+    let actions = json!({"Get": files.download("announced", 5, "@{item()}")});
+    let each = json!({"type": "Foreach", "foreach": "@range(0, 6)", "actions": actions});
+    server.publish("stalled", &workflow(sequence([("Each", each)]))).await;
+    server.invoke("stalled", &json!({})).await.expect(202);
+    eventually("an overdraft", async || (gauge(server, "used_bytes").await > 32 * MIB).then_some(())).await;
+
+    erp.say("/page", "text/plain", &vec![b'.'; 100 << 10]);
+    server.publish("modest", &workflow(sequence([("Get", erp.action("/page"))]))).await;
+    let run = server.invoke("modest", &json!({})).await.run();
+    assert_eq!(server.ended("modest", &run).await["status"], "Succeeded");
+}

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use axum::extract::State;
+use axum::extract::{DefaultBodyLimit, State};
 use axum::http::{HeaderMap, Method, StatusCode, Uri};
 use axum::response::IntoResponse;
 use axum::{Json, Router};
@@ -40,7 +40,8 @@ impl Mock {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let base = format!("http://{}", listener.local_addr().unwrap());
         let mock = Self { base, paths: Arc::default(), gate: Arc::default() };
-        tokio::spawn(axum::serve(listener, Router::new().fallback(answer).with_state(mock.clone())).into_future());
+        let router = Router::new().fallback(answer).layer(DefaultBodyLimit::disable());
+        tokio::spawn(axum::serve(listener, router.with_state(mock.clone())).into_future());
         mock
     }
 

@@ -37,7 +37,7 @@ struct Pool {
 /// One piece of work needs more than the whole budget, so no wait would help.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[error(
-    "It needs about {} of memory at once, and the worker's whole budget is {} (--memory-budget).",
+    "It needs at least {} of memory at once, and the worker's whole budget is {} (--memory-budget).",
     ByteSize(*needed as u64),
     ByteSize(*limit as u64)
 )]

@@ -2,7 +2,7 @@
 //!
 //! Waiters are served oldest first from three quarters of the budget. The last quarter is for one of them at a time, the
 //! leader, so that work which holds some memory and wants more can finish. If even that is too little and nothing comes
-//! back, one account at a time may overdraw the budget.
+//! back, one account at a time may overdraw the budget. Modest work has an allowance that large work can't take.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
@@ -13,6 +13,8 @@ use super::{Account, Budget};
 
 /// A room of up to this share of the budget doesn't wait behind larger ones.
 const MODEST_SHARE: usize = 64;
+/// Modest rooms may together have this share even while others have all the budget, as a stalled back end may for long.
+const ALLOWANCE_SHARE: usize = 8;
 
 #[derive(Debug, Default)]
 pub struct Queue {
@@ -23,6 +25,10 @@ pub struct Queue {
     /// The accounts that have overdrawn the budget, each with its depth. A parent may be waiting for its child, so a
     /// deeper run may overdraw on top of another.
     debtors: Vec<(Weak<Account>, u32)>,
+    /// How many rooms hold something and want no more. With none, waiting for one to be dropped is in vain.
+    moving: usize,
+    /// What modest rooms have of their allowance, by ticket.
+    allowed: BTreeMap<u64, usize>,
 }
 
 /// Who decides how fast a room fills.
@@ -60,25 +66,38 @@ impl Queue {
     pub fn give_up(&mut self, ticket: u64) {
         if let Some(Waiter { holding, .. }) = self.waiters.remove(&ticket).filter(|waiter| waiter.holding.held() > 0) {
             holding.account.moving.fetch_add(1, Ordering::Relaxed);
+            self.moving += 1;
         }
     }
 
-    /// For a room that is dropped or wants more.
-    pub(super) fn stop_moving(&mut self, holding: &Holding) {
+    /// For a room that is dropped.
+    pub(super) fn forget(&mut self, holding: &Holding) {
+        self.allowed.remove(&holding.ticket());
+        self.stop_moving(holding);
+    }
+
+    fn stop_moving(&mut self, holding: &Holding) {
+        self.moving -= usize::from(holding.held() > 0);
         holding.account.moving.fetch_sub((holding.held() > 0).into(), Ordering::Relaxed);
         self.leaders = self.leaders.map(|leader| leader.filter(|leader| *leader != holding.ticket()));
     }
 
     pub fn grant(&mut self, budget: &Budget) {
-        let (limit, Self { waiters, leaders, debtors }) = (budget.limit(), self);
+        let (limit, Self { waiters, leaders, debtors, moving, allowed }) = (budget.limit(), self);
         debtors.retain(|(account, _)| account.strong_count() > 0 && budget.used() > limit);
         let (mut is_first, mut has_new_leader) = (true, false);
+        let mut allowance = limit / ALLOWANCE_SHARE - allowed.values().sum::<usize>();
         waiters.retain(|ticket, Waiter { holding, size, pace, is_stalled }| {
             let (account, more) = (&holding.account, size.saturating_sub(holding.held()));
             let after = budget.used().saturating_add(more);
             let is_modest = *size <= limit / MODEST_SHARE;
-            if !((is_first && after <= budget.shared_part()) || (is_modest && after <= limit / 8 * 7)) {
-                let (leader, is_stuck) = (&mut leaders[*pace as usize], *is_stalled && !has_new_leader);
+            let fits = (is_first && after <= budget.shared_part()) || (is_modest && after <= limit / 8 * 7);
+            if !fits && is_modest && more <= allowance && after / 2 <= limit {
+                allowance -= more;
+                *allowed.entry(*ticket).or_default() += more;
+            } else if !fits {
+                let (leader, is_stuck) =
+                    (&mut leaders[*pace as usize], (*is_stalled || *moving == 0) && !has_new_leader);
                 let is_debtor = debtors.iter().any(|(debtor, _)| debtor.as_ptr() == Arc::as_ptr(account));
                 let may_lead = match (after <= limit, *pace) {
                     // A leader that is slow, or is itself waiting for this one, is passed.
@@ -98,6 +117,7 @@ impl Queue {
                 }
             }
             budget.take(more);
+            *moving += 1;
             account.moving.fetch_add(1, Ordering::Relaxed);
             holding.held.fetch_add(more, Ordering::SeqCst);
             holding.granted.notify_one();

@@ -13,7 +13,7 @@ use crate::shares::waiting_for;
 
 /// A room grows in steps of this, and is free until it needs the first. So small values take no lock.
 const STEP: usize = 256 << 10;
-/// When no memory has come back for this long, everyone who holds some may be waiting for more.
+/// When no memory has come back for this long, those who hold it may be waiting for those who want it.
 const STALLED_AFTER: Duration = Duration::from_secs(2);
 
 /// Memory that one piece of work may use. Clones share it, and one of them grows it at a time. The default has no limit.
@@ -131,7 +131,7 @@ impl Drop for Holding {
         if self.held() > 0 {
             let budget = &self.account.budget;
             budget.0.used.fetch_sub(self.held(), Ordering::SeqCst);
-            budget.with_queue(|queue| queue.stop_moving(self));
+            budget.with_queue(|queue| queue.forget(self));
         }
     }
 }

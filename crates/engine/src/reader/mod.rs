@@ -103,7 +103,7 @@ impl Journal<'_> {
             }
             let before = std::mem::replace(&mut extent, self.source.extent()?);
             if extent.index == before.index && extent.entries > 0 {
-                return answer;
+                return Err(Error::damaged("a page of a journal's index is missing").into());
             }
         }
     }

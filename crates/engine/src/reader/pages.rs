@@ -94,8 +94,9 @@ impl<'a> Pages<'a> {
         self.packed.extend(self.fresh.drain().map(|(number, page)| (number, pack(&*page))));
     }
 
+    /// It only unwinds the reading, so it is not of a kind that gets logged.
     pub fn outdated(&self) -> Error {
         self.is_outdated.set(true);
-        Error::damaged("a page of a journal's index is missing")
+        Error::conflict("IndexMovedOn", "The run's index has moved on.")
     }
 }

@@ -48,9 +48,12 @@ impl Engine {
         let mut state =
             heavy::run_if(is_large, &version.workflow_name, || reading.fold(claim.run, version.clone())).await?;
         let mut writer = reading.into_writer(version.clone(), self.keyring().clone(), &blobs);
+        let mut needed = room.size();
         while !state.load_pinned() {
             let wanted = state.stubs.wanted();
-            room.grow(room_for(&wanted)).await?;
+            needed += room_for(&wanted);
+            // The run had all these in memory before, perhaps by an overdraft, so they are no reason to fail it.
+            room.hold_ahead(needed.min(self.budget().limit())).await;
             writer.bring_back(&self.load(&wanted).await?, &mut state);
         }
         Ok((state, writer))

@@ -47,3 +47,13 @@ async fn all_finish_when_each_holds_some_and_wants_more() {
         assert_eq!(budget.used(), 0);
     }
 }
+
+#[tokio::test]
+async fn an_overdraft_comes_at_once_when_all_who_hold_room_want_more() {
+    let budget = Budget::new(64 * MIB);
+    let (first, second) = (budget.reserve(24 * MIB).await.unwrap(), budget.reserve(24 * MIB).await.unwrap());
+    let (mut one, mut other) = (pin!(first.grow(30 * MIB)), pin!(second.grow(30 * MIB)));
+    assert!(one.as_mut().now_or_never().is_none(), "the second may still give its room back");
+    assert!(other.as_mut().now_or_never().is_none());
+    assert_eq!((budget.used(), budget.waiting()), (78 * MIB, 1));
+}
