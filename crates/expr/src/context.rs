@@ -120,10 +120,12 @@ impl dyn Context + '_ {
     }
 
     /// A value with no stub anywhere. It asks for all that it lacks before it fails.
+    #[inline]
     pub fn whole(&self, value: Value) -> Result<Value, Error> {
-        if !self.has_stubs() {
-            return Ok(value);
-        }
+        if self.has_stubs() { self.with_stubs_loaded(value) } else { Ok(value) }
+    }
+
+    fn with_stubs_loaded(&self, value: Value) -> Result<Value, Error> {
         if value.as_str().is_none() {
             crate::effort::spend_on(std::slice::from_ref(&value))?;
         }

@@ -47,6 +47,7 @@ impl Drop for Outer {
 
 impl Limit {
     /// None if an evaluation in `work` was given up.
+    #[inline(always)]
     pub fn attempt<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
         let _outer = match self {
             Self::Brief => Outer(METER.replace(Meter::Left(BRIEF)), None),

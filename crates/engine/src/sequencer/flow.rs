@@ -72,7 +72,7 @@ impl Sequencer {
             let status = self.state.slot_at(*earlier, &place.indexes).status()?;
             (!wanted.contains(status)).then_some((*earlier, status))
         });
-        let started = match unmet {
+        let mut started = match unmet {
             Some((earlier, status)) => {
                 let message =
                     format!("It doesn't run after '{}' has ended as {status}.", program.actions[earlier].name);
@@ -83,7 +83,7 @@ impl Sequencer {
                 None => return,
             },
         };
-        let started = self.without_stubs_if_pinned(&place, started);
+        self.replace_stubs_if_pinned(&place, &mut started);
         if self.defers(|| Task::Consider(place.clone())) {
             return;
         }
@@ -180,6 +180,7 @@ impl Sequencer {
         self.record(record);
     }
 
+    #[inline]
     pub(super) fn ending_record(&mut self, place: Place, ending: Ending) -> Record {
         let Ending { status, code, error, inputs, outputs, changes, in_doubt } = ending;
         let mut ended = Ended {

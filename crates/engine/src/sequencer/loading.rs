@@ -35,10 +35,10 @@ impl Sequencer {
     }
 
     /// An action that only passes values on may leave stubs in its record, unless an ending is going to read that.
-    pub(super) fn without_stubs_if_pinned(&self, place: &Place, mut started: Started) -> Started {
+    pub(super) fn replace_stubs_if_pinned(&self, place: &Place, started: &mut Started) {
         let action = &self.state.program().actions[place.action];
         if self.state.stubs.exist && (action.is_pinned || action.tracked.is_some()) {
-            let (inputs, outputs) = match &mut started {
+            let (inputs, outputs) = match started {
                 Started::Ended(ending) => (ending.inputs.as_mut(), ending.outputs.as_mut()),
                 Started::Began(inputs, _) => (inputs.as_mut(), None),
             };
@@ -46,7 +46,6 @@ impl Sequencer {
                 payload.value = self.scope(place).whole(std::mem::take(&mut payload.value));
             }
         }
-        started
     }
 
     pub(super) fn call_once_loaded(&mut self, place: Place) {

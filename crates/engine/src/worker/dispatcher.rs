@@ -102,7 +102,7 @@ async fn take_over(engine: Busy, claim: Claim) {
     }
 }
 
-async fn rebuild(engine: &Engine, claim: Claim) -> Result<Runner> {
+async fn rebuild(engine: &Engine, claim: Claim) -> Result<Box<Runner>> {
     let trial = engine.trial_of(claim).await?;
     let (state, recorder) = engine.fold(claim).await?;
     let caller = locked(&engine.shared.callers).remove(&claim.run);

@@ -135,7 +135,7 @@ impl Engine {
                     take.consumes &= failed.iter().all(|(item, _)| item.is_some_and(|item| item != position));
                 }
                 let misses = failed.into_iter().map(|(_, no_run)| miss(no_run)).collect();
-                self.queue_split(workflow, starts, TriggerWrite { misses, ..write(cursor, takes) }).await
+                Box::pin(self.queue_split(workflow, starts, TriggerWrite { misses, ..write(cursor, takes) })).await
             }
             Err(NoRun { status: Status::Failed, code, reason }) if is_call => {
                 return Err(Error::BadRequest { code, message: reason });

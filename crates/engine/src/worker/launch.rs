@@ -124,11 +124,11 @@ impl Engine {
                 if is_delivery {
                     let runs = vec![RunWrite {
                         home: Some(self.shared.worker),
-                        ..self.queue_any_size(run, Refusable::No).await
+                        ..Box::pin(self.queue_any_size(run, Refusable::No)).await
                     }];
                     self.commit(Commit { runs, trigger, ..Commit::default() }).await?
                 } else {
-                    self.queue_with_caller(run, trigger, caller).await?
+                    Box::pin(self.queue_with_caller(run, trigger, caller)).await?
                 }
             }
             limit => {

@@ -62,12 +62,13 @@ pub struct Runner {
 }
 
 impl Runner {
+    /// Boxed, since each future that it passed through would otherwise hold, and move, a copy.
     pub fn new(
         engine: &Engine,
         mut sequencer: Sequencer,
         recorder: Option<Recorder>,
         caller: Option<oneshot::Sender<Answer>>,
-    ) -> Self {
+    ) -> Box<Self> {
         let (run, version) = (sequencer.state().run, &sequencer.state().version);
         if version.program.actions.iter().any(|action| action.is_webhook())
             && let Some(workflow) = engine.workflow(&version.workflow_name)
@@ -83,7 +84,7 @@ impl Runner {
         if engine.shared.stand_in.is_some() {
             sequencer.ignore_gates();
         }
-        Self {
+        Box::new(Self {
             bytes: engine.add_load(&sequencer.state().version, &sequencer.state().start),
             engine: engine.busy_with(Work::Run),
             footprint: Footprint::of(recorder.as_ref()),
@@ -103,11 +104,11 @@ impl Runner {
             has_withheld_tickets: false,
             census: None,
             is_at_risk: false,
-        }
+        })
     }
 
     /// Takes a new run through its first commit, and leaves the rest to a task of its own.
-    pub async fn begin(mut self, trigger: Option<TriggerWrite>) -> Result<Committed> {
+    pub async fn begin(mut self: Box<Self>, trigger: Option<TriggerWrite>) -> Result<Committed> {
         // A message or an occurrence that crashed the worker before it was on disk would come again, and for ever.
         let steps = if trigger.is_some() && self.recorder.is_some() { 0 } else { SLICE };
         let mut turn = self.take_turn(steps).await;
@@ -137,14 +138,14 @@ impl Runner {
     }
 
     /// Goes on with a run that was rebuilt. Its signals come first, so that a cancelled run does nothing more.
-    pub async fn carry_on(mut self, is_home: bool) {
+    pub async fn carry_on(mut self: Box<Self>, is_home: bool) {
         self.is_awaited = is_home && matches!(self.sequencer.state().start.caller, Caller::Parent(_));
         self.open_mailbox();
         self.read_news(!self.engine.settings().gates.is_empty()).await;
         self.drive().await;
     }
 
-    pub async fn drive(mut self) {
+    pub async fn drive(mut self: Box<Self>) {
         loop {
             let mut turn = self.take_turn(SLICE).await;
             let (commit, leaves_memory) = (Arc::new(std::mem::take(&mut turn.commit)), turn.leaves_memory);

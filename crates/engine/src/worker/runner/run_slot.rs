@@ -12,7 +12,11 @@ use crate::{Error, Result};
 
 impl Runner {
     /// Answers once the run has its place in the queue, or has been refused one.
-    pub async fn begin_in_turn(mut self, trigger: Option<TriggerWrite>, max_waiting: u32) -> Result<Committed> {
+    pub async fn begin_in_turn(
+        mut self: Box<Self>,
+        trigger: Option<TriggerWrite>,
+        max_waiting: u32,
+    ) -> Result<Committed> {
         let own = tickets::write_of(self.sequencer.state(), Some(self.engine.shared.worker), Vec::new());
         let tickets = Some(TicketWrite { max_waiting: Some(max_waiting), ..own });
         let commit = Arc::new(Commit { tickets, trigger, ..Commit::default() });
