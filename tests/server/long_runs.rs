@@ -106,3 +106,18 @@ async fn a_long_run_is_read_in_little_memory() {
     drop(store);
     assert_eq!(read_everything(&mut server, &run, &order).await["failure"], ended["failure"]);
 }
+
+#[tokio::test]
+async fn a_resubmit_of_a_run_that_is_too_long_for_the_budget_is_refused_and_the_server_lives() {
+    let (server, approver) = (Millrace::stopped().after(CAP).flags(&["--memory-budget", "64MiB"]), Mock::start().await);
+    let server = server.launched().await;
+    approver.answer("/", 400);
+    server.publish("long", &long_workflow(&approver.url("/"))).await;
+    let run = server.invoke("long", &json!({})).await.run();
+    assert_eq!(server.ended("long", &run).await["status"], "Failed");
+
+    let before = peak_kib(&server);
+    let preview = server.post(&path::resubmit("long", &run), &json!({"from": "failure", "dryRun": true})).await;
+    assert!(preview.expect_error(413, "MemoryBudgetExceeded").contains("--memory-budget"));
+    assert!(peak_kib(&server) - before < MOST_GROWTH_KIB);
+}

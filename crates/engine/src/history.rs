@@ -1,6 +1,7 @@
 //! A run's whole past, in memory. It is the same fold that rebuilds a run, told to forget nothing.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use expr::{Compiled, Text};
 use jiff::Timestamp;
@@ -8,12 +9,19 @@ use store::{Entry, JournalSpan, RunId};
 use wdl::plan::{ActionId, Step};
 use wdl::{Status, Template};
 
-use crate::journal::{Large, Missing, Reading};
+use crate::journal::{self, Large, Missing, Reading};
 use crate::operation::Fault;
 use crate::record::{Answer, Attempt, CallStep, Cancellation, Finish, Payload, Place, Record, Start};
 use crate::state::{Memory, Scope, State, overall_status};
 use crate::worker::now;
-use crate::{Engine, Error, Result, Settings, Version, heavy};
+use crate::{Engine, Error, Result, Room, Settings, Version, heavy};
+
+/// About the memory of a record with its slot, and its part in a resubmit's plan.
+const RECORD_BYTES: usize = 2 << 10;
+/// A journal that is stored in less is not worth weighing.
+const WEIGHED_FROM: usize = 4 << 10;
+/// Whoever waits for room may be holding the history of a parent, which is what keeps it waiting.
+const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
 pub struct History {
     pub version: Arc<Version>,
@@ -21,6 +29,7 @@ pub struct History {
     pub(crate) records: Vec<Record>,
     pub(crate) missing: Missing,
     pub(crate) settings: Arc<Settings>,
+    pub(crate) room: Room,
 }
 
 /// One execution of an action, or for [`History::summary`] all of them.
@@ -59,7 +68,7 @@ pub struct Iteration {
 impl History {
     pub fn new(run: RunId, version: Arc<Version>, reading: Reading, settings: Arc<Settings>) -> Result<Self> {
         let state = State::fold(run, version.clone(), &reading.records, Memory::Everything)?;
-        Ok(Self { version, state, records: reading.records, missing: reading.missing, settings })
+        Ok(Self { version, state, records: reading.records, missing: reading.missing, settings, room: Room::default() })
     }
 
     /// Whether going through its records is heavy work.
@@ -217,16 +226,26 @@ impl Engine {
     }
 
     async fn history_with(&self, run: RunId, choose: fn(&Missing) -> Vec<Arc<Large>>) -> Result<History> {
-        let (version, entries) = self.journal_of(run).await?;
-        let (reading, _) = self.read_with(&entries, &version, &self.budget().room(), choose).await?;
+        let (version, entries, room) = self.journal_of(run).await?;
+        let (reading, _) = self.read_with(&entries, &version, &room, choose).await?;
         let is_large = heavy::are_large(&reading.records);
         let fold = || History::new(run, version.clone(), reading, self.settings());
-        heavy::run_if(is_large, &version.workflow_name, fold).await
+        Ok(History { room, ..heavy::run_if(is_large, &version.workflow_name, fold).await? })
     }
 
-    pub(crate) async fn journal_of(&self, run: RunId) -> Result<(Arc<Version>, Vec<Entry>)> {
+    /// With room in the memory budget for a [`History`] of it.
+    pub(crate) async fn journal_of(&self, run: RunId) -> Result<(Arc<Version>, Vec<Entry>, Room)> {
         let version = self.version(self.run(run).await?.version).await?;
         let entries = self.store().journal(run, JournalSpan::Whole).await?;
-        if entries.is_empty() { Err(Error::NoRun) } else { Ok((version, entries)) }
+        if entries.is_empty() {
+            return Err(Error::NoRun);
+        }
+        let (room, stored) = (self.budget().room(), entries.iter().map(|entry| entry.records.len()).sum::<usize>());
+        if stored >= WEIGHED_FROM {
+            let weigh = || journal::weigh(&entries, &version, self.keyring(), RECORD_BYTES, self.budget().limit());
+            let weight = heavy::run_if(stored > heavy::BRIEF / 4, &version.workflow_name, weigh).await?;
+            tokio::time::timeout(LONGEST_WAIT, room.grow(weight)).await.map_err(|_| Error::Overloaded)??;
+        }
+        Ok((version, entries, room))
     }
 }

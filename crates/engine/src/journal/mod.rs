@@ -231,6 +231,32 @@ impl Reading {
     }
 }
 
+/// About the memory of a journal that is read whole, at `per_record` bytes a record. It stops counting once past `most`.
+pub(crate) fn weigh(
+    entries: &[Entry],
+    version: &Version,
+    keyring: &Keyring,
+    per_record: usize,
+    most: usize,
+) -> Result<usize> {
+    let blobs = Blobs::default();
+    let (mut values, mut weight) = (ValueReader::new(&blobs, Some(keyring)), 0);
+    for entry in entries {
+        if entry.is_snapshot {
+            (values.table, values.weight) = Default::default();
+        }
+        let before = values.weight;
+        let records = decode::records(&mut Input(&body(&entry.records)?), &mut values, &version.program, keyring)?;
+        if !entry.is_snapshot {
+            weight += values.weight - before + records.len() * per_record;
+        }
+        if weight > most {
+            break;
+        }
+    }
+    Ok(weight)
+}
+
 pub(crate) fn body(entry: &[u8]) -> Result<Cow<'_, [u8]>> {
     match entry {
         [FORMAT, PLAIN, body @ ..] => Ok(body.into()),

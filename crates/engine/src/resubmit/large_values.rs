@@ -18,8 +18,8 @@ impl Engine {
         run: RunId,
         lacking: impl Fn(&History) -> Vec<Arc<Large>>,
     ) -> Result<History> {
-        let (version, entries) = self.journal_of(run).await?;
-        let (mut blobs, room) = (Blobs::default(), self.budget().room());
+        let (version, entries, room) = self.journal_of(run).await?;
+        let mut blobs = Blobs::default();
         loop {
             let read = || {
                 let reading = Reading::new(&entries, &blobs, &version, self.keyring())?;
@@ -29,7 +29,7 @@ impl Engine {
                 Result::<_>::Ok((if dependent.is_empty() { lacking(&history) } else { dependent }, history))
             };
             match heavy::run(&version.workflow_name, read).await? {
-                (wanted, history) if wanted.is_empty() => return Ok(history),
+                (wanted, history) if wanted.is_empty() => return Ok(History { room, ..history }),
                 (wanted, history) => {
                     drop(history);
                     self.fetch(&wanted, &mut blobs, &room).await?;

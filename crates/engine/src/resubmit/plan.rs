@@ -77,6 +77,8 @@ impl Engine {
         let choice = request.version.unwrap_or(default);
         let version = self.chosen_version(&history.version, choice).await?;
         if !corrections.is_empty() && !history.is_whole() {
+            // Its room is needed for the next.
+            drop(history);
             history = self.history_having(run, |history| corrections.lacking(history, &from, &version)).await?;
         }
         self.plan(row, history, from, version, choice != VersionChoice::Original, corrections).await
