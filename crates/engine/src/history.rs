@@ -29,7 +29,7 @@ pub struct History {
     pub(crate) records: Vec<Record>,
     pub(crate) missing: Missing,
     pub(crate) settings: Arc<Settings>,
-    pub(crate) room: Room,
+    pub(crate) _room: Room,
 }
 
 /// One execution of an action, or for [`History::summary`] all of them.
@@ -68,7 +68,14 @@ pub struct Iteration {
 impl History {
     pub fn new(run: RunId, version: Arc<Version>, reading: Reading, settings: Arc<Settings>) -> Result<Self> {
         let state = State::fold(run, version.clone(), &reading.records, Memory::Everything)?;
-        Ok(Self { version, state, records: reading.records, missing: reading.missing, settings, room: Room::default() })
+        Ok(Self {
+            version,
+            state,
+            records: reading.records,
+            missing: reading.missing,
+            settings,
+            _room: Room::default(),
+        })
     }
 
     /// Whether going through its records is heavy work.
@@ -230,7 +237,7 @@ impl Engine {
         let (reading, _) = self.read_with(&entries, &version, &room, choose).await?;
         let is_large = heavy::are_large(&reading.records);
         let fold = || History::new(run, version.clone(), reading, self.settings());
-        Ok(History { room, ..heavy::run_if(is_large, &version.workflow_name, fold).await? })
+        Ok(History { _room: room, ..heavy::run_if(is_large, &version.workflow_name, fold).await? })
     }
 
     /// With room in the memory budget for a [`History`] of it.

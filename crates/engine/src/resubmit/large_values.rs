@@ -29,7 +29,7 @@ impl Engine {
                 Result::<_>::Ok((if dependent.is_empty() { lacking(&history) } else { dependent }, history))
             };
             match heavy::run(&version.workflow_name, read).await? {
-                (wanted, history) if wanted.is_empty() => return Ok(History { room, ..history }),
+                (wanted, history) if wanted.is_empty() => return Ok(History { _room: room, ..history }),
                 (wanted, history) => {
                     drop(history);
                     self.fetch(&wanted, &mut blobs, &room).await?;
