@@ -1,6 +1,7 @@
 import type { Locator, Page } from "@playwright/test";
 import { compose, Designer } from "../support/designer.ts";
 import { expect, expectAccessible, test, visit } from "../support/fixtures.ts";
+import { loseNextReply } from "../support/network.ts";
 import { deadLetters } from "../support/queues.ts";
 
 const PASSWORD = "correct horse battery";
@@ -14,17 +15,6 @@ function controls(page: Page) {
     open: (name: string) => page.getByRole("button", { name, exact: true }).click(),
     button: (name: string) => dialog.getByRole("button", { name, exact: true }),
   };
-}
-
-/** The next write reaches the server, but its reply doesn't reach the page. */
-async function loseNextReply(page: Page): Promise<void> {
-  let isLost = false;
-  await page.route("**/manage/**", async (route) => {
-    if (isLost || !("idempotency-key" in route.request().headers())) return route.fallback();
-    isLost = true;
-    await route.fetch();
-    await route.abort();
-  });
 }
 
 /** A double click so slow that the page has changed under the pointer by its second click. */

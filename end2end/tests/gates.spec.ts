@@ -1,5 +1,6 @@
 import { compose, Designer } from "../support/designer.ts";
 import { expect, expectAccessible, expectNoSpill, test, visit } from "../support/fixtures.ts";
+import { loseNextReply } from "../support/network.ts";
 import { gate, publishGated, queueUp } from "../support/gates.ts";
 import { after, post } from "../support/orders.ts";
 
@@ -121,7 +122,7 @@ test("a gate is made once when the reply is lost and it is sent again", async ({
   await visit(page, "/gates");
   await page.getByRole("button", { name: "New gate" }).click();
   await dialog.getByLabel("Name").fill("erp");
-  await page.route("**/manage/gates/erp", (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await loseNextReply(page);
   await page.keyboard.press("Enter");
   await expect(dialog.getByRole("alert")).toBeVisible();
   await millrace.api("PUT", "/gates/erp", { limit: 7 });
