@@ -260,3 +260,23 @@ async fn a_database_that_is_not_utf_8_is_refused_and_left_empty() {
         says(&String::from_utf8_lossy(&backup.stderr), "there is no store");
     }
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_worker_is_not_ready_while_its_tables_are_locked() {
+    let postgres = Postgres::start();
+    let worker = serving(postgres.worker("w0")).await;
+    let sleeper = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    let lock = "DO $$ BEGIN LOCK runs; PERFORM pg_sleep(600); EXCEPTION WHEN query_canceled THEN END $$";
+    let holder = postgres.execute_meanwhile(lock);
+    eventually("the lock", async || (postgres.execute(&format!("SELECT count(*) {sleeper}")) == "1").then_some(()))
+        .await;
+
+    let freed = async {
+        worker.readiness_is(503).await;
+        postgres.execute(&format!("SELECT pg_cancel_backend(pid) {sleeper}"));
+    };
+    tokio::join!(async { worker.invoke("w", &json!({})).await }, freed);
+    assert!(holder.wait_with_output().unwrap().status.success());
+    worker.readiness_is(200).await;
+    takes_a_run(&worker).await;
+}

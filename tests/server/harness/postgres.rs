@@ -58,6 +58,10 @@ impl Postgres {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
+    pub fn execute_meanwhile(&self, sql: &str) -> std::process::Child {
+        Command::new(SCRIPT).args(["sql", &self.url, sql]).spawn().unwrap()
+    }
+
     /// Whether `psql` can connect by a URL.
     pub fn accepts(url: &str) -> bool {
         Command::new(SCRIPT).args(["sql", url, "SELECT"]).output().unwrap().status.success()

@@ -31,9 +31,12 @@ pub async fn upload(store: &SqlStore, commit: &Commit) -> Result<()> {
         for (number, part) in (0..).zip(blob.data.chunks(PART_SIZE)) {
             // One upload at a time waits for the writer, so a commit has at most one part ahead of it.
             let _turn = store.uploading.lock().await;
-            let mut write = store.writer.begin_for_runs().await?;
-            add_part(&mut write, &upload_of(blob), number, part).await?;
-            write.commit().await?;
+            let written = async {
+                let mut write = store.writer.begin_for_runs().await?;
+                add_part(&mut write, &upload_of(blob), number, part).await?;
+                write.commit().await
+            };
+            written.await.inspect_err(|error| store.writer.note_failure(error))?;
         }
     }
     Ok(())

@@ -9,7 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::batches::Batches;
 use super::workers::{ACTIVE, WORKING};
 use super::{AMONG_IDS, BY_ID, Write, Writer, admission, closing, id_list, query, query_as, run_writes};
-use super::{message_writes, receipts, runs, set_aside, signals, tickets, triggers};
+use super::{health, message_writes, receipts, runs, set_aside, signals, tickets, triggers};
 use crate::{Author, Change, Commit, Committed, Error, Fence, Handling, Result, RunId, RunState, RunWrite, Signal};
 use crate::{QueueChange, Take, TicketWrite, WorkerId};
 
@@ -38,7 +38,7 @@ async fn serve(writer: Writer, mut batches: Batches<oneshot::Sender<Result<Commi
     let mut requests = Vec::new();
     while batches.next(&mut requests).await {
         let commits: Vec<&Commit> = requests.iter().map(|(commit, _)| &**commit).collect();
-        let (outcomes, is_shared) = (transact(&writer, &commits).await, commits.len() > 1);
+        let (outcomes, is_shared) = (health::watched(&writer, transact(&writer, &commits)).await, commits.len() > 1);
         if let Err(error) = &outcomes {
             writer.note_failure(error);
         }

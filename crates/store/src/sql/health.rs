@@ -42,6 +42,16 @@ pub async fn monitor(writer: Writer) {
     }
 }
 
+/// A write that gets no answer, as behind someone's lock on the tables, raises doubt as a failure does.
+pub async fn watched<T>(writer: &Writer, write: impl Future<Output = T>) -> T {
+    let mut write = pin!(write);
+    if let Ok(outcome) = timeout(STALLED_AFTER, &mut write).await {
+        return outcome;
+    }
+    writer.status.doubt();
+    write.await
+}
+
 async fn test_write(writer: &Writer) -> Result<()> {
     let mut write = writer.begin_even_if_stalled().await?;
     writer.link.check_room()?;
