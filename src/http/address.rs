@@ -68,6 +68,20 @@ impl<'a> Signature<'a> {
         Self::new(format!("/triggers/{trigger}/run"), expiry, |message| workflow.sign(key, message))
     }
 
+    /// Whether the address is one that [`Self::remember`] has seen, which then needs no parsing and no digest.
+    pub fn is_usual(workflow: &Workflow, trigger: &str, uri: &Uri) -> bool {
+        workflow.usual_signature.get().is_some_and(|(usual_trigger, usual_query)| {
+            usual_trigger == trigger && usual_query.as_bytes().ct_eq(uri.query().unwrap_or_default().as_bytes()).into()
+        })
+    }
+
+    /// For an address that has passed [`Self::check_trigger`], and has no parameter of the caller's own.
+    pub fn remember(&self, workflow: &Workflow, trigger: &str, uri: &Uri) {
+        if self.expiry.is_empty() {
+            workflow.usual_signature.get_or_init(|| (trigger.to_owned(), uri.query().unwrap_or_default().to_owned()));
+        }
+    }
+
     pub fn check_trigger(&self, workflow: &Workflow, trigger: &str) -> ApiResult<()> {
         let granted = self.permission.strip_prefix("/triggers/").and_then(|rest| rest.strip_suffix("/run"));
         let is_granted = granted.is_some_and(|granted| wdl::plan::same_name(granted, trigger));

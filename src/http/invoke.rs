@@ -6,15 +6,15 @@ use std::time::Duration;
 
 use axum::extract::Request;
 use axum::http::header::{CONTENT_TYPE, LOCATION, RETRY_AFTER};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use connectors::headers::{CLIENT_TRACKING_ID, RUN_ID, Spellings, WORKFLOW_ID, WORKFLOW_NAME, WORKFLOW_VERSION};
-use engine::{Answer, Answers, Fired, Room, Started, Workflow};
+use engine::{Answer, Answers, Fired, Registry, Room, Started, Workflow};
 use percent_encoding::percent_decode_str;
 use tokio::sync::oneshot;
 use wdl::plan::{Trigger, TriggerSource};
 
-use super::address::{RunAddresses, Signature};
+use super::address::{Parameters, RunAddresses, Signature};
 use super::callers::Received;
 use super::message::{self, Incoming};
 use super::{ApiError, ApiResult, Base, BodyLimit, Server, header, relative_path, run_addresses};
@@ -68,9 +68,7 @@ async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
             note_refusal(server, workflow, trigger, refusal);
         }
     };
-    let (signature, queries) = Signature::of(&head.uri).inspect_err(note)?;
-    let workflow = registry.get(&route.workflow).ok_or_else(|| ApiError::no_workflow(&route.workflow))?;
-    signature.check_trigger(workflow, &route.trigger).inspect_err(note)?;
+    let (workflow, queries) = check_signature(&registry, &route, &head.uri).inspect_err(note)?;
 
     let plan = workflow.version.plan();
     let index = plan.trigger_id(&route.trigger).ok_or_else(|| ApiError::no_trigger(&route.trigger))?;
@@ -92,6 +90,25 @@ async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
         describe(response.headers_mut(), workflow, started.as_ref());
     }
     Ok(response)
+}
+
+/// Gives the caller's own query parameters too.
+fn check_signature<'a>(
+    registry: &'a Registry,
+    route: &Route<'_>,
+    uri: &'a Uri,
+) -> ApiResult<(&'a Arc<Workflow>, Parameters<'a>)> {
+    let workflow = registry.get(&route.workflow);
+    if let Some(workflow) = workflow.filter(|workflow| Signature::is_usual(workflow, &route.trigger, uri)) {
+        return Ok((workflow, Parameters::new()));
+    }
+    let (signature, queries) = Signature::of(uri)?;
+    let workflow = workflow.ok_or_else(|| ApiError::no_workflow(&route.workflow))?;
+    signature.check_trigger(workflow, &route.trigger)?;
+    if queries.is_empty() {
+        signature.remember(workflow, &route.trigger, uri);
+    }
+    Ok((workflow, queries))
 }
 
 /// Puts a call that never reached the engine in the trigger's history. No refusal quotes a header, the address or a

@@ -39,6 +39,12 @@ async fn a_call_needs_this_triggers_unexpired_signature() {
     }
     assert_eq!(run_count(&server).await, 0);
 
+    // An address that has worked vouches for no other.
+    call(&url).await.expect(200);
+    for wrong in [format!("{url}A"), url.replace("/manual/", "/other/"), url.replace("/w/", "/other/")] {
+        call(&wrong).await.expect_error(401, "AuthorizationFailed");
+    }
+
     let secondary = signed(json!({"KeyType": "Secondary", "NotAfter": "2999-01-01T00:00:00Z"})).await;
     server.post("/workflows/w/regenerateAccessKey", &json!({"keyType": "Primary"})).await.expect(200);
     call(&url).await.expect_error(401, "AuthorizationFailed");

@@ -29,11 +29,12 @@ impl Spellings {
     /// The message must have been read with `preserve_header_case`. One with only standard headers costs nothing more.
     pub fn of(headers: &HeaderMap, extensions: Extensions) -> Self {
         let custom = headers.keys().filter(|name| content::standard_header_name(name.as_str()).is_none());
-        let mut response = Response::new(String::new());
-        response.headers_mut().extend(custom.map(|name| (name.clone(), HeaderValue::from_static(""))));
-        if response.headers().is_empty() {
+        let mut custom = custom.peekable();
+        if custom.peek().is_none() {
             return Self::default();
         }
+        let mut response = Response::new(String::new());
+        response.headers_mut().extend(custom.map(|name| (name.clone(), HeaderValue::from_static(""))));
         *response.extensions_mut() = extensions;
         let (_, written) = exchange(&[REQUEST_LINE, "\r\n"].concat(), 0, response);
         let written = String::from_utf8_lossy(&written);
@@ -43,7 +44,8 @@ impl Spellings {
 
     /// A standard header has its usual capitals, as on Azure, and any other those that it came with.
     pub fn name(&self, name: &HeaderName) -> Text {
-        let spelled = content::standard_header_name(name.as_str()).or_else(|| self.0.get(name).cloned());
+        let spelled =
+            content::standard_header_name(name.as_str()).map(Text::from).or_else(|| self.0.get(name).cloned());
         spelled.unwrap_or_else(|| name.as_str().into())
     }
 }

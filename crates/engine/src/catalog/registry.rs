@@ -1,7 +1,7 @@
 //! The published workflows, in memory, so that a trigger reads nothing from the store.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use expr::Text;
 use jiff::Timestamp;
@@ -46,6 +46,8 @@ pub struct Workflow {
     pub version: Arc<Version>,
     /// True of every stateful workflow, and of a stateless one with `WithStatelessRunHistory`.
     pub keeps_history: bool,
+    /// A trigger's name, and a query that its keys have been found to sign for good. Most calls bring the same one.
+    pub usual_signature: OnceLock<(String, String)>,
     keys: [hmac::Key; 2],
 }
 
@@ -75,6 +77,7 @@ impl Workflow {
             keeps_history: version.plan().kind == Kind::Stateful
                 || settings.workflow_has(name, "OperationOptions", "WithStatelessRunHistory"),
             version,
+            usual_signature: OnceLock::new(),
             keys: [keys.0, keys.1].map(|key| hmac::Key::new(hmac::HMAC_SHA256, key)),
         })
     }

@@ -20,7 +20,7 @@ pub struct Ending {
 pub struct Refusal(pub Box<Failure>, pub Secrecy);
 
 impl Ending {
-    pub fn new(status: Status, code: &str) -> Self {
+    pub fn new(status: Status, code: impl Into<Text>) -> Self {
         Self {
             status,
             code: code.into(),
@@ -34,7 +34,9 @@ impl Ending {
 
     /// The success of an action that has nothing to say.
     pub fn quiet() -> Self {
-        Self::new(Status::Succeeded, "NotSpecified")
+        // One for each thread, so that a step neither allocates it nor contends for its count.
+        thread_local!(static CODE: Text = "NotSpecified".into());
+        Self::new(Status::Succeeded, CODE.with(Text::clone))
     }
 
     pub fn skipped(why: &str, message: impl Into<Text>) -> Self {

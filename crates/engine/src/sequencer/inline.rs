@@ -64,7 +64,7 @@ impl Sequencer {
         Ok(Ending {
             inputs: Some(Payload { secrecy, ..inputs }),
             outputs: Some(Payload { value: outputs.into(), secrecy }),
-            ..Ending::new(Status::Succeeded, &code)
+            ..Ending::new(Status::Succeeded, code)
         })
     }
 

@@ -53,13 +53,13 @@ pub fn status_code(name: &str) -> Option<u16> {
 }
 
 /// The usual capitals of a standard header, whose name is given in lower case.
-pub fn standard_header_name(name: &str) -> Option<Text> {
-    static SPELLINGS: LazyLock<HashMap<String, Text>> =
-        LazyLock::new(|| HEADERS.iter().map(|&name| (name.to_ascii_lowercase(), name.into())).collect());
-    SPELLINGS.get(name).cloned()
+pub fn standard_header_name(name: &str) -> Option<&'static str> {
+    static SPELLINGS: LazyLock<HashMap<String, &str>> =
+        LazyLock::new(|| HEADERS.iter().map(|&name| (name.to_ascii_lowercase(), name)).collect());
+    SPELLINGS.get(name).copied()
 }
 
 /// Gives a standard header its usual capitals. Any other name is left as it is.
 pub fn header_name(name: &str) -> Text {
-    standard_header_name(&name.to_ascii_lowercase()).unwrap_or_else(|| name.into())
+    standard_header_name(&name.to_ascii_lowercase()).unwrap_or(name).into()
 }
