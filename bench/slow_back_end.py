@@ -6,9 +6,12 @@ It prints its address. A process of its own keeps its work out of the benchmark'
 
 import contextlib
 import random
+import socket
 import sys
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
+
+SEND_BUFFER_BYTES = 128 << 10
 
 
 class BackEnd(ThreadingHTTPServer):
@@ -17,6 +20,11 @@ class BackEnd(ThreadingHTTPServer):
     filling = random.randbytes(int(sys.argv[1]))
     downloads = 0
     last_status = 200
+
+    def server_bind(self) -> None:
+        # The kernel would take both cores for a second to fill 200 buffers of 4 MB, which belong on another machine.
+        self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
+        super().server_bind()
 
 
 class Handler(BaseHTTPRequestHandler):
