@@ -15,12 +15,14 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::RwLock;
 
-use crate::harness::{Millrace, Mock, Sendable, compose, eventually, respond, sequence, triggered_by, workflow};
+use crate::harness::{Call, Millrace, Mock, Sendable, compose, eventually, respond, sequence, triggered_by, workflow};
 
 const MIB: usize = 1 << 20;
 const FILES: usize = 120;
 /// Of each file, in MiB.
 const SIZE: usize = 2;
+/// How many files a loop passes on, all at once.
+const COPIES: usize = 50;
 /// Over what it takes when it has started: the budget, and what connections, threads and the database take.
 const MOST_GROWTH: usize = 95 * MIB;
 
@@ -99,6 +101,22 @@ impl Files {
         let actions = json!({"Get": self.download("announced", SIZE, "@{item()}")});
         json!({"type": "Foreach", "foreach": format!("@range(0, {count})"), "actions": actions})
     }
+
+    fn copy_all(&self, mut send: Value) -> Value {
+        send["inputs"]["body"] = json!("@body('Get')");
+        let actions = sequence([("Get", self.download("announced", SIZE, "@{item()}")), ("Send", send)]);
+        let mut each = json!({"type": "Foreach", "foreach": format!("@range(0, {COPIES})"), "actions": actions});
+        each["runtimeConfiguration"] = json!({"concurrency": {"repetitions": COPIES}});
+        workflow(sequence([("Each", each)]))
+    }
+}
+
+/// Each file came whole, and that many times.
+fn assert_has_copies(erp: &Mock, times: usize) {
+    let name = |call: &Call| call.body.trim_end_matches('.').parse::<usize>().unwrap();
+    let mut copies: Vec<_> = erp.calls("/upload").iter().map(|call| (name(call), call.body.len())).collect();
+    copies.sort();
+    assert_eq!(copies, (0..COPIES * times).map(|copy| (copy / times, SIZE * MIB)).collect::<Vec<_>>());
 }
 
 #[tokio::test]
@@ -246,44 +264,61 @@ async fn the_default_budget_is_a_share_of_what_the_process_may_have_and_a_bad_on
 }
 
 #[tokio::test]
-async fn a_run_whose_calls_have_overdrawn_the_budget_goes_on_after_a_crash() {
-    const UPLOADS: usize = 10;
+async fn the_inputs_of_calls_at_a_gate_leave_memory_and_are_sent_after_a_crash() {
     let (mut capped, files, erp) = (Capped::start().await, Files::start().await, Mock::start().await);
     let mut send = erp.action("/upload");
-    send["inputs"]["body"] = json!("@body('Get')");
     send["metadata"] = json!({"millrace": {"gate": "erp"}});
-    let actions = sequence([("Get", files.download("announced", 4, "@{item()}")), ("Send", send)]);
-    let each = json!({"type": "Foreach", "foreach": format!("@range(0, {UPLOADS})"), "actions": actions});
     let gate = capped.server.manage(reqwest::Method::PUT, "/gates/erp").json(&json!({"limit": 1})).reply().await;
     assert!(gate.status < 300);
     capped.server.post("/gates/erp/pause", &json!({})).await.expect(200);
-    capped.server.publish("w", &workflow(sequence([("Each", each)]))).await;
+    capped.server.publish("w", &files.copy_all(send)).await;
     let run = capped.server.invoke("w", &json!({})).await.run();
     let are_all_begun = async || {
         let gate = capped.server.get("/gates/erp").await;
-        (gate["properties"]["waiting"] == UPLOADS).then_some(())
+        (gate["properties"]["waiting"] == COPIES).then_some(())
     };
     eventually("every upload to have begun", are_all_begun).await;
+    capped.assert_is_well().await;
 
     capped.server.kill();
     capped.server.launch().await;
     capped.server.post("/gates/erp/resume", &json!({})).await.expect(200);
     assert_eq!(capped.server.ended("w", &run).await["status"], "Succeeded");
-    assert_eq!([files.served.load(Ordering::Relaxed), erp.calls("/upload").len()], [UPLOADS; 2]);
+    assert_eq!(files.served.load(Ordering::Relaxed), COPIES);
+    assert_has_copies(&erp, 1);
+    capped.assert_is_well().await;
 }
 
 #[tokio::test]
-async fn a_modest_download_does_not_wait_for_large_ones_that_have_stalled() {
+async fn the_inputs_of_calls_that_wait_for_room_or_a_retry_stay_within_the_budget() {
+    let (capped, files, erp) = (Capped::start().await, Files::start().await, Mock::start().await);
+    let mut send = erp.action("/upload");
+    send["inputs"]["retryPolicy"] = json!({"type": "fixed", "count": 1, "interval": "PT10S"});
+    erp.answer("/upload", 500);
+    capped.server.publish("w", &files.copy_all(send)).await;
+    let run = capped.server.invoke("w", &json!({})).await.run();
+    eventually("every first try", async || (erp.calls("/upload").len() >= COPIES).then_some(())).await;
+    assert_eq!(capped.server.ended("w", &run).await["status"], "Failed");
+    assert_has_copies(&erp, 2);
+    capped.assert_is_well().await;
+}
+
+#[tokio::test]
+async fn a_back_end_whose_replies_stall_leaves_room_for_others() {
     let (capped, files, erp) = (Capped::start().await, Files::start().await, Mock::start().await);
     let (server, _stall) = (&capped.server, files.gate.write().await);
-    let actions = json!({"Get": files.download("announced", 5, "@{item()}")});
-    let each = json!({"type": "Foreach", "foreach": "@range(0, 6)", "actions": actions});
-    server.publish("stalled", &workflow(sequence([("Each", each)]))).await;
-    server.invoke("stalled", &json!({})).await.expect(202);
-    eventually("an overdraft", async || (gauge(server, "used_bytes").await > 32 * MIB).then_some(())).await;
+    let actions = json!({"Get": files.download("announced", 2, "@{item()}")});
+    let each = json!({"type": "Foreach", "foreach": "@range(0, 20)", "actions": actions});
+    for name in ["stalled", "second", "third"] {
+        server.publish(name, &workflow(sequence([("Each", each.clone())]))).await;
+        server.invoke(name, &json!({})).await.expect(202);
+    }
+    eventually("every call to be made", async || (gauge(server, "waiting").await > 50).then_some(())).await;
 
-    erp.say("/page", "text/plain", &vec![b'.'; 100 << 10]);
-    server.publish("modest", &workflow(sequence([("Get", erp.action("/page"))]))).await;
-    let run = server.invoke("modest", &json!({})).await.run();
-    assert_eq!(server.ended("modest", &run).await["status"], "Succeeded");
+    server.publish("other", &workflow(sequence([("Get", erp.action("/page"))]))).await;
+    for size in [100 << 10, 3 * MIB, 3 * MIB] {
+        erp.say("/page", "text/plain", &vec![b'.'; size]);
+        let run = server.invoke("other", &json!({})).await.run();
+        assert_eq!(server.ended("other", &run).await["status"], "Succeeded");
+    }
 }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 pub use disk::Disk;
 pub use gauge::Gauge;
 pub use line::{Line, Loss};
-pub use mock::Mock;
+pub use mock::{Call, Mock};
 pub use postgres::{PgBouncer, Postgres};
 pub use rabbit::{Queue, Rabbit};
 pub use reply::{Reply, Sendable};

@@ -3,13 +3,19 @@
 //! Waiters are served oldest first from three quarters of the budget. The last quarter is for one of them at a time, the
 //! leader, so that work which holds some memory and wants more can finish. If even that is too little and nothing comes
 //! back, one account at a time may overdraw the budget. Modest work has an allowance that large work can't take.
+//!
+//! A call may hang with its room. So one that would go past the three quarters waits for its workflow's other calls to
+//! that back end, and lets the rest of the queue pass.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 
+use foldhash::HashSet;
+
 use super::room::Holding;
 use super::{Account, Budget};
+use crate::shares::Holder;
 
 /// A room of up to this share of the budget doesn't wait behind larger ones.
 const MODEST_SHARE: usize = 64;
@@ -29,6 +35,15 @@ pub struct Queue {
     moving: usize,
     /// What modest rooms have of their allowance, by ticket.
     allowed: BTreeMap<u64, usize>,
+    /// The calls that have more than modest room and want no more, by ticket.
+    calls: BTreeMap<u64, LargeCall>,
+}
+
+#[derive(Debug)]
+struct LargeCall {
+    holder: Holder,
+    /// It has gone past the three quarters.
+    leads: bool,
 }
 
 /// Who decides how fast a room fills.
@@ -47,6 +62,12 @@ pub struct Waiter {
     pub pace: Pace,
     /// It has waited for a while, and no memory has come back.
     pub is_stalled: bool,
+}
+
+impl LargeCall {
+    fn holds_back(&self, other: &Holder) -> bool {
+        self.holder.back_end == other.back_end && (self.leads || self.holder.workflow == other.workflow)
+    }
 }
 
 impl Queue {
@@ -77,25 +98,36 @@ impl Queue {
     }
 
     fn stop_moving(&mut self, holding: &Holding) {
+        self.calls.remove(&holding.ticket());
         self.moving -= usize::from(holding.held() > 0);
         holding.account.moving.fetch_sub((holding.held() > 0).into(), Ordering::Relaxed);
         self.leaders = self.leaders.map(|leader| leader.filter(|leader| *leader != holding.ticket()));
     }
 
     pub fn grant(&mut self, budget: &Budget) {
-        let (limit, Self { waiters, leaders, debtors, moving, allowed }) = (budget.limit(), self);
+        let (limit, Self { waiters, leaders, debtors, moving, allowed, calls }) = (budget.limit(), self);
         debtors.retain(|(account, _)| account.strong_count() > 0 && budget.used() > limit);
-        let (mut is_first, mut has_new_leader) = (true, false);
+        let (mut is_first, mut has_new_leader, mut passed) = (true, false, HashSet::default());
         let mut allowance = limit / ALLOWANCE_SHARE - allowed.values().sum::<usize>();
         waiters.retain(|ticket, Waiter { holding, size, pace, is_stalled }| {
             let (account, more) = (&holding.account, size.saturating_sub(holding.held()));
             let after = budget.used().saturating_add(more);
             let is_modest = *size <= limit / MODEST_SHARE;
-            let fits = (is_first && after <= budget.shared_part()) || (is_modest && after <= limit / 8 * 7);
+            let caller = holding.caller.get();
+            let is_behind_its_own = caller.is_some_and(|caller| passed.contains(caller));
+            let fits = (is_first && !is_behind_its_own && after <= budget.shared_part())
+                || (is_modest && after <= limit / 8 * 7);
             if !fits && is_modest && more <= allowance && after / 2 <= limit {
                 allowance -= more;
                 *allowed.entry(*ticket).or_default() += more;
             } else if !fits {
+                if is_behind_its_own {
+                    return true;
+                }
+                if let Some(caller) = caller.filter(|caller| calls.values().any(|call| call.holds_back(caller))) {
+                    passed.insert(caller.clone());
+                    return true;
+                }
                 let (leader, is_stuck) =
                     (&mut leaders[*pace as usize], (*is_stalled || *moving == 0) && !has_new_leader);
                 let is_debtor = debtors.iter().any(|(debtor, _)| debtor.as_ptr() == Arc::as_ptr(account));
@@ -116,6 +148,8 @@ impl Queue {
                     debtors.push((Arc::downgrade(account), account.depth));
                 }
             }
+            let large_call = caller.filter(|_| !is_modest).cloned().map(|holder| LargeCall { holder, leads: !fits });
+            calls.extend(large_call.map(|call| (*ticket, call)));
             budget.take(more);
             *moving += 1;
             account.moving.fetch_add(1, Ordering::Relaxed);

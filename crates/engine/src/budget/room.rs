@@ -1,7 +1,7 @@
 //! A reservation of memory, which lasts until it is dropped.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::Notify;
@@ -9,12 +9,14 @@ use tokio::time::timeout;
 
 use super::queue::{Pace, Waiter};
 use super::{Account, OverBudget};
-use crate::shares::waiting_for;
+use crate::shares::{Holder, waiting_for};
 
 /// A room grows in steps of this, and is free until it needs the first. So small values take no lock.
 const STEP: usize = 256 << 10;
 /// When no memory has come back for this long, those who hold it may be waiting for those who want it.
 const STALLED_AFTER: Duration = Duration::from_secs(2);
+/// Added to a ticket, it puts a room behind all calls with large inputs.
+const ORDINARY: u64 = 1 << 63;
 
 /// Memory that one piece of work may use. Clones share it, and one of them grows it at a time. The default has no limit.
 #[derive(Debug, Clone, Default)]
@@ -29,6 +31,8 @@ pub(super) struct Holding {
     /// Its place in the queue, drawn when it first needs room and kept when it needs more. Zero until then.
     pub ticket: AtomicU64,
     pub granted: Notify,
+    /// The workflow and the back end, if it is a call's.
+    pub caller: OnceLock<Holder>,
 }
 
 /// Leaves the queue when a wait ends, or is abandoned.
@@ -37,7 +41,16 @@ struct Queued<'a>(&'a Holding);
 impl Room {
     pub(super) fn new(account: Arc<Account>) -> Self {
         let (wanted, held, ticket) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicU64::new(0));
-        Self(Some(Arc::new(Holding { account, wanted, held, ticket, granted: Notify::new() })))
+        Self(Some(Arc::new(Holding { account, wanted, held, ticket, granted: Notify::new(), caller: OnceLock::new() })))
+    }
+
+    /// Makes it a call's. One that `copies` large inputs goes first, since its end lets those leave memory.
+    pub(crate) fn assign(&self, caller: &Holder, copies: usize) {
+        let Some(holding) = &self.0 else { return };
+        holding.caller.get_or_init(|| caller.clone());
+        if copies > STEP && holding.ticket() == 0 {
+            holding.ticket.store(holding.account.budget.ticket(), Ordering::Relaxed);
+        }
     }
 
     /// What it has been asked to hold.
@@ -105,7 +118,7 @@ impl Holding {
         self.account.check(size)?;
         let (budget, size) = (&self.account.budget, size.next_multiple_of(STEP));
         if self.ticket() == 0 {
-            self.ticket.store(budget.ticket(), Ordering::Relaxed);
+            self.ticket.store(budget.ticket() + ORDINARY, Ordering::Relaxed);
         }
         budget.with_queue(|queue| queue.join(Waiter { holding: self.clone(), size, pace, is_stalled: false }));
         if self.held() >= size {

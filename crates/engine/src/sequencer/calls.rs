@@ -105,12 +105,14 @@ impl Sequencer {
         }
     }
 
-    /// A call's inputs stay in memory, but what a script reads may have to be loaded first.
+    /// The inputs of a call that has waited, and what a script reads, may have to be loaded first.
     pub(super) fn call(&mut self, place: Place) {
-        if self.state.stubs.exist && self.state.program().actions[place.action].is_script() {
-            return self.agenda.push_back(Task::Call(place));
+        if !self.must_load_for(&place) {
+            return self.call_now(place);
         }
-        self.call_now(place);
+        if !self.agenda.iter().any(|task| matches!(task, Task::Call(queued) if *queued == place)) {
+            self.agenda.push_back(Task::Call(place));
+        }
     }
 
     pub(super) fn script_context(&self, place: &Place) -> Value {
@@ -154,6 +156,7 @@ impl Sequencer {
             )
         };
         self.output.effects.push(effect);
+        self.state.slot_mut(&place).is_calling = true;
         self.active.insert(place, Activity::Calling { since: self.now });
     }
 
@@ -322,6 +325,7 @@ impl Sequencer {
 
     fn progress_call(&mut self, place: Place, step: CallStep) {
         self.adjust_tickets(&place, &step);
+        self.state.slot_mut(&place).is_calling = false;
         self.record(Record::Progressed(place.clone(), step));
         self.proceed_with_call(place);
     }

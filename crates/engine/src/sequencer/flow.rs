@@ -19,7 +19,7 @@ pub enum Task {
     Close(Body),
     /// Begin a loop's next iterations, or end it.
     Iterate(Place),
-    /// Make a script's call, once what it reads is loaded.
+    /// Make a call, once its inputs, or what its script reads, are loaded.
     Call(Place),
 }
 

@@ -56,16 +56,22 @@ impl Sequencer {
             self.conclude(place.clone(), Failure::new("GateNotFound", message).into());
             return false;
         }
-        let passes = self.passes.get(place).map_or(&[][..], Vec::as_slice);
-        let awaited = passes.iter().filter(|pass| !pass.is_granted).map(|pass| pass.gate).min();
-        let last = passes.iter().map(|pass| pass.gate).max();
-        let next = || self.gates_of(place, inputs).into_iter().find(|gate| Some(*gate) > last);
-        let Some(gate) = awaited.or_else(next) else { return true };
-        if awaited.is_none() {
-            self.request(place, gate, false);
+        if self.stays_at_gate(place) {
+            return false;
         }
+        let last = self.passes.get(place).into_iter().flatten().map(|pass| pass.gate).max();
+        let Some(gate) = self.gates_of(place, inputs).into_iter().find(|gate| Some(*gate) > last) else { return true };
+        self.request(place, gate, false);
         self.active.insert(place.clone(), Activity::AtGate(gate));
         false
+    }
+
+    /// True if the call has asked for a slot that it has yet to get. It is then waiting there.
+    pub(super) fn stays_at_gate(&mut self, place: &Place) -> bool {
+        let awaited = self.passes.get(place).into_iter().flatten().filter(|pass| !pass.is_granted);
+        let awaited = awaited.map(|pass| pass.gate).min();
+        self.active.extend(awaited.map(|gate| (place.clone(), Activity::AtGate(gate))));
+        awaited.is_some()
     }
 
     /// The gates that apply to a call, by name or by host.

@@ -48,12 +48,22 @@ impl Sequencer {
         }
     }
 
+    pub(super) fn must_load_for(&self, place: &Place) -> bool {
+        let lacks_inputs = || self.state.slot(place).inputs().is_some_and(|inputs| inputs.value.has_stubs());
+        self.state.stubs.exist && (self.state.program().actions[place.action].is_script() || lacks_inputs())
+    }
+
     pub(super) fn call_once_loaded(&mut self, place: Place) {
-        if self.active.get(&place).is_some_and(|activity| !matches!(activity, Activity::Calling { .. })) {
+        let is_due = self.active.get(&place).is_some_and(|activity| !matches!(activity, Activity::Calling { .. }));
+        if !is_due || self.stays_at_gate(&place) {
+            return;
+        }
+        if self.state.program().actions[place.action].is_script() {
             self.script_context(&place);
-            if !self.defers(|| Task::Call(place.clone())) {
-                self.call_now(place);
-            }
+        }
+        self.state.load_inputs(&place);
+        if !self.defers(|| Task::Call(place.clone())) {
+            self.call_now(place);
         }
     }
 

@@ -127,6 +127,12 @@ impl Request {
     }
 }
 
+impl Slot {
+    pub fn holder(&self) -> &Holder {
+        &self.holder
+    }
+}
+
 impl Drop for Slot {
     fn drop(&mut self) {
         let mut ledger = locked(&self.shares.0);

@@ -24,6 +24,8 @@ pub struct Slot {
     pub steps: Vec<CallStep>,
     pub iterations: Option<Box<Iterations>>,
     pub ended: Option<Arc<Ended>>,
+    /// A try of its call has been made by this worker, and has no result yet. No record says so.
+    pub is_calling: bool,
 }
 
 #[derive(Debug, Default)]
@@ -90,6 +92,11 @@ impl Slot {
     /// Whether the back end took the call on, with a 202 or a webhook's subscription.
     pub fn was_accepted(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, CallStep::Pending { .. } | CallStep::Subscribed(_)))
+    }
+
+    /// Whether its call is waiting for a gate, a retry or a worker, and so nothing but its next try reads its inputs.
+    pub fn waits_to_call(&self) -> bool {
+        !self.is_calling && !self.was_accepted() && self.child().is_none()
     }
 
     /// Whether some try of a call may have taken effect without saying so.

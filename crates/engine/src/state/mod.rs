@@ -89,7 +89,7 @@ impl Body {
     }
 }
 
-static UNREACHED: Slot = Slot { began: None, steps: Vec::new(), iterations: None, ended: None };
+static UNREACHED: Slot = Slot { began: None, steps: Vec::new(), iterations: None, ended: None, is_calling: false };
 
 impl State {
     pub fn new(run: RunId, version: Arc<Version>, start: Arc<Start>, memory: Memory) -> Self {

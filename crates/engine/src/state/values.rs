@@ -12,7 +12,7 @@ use wdl::plan::Kind;
 use super::{Frame, Slot, State, Variable};
 use crate::journal::{address, own_weight};
 use crate::program::Program;
-use crate::record::{CallStep, Ended, Opening, Payload};
+use crate::record::{CallStep, Ended, Opening, Payload, Place};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Pin {
@@ -68,6 +68,16 @@ impl State {
         true
     }
 
+    /// Puts in place the inputs of a call that has waited, unless some value is wanted.
+    pub fn load_inputs(&mut self, place: &Place) {
+        let inputs = self.slot(place).inputs();
+        let loaded = inputs.and_then(|inputs| inputs.value.with_stubs_loaded(&mut |stub| self.stubs.load(stub)));
+        let loaded = loaded.filter(|_| !self.stubs.are_wanted());
+        if let Some((loaded, began)) = loaded.zip(self.slot_mut(place).began.as_mut()) {
+            Arc::make_mut(began).inputs.iter_mut().for_each(|inputs| inputs.value = loaded.clone());
+        }
+    }
+
     /// About the memory of its values, each counted once.
     pub fn weigh(&mut self) -> usize {
         fn weigh(value: &Value, seen: &mut HashSet<usize>) -> usize {
@@ -106,8 +116,10 @@ impl Slot {
             Pin::None if self.is_active() && needs_own_record => Pin::Action,
             pin => pin,
         };
+        let inputs_pin =
+            if pin == Pin::Action && action.tracked.is_none() && self.waits_to_call() { Pin::None } else { pin };
         if let Some(began) = self.began.as_mut().map(Arc::make_mut) {
-            visit_all(&mut began.inputs, pin, visit);
+            visit_all(&mut began.inputs, inputs_pin, visit);
             if let Opening::Call { credentials: Some(credentials), .. } = &mut began.opening {
                 visit(credentials, pin);
             }

@@ -131,13 +131,15 @@ impl Engine {
 
     async fn perform_expecting(&self, call: Call, expected: usize) -> Outcome {
         // The slot comes first, so that whoever has room needs nothing else to finish and give it back.
-        let _slot = self.job_slot(&call).await;
-        call.room.hold_ahead(expected).await;
+        let slot = self.job_slot(&call).await;
         // For the copies that a connector makes of its inputs.
-        let copies = || 2 * (call.inputs.size() + call.context.as_ref().map_or(0, expr::Value::size));
-        if call.room.is_of_large_run()
-            && let Err(error) = call.room.grow(copies()).await
-        {
+        let copies = match call.room.is_of_large_run() {
+            true => 2 * (call.inputs.size() + call.context.as_ref().map_or(0, expr::Value::size)),
+            false => 0,
+        };
+        call.room.assign(slot.holder(), copies);
+        call.room.hold_ahead(expected).await;
+        if let Err(error) = call.room.grow(copies).await {
             return Outcome::Done(Failure::from(error).into());
         }
         if call.departure.as_ref().is_some_and(|departure| !departure.claim()) {

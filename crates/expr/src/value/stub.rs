@@ -53,6 +53,15 @@ impl Value {
         })
     }
 
+    pub fn has_stubs(&self) -> bool {
+        let mut has_stubs = false;
+        self.with_stubs_loaded(&mut |_| {
+            has_stubs = true;
+            None
+        });
+        has_stubs
+    }
+
     /// A copy with each stub replaced by what `load` gives for it, at any depth. None if there is none to replace.
     pub fn with_stubs_loaded(&self, load: &mut dyn FnMut(&Stub) -> Option<Value>) -> Option<Value> {
         match self {
