@@ -32,6 +32,20 @@ test("a message is sent, read and deleted", async ({ page, expectedLogs }) => {
   await expect(page.getByText("There is no queue named notes")).toBeVisible();
 });
 
+test("messages that nothing will receive show on the overview and lead to their queue", async ({ page, millrace }) => {
+  const notice = page.locator(".notice.unreceived");
+  await visit(page, "/");
+  await expect(notice).toHaveCount(0);
+  await millrace.api("POST", "/queues/back-ordres/messages", "hello");
+  await expect(notice).toContainText("Did you mean 'back-orders'?");
+  await expectAccessible(page);
+  await notice.getByRole("link", { name: "back-ordres" }).click();
+  await expect(page.getByRole("table", { name: "Messages" })).toContainText("hello");
+  await expect(notice).toContainText("Nothing will receive");
+  await millrace.api("DELETE", "/queues/back-ordres?force=true");
+  await expect(notice).toHaveCount(0);
+});
+
 test("dead letters show their reason and are requeued", async ({ page, millrace }) => {
   await deadLetters(millrace, 3);
   await millrace.api("PATCH", "/workflows/invoices", { state: "Disabled" });

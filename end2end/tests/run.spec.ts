@@ -17,7 +17,7 @@ test("a run opens at its failure, and the address keeps the action and item", as
   await visit(page, orderPage(run));
   await expect(page.getByRole("heading", { name: "Reserve stock item 2" })).toBeVisible();
   await expect(page.locator('[data-action="For_each_line"]')).toContainText("4 items · 2 failed");
-  await expect(page.getByRole("region", { name: "This run" })).toContainText("Resubmit until");
+  await expect(page.getByRole("region", { name: "This run" })).toContainText("it is resubmitted or dismissed");
   await expect(inputs).toContainText("GSK-2");
   await expectAccessible(page);
 

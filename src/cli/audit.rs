@@ -52,7 +52,7 @@ fn row(entry: &AuditEntry) -> [String; 7] {
         time(entry.time),
         entry.actor,
         entry.credential,
-        entry.status.to_string(),
+        entry.status.map_or("none".to_owned(), |status| status.to_string()),
         entry.action,
         entry.target,
         entry.detail,

@@ -128,6 +128,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     };
     engine.start();
     engine.start_triggers();
+    tokio::spawn(connectors::log_unreceived(engine.clone()));
 
     let server = Arc::new(Server {
         callers: Callers::new(args.max_connections.get(), args.caller_time, engine.budget().clone()),

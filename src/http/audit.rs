@@ -1,12 +1,15 @@
-//! Writes the audit log. A handler may say what came of a request, with [`noting`], or that nothing did, with [`omit`].
+//! Writes the audit log. The store adds a request's entry in the commit of its change, and the answer completes it.
+//! A handler may say what it is about to do, with [`note`]; what came of it, with [`noting`]; or that nothing did, with
+//! [`omit`].
 
 use std::time::Duration;
 
 use axum::Extension;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use store::Deed;
+use store::{Deed, PendingEntry};
 
-use super::{Caller, Server};
+use super::Server;
 
 const KEPT_FOR: Duration = Duration::from_hours(400 * 24);
 /// In bytes, for each of the texts that a caller chooses.
@@ -18,7 +21,12 @@ enum Remark {
     Omit,
 }
 
-/// `detail` must hold no secret and no payload.
+/// Call it before the change, whose commit then has the detail too. `detail` must hold no secret and no payload.
+pub fn note(detail: &str) {
+    PendingEntry::current().inspect(|entry| entry.amend(|deed| deed.detail = shortened(detail)));
+}
+
+/// For a detail that only the change itself gives. It replaces that of [`note`].
 pub fn noting(detail: impl Into<String>, reply: impl IntoResponse) -> Response {
     (Extension(Remark::Detail(detail.into())), reply).into_response()
 }
@@ -32,27 +40,25 @@ pub fn is_omitted(response: &Response) -> bool {
     matches!(response.extensions().get(), Some(Remark::Omit))
 }
 
-pub async fn record_answer(server: &Server, caller: Caller, action: &str, target: &str, response: &mut Response) {
-    let detail = match response.extensions_mut().remove() {
-        Some(Remark::Omit) => return,
-        Some(Remark::Detail(detail)) => detail,
-        None => String::new(),
-    };
-    let deed = Deed {
-        actor: caller.name,
-        credential: caller.credential.to_string(),
-        action: action.to_owned(),
-        target: shortened(target),
-        detail: shortened(&detail),
-        status: response.status().as_u16(),
-    };
-    record(server, &deed).await;
+pub fn entry(actor: &str, credential: &str, action: &str, target: &str) -> PendingEntry {
+    let (actor, credential, action) = (actor.to_owned(), credential.to_owned(), action.to_owned());
+    PendingEntry::new(Deed { actor, credential, action, target: shortened(target), ..Deed::default() })
 }
 
-/// The deed is done by now, so a failure here goes to the log and not to the caller.
-pub async fn record(server: &Server, deed: &Deed) {
-    if let Err(error) = server.engine.store().add_audit_entry(deed, KEPT_FOR).await {
-        tracing::error!(%error, ?deed, "cannot write to the audit log");
+pub async fn record_answer(server: &Server, entry: &PendingEntry, response: &mut Response) {
+    match response.extensions_mut().remove() {
+        Some(Remark::Omit) if entry.id().is_none() => return,
+        Some(Remark::Detail(detail)) => entry.amend(|deed| deed.detail = shortened(&detail)),
+        Some(Remark::Omit) | None => {}
+    }
+    record(server, entry, response.status()).await;
+}
+
+/// Any change has been made by now, so a failure here goes to the log and not to the caller.
+pub async fn record(server: &Server, entry: &PendingEntry, status: StatusCode) {
+    entry.amend(|deed| deed.status = Some(status.as_u16()));
+    if let Err(error) = server.engine.store().save_audit_entry(entry, KEPT_FOR).await {
+        tracing::error!(%error, deed = ?entry.deed(), "cannot write to the audit log");
     }
 }
 

@@ -75,7 +75,8 @@ async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
     let (trigger, limits) = (&plan.triggers[index], &registry.settings.host.http);
     let call = async {
         let path_parameters = check_route(trigger, &head.method, route.relative_path).inspect_err(note)?;
-        if let Some(answer) = message::answer_to_probe(&head.method).filter(|_| !takes(trigger, &head.method)) {
+        let probe = message::answer_to_probe(&head.method).filter(|_| !takes(trigger, &head.method));
+        if let Some(answer) = probe.or_else(|| message::answer_to_prefetch(&head.method, &head.headers)) {
             return Ok((answer, None));
         }
         let limit = BodyLimit { bytes: limits.max_content_size, setting: Some(SIZE_SETTING) };

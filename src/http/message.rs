@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use axum::body::{Body, Bytes};
-use axum::http::header::{ALLOW, AUTHORIZATION, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{
+    ALLOW, AUTHORIZATION, CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, COOKIE, X_CONTENT_TYPE_OPTIONS,
+};
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use connectors::headers::{CLIENT_TRACKING_ID, Spellings, joined, spelled_as};
@@ -108,6 +110,22 @@ pub fn answer_to_probe(method: &Method) -> Option<Response> {
         _ => return None,
     };
     Some((status, [(ALLOW, "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS")]).into_response())
+}
+
+/// Refuses a request that a browser makes ahead of a click, or for a preview. It must not be a success, which the browser
+/// would show at the click instead of asking again.
+pub fn answer_to_prefetch(method: &Method, headers: &HeaderMap) -> Option<Response> {
+    const HEADERS: [&str; 4] = ["sec-purpose", "purpose", "x-purpose", "x-moz"];
+    const PURPOSES: [&str; 2] = ["prefetch", "preview"];
+    let values = HEADERS.into_iter().filter_map(|name| header(headers, name));
+    let mut words = values.flat_map(|value| value.split([',', ';'])).map(str::trim);
+    (method == Method::GET && words.any(|word| PURPOSES.iter().any(|known| known.eq_ignore_ascii_case(word)))).then(
+        || {
+            let message = "Calling this address has an effect, so it can't be prefetched or previewed.";
+            let refusal = ApiError::new(StatusCode::FORBIDDEN, "PrefetchRefused", message);
+            ([(CACHE_CONTROL, "no-store")], refusal).into_response()
+        },
+    )
 }
 
 /// A signed-in browser sends its session cookie to triggers too, and history is no place for it.

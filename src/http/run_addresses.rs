@@ -144,7 +144,8 @@ async fn response(
 
 async fn call_back(State(server): State<Shared>, Path(target): Path<Target>, request: Request) -> ApiResult<Response> {
     let (head, body) = request.into_parts();
-    if let Some(answer) = message::answer_to_probe(&head.method) {
+    let prefetch = || message::answer_to_prefetch(&head.method, &head.headers);
+    if let Some(answer) = message::answer_to_probe(&head.method).or_else(prefetch) {
         return Ok(answer);
     }
     let bytes = server.engine.registry().settings.host.webhook.max_content_size;

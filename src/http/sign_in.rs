@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Extension, Form, Json};
 use jiff::SignedDuration;
 use serde::Deserialize;
-use store::{Deed, Holder, UserId};
+use store::{Holder, PendingEntry, UserId};
 
 use super::guard::{cookie_name, session_secret};
 use super::origin::{is_over_tls, may_be_rebound, refuse_cross_site};
@@ -58,7 +58,7 @@ pub async fn with_form(
         // A name that nobody has stays out of the log: it may be a password, typed into the wrong field.
         Verdict::Wrong(None) => Ok(refuse("1", next)),
         Verdict::Wrong(Some(user)) => {
-            record(&server, &Holder::User(user), "password", SIGN_IN, StatusCode::UNAUTHORIZED).await;
+            audit::record(&server, &audit::entry(&user.name, "password", SIGN_IN, ""), StatusCode::UNAUTHORIZED).await;
             Ok(refuse("1", next))
         }
     }
@@ -77,26 +77,24 @@ fn refuse(reason: &str, next: &str) -> Response {
 }
 
 async fn admit(server: &Server, headers: &HeaderMap, holder: &Holder, by: &str, next: &str) -> ApiResult<Response> {
-    let Some(secret) = server.auth.open_session(holder).await? else { return Ok(refuse("1", next)) };
-    record(server, holder, by, SIGN_IN, StatusCode::OK).await;
+    let entry = audit::entry(holder.user().map_or(Caller::ADMIN_NAME, |user| &user.name), by, SIGN_IN, "");
+    let secret = PendingEntry::scope(Some(entry.clone()), server.auth.open_session(holder)).await?;
+    audit::record(server, &entry, if secret.is_some() { StatusCode::OK } else { StatusCode::UNAUTHORIZED }).await;
+    let Some(secret) = secret else { return Ok(refuse("1", next)) };
     Ok(([(SET_COOKIE, cookie(server, headers, &secret, SESSION_LIFETIME))], Redirect::to(next)).into_response())
 }
 
 pub async fn sign_out(State(server): State<Shared>, headers: HeaderMap) -> ApiResult<Response> {
     refuse_cross_site(&server, &headers)?;
     if let Some(secret) = session_secret(&headers)
-        && let Some(holder) = server.auth.close_session(secret).await?
+        && let Some(caller) = server.auth.session_caller(secret).await?
     {
-        record(&server, &holder, &Credential::Session.to_string(), "Sign out", StatusCode::OK).await;
+        let entry = audit::entry(&caller.name, &caller.credential.to_string(), "Sign out", "");
+        PendingEntry::scope(Some(entry.clone()), server.auth.close_session(secret)).await?;
+        audit::record(&server, &entry, StatusCode::OK).await;
     }
     let cookie = cookie(&server, &headers, "", SignedDuration::ZERO);
     Ok(([(SET_COOKIE, cookie)], Redirect::to(path::SIGN_IN)).into_response())
-}
-
-async fn record(server: &Server, holder: &Holder, credential: &str, action: &str, status: StatusCode) {
-    let actor = holder.user().map_or(Caller::ADMIN_NAME, |user| &user.name).to_owned();
-    let (credential, action, status) = (credential.to_owned(), action.to_owned(), status.as_u16());
-    audit::record(server, &Deed { actor, credential, action, status, ..Deed::default() }).await;
 }
 
 async fn create_link(

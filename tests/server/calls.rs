@@ -59,6 +59,12 @@ async fn a_probe_does_not_complete_a_webhook_action() {
     for (method, status) in [("HEAD", 200), ("OPTIONS", 200), ("TRACE", 405)] {
         assert!(send(&server, method, &callback, "").await.starts_with(&format!("HTTP/1.1 {status}")));
     }
+    for header in ["Sec-Purpose: prefetch;prerender", "Purpose: prefetch", "X-Purpose: preview", "X-moz: Prefetch"] {
+        assert!(
+            send(&server, "GET", &callback, &format!("{header}\r\n")).await.starts_with("HTTP/1.1 403"),
+            "{header}"
+        );
+    }
     send(&server, "GET", &callback, "X-Approver: Ada\r\n").await;
     server.ended("w", &run).await;
     let outputs = server.content(&server.action("w", &run, "Ask").await["outputsLink"]).await;
@@ -83,6 +89,18 @@ async fn a_probe_starts_a_run_only_where_the_trigger_takes_its_method() {
         assert_eq!(reply.status, if starts { 202 } else { 200 });
         assert_eq!(server.list(&api::path::runs(name)).await.len(), usize::from(starts));
     }
+}
+
+#[tokio::test]
+async fn a_prefetch_starts_no_run_and_the_click_that_follows_does() {
+    let server = Millrace::start().await;
+    server.publish("w", &workflow(sequence([("Note", compose(1))]))).await;
+    let link = server.trigger_url("w").await;
+    let refusal = server.http.get(&link).header("sec-purpose", "prefetch").reply().await;
+    assert_eq!(refusal.header("cache-control"), "no-store");
+    refusal.expect_error(403, "PrefetchRefused");
+    server.http.get(&link).header("purpose", "billing").reply().await.expect(202);
+    assert_eq!(server.list(&api::path::runs("w")).await.len(), 1);
 }
 
 #[tokio::test]

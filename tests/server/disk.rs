@@ -3,7 +3,7 @@
 use api::path;
 use serde_json::json;
 
-use crate::harness::{Disk, Millrace, Sendable, eventually, noise, workflow};
+use crate::harness::{Disk, Millrace, Sendable, compose, eventually, noise, sequence, workflow};
 
 const RETENTION: &str = "Workflows.RuntimeConfiguration.RetentionInDays";
 
@@ -22,10 +22,11 @@ async fn fill_with_runs(server: &Millrace, bytes: usize) -> usize {
 
 #[tokio::test]
 async fn a_disk_that_runs_have_filled_lets_the_server_start_and_prune() {
-    for bytes in [500_000, 12_000_000] {
+    let failing = sequence([("Divide", compose("@div(1, 0)"))]);
+    for (bytes, fails) in [(500_000, false), (12_000_000, false), (500_000, true)] {
         let (server, disk) = Disk::under(Millrace::stopped(), 100);
         let mut server = server.launched().await;
-        server.publish("w", &workflow(json!({}))).await;
+        server.publish("w", &workflow(if fails { failing.clone() } else { json!({}) })).await;
         let accepted = fill_with_runs(&server, bytes).await;
         assert!(accepted * bytes > 40 << 20, "{accepted}");
 
@@ -38,6 +39,14 @@ async fn a_disk_that_runs_have_filled_lets_the_server_start_and_prune() {
 
         let settings = json!({"Values": {RETENTION: "0.0000001"}}).to_string();
         server.post("/deployments", &json!({"files": {"local.settings.json": settings}})).await.expect(200);
+        if fails {
+            server.kill();
+            server.launch().await;
+            server.logged("dismiss them to make room").await;
+            server.post("/runs/dismiss", &json!({"filter": {"attention": true}})).await.expect(202);
+            eventually("the dismissals", async || (server.get("/runs/attention").await["count"] == 0).then_some(()))
+                .await;
+        }
         // Pruning runs at a start, and otherwise only once a minute.
         server.kill();
         server.launch().await;

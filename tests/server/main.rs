@@ -46,4 +46,5 @@ mod settings;
 #[cfg(target_os = "linux")]
 mod shares;
 mod suspects;
+mod unsubscribing;
 mod workflows;

@@ -52,9 +52,10 @@ pub fn AuditPage() -> impl IntoView {
 fn row(entry: &AuditEntry) -> Vec<AnyView> {
     let entry = entry.properties.clone();
     let result = match entry.status {
-        401 | 403 => pill("failed", "Not allowed"),
-        status @ 400.. => pill("waiting", &format!("Refused ({status})")),
-        _ => entry.detail.into_any(),
+        Some(401 | 403) => pill("failed", "Not allowed"),
+        Some(status @ 400..) => pill("waiting", &format!("Refused ({status})")),
+        Some(_) => entry.detail.into_any(),
+        None => view! { {entry.detail}" "{pill("waiting", "Done, not answered")} }.into_any(),
     };
     vec![
         view! { {entry.actor}" "<small class="dim">{entry.credential}</small> }.into_any(),

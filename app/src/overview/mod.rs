@@ -16,6 +16,7 @@ use self::activity::{Activity, Waiting};
 use self::failures::Failures;
 use self::workers::{CutShort, NoActiveWorker};
 use crate::client::Query;
+use crate::queues::UnreceivedMessages;
 use crate::url::{use_params, with_query};
 use crate::widgets::{Clock, HistogramChart, PageHeader, Select, options};
 use crate::{format, period, runs};
@@ -36,7 +37,9 @@ pub fn OverviewPage() -> impl IntoView {
 
     let content = overview.view(move |overview| {
         let histogram = Signal::derive(move || Arc::new(overview.read().histogram.clone()));
+        let unreceived = Memo::new(move |_| overview.read().unreceived.clone());
         view! {
+            <UnreceivedMessages queues=unreceived />
             <div class="figures">{move || figures(&overview.get(), &last.get())}</div>
             <div class="panel chart"><HistogramChart histogram on_pick /></div>
             <CutShort overview />

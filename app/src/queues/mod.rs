@@ -4,6 +4,7 @@ mod dialogs;
 mod list;
 mod messages;
 mod position;
+mod unreceived;
 
 use api::List;
 use api::queue::{QUEUES, Queue};
@@ -11,6 +12,7 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 
 use self::dialogs::{Command, open_dialog};
+pub(crate) use self::unreceived::UnreceivedMessages;
 use crate::client::Query;
 use crate::url::{Params, use_params, with_query};
 use crate::widgets::{Empty, Icon, PageHeader};
@@ -81,7 +83,10 @@ fn loaded(page: Page, queues: Memo<Vec<Queue>>) -> AnyView {
         let hint = || view! { <div class="panel for-operator"><Empty icon=icons::LuInbox title /></div> };
         selected.read().is_none().then(hint)
     };
+    let unreceived =
+        Memo::new(move |_| queues.read().iter().filter_map(|queue| queue.properties.problem.clone()).collect());
     view! {
+        <UnreceivedMessages queues=unreceived />
         {list::table(page, queues)}
         <For each=move || selected.get() key=|queue| queue.name.clone() let(queue)>
             {messages::section(page, follow(queues, queue))}

@@ -91,6 +91,7 @@ pub fn Facts(viewer: Viewer) -> impl IntoView {
 
 fn facts(name: &str, run: RunProperties) -> AnyView {
     let time = |at| view! { <Time at /> }.into_any();
+    let kept_until = run.kept_until();
     let caller = run.caller.map(|caller| {
         let text = format!("{} › {} ", caller.workflow, label(&caller.action));
         view! { {text}<RunAnchor workflow=caller.workflow run=caller.run /> }.into_any()
@@ -107,6 +108,7 @@ fn facts(name: &str, run: RunProperties) -> AnyView {
         ("Resubmitted by", run.lineage.by.map(IntoAny::into_any)),
         ("Note", run.lineage.note.map(IntoAny::into_any)),
         (if run.is_test { "Kept until" } else { "Resubmit until" }, run.expiry_time.map(time)),
+        ("Kept until", kept_until.map(IntoAny::into_any)),
     ];
     facts.map(|(term, value)| value.map(|value| view! { <dt>{term}</dt><dd>{value}</dd> })).into_any()
 }

@@ -116,6 +116,7 @@ pub struct AuditProperties {
     pub target: String,
     /// What came of it, such as `Version 4`. May be empty.
     pub detail: String,
-    /// Of the HTTP answer. From 400 up, it was refused.
-    pub status: u16,
+    /// Of the HTTP answer. From 400 up, it was refused. Absent when the change was made and no answer has followed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<u16>,
 }

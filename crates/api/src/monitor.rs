@@ -127,6 +127,8 @@ pub struct Overview {
     pub waiting: Vec<WaitingGroup>,
     /// Those with runs that need attention first, then the largest.
     pub failures: Vec<FailureGroup>,
+    /// The queues with messages that nothing will receive. Empty in the overview of one workflow.
+    pub unreceived: Vec<crate::queue::Unreceived>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

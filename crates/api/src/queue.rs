@@ -33,6 +33,19 @@ pub struct QueueProperties {
     pub last_sequence_number: i64,
     /// For the `If-Match` of requeuing all the dead letters.
     pub dead_letters_etag: String,
+    /// Present while it holds messages that nothing will receive.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub problem: Option<Unreceived>,
+}
+
+/// Messages that nothing will receive, as when their queue's name was misspelt.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Unreceived {
+    pub queue: String,
+    /// Of active, scheduled and deferred messages.
+    pub count: u64,
+    /// Why, in words.
+    pub message: String,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -72,6 +72,14 @@ pub struct RunProperties {
     pub expiry_time: Option<Timestamp>,
 }
 
+impl RunProperties {
+    /// What stands in for the expiry time of a failure that is kept because it needs attention.
+    pub fn kept_until(&self) -> Option<&'static str> {
+        let is_kept = self.status.is_failure() && self.disposition.is_none() && self.expiry_time.is_none();
+        is_kept.then_some("it is resubmitted or dismissed")
+    }
+}
+
 /// The version that a run began with.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunVersion {

@@ -22,7 +22,7 @@ pub use engine::HostRule;
 pub use file_system::Folders;
 pub use http::headers;
 pub use reach::{check_host, without_link_local};
-pub use service_bus::{check_built_in, read_message, show_message};
+pub use service_bus::{Receivers, Unreceived, check_built_in, log_unreceived, read_message, show_message};
 pub use transform::map_problem;
 
 #[derive(Debug, Clone, Default)]

@@ -1,3 +1,4 @@
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -7,8 +8,9 @@ use crate::Result;
 
 #[async_trait]
 pub trait Audit {
-    /// Also removes the entries that are older than `kept_for`.
-    async fn add_audit_entry(&self, deed: &Deed, kept_for: Duration) -> Result<()>;
+    /// Adds the entry or, if a change has stored it already, gives that its status and detail. Also removes the entries
+    /// that are older than `kept_for`.
+    async fn save_audit_entry(&self, entry: &PendingEntry, kept_for: Duration) -> Result<()>;
 
     /// Newest first.
     async fn audit_entries(&self, page: AuditPage<'_>) -> Result<Vec<AuditEntry>>;
@@ -23,8 +25,54 @@ pub struct Deed {
     pub action: String,
     pub target: String,
     pub detail: String,
-    /// Of the HTTP answer.
-    pub status: u16,
+    /// Of the HTTP answer. Absent until there is one, and for good if the server stopped first.
+    pub status: Option<u16>,
+}
+
+tokio::task_local! {
+    static CURRENT: Option<PendingEntry>;
+}
+
+/// The audit entry of a request that is under way. The first change that is made within its [`scope`](Self::scope)
+/// stores it in the same transaction, so a handler needs no code for that. Clones share the entry.
+#[derive(Debug, Clone)]
+pub struct PendingEntry(Arc<Mutex<(Deed, Option<i64>)>>);
+
+impl PendingEntry {
+    pub fn new(deed: Deed) -> Self {
+        Self(Arc::new(Mutex::new((deed, None))))
+    }
+
+    /// That of the scope which the caller is in.
+    pub fn current() -> Option<Self> {
+        CURRENT.try_with(Clone::clone).ok().flatten()
+    }
+
+    /// A scope doesn't reach into a spawned task: give one that writes for a request the [`current`](Self::current) entry.
+    pub fn scope<F: Future>(entry: Option<Self>, work: F) -> impl Future<Output = F::Output> {
+        CURRENT.scope(entry, work)
+    }
+
+    pub fn deed(&self) -> Deed {
+        self.locked().0.clone()
+    }
+
+    pub fn amend(&self, change: impl FnOnce(&mut Deed)) {
+        change(&mut self.locked().0);
+    }
+
+    /// Absent until it has been stored.
+    pub fn id(&self) -> Option<i64> {
+        self.locked().1
+    }
+
+    pub(crate) fn set_id(&self, id: i64) {
+        self.locked().1 = Some(id);
+    }
+
+    fn locked(&self) -> MutexGuard<'_, (Deed, Option<i64>)> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

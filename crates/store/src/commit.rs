@@ -2,8 +2,8 @@ use jiff::Timestamp;
 use wdl::Status;
 
 use crate::{
-    DispositionKind, Fence, QueueChange, Receipt, RunId, Take, TicketWrite, TriggerWrite, VersionId, WorkerId,
-    WorkflowId,
+    DispositionKind, Fence, QueueChange, Receipt, RunId, Take, TicketWrite, TriggerWrite, Unsubscribe, VersionId,
+    WorkerId, WorkflowId,
 };
 
 /// Writes that land together or not at all.
@@ -17,6 +17,7 @@ pub struct Commit {
     pub trigger: Option<TriggerWrite>,
     pub takes: Vec<Take>,
     pub queue_changes: Vec<QueueChange>,
+    pub unsubscribes: Vec<Unsubscribe>,
     /// The commit is stale if there is one with that key. Not for a trigger's commit.
     pub receipt: Option<Box<Receipt>>,
     /// The commit is stale unless each of these runs has been handled just so far.
@@ -59,7 +60,8 @@ pub struct RunWrite {
     pub consumed: Vec<SignalId>,
     /// Absent when the run stays as it is.
     pub state: Option<RunState>,
-    /// For a new or a released run: the worker on which someone waits for its answer, and which alone claims it.
+    /// For a new or a released run: the worker that alone claims it, since someone there waits for its answer or its
+    /// message is locked there.
     pub home: Option<WorkerId>,
 }
 
@@ -187,6 +189,7 @@ impl Commit {
             && self.cascades.is_empty()
             && self.tickets.is_none()
             && self.trigger.is_none()
+            && self.unsubscribes.is_empty()
             && moves_no_message
     }
 }

@@ -25,6 +25,7 @@ mod sealing;
 mod search;
 mod sqlite;
 mod triggers;
+mod unsubscribes;
 mod users;
 mod window;
 mod workers;
@@ -55,6 +56,7 @@ pub use runs::*;
 pub use sealing::*;
 pub use sqlite::SqliteStore;
 pub use triggers::*;
+pub use unsubscribes::*;
 pub use users::*;
 pub use window::Window;
 pub use workers::*;
@@ -79,6 +81,7 @@ pub trait Store:
     + Runs
     + Sealing
     + Triggers
+    + Unsubscribes
     + Users
     + Workers
     + Workflows

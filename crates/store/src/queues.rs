@@ -25,6 +25,8 @@ pub trait Queues {
         precondition: &Precondition,
     ) -> Result<bool>;
 
+    async fn note_fetch(&self, queue: QueueId) -> Result<()>;
+
     /// Deletes it with its messages. False, with nothing done, if one of them was sent after `newest`.
     async fn delete_queue(&self, name: &str, newest: MessageId, precondition: &Precondition) -> Result<bool>;
 
@@ -63,6 +65,8 @@ pub struct Queue {
     pub id: QueueId,
     pub name: String,
     pub settings: QueueSettings,
+    /// An action has asked it for messages.
+    pub was_fetched_from: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

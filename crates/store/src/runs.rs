@@ -59,6 +59,8 @@ pub struct Run {
     pub scheduled_at: Option<Timestamp>,
     pub cause: Option<Cause>,
     pub caller: Option<CallingAction>,
+    /// Its caller failed at the action that called it, and stands for it in Needs attention.
+    pub failed_caller: bool,
     pub resubmission: Option<Resubmission>,
     pub disposition: Option<DispositionKind>,
     /// It outlasts a resubmit, though not an undo.
@@ -66,6 +68,12 @@ pub struct Run {
     pub waiting_for: Option<String>,
     /// The name of the worker that holds it.
     pub worker: Option<String>,
+}
+
+impl Run {
+    pub fn needs_attention(&self) -> bool {
+        self.status.is_failure() && self.disposition.is_none() && !self.is_test && !self.failed_caller
+    }
 }
 
 /// Who dismissed a run.

@@ -1,5 +1,6 @@
 mod connections;
 mod needs;
+mod queues;
 mod report;
 
 use std::collections::BTreeSet;
@@ -85,6 +86,7 @@ async fn check_project(folder: &Path) -> Result<Report> {
     let sandbox = Sandbox::open(Operations::new(), None, project::environment()).await?;
     project.publish(&sandbox.engine).await?;
     let registry = sandbox.engine.registry();
+    let receivers = connectors::Receivers::of(&sandbox.engine);
 
     let mut report = Report { definitions: Vec::new(), settings: Vec::new() };
     for (file, text) in &contents.texts {
@@ -97,6 +99,7 @@ async fn check_project(folder: &Path) -> Result<Report> {
                 problems.extend(needs::unusable_artifacts(name, &registry));
                 let source = text.as_deref().unwrap_or_default();
                 problems.extend(connections::problems(source, &registry.settings.connections));
+                problems.extend(queues::unreceived(name, source, &receivers));
                 let endpoints = connections::endpoints(source);
                 report.definitions.push(Definition { file: path, name: name.to_owned(), problems, endpoints });
             }

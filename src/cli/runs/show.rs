@@ -71,7 +71,7 @@ fn summary(listed: &ListedRun, queue: Option<QueuePlace>, cancellation: Option<C
         ("Cancelled", cancellation.map(|cancellation| noted(format!("by {}", cancellation.by), &cancellation.note))),
         ("Resubmitted as", Some(lineage.children.join(", "))),
         ("Dismissed", dismissal.map(|dismissal| noted(format!("by {}", dismissal.by), &dismissal.note))),
-        ("Kept until", run.expiry_time.map(time)),
+        ("Kept until", run.expiry_time.map(time).or(run.kept_until().map(str::to_owned))),
     ];
     table(facts.into_iter().filter_map(|(name, fact)| Some([name.into(), fact.filter(|fact| !fact.is_empty())?])))
 }

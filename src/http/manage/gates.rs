@@ -64,9 +64,10 @@ async fn save(
     JsonBody(body): JsonBody<Value>,
 ) -> ApiResult<Response> {
     let settings = GateSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidGate", message))?;
+    audit::note(&json!(settings).to_string());
     let is_new = server.engine.save_gate(&name, &settings, &precondition).await?;
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
-    Ok(audit::noting(json!(settings).to_string(), (status, read(server, name).await?)))
+    Ok((status, read(server, name).await?).into_response())
 }
 
 async fn pause(
@@ -84,9 +85,9 @@ async fn resume(
     Conditional(precondition): Conditional,
     JsonBody(Resume { limit }): JsonBody<Resume>,
 ) -> ApiResult<Response> {
+    audit::note(&limit.map(|limit| format!("With a limit of {limit}")).unwrap_or_default());
     server.engine.resume_gate(&name, limit, &precondition).await?;
-    let detail = limit.map(|limit| format!("With a limit of {limit}")).unwrap_or_default();
-    Ok(audit::noting(detail, read(server, name).await?))
+    read(server, name).await
 }
 
 #[derive(Deserialize)]

@@ -9,6 +9,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use connectors::Receivers;
 use engine::queues::{LARGEST_MESSAGE, Letter};
 use jiff::Timestamp;
 use serde::Deserialize;
@@ -62,22 +63,30 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn with_depth(server: &Shared, queue: store::Queue) -> ApiResult<Queue> {
+async fn with_depth(
+    server: &Shared,
+    queue: &store::Queue,
+    all: &[store::Queue],
+    receivers: &Receivers,
+) -> ApiResult<Queue> {
     let depth = server.engine.store().queue_depth(queue.id).await?;
-    Ok(present::queue(queue, depth))
+    let problem = receivers.unreceived(queue, &depth, all);
+    Ok(present::queue(queue.clone(), depth, problem))
 }
 
 async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Queue>>> {
-    let mut value = Vec::new();
-    for queue in server.engine.store().queues().await? {
-        value.push(with_depth(&server, queue).await?);
+    let (all, receivers, mut value) =
+        (server.engine.store().queues().await?, Receivers::of(&server.engine), Vec::new());
+    for queue in &all {
+        value.push(with_depth(&server, queue, &all, &receivers).await?);
     }
     Ok(Json(List { value, next_link: None }))
 }
 
 async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
-    let queue = server.engine.queues().named(&name).await?;
-    Ok((etag_header(&queue.etag()), Json(with_depth(&server, queue).await?)).into_response())
+    let (queue, all) = (server.engine.queues().named(&name).await?, server.engine.store().queues().await?);
+    let shown = with_depth(&server, &queue, &all, &Receivers::of(&server.engine)).await?;
+    Ok((etag_header(&queue.etag()), Json(shown)).into_response())
 }
 
 async fn save(

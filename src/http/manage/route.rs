@@ -14,6 +14,7 @@ use axum::{Extension, Router};
 use futures_util::StreamExt;
 use percent_encoding::percent_decode_str;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use store::PendingEntry;
 
 use crate::http::{ApiError, ApiResult, Caller, Shared, audit, guard, header, idempotency};
 
@@ -174,10 +175,11 @@ async fn record(
     request: Request,
     next: Next,
 ) -> ApiResult<Response> {
-    let target = percent_decode_str(request.uri().path()).decode_utf8_lossy().into_owned();
+    let target = percent_decode_str(request.uri().path()).decode_utf8_lossy();
+    let entry = audit::entry(&caller.name, &caller.credential.to_string(), summary, &target);
     let task = tokio::spawn(async move {
-        let mut response = next.run(request).await;
-        audit::record_answer(&server, caller, summary, &target, &mut response).await;
+        let mut response = PendingEntry::scope(Some(entry.clone()), next.run(request)).await;
+        audit::record_answer(&server, &entry, &mut response).await;
         response
     });
     task.await.map_err(ApiError::internal)

@@ -48,6 +48,7 @@ async fn create(
         let message = format!("A token can't have a higher role than yours, which is {}.", caller.role.as_str());
         return Err(ApiError::forbidden("RoleTooHigh", message));
     }
+    audit::note(&format!("{label}, as {}", new.role.as_str()));
     let (token, secret) = server.auth.create_token(caller.user, label, new.role, new.expiry_time).await?;
     let mut token = resource(token)?;
     token.properties.secret = Some(secret);
@@ -59,12 +60,13 @@ async fn revoke(
     State(server): State<Shared>,
     Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
-) -> ApiResult<Response> {
+) -> ApiResult<StatusCode> {
     let token = in_reach(&server, &caller).await?.into_iter().find(|token| token.id.0.to_string() == name);
     let token =
         token.ok_or_else(|| ApiError::not_found("TokenNotFound", format!("You have no token numbered '{name}'.")))?;
+    audit::note(&token.label);
     server.engine.store().remove_token(token.id).await?;
-    Ok(audit::noting(token.label, StatusCode::NO_CONTENT))
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// A token below admin reaches only itself, so that a weak one can't revoke its user's stronger ones.

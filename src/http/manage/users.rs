@@ -78,9 +78,10 @@ async fn add(State(server): State<Shared>, JsonBody(new): JsonBody<NewUser>) -> 
     check_length(&new.password)?;
     let hash = server.auth.hash_password(&new.password).await?;
     let taken = || ApiError::conflict("UserExists", format!("There is already a user named '{}'.", new.name));
+    audit::note(&format!("{}, as {}", new.name, new.role.as_str()));
     let user = server.engine.store().add_user(&new.name, new.role.as_str(), &hash).await?.ok_or_else(taken)?;
     server.auth.forget_guesses(&user.name).await?;
-    Ok(audit::noting(format!("{}, as {}", user.name, user.role), (StatusCode::CREATED, Json(resource(user)?))))
+    Ok((StatusCode::CREATED, Json(resource(user)?)).into_response())
 }
 
 async fn change(
@@ -115,11 +116,12 @@ async fn change(
         kept_session: session.as_deref(),
         precondition: Some(&precondition),
     };
+    audit::note(&done.join(". "));
     let user = server.engine.store().change_user(user.id, change).await?.ok_or_else(|| no_user(&name))?;
     if hash.is_some() {
         server.auth.forget_guesses(&user.name).await?;
     }
-    Ok(audit::noting(done.join(". "), Json(resource(user)?)))
+    Ok(Json(resource(user)?).into_response())
 }
 
 async fn remove(

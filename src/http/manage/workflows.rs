@@ -162,8 +162,9 @@ async fn switch(
     Conditional(precondition): Conditional,
     JsonBody(patch): JsonBody<Patch>,
 ) -> ApiResult<Response> {
+    audit::note(&format!("{:?}", patch.state));
     server.engine.set_enabled_if(&name, patch.state == Switch::Enabled, &precondition).await?;
-    Ok(audit::noting(format!("{:?}", patch.state), whole(&server, &caller, &base, &name)?))
+    whole(&server, &caller, &base, &name)
 }
 
 async fn delete(
@@ -197,6 +198,7 @@ async fn regenerate_key(
 ) -> ApiResult<Response> {
     let key =
         choice.key_type.ok_or_else(|| ApiError::invalid_content("Give 'keyType': \"Primary\" or \"Secondary\"."))?;
+    audit::note(&format!("{key:?}"));
     server.engine.regenerate_key(&name, key_kind(key)).await?;
-    Ok(audit::noting(format!("{key:?}"), ()))
+    Ok(().into_response())
 }

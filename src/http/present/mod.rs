@@ -12,7 +12,7 @@ mod workflows;
 
 pub use gates::{gate, gate_call, gate_usage};
 pub use links::{Links, Part};
-pub use queues::{queue, queued_message};
+pub use queues::{queue, queued_message, unreceived};
 pub use runs::{RUN_TYPE, RunView, correlation, run, run_summary, waiters};
 pub use workers::worker;
 pub use workflows::*;

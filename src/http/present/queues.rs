@@ -1,11 +1,11 @@
-use api::queue::{Content, Holder, Message, Queue, QueueProperties};
+use api::queue::{Content, Holder, Message, Queue, QueueProperties, Unreceived};
 use engine::queues::Opened;
 use store::Depth;
 
 /// In bytes.
 const PREVIEW: usize = 200;
 
-pub fn queue(queue: store::Queue, depth: Depth) -> Queue {
+pub fn queue(queue: store::Queue, depth: Depth, problem: Option<connectors::Unreceived>) -> Queue {
     let (etag, store::Queue { name, settings, .. }) = (queue.etag(), queue);
     let Depth { active, locked, scheduled, deferred, dead_lettered, waiting_since, newest, dead_letters_etag } = depth;
     let properties = QueueProperties {
@@ -20,8 +20,13 @@ pub fn queue(queue: store::Queue, depth: Depth) -> Queue {
         etag,
         last_sequence_number: newest.map_or(0, |message| message.0),
         dead_letters_etag,
+        problem: problem.map(unreceived),
     };
     Queue { id: api::queue::path(&name), name, kind: "queues".into(), properties }
+}
+
+pub fn unreceived(connectors::Unreceived { queue, messages, problem }: connectors::Unreceived) -> Unreceived {
+    Unreceived { queue, count: messages, message: problem }
 }
 
 pub fn queued_message(Opened { message, letter, dead_note }: Opened, holder: Option<Holder>) -> Message {

@@ -3,7 +3,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{Visitor, try_password};
-use crate::harness::{Millrace, Sendable, compose, sequence, workflow};
+use crate::harness::{Millrace, Postgres, Sendable, compose, eventually, sequence, wait_seconds, workflow};
 
 /// Oldest first.
 async fn log(server: &Millrace, query: &str) -> Vec<String> {
@@ -56,4 +56,63 @@ async fn the_log_says_who_did_what_or_was_refused_and_leaves_out_what_changes_no
     assert_eq!(log(&server, "q=publish").await, expected[3..5]);
     assert_eq!(server.get(&path::version("w", "1")).await["properties"]["author"], "dev");
     assert_eq!(server.ended("w", &again).await["lineage"]["by"], "dev");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_change_is_not_made_without_its_entry() {
+    let postgres = Postgres::start();
+    let server = postgres.worker("w0").launched().await;
+    let waiting = workflow(sequence([("Pause", wait_seconds(3600))]));
+    server.publish("w", &waiting).await;
+    let open = server.invoke("w", &json!({})).await.run();
+    server.publish("failing", &workflow(sequence([("Divide", compose("@div(1, 0)"))]))).await;
+    let failed = server.invoke("failing", &json!({})).await.run();
+    server.ended("failing", &failed).await;
+
+    let changes = [
+        (Method::PUT, "/workflows/new".to_owned(), waiting.clone()),
+        (Method::POST, path::DEPLOYMENTS.into(), json!({"files": {"other/workflow.json": waiting.to_string()}})),
+        (Method::POST, "/workflows/w/runs".into(), json!({})),
+        (Method::POST, "/workflows/failing/runs".into(), json!({})),
+        (Method::POST, path::cancel("w", &open), json!({})),
+        (Method::POST, format!("/workflows/failing/runs/{failed}/dismiss"), json!({})),
+        (Method::POST, path::resubmit("failing", &failed), json!({})),
+        (Method::POST, "/runs/dismiss".into(), json!({"filter": {"attention": true}})),
+        (Method::PATCH, "/workflows/w".into(), json!({"state": "Disabled"})),
+        (Method::PUT, "/gates/erp".into(), json!({"limit": 1})),
+        (Method::PUT, "/queues/orders".into(), json!({})),
+        (Method::POST, path::USERS.into(), json!({"name": "ada", "role": "viewer", "password": "a long enough one"})),
+        (Method::POST, path::TOKENS.into(), json!({"label": "ci", "role": "viewer"})),
+    ];
+    for (method, path, body) in changes {
+        let request = || server.manage(method.clone(), &path).json(&body);
+        postgres.execute("ALTER TABLE audit_entries ADD CONSTRAINT refusing CHECK (false) NOT VALID");
+        let refused = request().reply().await;
+        assert!(refused.status >= 500, "{path}: {refused:?}");
+        postgres.execute("ALTER TABLE audit_entries DROP CONSTRAINT refusing");
+        server.readiness_is(200).await;
+        let done = request().reply().await;
+        assert!(done.status < 300, "{path}: {done:?}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_kill_between_a_change_and_its_answer_leaves_the_entry() {
+    let postgres = Postgres::start();
+    let mut server = postgres.worker("w0").launched().await;
+    postgres.execute(
+        "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
+         CREATE TRIGGER stalling BEFORE UPDATE ON audit_entries FOR EACH ROW EXECUTE FUNCTION stall()",
+    );
+    let user = json!({"name": "ada", "role": "admin", "password": "a long enough one"});
+    tokio::spawn(server.manage(Method::POST, path::USERS).json(&user).send());
+    let stalled = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
+    eventually("the change", async || (postgres.execute(&format!("SELECT count(*) {stalled}")) == "1").then_some(()))
+        .await;
+    server.kill();
+    postgres.execute(&format!("SELECT pg_terminate_backend(pid) {stalled}"));
+
+    server.launch().await;
+    server.get("/users/ada").await;
+    assert_eq!(log(&server, "").await, ["admin|admin token|null|Add a user|/users|ada, as admin"]);
 }

@@ -3,6 +3,7 @@
 mod crashes;
 mod operations;
 mod resubmits;
+mod unreceived;
 
 use reqwest::Method;
 use serde_json::{Value, json};

@@ -11,13 +11,17 @@ use engine::heavy;
 use engine::operation::{Delivery, Parameters, Receipt, Source};
 use expr::{Failure, Text};
 use futures_util::{FutureExt, StreamExt};
+use lapin::options::BasicRejectOptions;
 use lapin::types::{FieldTable, ShortString};
 use lapin::{Channel, Consumer};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
 use super::broker::{Broker, short};
-use super::held::{Held, SELF_SETTLING, Unsettled};
+use super::dead_letters::{DeadLetters, MOST_DELIVERIES};
+use super::failures::Failures;
+use super::held::{Held, SELF_SETTLING};
+use super::unsettled::Unsettled;
 use super::{Error, message};
 
 const FIRST_WINDOW: u16 = 4;
@@ -29,6 +33,8 @@ pub struct Subscription {
     queue: ShortString,
     /// For a peek-lock trigger: where deliveries wait for their workflow.
     held: Option<Arc<Held>>,
+    failures: Arc<Failures>,
+    dead_letters: Arc<DeadLetters>,
     window: Option<Window>,
     next_size: u16,
     /// A task, so that it outlasts a `receive` that is dropped.
@@ -48,14 +54,26 @@ struct Window {
 impl Subscription {
     /// On a connection of its own, which the broker won't block as it does a publisher's.
     pub async fn open(
-        broker: &Broker,
+        broker: Broker,
         workflow: Text,
         parameters: Parameters<'_>,
         held: Option<Arc<Held>>,
+        failures: Arc<Failures>,
     ) -> Result<Self, Error> {
         let queue = short(parameters, "queueName")?;
         let channel = broker.connect(&format!("Millrace: {workflow}")).await?.create_channel().await?;
-        Ok(Self { workflow, channel, queue, held, window: None, next_size: FIRST_WINDOW, opening: None })
+        let dead_letters = Arc::new(DeadLetters::of(workflow.clone(), broker, &queue));
+        Ok(Self {
+            workflow,
+            channel,
+            queue,
+            held,
+            failures,
+            dead_letters,
+            window: None,
+            next_size: FIRST_WINDOW,
+            opening: None,
+        })
     }
 
     async fn open_window(&mut self) -> Result<Window, Error> {
@@ -79,17 +97,22 @@ impl Source for Subscription {
                 (self.window, self.next_size) = (None, WIDEST_WINDOW.min(self.next_size * 2));
                 continue;
             };
-            let unsettled = Unsettled::new(delivery.acker.clone(), self.channel.clone(), window.share.clone());
-            let decode = || message::outputs(&delivery, tag.as_str());
-            let outputs = heavy::run_if(delivery.data.len() > heavy::BRIEF, &self.workflow, decode).await;
-            let receipt = match &self.held {
-                Some(held) => {
-                    held.keep((tag.into(), delivery.delivery_tag), unsettled);
-                    None
-                }
-                None => Some(Box::new(unsettled) as Box<dyn Receipt>),
+            let (acker, channel, share) = (delivery.acker.clone(), self.channel.clone(), window.share.clone());
+            // Made before anything is awaited, so that the message goes back if this future is dropped.
+            let mut unsettled = Unsettled::new(acker, channel, self.failures.clone(), share);
+            let read = || {
+                let has_deliveries_left = unsettled.recall_failures(&self.queue, &delivery) < MOST_DELIVERIES;
+                has_deliveries_left.then(|| message::outputs(&delivery, tag.as_str()))
             };
-            return Ok(Delivery { outputs, kept: Vec::new(), takes: Vec::new(), receipt });
+            let Some(outputs) = heavy::run_if(delivery.data.len() > heavy::BRIEF, &self.workflow, read).await else {
+                tokio::spawn(self.dead_letters.clone().add(delivery, unsettled));
+                continue;
+            };
+            let receipt: Box<dyn Receipt> = match &self.held {
+                Some(held) => Box::new(held.keep((tag.into(), delivery.delivery_tag), unsettled)),
+                None => Box::new(unsettled),
+            };
+            return Ok(Delivery { outputs, kept: Vec::new(), takes: Vec::new(), receipt: Some(receipt) });
         }
     }
 }
@@ -130,7 +153,7 @@ impl Drop for Window {
         self.runtime.spawn(async move {
             cancel(channel.clone(), consumer.tag()).await;
             while let Some(Some(Ok(delivery))) = consumer.next().now_or_never() {
-                drop(Unsettled::new(delivery.acker, channel.clone(), Arc::default()));
+                _ = delivery.acker.reject(BasicRejectOptions { requeue: true }).await;
             }
         });
     }

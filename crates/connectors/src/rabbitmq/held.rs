@@ -1,87 +1,92 @@
-//! The deliveries that this worker has yet to settle. Only the channel that got one can settle it.
+//! The peek-locked messages that wait in this worker for their workflows to settle them.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::operation::{Parameters, Receipt, Reply};
+use engine::operation::{LocalLock, Parameters, Receipt, Reply};
 use expr::Value;
-use lapin::options::BasicRejectOptions;
-use lapin::{Acker, Channel};
-use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 
 use super::Error;
+use super::unsettled::Unsettled;
 
 /// How the consumer tags of a trigger that settles its own messages begin.
 pub const SELF_SETTLING: &str = "millrace-receive";
 /// Under the 30 minutes after which a broker, by default, closes the channel with all its other deliveries.
 const LOCK_DURATION: Duration = Duration::from_mins(25);
-/// A classic queue counts no deliveries, so a message that always fails would otherwise spin.
-const PAUSE_BEFORE_REQUEUE: Duration = Duration::from_secs(3);
 const SETTLEMENTS_REMEMBERED: usize = 100_000;
 
 /// A consumer tag and a delivery tag.
 type Tags = (String, u64);
-
-/// It keeps its channel open, and goes back to its queue when dropped.
-pub struct Unsettled {
-    acker: Acker,
-    channel: Channel,
-    _window_share: Arc<()>,
-    runtime: Handle,
-}
 
 #[derive(Default)]
 pub struct Held(Mutex<Locks>);
 
 #[derive(Default)]
 struct Locks {
-    /// Each with the task that ends its lock.
-    open: HashMap<Tags, (Unsettled, AbortHandle)>,
+    open: HashMap<Tags, Lock>,
     settled: VecDeque<Tags>,
 }
 
-impl Unsettled {
-    pub fn new(acker: Acker, channel: Channel, window_share: Arc<()>) -> Self {
-        Self { acker, channel, _window_share: window_share, runtime: Handle::current() }
-    }
+struct Lock {
+    delivery: Unsettled,
+    /// The task that ends the lock.
+    expiry: AbortHandle,
+    /// See [`LocalLock::held_by`].
+    _token: Arc<()>,
+}
+
+/// The engine's receipt for a message that its workflow settles.
+pub struct PeekLock {
+    held: Arc<Held>,
+    /// Taken once the message is its run's to settle.
+    tags: Option<Tags>,
+    lock: LocalLock,
 }
 
 #[async_trait]
-impl Receipt for Unsettled {
-    async fn accept(self: Box<Self>) {
-        // If the channel has closed, the broker delivers the message again.
-        _ = self.acker.ack(Default::default()).await;
+impl Receipt for PeekLock {
+    async fn accept(mut self: Box<Self>) {
+        self.tags = None;
     }
 
-    async fn abandon(self: Box<Self>) {
-        tokio::time::sleep(PAUSE_BEFORE_REQUEUE).await;
-        drop(self);
+    async fn abandon(mut self: Box<Self>) {
+        if let Some(delivery) = self.tags.take().and_then(|tags| self.held.unlock(&tags)) {
+            delivery.requeue_later();
+        }
+    }
+
+    fn lock(&self) -> Option<LocalLock> {
+        Some(self.lock.clone())
     }
 }
 
-impl Drop for Unsettled {
+impl Drop for PeekLock {
     fn drop(&mut self) {
-        if self.acker.usable() {
-            let (acker, channel) = (self.acker.clone(), self.channel.clone());
-            self.runtime.spawn(async move {
-                _ = acker.reject(BasicRejectOptions { requeue: true }).await;
-                drop(channel);
-            });
+        if let Some(tags) = &self.tags {
+            self.held.unlock(tags);
         }
     }
 }
 
 impl Held {
-    pub fn keep(self: &Arc<Self>, tags: Tags, delivery: Unsettled) {
-        let (held, expired) = (self.clone(), tags.clone());
+    pub fn keep(self: &Arc<Self>, tags: Tags, delivery: Unsettled) -> PeekLock {
+        let (held, expired, token) = (self.clone(), tags.clone(), Arc::default());
         let expiry = tokio::spawn(async move {
             tokio::time::sleep(LOCK_DURATION).await;
-            held.0.lock().unwrap().open.remove(&expired);
+            held.unlock(&expired).into_iter().for_each(Unsettled::requeue_later);
         });
-        self.0.lock().unwrap().open.insert(tags, (delivery, expiry.abort_handle()));
+        let receipt = PeekLock { held: self.clone(), tags: Some(tags.clone()), lock: LocalLock::held_by(&token) };
+        self.0.lock().unwrap().open.insert(tags, Lock { delivery, expiry: expiry.abort_handle(), _token: token });
+        receipt
+    }
+
+    fn unlock(&self, tags: &Tags) -> Option<Unsettled> {
+        let Lock { delivery, expiry, .. } = self.0.lock().unwrap().open.remove(tags)?;
+        expiry.abort();
+        Some(delivery)
     }
 
     /// The action `completeMessage`.
@@ -95,17 +100,12 @@ impl Held {
             _ => return Err(Error::invalid_inputs("'acknowledgement' must be Complete or Reject.")),
         };
         let done = Reply::succeeded(Value::Object(Arc::default()));
-        let open = self.0.lock().unwrap().open.remove(&tags);
-        let Some((delivery, expiry)) = open else {
+        let Some(delivery) = self.unlock(&tags) else {
             let is_settled = tags.0.starts_with(SELF_SETTLING) || self.0.lock().unwrap().settled.contains(&tags);
             return if is_settled { Ok(Reply { code: "NothingToSettle".into(), ..done }) } else { Err(lock_lost()) };
         };
-        expiry.abort();
-        let sent = match rejects {
-            true => delivery.acker.reject(BasicRejectOptions { requeue }).await,
-            false => delivery.acker.ack(Default::default()).await,
-        };
-        if !matches!(sent, Ok(true)) {
+        let is_sent = if rejects { delivery.reject(requeue).await } else { delivery.complete().await };
+        if !is_sent {
             return Err(lock_lost());
         }
         let settled = &mut self.0.lock().unwrap().settled;
@@ -116,7 +116,7 @@ impl Held {
 }
 
 fn lock_lost() -> Error {
-    let message = "This worker doesn't hold the message: its lock has ended, the connection was lost, or the run has \
-                   moved. Unless it was settled before that, the broker delivers it again.";
+    let message = "This worker doesn't hold the message: its lock has ended, the connection was lost, or another \
+                   worker received it. Unless it was settled before that, the broker delivers it again.";
     Error::fatal("MessageLockLost", message)
 }

@@ -2,10 +2,13 @@
 
 mod broker;
 mod consumer;
+mod dead_letters;
 mod error;
+mod failures;
 mod held;
 mod message;
 mod publisher;
+mod unsettled;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,6 +19,7 @@ use expr::{Failure, Value};
 
 use self::broker::Broker;
 use self::consumer::Subscription;
+use self::failures::Failures;
 use self::held::Held;
 use self::publisher::Publishers;
 use crate::HostRule;
@@ -28,6 +32,7 @@ pub struct RabbitMq {
     allowed_hosts: Vec<HostRule>,
     publishers: Publishers,
     held: Arc<Held>,
+    failures: Arc<Failures>,
 }
 
 #[async_trait]
@@ -40,8 +45,8 @@ impl Operation for RabbitMq {
         let request = ProviderCall::of(&call.inputs);
         let broker = Broker::of(request.connection(&call)?, &self.allowed_hosts)?;
         let held = request.operation.eq_ignore_ascii_case("peeklockRabbitMQMessages").then(|| self.held.clone());
-        let workflow = call.origin.workflow.clone();
-        Ok(Box::new(patiently(Subscription::open(&broker, workflow, request.parameters, held)).await?))
+        let (workflow, failures) = (call.origin.workflow.clone(), self.failures.clone());
+        Ok(Box::new(patiently(Subscription::open(broker, workflow, request.parameters, held, failures)).await?))
     }
 
     async fn test(&self, connection: &Value) -> Result<String, Failure> {
@@ -53,7 +58,7 @@ impl Operation for RabbitMq {
 
 impl RabbitMq {
     pub fn new(allowed_hosts: Vec<HostRule>) -> Self {
-        Self { allowed_hosts, publishers: Publishers::default(), held: Arc::default() }
+        Self { allowed_hosts, publishers: Publishers::default(), held: Arc::default(), failures: Arc::default() }
     }
 
     async fn act(&self, call: &Call) -> Result<Reply, Error> {

@@ -13,7 +13,7 @@ use tokio::sync::Mutex;
 use super::Error;
 use super::broker::{Broker, short};
 
-const PERSISTENT: u8 = 2;
+pub const PERSISTENT: u8 = 2;
 
 #[derive(Default)]
 pub struct Publishers(std::sync::Mutex<HashMap<String, Arc<Publisher>>>);
@@ -51,23 +51,10 @@ impl Publisher {
             properties = properties.with_message_id(run.idempotency_key.as_str().into());
         }
         let bytes = encoded.map(|encoded| encoded.bytes).unwrap_or_default();
-        let options = BasicPublishOptions { mandatory: true, ..Default::default() };
-
         let channel = self.channel().await?;
-        let confirmed =
-            async { channel.basic_publish(exchange, routing_key.clone(), options, &bytes, properties).await?.await };
-        let confirmation = confirmed.await.map_err(|error| match error.kind() {
-            ErrorKind::ProtocolError(_) => Error::from(error),
-            _ => Error::from(error).in_doubt(),
-        })?;
+        let sent = publish(&channel, exchange, routing_key, &bytes, properties).await;
         self.idle.lock().await.push(channel);
-        match confirmation {
-            Confirmation::Ack(None) => Ok(message.clone()),
-            Confirmation::Ack(Some(_)) => {
-                Err(Error::fatal("MessageNotRouted", format!("No queue takes messages for '{routing_key}'.")))
-            }
-            _ => Err(Error::retryable("MessageRefused", "The broker didn't take the message. Its queue may be full.")),
-        }
+        sent.map(|()| message.clone())
     }
 
     pub async fn create_queue(&self, parameters: Parameters<'_>) -> Result<Value, Error> {
@@ -102,9 +89,7 @@ impl Publisher {
             return Ok(channel);
         }
         drop(idle);
-        let channel = self.connection().await?.create_channel().await?;
-        channel.confirm_select(Default::default()).await?;
-        Ok(channel)
+        confirming_channel(&*self.connection().await?).await
     }
 
     async fn connection(&self) -> Result<Arc<Connection>, Error> {
@@ -113,6 +98,36 @@ impl Publisher {
             Some(connection) => Ok(connection),
             None => Ok(current.insert(Arc::new(self.broker.connect("Millrace: sending").await?)).clone()),
         }
+    }
+}
+
+pub async fn confirming_channel(connection: &Connection) -> Result<Channel, Error> {
+    let channel = connection.create_channel().await?;
+    channel.confirm_select(Default::default()).await?;
+    Ok(channel)
+}
+
+/// Succeeds once a queue has the message. `channel` is a [`confirming_channel`].
+pub async fn publish(
+    channel: &Channel,
+    exchange: ShortString,
+    routing_key: ShortString,
+    body: &[u8],
+    properties: BasicProperties,
+) -> Result<(), Error> {
+    let options = BasicPublishOptions { mandatory: true, ..Default::default() };
+    let confirmed =
+        async { channel.basic_publish(exchange, routing_key.clone(), options, body, properties).await?.await };
+    let confirmation = confirmed.await.map_err(|error| match error.kind() {
+        ErrorKind::ProtocolError(_) => Error::from(error),
+        _ => Error::from(error).in_doubt(),
+    })?;
+    match confirmation {
+        Confirmation::Ack(None) => Ok(()),
+        Confirmation::Ack(Some(_)) => {
+            Err(Error::fatal("MessageNotRouted", format!("No queue takes messages for '{routing_key}'.")))
+        }
+        _ => Err(Error::retryable("MessageRefused", "The broker didn't take the message. Its queue may be full.")),
     }
 }
 

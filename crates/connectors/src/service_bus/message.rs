@@ -11,8 +11,8 @@ use expr::{Failure, Object, Value, content};
 const USER_PROPERTIES: &str = "userProperties";
 const DUE_AT: &str = "scheduledEnqueueTimeUtc";
 const TIME_TO_LIVE: &str = "timeToLive";
-/// Less is a number of seconds or minutes that was read as ticks.
-const SHORTEST_LIFE: Duration = Duration::from_millis(100);
+/// Fewer ticks than this were meant as a number of seconds or minutes.
+const FEWEST_TICKS: Duration = Duration::from_millis(100);
 /// These reach the receiver as they were sent.
 const PASSED_ON: [&str; 9] =
     ["correlationId", "sessionId", "label", "to", "replyTo", "replyToSession", USER_PROPERTIES, DUE_AT, TIME_TO_LIVE];
@@ -26,9 +26,13 @@ pub fn read(message: &Value) -> Result<(Letter, Timing), Failure> {
     let given = Parameters(message);
     let due_at = given.text(DUE_AT).map(|text| parse_timestamp(&text)).transpose()?;
     let lifetime = |text: String| {
-        let time = wdl::duration::ticks(&text).or_else(|| wdl::duration::in_any_form(&text));
-        let time = time.filter(|time| *time >= SHORTEST_LIFE);
-        time.ok_or_else(|| invalid("A message's 'timeToLive' must be at least 100 ms, given as a time such as 06:00:00 or in ticks of 100 ns."))
+        let time = match wdl::duration::ticks(&text) {
+            Some(time) => Some(time).filter(|time| *time >= FEWEST_TICKS),
+            None => wdl::duration::in_any_form(&text).filter(|time| !time.is_zero()),
+        };
+        let rule =
+            "A message's 'timeToLive' must be a time above 0, such as 06:00:00, or at least 1000000 ticks of 100 ns.";
+        time.ok_or_else(|| invalid(rule))
     };
     let time_to_live = given.text(TIME_TO_LIVE).map(lifetime).transpose()?;
 

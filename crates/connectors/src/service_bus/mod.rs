@@ -1,6 +1,7 @@
 //! The `serviceBus` operations of both generations, served by Millrace's own queues.
 
 mod message;
+mod receivers;
 mod trigger;
 
 use std::sync::OnceLock;
@@ -12,6 +13,7 @@ use expr::{Failure, Value};
 use store::{MessageId, QueueChange, RunId};
 
 pub use self::message::{read as read_message, show as show_message};
+pub use self::receivers::{Receivers, Unreceived, log_unreceived};
 
 /// The `connectionString` that means Millrace's own queues.
 const BUILT_IN: &str = "builtin";

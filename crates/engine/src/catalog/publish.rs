@@ -94,7 +94,7 @@ impl Engine {
     ) -> Result<Vec<Published>> {
         // On a task of its own, since a caller that hangs up after the commit must not leave the registry behind.
         let engine = self.clone();
-        let published = tokio::spawn(async move {
+        let published = tokio::spawn(store::PendingEntry::scope(store::PendingEntry::current(), async move {
             let _publishing = engine.shared.publishing.lock().await;
             let mut has_gates_to_declare = release.configuration.is_some();
             // Each time that another worker gets in first, the release is judged anew against what that one saved.
@@ -107,7 +107,7 @@ impl Engine {
                     outcome => return outcome,
                 }
             }
-        });
+        }));
         published.await.map_err(Error::damaged)?
     }
 

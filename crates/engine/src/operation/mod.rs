@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use expr::{Failure, Text, Value};
+use serde::{Deserialize, Serialize};
 use wdl::plan::{Kind, Settings};
 use wdl::{HostSettings, Status};
 
@@ -19,7 +20,7 @@ pub use self::departure::Departure;
 pub use self::endpoint::Endpoint;
 pub use self::notes::Notes;
 pub use self::provider::{Parameters, ProviderCall};
-pub use self::source::{Delivery, Receipt, Source};
+pub use self::source::{Delivery, LocalLock, Receipt, Source};
 use crate::queues::Queues;
 use crate::{Artifacts, Connections, Room};
 
@@ -103,7 +104,7 @@ pub struct Origin {
     pub run: Option<RunOrigin>,
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct RunOrigin {
     pub name: String,
     pub client_tracking_id: String,

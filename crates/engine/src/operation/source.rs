@@ -1,5 +1,7 @@
 //! Triggers that wait for messages.
 
+use std::sync::{Arc, Weak};
+
 use async_trait::async_trait;
 use expr::{Failure, Value};
 
@@ -17,7 +19,7 @@ pub struct Delivery {
     pub kept: Vec<Value>,
     /// For Millrace's own queues: what is done to the messages, in the commit that starts their runs.
     pub takes: Vec<store::Take>,
-    /// Absent when the workflow or the takes settle the message.
+    /// Absent when the takes settle the message, or lock it for the workflow to settle.
     pub receipt: Option<Box<dyn Receipt>>,
 }
 
@@ -27,6 +29,27 @@ pub trait Receipt: Send {
     /// The run is on disk or, if it is stateless, has succeeded; or the trigger's conditions have passed the message over.
     async fn accept(self: Box<Self>);
 
-    /// A stateless run didn't succeed, and keeps no history to resubmit from. So the message must come again.
+    /// The trigger's expressions failed on the message, or its stateless run didn't succeed. So it must come again, though
+    /// not without end.
     async fn abandon(self: Box<Self>);
+
+    /// For a message that the workflow settles, and that only this worker can.
+    fn lock(&self) -> Option<LocalLock> {
+        None
+    }
+}
+
+/// A lock on a message that lives in this worker's memory. It keeps the message's runs here for as long as it is held.
+#[derive(Debug, Clone)]
+pub struct LocalLock(Weak<()>);
+
+impl LocalLock {
+    /// It is held until `token` is dropped.
+    pub fn held_by(token: &Arc<()>) -> Self {
+        Self(Arc::downgrade(token))
+    }
+
+    pub fn is_held(&self) -> bool {
+        self.0.strong_count() > 0
+    }
 }

@@ -46,6 +46,11 @@ impl Inbox {
         };
         check_name(name).map(|()| Self { name: name.to_owned(), tray })
     }
+
+    /// The queue whose messages it gives. None for dead letters.
+    pub fn queue(&self) -> Option<&str> {
+        (self.tray == Tray::Active).then_some(&self.name)
+    }
 }
 
 impl Received {
@@ -65,6 +70,10 @@ impl Queues {
 
     /// Locks the next messages for a run that is under way.
     pub async fn fetch(&self, inbox: &Inbox, limit: u32, run: RunId, kind: Kind) -> Result<Vec<Received>> {
+        let queue = self.made_on_first_use(&inbox.name).await?;
+        if inbox.queue().is_some() && !queue.was_fetched_from {
+            self.store.note_fetch(queue.id).await?;
+        }
         let _turn = self.fetching.lock().await;
         loop {
             let received = self.prepare_delivery(inbox, limit, Hold::Lock(kind)).await?;

@@ -13,7 +13,7 @@ use super::trigger::Trigger;
 use crate::operation::{Call, Origin, Outcome, Purpose, Reply};
 use crate::{Engine, retry};
 
-/// All that a call needs to know of its trigger, in a form that can outlive the workflow.
+/// All that a call needs to know of its trigger or action, in a form that can outlive the workflow.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Caller {
@@ -40,6 +40,19 @@ impl Caller {
             version: workflow.version.number.unwrap_or_default(),
             kind: workflow.version.plan().kind,
             trigger: trigger.plan().name.as_str().into(),
+            type_name: settings.type_name.clone(),
+            options: settings.options.clone(),
+            runtime_configuration: settings.runtime_configuration.clone(),
+        }
+    }
+
+    pub fn of_call(Call { origin, settings, .. }: &Call) -> Self {
+        Self {
+            workflow: origin.workflow.clone(),
+            workflow_id: origin.workflow_id.clone(),
+            version: origin.version,
+            kind: origin.kind,
+            trigger: origin.operation.clone(),
             type_name: settings.type_name.clone(),
             options: settings.options.clone(),
             runtime_configuration: settings.runtime_configuration.clone(),

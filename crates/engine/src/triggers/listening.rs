@@ -144,8 +144,19 @@ impl Task {
     async fn deliver(&mut self, Delivery { outputs, kept, takes, receipt }: Delivery) -> Result<()> {
         let Trigger { engine, workflow, index } = self.trigger();
         let busy = engine.busy();
-        let firing = Firing { trigger: index, outputs, kept, takes, is_delivery: true, ..Firing::default() };
-        match (engine.fire(&workflow, firing).await?, receipt) {
+        let lock = receipt.as_ref().and_then(|receipt| receipt.lock());
+        let firing = Firing { trigger: index, outputs, kept, takes, is_delivery: true, lock, ..Firing::default() };
+        let fired = match engine.fire(&workflow, firing).await {
+            // The fault is this message's, and is in the trigger's history. The next message needn't wait.
+            Err(Error::BadRequest { .. }) => {
+                if let Some(receipt) = receipt {
+                    receipt.abandon().await;
+                }
+                return Ok(());
+            }
+            fired => fired?,
+        };
+        match (fired, receipt) {
             (Fired::Started(Started { ended: Some(ended), .. }), receipt) => {
                 self.stateless_runs.spawn(async move {
                     let _busy = busy;

@@ -22,6 +22,7 @@ use store::{HistoryEntry, HistoryQuery, RunId};
 use wdl::Status;
 use wdl::plan::TriggerSource;
 
+pub(crate) use self::calls::{Caller, Retries, reply_of};
 use self::cursor::Saved;
 pub use self::schedule::Schedule;
 use self::trigger::Trigger;

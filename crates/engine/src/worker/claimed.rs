@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 use super::locked;
 use crate::shares::{Counts, reserve_of};
 
-/// Those that a caller here waits for don't count, or a parent could crowd out its child.
+/// Those whose home is here don't count, or a parent could crowd out its child.
 #[derive(Default)]
 pub struct Claimed {
     by_workflow: Mutex<Counts<WorkflowId>>,

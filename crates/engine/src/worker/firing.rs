@@ -11,6 +11,7 @@ use wdl::Status;
 
 use super::launch::Source;
 use super::{Engine, NewRun, Refusable, TriggerScope, now};
+use crate::operation::LocalLock;
 use crate::operations::is_called;
 use crate::queues::held_in;
 use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};
@@ -40,6 +41,8 @@ pub struct Firing {
     pub takes: Vec<Take>,
     /// It brings messages, so its runs are never refused, and a sole one stays on the worker that received them.
     pub is_delivery: bool,
+    /// Keeps that run on the worker until its message is settled.
+    pub lock: Option<LocalLock>,
 }
 
 impl From<Value> for Firing {
@@ -102,6 +105,7 @@ impl Engine {
         let (version, scheduled_at) = (&workflow.version, firing.scheduled_at);
         let name = &version.plan().triggers[firing.trigger].name;
         let (cursor, mut takes, is_delivery) = (firing.cursor.clone(), firing.takes.clone(), firing.is_delivery);
+        let source = if is_delivery { Source::Delivery(firing.lock.clone()) } else { Source::Trigger };
         let write = |cursor, takes| TriggerWrite {
             workflow: workflow.id,
             trigger: name.clone(),
@@ -124,10 +128,10 @@ impl Engine {
         let fired = match self.starts(version, firing, Secrecy::Clear).await {
             Ok(Starts::One(start)) => {
                 let write = (cursor.is_some() || !takes.is_empty()).then(|| write(cursor, takes));
-                self.launch(workflow, start, write, if is_delivery { Source::Delivery } else { Source::Trigger }).await
+                self.launch(workflow, start, write, source).await
             }
             Ok(Starts::Split(mut starts, failed)) if is_delivery && starts.len() == 1 && failed.is_empty() => {
-                self.launch(workflow, starts.remove(0), Some(write(cursor, takes)), Source::Delivery).await
+                self.launch(workflow, starts.remove(0), Some(write(cursor, takes)), source).await
             }
             Ok(Starts::Split(starts, failed)) => {
                 // A message that the trigger fails on is only locked, so it ends as a dead letter and is not lost.

@@ -8,13 +8,11 @@ use foldhash::HashMap;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio::task::{AbortHandle, JoinError, JoinSet};
-use wdl::RetryPolicy;
 use wdl::plan::ActionId;
 
-use super::{Busy, Engine};
+use super::Engine;
 use crate::operation::{Call, Operation, Outcome, ProviderCall, Reply};
 use crate::record::Place;
-use crate::retry::wait_before;
 use crate::sequencer::Event;
 use crate::shares::Waits;
 use crate::{Room, heavy};
@@ -166,21 +164,4 @@ impl Engine {
         let absent = || Failure::new("NotSupported", format!("Millrace has no connector for '{key}'."));
         self.shared.connectors.get(key).ok_or_else(absent)
     }
-}
-
-/// The action has ended, so this is tried as its retry policy says, but not again after a restart.
-pub fn unsubscribe(engine: Busy, call: Call) {
-    let policy = call.inputs.get("retryPolicy").and_then(|policy| RetryPolicy::from_value(&policy.into()).ok());
-    tokio::spawn(async move {
-        for retries in 0.. {
-            let Outcome::Retryable { after, .. } = engine.perform(call.clone()).await else { return };
-            let Some(wait) = wait_before(&policy.unwrap_or_default(), retries, after, &call.host.webhook) else {
-                break;
-            };
-            if tokio::time::timeout(wait, engine.stopped()).await.is_ok() {
-                break;
-            }
-        }
-        tracing::warn!(workflow = %call.origin.workflow, action = %call.origin.operation, "cannot unsubscribe a webhook");
-    });
 }

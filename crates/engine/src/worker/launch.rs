@@ -12,6 +12,7 @@ use super::runner::Runner;
 use super::{Engine, Fired, Started, locked, now};
 use crate::catalog::max_runs;
 use crate::journal::{Writer, encode_signal};
+use crate::operation::LocalLock;
 use crate::record::{Answer, Caller, Record, Signal, Start};
 use crate::sequencer::Sequencer;
 use crate::{Error, Result, Version, Workflow, heavy};
@@ -45,7 +46,7 @@ pub(crate) enum Refusable {
 pub(super) enum Source {
     Trigger,
     /// See [`super::Firing::is_delivery`].
-    Delivery,
+    Delivery(Option<LocalLock>),
     /// It is a stateless child, under this recorded call.
     Parent(Option<CallingAction>),
 }
@@ -110,12 +111,15 @@ impl Engine {
         mut trigger: Option<TriggerWrite>,
         source: Source,
     ) -> Result<Fired> {
-        let is_delivery = matches!(source, Source::Delivery);
+        let is_delivery = matches!(source, Source::Delivery(_));
         let version = workflow.version.clone();
         let (caller, answer) = (start.caller == Caller::Connected).then(oneshot::channel).unzip();
         let (run, tracking_id) = (self.shared.ids.next(start.at), start.tracking_id.clone());
         let mut started = Started { run, tracking_id, answer, ended: None };
         trigger.iter_mut().for_each(|trigger| give_locks(&mut trigger.takes, &start, run));
+        if let Source::Delivery(Some(lock)) = &source {
+            self.shared.local_locks.add(run, lock.clone());
+        }
         let has_cursor = trigger.is_some();
         let committed = match max_runs(version.plan()) {
             Some(_) if workflow.keeps_history => {
@@ -141,7 +145,14 @@ impl Engine {
                 let is_stateless = version.plan().kind == Kind::Stateless;
                 let sequencer = Sequencer::start(started.run, version, start, self.settings());
                 let mut runner = Runner::new(self, sequencer, recorder, caller);
-                runner.stands_in_for = if let Source::Parent(call) = source { call } else { None };
+                match source {
+                    Source::Trigger => {}
+                    Source::Delivery(lock) => runner.lock = lock,
+                    Source::Parent(call) => {
+                        runner.lock = call.as_ref().and_then(|call| self.shared.local_locks.of(call.run));
+                        runner.stands_in_for = call;
+                    }
+                }
                 (runner.on_end, started.ended) = (is_delivery && is_stateless).then(oneshot::channel).unzip();
                 match max_waiting {
                     None => runner.begin(trigger).await?,

@@ -138,10 +138,11 @@ impl Engine {
         Ok(())
     }
 
-    /// Until nothing is in memory, and no caller waits for a run that is queued.
+    /// Until nothing is in memory, no caller waits for a run that is queued, and no run has a message left to settle here.
     async fn idle(&self) {
         let has_callers = || locked(&self.shared.callers).values().any(|caller| !caller.is_closed());
-        while self.count(Work::Run) + self.count(Work::Chore) > 0 || has_callers() {
+        let has_work = || self.count(Work::Run) + self.count(Work::Chore) > 0;
+        while has_work() || has_callers() || self.shared.local_locks.is_any_held() {
             sleep(IDLE_CHECK).await;
         }
     }
@@ -162,6 +163,7 @@ impl Engine {
         if self.enter(Phase::Drained) {
             self.cut_all_short(Interruption::Drained);
             locked(&self.shared.callers).clear();
+            self.shared.local_locks.clear();
             while self.count(Work::Run) > 0 {
                 sleep(IDLE_CHECK).await;
             }

@@ -11,6 +11,7 @@ mod jobs;
 mod launch;
 mod lifecycle;
 mod loading;
+mod local_locks;
 mod news;
 mod rebuild;
 mod recorder;
@@ -19,6 +20,7 @@ mod stateless;
 mod tickets;
 mod trial;
 mod trigger_scope;
+mod unsubscribing;
 mod wreck;
 
 use std::collections::HashMap;
@@ -102,6 +104,7 @@ pub(crate) struct Shared {
     job_slots: crate::shares::Shares,
     census: census::Census,
     stateless_runs: stateless::OpenRuns,
+    local_locks: local_locks::LocalLocks,
     trials: Arc<trial::Trials>,
     pub index_turns: crate::reader::Turns,
     /// Tells each run in memory that the store has a signal for it.
@@ -174,6 +177,7 @@ impl Engine {
             job_slots: Default::default(),
             census: Default::default(),
             stateless_runs: Default::default(),
+            local_locks: Default::default(),
             trials: Default::default(),
             index_turns: Default::default(),
             mailboxes: Default::default(),
@@ -190,6 +194,7 @@ impl Engine {
         tokio::spawn(news::follow_publishing(self.clone()));
         tokio::spawn(census::follow_gates(self.clone()));
         tokio::spawn(stateless::count_the_lost(self.clone()));
+        tokio::spawn(unsubscribing::adopt(self.clone()));
         tokio::spawn(crate::queues::tend(self.clone()));
         crate::operations::start(self);
     }

@@ -15,6 +15,7 @@ pub async fn set_aside(engine: &Engine, run: RunId, fence: Fence, code: &str, me
     let cause = Cause { action: None, code: code.to_owned(), message: message.to_owned() };
     let ending = Ending { status: Status::Failed, started_at: row.started_at, ended_at: now(), cause: Some(cause) };
     engine.metrics().run_ended(&row.workflow_name, run, &ending);
+    engine.shared.local_locks.remove(run);
     let write = RunWrite {
         run,
         workflow: row.workflow,

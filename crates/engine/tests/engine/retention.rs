@@ -90,6 +90,22 @@ async fn an_open_run_never_expires() {
 }
 
 #[tokio::test]
+async fn a_failure_and_its_failed_child_expire_only_once_it_is_handled() {
+    let fixture = with_settings(&[]).await;
+    let steps = json!({"Divide": compose("@div(1, triggerBody())"), "Answer": respond("ok")});
+    fixture.publish("child", &workflow(chain(steps))).await;
+    fixture.publish("caller", &workflow(json!({"Call": call_child("child")}))).await;
+    let caller = fixture.ended(fixture.run("caller", json!(0), Status::Failed).await).await;
+    let child = fixture.ended(fixture.engine.process(&caller).await.unwrap().nodes[1].id).await;
+    let much_later = Timestamp::now() + days(1000);
+    assert_eq!(fixture.engine.expiry(&caller), None);
+    assert!(is_kept_at(&fixture, caller.id, much_later).await && is_kept_at(&fixture, child.id, much_later).await);
+
+    fixture.engine.dismiss(caller.id, store::Dismissal { by: "ada", note: None }).await.unwrap();
+    assert!(!is_kept_at(&fixture, caller.id, much_later).await && !is_kept_at(&fixture, child.id, much_later).await);
+}
+
+#[tokio::test]
 async fn pruning_starts_with_the_engine() {
     let mut fixture = with_settings(&[]).await;
     let run = succeed(&fixture, "orders").await.id;

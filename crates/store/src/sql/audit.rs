@@ -4,23 +4,24 @@ use async_trait::async_trait;
 use sqlx::Row;
 
 use super::dialect::POSITION;
-use super::{DbRow, SqlStore, microseconds, now, query, storable, time};
-use crate::{Audit, AuditEntry, AuditPage, Deed, Result};
+use super::{DbRow, SqlStore, Write, microseconds, now, query, scalar, storable, time};
+use crate::{Audit, AuditEntry, AuditPage, Deed, PendingEntry, Result};
+
+/// The stored `status` of an entry that has none.
+const UNANSWERED: u16 = 0;
 
 #[async_trait]
 impl Audit for SqlStore {
-    async fn add_audit_entry(&self, deed: &Deed, kept_for: Duration) -> Result<()> {
-        let mut write = self.writer.begin().await?;
+    async fn save_audit_entry(&self, entry: &PendingEntry, kept_for: Duration) -> Result<()> {
+        let mut write = self.writer.begin_unaudited().await?;
         let expire = query("DELETE FROM audit_entries WHERE recorded_at < $1").bind(now() - microseconds(kept_for));
         expire.execute(write.db()).await?;
-        let mut insert = query(
-            "INSERT INTO audit_entries (actor, credential, action, target, detail, status, recorded_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        );
-        for text in [&deed.actor, &deed.credential, &deed.action, &deed.target, &deed.detail] {
-            insert = insert.bind(storable(text).into_owned());
+        if let Some(id) = entry.id() {
+            let deed = entry.deed();
+            let update = query("UPDATE audit_entries SET status = $2, detail = $3 WHERE entry_id = $1").bind(id);
+            update.bind(status_of(&deed)).bind(storable(&deed.detail).into_owned()).execute(write.db()).await?;
         }
-        insert.bind(i64::from(deed.status)).bind(now()).execute(write.db()).await?;
+        write.audit(entry.clone());
         write.commit().await
     }
 
@@ -39,6 +40,22 @@ impl Audit for SqlStore {
     }
 }
 
+/// Answers with the entry's id.
+pub async fn insert(write: &mut Write, deed: &Deed) -> Result<i64> {
+    let mut insert = scalar(
+        "INSERT INTO audit_entries (actor, credential, action, target, detail, status, recorded_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING entry_id",
+    );
+    for text in [&deed.actor, &deed.credential, &deed.action, &deed.target, &deed.detail] {
+        insert = insert.bind(storable(text).into_owned());
+    }
+    Ok(insert.bind(status_of(deed)).bind(now()).fetch_one(write.db()).await?)
+}
+
+fn status_of(deed: &Deed) -> i64 {
+    deed.status.unwrap_or(UNANSWERED).into()
+}
+
 fn entry_from(row: &DbRow) -> Result<AuditEntry> {
     let deed = Deed {
         actor: row.try_get("actor")?,
@@ -46,7 +63,7 @@ fn entry_from(row: &DbRow) -> Result<AuditEntry> {
         action: row.try_get("action")?,
         target: row.try_get("target")?,
         detail: row.try_get("detail")?,
-        status: row.try_get::<i64, _>("status")? as u16,
+        status: Some(row.try_get::<i64, _>("status")? as u16).filter(|status| *status != UNANSWERED),
     };
     Ok(AuditEntry { id: row.try_get("entry_id")?, recorded_at: time(row.try_get("recorded_at")?)?, deed })
 }

@@ -9,11 +9,16 @@ use tokio::sync::{mpsc, oneshot};
 use super::batches::Batches;
 use super::workers::{ACTIVE, WORKING};
 use super::{AMONG_IDS, BY_ID, Write, Writer, admission, closing, id_list, query, query_as, run_writes};
-use super::{health, message_writes, receipts, runs, set_aside, signals, tickets, triggers};
+use super::{health, message_writes, receipts, runs, set_aside, signals, tickets, triggers, unsubscribes};
 use crate::{Author, Change, Commit, Committed, Error, Fence, Handling, Result, RunId, RunState, RunWrite, Signal};
-use crate::{QueueChange, Take, TicketWrite, WorkerId};
+use crate::{PendingEntry, QueueChange, Take, TicketWrite, Unsubscribe, WorkerId};
 
-type Request = (Arc<Commit>, oneshot::Sender<Result<Committed>>);
+type Request = (Arc<Commit>, Requester);
+
+struct Requester {
+    reply: oneshot::Sender<Result<Committed>>,
+    audit_entry: Option<PendingEntry>,
+}
 
 pub struct GroupCommit {
     requests: mpsc::UnboundedSender<Request>,
@@ -29,40 +34,45 @@ impl GroupCommit {
     pub async fn commit(&self, commit: Arc<Commit>) -> Result<Committed> {
         let stopped = || Error::Commit("the writer has stopped".to_owned());
         let (reply, answer) = oneshot::channel();
-        self.requests.send((commit, reply)).map_err(|_| stopped())?;
+        let requester = Requester { reply, audit_entry: PendingEntry::current() };
+        self.requests.send((commit, requester)).map_err(|_| stopped())?;
         answer.await.map_err(|_| stopped())?
     }
 }
 
-async fn serve(writer: Writer, mut batches: Batches<oneshot::Sender<Result<Committed>>>) {
+async fn serve(writer: Writer, mut batches: Batches<Requester>) {
     let mut requests = Vec::new();
     while batches.next(&mut requests).await {
-        let commits: Vec<&Commit> = requests.iter().map(|(commit, _)| &**commit).collect();
-        let (outcomes, is_shared) = (health::watched(&writer, transact(&writer, &commits)).await, commits.len() > 1);
+        let (outcomes, is_shared) = (health::watched(&writer, transact(&writer, &requests)).await, requests.len() > 1);
         if let Err(error) = &outcomes {
             writer.note_failure(error);
         }
-        for (position, (commit, reply)) in requests.drain(..).enumerate() {
+        for (position, request) in requests.drain(..).enumerate() {
             let outcome = match &outcomes {
                 Ok(outcomes) => Ok(outcomes[position].clone()),
                 // One commit that the database refuses must not take the others with it.
                 Err(Error::Database(sqlx::Error::Database(_))) if is_shared => {
-                    transact(&writer, &[&commit]).await.map(|mut outcomes| outcomes.remove(0))
+                    transact(&writer, std::slice::from_ref(&request)).await.map(|mut outcomes| outcomes.remove(0))
                 }
                 Err(error) => Err(Error::Commit(error.to_string())),
             };
             // A caller that has gone needs no answer.
-            let _ = reply.send(outcome);
+            let _ = request.1.reply.send(outcome);
         }
     }
 }
 
-async fn transact(writer: &Writer, commits: &[&Commit]) -> Result<Vec<Committed>> {
+async fn transact(writer: &Writer, requests: &[Request]) -> Result<Vec<Committed>> {
+    let commits: Vec<&Commit> = requests.iter().map(|(commit, _)| &**commit).collect();
     let mut write = writer.begin_for_runs().await?;
-    let mut batch = Batch::for_commits(&mut write, commits).await?;
+    let mut batch = Batch::for_commits(&mut write, &commits).await?;
     let mut outcomes = Vec::with_capacity(commits.len());
-    for commit in commits {
-        outcomes.push(batch.accept(&mut write, commit).await?);
+    for (commit, requester) in requests {
+        let outcome = batch.accept(&mut write, commit).await?;
+        if let (Committed::Done { .. }, Some(entry)) = (&outcome, &requester.audit_entry) {
+            write.audit(entry.clone());
+        }
+        outcomes.push(outcome);
     }
     batch.apply(&mut write).await?;
     write.commit().await?;
@@ -77,6 +87,7 @@ struct Batch<'a> {
     cascades: Vec<&'a Signal>,
     tickets: Vec<&'a TicketWrite>,
     queue_changes: Vec<&'a QueueChange>,
+    unsubscribes: Vec<&'a Unsubscribe>,
     owned: HashMap<RunId, Owned>,
     working: Vec<WorkerId>,
     has_active_worker: bool,
@@ -179,6 +190,7 @@ impl<'a> Batch<'a> {
             }
         }
         self.queue_changes.extend(&commit.queue_changes);
+        self.unsubscribes.extend(&commit.unsubscribes);
         Ok(Committed::Done { refused })
     }
 
@@ -198,6 +210,7 @@ impl<'a> Batch<'a> {
         signals::send(write, &self.signals).await?;
         admission::apply_unrecorded(write, &self.tickets).await?;
         message_writes::apply(write, &self.queue_changes).await?;
+        unsubscribes::add(write, &self.unsubscribes).await?;
 
         let mut gates = BTreeSet::new();
         for tickets in &self.tickets {

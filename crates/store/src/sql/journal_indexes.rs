@@ -42,7 +42,7 @@ impl JournalIndexes for SqlStore {
     }
 
     async fn save_index(&self, run: RunId, index: &IndexWrite) -> Result<bool> {
-        let mut write = self.writer.begin().await?;
+        let mut write = self.writer.begin_unaudited().await?;
         let head = query(
             "INSERT INTO journal_indexes (run_id, entries, head)
              SELECT run_id, $2, $3 FROM runs

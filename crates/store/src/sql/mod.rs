@@ -36,6 +36,7 @@ mod text;
 mod tickets;
 mod triggers;
 mod unrecorded;
+mod unsubscribes;
 mod users;
 mod waiting;
 pub(super) mod workers;

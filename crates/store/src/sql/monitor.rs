@@ -22,18 +22,14 @@ impl Monitor for SqlStore {
     }
 
     async fn listed_runs(&self, runs: &[RunId]) -> Result<Vec<ListedRun>> {
-        let statement = format!(
-            "SELECT *, {NEEDS_ATTENTION} AS needs_attention
-             FROM ({select_runs} WHERE runs.run_id {AMONG_IDS}) AS listed ORDER BY run_id DESC",
-            select_runs = *SELECT_RUNS
-        );
+        let statement = format!("{} WHERE runs.run_id {AMONG_IDS} ORDER BY runs.run_id DESC", *SELECT_RUNS);
         let rows = query(statement).bind(id_list(runs.iter().map(|run| run.0))).fetch_all(&self.readers).await?;
         let mut resubmits = self.resubmits_of(runs).await?;
         let mut listed = Vec::with_capacity(rows.len());
         for row in &rows {
             let run = run_from(row)?;
             listed.push(ListedRun {
-                needs_attention: row.try_get("needs_attention")?,
+                needs_attention: run.needs_attention(),
                 resubmits: resubmits.remove(&run.id).unwrap_or_default(),
                 failed_children: Vec::new(),
                 failed_child_count: 0,

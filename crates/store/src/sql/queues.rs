@@ -12,7 +12,7 @@ use crate::{MessageState, Precondition, Result, RunId, SettledBy, Tray, WorkerId
 
 /// How many bytes of messages one read gives, besides its first message.
 const PAGE_SIZE: i64 = 16 << 20;
-const SELECT_QUEUES: &str = "SELECT queue_id, name, lock_time, max_deliveries FROM queues";
+const SELECT_QUEUES: &str = "SELECT queue_id, name, lock_time, max_deliveries, was_fetched_from FROM queues";
 
 #[async_trait]
 impl Queues for SqlStore {
@@ -68,6 +68,15 @@ impl Queues for SqlStore {
         }
         write.commit_noting(Change::Queues).await?;
         Ok(is_new)
+    }
+
+    async fn note_fetch(&self, queue: QueueId) -> Result<()> {
+        let mut write = self.writer.begin().await?;
+        query("UPDATE queues SET was_fetched_from = true WHERE queue_id = $1")
+            .bind(queue.0)
+            .execute(write.db())
+            .await?;
+        write.commit_noting(Change::Queues).await
     }
 
     async fn delete_queue(&self, name: &str, newest: MessageId, precondition: &Precondition) -> Result<bool> {
@@ -256,12 +265,13 @@ fn page(condition: &str, direction: &str) -> String {
     )
 }
 
-fn queue_from((id, name, lock_time, max_deliveries): (i64, String, i64, i64)) -> Queue {
+fn queue_from((id, name, lock_time, max_deliveries, was_fetched_from): (i64, String, i64, i64, bool)) -> Queue {
     let lock_duration = Duration::from_micros(lock_time.unsigned_abs());
     Queue {
         id: QueueId(id),
         name,
         settings: QueueSettings { lock_duration, max_delivery_count: max_deliveries as u32 },
+        was_fetched_from,
     }
 }
 

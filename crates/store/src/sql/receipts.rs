@@ -7,7 +7,7 @@ use crate::{Receipt, Receipts, Result};
 #[async_trait]
 impl Receipts for SqlStore {
     async fn add_receipt(&self, receipt: &Receipt) -> Result<bool> {
-        let mut write = self.writer.begin().await?;
+        let mut write = self.writer.begin_unaudited().await?;
         let is_new = add(&mut write, receipt).await?;
         write.commit().await?;
         Ok(is_new)
@@ -20,14 +20,14 @@ impl Receipts for SqlStore {
     }
 
     async fn answer_receipt(&self, key_digest: &[u8], answer: &[u8]) -> Result<()> {
-        let mut write = self.writer.begin().await?;
+        let mut write = self.writer.begin_unaudited().await?;
         let update = query("UPDATE receipts SET answer = $2 WHERE key_digest = $1");
         update.bind(key_digest).bind(answer).execute(write.db()).await?;
         write.commit().await
     }
 
     async fn remove_receipt(&self, key_digest: &[u8]) -> Result<()> {
-        let mut write = self.writer.begin().await?;
+        let mut write = self.writer.begin_unaudited().await?;
         query("DELETE FROM receipts WHERE key_digest = $1").bind(key_digest).execute(write.db()).await?;
         write.commit().await
     }

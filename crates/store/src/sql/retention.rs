@@ -1,9 +1,10 @@
 use async_trait::async_trait;
 use jiff::Timestamp;
 
-use super::{AMONG_IDS, SqlStore, THEN_JOIN, Write, by_index, id_list, query, receipts, scalar, text_index};
+use super::matching::NEEDS_ATTENTION;
+use super::{AMONG_IDS, BY_ID, SqlStore, THEN_JOIN, Write, by_index, id_list, query, receipts, scalar, text_index};
 use crate::window::GRAINS;
-use crate::{Change, Expired, Result, Retention, RunId, WorkflowId};
+use crate::{Change, Expired, ExpiredRuns, Pruned, Result, Retention, RunId, WorkflowId};
 
 #[async_trait]
 impl Retention for SqlStore {
@@ -15,9 +16,6 @@ impl Retention for SqlStore {
         let mut transaction = self.writer.begin().await?;
         let (write, limit) = (&mut transaction, i64::from(limit));
         let (removed, change) = match expired {
-            Expired::Runs { workflow, ended_before } => {
-                (runs(write, workflow, ended_before, limit).await?, Change::Runs)
-            }
             Expired::TriggerMisses { workflow, before } => {
                 (trigger_misses(write, workflow, before, limit).await?, Change::Triggers)
             }
@@ -32,6 +30,19 @@ impl Retention for SqlStore {
         Ok(removed)
     }
 
+    async fn prune_runs(&self, page: ExpiredRuns) -> Result<Option<Pruned>> {
+        let mut write = self.writer.begin().await?;
+        let mut expired = expired_runs(&mut write, page).await?;
+        let Some(last) = expired.last().copied().map(RunId) else { return Ok(None) };
+        let kept = still_needed(&mut write, &expired).await?;
+        expired.retain(|run| !kept.contains(run));
+        if !expired.is_empty() {
+            remove_runs(&mut write, &expired).await?;
+            write.commit_noting(Change::Runs).await?;
+        }
+        Ok(Some(Pruned { removed: expired.len() as u64, kept: kept.len() as u64, last }))
+    }
+
     async fn shrink(&self) -> Result<bool> {
         self.writer.link.shrink().await
     }
@@ -41,19 +52,43 @@ impl Retention for SqlStore {
     }
 }
 
-async fn runs(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit: i64) -> Result<u64> {
+async fn expired_runs(write: &mut Write, page: ExpiredRuns) -> Result<Vec<i64>> {
     let by_workflow = by_index("runs_by_workflow");
-    let expired: Vec<i64> = scalar(format!(
+    let select = scalar(format!(
         "SELECT run_id FROM runs {by_workflow}
-         WHERE workflow_id = $1 AND run_id < $2 AND ended_at < $3 ORDER BY run_id LIMIT $4"
+         WHERE workflow_id = $1 AND run_id > $2 AND run_id < $3 AND ended_at < $4 ORDER BY run_id LIMIT $5"
     ))
-    .bind(workflow.0)
-    .bind(RunId::earliest_at(before).0)
-    .bind(before.as_microsecond())
-    .bind(limit)
-    .fetch_all(write.db())
-    .await?;
-    let ids = id_list(expired.iter().copied());
+    .bind(page.workflow.0)
+    .bind(page.after.map_or(i64::MIN, |run| run.0))
+    .bind(RunId::earliest_at(page.ended_before).0)
+    .bind(page.ended_before.as_microsecond())
+    .bind(i64::from(page.limit));
+    Ok(select.fetch_all(write.db()).await?)
+}
+
+/// Those of `runs` that need attention, and those that a resume would go on from: a child that didn't succeed, or a
+/// resubmit of one, while a run above it or a resubmit of that run needs attention or is open.
+async fn still_needed(write: &mut Write, runs: &[i64]) -> Result<Vec<i64>> {
+    let is_unresolved = format!("(ended_at IS NULL OR {NEEDS_ATTENTION})");
+    let exists =
+        |column: &str| format!("EXISTS (SELECT 1 FROM runs WHERE runs.{column} = above.caller AND {is_unresolved})");
+    let is_needed = ["run_id", "parent_run_id", "root_run_id"].map(exists).join(" OR ");
+    let is_resumable = "(status <> 'Succeeded' OR disposition IS NOT NULL OR parent_run_id IS NOT NULL)";
+    // An operator's own resubmit of a child has no caller.
+    let caller =
+        "coalesce(caller_run_id, (SELECT root.caller_run_id FROM runs AS root WHERE root.run_id = runs.root_run_id))";
+    let select = scalar(format!(
+        "WITH RECURSIVE above (child, caller) AS (
+             SELECT run_id, {caller} FROM runs {BY_ID} WHERE run_id {AMONG_IDS} AND {is_resumable}
+             UNION SELECT child, {caller} FROM above {THEN_JOIN} runs ON run_id = caller WHERE {is_resumable})
+         SELECT child FROM above WHERE {is_needed}
+         UNION SELECT run_id FROM runs {BY_ID} WHERE run_id {AMONG_IDS} AND {NEEDS_ATTENTION}"
+    ));
+    Ok(select.bind(id_list(runs.iter().copied())).fetch_all(write.db()).await?)
+}
+
+async fn remove_runs(write: &mut Write, runs: &[i64]) -> Result<()> {
+    let ids = id_list(runs.iter().copied());
     for statement in text_index::removal().into_iter().chain([
         format!(
             "DELETE FROM blobs WHERE hash IN (SELECT hash FROM run_blobs WHERE run_id {AMONG_IDS})
@@ -69,7 +104,7 @@ async fn runs(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit:
     ]) {
         query(statement).bind(&ids).execute(write.db()).await?;
     }
-    Ok(expired.len() as u64)
+    Ok(())
 }
 
 async fn trigger_misses(write: &mut Write, workflow: WorkflowId, before: Timestamp, limit: i64) -> Result<u64> {

@@ -113,6 +113,7 @@ pub fn run_from(row: &DbRow) -> Result<Run> {
         scheduled_at: time_if_any(row.try_get("scheduled_at")?)?,
         cause: cause_from(row)?,
         caller: caller_from(row)?,
+        failed_caller: row.try_get("failed_caller")?,
         resubmission: resubmission_from(row)?,
         disposition: disposition_from(row)?,
         dismissed: dismissed_from(row)?,

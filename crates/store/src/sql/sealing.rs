@@ -4,13 +4,14 @@ use super::{SqlStore, query, query_as, workers};
 use crate::{Error, Reseal, Result, Sealing};
 
 /// Each sealed column, with its table and the number by which its rows are walked. Small tables need none.
-const SEALED: [(&str, &str, &str); 9] = [
+const SEALED: [(&str, &str, &str); 10] = [
     ("properties", UNNUMBERED, "value"),
     ("workflows", "workflow_id", "access_keys"),
     ("versions", "version_id", "source"),
     ("versions", "version_id", "parameters"),
     ("artifact_contents", UNNUMBERED, "content"),
     ("trigger_cursors", "workflow_id", "state"),
+    ("unsubscribes", "unsubscribe_id", "request"),
     ("signals", "signal_id", "body"),
     ("messages", "message_id", "content"),
     ("messages", "message_id", "dead_note"),

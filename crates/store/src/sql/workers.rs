@@ -6,7 +6,7 @@ use sqlx::Row;
 
 use super::dialect::{CLOCK, IS_ABSENT};
 use super::{DbRow, SqlStore, Write, claims, message_writes, microseconds, now, query, query_as, scalar, tickets};
-use super::{time, time_if_any, unrecorded};
+use super::{time, time_if_any, unrecorded, unsubscribes};
 use crate::{Change, Claim, Claimant, Cohort, Error, Letting, LostRuns, Orders, Precondition, Result, RunId};
 use crate::{Vitals, Worker, WorkerId, WorkerState, Workers};
 
@@ -228,6 +228,7 @@ async fn lose(write: &mut Write, worker: WorkerId) -> Result<()> {
 async fn release(write: &mut Write, worker: WorkerId) -> Result<()> {
     tickets::abandon(write, worker).await?;
     unrecorded::abandon(write, worker).await?;
+    unsubscribes::release(write, worker).await?;
     super::admission::abandon(write, worker).await?;
     message_writes::hand_over(write, worker).await?;
     let release = query("UPDATE open_runs SET worker_id = NULL, wake_at = $2 WHERE worker_id = $1");

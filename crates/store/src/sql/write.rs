@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::dialect::{Connection, Link, Pending};
-use super::workers;
+use super::{audit, workers};
 use crate::changes::{Announcer, ChangeSet};
 use crate::health::Status;
-use crate::{Change, Error, Result};
+use crate::{Change, Error, PendingEntry, Result};
 
 #[derive(Clone)]
 pub struct Writer {
@@ -20,24 +20,34 @@ pub struct Write {
     pending: Pending,
     writer: Writer,
     changed: ChangeSet,
+    audit_entries: Vec<PendingEntry>,
 }
 
 impl Writer {
+    /// Its commit also stores the audit entry of the request that it is made for, if there is one.
     pub async fn begin(&self) -> Result<Write> {
+        let mut write = self.begin_unaudited().await?;
+        write.audit_entries.extend(PendingEntry::current());
+        Ok(write)
+    }
+
+    /// For bookkeeping, which a request may cause though it changes nothing.
+    pub async fn begin_unaudited(&self) -> Result<Write> {
         self.status.check_not_stalled()?;
         self.begin_even_if_stalled().await
     }
 
     /// For a write that lets runs begin or go on, which a full disk refuses. The room that is left is for upkeep.
     pub async fn begin_for_runs(&self) -> Result<Write> {
-        let write = self.begin().await?;
+        let write = self.begin_unaudited().await?;
         self.link.check_room().map(|()| write)
     }
 
     pub async fn begin_even_if_stalled(&self) -> Result<Write> {
         loop {
             let pending = self.link.begin().await?;
-            let mut write = Write { pending, writer: self.clone(), changed: ChangeSet::default() };
+            let mut write =
+                Write { pending, writer: self.clone(), changed: ChangeSet::default(), audit_entries: Vec::new() };
             if !write.pending.has_lost_commits() {
                 return Ok(write);
             }
@@ -64,8 +74,20 @@ impl Write {
         self.changed.insert(change);
     }
 
-    pub async fn commit(self) -> Result<()> {
+    /// The commit stores the entry, unless an earlier one has.
+    pub fn audit(&mut self, entry: PendingEntry) {
+        self.audit_entries.push(entry);
+    }
+
+    pub async fn commit(mut self) -> Result<()> {
+        let mut inserted = Vec::new();
+        for entry in std::mem::take(&mut self.audit_entries) {
+            if entry.id().is_none() {
+                inserted.push((Box::pin(audit::insert(&mut self, &entry.deed())).await?, entry));
+            }
+        }
         self.writer.link.commit(self.pending, self.changed).await?;
+        inserted.into_iter().for_each(|(id, entry)| entry.set_id(id));
         self.writer.announcer.announce(self.changed);
         Ok(())
     }

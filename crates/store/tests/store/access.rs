@@ -3,7 +3,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use jiff::{SignedDuration, Timestamp};
 use store::GrantKind::{Link, Session};
-use store::{AuditPage, Change, Deed, Grant, GrantKind, Holder, NewToken, UserChange, UserId};
+use store::{AuditPage, Change, Deed, Grant, GrantKind, Holder, NewToken, PendingEntry, UserChange, UserId};
 
 use crate::fixture::Fixture;
 
@@ -122,7 +122,7 @@ async fn the_audit_log_is_paged_searched_and_expired() {
     let store = &fixture.store;
     let deed = |actor: &str, target: &str| Deed { actor: actor.into(), target: target.into(), ..Deed::default() };
     for (actor, target) in [("ana", "/gates/erp"), ("bo", "/gates/100%"), ("Ana", "/workers/\0")] {
-        store.add_audit_entry(&deed(actor, target), Duration::from_hours(1)).await.unwrap();
+        store.save_audit_entry(&PendingEntry::new(deed(actor, target)), Duration::from_hours(1)).await.unwrap();
     }
     let all = AuditPage { limit: 10, ..AuditPage::default() };
     let actors = async |page| -> Vec<String> {
@@ -135,6 +135,6 @@ async fn the_audit_log_is_paged_searched_and_expired() {
     let before = Some(store.audit_entries(all).await.unwrap()[0].id);
     assert_eq!(actors(AuditPage { before, limit: 1, ..all }).await, ["bo"]);
 
-    store.add_audit_entry(&deed("cy", "/"), Duration::ZERO).await.unwrap();
+    store.save_audit_entry(&PendingEntry::new(deed("cy", "/")), Duration::ZERO).await.unwrap();
     assert_eq!(actors(all).await, ["cy"]);
 }

@@ -52,7 +52,7 @@ async fn an_index_is_saved_only_on_top_of_the_one_that_was_read_and_goes_with_it
     assert_eq!(pages().await, [None, Some(vec![3]), Some(vec![5])]);
     assert_eq!(store.journal_extent(run).await.unwrap().index, Some(IndexHead { entries: 5, data: vec![5] }));
 
-    assert_eq!(store.prune(crate::retention::runs_older_than(&fixture, -1), 10).await.unwrap(), 1);
+    assert_eq!(crate::retention::prune_runs(&fixture, -1).await, 1);
     assert!(!store.save_index(run, &write(0, 3, &[0], &[])).await.unwrap());
     assert_eq!(store.journal_extent(run).await.unwrap(), JournalExtent::default());
     assert_eq!(pages().await, [None, None, None]);

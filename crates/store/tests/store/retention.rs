@@ -6,7 +6,7 @@ use wdl::Status;
 
 use crate::bulk::create;
 use crate::fixture::{Fixture, change};
-use crate::past_runs::minutes_ago;
+use crate::past_runs::{OPERATOR, minutes_ago};
 
 const DAY: i64 = 24 * 60;
 
@@ -14,8 +14,13 @@ async fn prune(fixture: &Fixture, expired: Expired) -> u64 {
     fixture.store.prune(expired, 100).await.unwrap()
 }
 
-pub fn runs_older_than(fixture: &Fixture, minutes: i64) -> Expired {
-    Expired::Runs { workflow: fixture.workflow.id, ended_before: minutes_ago(minutes) }
+fn runs_older_than(fixture: &Fixture, minutes: i64) -> ExpiredRuns {
+    ExpiredRuns { workflow: fixture.workflow.id, ended_before: minutes_ago(minutes), after: None, limit: 100 }
+}
+
+/// Says how many it removed.
+pub async fn prune_runs(fixture: &Fixture, minutes: i64) -> u64 {
+    fixture.store.prune_runs(runs_older_than(fixture, minutes)).await.unwrap().map_or(0, |pruned| pruned.removed)
 }
 
 fn blob(byte: u8, length: usize) -> Blob {
@@ -41,12 +46,46 @@ async fn only_the_workflows_runs_that_ended_before_the_cut_off_go_a_batch_at_a_t
     let expired = [fixture.past(62).tracking("A-104").store().await, fixture.past(61).store().await];
     let young = fixture.past(55).store().await;
 
-    let cut_off = runs_older_than(&fixture, 60);
-    for removed in [1, 1, 0] {
-        assert_eq!(fixture.store.prune(cut_off, 1).await.unwrap(), removed);
+    let page = ExpiredRuns { limit: 1, ..runs_older_than(&fixture, 60) };
+    for removed in [Some(1), Some(1), None] {
+        assert_eq!(fixture.store.prune_runs(page).await.unwrap().map(|pruned| pruned.removed), removed);
     }
     assert_eq!(fixture.list(RunFilter::default()).await, [young, ended_lately, other, open]);
     assert_eq!(fixture.store.journal(expired[0], JournalSpan::Whole).await.unwrap(), []);
+}
+
+#[tokio::test]
+async fn a_run_that_needs_attention_stays_with_the_children_that_its_resume_needs() {
+    let fixture = Fixture::new().await;
+    let top = fixture.past(99).failed("Call", "BadGateway").store().await;
+    let child = fixture.past(98).called_by(top, "Call").failed("Call", "BadGateway").store().await;
+    let stopped = fixture.past(97).called_by(child, "Notify").ended(Status::Cancelled, None).store().await;
+    let mended = fixture.past(96).resubmit_of(child).store().await;
+    fixture.past(95).called_by(top, "Earlier").store().await;
+    fixture.past(94).failed("Call", "BadGateway").with(|run| run.is_test = true).store().await;
+    assert_eq!(prune_runs(&fixture, 60).await, 2);
+    assert_eq!(fixture.list(RunFilter::default()).await, [mended, stopped, child, top]);
+
+    // It failed before it got to the children, which are still those of the first run.
+    let again = fixture.past(93).resubmit_of(top).failed("Prepare", "BadGateway").store().await;
+    assert_eq!(prune_runs(&fixture, 60).await, 1);
+    assert_eq!(prune_runs(&fixture, 60).await, 0);
+    assert_eq!(fixture.list(RunFilter::default()).await, [again, mended, stopped, child]);
+
+    assert!(fixture.store.dismiss(again, OPERATOR).await.unwrap());
+    assert_eq!(prune_runs(&fixture, 60).await, 4);
+}
+
+#[tokio::test]
+async fn a_page_looks_at_no_more_kept_runs_than_its_limit_and_the_next_goes_on_behind_them() {
+    let fixture = Fixture::new().await;
+    fixture.past(99).failed("Call", "BadGateway").store().await;
+    let last = fixture.past(98).failed("Call", "BadGateway").store().await;
+    let succeeded = fixture.past(97).store().await;
+    let page = ExpiredRuns { limit: 2, ..runs_older_than(&fixture, 60) };
+    assert_eq!(fixture.store.prune_runs(page).await.unwrap(), Some(Pruned { removed: 0, kept: 2, last }));
+    let next = fixture.store.prune_runs(ExpiredRuns { after: Some(last), ..page }).await.unwrap();
+    assert_eq!(next, Some(Pruned { removed: 1, kept: 0, last: succeeded }));
 }
 
 #[tokio::test]
@@ -57,10 +96,10 @@ async fn a_large_value_stays_while_a_kept_run_uses_it() {
     store_with(&fixture, 80, std::slice::from_ref(&unshared)).await;
     store_with(&fixture, 30, std::slice::from_ref(&shared)).await;
 
-    assert_eq!(prune(&fixture, runs_older_than(&fixture, 60)).await, 2);
+    assert_eq!(prune_runs(&fixture, 60).await, 2);
     assert_eq!(fixture.store.blob(&unshared.hash).await.unwrap(), None);
     assert_eq!(fixture.store.blob(&shared.hash).await.unwrap().as_ref(), Some(&shared));
-    prune(&fixture, runs_older_than(&fixture, 10)).await;
+    prune_runs(&fixture, 10).await;
     assert_eq!(fixture.store.blob(&shared.hash).await.unwrap(), None);
 }
 
@@ -78,7 +117,7 @@ async fn the_file_shrinks_while_the_store_is_open() {
     searchable.write.tracked = (0..50).map(|_| (0..1000).map(|_| random.alphanumeric()).collect()).collect();
     searchable.store().await;
     assert!(size_after_shrinking().await > 3_000_000);
-    prune(&fixture, runs_older_than(&fixture, 60)).await;
+    prune_runs(&fixture, 60).await;
     assert!(size_after_shrinking().await < when_empty + 50_000);
 }
 
@@ -151,6 +190,6 @@ async fn a_value_of_several_rows_comes_back_whole_and_can_be_stored_again_once_p
         store_with(&fixture, 90, &long).await;
         store_with(&fixture, 80, &long).await;
         assert!(fixture.store.blob(&long[0].hash).await.unwrap().as_ref() == long.first());
-        assert_eq!(prune(&fixture, runs_older_than(&fixture, 60)).await, 2);
+        assert_eq!(prune_runs(&fixture, 60).await, 2);
     }
 }

@@ -3,12 +3,13 @@ use api::filter::{DispositionFilter, Filter};
 use api::monitor::{Bucket, Counts, FailureGroup, Histogram, Overview, WaitingGroup, WorkflowActivity};
 use axum::extract::State;
 use axum::{Extension, Json};
+use connectors::Receivers;
 use jiff::{SignedDuration, Timestamp};
 use store::{Activity, Durations, RunFilter, Window};
 use wdl::Status;
 
 use super::filter::{Filtered, invalid};
-use crate::http::{ApiResult, Caller, Route, Shared};
+use crate::http::{ApiResult, Caller, Route, Shared, present};
 
 const DEFAULT_SPAN: SignedDuration = SignedDuration::from_hours(24);
 
@@ -39,6 +40,10 @@ async fn read_overview(
     let day_before = || until.unwrap_or_else(Timestamp::now).checked_sub(DEFAULT_SPAN).unwrap_or(Timestamp::MIN);
     let window = Window::covering(since.unwrap_or_else(day_before), until);
     let overview = server.engine.store().overview(filter.workflow.as_deref(), window).await?;
+    let unreceived = match filter.workflow {
+        Some(_) => Vec::new(),
+        None => Receivers::of(&server.engine).all_unreceived(&server.engine).await?,
+    };
     Ok(caller.shown(Overview {
         histogram: histogram(overview.histogram),
         totals: counts(&overview.activity),
@@ -50,6 +55,7 @@ async fn read_overview(
             .collect(),
         waiting: overview.waiting.into_iter().map(waiting_group).collect(),
         failures: overview.failures.into_iter().map(|group| failure_group(group, window, until.is_some())).collect(),
+        unreceived: unreceived.into_iter().map(present::unreceived).collect(),
     }))
 }
 

@@ -9,7 +9,7 @@ mod waiting;
 use std::sync::Arc;
 use std::time::Duration;
 
-use store::{CallingAction, Commit, Committed, RunWrite, SignalId, TicketWrite, TriggerWrite};
+use store::{CallingAction, Commit, Committed, PendingEntry, RunWrite, SignalId, TicketWrite, TriggerWrite};
 use tokio::sync::{Notify, oneshot};
 use wdl::plan::Kind;
 use wdl::{Interruption, Status};
@@ -21,6 +21,7 @@ use super::trial::Trial;
 use super::wreck::set_aside;
 use super::{Busy, Callback, Engine, Phase, Work, census, locked, tickets};
 use crate::Result;
+use crate::operation::LocalLock;
 use crate::record::{Answer, Caller};
 use crate::sequencer::{Effect, Sequencer};
 use footprint::Footprint;
@@ -43,6 +44,8 @@ pub struct Runner {
     pub trial: Option<Trial>,
     /// For a stateless child: the nearest call above it that is recorded, which its own children are stored under.
     pub stands_in_for: Option<CallingAction>,
+    /// On the message that it, or a run above it, was started for.
+    pub lock: Option<LocalLock>,
     backlog: Backlog,
     jobs: Jobs,
     long_step: Option<stepping::LongStep>,
@@ -95,6 +98,7 @@ impl Runner {
             on_end: None,
             trial: None,
             stands_in_for: None,
+            lock: None,
             jobs: Jobs::default(),
             long_step: None,
             mailbox: None,
@@ -115,6 +119,7 @@ impl Runner {
         turn.commit.trigger = trigger;
         // A run that is over already needs no task: if the caller hangs up, nothing is left undone.
         if turn.leaves_memory
+            && turn.unsubscribes.is_empty()
             && turn.effects.iter().all(|effect| matches!(effect, Effect::Answer(_)))
             && self.sequencer.is_finished()
         {
@@ -123,10 +128,10 @@ impl Runner {
             self.recorder = None;
             return self.commit_and_act(turn).await;
         }
-        let (accept, accepted) = oneshot::channel();
+        let ((accept, accepted), audit_entry) = (oneshot::channel(), PendingEntry::current());
         tokio::spawn(async move {
             let leaves_memory = turn.leaves_memory;
-            let committed = self.commit_and_act(turn).await;
+            let committed = PendingEntry::scope(audit_entry, self.commit_and_act(turn)).await;
             let goes_on = !leaves_memory && matches!(committed, Ok(Committed::Done { .. }));
             // The run is on disk whether or not the caller is still there to hear it.
             let _ = accept.send(committed);
@@ -140,6 +145,9 @@ impl Runner {
     /// Goes on with a run that was rebuilt. Its signals come first, so that a cancelled run does nothing more.
     pub async fn carry_on(mut self: Box<Self>, is_home: bool) {
         self.is_awaited = is_home && matches!(self.sequencer.state().start.caller, Caller::Parent(_));
+        if is_home {
+            self.lock = self.engine.shared.local_locks.of(self.sequencer.state().run);
+        }
         self.open_mailbox();
         self.read_news(!self.engine.settings().gates.is_empty()).await;
         self.drive().await;
@@ -172,9 +180,18 @@ impl Runner {
         self.recorder.is_some() && self.caller.is_none() && self.sequencer.state().program().plan.kind == Kind::Stateful
     }
 
+    fn held_lock(&self) -> Option<&LocalLock> {
+        self.lock.as_ref().filter(|lock| lock.is_held())
+    }
+
+    /// Whether this worker is the run's home, and so must be the one to claim it again.
+    fn stays_here(&self) -> bool {
+        self.is_awaited || self.held_lock().is_some()
+    }
+
     /// The sequencer is told at the start of each turn, so that the answer holds for all of it.
     fn should_hand_over(&self) -> bool {
-        self.is_movable() && !self.is_awaited && self.engine.is_draining()
+        self.is_movable() && !self.stays_here() && self.engine.is_draining()
     }
 
     async fn commit_and_act(&mut self, mut turn: Turn) -> Result<Committed> {
@@ -211,11 +228,15 @@ impl Runner {
         for effect in turn.effects {
             match effect {
                 Effect::Call(place, call) if makes_calls => self.call(place, *call),
-                Effect::Unsubscribe(call) => super::jobs::unsubscribe(self.engine.busy(), *call),
                 Effect::Answer(answer) => _ = self.caller.take().map(|caller| caller.send(answer)),
-                Effect::Call(..) | Effect::CallChild(..) | Effect::CancelChild(_) | Effect::Abandon(_) => {}
+                Effect::Call(..)
+                | Effect::CallChild(..)
+                | Effect::CancelChild(_)
+                | Effect::Abandon(_)
+                | Effect::Unsubscribe(_) => {}
             }
         }
+        turn.unsubscribes.into_iter().for_each(|stored| self.engine.unsubscribe(stored));
         for child in turn.stateless_children.into_iter().filter(|_| makes_calls) {
             self.jobs.spawn(child.place.clone(), child.run(self.engine.busy()));
         }
@@ -225,6 +246,9 @@ impl Runner {
         if let Some(ending) = &turn.ending {
             let state = self.sequencer.state();
             self.engine.metrics().run_ended(&state.version.workflow_name, state.run, ending);
+            if self.lock.is_some() {
+                self.engine.shared.local_locks.remove(state.run);
+            }
             self.on_end.take().map(|waiter| waiter.send(ending.status));
         }
     }

@@ -1,6 +1,6 @@
 //! One turn of a run: step the sequencer as far as it goes, and gather what must be committed.
 
-use store::{Commit, Ending, RunState, RunWrite, WorkerId};
+use store::{Commit, Ending, RunState, RunWrite, Unsubscribe, WorkerId};
 use wdl::plan::Kind;
 
 use super::stepping::Slice;
@@ -21,6 +21,7 @@ pub struct Turn {
     pub commit: Commit,
     pub effects: Vec<Effect>,
     pub stateless_children: Vec<StatelessChild>,
+    pub unsubscribes: Vec<Unsubscribe>,
     pub leaves_memory: bool,
     /// The commit only says that signals were read and what the run waits for, so no effect need wait for it.
     pub only_tidies: bool,
@@ -72,7 +73,7 @@ impl Runner {
         turn
     }
 
-    /// Moves into the commit whatever an effect writes: a child run, or a signal to another run.
+    /// Moves into the commit whatever an effect writes: a child run, a signal to another run, or a call that outlives its run.
     async fn prepare(&mut self, effect: Effect, turn: &mut Turn, events: &mut Vec<Event>) {
         let (state, home) = (self.sequencer.state(), self.home());
         let call = match &effect {
@@ -104,8 +105,14 @@ impl Runner {
                 let seal = || signal(parent, Signal::ChildAnswered { child: state.run, answer });
                 turn.commit.signals.push(heavy::run_if(is_large, &state.version.workflow_name, seal).await);
             }
+            (Effect::Unsubscribe(call), _) => {
+                let (is_large, seal) = (heavy::is_large(&call.inputs), || self.engine.prepare_unsubscribe(&call));
+                let stored = heavy::run_if(is_large, &state.version.workflow_name, seal).await;
+                turn.commit.unsubscribes.push(stored.clone());
+                turn.unsubscribes.push(stored);
+            }
             (Effect::CallChild(place, call), _) => {
-                let home = home.filter(|_| call.waits);
+                let (home, lock) = (home.filter(|_| call.waits), self.held_lock().cloned());
                 match Box::pin(self.engine.start_child(
                     state,
                     self.recorder.is_some(),
@@ -119,9 +126,14 @@ impl Runner {
                     ChildStart::Stored { writes, news } => {
                         // Those after the first were stopped beside it, and nobody waits for them.
                         let homes = [home].into_iter().chain(std::iter::repeat(None));
-                        turn.commit
-                            .runs
-                            .extend(writes.into_iter().zip(homes).map(|(write, home)| RunWrite { home, ..write }));
+                        for (write, mut home) in writes.into_iter().zip(homes) {
+                            // The child may be the one to settle the message.
+                            if let Some(lock) = &lock {
+                                self.engine.shared.local_locks.add(write.run, lock.clone());
+                                home = Some(self.engine.shared.worker);
+                            }
+                            turn.commit.runs.push(RunWrite { home, ..write });
+                        }
                         events.extend(news);
                     }
                 }
@@ -198,7 +210,7 @@ impl Runner {
     }
 
     async fn add_own_write(&mut self, turn: &mut Turn, records: &[Record], next: Option<RunState>) {
-        let state = self.sequencer.state();
+        let (state, home) = (self.sequencer.state(), self.stays_here().then_some(self.engine.shared.worker));
         let Some(recorder) = &mut self.recorder else {
             if let Some(RunState::Ended(ending)) = &next
                 && (!std::mem::take(&mut self.is_at_risk) || self.engine.forget_stateless_run(state.run))
@@ -214,7 +226,7 @@ impl Runner {
         let encode = || recorder.write(state.run, &state.version, records, next);
         let mut write = heavy::run_if(heavy::are_large(records), workflow, encode).await;
         write.consumed = std::mem::take(&mut self.consumed);
-        write.home = self.is_awaited.then_some(self.engine.shared.worker);
+        write.home = home;
         if recorder.is_snapshot_due(state, self.engine.budget()) {
             heavy::run(workflow, || recorder.snapshot(state, &mut write)).await;
         }

@@ -1,5 +1,8 @@
 //! The `rabbitmq` triggers and actions, against a real broker.
 
+mod failing;
+mod workers;
+
 use std::collections::BTreeSet;
 
 use api::path;
@@ -234,19 +237,6 @@ async fn a_stateless_run_that_is_lost_leaves_its_message() {
     let mut server = serve_on(&rabbit, &[("w", file)]).await;
     queue.send(["order"]).await;
     called(&mock, 1).await;
-    assert_eq!(kill_and_count(&mut server, &queue).await, 1);
-}
-
-#[tokio::test]
-async fn the_message_of_a_stateless_run_that_fails_comes_again() {
-    let (rabbit, mock) = (Rabbit::shared().await, Mock::start().await);
-    let queue = rabbit.queue("failing").await;
-    let mut file = triggered_by(listening(RECEIVE, "failing"), sequence([("Work", process(&mock))]));
-    file["kind"] = "Stateless".into();
-    mock.answer("/work", 500);
-    let mut server = serve_on(&rabbit, &[("w", file)]).await;
-    queue.send(["order"]).await;
-    called(&mock, 2).await;
     assert_eq!(kill_and_count(&mut server, &queue).await, 1);
 }
 

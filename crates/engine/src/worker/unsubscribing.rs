@@ -1,0 +1,85 @@
+//! A webhook action's `unsubscribe`. It is stored in the commit that ends the action and removed once it has been made,
+//! so another worker makes it if this one stops first.
+
+use std::time::Duration;
+
+use expr::Value;
+use serde::{Deserialize, Serialize};
+use store::{Change, Unsubscribe};
+
+use super::{Engine, Phase};
+use crate::operation::{Call, Purpose, RunOrigin};
+use crate::triggers::{Caller, Retries, reply_of};
+use crate::{Error, Result};
+
+/// All that the call needs, in a form that can outlive its run and its workflow.
+#[derive(Serialize, Deserialize)]
+struct Request {
+    caller: Caller,
+    run: Option<RunOrigin>,
+    inputs: Value,
+}
+
+impl Engine {
+    pub(super) fn prepare_unsubscribe(&self, call: &Call) -> Unsubscribe {
+        let request =
+            Request { caller: Caller::of_call(call), run: call.origin.run.clone(), inputs: call.inputs.clone() };
+        let request = serde_json::to_vec(&request).expect("values and text can always be written");
+        Unsubscribe { id: self.next_id(), worker: self.shared.worker, request: self.keyring().seal(&request) }
+    }
+
+    /// A drain waits for a try that is under way, but not for the next.
+    pub(super) fn unsubscribe(&self, stored: Unsubscribe) {
+        let mut busy = self.busy();
+        tokio::spawn(async move {
+            let (engine, mut retries) = (Engine::clone(&busy), Retries::default());
+            loop {
+                match engine.try_to_unsubscribe(&stored, &mut retries).await {
+                    Ok(None) => return,
+                    Ok(Some(wait)) => {
+                        drop(busy);
+                        let is_released = engine.phase_is(|phase| phase >= Phase::Drained);
+                        if tokio::time::timeout(wait, is_released).await.is_ok() {
+                            return;
+                        }
+                        busy = engine.busy();
+                    }
+                    Err(error) => return tracing::error!(%error, "a webhook's unsubscribe is left for the next start"),
+                }
+            }
+        });
+    }
+
+    /// Answers with the wait before another try, if its retry policy calls for one.
+    async fn try_to_unsubscribe(&self, stored: &Unsubscribe, retries: &mut Retries) -> Result<Option<Duration>> {
+        let Request { caller, run, inputs } =
+            serde_json::from_slice(&self.keyring().unseal(&stored.request)?).map_err(Error::damaged)?;
+        let mut call = caller.describe(self, Purpose::Unsubscribe, inputs.clone(), None);
+        call.origin.run = run;
+        let (workflow, action) = (call.origin.workflow.clone(), call.origin.operation.clone());
+        let outcome = self.perform(call).await;
+        if let Some(wait) = retries.wait(self, Purpose::Unsubscribe, &inputs, &outcome) {
+            return Ok(Some(wait));
+        }
+        let reply = reply_of(outcome);
+        if reply.status.is_failure() {
+            tracing::warn!(%workflow, %action, code = %reply.code, "cannot unsubscribe a webhook");
+        }
+        self.store().remove_unsubscribe(stored.id).await?;
+        Ok(None)
+    }
+}
+
+/// Makes the calls that other workers, or this one before its restart, have left.
+pub async fn adopt(engine: Engine) {
+    let mut changes = engine.store().changes_of(&[Change::Orders]);
+    while engine.heard(&mut changes).await {
+        if engine.is_draining() {
+            continue;
+        }
+        match engine.store().adopt_unsubscribes(engine.shared.worker).await {
+            Ok(adopted) => adopted.into_iter().for_each(|stored| engine.unsubscribe(stored)),
+            Err(error) => tracing::error!(%error, "cannot look for webhooks that are left to unsubscribe"),
+        }
+    }
+}
