@@ -94,6 +94,7 @@ fn without_decimals(value: &Value) -> Value {
         Value::Decimal(number) if number.scale() > 0 || !fits_only_unsigned(number.mantissa()) => {
             Number::Decimal(*number).to_float().into()
         }
+        _ if value.original().is_some() => value.clone(),
         Value::Array(elements) => Value::array(elements.iter().map(without_decimals)),
         Value::Object(object) => {
             Value::object(object.iter().map(|(key, value)| (key.clone(), without_decimals(value))))

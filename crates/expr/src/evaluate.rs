@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use crate::compile::{Node, Step};
 use crate::error::Result;
 use crate::functions::{Arguments, Body, Function};
-use crate::{Context, Object, Value, access};
+use crate::{Context, Object, Text, Value, access};
 
 /// Calls with no more arguments than this, which is nearly all of them, allocate nothing to hold them.
 const INLINE_ARGUMENTS: usize = 4;
@@ -61,17 +61,21 @@ fn evaluate_all(nodes: &[Node], scope: &Scope) -> Result<Vec<Value>> {
 
 fn interpolate(parts: &[Node], scope: &Scope) -> Result {
     let mut text = String::with_capacity(64);
+    let mut original = None;
     for part in parts {
-        part.borrow_or_evaluate(scope)?.append_to(&mut text)?;
+        let value = part.borrow_or_evaluate(scope)?;
+        value.append_to(&mut text)?;
+        // Azure's designer writes `@{body('Read')}` for a field that holds nothing but a file's content.
+        original = value.original().filter(|original| original.is_file && parts.len() == 1).cloned();
     }
-    Ok(text.into())
+    Ok(Value::from(text).with_original(original))
 }
 
 fn build_object(members: &[(Node, Node)], scope: &Scope) -> Result {
     let mut object = Object::with_capacity(members.len());
     for (key, value) in members {
         let key = match key.evaluate(scope)? {
-            Value::String(key) => key,
+            Value::String(key) => Text::clone(&key),
             other => other.to_bounded_text()?.into(),
         };
         object.insert(key, value.evaluate(scope)?);

@@ -1,5 +1,6 @@
 //! File flows, from a dropped file to its output.
 
+mod copies;
 mod crashes;
 mod examples;
 mod triggers;

@@ -34,10 +34,11 @@ pub fn append(task: &mut Task) -> Result<Step> {
         task.memory.remember(&path, stamp, Use::Written);
         return Ok(Step::OK);
     }
-    let bytes = content::bytes_of(task.parameters.required("body")?)?;
+    let body = task.parameters.required("body")?;
     let mut locked = Locked::open(task.mount, &path, task.flag("createFileIfNotPresent")?)?;
     locked.finish_intent()?;
     if task.mount.find(&receipt)?.is_none() {
+        let bytes = content::encode_appended(body, &locked.head().at(&path)?)?;
         locked.append(key, &bytes)?;
     }
     Ok(Step::Record(Stamp::of(&Metadata::from_file(&locked.file).at(&path)?).to_value()))
@@ -62,6 +63,13 @@ impl<'a> Locked<'a> {
                 return Ok(Self { mount, path, file, intent: path.scratch("appending") });
             }
         }
+    }
+
+    /// Enough of the file to hold a byte order mark.
+    fn head(&mut self) -> io::Result<Vec<u8>> {
+        let mut head = Vec::new();
+        self.file.rewind()?;
+        (&self.file).take(3).read_to_end(&mut head).map(|_| head)
     }
 
     fn append(&mut self, key: i64, bytes: &[u8]) -> Result<()> {

@@ -67,12 +67,7 @@ pub fn content(task: &mut Task) -> Result<Step> {
     if !task.call.room.holds(room) {
         return Ok(Step::MakeRoom(room));
     }
-    Ok(Step::giving(match content::decode(Some(content_type), &bytes) {
-        Ok(Some(value)) => value,
-        Ok(None) if content_type.starts_with("text/") => "".into(),
-        // Whatever a name promises, its file can still be copied or put aside.
-        _ => content::envelope(content_type, &bytes),
-    }))
+    Ok(Step::giving(content::decode_file(content_type, bytes)))
 }
 
 pub fn metadata(task: &mut Task) -> Result<Step> {

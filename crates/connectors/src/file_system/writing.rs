@@ -25,7 +25,7 @@ pub enum Existing {
 
 pub fn create(task: &mut Task) -> Result<Step> {
     let path = task.path("filePath")?;
-    let bytes = content::bytes_of(task.parameters.get("body").unwrap_or(&Value::Null))?;
+    let bytes = content::encode_file(task.parameters.get("body").unwrap_or(&Value::Null))?;
     write(task, &path, &mut &*bytes, Existing::Replace)?;
     Ok(Step::giving(path.described([("size", number(bytes.len() as u64))])))
 }

@@ -86,7 +86,7 @@ fn convert(value: &Value) -> liquid::Value {
         Value::Integer(number) => liquid::Value::Integer(*number),
         Value::Float(number) => liquid::Value::number(&number.to_string()),
         Value::Decimal(number) => liquid::Value::Decimal(*number),
-        Value::String(text) => liquid::Value::Text(text.clone()),
+        Value::String(text) => liquid::Value::Text(expr::Text::clone(text)),
         Value::Stub(_) => unreachable!("a call's inputs are loaded"),
         Value::Array(items) => liquid::Value::list(items.iter().map(convert)),
         Value::Object(members) => liquid::Value::object(members.iter().map(|(name, it)| (name.clone(), convert(it)))),

@@ -69,7 +69,7 @@ impl Excerpt {
         }
         let children = value.children().map(|child| self.resolve(child, earlier)).collect::<Result<Vec<_>>>()?;
         let mut children = children.into_iter();
-        let resolved = value.with_children(|_| children.next()).ok_or_else(malformed)?;
+        let resolved = value.with_children_swapped(|_| children.next()).ok_or_else(malformed)?;
         self.resolved.borrow_mut().insert(at, resolved.clone());
         Ok(resolved)
     }

@@ -106,10 +106,12 @@ pub fn address(value: &Value) -> Option<usize> {
 pub fn own_weight(value: &Value) -> usize {
     /// Reference counts, the allocator's rounding, and the entries by which a writer finds the value again.
     const OVERHEAD: usize = 48;
-    match value {
-        Value::String(text) => OVERHEAD + text.len(),
-        Value::Array(elements) => OVERHEAD + size_of::<Vec<Value>>() + elements.len() * size_of::<Value>(),
-        Value::Object(members) => OVERHEAD + size_of::<expr::Object>() + members.len() * size_of::<(Text, Value)>(),
-        _ => 0,
-    }
+    let original = value.original().map_or(0, |original| OVERHEAD + original.bytes.len());
+    original
+        + match value {
+            Value::String(text) => OVERHEAD + text.len(),
+            Value::Array(elements) => OVERHEAD + size_of::<expr::value::Array>() + elements.len() * size_of::<Value>(),
+            Value::Object(members) => OVERHEAD + size_of::<expr::Object>() + members.len() * size_of::<(Text, Value)>(),
+            _ => 0,
+        }
 }

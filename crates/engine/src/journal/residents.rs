@@ -102,7 +102,7 @@ impl Sweep<'_> {
         if let Some((_, stubbed)) = self.stubbed.get(&at) {
             return stubbed.clone();
         }
-        let stubbed = value.with_children(|child| self.stubbed(child));
+        let stubbed = value.with_children_swapped(|child| self.stubbed(child));
         self.stubbed.insert(at, (value.clone(), stubbed.clone()));
         stubbed
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use expr::value::{Decimal, Stub};
+use expr::value::{Decimal, Original, Stub};
 use expr::{Object, Text, Value};
 use foldhash::{HashMap, HashSet};
 use store::BlobHash;
@@ -121,7 +121,14 @@ impl<'a> ValueReader<'a> {
     fn nested(&mut self, input: &mut Input<'_>, depth_left: usize) -> Result<Value> {
         let depth_left = depth_left.checked_sub(1).ok_or_else(malformed)?;
         let first = input.byte()?;
-        let value = match first & !tag::KEPT {
+        let (original, kind) = match first & !tag::KEPT {
+            tag::ORIGINAL => {
+                let original = Original { is_file: input.flag()?, bytes: Bytes::copy_from_slice(input.bytes()?) };
+                (Some(Arc::new(original)), input.byte()?)
+            }
+            kind => (None, kind),
+        };
+        let value = match kind {
             tag::NULL => Value::Null,
             tag::FALSE => Value::Bool(false),
             tag::TRUE => Value::Bool(true),
@@ -143,6 +150,7 @@ impl<'a> ValueReader<'a> {
             }
             _ => return Err(malformed()),
         };
+        let value = value.with_original(original);
         self.weight += own_weight(&value);
         if first & tag::KEPT != 0 {
             self.table.push(value.clone());

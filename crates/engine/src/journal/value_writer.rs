@@ -167,6 +167,10 @@ impl ValueWriter {
 
     fn contents(&mut self, value: &Value) {
         let (start, out) = (self.out.len(), &mut self.out);
+        if let Some(original) = value.original() {
+            out.extend([tag::ORIGINAL, original.is_file.into()]);
+            out.bytes(&original.bytes);
+        }
         match value {
             Value::Null => out.push(tag::NULL),
             Value::Bool(flag) => out.push(if *flag { tag::TRUE } else { tag::FALSE }),

@@ -21,6 +21,8 @@ pub mod value_tag {
     pub const BLOB: u8 = 10;
     /// A part of a large value: its index, then the large value's description, or how many were kept since that.
     pub const PART: u8 = 11;
+    /// Comes before the tag of a value that has its original: whether that is a file, and its bytes.
+    pub const ORIGINAL: u8 = 12;
     /// Set on a value that later ones may refer to.
     pub const KEPT: u8 = 0x80;
 }

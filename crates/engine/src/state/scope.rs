@@ -155,7 +155,7 @@ impl<'a> Scope<'a> {
     }
 
     fn client_tracking_id(&self) -> Value {
-        self.state.start.tracking_id.clone().map_or_else(|| self.state.run.to_string().into(), Value::String)
+        self.state.start.tracking_id.clone().map_or_else(|| self.state.run.to_string().into(), Value::from)
     }
 
     /// A script's `workflowContext`, with just what the script mentions.

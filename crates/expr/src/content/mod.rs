@@ -1,6 +1,7 @@
 //! Message bodies: from bytes to values and back, by content type.
 
 mod charset;
+mod files;
 mod multipart;
 mod names;
 mod parameters;
@@ -12,6 +13,7 @@ use bytes::Bytes;
 pub(crate) use charset::encoding_named;
 pub use charset::{charset, decode_text, encode_text};
 use encoding_rs::UTF_8;
+pub use files::{decode_file, encode_appended, encode_file};
 pub(crate) use multipart::field_value;
 pub use names::{header_name, standard_header_name, status_code, status_name};
 pub use parameters::{parameter, split_unquoted};
@@ -148,7 +150,7 @@ pub fn decode(content_type: Option<&str>, bytes: &[u8]) -> Result<Option<Value>,
         let parts = multipart::decode(content_type, bytes)?;
         return Ok(Some(envelope_with(content_type, bytes, PARTS_KEY, parts)));
     }
-    decode_single(content_type, bytes).map(Some)
+    Ok(Some(files::keep_body(decode_single(content_type, bytes)?, content_type, bytes)))
 }
 
 fn decode_single(content_type: &str, bytes: &[u8]) -> Result<Value, ContentError> {
@@ -174,6 +176,9 @@ fn envelope_with(content_type: &str, bytes: &[u8], key: &str, value: Value) -> V
 
 /// The bytes to send for a body; none for null. `explicit_type` is the `Content-Type` that the workflow set.
 pub fn encode(body: &Value, explicit_type: Option<&str>) -> Result<Option<Encoded>, ContentError> {
+    if let Some(bytes) = body.file_bytes() {
+        return files::send_file(body, bytes, explicit_type).map(Some);
+    }
     let (own_type, bytes) = match (body, Envelope::of(body)) {
         (Value::Null, _) => return Ok(None),
         (Value::String(text), _) => (TEXT, encode_text(text.to_string(), explicit_type)?),

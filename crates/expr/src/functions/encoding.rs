@@ -34,6 +34,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn bytes<'a>(call: &Arguments<'a>) -> Result<Cow<'a, [u8]>> {
     call.value(0).check_limits()?;
+    if let Some(bytes) = call.value(0).file_bytes() {
+        return Ok(Cow::Borrowed(&bytes[..]));
+    }
     Ok(content::bytes_of(call.value(0))?)
 }
 

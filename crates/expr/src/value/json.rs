@@ -41,9 +41,30 @@ impl Value {
         String::from_utf8(bytes).expect("serde_json writes UTF-8")
     }
 
+    /// Whether [`Self::to_json`] would give these bytes. It stops at the first that differs.
+    pub(crate) fn is_spelled(&self, json: &[u8]) -> bool {
+        let mut expected = Expected(json);
+        self.serialize(&mut serde_json::Serializer::with_formatter(&mut expected, JsonNet)).is_ok()
+            && expected.0.is_empty()
+    }
+
     /// Past 63 bits a decimal keeps the digits, which a float would not.
     fn from_unsigned(number: u64) -> Self {
         i64::try_from(number).map_or_else(|_| Decimal::from(number).into(), Self::Integer)
+    }
+}
+
+/// A writer that takes only these bytes, in their order.
+struct Expected<'a>(&'a [u8]);
+
+impl io::Write for Expected<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0 = self.0.strip_prefix(bytes).ok_or(io::ErrorKind::InvalidData)?;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

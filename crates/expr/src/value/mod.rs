@@ -5,6 +5,7 @@ mod json;
 mod lenient;
 mod limits;
 mod object;
+mod original;
 mod stub;
 mod text;
 
@@ -14,6 +15,7 @@ pub use compare::equals;
 pub(crate) use compare::{Equal, compare, uppercase};
 pub(crate) use limits::{MAX_DOCUMENT_PARTS, check_result_size, check_text_size};
 pub use object::Object;
+pub use original::{Array, Original, Str};
 pub use rust_decimal::Decimal;
 pub use stub::Stub;
 
@@ -27,8 +29,8 @@ pub enum Value {
     Integer(i64),
     Float(f64),
     Decimal(Decimal),
-    String(Text),
-    Array(Arc<Vec<Value>>),
+    String(Str),
+    Array(Arc<Array>),
     Object(Arc<Object>),
     /// Only in a run's records. No function, connector or caller is ever given one.
     Stub(Stub),
@@ -40,7 +42,7 @@ impl Value {
     }
 
     pub fn array(elements: impl IntoIterator<Item = Value>) -> Self {
-        Self::Array(Arc::new(elements.into_iter().collect()))
+        Vec::from_iter(elements).into()
     }
 
     /// The member of an object, found as [`Object::get`] finds it.
@@ -109,4 +111,4 @@ macro_rules! value_from {
 }
 
 value_from!(bool => Bool, i64 => Integer, f64 => Float, Decimal => Decimal, &str => String, String => String,
-    Text => String, Vec<Value> => Array, Object => Object);
+    Text => String, Object => Object);

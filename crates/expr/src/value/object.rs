@@ -1,8 +1,10 @@
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use wdl::plan::same_name;
 
 use super::limits::KnownExtent;
-use super::{Text, Value};
+use super::{Original, Text, Value};
 
 /// Past this many members, a scan costs more than an index.
 const INDEXED_FROM: usize = 32;
@@ -13,6 +15,7 @@ pub struct Object {
     members: Vec<(Text, Value)>,
     index: Option<Box<Index>>,
     pub(super) extent: KnownExtent,
+    pub(super) original: Option<Arc<Original>>,
 }
 
 #[derive(Debug, Clone)]
@@ -47,7 +50,7 @@ impl Object {
     /// Replaces the member with exactly this name, in its place, or adds one at the end.
     pub fn insert(&mut self, name: impl Into<Text>, value: Value) {
         let name = name.into();
-        self.extent = KnownExtent::default();
+        self.note_change();
         if let Some(position) = self.exact_position(&name) {
             self.members[position].1 = value;
             return;
@@ -63,7 +66,7 @@ impl Object {
 
     /// Replaces the member that [`Self::get`] finds, keeping its spelling, or adds one.
     pub fn set(&mut self, name: &str, value: Value) {
-        self.extent = KnownExtent::default();
+        self.note_change();
         match self.position(name) {
             Some(position) => self.members[position].1 = value,
             None => self.insert(name, value),
@@ -73,9 +76,13 @@ impl Object {
     /// Removes the member that [`Self::get`] finds.
     pub fn remove(&mut self, name: &str) -> Option<Value> {
         let (_, value) = self.members.remove(self.position(name)?);
-        self.extent = KnownExtent::default();
+        self.note_change();
         self.reindex();
         Some(value)
+    }
+
+    fn note_change(&mut self) {
+        (self.extent, self.original) = (KnownExtent::default(), None);
     }
 
     fn position(&self, name: &str) -> Option<usize> {

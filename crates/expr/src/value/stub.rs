@@ -62,13 +62,18 @@ impl Value {
         has_stubs
     }
 
+    /// [`Self::with_children`] for swapping values and their stubs, which changes nothing and so keeps the original.
+    pub fn with_children_swapped(&self, swap: impl FnMut(&Value) -> Option<Value>) -> Option<Value> {
+        Some(self.with_children(swap)?.with_original(self.original().cloned()))
+    }
+
     /// A copy with each stub replaced by what `load` gives for it, at any depth. None if there is none to replace.
     pub fn with_stubs_loaded(&self, load: &mut dyn FnMut(&Stub) -> Option<Value>) -> Option<Value> {
         match self {
             Self::Stub(stub) => load(stub).map(|loaded| loaded.with_stubs_loaded(load).unwrap_or(loaded)),
             // Only what has no stubs is ever measured.
             Self::Object(object) if object.extent.get().is_some() => None,
-            Self::Object(_) | Self::Array(_) => self.with_children(|child| child.with_stubs_loaded(load)),
+            Self::Object(_) | Self::Array(_) => self.with_children_swapped(|child| child.with_stubs_loaded(load)),
             _ => None,
         }
     }

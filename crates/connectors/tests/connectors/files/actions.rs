@@ -29,6 +29,17 @@ async fn content_is_read_as_its_name_suggests_and_stays_binary_when_it_is_not_th
 }
 
 #[tokio::test]
+async fn json_that_is_no_array_or_plain_object_is_copied_exactly_too() {
+    let share = Share::new();
+    let binary_content = r#"{"$content-type":"text/plain","$content":"aGk="}"#;
+    for text in ["42", "1.10", "true", "null\n", "\"quoted\"", "", "{\"a\":1,\"a\":2}", binary_content] {
+        share.drop_file("a.json", text);
+        let read = share.run().succeeded("getFileContent", json!({"filePath": "a.json"})).await.outputs.unwrap();
+        assert_eq!(expr::content::encode_file(read.get("body").unwrap()).unwrap(), text.as_bytes());
+    }
+}
+
+#[tokio::test]
 async fn a_file_is_created_with_its_folders_and_replaced_whole() {
     let share = Share::new();
     let run = share.run();
