@@ -3,6 +3,7 @@
 mod copies;
 mod crashes;
 mod examples;
+mod growth;
 mod triggers;
 
 use std::fs;

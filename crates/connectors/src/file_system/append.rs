@@ -16,7 +16,7 @@ use super::mount::Mount;
 use super::path::FilePath;
 use super::stamp::{Stamp, digest};
 use super::writing::{Existing, write_by_way_of};
-use super::{Step, Task};
+use super::{Step, Task, growth};
 
 /// A file whose lock is held until this is dropped.
 struct Locked<'a> {
@@ -32,6 +32,7 @@ pub fn append(task: &mut Task) -> Result<Step> {
     if let Some(stamp) = task.call.state.as_ref().and_then(Stamp::from_value) {
         task.mount.dir.remove_file(&receipt).unless_absent().at(&path)?;
         task.memory.remember(&path, stamp, Use::Written);
+        growth::note_settled(task, &path);
         return Ok(Step::OK);
     }
     let body = task.parameters.required("body")?;

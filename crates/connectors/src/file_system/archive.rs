@@ -1,5 +1,6 @@
 //! ZIP archives. The whole of one is checked before any of it is written.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::io::{self, Cursor, Read};
 
@@ -10,7 +11,7 @@ use super::error::{Result, failure};
 use super::path::FilePath;
 use super::reading::{self, Source};
 use super::writing::{Existing, check_free, write};
-use super::{Step, Task, number};
+use super::{Step, Task, growth, number};
 use crate::heavy;
 
 const SIZE_SETTING: &str = "FILE_ARCHIVE_LIMIT_MB";
@@ -29,13 +30,19 @@ enum Overwrite {
 pub fn extract(task: &mut Task) -> Result<Step> {
     let (folder, overwrite) = (task.path("folderPath")?, overwrite(task)?);
     let mut archive = open(task)?;
+    growth::check_before_writing(task)?;
+    let mut names = HashMap::new();
     let is_checked = task.call.state.is_some();
     let megabytes = heavy::limit(&task.call.app_settings, SIZE_SETTING, DEFAULT_MEGABYTES)?;
     let (mut room, mut extracted) = (u64::from(megabytes) << 20, Vec::new());
     for index in 0..archive.len() {
         let mut entry = archive.by_index(index).map_err(invalid)?;
         let (name, size) = (entry.name().to_owned(), entry.size());
-        let (path, is_folder) = (destination(&folder, &name)?, name.ends_with(['/', '\\']));
+        let (path, is_folder) =
+            (task.spellings.find(task.mount, &destination(&folder, &name)?)?, name.ends_with(['/', '\\']));
+        if let Some(twin) = names.insert(path.clone(), name.clone()).filter(|_| !is_folder) {
+            return Err(invalid(format!("'{twin}' and '{name}' would be the same file")));
+        }
         if entry.is_symlink() {
             return Err(invalid(format!("'{name}' is a link")));
         }
@@ -85,7 +92,7 @@ fn overwrite(task: &Task) -> Result<Overwrite> {
 
 fn open(task: &mut Task) -> Result<Archive> {
     let source: Box<dyn Source> = match (task.parameters.text("filePath"), task.parameters.get("body")) {
-        (Some(path), _) => reading::open(task, &FilePath::default().join(&path)?)?,
+        (Some(_), _) => task.source_path("filePath").and_then(|path| reading::open(task, &path))?,
         (None, Some(body)) => Box::new(Cursor::new(content::bytes_of(body)?.into_owned())),
         (None, None) => {
             return Err(Failure::bad_request("InvalidParameter", "The parameter 'filePath' or 'body' is required."));

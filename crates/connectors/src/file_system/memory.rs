@@ -1,11 +1,14 @@
 //! What a run knows of files: those that its trigger kept, and notes on those that it or an ancestor has used since.
 
-use engine::operation::{Call, ProviderCall};
+use engine::operation::{Call, ProviderCall, kept};
 use expr::{Text, Value};
 
+use super::growth;
 use super::mount::Mount;
 use super::path::FilePath;
+use super::spelling::folded;
 use super::stamp::Stamp;
+use super::tail::Tail;
 
 pub struct Memory<'a> {
     call: &'a Call,
@@ -36,6 +39,8 @@ pub struct Kept<'a> {
     pub description: &'a Value,
     /// Absent if it was too large or couldn't be read.
     pub content: Option<&'a Value>,
+    /// Absent if it couldn't be read.
+    pub tail: Option<Tail>,
 }
 
 impl Known {
@@ -55,24 +60,27 @@ impl<'a> Memory<'a> {
     }
 
     /// What a trigger stores with the run that gets this file.
-    pub fn keep(&self, path: &FilePath, Kept { stamp, description, content }: Kept) -> Value {
-        Value::object([
+    pub fn keep(&self, path: &FilePath, Kept { stamp, description, content, tail }: Kept) -> Value {
+        let members = [
             ("names", Value::array(self.names(path))),
             ("stamp", stamp.to_value()),
             ("description", description.clone()),
             ("content", content.cloned().unwrap_or_default()),
-        ])
+        ];
+        Value::object(
+            members.into_iter().chain(tail.into_iter().flat_map(|tail| growth::members(self.call, path, tail))),
+        )
     }
 
     /// The trigger's file, under its own name or one that the run gave it, unless the run has written over it.
     pub fn kept(&self, path: &FilePath) -> Option<Kept<'a>> {
         let (note, names) = (self.note(path), self.names(path));
         let is_overwritten = note.is_some_and(|note| note.last_use == Use::Written && !note.by_ancestor);
-        self.call.kept.as_ref()?.as_array()?.iter().find_map(|file| {
+        kept::items(self.call.kept.as_ref()).iter().find_map(|file| {
             let stamp = Stamp::from_value(file.get("stamp")?)?;
             let has_name = file.get("names")?.as_array()?.iter().any(|name| names.contains(name));
             let content = file.get("content").filter(|content| !content.is_null());
-            let kept = Kept { stamp, description: file.get("description")?, content };
+            let kept = Kept { stamp, description: file.get("description")?, content, tail: growth::tail_in(file) };
             ((has_name && !is_overwritten) || note.is_some_and(|note| note.stamp == stamp)).then_some(kept)
         })
     }
@@ -89,7 +97,31 @@ impl<'a> Memory<'a> {
 
     pub fn remember(&mut self, path: &FilePath, stamp: Stamp, last_use: Use) {
         let note = Value::array([stamp.to_value(), Value::Integer(last_use as i64), self.run().into()]);
-        self.new_notes.push((self.mount.location(path).into(), note));
+        self.add_note(self.mount.location(path), note);
+    }
+
+    pub fn add_note(&mut self, key: String, note: Value) {
+        self.new_notes.push((key.into(), note));
+    }
+
+    /// The real path of a file that the trigger kept or an ancestor used, by a path in any letter case.
+    pub fn spelling_of(&self, given: &FilePath) -> Option<FilePath> {
+        let is_known = |path: &FilePath| self.kept(path).is_some() || self.is_known_to_ancestor(path);
+        let (noted, wanted) = (self.call.notes.get(&self.spelling_key(given)), folded(&given.to_string()));
+        let kept = kept::items(self.call.kept.as_ref()).iter().filter_map(|file| file.get("description")?.get("path"));
+        let fitting = noted.iter().chain(kept).filter_map(Value::as_str).filter(|path| folded(path) == wanted);
+        let fitting = fitting.filter_map(|path| FilePath::default().join(path).ok());
+        [given.clone()].into_iter().chain(fitting).find(is_known)
+    }
+
+    pub fn remember_spelling(&mut self, given: &FilePath, found: &FilePath) {
+        if given != found {
+            self.add_note(self.spelling_key(given), found.to_string().into());
+        }
+    }
+
+    fn spelling_key(&self, given: &FilePath) -> String {
+        format!("spelling:{}", self.mount.location(given))
     }
 
     /// Reading what the run has written leaves it the run's own.

@@ -6,22 +6,26 @@
 mod append;
 mod archive;
 mod error;
+mod growth;
 mod memory;
 mod mount;
 mod path;
 mod reading;
 mod removal;
+mod spelling;
 mod stamp;
+mod tail;
 mod trigger;
 mod writers;
 mod writing;
 
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use engine::operation::{Call, Operation, Outcome, Parameters, ProviderCall, Purpose, Reply};
+use engine::triggers::PollStates;
 use expr::{Failure, Value};
 
 use self::error::Result;
@@ -29,21 +33,28 @@ use self::memory::Memory;
 pub use self::mount::Folders;
 use self::mount::Mount;
 use self::path::FilePath;
+use self::spelling::Spellings;
 use crate::heavy;
 
 const SIZE_SETTING: &str = "FILE_SIZE_LIMIT_MB";
 const DEFAULT_MEGABYTES: u32 = 100;
 
-pub struct FileSystem {
-    folders: Arc<Folders>,
+pub struct FileSystem(Arc<Shared>);
+
+/// What every call has.
+struct Shared {
+    folders: Folders,
+    poll_states: OnceLock<PollStates>,
 }
 
 /// One call, with its folder open. All of it blocks.
 struct Task<'a> {
+    shared: &'a Shared,
     call: &'a Call,
     parameters: Parameters<'a>,
     mount: &'a Mount,
     memory: Memory<'a>,
+    spellings: Spellings,
 }
 
 enum Step {
@@ -58,18 +69,31 @@ enum Step {
 #[async_trait]
 impl Operation for FileSystem {
     async fn call(&self, call: Call) -> Outcome {
-        let folders = self.folders.clone();
+        let shared = self.0.clone();
         let outcome = match call.purpose {
-            Purpose::Poll => trigger::poll(folders, call).await,
-            _ => act_with_room(folders, call).await,
+            Purpose::Poll => trigger::poll(shared, call).await,
+            _ => act_with_room(shared, call).await,
         };
         outcome.unwrap_or_else(error::outcome)
     }
 
+    fn attach_poll_states(&self, states: &PollStates) {
+        _ = self.0.poll_states.set(states.clone());
+    }
+
+    async fn confirm(&self, call: Call) -> Outcome {
+        let shared = self.0.clone();
+        let confirm = |mut task: Task| {
+            let reply = growth::check_all(&mut task).map_or_else(Reply::from, |()| Reply::succeeded(Value::Null));
+            Ok(Outcome::Noted { reply, notes: task.memory.into_notes() })
+        };
+        blocking(move || with_task(&shared, &call, confirm)).await.unwrap_or_else(error::outcome)
+    }
+
     async fn test(&self, connection: &Value) -> Result<String> {
-        let (folders, connection) = (self.folders.clone(), connection.clone());
+        let (shared, connection) = (self.0.clone(), connection.clone());
         blocking(move || {
-            let mount = folders.open(Parameters::of_connection(&connection))?;
+            let mount = shared.folders.open(Parameters::of_connection(&connection))?;
             let entries = mount.entries(&FilePath::default())?.len();
             Ok(format!("{} can be read. Files and folders in it: {entries}.", mount.root.display()))
         })
@@ -79,7 +103,7 @@ impl Operation for FileSystem {
 
 impl FileSystem {
     pub fn new(folders: Folders) -> Self {
-        Self { folders: Arc::new(folders) }
+        Self(Arc::new(Shared { folders, poll_states: OnceLock::new() }))
     }
 }
 
@@ -87,18 +111,19 @@ async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + '
     tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new("InternalError", error.to_string()))?
 }
 
-fn with_task<T>(folders: &Folders, call: &Call, work: impl FnOnce(Task) -> Result<T>) -> Result<T> {
+fn with_task<T>(shared: &Shared, call: &Call, work: impl FnOnce(Task) -> Result<T>) -> Result<T> {
     let provider = ProviderCall::of(&call.inputs);
-    let mount = &folders.open(provider.connection(call)?)?;
-    work(Task { call, parameters: provider.parameters, mount, memory: Memory::new(call, mount) })
+    let mount = &shared.folders.open(provider.connection(call)?)?;
+    let (memory, spellings) = (Memory::new(call, mount), Spellings::default());
+    work(Task { shared, call, parameters: provider.parameters, mount, memory, spellings })
 }
 
 /// The wait for room holds no thread.
-async fn act_with_room(folders: Arc<Folders>, call: Call) -> Result<Outcome> {
+async fn act_with_room(shared: Arc<Shared>, call: Call) -> Result<Outcome> {
     let call = Arc::new(call);
     loop {
-        let (folders, own_call) = (folders.clone(), call.clone());
-        match blocking(move || with_task(&folders, &own_call, act)).await? {
+        let (shared, own_call) = (shared.clone(), call.clone());
+        match blocking(move || with_task(&shared, &own_call, act)).await? {
             Break(outcome) => return Ok(outcome),
             Continue(size) => call.room.grow_to(size).await?,
         }
@@ -120,7 +145,13 @@ fn act(mut task: Task) -> Result<ControlFlow<Outcome, usize>> {
         "extractarchive" => archive::extract,
         _ => return Err(Failure::new("NotSupported", format!("The file system has no action '{operation}'."))),
     };
-    Ok(match action(&mut task)? {
+    let step = match action(&mut task) {
+        Err(failure) if failure.error_code == growth::INCOMPLETE => {
+            return Ok(Break(Outcome::Noted { reply: failure.into(), notes: task.memory.into_notes() }));
+        }
+        step => step?,
+    };
+    Ok(match step {
         Step::Done(code, body) => {
             let outputs = [("statusCode", Value::Integer(200))].into_iter().chain(body.map(|body| ("body", body)));
             let reply = Reply { code: code.into(), ..Reply::succeeded(Value::object(outputs)) };
@@ -140,8 +171,27 @@ impl Step {
 }
 
 impl Task<'_> {
-    fn path(&self, parameter: &str) -> Result<FilePath> {
+    /// As the workflow spelled it.
+    fn given_path(&self, parameter: &str) -> Result<FilePath> {
         FilePath::default().join(&self.parameters.required_text(parameter)?)
+    }
+
+    fn path(&self, parameter: &str) -> Result<FilePath> {
+        self.spellings.find(self.mount, &self.given_path(parameter)?)
+    }
+
+    /// The path of a file that the run may know though it is gone, and must not take a later namesake for.
+    fn source_path(&mut self, parameter: &str) -> Result<FilePath> {
+        let given = self.given_path(parameter)?;
+        if spelling::is_exact(self.mount, &given) {
+            return Ok(given);
+        }
+        if let Some(known) = self.memory.spelling_of(&given) {
+            return Ok(known);
+        }
+        let found = self.spellings.find(self.mount, &given)?;
+        self.memory.remember_spelling(&given, &found);
+        Ok(found)
     }
 
     fn flag(&self, parameter: &str) -> Result<bool> {

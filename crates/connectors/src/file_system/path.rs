@@ -11,7 +11,7 @@ pub const SCRATCH: &str = ".millrace-";
 const SEPARATORS: [char; 2] = ['/', '\\'];
 
 /// A path below a connection's folder, in one spelling: `in/orders.csv`. The default is that folder.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FilePath(String);
 
 impl FilePath {

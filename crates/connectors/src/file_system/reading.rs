@@ -13,7 +13,7 @@ use super::memory::Kept;
 use super::mount::Entry;
 use super::path::FilePath;
 use super::stamp::{Stamp, created, modified};
-use super::{SIZE_SETTING, Step, Task, number};
+use super::{SIZE_SETTING, Step, Task, growth, number};
 
 const MOST_ENTRIES: usize = 100_000;
 
@@ -23,6 +23,7 @@ impl<T: Read + Seek> Source for T {}
 
 /// The bytes that the trigger kept if it is that file, and otherwise those on the disk.
 pub fn open(task: &mut Task, path: &FilePath) -> Result<Box<dyn Source>> {
+    growth::check(task, path)?;
     let kept = task.memory.kept(path);
     if let Some(Kept { content: Some(content), .. }) = kept {
         return Ok(Box::new(Cursor::new(content::bytes_of(content)?.into_owned())));
@@ -50,7 +51,7 @@ pub fn read_within(mut source: impl Source, limit: u64) -> std::io::Result<Optio
 }
 
 pub fn content(task: &mut Task) -> Result<Step> {
-    let (path, limit) = (task.path("filePath")?, task.size_limit()?);
+    let (path, limit) = (task.source_path("filePath")?, task.size_limit()?);
     let infers = task.parameters.flag("inferContentType")?.unwrap_or(true);
     let mut source = open(task, &path)?;
     let size = source.seek(std::io::SeekFrom::End(0)).at(&path)?;
@@ -71,7 +72,7 @@ pub fn content(task: &mut Task) -> Result<Step> {
 }
 
 pub fn metadata(task: &mut Task) -> Result<Step> {
-    let path = task.path("filePath")?;
+    let path = task.source_path("filePath")?;
     if let Some(kept) = task.memory.kept(&path) {
         let member = |name| kept.description.get(name).cloned().unwrap_or_default();
         return Ok(Step::giving(description(&path, ["size", "createdTime", "lastUpdatedTime"].map(member))));

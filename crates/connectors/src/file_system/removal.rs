@@ -1,15 +1,17 @@
 //! Delete and rename. Each acts on one particular file, and leaves a later one of the same name alone.
 
-use super::error::{At, Result, not_found};
+use std::io::ErrorKind;
+
+use super::error::{At, Result, failure, not_found};
 use super::memory::{Known, Use};
 use super::path::FilePath;
 use super::stamp::Stamp;
 use super::writing::{Existing, place};
-use super::{Step, Task};
+use super::{Step, Task, growth};
 
 pub fn delete(task: &mut Task) -> Result<Step> {
-    let (path, may_be_absent) = (task.path("filePath")?, task.flag("skipIfFileNotPresent")?);
-    let found = stamp_at(task, &path)?;
+    let (path, may_be_absent) = (task.source_path("filePath")?, task.flag("skipIfFileNotPresent")?);
+    let found = checked_stamp_at(task, &path)?;
     let Some(meant) = meant(task, &path) else {
         return match found {
             Some(found) => Ok(Step::Record(found.to_value())),
@@ -18,17 +20,34 @@ pub fn delete(task: &mut Task) -> Result<Step> {
         };
     };
     task.memory.remember(&path, meant.stamp, Use::Removed);
-    if !found.is_some_and(|found| meant.is(found)) {
-        return Ok(nothing_to_do(found));
+    // The file is checked again under a hidden name, where no namesake can take its place before it is deleted.
+    let aside = path.scratch(&format!("deleting {}", task.key()));
+    if found.is_some_and(|found| meant.is(found)) {
+        task.mount.dir.rename(&path, &task.mount.dir, &aside).unless_absent().at(&path)?;
     }
-    task.mount.dir.remove_file(&path).unless_absent().at(&path)?;
-    task.mount.sync_name(&path).map(|()| Step::OK)
+    match stamp_at(task, &aside)? {
+        Some(taken) if meant.is(taken) => {
+            task.mount.dir.remove_file(&aside).at(&path)?;
+            growth::note_settled(task, &path);
+            task.mount.sync_name(&path).map(|()| Step::OK)
+        }
+        Some(other) => put_back(task, &aside, other, &path),
+        None => Ok(nothing_to_do(found)),
+    }
 }
 
 pub fn rename(task: &mut Task) -> Result<Step> {
-    let from = task.path("filePath")?;
-    let to = from.parent().join(&task.parameters.required_text("newName")?)?;
-    let (found, target) = (stamp_at(task, &from)?, stamp_at(task, &to)?);
+    let from = task.source_path("filePath")?;
+    let wanted = from.parent().join(&task.parameters.required_text("newName")?)?;
+    let to = match task.spellings.find(task.mount, &wanted)? {
+        // Only the case of its letters changes.
+        to if to == from => from.parent().child(wanted.name()),
+        to => to,
+    };
+    if to == from && from.name() != task.given_path("filePath")?.name() {
+        return Ok(nothing_to_do(None));
+    }
+    let (found, target) = (checked_stamp_at(task, &from)?, stamp_at(task, &to)?);
     let Some(meant) = meant(task, &from) else {
         return found.map(|found| Step::Record(found.to_value())).ok_or_else(|| not_found(&from));
     };
@@ -42,6 +61,10 @@ pub fn rename(task: &mut Task) -> Result<Step> {
             if from.parent() != to.parent() {
                 task.mount.sync_name(&from)?;
             }
+            // A namesake or more bytes may have come between the check and the move.
+            if let Some(other) = stamp_at(task, &to)?.filter(|moved| *moved != stamp && !meant.is(*moved)) {
+                return put_back(task, &to, other, &from);
+            }
             (stamp, Step::OK)
         }
         None if !has_begun && meant.last_use != Use::Removed && !target.is_some_and(|target| meant.is(target)) => {
@@ -49,6 +72,9 @@ pub fn rename(task: &mut Task) -> Result<Step> {
         }
         _ => (meant.stamp, nothing_to_do(found)),
     };
+    if found.is_none_or(|found| meant.is(found)) {
+        growth::note_moved(task, &from, &to);
+    }
     task.memory.remember(&from, meant.stamp, Use::Removed);
     task.memory.remember(&to, stamp, if meant.last_use == Use::Written { Use::Written } else { Use::Read });
     Ok(step)
@@ -56,6 +82,30 @@ pub fn rename(task: &mut Task) -> Result<Step> {
 
 fn stamp_at(task: &Task, path: &FilePath) -> Result<Option<Stamp>> {
     Ok(task.mount.find(path)?.as_ref().map(Stamp::of))
+}
+
+/// Fails if the run has seen only a part of the file.
+fn checked_stamp_at(task: &mut Task, path: &FilePath) -> Result<Option<Stamp>> {
+    let found = stamp_at(task, path)?;
+    growth::check(task, path)?;
+    // A trigger fires again for its file. Nothing would tell of a change to any other.
+    let read = task.memory.known(path).filter(|known| known.last_use == Use::Read && task.memory.kept(path).is_none());
+    if read.zip(found).is_some_and(|(read, found)| read.stamp.identity == found.identity && read.stamp != found) {
+        return Err(failure(409, "FileChanged", format!("'{path}' has changed since the run read it, so it stays.")));
+    }
+    Ok(found)
+}
+
+/// Returns a file that was moved by mistake. If yet another has its name by now, it gets a longer one.
+fn put_back(task: &Task, now: &FilePath, stamp: Stamp, former: &FilePath) -> Result<Step> {
+    match task.mount.rename_to_new(now, former) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => {
+            task.mount.rename_to_new(now, &former.parent().child(&format!("{:016x}-{}", stamp.version, former.name())))
+        }
+        renamed => renamed,
+    }
+    .at(former)?;
+    task.mount.sync_name(former).map(|()| nothing_to_do(Some(stamp)))
 }
 
 /// The file that the run knows by this name, or else the one that this call found on its first step. The run hasn't

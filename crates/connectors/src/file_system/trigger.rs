@@ -7,18 +7,19 @@ use std::fs::TryLockError;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use engine::operation::{Call, Outcome, ProviderCall, Reply};
+use engine::operation::{Call, Outcome, Reply};
 use expr::time::parse_timestamp;
 use expr::{Failure, Value, content};
 use jiff::Timestamp;
 
 use super::error::Result;
 use super::memory::Kept;
-use super::mount::{Entry, Folders};
+use super::mount::Entry;
 use super::reading::{describe, read_within};
 use super::stamp::{Stamp, digest, modified, tells_files_apart};
+use super::tail::{Tail, file_key};
 use super::writers::open_for_writing;
-use super::{Task, blocking, with_task};
+use super::{Shared, Task, blocking, with_task};
 use crate::heavy;
 
 const QUIET_SETTING: &str = "FILE_QUIET_SECONDS";
@@ -28,6 +29,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(5);
 const MOST_FILES: u64 = 100;
 /// A batch takes no further file once it holds this many bytes.
 const BATCH_BYTES: u64 = 16 << 20;
+const MOST_OUTGROWN: usize = 256;
 /// What programs call a file until it is whole.
 const UNFINISHED: [&str; 5] = [".tmp", ".part", ".partial", ".filepart", ".crdownload"];
 
@@ -37,6 +39,10 @@ struct State {
     fired: HashSet<i64>,
     /// For each version of a file that hasn't, when it was first seen, in milliseconds.
     seen_at: HashMap<i64, i64>,
+    /// How each file ended when it last fired, by its key.
+    tails: HashMap<i64, Tail>,
+    /// The marks of the latest tails that their files have grown past, oldest first.
+    outgrown: Vec<i64>,
 }
 
 struct Candidate {
@@ -46,6 +52,14 @@ struct Candidate {
     name_mark: i64,
     /// This content, under any name if that is safe. So a workflow that renames its file doesn't start again.
     content_mark: i64,
+    key: i64,
+}
+
+/// What could be read of a file.
+#[derive(Default)]
+struct Reading {
+    content: Option<Value>,
+    tail: Option<Tail>,
 }
 
 /// One look at the folder.
@@ -58,10 +72,10 @@ struct Look {
     quiet: Duration,
 }
 
-pub async fn poll(folders: Arc<Folders>, call: Call) -> Result<Outcome> {
+pub async fn poll(shared: Arc<Shared>, call: Call) -> Result<Outcome> {
     let look_after = |state| {
-        let (folders, call) = (folders.clone(), Call { state, ..call.clone() });
-        blocking(move || with_task(&folders, &call, look))
+        let (shared, call) = (shared.clone(), Call { state, ..call.clone() });
+        blocking(move || with_task(&shared, &call, look))
     };
     let mut look = look_after(call.state.clone()).await?;
     if look.descriptions.is_empty() && look.has_more && look.quiet <= LONGEST_WAIT {
@@ -92,14 +106,17 @@ fn look(task: Task) -> Result<Look> {
         if descriptions.len() == most_files || bytes >= BATCH_BYTES {
             break;
         }
-        let Some(content) = file.read(&task, size_limit) else { continue };
+        let Some(Reading { content, tail }) = file.read(&task, size_limit) else { continue };
         let Entry { path, metadata, .. } = &file.entry;
         let description = describe(path, metadata);
         bytes += if content.is_some() { metadata.len() } else { 0 };
-        let own = Kept { stamp: file.stamp, description: &description, content: content.as_ref() };
+        let own = Kept { stamp: file.stamp, description: &description, content: content.as_ref(), tail };
         kept.push(if file.can_be_named() { task.memory.keep(path, own) } else { Value::Null });
         descriptions.push(description);
-        state.fired.extend([file.name_mark, file.content_mark]);
+        state.fired.insert(file.content_mark);
+        let earlier = state.tails.remove(&file.key).filter(|earlier| earlier.has_grown(task.mount, path) == Some(true));
+        state.outgrown.extend(earlier.map(Tail::mark));
+        state.tails.extend(tail.map(|tail| (file.key, tail)));
         state.seen_at.remove(&file.sighting());
     }
     Ok(Look { has_more: !state.seen_at.is_empty(), state: state.to_value(), descriptions, kept, quiet })
@@ -108,14 +125,15 @@ fn look(task: Task) -> Result<Look> {
 /// The state as the folder is now, and the new files that haven't changed for the quiet time, oldest first.
 fn survey(task: &Task, quiet: Duration) -> Result<(State, Vec<Candidate>)> {
     let (folder, cut_off) = (task.path("folderPath")?, cut_off(task)?);
-    let fires_on_change = !ProviderCall::of(&task.call.inputs).operation.eq_ignore_ascii_case("whenFilesAreAdded");
     let before = task.call.state.as_ref().map(State::from_value).unwrap_or_default();
-    let (mut state, mut ready) = (State::default(), Vec::new());
+    let outgrown = before.outgrown[before.outgrown.len().saturating_sub(MOST_OUTGROWN)..].to_vec();
+    let (mut state, mut ready) = (State { outgrown, ..State::default() }, Vec::new());
     let entries = task.mount.entries(&folder)?;
     let now = Timestamp::now().as_millisecond();
     for file in entries.into_iter().filter(is_watched).map(Candidate::new) {
-        if before.fired.contains(&file.content_mark) || (!fires_on_change && before.fired.contains(&file.name_mark)) {
-            state.fired.extend([file.name_mark, file.content_mark]);
+        state.tails.extend(before.tails.get(&file.key).map(|tail| (file.key, *tail)));
+        if before.fired.contains(&file.content_mark) {
+            state.fired.insert(file.content_mark);
         } else if cut_off.is_none_or(|cut_off| modified(&file.entry.metadata) >= cut_off) {
             let since = before.seen_at.get(&file.sighting()).map_or(now, |since| now.min(*since));
             state.seen_at.insert(file.sighting(), since);
@@ -126,6 +144,11 @@ fn survey(task: &Task, quiet: Duration) -> Result<(State, Vec<Candidate>)> {
     }
     ready.sort_by_key(|file| modified(&file.entry.metadata));
     Ok((state, ready))
+}
+
+/// Whether the trigger with this state has fired for more of the file than ended in `tail`.
+pub fn was_outgrown(state: &Value, tail: Tail) -> bool {
+    State::from_value(state).outgrown.contains(&tail.mark())
 }
 
 fn is_watched(entry: &Entry) -> bool {
@@ -156,7 +179,8 @@ impl Candidate {
     fn new(entry: Entry) -> Self {
         let stamp = Stamp::of(&entry.metadata);
         let name_mark = digest(&[entry.path.name().as_bytes(), &stamp.identity.to_le_bytes()]);
-        let mut file = Self { entry, stamp, name_mark, content_mark: name_mark };
+        let mut file =
+            Self { key: file_key(&entry.path, &entry.metadata), entry, stamp, name_mark, content_mark: name_mark };
         if tells_files_apart(&file.entry.metadata) && file.can_be_named() {
             file.content_mark = stamp.version;
         }
@@ -174,29 +198,45 @@ impl Candidate {
 
     /// None while it is being written. A file that can't be read fires without its content, so that it is its own run
     /// that fails, and not the poll.
-    fn read(&self, task: &Task, limit: u64) -> Option<Option<Value>> {
+    fn read(&self, task: &Task, limit: u64) -> Option<Reading> {
         let path = &self.entry.path;
-        let bytes = match task.mount.open(path).map(|(file, _)| file.into_std()) {
+        let reading = match task.mount.open(path).map(|(file, _)| file.into_std()) {
             Ok(file) if matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) => return None,
-            Ok(file) => read_within(file, limit).ok().flatten(),
-            Err(_) => None,
+            Ok(file) => Reading {
+                content: read_within(&file, limit).ok().flatten().map(|it| content::envelope(content::BINARY, &it)),
+                tail: Tail::read(self.key, self.entry.metadata.len(), &file).ok(),
+            },
+            Err(_) => Reading::default(),
         };
         let is_unchanged = task.mount.find(path).ok().flatten().is_some_and(|now| Stamp::of(&now) == self.stamp);
-        (is_unchanged || !self.can_be_named()).then(|| bytes.map(|bytes| content::envelope(content::BINARY, &bytes)))
+        (is_unchanged || !self.can_be_named()).then_some(reading)
     }
 }
 
 impl State {
     fn from_value(value: &Value) -> Self {
-        let list =
-            |name| value.get(name).and_then(Value::as_array).unwrap_or_default().iter().filter_map(Value::as_integer);
-        Self { fired: list("fired").collect(), seen_at: list("seen").zip(list("since")).collect() }
+        let items = |name| value.get(name).and_then(Value::as_array).unwrap_or_default().iter();
+        let list = |name| items(name).filter_map(Value::as_integer);
+        Self {
+            fired: list("fired").collect(),
+            seen_at: list("seen").zip(list("since")).collect(),
+            tails: items("tails").filter_map(Tail::from_value).map(|tail| (tail.file, tail)).collect(),
+            outgrown: list("outgrown").collect(),
+        }
     }
 
     fn to_value(&self) -> Value {
         let (seen, since): (Vec<Value>, Vec<Value>) =
             self.seen_at.iter().map(|(file, since)| (Value::from(*file), Value::from(*since))).unzip();
         let fired = Value::array(self.fired.iter().copied().map(Value::from));
-        Value::object([("fired", fired), ("seen", seen.into()), ("since", since.into())])
+        let tails = Value::array(self.tails.values().map(|tail| tail.to_value()));
+        let outgrown = Value::array(self.outgrown.iter().copied().map(Value::from));
+        Value::object([
+            ("fired", fired),
+            ("seen", seen.into()),
+            ("since", since.into()),
+            ("tails", tails),
+            ("outgrown", outgrown),
+        ])
     }
 }

@@ -10,7 +10,7 @@ use super::memory::Use;
 use super::mount::Mount;
 use super::path::FilePath;
 use super::stamp::Stamp;
-use super::{Step, Task, number, reading};
+use super::{Step, Task, growth, number, reading};
 
 const COMPARED_AT_ONCE: u64 = 64 * 1024;
 
@@ -25,6 +25,7 @@ pub enum Existing {
 
 pub fn create(task: &mut Task) -> Result<Step> {
     let path = task.path("filePath")?;
+    growth::check_before_writing(task)?;
     let bytes = content::encode_file(task.parameters.get("body").unwrap_or(&Value::Null))?;
     write(task, &path, &mut &*bytes, Existing::Replace)?;
     Ok(Step::giving(path.described([("size", number(bytes.len() as u64))])))
@@ -37,8 +38,9 @@ pub fn update(task: &mut Task) -> Result<Step> {
 }
 
 pub fn copy(task: &mut Task) -> Result<Step> {
-    let (from, to, overwrites) = (task.path("source")?, task.path("destination")?, task.flag("overwrite")?);
+    let (from, to, overwrites) = (task.source_path("source")?, task.path("destination")?, task.flag("overwrite")?);
     let mut source = reading::open(task, &from)?;
+    growth::check_before_writing(task)?;
     if !overwrites && task.call.state.is_none() {
         return check_free(task, &to).map(|()| Step::Record(true.into()));
     }
@@ -58,6 +60,7 @@ pub fn write(task: &mut Task, path: &FilePath, source: &mut dyn Read, existing: 
     task.mount.make_folder(&path.parent())?;
     let stamp = write_by_way_of(task.mount, &path.scratch(task.key()), path, source, existing)?;
     task.memory.remember(path, stamp, Use::Written);
+    growth::note_settled(task, path);
     Ok(())
 }
 

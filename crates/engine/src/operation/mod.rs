@@ -2,6 +2,7 @@
 
 mod departure;
 mod endpoint;
+pub mod kept;
 mod notes;
 mod provider;
 mod source;
@@ -22,6 +23,7 @@ pub use self::notes::Notes;
 pub use self::provider::{Parameters, ProviderCall};
 pub use self::source::{Delivery, LocalLock, Receipt, Source};
 use crate::queues::Queues;
+use crate::triggers::PollStates;
 use crate::{Artifacts, Connections, Room};
 
 const GATEWAY_TIMEOUT: u16 = 504;
@@ -39,6 +41,14 @@ pub trait Operation: Send + Sync {
 
     /// Called once, before any call, for a connector that serves Millrace's own queues.
     fn attach(&self, _queues: &Queues) {}
+
+    /// Called once, before any call, for a connector whose actions must know what its triggers have seen since.
+    fn attach_poll_states(&self, _states: &PollStates) {}
+
+    /// Asked as a run with [`kept::CONFIRM`] is about to succeed. A noted reply with an error fails the run.
+    async fn confirm(&self, _call: Call) -> Outcome {
+        Outcome::Done(Reply::succeeded(Value::Null))
+    }
 
     /// Tries an entry of `connections.json` without changing anything behind it, and says what it found.
     async fn test(&self, _connection: &Value) -> Result<String, Failure> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use expr::{Failure, Text, Value};
 use jiff::Timestamp;
 use store::{QueueChange, RunId};
-use wdl::plan::{Kind, Step};
+use wdl::plan::{Kind, Settings, Step};
 use wdl::{RetryPolicy, Status};
 
 use super::credentials::{mask, set, unmask};
@@ -171,13 +171,19 @@ impl Sequencer {
             client_tracking_id: state.start.tracking_id.as_deref().map_or_else(|| state.run.to_string(), str::to_owned),
             idempotency_key: derived_id(key_of, keyed, &place.indexes),
         };
+        let origin = Origin { run: Some(run), ..version.origin(action.name.clone()) };
+        self.call_from(origin, action.settings.clone(), purpose, inputs)
+    }
+
+    pub(super) fn call_from(&self, origin: Origin, settings: Arc<Settings>, purpose: Purpose, inputs: Value) -> Call {
+        let (state, version) = (&self.state, &self.state.version);
         Call {
             purpose,
             inputs,
             state: None,
             context: None,
-            settings: action.settings.clone(),
-            origin: Origin { run: Some(run), ..version.origin(action.name.clone()) },
+            settings,
+            origin,
             host: self.settings.host.clone(),
             app_settings: self.settings.app_settings.clone(),
             connections: self.settings.connections.clone(),

@@ -56,6 +56,8 @@ pub struct Sequencer {
     orphaned: BTreeSet<Place>,
     /// Of the last try of each call to a connector.
     departures: BTreeMap<Place, Departure>,
+    /// The code that the run succeeds with, once its trigger's connector has agreed.
+    unconfirmed: Option<Text>,
     is_paused: bool,
     caller_waits: bool,
     callback_urls: Option<CallbackUrls>,
@@ -81,6 +83,8 @@ pub struct Output {
     pub tickets: Vec<(Place, TicketChange)>,
     /// They must land with the records.
     pub queue_changes: Vec<QueueChange>,
+    /// The run is about to succeed. Answer with [`Event::Confirmed`] before the records are committed.
+    pub confirmation: Option<Box<Call>>,
 }
 
 #[derive(Debug)]
@@ -122,6 +126,8 @@ pub enum Event {
     },
     ChildAnswered(Place, Answer),
     Signal(Signal),
+    /// What the trigger's connector said of the run's success, if it answered.
+    Confirmed(Option<Outcome>),
     /// The run's tickets, read after its last commit.
     Tickets(Vec<(Place, Pass)>),
 }
@@ -148,6 +154,7 @@ impl Sequencer {
             is_handing_over: false,
             orphaned: BTreeSet::new(),
             departures: BTreeMap::new(),
+            unconfirmed: None,
             is_paused: false,
             callback_urls: None,
             effort: Default::default(),
@@ -200,6 +207,7 @@ impl Sequencer {
             Event::ChildStarted { place, run, workflow } => self.child_started(place, run, workflow),
             Event::ChildAnswered(place, answer) => self.child_answered(place, answer),
             Event::Signal(signal) => self.receive(signal),
+            Event::Confirmed(outcome) => self.finish_as_confirmed(outcome),
             Event::Tickets(tickets) => self.tickets_read(tickets),
         }
     }

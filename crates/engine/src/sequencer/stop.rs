@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use expr::{Object, Text};
+use expr::{Object, Text, Value};
 use wdl::Status;
 use wdl::plan::Kind;
 
 use super::ending::{Ending, action_failed, concealed};
 use super::inline::{fault_from, run_status};
 use super::{Effect, Sequencer};
-use crate::operation::Fault;
+use crate::operation::{Call, Fault, Outcome, Purpose, Reply, kept};
 use crate::program::Answers;
 use crate::record::{Cancellation, Finish, Payload, Place, Record};
 use crate::state::{Body, CANCELLED, Scope};
@@ -69,6 +69,35 @@ impl Sequencer {
     }
 
     fn finish(&mut self, status: Status, code: Option<Text>, error: Option<Fault>) {
+        match (status == Status::Succeeded).then(|| self.confirmation()).flatten() {
+            Some(call) => {
+                (self.unconfirmed, self.output.confirmation) = (code, Some(Box::new(call)));
+                self.agenda.clear();
+            }
+            None => self.record_finish(status, code, error),
+        }
+    }
+
+    /// The call that asks whether what started the run was whole, if its trigger wants that asked.
+    fn confirmation(&self) -> Option<Call> {
+        let inputs = kept::items(self.state.start.kept.as_ref()).iter().find_map(|item| item.get(kept::CONFIRM))?;
+        let trigger = self.state.program().plan.triggers.get(self.state.start.trigger)?;
+        let origin = self.state.version.origin(trigger.name.as_str().into());
+        Some(self.call_from(origin, Arc::new(trigger.settings.clone()), Purpose::Action, inputs.clone()))
+    }
+
+    pub(super) fn finish_as_confirmed(&mut self, outcome: Option<Outcome>) {
+        let (secrecy, code) = (self.state.start.outputs.secrecy, self.unconfirmed.take());
+        let Some(Outcome::Noted { reply: Reply { error: Some(error), .. }, notes }) = outcome else {
+            return self.record_finish(Status::Succeeded, code, None);
+        };
+        notes
+            .into_iter()
+            .for_each(|note| self.record(Record::Noted(Payload { value: Value::object([note]), secrecy })));
+        self.record_finish(Status::Failed, Some(error.code.clone()), Some(concealed(error, secrecy)));
+    }
+
+    fn record_finish(&mut self, status: Status, code: Option<Text>, error: Option<Fault>) {
         let outputs = self.run_outputs();
         self.record(Record::Finished(Arc::new(Finish { at: self.now, status, code, error, outputs })));
         self.agenda.clear();

@@ -1,14 +1,16 @@
 //! What a trigger keeps between its steps. It is sealed, as an address or an unsubscribe request may hold a secret.
 
+use std::sync::Arc;
+
 use expr::Value;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use store::{Commit, Cursor, Miss, TriggerWrite, WorkflowId};
+use store::{Commit, Cursor, Miss, Store, TriggerWrite, WorkflowId};
 use wdl::Status;
 
 use super::calls::Caller;
 use super::scope::Basis;
-use crate::{Engine, Error, Result};
+use crate::{Engine, Error, Keyring, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Key {
@@ -65,6 +67,32 @@ impl Reason {
     }
 }
 
+impl State {
+    fn of(cursor: &Cursor, keyring: &Keyring) -> Result<Self> {
+        serde_json::from_slice(&keyring.unseal(&cursor.state)?).map_err(Error::damaged)
+    }
+}
+
+/// Lets a connector read what its polls last asked to have back.
+#[derive(Clone)]
+pub struct PollStates {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) keyring: Arc<Keyring>,
+}
+
+impl PollStates {
+    /// `workflow_id` is that of a call's origin.
+    pub async fn get(&self, workflow_id: &str, trigger: &str) -> Result<Option<Value>> {
+        let workflows = self.store.workflows().await?;
+        let Some(workflow) = workflows.iter().find(|row| row.identity.public_id == workflow_id) else {
+            return Ok(None);
+        };
+        let Some(cursor) = self.store.trigger_cursor(workflow.id, trigger).await? else { return Ok(None) };
+        let State::Timetable(position) = State::of(&cursor, &self.keyring)? else { return Ok(None) };
+        Ok(position.poll.map(|(_, state)| state))
+    }
+}
+
 /// A trigger's cursor as it was read. Writes through it have no effect once another has moved it.
 pub struct Saved<'a> {
     engine: &'a Engine,
@@ -76,10 +104,7 @@ pub struct Saved<'a> {
 impl<'a> Saved<'a> {
     pub async fn load(engine: &'a Engine, key: &'a Key) -> Result<Self> {
         let (revision, state) = match engine.store().trigger_cursor(key.workflow, &key.trigger).await? {
-            Some(cursor) => {
-                let state = serde_json::from_slice(&engine.keyring().unseal(&cursor.state)?);
-                (cursor.revision, state.map_err(Error::damaged)?)
-            }
+            Some(cursor) => (cursor.revision, State::of(&cursor, engine.keyring())?),
             None => (0, State::Idle),
         };
         Ok(Self { engine, key, revision, state })

@@ -23,6 +23,7 @@ use wdl::Status;
 use wdl::plan::TriggerSource;
 
 pub(crate) use self::calls::{Caller, Retries, reply_of};
+pub use self::cursor::PollStates;
 use self::cursor::Saved;
 pub use self::schedule::Schedule;
 use self::trigger::Trigger;

@@ -126,7 +126,9 @@ impl Engine {
                     return Ok(ChildStart::Stored { writes, news });
                 }
             };
-        let nested = |start| Start { depth: parent.start.depth + 1, is_test: parent.start.is_test, ..start };
+        let kept = crate::operation::kept::for_child(parent.start.kept.as_ref(), &parent.notes);
+        let nested =
+            |start| Start { depth: parent.start.depth + 1, is_test: parent.start.is_test, kept: kept.clone(), ..start };
         let checks_much = heavy::is_large(&call.inputs.value);
         let firing = heavy::run_if(checks_much, &workflow.name, || firing(parent, action, &workflow, call)).await?;
         let start = match self.starts(&workflow.version, firing, call.inputs.secrecy.carried()).await {

@@ -152,6 +152,12 @@ impl Engine {
         }
     }
 
+    /// The run's last commit waits for this, so a connector that can't answer in time is taken to agree.
+    pub(super) async fn confirm(&self, call: Call) -> Option<Outcome> {
+        const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
+        tokio::time::timeout(PATIENCE, self.connector_for(&call).ok()?.confirm(call)).await.ok()
+    }
+
     pub(crate) fn connector_for(&self, call: &Call) -> Result<&Arc<dyn Operation>, Failure> {
         match call.settings.type_name.as_str() {
             "ServiceProvider" => self.connector(&ProviderCall::of(&call.inputs).provider.to_ascii_lowercase()),

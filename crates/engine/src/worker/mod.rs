@@ -153,6 +153,8 @@ impl Engine {
             store.heartbeat(worker, config.lease_time, Vitals::default()).await? == Orders::Serve { leads: true };
         let queues = Queues::new(store.clone(), keyring.clone(), worker);
         config.operations.values().for_each(|connector| connector.attach(&queues));
+        let poll_states = crate::triggers::PollStates { store: store.clone(), keyring: keyring.clone() };
+        config.operations.values().for_each(|connector| connector.attach_poll_states(&poll_states));
         let shared = Shared {
             store,
             keyring,

@@ -5,6 +5,8 @@ mod archives;
 #[cfg(unix)]
 mod confinement;
 mod repeating;
+#[cfg(target_os = "linux")]
+mod spelling;
 mod watching;
 
 use std::fs;

@@ -75,7 +75,7 @@ async fn a_file_that_changed_after_it_was_read_stays_until_it_is_read_again() {
     let (run, delete) = (share.run(), json!({"filePath": "in/a.txt"}));
     run.read("in/a.txt").await;
     fs::write(share.path("in/a.txt"), "half and half").unwrap();
-    assert_eq!(run.code("deleteFile", delete.clone()).await, "NewerFileKept");
+    run.fails("deleteFile", delete.clone(), "FileChanged").await;
 
     let again = run.resubmit();
     assert_eq!(again.read("in/a.txt").await, "half and half");
@@ -83,6 +83,41 @@ async fn a_file_that_changed_after_it_was_read_stays_until_it_is_read_again() {
     share.drop_file("in/a.txt", "the next in a loop");
     assert_eq!(again.code("deleteFile", delete.clone()).await, "OK");
     again.fails("deleteFile", delete, "PathNotFound").await;
+}
+
+#[tokio::test]
+async fn a_file_that_grew_after_it_fired_is_not_read_moved_or_deleted_and_no_resubmit_gets_the_part() {
+    let others = [
+        ("getFileContent", json!({"filePath": "in/a.txt"})),
+        ("copyFile", json!({"source": "in/a.txt", "destination": "b.txt"})),
+        ("createFile", json!({"filePath": "b.txt", "body": "half"})),
+    ];
+    let uploads = [("half", "half and half"), ("", "late"), ("\0\0\0\0\0\0", "filled")];
+    for (operation, parameters) in removals().into_iter().chain(others) {
+        for (part, whole) in uploads {
+            let share = Share::new();
+            share.drop_file("in/a.txt", part);
+            let run = share.triggered().await.remove(0);
+            fs::write(share.path("in/a.txt"), whole).unwrap();
+            run.fails(operation, parameters.clone(), "FileIncomplete").await;
+            assert_eq!((share.text("in/a.txt"), share.names("")), (whole.to_owned(), vec!["in".to_owned()]));
+
+            run.body("createFile", json!({"filePath": "errors/a.txt", "body": "A handler can write."})).await;
+            fs::remove_file(share.path("in/a.txt")).unwrap();
+            run.resubmit().fails("getFileContent", json!({"filePath": "in/a.txt"}), "FileIncomplete").await;
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_run_whose_file_was_written_over_has_its_own_bytes_and_leaves_the_new_ones() {
+    let share = Share::new();
+    share.drop_file("in/a.txt", "Monday");
+    let run = share.triggered().await.remove(0);
+    fs::write(share.path("in/a.txt"), "Tuesday").unwrap();
+    assert_eq!(run.read("in/a.txt").await, "Monday");
+    assert_eq!(run.code("deleteFile", json!({"filePath": "in/a.txt"})).await, "NewerFileKept");
+    assert_eq!(share.text("in/a.txt"), "Tuesday");
 }
 
 #[tokio::test]

@@ -57,23 +57,27 @@ async fn each_file_fires_once_whatever_its_date_and_a_namesake_fires_again() {
     fs::rename(share.path("in"), share.path("away")).unwrap();
     fs::create_dir(share.path("in")).unwrap();
     trigger.poll().await;
-    assert_eq!(trigger.call.state.as_ref().unwrap().to_json(), r#"{"fired":[],"seen":[],"since":[]}"#);
+    assert_eq!(
+        trigger.call.state.as_ref().unwrap().to_json(),
+        r#"{"fired":[],"seen":[],"since":[],"tails":[],"outgrown":[]}"#
+    );
 }
 
 #[tokio::test]
-async fn only_one_trigger_fires_on_a_change_and_neither_on_a_rename() {
-    for (operation, on_change) in [("whenFilesAreAdded", json!([])), ("whenFilesAreAddedOrModified", json!(["a"]))] {
+async fn a_file_that_is_written_over_or_grows_fires_again_and_one_that_is_renamed_does_not() {
+    for operation in ["whenFilesAreAdded", "whenFilesAreAddedOrModified"] {
         let share = Share::new();
-        if fs::metadata(share.path("in")).unwrap().created().is_err() {
-            return eprintln!("This file system has no times of birth, so every change fires.");
-        }
-        share.drop_file("in/a", "x");
+        share.drop_dated("in/a", 1);
         let mut trigger = share.trigger(operation, json!({}));
         assert_eq!(trigger.poll().await, json!(["a"]));
-        fs::write(share.path("in/a"), "longer").unwrap();
-        assert_eq!(trigger.poll().await, on_change);
-        fs::rename(share.path("in/a"), share.path("in/a.done")).unwrap();
-        assert_eq!(trigger.poll().await, json!([]));
+        for text in ["other", "other, and more"] {
+            fs::write(share.path("in/a"), text).unwrap();
+            assert_eq!([trigger.poll().await, trigger.poll().await], [json!(["a"]), json!([])]);
+        }
+        if fs::metadata(share.path("in")).unwrap().created().is_ok() {
+            fs::rename(share.path("in/a"), share.path("in/a.done")).unwrap();
+            assert_eq!(trigger.poll().await, json!([]));
+        }
     }
 }
 

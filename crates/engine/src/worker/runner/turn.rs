@@ -53,6 +53,9 @@ impl Runner {
             for effect in output.effects {
                 self.prepare(effect, &mut turn, &mut events).await;
             }
+            if let Some(call) = output.confirmation {
+                events.push(Event::Confirmed(Box::pin(self.engine.confirm(*call)).await));
+            }
             if events.is_empty() {
                 break;
             }
