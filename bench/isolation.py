@@ -120,7 +120,7 @@ def huge_run(bench: Bench, _: str, data: Path, rows: list[Row]) -> None:
     steps = f"a run of {items * STEPS_PER_ITEM:,} steps"
     body = workflow(REQUEST, "Stateful", **{f"Step{number}": compose("@item()") for number in range(STEPS_PER_ITEM)})
     with capped(bench, data) as server:
-        server.publish("huge", workflow(Each=each(items, **body["definition"]["actions"])))
+        server.publish("huge", workflow(Each=each(items, **body["definition"]["actions"]), Last=compose("done")))
         with beside(server, f"Making {steps}", rows):
             run = server.run_to_end("huge", {})
         expect(statuses(server, "huge"), ["Succeeded"], "status of the huge run")
@@ -129,13 +129,27 @@ def huge_run(bench: Bench, _: str, data: Path, rows: list[Row]) -> None:
         idle, began = server.mebibytes(), time.monotonic()
         open_run(server, run)
         milliseconds, mebibytes = (time.monotonic() - began) * 1000, server.mebibytes("VmHWM") - idle
-        figure, target = f"{short(milliseconds)} ms; {short(mebibytes)} MiB", f"{MOST_OPENING_MS} ms; {MOST_OPENING_MIB} MiB"
-        is_met = milliseconds < MOST_OPENING_MS and mebibytes < MOST_OPENING_MIB
-        rows.append(Row(f"Opening {steps} on a new server: time; memory", figure, f"under {target}", is_met))
+        rows.append(cost(f"Opening {steps} on a new server", milliseconds, mebibytes))
         with beside(server, "Opening and listing it ten times", rows):
             for _time in range(10):
                 open_run(server, run)
                 server.call("/workflows/huge/runs")
+
+    with capped(bench, data, *BUDGET) as server:
+        idle, began = server.mebibytes(), time.monotonic()
+        preview = server.call(f"/workflows/huge/runs/{run}/resubmit", {"from": "trigger", "dryRun": True})
+        milliseconds, mebibytes = (time.monotonic() - began) * 1000, server.mebibytes("VmHWM") - idle
+        expect(max(action["count"] for action in preview["rerun"]), items, "repetitions in the preview")
+        rows.append(cost(f"Previewing a resubmit of {steps} on a new server", milliseconds, mebibytes))
+        with beside(server, "Resuming it at its last action, under a budget of 512 MiB", rows):
+            server.call(f"/workflows/huge/runs/{run}/resubmit", {"actionsToResubmit": [{"name": "Last"}]})
+            expect(statuses(server, "huge"), ["Succeeded"] * 2, "statuses of the huge run and its resume")
+
+
+def cost(what: str, milliseconds: float, mebibytes: float) -> Row:
+    figure, target = f"{short(milliseconds)} ms; {short(mebibytes)} MiB", f"{MOST_OPENING_MS} ms; {MOST_OPENING_MIB} MiB"
+    is_met = milliseconds < MOST_OPENING_MS and mebibytes < MOST_OPENING_MIB
+    return Row(f"{what}: time; memory", figure, f"under {target}", is_met)
 
 
 def open_run(server: Server, run: str) -> None:

@@ -84,3 +84,8 @@ pub fn took(start: Option<Timestamp>, end: Option<Timestamp>) -> String {
         _ => format!("{:#}", SignedDuration::from_secs(took.as_secs())),
     }
 }
+
+/// How often an action ran, and how often it failed unless that was always.
+pub fn times(count: u32, failed: u32) -> String {
+    if failed == 0 || failed == count { format!("×{count}") } else { format!("in {failed} of {count}") }
+}

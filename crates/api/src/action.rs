@@ -51,6 +51,9 @@ pub struct ActionProperties {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repetition_indexes: Vec<RepetitionIndex>,
 
+    /// How many of an action's repetitions failed or timed out, if any did.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_repetition_count: Option<u32>,
     /// Taken over from the run that this one resubmits.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub reused: bool,
@@ -76,6 +79,7 @@ impl ActionProperties {
             retry_history: Vec::new(),
             iteration_count: None,
             repetition_count: None,
+            failed_repetition_count: None,
             tracking_id: None,
             repetition_indexes: Vec::new(),
             reused: false,

@@ -1,25 +1,25 @@
-//! A run's whole past, in memory. It is the same fold that rebuilds a run, told to forget nothing.
+//! A run's past, in memory. It is the same fold that rebuilds a run, told to forget nothing.
+//!
+//! An abridged history leaves out the [twins](crate::twins), so its variables and its counts mean nothing.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use expr::{Compiled, Text};
+use expr::Text;
 use jiff::Timestamp;
 use store::{Entry, JournalSpan, RunId};
+use wdl::Status;
 use wdl::plan::{ActionId, Step};
-use wdl::{Status, Template};
 
-use crate::journal::{self, Large, Missing, Reading};
+use crate::journal::{Blobs, Large, Missing, Reading, Replay};
 use crate::operation::Fault;
 use crate::record::{Answer, Attempt, CallStep, Cancellation, Finish, Payload, Place, Record, Start};
-use crate::state::{Memory, Scope, State, overall_status};
-use crate::worker::now;
-use crate::{Engine, Error, Result, Room, Settings, Version, heavy};
+use crate::state::{Memory, State, overall_status};
+use crate::twins::Twins;
+use crate::{Engine, Error, Reader, Result, Room, Settings, Version, heavy};
 
 /// About the memory of a record with its slot, and its part in a resubmit's plan.
-const RECORD_BYTES: usize = 2 << 10;
-/// A journal that is stored in less is not worth weighing.
-const WEIGHED_FROM: usize = 4 << 10;
+pub(crate) const RECORD_BYTES: usize = 2 << 10;
 /// Whoever waits for room may be holding the history of a parent, which is what keeps it waiting.
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
@@ -29,7 +29,12 @@ pub struct History {
     pub(crate) records: Vec<Record>,
     pub(crate) missing: Missing,
     pub(crate) settings: Arc<Settings>,
-    pub(crate) _room: Room,
+    pub(crate) twins: Twins,
+    /// Whether the run has notes that were left out with the twins.
+    pub(crate) lacks_notes: bool,
+    /// How many records the run has, those of twins included.
+    pub(crate) length: usize,
+    pub(crate) room: Room,
 }
 
 /// One execution of an action, or for [`History::summary`] all of them.
@@ -52,6 +57,8 @@ pub struct ActionView {
     pub iteration_count: Option<u32>,
     /// In the summary of an action inside a loop.
     pub repetition_count: Option<u32>,
+    /// How many of those failed or timed out.
+    pub failed_repetitions: u32,
     pub reused: bool,
     pub waiting_for: Option<String>,
     pub wakes_at: Option<Timestamp>,
@@ -67,20 +74,29 @@ pub struct Iteration {
 
 impl History {
     pub fn new(run: RunId, version: Arc<Version>, reading: Reading, settings: Arc<Settings>) -> Result<Self> {
-        let state = State::fold(run, version.clone(), &reading.records, Memory::Everything)?;
-        Ok(Self {
-            version,
-            state,
-            records: reading.records,
-            missing: reading.missing,
-            settings,
-            _room: Room::default(),
-        })
+        Self::of_records(run, version, reading.records, reading.missing, settings)
+    }
+
+    pub(crate) fn of_records(
+        run: RunId,
+        version: Arc<Version>,
+        records: Vec<Record>,
+        missing: Missing,
+        settings: Arc<Settings>,
+    ) -> Result<Self> {
+        let mut state = State::fold(run, version.clone(), &records, Memory::Everything)?;
+        state.stubs.exist = !missing.is_empty();
+        let (twins, length, room) = (Twins::none(version.clone()), records.len(), Room::default());
+        Ok(Self { version, state, records, missing, settings, twins, lacks_notes: false, length, room })
     }
 
     /// Whether going through its records is heavy work.
     pub(crate) fn is_long(&self) -> bool {
-        self.records.len() > 2000
+        self.length > 2000
+    }
+
+    pub fn is_abridged(&self) -> bool {
+        !self.twins.is_empty()
     }
 
     /// Whether it has no stub for a large value.
@@ -141,6 +157,8 @@ impl History {
             started_at: slots.iter().filter_map(|slot| slot.started_at()).min(),
             ended_at: last_end.filter(|_| status.is_final()),
             repetition_count: Some(slots.len() as u32),
+            failed_repetitions: slots.iter().filter(|slot| slot.status().is_some_and(Status::is_failure)).count()
+                as u32,
             reused: slots.iter().all(|slot| slot.ended.as_ref().is_some_and(|ended| ended.reused)),
             ..ActionView::new(&self.state, &place, status)
         })
@@ -165,17 +183,6 @@ impl History {
     /// The length of a payload's JSON: exact, unless it has large values that are stored apart.
     pub fn size(&self, payload: &Payload) -> u64 {
         Missing::size(&payload.value)
-    }
-
-    /// Evaluates a template as an action at `place` would, with the variables as they are at the journal's end.
-    pub fn evaluate(&self, template: &serde_json::Value, place: Option<&Place>) -> Result<Payload, String> {
-        let template = Template::parse(template).map_err(|error| error.to_string())?;
-        let place = place.filter(|place| place.indexes.len() == self.version.loops_around(place.action).len());
-        let scope = Scope::new(&self.state, &self.settings, now(), place).for_trial();
-        scope.evaluate(&Compiled::new(&template, Some(self.version.plan()))).map_err(|error| match scope.secrecy() {
-            crate::Secrecy::Clear => error.to_string(),
-            _ => "The expression failed. The details are hidden, because it reads secured data.".to_owned(),
-        })
     }
 }
 
@@ -215,6 +222,7 @@ impl ActionView {
             children,
             iteration_count: iteration_count.map(|count| count as u32),
             repetition_count: None,
+            failed_repetitions: 0,
             reused: ended.is_some_and(|ended| ended.reused),
             waiting_for: slot.waiting_for(&program.actions[place.action].name),
             wakes_at: slot.wakes_at(),
@@ -228,6 +236,15 @@ impl Engine {
         self.history_with(run, |_| Vec::new()).await
     }
 
+    /// What a resubmit is planned from. It has no large values either.
+    pub(crate) async fn abridged_history(&self, run: &store::Run) -> Result<History> {
+        let settings = self.settings();
+        match self.read(run, move |reader: &Reader| reader.abridged(&[], settings.clone())).await? {
+            Some(history) => Ok(history),
+            None => self.history(run.id).await,
+        }
+    }
+
     pub async fn whole_history(&self, run: RunId) -> Result<History> {
         self.history_with(run, Missing::all).await
     }
@@ -237,22 +254,46 @@ impl Engine {
         let (reading, _) = self.read_with(&entries, &version, &room, choose).await?;
         let is_large = heavy::are_large(&reading.records);
         let fold = || History::new(run, version.clone(), reading, self.settings());
-        Ok(History { _room: room, ..heavy::run_if(is_large, &version.workflow_name, fold).await? })
+        Ok(History { room, ..heavy::run_if(is_large, &version.workflow_name, fold).await? })
     }
 
     /// With room in the memory budget for a [`History`] of it.
     pub(crate) async fn journal_of(&self, run: RunId) -> Result<(Arc<Version>, Vec<Entry>, Room)> {
-        let version = self.version(self.run(run).await?.version).await?;
+        let (row, room) = (self.run(run).await?, self.budget().room());
+        grow_in_time(&room, self.read(&row, |reader| Result::<_>::Ok(reader.weight())).await?).await?;
         let entries = self.store().journal(run, JournalSpan::Whole).await?;
         if entries.is_empty() {
             return Err(Error::NoRun);
         }
-        let (room, stored) = (self.budget().room(), entries.iter().map(|entry| entry.records.len()).sum::<usize>());
-        if stored >= WEIGHED_FROM {
-            let weigh = || journal::weigh(&entries, &version, self.keyring(), RECORD_BYTES, self.budget().limit());
-            let weight = heavy::run_if(stored > heavy::BRIEF / 4, &version.workflow_name, weigh).await?;
-            tokio::time::timeout(LONGEST_WAIT, room.grow(weight)).await.map_err(|_| Error::Overloaded)??;
-        }
-        Ok((version, entries, room))
+        Ok((self.version(row.version).await?, entries, room))
     }
+
+    /// A run's first record, with the large values that `choose` picks of those that it lacks.
+    pub(crate) async fn recorded_start(
+        &self,
+        run: RunId,
+        room: &Room,
+        choose: fn(&Start, &Missing) -> Vec<Arc<Large>>,
+    ) -> Result<Arc<Start>> {
+        let version = self.version(self.run(run).await?.version).await?;
+        let (entries, mut blobs) = (self.store().journal_part(run, 0..1, u32::MAX).await?, Blobs::default());
+        loop {
+            let read = || {
+                let mut replay = Replay::new(&blobs, &version, self.keyring());
+                replay.feed(entries.clone());
+                let Some(Record::Started(start)) = replay.take(1)?.pop() else { return Err(Error::NoRun) };
+                Ok((choose(&start, &replay.into_missing()), start))
+            };
+            let (lacking, start) = heavy::run(&version.workflow_name, read).await?;
+            if lacking.is_empty() {
+                return Ok(start);
+            }
+            drop(start);
+            self.fetch(&lacking, &mut blobs, room).await?;
+        }
+    }
+}
+
+pub(crate) async fn grow_in_time(room: &Room, bytes: usize) -> Result<()> {
+    Ok(tokio::time::timeout(LONGEST_WAIT, room.grow(bytes)).await.map_err(|_| Error::Overloaded)??)
 }

@@ -6,6 +6,7 @@
 mod budget;
 mod catalog;
 mod error;
+mod evaluation;
 pub mod heavy;
 mod history;
 mod hosts;
@@ -24,6 +25,7 @@ pub mod sequencer;
 pub mod shares;
 pub mod state;
 pub mod triggers;
+mod twins;
 mod worker;
 
 pub use budget::{Budget, OverBudget, Room};

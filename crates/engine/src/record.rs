@@ -60,6 +60,16 @@ impl Record {
             Self::Started(_) | Self::Finished(_) | Self::Cancelled(_) | Self::Noted(_) | Self::Valued(..) => None,
         }
     }
+
+    /// For a record about one iteration of that action: which.
+    pub fn iteration(&self) -> Option<u32> {
+        match self {
+            Self::Iterated(_, IterationMark { index, .. })
+            | Self::Kept(_, KeptIteration { index, .. })
+            | Self::Forked(_, Fork { index, .. }) => Some(*index),
+            _ => None,
+        }
+    }
 }
 
 impl Place {
@@ -279,6 +289,13 @@ pub struct Ended {
     pub reused: bool,
     /// See [`crate::operation::Reply::in_doubt`].
     pub in_doubt: bool,
+}
+
+impl Ended {
+    /// Whether it was skipped because the run or a container was stopped, and not by the definition's own rules.
+    pub fn was_cut_off(&self) -> bool {
+        self.status == Status::Skipped && &*self.code != "ActionSkipped"
+    }
 }
 
 /// A change rather than its result, so that a resume can keep some changes and drop others.

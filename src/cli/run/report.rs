@@ -4,13 +4,18 @@ use engine::operation::Fault;
 use engine::{ActionView, History, Payload};
 use serde_json::{Map, Value, json};
 
+use crate::cli::output::times;
+
 pub fn text(history: &History) -> Vec<String> {
     let plan = history.version.plan();
     let mut lines = Vec::new();
     for (id, action) in plan.actions.iter().enumerate() {
         let Some(view) = history.summary(id) else { continue };
         let indent = "  ".repeat(plan.containers(id).count());
-        let times = view.repetition_count.map(|count| format!(" ×{count}")).unwrap_or_default();
+        let times = view
+            .repetition_count
+            .map(|count| format!(" {}", times(count, view.failed_repetitions)))
+            .unwrap_or_default();
         let reason = view.status.is_failure().then(|| reason(view.error.as_ref(), view.code.as_deref()));
         lines.push(format!(
             "{:<10} {indent}{}{times}{}",

@@ -8,7 +8,7 @@ use api::{List, path};
 
 use super::{json_line, list, preview};
 use crate::cli::client::Client;
-use crate::cli::output::{table, time, took};
+use crate::cli::output::{table, time, times, took};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,7 +79,10 @@ fn summary(listed: &ListedRun, queue: Option<QueuePlace>, cancellation: Option<C
 fn action_row((name, action): (String, ActionProperties)) -> [String; 4] {
     let details = [
         action.reused.then(|| "reused".into()),
-        action.iteration_count.or(action.repetition_count).map(|count| format!("×{count}")),
+        action
+            .iteration_count
+            .or(action.repetition_count)
+            .map(|count| times(count, action.failed_repetition_count.unwrap_or(0))),
         action.error.map(|error| error.message),
     ];
     let detail = details.into_iter().flatten().collect::<Vec<_>>().join(", ");

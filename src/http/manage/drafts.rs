@@ -73,8 +73,7 @@ async fn evaluate(
     StoredRun(run): StoredRun,
     JsonBody(request): JsonBody<Evaluate>,
 ) -> ApiResult<Json<Evaluation>> {
-    let history = server.engine.whole_history(run.id).await?;
-    let version = &history.version;
+    let version = server.engine.version(run.version).await?;
     let index_of = |container: &usize| {
         let name = &version.plan().actions[*container].name;
         let chosen = request.repetition_indexes.iter().find(|index| same_name(&index.scope_name, name));
@@ -86,8 +85,7 @@ async fn evaluate(
         action.map(|action| Place { action, indexes: version.loops_around(action).iter().map(index_of).collect() });
 
     let fault = |code: &str, message: String| Evaluation::Error(Fault { code: code.into(), message });
-    let evaluate = || history.evaluate(&request.expression, place.as_ref());
-    let Some(evaluated) = engine::heavy::evaluate(&version.workflow_name, TRIAL_TIME, evaluate).await else {
+    let Some(evaluated) = server.engine.evaluate_in(&run, &request.expression, place, TRIAL_TIME).await? else {
         return Ok(Json(fault("EvaluationTimedOut", format!("The expression took longer than {TRIAL_TIME:?}."))));
     };
     Ok(Json(match evaluated {

@@ -277,6 +277,7 @@ impl<'a> RunView<'a> {
             retry_history: action.attempts.iter().enumerate().map(retry).collect(),
             iteration_count: action.iteration_count,
             repetition_count: action.repetition_count,
+            failed_repetition_count: Some(action.failed_repetitions).filter(|count| *count > 0),
             tracking_id: (!place.indexes.is_empty()).then(|| tracking_id.clone()),
             repetition_indexes: self.repetition_indexes(place),
             reused: action.reused,

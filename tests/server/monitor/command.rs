@@ -3,7 +3,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{Outage, idle, names, text};
-use crate::harness::{Millrace, compose, sequence, triggered_by};
+use crate::harness::{Millrace, compose, sequence, triggered_by, workflow};
 
 /// Gives what `millrace runs` printed, errors last.
 async fn runs(server: &Millrace, arguments: &str, exit_code: i32) -> String {
@@ -30,6 +30,19 @@ async fn runs_are_listed_and_shown() {
         shown.contains("Kept until") && shown.contains("\nCharge   Succeeded") && shown.contains("\nReserve  Failed")
     );
     assert!(runs(&server, "show 0000000000001", 1).await.contains("there is no run"));
+}
+
+#[tokio::test]
+async fn an_action_that_failed_in_some_items_says_in_how_many() {
+    let server = Millrace::start().await;
+    let steps = sequence([("Fine", compose(1)), ("Check", compose("@div(1, item())"))]);
+    let each = json!({"type": "Foreach", "foreach": "@range(0, 9)", "actions": steps});
+    server.publish("w", &workflow(sequence([("Each", each)]))).await;
+    let run = server.invoke("w", &json!({})).await.run();
+    server.ended("w", &run).await;
+    let shown = runs(&server, &format!("show {run}"), 0).await;
+    let row = |action| shown.lines().find(|line| line.starts_with(action)).unwrap();
+    assert!(row("Fine").ends_with("×9") && row("Check").contains("  in 1 of 9, "), "{shown}");
 }
 
 #[tokio::test]

@@ -8,7 +8,7 @@ use expr::Value;
 use foldhash::HashMap;
 
 use super::large::{Part, address};
-use super::value_reader::{Outside, ValueReader};
+use super::value_reader::{Missing, Outside, ValueReader};
 use super::wire::{Input, malformed};
 use super::{Blobs, COMPRESSED, FORMAT, body, decode};
 use crate::keyring::Keyring;
@@ -18,6 +18,9 @@ use crate::{Error, Result, Version};
 /// Consecutive records, with a stub for each value that they take from earlier ones.
 pub struct Excerpt {
     pub records: Vec<Record>,
+    pub missing: Missing,
+    /// About the memory of their values.
+    pub weight: usize,
     /// The values that it keeps, by position. A stub that stands for many in a row is listed once.
     kept: Vec<(usize, Value)>,
     /// By address, so that a part that is shared stays shared.
@@ -46,7 +49,7 @@ impl Excerpt {
                 kept.push((position, value));
             }
         }
-        Ok(Self { records, kept, resolved: RefCell::default() })
+        Ok(Self { records, missing: values.missing, weight: values.weight, kept, resolved: RefCell::default() })
     }
 
     pub fn kept(&self, position: usize) -> Result<&Value> {
@@ -91,6 +94,10 @@ pub struct Piece<'a> {
     pub records: Vec<Record>,
     /// How many values the records keep for later ones to refer to.
     pub kept: usize,
+    /// About the memory of their values.
+    pub weight: usize,
+    /// Whether they have large values of the first release.
+    pub has_dependent_values: bool,
     /// What their times count from.
     pub last_time: i64,
     pub bytes: &'a [u8],
@@ -140,6 +147,8 @@ impl<'a> Cutter<'a> {
             return Ok((!records.is_empty()).then(|| Piece {
                 records,
                 kept: values.table.len(),
+                weight: values.weight,
+                has_dependent_values: !values.missing.dependent().is_empty(),
                 last_time: std::mem::replace(&mut self.last_time, last_time),
                 bytes: &self.window[range.clone()],
                 is_whole_entry: self.fits && range.len() == self.window.len(),

@@ -4,6 +4,7 @@ mod decode;
 mod encode;
 mod excerpt;
 mod large;
+mod replay;
 mod residents;
 mod signal;
 mod value_reader;
@@ -20,6 +21,7 @@ use store::{Blob, BlobHash, Entry, RunId};
 pub(crate) use excerpt::{Cutter, Excerpt, Piece};
 pub use large::{Form, Large, Loaded, Part};
 pub(crate) use large::{address, own_weight};
+pub(crate) use replay::Replay;
 pub use signal::{decode_signal, encode_signal};
 pub use value_reader::Missing;
 
@@ -231,30 +233,13 @@ impl Reading {
     }
 }
 
-/// About the memory of a journal that is read whole, at `per_record` bytes a record. It stops counting once past `most`.
-pub(crate) fn weigh(
-    entries: &[Entry],
-    version: &Version,
-    keyring: &Keyring,
-    per_record: usize,
-    most: usize,
-) -> Result<usize> {
-    let blobs = Blobs::default();
-    let (mut values, mut weight) = (ValueReader::new(&blobs, Some(keyring)), 0);
-    for entry in entries {
-        if entry.is_snapshot {
-            (values.table, values.weight) = Default::default();
-        }
-        let before = values.weight;
-        let records = decode::records(&mut Input(&body(&entry.records)?), &mut values, &version.program, keyring)?;
-        if !entry.is_snapshot {
-            weight += values.weight - before + records.len() * per_record;
-        }
-        if weight > most {
-            break;
-        }
-    }
-    Ok(weight)
+pub(crate) fn stored_size(entries: &[Entry]) -> usize {
+    entries.iter().map(|entry| entry.records.len()).sum()
+}
+
+/// About the memory of their records.
+pub(crate) fn unfolded_size(entries: &[Entry]) -> usize {
+    32 * stored_size(entries)
 }
 
 pub(crate) fn body(entry: &[u8]) -> Result<Cow<'_, [u8]>> {

@@ -44,7 +44,7 @@ pub struct Outside {
 }
 
 /// The large values that there are stubs for.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Missing(HashMap<BlobHash, Arc<Large>>);
 
 impl Missing {
@@ -54,6 +54,10 @@ impl Missing {
 
     pub fn all(&self) -> Vec<Arc<Large>> {
         self.0.values().cloned().collect()
+    }
+
+    pub fn extend(&mut self, more: &Self) {
+        self.0.extend(more.0.iter().map(|(hash, large)| (*hash, large.clone())));
     }
 
     /// Those whose stubs can be neither written nor loaded.

@@ -1,6 +1,6 @@
 //! A journal as blocks of a few hundred records, each of which can be read without those before it.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -15,10 +15,13 @@ use super::Journal;
 use super::index::Index;
 use super::pages::{Page, malformed};
 use crate::Result;
-use crate::journal::{Blobs, Excerpt, Form, Large, Loaded, Part, body, decompress};
-use crate::record::{Attempt, Began, CallStep, Ended, Finish, Payload, Record, Start};
+use crate::history::RECORD_BYTES;
+use crate::journal::{Blobs, Excerpt, Form, Large, Loaded, Missing, Part, body, decompress};
+use crate::record::{CallStep, Opening, Payload, Record};
 
 const CACHED_BLOCKS: usize = 32;
+/// Room is asked for in steps of at least this.
+const CHARGED_FROM: usize = 256 << 10;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Block {
@@ -48,6 +51,9 @@ pub struct BlockReader<'a> {
     loaded: RefCell<HashMap<BlobHash, Loaded>>,
     /// The large values that can only be read as a part of their block.
     dependent: RefCell<Blobs>,
+    /// The large values of the blocks that have been read.
+    missing: RefCell<Missing>,
+    uncharged: Cell<usize>,
 }
 
 struct Opened {
@@ -58,8 +64,8 @@ struct Opened {
 impl<'a> BlockReader<'a> {
     pub fn new(journal: Journal<'a>, recent: Vec<Entry>) -> Self {
         let recent = recent.into_iter().map(|entry| (entry.sequence, entry)).collect();
-        let (sliced, cache, loaded, dependent) = Default::default();
-        Self { journal, recent, sliced, cache, loaded, dependent }
+        let (sliced, cache, loaded, dependent, missing, uncharged) = Default::default();
+        Self { journal, recent, sliced, cache, loaded, dependent, missing, uncharged }
     }
 
     /// The wanted records of these blocks, as they are written: their payloads may hold stubs of any kind.
@@ -77,11 +83,36 @@ impl<'a> BlockReader<'a> {
         for block in blocks {
             let block = self.open(index, *block)?;
             for record in block.excerpt.records.iter().filter(|record| is_wanted(record)) {
-                records
-                    .push(with_payloads(record, &|value| Ok(self.with_loaded(self.resolve(index, &block, value)?)))?);
+                let mut record = record.clone();
+                for value in values_of(&mut record) {
+                    *value = self.with_loaded(self.resolve(index, &block, value)?);
+                }
+                records.push(record);
             }
         }
         Ok(records)
+    }
+
+    /// [`Self::records`] that are to stay in memory, and so take room in the budget.
+    pub fn retained(&self, index: &Index, blocks: &[u32], is_wanted: impl Fn(&Record) -> bool) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        for block in blocks {
+            let (opened, more) = (self.open(index, *block)?, self.records(index, &[*block], &is_wanted)?);
+            self.charge(more.len() * (RECORD_BYTES + opened.excerpt.weight / opened.excerpt.records.len().max(1)))?;
+            records.extend(more);
+        }
+        Ok(records)
+    }
+
+    /// Adds to the reading's room, in few steps.
+    pub fn charge(&self, bytes: usize) -> Result<()> {
+        self.uncharged.set(self.uncharged.get() + bytes);
+        if self.uncharged.get() < CHARGED_FROM { Ok(()) } else { self.journal.source.reserve(self.uncharged.take()) }
+    }
+
+    /// The large values that the records which have been read may have stubs for.
+    pub fn missing(&self) -> Missing {
+        self.missing.borrow().clone()
     }
 
     /// Records that are read from now on have these large values.
@@ -103,6 +134,7 @@ impl<'a> BlockReader<'a> {
             if large.form == Form::Dependent {
                 dependent.insert(hash, bytes.into());
                 self.cache.borrow_mut().clear();
+                self.missing.take();
             } else {
                 loaded.insert(hash, Loaded::read(large.clone(), &bytes, keyring)?);
             }
@@ -134,6 +166,7 @@ impl<'a> BlockReader<'a> {
         let parts: Vec<_> = bodies.iter().map(|bytes| (&bytes[..], last_time)).collect();
         let Journal { version, keyring, .. } = self.journal;
         let excerpt = Excerpt::new(&parts, &self.dependent.borrow(), version, keyring)?;
+        self.missing.borrow_mut().extend(&excerpt.missing);
         if cache.len() >= CACHED_BLOCKS {
             cache.clear();
         }
@@ -166,31 +199,40 @@ impl<'a> BlockReader<'a> {
     }
 }
 
-/// A record with `resolve` applied to each payload that a view shows.
-fn with_payloads(record: &Record, resolve: &dyn Fn(&Value) -> Result<Value>) -> Result<Record> {
-    let payload = |payload: &Payload| Ok(Payload { value: resolve(&payload.value)?, secrecy: payload.secrecy });
-    let optional = |optional: &Option<Payload>| -> Result<_> { optional.as_ref().map(payload).transpose() };
-    Ok(match record {
+/// Every value in a record.
+fn values_of(record: &mut Record) -> Vec<&mut Value> {
+    let mut values = Vec::new();
+    let payloads: Vec<&mut Payload> = match record {
         Record::Started(start) => {
-            let (outputs, kept) = (payload(&start.outputs)?, start.kept.as_ref().map(resolve).transpose()?);
-            Record::Started(Arc::new(Start { outputs, kept, ..Start::clone(start) }))
+            let start = Arc::make_mut(start);
+            values.extend(&mut start.kept);
+            vec![&mut start.outputs]
         }
         Record::Began(began) => {
-            Record::Began(Arc::new(Began { inputs: optional(&began.inputs)?, ..Began::clone(began) }))
+            let began = Arc::make_mut(began);
+            if let Opening::Call { credentials, .. } = &mut began.opening {
+                values.extend(credentials);
+            }
+            began.inputs.iter_mut().collect()
         }
-        Record::Progressed(place, CallStep::Failed(attempt)) => {
-            let attempt = Attempt { outputs: optional(&attempt.outputs)?, ..Attempt::clone(attempt) };
-            Record::Progressed(place.clone(), CallStep::Failed(Arc::new(attempt)))
+        Record::Progressed(_, CallStep::Failed(attempt)) => Arc::make_mut(attempt).outputs.iter_mut().collect(),
+        Record::Progressed(_, CallStep::Pending { state, .. }) => return vec![state],
+        Record::Progressed(_, CallStep::Subscribed(reply)) => reply.iter_mut().collect(),
+        Record::Ended(ended) => {
+            let ended = Arc::make_mut(ended);
+            let operands = ended.changes.iter_mut().map(|change| &mut change.operand);
+            [&mut ended.inputs, &mut ended.outputs, &mut ended.tracked].into_iter().flatten().chain(operands).collect()
         }
-        Record::Ended(ended) => Record::Ended(Arc::new(Ended {
-            inputs: optional(&ended.inputs)?,
-            outputs: optional(&ended.outputs)?,
-            tracked: optional(&ended.tracked)?,
-            ..Ended::clone(ended)
-        })),
-        Record::Finished(finish) => {
-            Record::Finished(Arc::new(Finish { outputs: optional(&finish.outputs)?, ..Finish::clone(finish) }))
-        }
-        _ => record.clone(),
-    })
+        Record::Finished(finish) => Arc::make_mut(finish).outputs.iter_mut().collect(),
+        Record::Inherited(_, inheritance) => inheritance.inputs.iter_mut().chain(&mut inheritance.result).collect(),
+        Record::Kept(_, kept) => kept.changes.iter_mut().map(|change| &mut change.operand).collect(),
+        Record::Forked(_, fork) => fork.value.iter_mut().collect(),
+        Record::Noted(payload) | Record::Valued(_, payload) => vec![payload],
+        Record::Progressed(_, CallStep::Child { .. })
+        | Record::Iterated(..)
+        | Record::Cancelled(_)
+        | Record::Tallied(..) => Vec::new(),
+    };
+    values.extend(payloads.into_iter().map(|payload| &mut payload.value));
+    values
 }

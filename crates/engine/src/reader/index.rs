@@ -19,7 +19,7 @@ use crate::record::Record;
 use crate::{Error, Result};
 
 /// Changes whenever a page's or the head's form does. An index in another form is made again.
-const FORMAT: u8 = 1;
+const FORMAT: u8 = 2;
 /// How many saves a replaced page outlasts, for those who are reading by an earlier head.
 const SAVES_OF_GRACE: usize = 4;
 const ENTRIES_AT_ONCE: u32 = 1024;
@@ -32,6 +32,13 @@ pub struct Head {
     pub tables: BTreeMap<Table, Link>,
     /// The blocks with records of the run as a whole.
     pub run_blocks: Vec<u32>,
+    pub inheritance_blocks: Vec<u32>,
+    pub note_blocks: Vec<u32>,
+    /// How many records the journal has outside its snapshots, and about the memory of their values.
+    pub records: usize,
+    pub value_weight: usize,
+    /// Whether it has large values of the first release.
+    pub has_dependent_values: bool,
     /// The action and the indexes of the Response that answered.
     pub response: Option<(ActionId, Vec<u32>)>,
     pub is_finished: bool,
@@ -109,8 +116,13 @@ impl<'a> Index<'a> {
         let mut cutter = Cutter::new(&entry.records, layout.sliced_entry_bytes)?;
         while let Some(piece) = cutter.piece((layout.block_records, layout.block_bytes), version, keyring)? {
             let block = self.add_block(entry, &piece, batch);
+            self.head.has_dependent_values |= piece.has_dependent_values;
             // Of a snapshot only the values count, since later entries refer to them.
-            piece.records.iter().filter(|_| !entry.is_snapshot).for_each(|record| self.note(record, block, batch));
+            if !entry.is_snapshot {
+                piece.records.iter().for_each(|record| self.note(record, block, batch));
+                self.head.records += piece.records.len();
+                self.head.value_weight += piece.weight;
+            }
             let work = piece.records.len() + piece.bytes.len() / BYTES_PER_RECORD;
             (batch.work, self.unsaved_work) = (batch.work + work, self.unsaved_work + work);
             // A resume's first entry, or a snapshot, can be as long as a whole run.
@@ -152,8 +164,13 @@ impl<'a> Index<'a> {
 
     fn note(&mut self, record: &Record, block: u32, batch: &mut Batch) {
         let (head, program) = (&mut self.head, &self.journal.version.program);
-        if is_of_whole_run(record) && head.run_blocks.last() != Some(&block) {
-            head.run_blocks.push(block);
+        let listed_in = match record {
+            Record::Inherited(..) => Some(&mut head.inheritance_blocks),
+            Record::Noted(_) => Some(&mut head.note_blocks),
+            _ => is_of_whole_run(record).then_some(&mut head.run_blocks),
+        };
+        if let Some(blocks) = listed_in.filter(|blocks| blocks.last() != Some(&block)) {
+            blocks.push(block);
         }
         head.is_finished |= matches!(record, Record::Finished(_));
         if let Record::Ended(ended) = record

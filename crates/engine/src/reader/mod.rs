@@ -4,10 +4,12 @@
 //! lacks, in memory. So a short run needs no stored index, and an open or an old one is read like any other.
 //! [`crate::History`] gives the same answers from the whole fold. Start at `index`, then `tree` and `blocks`.
 
+mod abridge;
 mod blocks;
 mod cause;
 mod index;
 mod pages;
+mod references;
 mod rows;
 mod stored;
 mod tree;

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wdl::Status;
+use wdl::plan::Step;
 
 use crate::program::Program;
 use crate::record::{CallStep, Place, Record};
@@ -15,6 +16,26 @@ pub const ITERATION: usize = 0;
 pub struct Row {
     pub indexes: Vec<u32>,
     pub cells: Vec<Cell>,
+    /// The id of the version that did it, if a resume on another has kept it.
+    done_by: Option<i64>,
+}
+
+/// How an iteration went, apart from its inner loops, in all that a resubmit's plan looks at.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Pattern {
+    /// Each cell's status and facts.
+    cells: Vec<(Option<Status>, u8)>,
+    done_by: Option<i64>,
+}
+
+/// What a plan asks of an execution besides its status, as bits.
+mod fact {
+    pub const BEGAN: u8 = 1;
+    pub const IN_DOUBT: u8 = 2;
+    pub const ACCEPTED: u8 = 4;
+    pub const CUT_OFF: u8 = 8;
+    /// It may have child runs, which no other execution has.
+    pub const CALLED_CHILD: u8 = 16;
 }
 
 /// An iteration, or one execution of an action. Times are in microseconds.
@@ -25,7 +46,8 @@ pub struct Cell {
     pub started_at: Option<i64>,
     pub ended_at: Option<i64>,
     reused: bool,
-    /// The blocks that hold an action's records.
+    facts: u8,
+    /// The blocks that hold its records.
     pub blocks: Vec<u32>,
     /// The last block has only polls, which the next poll makes needless.
     ends_with_polls: bool,
@@ -36,6 +58,7 @@ pub struct Update {
     pub column: usize,
     block: u32,
     event: Event,
+    facts: u8,
 }
 
 enum Event {
@@ -44,6 +67,7 @@ enum Event {
     Polled,
     Ended { at: i64, status: Status, reused: bool },
     Iterated { at: i64, status: Status },
+    Kept { version: i64 },
 }
 
 /// The loop whose iterations are a table's rows. The top level's table has none.
@@ -73,21 +97,42 @@ impl Update {
     /// With the table and the indexes of its row. None for a record of no action or iteration.
     pub fn of(record: &Record, block: u32, program: &Program) -> Option<(Table, Vec<u32>, Self)> {
         let event = match record {
-            Record::Iterated(place, mark) => {
-                let event = Event::Iterated { at: mark.at.as_microsecond(), status: mark.status };
-                let indexes = [&place.indexes[..], &[mark.index]].concat();
-                return Some((Some(place.action), indexes, Self { column: ITERATION, block, event }));
-            }
+            Record::Iterated(_, mark) => Event::Iterated { at: mark.at.as_microsecond(), status: mark.status },
+            Record::Kept(_, kept) => Event::Kept { version: kept.version.0 },
             Record::Began(began) => Event::Began(began.at.as_microsecond()),
             Record::Progressed(_, CallStep::Pending { .. }) => Event::Polled,
             Record::Ended(ended) => {
                 Event::Ended { at: ended.at.as_microsecond(), status: ended.status, reused: ended.reused }
             }
-            _ => Event::Progressed,
+            Record::Progressed(..) => Event::Progressed,
+            _ => return None,
         };
-        let place = place_of(record)?;
-        let (table, column) = column_of(program, place.action);
-        Some((table, place.indexes.clone(), Self { column, block, event }))
+        let place = record.place()?;
+        let ((table, column), indexes) = match record.iteration() {
+            Some(index) => ((Some(place.action), ITERATION), [&place.indexes[..], &[index]].concat()),
+            None => (column_of(program, place.action), place.indexes.clone()),
+        };
+        Some((table, indexes, Self { column, block, event, facts: facts_in(record, program) }))
+    }
+}
+
+fn facts_in(record: &Record, program: &Program) -> u8 {
+    let given = |holds: bool, fact: u8| if holds { fact } else { 0 };
+    match record {
+        Record::Began(began) => {
+            fact::BEGAN | given(matches!(program.step(began.place.action), Step::Workflow { .. }), fact::CALLED_CHILD)
+        }
+        Record::Progressed(_, CallStep::Failed(attempt)) => given(attempt.in_doubt, fact::IN_DOUBT),
+        Record::Progressed(_, CallStep::Pending { .. } | CallStep::Subscribed(_)) => fact::ACCEPTED,
+        Record::Ended(ended) => given(ended.in_doubt, fact::IN_DOUBT) | given(ended.was_cut_off(), fact::CUT_OFF),
+        _ => 0,
+    }
+}
+
+impl Pattern {
+    /// Whether the iteration may differ from others that have this pattern.
+    pub fn is_unique(&self) -> bool {
+        self.cells.iter().any(|(status, facts)| *status == Some(Status::Running) || facts & fact::CALLED_CHILD != 0)
     }
 }
 
@@ -96,24 +141,35 @@ impl Row {
     pub fn new(indexes: Vec<u32>, columns: usize) -> Self {
         let mut cells = vec![Cell::default(); columns];
         cells[ITERATION].status = Some(Status::Waiting);
-        Self { indexes, cells }
+        Self { indexes, cells, done_by: None }
+    }
+
+    pub fn update(&mut self, update: &Update) {
+        if let Event::Kept { version } = update.event {
+            self.done_by = Some(version);
+        }
+        self.cells[update.column].update(update);
+    }
+
+    pub fn pattern(&self) -> Pattern {
+        Pattern { cells: self.cells.iter().map(|cell| (cell.status, cell.facts)).collect(), done_by: self.done_by }
     }
 }
 
 impl Cell {
-    pub fn update(&mut self, update: &Update) {
+    fn update(&mut self, update: &Update) {
+        self.facts |= update.facts;
         match update.event {
             Event::Iterated { at, status } => {
                 *(if status.is_final() { &mut self.ended_at } else { &mut self.started_at }) = Some(at);
                 self.status = Some(status);
-                return;
             }
             Event::Began(at) => (self.status, self.started_at) = (self.status.or(Some(Status::Running)), Some(at)),
             Event::Ended { at, status, reused } => {
                 (self.status, self.ended_at, self.reused) = (Some(status), Some(at), reused);
                 self.started_at.get_or_insert(at);
             }
-            Event::Progressed | Event::Polled => {}
+            Event::Progressed | Event::Polled | Event::Kept { .. } => {}
         }
         let is_poll = matches!(update.event, Event::Polled);
         if self.blocks.last() == Some(&update.block) {
@@ -163,6 +219,10 @@ impl Totals {
 
     pub fn statuses(&self) -> impl Iterator<Item = Status> {
         Status::ALL.into_iter().filter(|status| self.counts[*status as usize] > 0)
+    }
+
+    pub fn failures(&self) -> u32 {
+        self.statuses().filter(|status| status.is_failure()).map(|status| self.counts[status as usize]).sum()
     }
 
     pub fn count(&self) -> u32 {

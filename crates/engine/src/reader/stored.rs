@@ -10,6 +10,8 @@ use store::{BlobHash, Entry, IndexWrite, JournalExtent, RunId, Store};
 use tokio::sync::{OwnedMutexGuard, mpsc, oneshot};
 
 use super::{Journal, Layout, Reader, Source};
+use crate::history::grow_in_time;
+use crate::journal::stored_size;
 use crate::worker::locked;
 use crate::{Engine, Error, Payload, Result, Room, Start};
 
@@ -112,7 +114,7 @@ impl Source for Stored {
 
     fn entries(&self, sequences: Range<u32>, bytes: u32) -> Result<Vec<Entry>> {
         let entries = self.ask(|store, run| async move { store.journal_part(run, sequences, bytes).await })?;
-        self.reserve_to_decode(entries.iter().map(|entry| entry.records.len()).sum()).map(|()| entries)
+        self.reserve_to_decode(stored_size(&entries)).map(|()| entries)
     }
 
     fn blob(&self, &hash: &BlobHash) -> Result<bytes::Bytes> {
@@ -138,6 +140,6 @@ impl Source for Stored {
 
     fn reserve(&self, bytes: usize) -> Result<()> {
         let room = self.room();
-        Ok(self.wait_for(async move { room.grow(bytes).await })??)
+        self.wait_for(async move { grow_in_time(&room, bytes).await })?
     }
 }

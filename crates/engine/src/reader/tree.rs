@@ -2,11 +2,13 @@
 //!
 //! The totals answer for a whole subtree, so counting, skipping and filtering read only the pages at the edges.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 use super::Layout;
 use super::pages::{Page, Pages, malformed};
-use super::rows::{Filter, Row, Totals, Update};
+use super::rows::{Filter, ITERATION, Pattern, Row, Totals, Update};
 use crate::Result;
 
 /// Keeps the links of a wide table smaller than its leaves.
@@ -19,6 +21,15 @@ pub struct Link {
     last: Vec<u32>,
     /// For each column.
     pub totals: Vec<Totals>,
+    /// If all its rows have the same.
+    pattern: Option<Pattern>,
+}
+
+impl Link {
+    /// Whether all its rows come before `from`, or after those whose indexes begin with `within`.
+    fn is_outside(&self, within: &[u32], from: &[u32]) -> bool {
+        (*self.first > *within && !self.first.starts_with(within)) || *self.last < *within.max(from)
+    }
 }
 
 /// A row's indexes, and what happened to it in the journal's order.
@@ -69,7 +80,7 @@ impl Updater<'_, '_> {
             rows.extend(std::iter::from_fn(|| before.next_if(|row| row.indexes < *indexes)));
             let known = before.next_if(|row| row.indexes == *indexes);
             let mut row = known.unwrap_or_else(|| Row::new(indexes.clone(), self.columns));
-            updates.iter().for_each(|update| row.cells[update.column].update(update));
+            updates.iter().for_each(|update| row.update(update));
             rows.push(row);
         }
         rows.extend(before);
@@ -78,7 +89,8 @@ impl Updater<'_, '_> {
             let mut totals = vec![Totals::default(); self.columns];
             rows.iter().for_each(|row| totals.iter_mut().zip(&row.cells).for_each(|(sum, cell)| sum.add_cell(cell)));
             let (first, last) = (rows[0].indexes.clone(), rows[rows.len() - 1].indexes.clone());
-            Link { page: self.pages.add(Page::Leaf(rows)), first, last, totals }
+            let pattern = Some(rows[0].pattern()).filter(|first| rows.iter().all(|row| row.pattern() == *first));
+            Link { page: self.pages.add(Page::Leaf(rows)), first, last, totals, pattern }
         };
         even_parts(rows, capacity).map(link).collect()
     }
@@ -89,7 +101,9 @@ impl Updater<'_, '_> {
             let mut totals = vec![Totals::default(); self.columns];
             links.iter().for_each(|link| totals.iter_mut().zip(&link.totals).for_each(|(sum, more)| sum.add(more)));
             let (first, last) = (links[0].first.clone(), links[links.len() - 1].last.clone());
-            Link { page: self.pages.add(Page::Branch(links)), first, last, totals }
+            let pattern =
+                links[0].pattern.clone().filter(|_| links.iter().all(|link| link.pattern == links[0].pattern));
+            Link { page: self.pages.add(Page::Branch(links)), first, last, totals, pattern }
         };
         even_parts(links, capacity).map(link).collect()
     }
@@ -102,6 +116,35 @@ fn even_parts<T>(items: Vec<T>, capacity: usize) -> impl Iterator<Item = Vec<T>>
         let length = items.len().div_ceil(parts_left);
         items.by_ref().take(length).collect()
     })
+}
+
+/// Visits the iterations of one execution of a loop in order. Those under a link with one pattern come at once, unread.
+pub fn visit_patterns(
+    pages: &Pages,
+    link: &Link,
+    within: &[u32],
+    visit: &mut dyn FnMut(Range<u32>, &Pattern) -> Result<()>,
+) -> Result<()> {
+    if link.is_outside(within, &[]) {
+        return Ok(());
+    }
+    if let (Some(pattern), Some(&[first]), Some(&[last])) =
+        (&link.pattern, link.first.strip_prefix(within), link.last.strip_prefix(within))
+        && link.totals[ITERATION].count() == last - first + 1
+    {
+        return visit(first..last + 1, pattern);
+    }
+    match &*pages.get(link.page)? {
+        Page::Branch(links) => links.iter().try_for_each(|link| visit_patterns(pages, link, within, visit)),
+        Page::Leaf(rows) => {
+            let rows = rows[rows.partition_point(|row| *row.indexes < *within)..].iter();
+            rows.take_while(|row| row.indexes.starts_with(within)).try_for_each(|row| {
+                let index = row.indexes[within.len()];
+                visit(index..index + 1, &row.pattern())
+            })
+        }
+        _ => Err(malformed()),
+    }
 }
 
 /// A walk over the rows whose cell in one column matches a filter.
@@ -120,8 +163,7 @@ pub struct Scan<'a> {
 
 impl Scan<'_> {
     pub fn walk(&mut self, pages: &Pages, link: &Link, visit: &mut dyn FnMut(&Row) -> Result<()>) -> Result<()> {
-        let is_after = *link.first > *self.within && !link.first.starts_with(self.within);
-        if self.take == 0 || is_after || *link.last < *self.within.max(self.from) {
+        if self.take == 0 || link.is_outside(self.within, self.from) {
             return Ok(());
         }
         match self.filter.count(link.totals.get(self.column).ok_or_else(malformed)?) {

@@ -10,7 +10,8 @@ use super::Reader;
 use super::index::is_of_whole_run;
 use super::rows::{Cell, Filter, ITERATION, Row, Table, Totals, column_of, place_of};
 use super::tree::Scan;
-use crate::journal::Missing;
+use crate::history::RECORD_BYTES;
+use crate::journal::{Large, Missing};
 use crate::program::Program;
 use crate::record::{Answer, IterationMark, Payload, Place, Record};
 use crate::state::{Memory, State, overall_status};
@@ -46,6 +47,11 @@ impl Reader<'_> {
     /// The reading's room in the memory budget. Keep it with a large answer, until that is dropped.
     pub fn room(&self) -> Room {
         self.journal.source.room()
+    }
+
+    /// About the memory of the run's whole [`crate::History`].
+    pub(crate) fn weight(&self) -> usize {
+        self.index.head.records * RECORD_BYTES + self.index.head.value_weight
     }
 
     /// A state with no action's records: the run's start, its cancellation and its finish.
@@ -118,6 +124,7 @@ impl Reader<'_> {
             started_at: time(totals.starts.map(|(first, _)| first)),
             ended_at: time(totals.last_end).filter(|_| status.is_final()),
             repetition_count: Some(totals.count()),
+            failed_repetitions: totals.failures(),
             reused: totals.reused == totals.count(),
             ..ActionView::new(&self.state_of(&[])?, &place, status)
         }))
@@ -177,15 +184,29 @@ impl Reader<'_> {
         read: impl Fn(&Self) -> Result<T, E>,
         payloads: impl Fn(&T) -> Vec<&Payload>,
     ) -> Result<T, E> {
+        self.having(read, |answer| Missing::lacked_by(payloads(answer).iter().map(|payload| &payload.value).collect()))
+    }
+
+    /// What `read` gives once `lacking` asks for no more large values.
+    pub(crate) fn having<T, E: From<crate::Error>>(
+        &self,
+        read: impl Fn(&Self) -> Result<T, E>,
+        lacking: impl Fn(&T) -> Vec<Arc<Large>>,
+    ) -> Result<T, E> {
         loop {
             let answer = read(self)?;
-            let lacking = Missing::lacked_by(payloads(&answer).iter().map(|payload| &payload.value).collect());
+            let lacking = lacking(&answer);
             if lacking.is_empty() {
                 return Ok(answer);
             }
             drop(answer);
             self.blocks.fetch(&lacking)?;
         }
+    }
+
+    /// What `read` gives once it meets no stub for a large value of the first release, which only its block can load.
+    pub(crate) fn with_dependent_values<T>(&self, read: impl Fn(&Self) -> Result<T>) -> Result<T> {
+        self.having(read, |_| self.blocks.missing().dependent())
     }
 }
 
@@ -257,7 +278,7 @@ impl Reader<'_> {
         self.nth_row(Some(of_loop), within, filter, last, Row::clone)
     }
 
-    fn cell(&self, place: &Place) -> Result<Cell> {
+    pub(super) fn cell(&self, place: &Place) -> Result<Cell> {
         if place.indexes.len() != self.version().loops_around(place.action).len() {
             return Ok(Cell::default());
         }

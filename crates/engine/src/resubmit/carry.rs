@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashSet;
 use store::VersionId;
 use wdl::Status;
 
 use super::counterparts::Counterparts;
 use super::marks::Marks;
-use crate::record::{Began, Change, Ended, Fork, KeptIteration, Opening, Place, Record};
-use crate::{Error, History, Version};
+use super::renewal::{Renewal, moved_to};
+use crate::record::{Began, Change, Ended, IterationMark, KeptIteration, Opening, Place, Record};
+use crate::{Error, History, Result};
 
 #[derive(Default)]
 pub struct Carried {
@@ -20,24 +20,18 @@ pub struct Carried {
     pub outdated: Vec<(Place, String)>,
 }
 
-struct Carrier<'a> {
+pub struct Carrier<'a> {
     history: &'a History,
     marks: &'a Marks,
-    counterparts: &'a Counterparts<'a>,
+    counterparts: Counterparts<'a>,
     /// For an iteration that an earlier resume kept: the version that did it.
     done_by: BTreeMap<(Place, u32), VersionId>,
     carried: Carried,
 }
 
 pub fn carry(history: &History, marks: &Marks, counterparts: &Counterparts<'_>) -> Carried {
-    let done_by = history.records.iter().filter_map(|record| match record {
-        Record::Kept(of, kept) => Some(((of.clone(), kept.index), kept.version)),
-        _ => None,
-    });
-    let mut carrier = Carrier { history, marks, counterparts, done_by: done_by.collect(), carried: Carried::default() };
-    for record in history.records.iter().filter(|record| marks.keeps(&history.state, record)) {
-        record.place().into_iter().for_each(|place| carrier.carry(record, place));
-    }
+    let mut carrier = Carrier::new(history, marks, counterparts.clone());
+    history.records.iter().for_each(|record| carrier.carry_if_kept(record));
     carrier.carried
 }
 
@@ -50,7 +44,37 @@ pub fn refusal(place: &Place, how: &str, counterparts: &Counterparts<'_>) -> Err
     Error::conflict("ActionChanged", message)
 }
 
-impl Carrier<'_> {
+impl<'a> Carrier<'a> {
+    pub fn new(history: &'a History, marks: &'a Marks, counterparts: Counterparts<'a>) -> Self {
+        let done_by = history.records.iter().filter_map(|record| match record {
+            Record::Kept(of, kept) => Some(((of.clone(), kept.index), kept.version)),
+            _ => None,
+        });
+        Self { history, marks, counterparts, done_by: done_by.collect(), carried: Carried::default() }
+    }
+
+    /// Adds to `records` what is kept of any record of the run. A twin's fares as it would in the representative.
+    pub fn copy(&mut self, record: &Record, renewal: &mut Renewal<'_>, records: &mut Vec<Record>) -> Result<()> {
+        let (Some(place), twins) = (record.place(), &self.history.twins) else { return Ok(()) };
+        let representative = twins.representative(place);
+        let iteration = record.iteration().map(|index| twins.representative_in(&representative, index));
+        let own = [&place.indexes[..], record.iteration().as_slice()].concat();
+        let like = [&representative.indexes[..], iteration.as_slice()].concat();
+
+        self.carry_if_kept(&reindexed(record, &like));
+        if let Some((place, how)) = self.carried.outdated.first() {
+            return Err(refusal(place, how, &self.counterparts));
+        }
+        self.carried.records.drain(..).for_each(|carried| renewal.add(reindexed(&carried, &own), &like, records));
+        Ok(())
+    }
+
+    fn carry_if_kept(&mut self, record: &Record) {
+        if let Some(place) = record.place().filter(|_| self.marks.keeps(&self.history.state, record)) {
+            self.carry(record, place);
+        }
+    }
+
     fn carry(&mut self, record: &Record, place: &Place) {
         let (history, marks) = (self.history, self.marks);
         let mut around = history.version.iterations_around(place);
@@ -155,37 +179,17 @@ impl Carrier<'_> {
     }
 }
 
-/// Gives each unfinished iteration a copy of each variable that it has changed and that its loop reads.
-pub fn with_forks(records: Vec<Record>, version: &Version) -> Vec<Record> {
-    let plan = version.plan();
-    let mut read = HashSet::default();
-    for (id, action) in plan.actions.iter().enumerate() {
-        let variables =
-            (0..plan.variables.len()).filter(|it| action.reads.dynamic || action.reads.variables.contains(it));
-        read.extend(variables.flat_map(|variable| version.loops_around(id).iter().map(move |of| (*of, variable))));
-    }
-    if read.is_empty() {
-        return records;
-    }
-    let finished = records.iter().filter_map(|record| match record {
-        Record::Iterated(of, mark) if mark.status.is_final() => Some((of.clone(), mark.index)),
-        _ => None,
-    });
-    let (finished, mut forked, mut all) = (finished.collect::<HashSet<_>>(), HashSet::default(), Vec::new());
-    for record in records {
-        let changes = match &record {
-            Record::Ended(ended) => &ended.changes[..],
-            Record::Kept(_, kept) => &kept.changes,
-            _ => &[],
-        };
-        for (place, &Change { variable, .. }) in record.place().into_iter().cycle().zip(changes) {
-            for (of, index) in version.iterations_around(place).filter(|iteration| !finished.contains(iteration)) {
-                if read.contains(&(of.action, variable)) && forked.insert((of.clone(), index, variable)) {
-                    all.push(Record::Forked(of, Fork { index, variable, value: None }));
-                }
-            }
+/// A record that is kept, in the iterations that `indexes` begins with.
+fn reindexed(record: &Record, indexes: &[u32]) -> Record {
+    let own = |of: &Place| indexes[of.indexes.len()];
+    match record {
+        Record::Began(it) => Record::Began(Arc::new(Began { place: moved_to(&it.place, indexes), ..Began::clone(it) })),
+        Record::Ended(it) => Record::Ended(Arc::new(Ended { place: moved_to(&it.place, indexes), ..Ended::clone(it) })),
+        Record::Progressed(place, step) => Record::Progressed(moved_to(place, indexes), step.clone()),
+        Record::Iterated(of, mark) => {
+            Record::Iterated(moved_to(of, indexes), IterationMark { index: own(of), ..*mark })
         }
-        all.push(record);
+        Record::Kept(of, kept) => Record::Kept(moved_to(of, indexes), KeptIteration { index: own(of), ..kept.clone() }),
+        other => other.clone(),
     }
-    all
 }

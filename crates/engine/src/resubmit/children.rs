@@ -15,7 +15,7 @@ use super::{Author, Corrections, ResumeFrom, VersionChoice};
 use crate::record::{Answer, Caller, EarlierChild, Inheritance, Place, Record};
 use crate::sequencer::ChildCall;
 use crate::state::State;
-use crate::{Answers, Engine, Error, History, Result, Version};
+use crate::{Answers, Engine, Error, History, Reader, Result, Version};
 
 /// More child runs than a run is allowed steps.
 const ALL: usize = i32::MAX as usize;
@@ -93,7 +93,7 @@ impl Engine {
         let step =
             namesake(place.action, &state.version, &plan.version).map(|action| plan.version.program.step(action));
         let calls_same = matches!(step, Some(Step::Workflow { child: name }) if same_name(name, &child.workflow_name));
-        if !calls_same || !resumption.runs_again(state, &state.version, place) {
+        if !calls_same || !resumption.runs_again(&plan.history, &state.version, place) {
             return Ok(None);
         }
         let slot = state.slot(place);
@@ -111,7 +111,7 @@ impl Engine {
 
     /// For a child that is given the same data as before.
     async fn fate_of(&self, child: store::Run, version: Option<VersionId>, on_latest: bool) -> Result<Fate> {
-        let history = self.history(child.id).await?;
+        let history = self.abridged_history(&child).await?;
         if let Some(answer) = self.response_of(&history).await?.filter(|answer| answer.status < 400) {
             return Ok(Fate::Answered(Box::new(child), answer));
         }
@@ -161,7 +161,7 @@ impl Engine {
             if run.status != Status::Cancelled && !self.version(run.version).await?.program.calls_children() {
                 continue;
             }
-            let history = self.history(run.id).await?;
+            let history = self.abridged_history(&run).await?;
             let state = &history.state;
             if state.was_cancelled() {
                 // Whoever cancelled this very run meant it.
@@ -219,7 +219,7 @@ impl Engine {
             let was_resubmitted = !call.tried.is_empty() && !call.tried.contains(&child.id);
             if was_resubmitted
                 && let Some(answer) =
-                    self.response_of(&self.history(child.id).await?).await?.filter(|it| it.status < 400)
+                    self.response_of(&self.abridged_history(&child).await?).await?.filter(|it| it.status < 400)
             {
                 return Ok(Continuation::Answered(child.id, answer));
             }
@@ -239,7 +239,7 @@ impl Engine {
                 Ok(Continuation::Resumed { run, writes: self.writes_of(*plan, launch, &author).await?, waits })
             }
             Fate::Restarted(child) => {
-                let history = self.history(child.id).await?;
+                let history = self.abridged_history(&child).await?;
                 let answer = self.response_of(&history).await?.or(history.answer());
                 Ok(Continuation::Answered(child.id, answer.unwrap_or_else(|| Answer::bare(502))))
             }
@@ -251,7 +251,7 @@ impl Engine {
         if !version.program.calls_children() {
             return Ok(Vec::new());
         }
-        let history = self.history(run.id).await?;
+        let history = self.abridged_history(&run).await?;
         let plan =
             match self.plan(run, history, ResumeFrom::Trigger, version.clone(), true, Corrections::default()).await {
                 Err(Error::Conflict { .. }) => return Ok(Vec::new()),
@@ -269,11 +269,11 @@ impl Engine {
 
     /// What a run's Response said.
     async fn response_of(&self, history: &History) -> Result<Option<Answer>> {
-        let outputs = |history: &History| history.state.response.as_ref()?.outputs.clone();
-        let outputs = match outputs(history) {
+        let outputs = match history.state.response.as_ref().and_then(|response| response.outputs.clone()) {
             Some(said) if !history.missing.within(&said.value).is_empty() => {
-                let lacking = |history: &History| history.missing.within(&outputs(history).unwrap_or_default().value);
-                outputs(&self.history_having(history.state.run, lacking).await?)
+                let said = |reader: &Reader| Result::<_>::Ok(reader.response()?.and_then(|response| response.outputs));
+                let read = move |reader: &Reader| reader.fetching(said, |said| said.iter().collect());
+                self.read(&self.run(history.state.run).await?, read).await?
             }
             at_hand => at_hand,
         };

@@ -4,13 +4,15 @@ use expr::Value;
 use expr::content::{self, Envelope};
 use store::RunId;
 use wdl::Status;
-use wdl::plan::Step;
+use wdl::plan::{ActionId, Step};
 
 use super::difference::Correction;
 use super::marks::executions;
+use crate::program::Program;
+use crate::reader::{Filter, Span};
 use crate::record::{Payload, Place, Secrecy, Start};
 use crate::state::{Scope, State};
-use crate::{Engine, Error, History, Result, Version};
+use crate::{Engine, Error, History, Reader, Result, Version};
 
 /// How many failed actions an operator is offered.
 const MOST_FAILURES: usize = 200;
@@ -112,7 +114,7 @@ fn give_result(given: &GivenResult, history: &History, corrected: &mut Corrected
     let before = old.map_or(&Value::Null, |old| &old.value);
     corrected.described.push(Correction::new(
         Some(&action.name),
-        places.len(),
+        places.iter().map(|place| history.twins.count(place) as usize).sum(),
         before,
         &result.value,
         result.is_hidden(),
@@ -125,29 +127,44 @@ fn give_result(given: &GivenResult, history: &History, corrected: &mut Corrected
 fn secrecy_of_result(history: &History, place: &Place) -> Secrecy {
     let (state, action) = (&history.state, &history.state.program().actions[place.action]);
     let scope = Scope::new(state, &history.settings, state.start.at, Some(place));
-    match (state.program().step(place.action), &action.data) {
-        (Step::Compose, _) => _ = scope.evaluate(&action.inputs),
-        (_, Some(operation)) => _ = operation.run(&scope),
-        _ if action.is_script() => _ = scope.script_context(place.action),
-        _ => return Secrecy::Clear,
+    match &action.data {
+        _ if !computes(state.program(), place.action) => return Secrecy::Clear,
+        Some(operation) => _ = operation.run(&scope),
+        None if action.is_script() => _ = scope.script_context(place.action),
+        None => _ = scope.evaluate(&action.inputs),
     }
     scope.secrecy().secured_if(action.settings.secure_inputs)
 }
 
+pub fn computes(program: &Program, action: ActionId) -> bool {
+    matches!(program.step(action), Step::Compose | Step::Data(_)) || program.actions[action].is_script()
+}
+
 fn takes_result(state: &State, place: &Place) -> bool {
-    matches!(
-        state.program().step(place.action),
-        Step::Operation | Step::Workflow { .. } | Step::Compose | Step::Data(_)
-    ) && state.slot(place).status().is_some_and(|status| !matches!(status, Status::Succeeded | Status::Skipped))
+    has_result(state.program().step(place.action)) && state.slot(place).status().is_some_and(went_wrong)
+}
+
+fn has_result(step: &Step) -> bool {
+    matches!(step, Step::Operation | Step::Workflow { .. } | Step::Compose | Step::Data(_))
+}
+
+fn went_wrong(status: Status) -> bool {
+    !matches!(status, Status::Succeeded | Status::Skipped)
+}
+
+/// The first executions that can be given a result, each as its action's name and its loop indexes.
+fn failures_in(reader: &Reader) -> Result<Vec<(String, Vec<u32>)>> {
+    let (mut failures, filter) = (Vec::new(), Filter::statuses(went_wrong));
+    for (id, action) in reader.version().plan().actions.iter().enumerate().filter(|(_, it)| has_result(&it.step)) {
+        let failed = reader.executions(id, &[], &filter, Span { take: MOST_FAILURES - failures.len(), ..Span::ALL })?;
+        failures.extend(failed.into_iter().map(|(place, _)| (action.name.clone(), place.indexes)));
+    }
+    Ok(failures)
 }
 
 impl Engine {
     pub async fn correctable(&self, run: RunId) -> Result<Correctable> {
-        let history = self.history(run).await?;
-        let (state, plan) = (&history.state, history.version.plan());
-        let places = (0..plan.actions.len()).flat_map(|action| history.repetitions(action));
-        let failures = places.filter(|place| takes_result(state, place)).take(MOST_FAILURES);
-        let failures = failures.map(|place| (plan.actions[place.action].name.clone(), place.indexes)).collect();
+        let failures = self.read(&self.run(run).await?, failures_in).await?;
         let outputs = self.trigger_content(run, |start| Some(start.outputs.clone())).await?.unwrap_or_default();
         let body = outputs.value.get("body").unwrap_or(&Value::Null);
         let (text, is_json) = match text_of(body) {

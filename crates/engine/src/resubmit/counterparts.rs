@@ -7,6 +7,7 @@ use wdl::plan::{Action, ActionId, BlockId, same_name};
 use crate::Version;
 use crate::record::Place;
 
+#[derive(Clone)]
 pub struct Counterparts<'a> {
     pub old: &'a Version,
     pub new: &'a Version,

@@ -18,6 +18,7 @@ use super::forecast::Forecast;
 use super::plan::Plan;
 use crate::record::Place;
 use crate::state::State;
+use crate::twins::Stretch;
 use crate::{Engine, History, Result, Version, heavy};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,7 +97,8 @@ type Execution = (String, Vec<u32>);
 /// What the past runs of one visit did.
 #[derive(Default)]
 struct Done {
-    effects: BTreeMap<Execution, (Likelihood, Text)>,
+    /// By each action's name in lower case: its name, and its executions.
+    effects: BTreeMap<String, (Text, Vec<(Likelihood, Stretch)>)>,
     /// With the child's position among those of a `splitOn`.
     calls: BTreeMap<(Execution, usize), PastCall>,
 }
@@ -140,7 +142,7 @@ impl Engine {
                 for row in self.lineage_of(*run).await?.into_iter().filter(|row| seen.insert(row.id)) {
                     let history = match visit.plan.filter(|plan| plan.row.id == row.id) {
                         Some(plan) => plan.history.clone(),
-                        None => Arc::new(self.history(row.id).await?),
+                        None => Arc::new(self.abridged_history(&row).await?),
                     };
                     let add = || done.add(self, &visit, &history, *is_mended, !row.status.is_final());
                     heavy::run_if(history.is_long(), &history.version.workflow_name, add).await;
@@ -150,9 +152,12 @@ impl Engine {
                 let likelihood = visit.likelihood.doubting(Doubt::Unrecorded);
                 self.add_all_of(&visit.version, &visit.called_by, likelihood, &mut Vec::new(), effects);
             }
-            for (likelihood, action) in done.effects.into_values() {
-                let (called_by, workflow) = (visit.called_by.clone(), visit.version.workflow_name.clone());
-                *effects.entry(RepeatedEffect { called_by, workflow, action, likelihood }).or_default() += 1;
+            for (action, executions) in done.effects.into_values() {
+                for (likelihood, calls) in count_by_likelihood(&executions) {
+                    let (called_by, workflow) = (visit.called_by.clone(), visit.version.workflow_name.clone());
+                    let effect = RepeatedEffect { called_by, workflow, action: action.clone(), likelihood };
+                    *effects.entry(effect).or_default() += calls;
+                }
             }
             for (((name, indexes), _), call) in done.calls {
                 let place =
@@ -235,10 +240,24 @@ impl Done {
             })
         };
         let (state, version) = (&past.state, &*past.version);
-        let runs_again = |place: &Place| {
-            visit.plan.is_none_or(|plan| plan.resumption.runs_again(&plan.history.state, version, place))
-        };
+        let runs_again =
+            |place: &Place| visit.plan.is_none_or(|plan| plan.resumption.runs_again(&plan.history, version, place));
         let is_own = visit.plan.is_some_and(|plan| plan.row.id == state.run);
+        let fare_alike = is_own || visit.plan.is_none_or(|plan| plan.resumption.runs_everything());
+        // Of the executions that one stands for, those that run again.
+        let repeated = |place: &Place, trace: Trace| {
+            let stretches = if trace == Trace::None {
+                vec![Stretch::one(place.indexes.clone())]
+            } else {
+                past.twins.stretches(place)
+            };
+            if fare_alike {
+                return if runs_again(place) { stretches } else { Vec::new() };
+            }
+            let each =
+                stretches.iter().flat_map(Stretch::indexes).map(|indexes| Place { action: place.action, indexes });
+            each.filter(&runs_again).map(|place| Stretch::one(place.indexes)).collect()
+        };
         let is_tried_again =
             |place: &Place| !is_own || visit.plan.is_some_and(|plan| plan.resumption.marks.runs_again(state, place));
         let failures = if is_mended { state.unexpected_failures() } else { Vec::new() };
@@ -256,7 +275,11 @@ impl Done {
             traced.map(|place| (place.clone(), trace(state, place))).filter(|(_, trace)| *trace != Trace::None);
         let ahead = (0..version.plan().actions.len()).filter(|action| is_open && calls_out(version, *action));
         let ahead = ahead.filter_map(|action| yet_to_run(state, action)).map(|place| (place, Trace::None));
-        for (place, trace) in traced.chain(ahead).filter(|(place, _)| runs_again(place)) {
+        for (place, trace) in traced.chain(ahead) {
+            let repeated = repeated(&place, trace);
+            if repeated.is_empty() {
+                continue;
+            }
             let name = &version.program.actions[place.action].name;
             let counterpart = visit.version.program.action_id(name).filter(|action| calls_out(&visit.version, *action));
             let doubt = match trace {
@@ -269,8 +292,8 @@ impl Done {
             let likelihood = visit.likelihood.and(Likelihood { needs_failure: !forecast.reaches(&place), doubt });
             let execution = (name.to_lowercase(), place.indexes.clone());
             let Step::Workflow { child } = version.program.step(place.action) else {
-                let known = self.effects.entry(execution).or_insert((likelihood, name.clone()));
-                known.0 = known.0.min(likelihood);
+                let (_, known) = self.effects.entry(execution.0).or_insert_with(|| (name.clone(), Vec::new()));
+                known.extend(repeated.into_iter().map(|stretch| (likelihood, stretch)));
                 continue;
             };
             let workflow = match counterpart.map(|action| visit.version.program.step(action)) {
@@ -291,6 +314,17 @@ impl Done {
             }
         }
     }
+}
+
+/// An execution that several runs had counts once, at its likeliest.
+fn count_by_likelihood(executions: &[(Likelihood, Stretch)]) -> Vec<(Likelihood, u32)> {
+    let (mut counts, mut likelier) = (Vec::new(), 0);
+    for likelihood in executions.iter().map(|(likelihood, _)| *likelihood).collect::<BTreeSet<_>>() {
+        let so_far = Stretch::count_distinct(executions.iter().filter(|it| it.0 <= likelihood).map(|it| &it.1));
+        counts.extend((so_far > likelier).then_some((likelihood, so_far - likelier)));
+        likelier = so_far;
+    }
+    counts
 }
 
 /// For an open run: an execution of the action that is still to come. In a loop, the last stands for all.

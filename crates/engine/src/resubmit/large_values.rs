@@ -5,13 +5,44 @@ use std::sync::Arc;
 use expr::Value;
 use store::{Blob, RunId, RunWrite};
 
+use super::corrections::computes;
 use super::marks::executions;
 use super::{Corrections, ResumeFrom, Resumption};
-use crate::journal::{Blobs, Large, Reading};
-use crate::record::{Opening, Record};
-use crate::{Engine, History, Result, Version, heavy};
+use crate::journal::{Blobs, Large, Missing, Reading};
+use crate::record::{Opening, Place, Record, Start};
+use crate::{Engine, Error, History, Reader, Result, Version, heavy};
 
 impl Engine {
+    /// In place of a run's abridged history, one that has all that the corrections read.
+    pub(super) async fn history_to_correct(
+        &self,
+        row: &store::Run,
+        mut history: History,
+        corrections: &Corrections,
+        (from, version): (&ResumeFrom, &Arc<Version>),
+    ) -> Result<History> {
+        if corrections.is_empty() || (history.is_whole() && !history.is_abridged()) {
+            return Ok(history);
+        }
+        if *from == ResumeFrom::Trigger && corrections.results.is_empty() {
+            let outputs = |start: &Start, missing: &Missing| missing.within(&start.outputs.value);
+            history.state.start = self.recorded_start(row.id, &history.room, outputs).await?;
+            return Ok(history);
+        }
+        let singled_out = corrections.places_in(&history.version).filter(|_| history.is_abridged());
+        // Its room is needed for the next.
+        drop(history);
+        let (corrections, from, version) = (corrections.clone(), from.clone(), version.clone());
+        let lacking = move |history: &History| corrections.lacking(history, &from, &version);
+        let Some(singled_out) = singled_out else { return self.history_having(row.id, lacking).await };
+        let settings = self.settings();
+        let read = move |reader: &Reader| {
+            // It has been abridged before, and an ended run's journal doesn't change.
+            reader.having(|reader| reader.abridged(&singled_out, settings.clone())?.ok_or(Error::NoRun), &lacking)
+        };
+        self.read(row, read).await
+    }
+
     /// A history whose records can be written to another journal, and which has all that `lacking` asks for.
     pub(super) async fn history_having(
         &self,
@@ -23,13 +54,12 @@ impl Engine {
         loop {
             let read = || {
                 let reading = Reading::new(&entries, &blobs, &version, self.keyring())?;
-                let mut history = History::new(run, version.clone(), reading, self.settings())?;
-                history.state.stubs.exist = !history.is_whole();
+                let history = History::new(run, version.clone(), reading, self.settings())?;
                 let dependent = history.missing.dependent();
                 Result::<_>::Ok((if dependent.is_empty() { lacking(&history) } else { dependent }, history))
             };
             match heavy::run(&version.workflow_name, read).await? {
-                (wanted, history) if wanted.is_empty() => return Ok(History { _room: room, ..history }),
+                (wanted, history) if wanted.is_empty() => return Ok(History { room, ..history }),
                 (wanted, history) => {
                     drop(history);
                     self.fetch(&wanted, &mut blobs, &room).await?;
@@ -39,15 +69,35 @@ impl Engine {
     }
 
     /// A large value that the new run refers to may refer to others, unseen. The new run then keeps all of the old one's.
-    pub(super) async fn keep_nested_values(&self, old: &History, write: &mut RunWrite) -> Result<()> {
-        if write.blobs.iter().any(|blob| blob.is_reference() && old.missing.is_nested(&blob.hash)) {
-            write.blobs.extend(self.store().blobs_of(old.state.run).await?.into_iter().map(Blob::stored));
+    pub(super) async fn keep_nested_values(&self, old: RunId, missing: &Missing, write: &mut RunWrite) -> Result<()> {
+        if write.blobs.iter().any(|blob| blob.is_reference() && missing.is_nested(&blob.hash)) {
+            write.blobs.extend(self.store().blobs_of(old).await?.into_iter().map(Blob::stored));
         }
         Ok(())
     }
 }
 
 impl Corrections {
+    /// The single executions that are given a result. None if the corrections need each iteration's own values: a body
+    /// is worked through all of them, and a computed result is as secret as all that it reads.
+    fn places_in(&self, version: &Version) -> Option<Vec<Place>> {
+        let mut places = Vec::new();
+        for given in &self.results {
+            let Some(action) = version.program.action_id(&given.action) else { continue };
+            let (reads, loops) = (&version.plan().actions[action].reads, version.loops_around(action));
+            let reads_other_iterations = reads.dynamic
+                || !reads.variables.is_empty()
+                || !reads.results.is_empty()
+                || reads.actions.iter().any(|read| !loops.starts_with(version.loops_around(*read)));
+            if reads_other_iterations && computes(&version.program, action) {
+                return None;
+            }
+            let indexes = given.indexes.clone().filter(|indexes| indexes.len() == loops.len());
+            places.extend(indexes.map(|indexes| Place { action, indexes }));
+        }
+        self.trigger_body.is_none().then_some(places)
+    }
+
     /// The large values that checking and applying them reads, as far as that can be told from `history`.
     pub(super) fn lacking(&self, history: &History, from: &ResumeFrom, version: &Arc<Version>) -> Vec<Arc<Large>> {
         let replaced = self.results.iter().flat_map(|given| executions(history, &given.action).unwrap_or_default());

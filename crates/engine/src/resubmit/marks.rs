@@ -176,7 +176,7 @@ fn unfinished(history: &History) -> Vec<Mark> {
         Record::Ended(ended) => match (ended.status, state.program().step(ended.place.action)) {
             (Status::Cancelled, step) if !step.blocks().is_empty() => Some(Mark::Reopen(ended.place.clone(), None)),
             (Status::Cancelled, _) | (Status::Succeeded, Step::Terminate) => Some(Mark::Redo(ended.place.clone())),
-            (Status::Skipped, _) if &*ended.code != "ActionSkipped" => Some(Mark::Redo(ended.place.clone())),
+            _ if ended.was_cut_off() => Some(Mark::Redo(ended.place.clone())),
             _ => None,
         },
         Record::Began(began) if state.slot(&began.place).is_active() => {

@@ -17,6 +17,7 @@ mod marks;
 mod plan;
 mod preview;
 mod refresh;
+mod renewal;
 mod resumption;
 
 use serde::{Deserialize, Serialize};
@@ -142,6 +143,8 @@ impl Engine {
         let id = self.next_id();
         takes.iter_mut().for_each(|take| take.holder = Some(id));
         let launch = Launch { id, called_by: None, answers: Caller::Nobody, depth: 0, key: request.key.clone() };
+        // The history has the room for the writes, until they are committed.
+        let _history = plan.history.clone();
         let runs = self.writes_of(plan, launch, &Author { by: request.by.clone(), note: request.note.clone() }).await?;
         Ok(match self.commit(Commit { runs, takes, expected, ..Commit::default() }).await? {
             Committed::Done { .. } => Some(id),
@@ -161,7 +164,7 @@ impl Engine {
 
     /// What [`ResumeFrom::Safe`] comes to for a run.
     pub async fn suggested_start(&self, run: RunId) -> Result<ResumeFrom> {
-        self.safe_start(&self.history(run).await?).await
+        self.safe_start(&self.abridged_history(&self.run(run).await?).await?).await
     }
 
     /// With the messages of Millrace's own queues that the new run takes over.

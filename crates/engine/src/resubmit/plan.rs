@@ -25,7 +25,7 @@ pub struct Plan {
     pub row: store::Run,
     /// The newest of the run's direct resubmits.
     pub last_resubmit: Option<RunId>,
-    /// Without its large values, but for those that corrections read.
+    /// Abridged and without its large values, but for what corrections read.
     pub history: Arc<History>,
     pub version: Arc<Version>,
     /// Never [`ResumeFrom::Safe`].
@@ -67,7 +67,7 @@ impl Engine {
         let row = self.run(run).await?;
         check_ended(&row)?;
         let corrections = request.corrections.clone();
-        let mut history = self.history(run).await?;
+        let history = self.abridged_history(&row).await?;
         let from = match &request.from {
             ResumeFrom::Safe if !corrections.results.is_empty() => ResumeFrom::Failure,
             ResumeFrom::Safe => self.safe_start(&history).await?,
@@ -76,11 +76,7 @@ impl Engine {
         let default = if from == ResumeFrom::Trigger { VersionChoice::Latest } else { VersionChoice::Original };
         let choice = request.version.unwrap_or(default);
         let version = self.chosen_version(&history.version, choice).await?;
-        if !corrections.is_empty() && !history.is_whole() {
-            // Its room is needed for the next.
-            drop(history);
-            history = self.history_having(run, |history| corrections.lacking(history, &from, &version)).await?;
-        }
+        let history = self.history_to_correct(&row, history, &corrections, (&from, &version)).await?;
         self.plan(row, history, from, version, choice != VersionChoice::Original, corrections).await
     }
 
@@ -181,12 +177,10 @@ impl Engine {
             let corrections = described.map(serde_json::to_string).transpose().map_err(Error::damaged)?;
             let resubmission =
                 store::Resubmission { key: launch.key, corrections, ..author.resubmission(&row, from.name()) };
-            let records = resumption.into_records(&history, &version, now());
-            let run =
-                NewRun { id: launch.id, version, records, caller: launch.called_by, resubmission: Some(resubmission) };
+            let (caller, resubmission) = (launch.called_by, Some(resubmission));
+            let run = NewRun { id: launch.id, version, records: Vec::new(), caller, resubmission };
 
-            let mut writes = vec![self.queue_any_size(run, Refusable::No).await];
-            self.keep_nested_values(&history, &mut writes[0]).await?;
+            let mut writes = vec![self.queue_resumption(run, resumption, &history).await?];
             for Stopped { called_by, plan } in stopped {
                 let caller =
                     called_by.first().map(|action| CallingAction { run: launch.id, action: action.to_string() });
@@ -198,6 +192,21 @@ impl Engine {
             Ok(writes)
         }
         .boxed()
+    }
+
+    /// The write that creates `run` with the records of a resumption.
+    async fn queue_resumption(&self, run: NewRun, resumption: Resumption, history: &History) -> Result<RunWrite> {
+        let (version, now) = (run.version.clone(), now());
+        let (mut write, missing) =
+            if history.lacks_notes || (history.is_abridged() && !resumption.marks.is_everything()) {
+                let run = NewRun { records: resumption.first_records(history, &version, now), ..run };
+                self.queue_copy(run, history, resumption.copier(history, &version, now)).await?
+            } else {
+                let run = NewRun { records: resumption.into_records(history, &version, now), ..run };
+                (self.queue_any_size(run, Refusable::No).await, history.missing.clone())
+            };
+        self.keep_nested_values(history.state.run, &missing, &mut write).await?;
+        Ok(write)
     }
 }
 

@@ -11,6 +11,7 @@ use wdl::plan::ActionId;
 
 use super::ResumeFrom;
 use super::children::Fate;
+use super::counterparts::namesake;
 use super::difference::Correction;
 use super::effects::{Effects, Trace, trace};
 use super::plan::Plan;
@@ -97,9 +98,16 @@ impl Engine {
         }
         let mut kept = Vec::new();
         for ((action, version), items) in iterations {
+            let twins = &plan.history.twins;
+            let old = namesake(action, &plan.version, &plan.history.version).expect("it was carried over");
+            let count = |(indexes, index): (&Vec<u32>, u32)| {
+                let of = Place { action: old, indexes: indexes.clone() };
+                (twins.count(&of) * twins.count_in(&of, index)) as usize
+            };
+            let count = items.into_iter().map(count).sum();
             let (action, version) =
                 (plan.version.plan().actions[action].name.clone(), self.version(store::VersionId(version)).await?);
-            kept.push(KeptItems { action, version: version.name(), count: items.len() });
+            kept.push(KeptItems { action, version: version.name(), count });
         }
         Ok(kept)
     }
@@ -122,10 +130,11 @@ fn previewed(action: ActionId, plan: &Plan) -> PreviewedAction {
     let reworked: BTreeSet<_> =
         resumption.kept.reworked.iter().filter(|it| it.action == action).map(|it| &it.indexes).collect();
     for place in places {
+        let count = history.twins.count(&place);
         if marks.is_reused(state, &place) && !reworked.contains(&place.indexes) {
-            preview.reused += u32::from(state.slot(&place).status() != Some(Status::Skipped));
+            preview.reused += count * u32::from(state.slot(&place).status() != Some(Status::Skipped));
         } else if resumption.inherited.get(&place).is_none_or(|inheritance| inheritance.result.is_none()) {
-            preview.rerun += 1;
+            preview.rerun += count;
             match plan.children.get(&place) {
                 Some(Fate::Answered(..)) => {}
                 Some(Fate::Resumed(_)) => preview.resumed_children += 1,

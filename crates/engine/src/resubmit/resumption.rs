@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use wdl::Status;
 use wdl::plan::{BlockId, Step};
 
-use super::carry::{Carried, carry, refusal, with_forks};
+use super::carry::{Carried, Carrier, carry, refusal};
 use super::corrections::Corrected;
 use super::counterparts::{Counterparts, namesake};
 use super::data_flow::{DataFlow, evaluated_for, hands_on, written};
@@ -15,9 +15,11 @@ use super::difference::Correction;
 use super::effects::{Trace, trace};
 use super::marks::Marks;
 use super::refresh::{Refreshed, refresh};
+use super::renewal::Renewal;
 use super::{Corrections, ResumeFrom};
-use crate::record::{Began, EarlierChild, Inheritance, Opening, Place, Record, Start};
+use crate::record::{EarlierChild, Inheritance, Place, Record, Start};
 use crate::state::{Body, State};
+use crate::twins::Stretch;
 use crate::{Error, History, Result, Version};
 
 pub struct Resumption {
@@ -86,31 +88,67 @@ impl Resumption {
         Ok(this)
     }
 
+    /// All that the new run starts with, unless the history is abridged: then use [`Self::copier`].
     pub fn into_records(self, history: &History, version: &Version, now: Timestamp) -> Vec<Record> {
-        let start = Start { at: now, ..self.start };
-        let inherited = self.inherited.into_iter().filter_map(|(place, inheritance)| {
-            Some(Record::Inherited(place.sibling(namesake(place.action, &history.version, version)?), inheritance))
-        });
-        let kept = with_forks(self.kept.records, version).into_iter().map(|record| with_new_deadline(record, now));
-        [Record::Started(Arc::new(start))]
-            .into_iter()
-            .chain(inherited)
-            .chain(history.state.notes.records())
-            .chain(kept)
-            .collect()
+        let mut records = self.first_records(history, version, now);
+        let mut renewal = Renewal::new(&self.kept.records, version, now);
+        for record in self.kept.records {
+            let indexes = record.place().map(|place| place.indexes.clone()).unwrap_or_default();
+            renewal.add(record, &indexes, &mut records);
+        }
+        records
+    }
+
+    /// What comes before the kept records.
+    pub fn first_records(&self, history: &History, version: &Version, now: Timestamp) -> Vec<Record> {
+        let mut records = vec![Record::Started(Arc::new(Start { at: now, ..self.start.clone() }))];
+        for (place, inheritance) in &self.inherited {
+            let Some(action) = namesake(place.action, &history.version, version) else { continue };
+            let stretches = history.twins.stretches(place);
+            let places = stretches.iter().flat_map(Stretch::indexes).map(|indexes| Place { action, indexes });
+            records.extend(places.map(|place| Record::Inherited(place, inheritance.clone())));
+        }
+        records.extend(history.state.notes.records());
+        records
+    }
+
+    /// For an abridged history: takes each record of the whole journal in turn, and adds what the new run has of it.
+    pub fn copier<'a>(
+        &'a self,
+        history: &'a History,
+        version: &'a Version,
+        now: Timestamp,
+    ) -> impl FnMut(&Record, &mut Vec<Record>) -> Result<()> + 'a {
+        let mut carrier = Carrier::new(history, &self.marks, Counterparts::new(&history.version, version));
+        let mut renewal = Renewal::new(&self.kept.records, version, now);
+        move |record: &Record, records: &mut Vec<Record>| {
+            records.extend(matches!(record, Record::Noted(_)).then(|| record.clone()));
+            carrier.copy(record, &mut renewal, records)
+        }
+    }
+
+    /// Whether every action runs again, wherever it ran.
+    pub(super) fn runs_everything(&self) -> bool {
+        self.marks.is_everything() && self.inherited.is_empty()
     }
 
     /// Whether the new run would run an action that ran in this or in a related run, which was on version `of`.
-    pub(super) fn runs_again(&self, state: &State, of: &Version, place: &Place) -> bool {
+    pub(super) fn runs_again(&self, history: &History, of: &Version, place: &Place) -> bool {
+        let (state, twins) = (&history.state, &history.twins);
         let own = |action| if of.id == state.version.id { Some(action) } else { namesake(action, of, &state.version) };
-        if let Some(place) = own(place.action).map(|action| place.sibling(action)) {
+        if let Some(place) = own(place.action).map(|action| twins.representative(&place.sibling(action))) {
             let is_given = self.inherited.get(&place).is_some_and(|inheritance| inheritance.result.is_some());
             return !is_given && !self.is_in_left_branch(state, &place) && self.marks.runs_again(state, &place);
         }
         let around = of.plan().containers(place.action).find_map(|container| {
-            let step = state.program().step(own(container)?);
-            let depth = of.loops_around(container).len() + usize::from(step.is_loop());
-            Some(Body { block: *step.blocks().first()?, indexes: place.indexes.get(..depth)?.to_vec() })
+            let (action, depth) = (own(container)?, of.loops_around(container).len());
+            let (step, owner) = (state.program().step(action), twins.representative(&place.sibling(action)));
+            let block = *step.blocks().first()?;
+            Some(if step.is_loop() {
+                Body::iteration(&owner, block, twins.representative_in(&owner, *place.indexes.get(depth)?))
+            } else {
+                Body::within(&owner, block)
+            })
         });
         around.is_none_or(|body| self.marks.is_open(state, &body))
     }
@@ -165,6 +203,8 @@ impl Resumption {
 
         let evaluated = history.records.iter().filter_map(|record| evaluated_for(record, state));
         let unreached: BTreeSet<_> = state.inherited.keys().filter(|place| state.slot(place).began.is_none()).collect();
+        // Steps that have read no new data so far, but whose twins come later in their loop and may.
+        let mut repeating: Vec<&Place> = Vec::new();
         for place in evaluated.chain(unreached) {
             let (step, runs_again) = (old.program.step(place.action), self.marks.runs_again(state, place));
             let is_changed = runs_again && !counterparts.does_the_same(place.action);
@@ -176,6 +216,12 @@ impl Resumption {
             let is_called = runs_again && matches!(step, Step::Operation | Step::Workflow { .. });
             if is_called || is_given || (reads_new && hands_on(step)) {
                 flow.add(place);
+                repeating.retain(|it| old.loops_around(it.action).first() == old.loops_around(place.action).first());
+                while let Some(reached) = repeating.iter().position(|it| flow.reaches(it)) {
+                    flow.add(repeating.swap_remove(reached));
+                }
+            } else if (runs_again || is_corrected) && hands_on(step) && history.twins.count(place) > 1 {
+                repeating.push(place);
             }
         }
     }
@@ -235,12 +281,4 @@ fn repeats_more(history: &History, marks: &Marks, wider: &Marks, counterparts: &
         let is_added = wider.is_redone(state, place) && !marks.is_redone(state, place);
         is_added && counterparts.namesake(place).is_some() && trace(state, place) != Trace::None
     })
-}
-
-/// An Until's time limit starts anew, or the one that has passed would end it at once.
-fn with_new_deadline(record: Record, now: Timestamp) -> Record {
-    let Record::Began(began) = &record else { return record };
-    let Opening::Passes { count, deadline } = began.opening else { return record };
-    let deadline = now.checked_add(deadline.duration_since(began.at)).unwrap_or(Timestamp::MAX);
-    Record::Began(Arc::new(Began { at: now, opening: Opening::Passes { count, deadline }, ..Began::clone(began) }))
 }

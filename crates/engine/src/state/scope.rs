@@ -1,6 +1,7 @@
 //! What an action's expressions see of a run.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
 
 use expr::time::format_timestamp;
 use expr::value::Stub;
@@ -24,6 +25,8 @@ pub struct Scope<'a> {
     place: Option<&'a Place>,
     pub callback_url: Option<String>,
     is_trial: bool,
+    /// The actions that a trial has looked for.
+    pub(crate) sought: RefCell<BTreeSet<ActionId>>,
     /// The secrecy that the reads so far give to their result.
     secrecy: Cell<Secrecy>,
 }
@@ -37,7 +40,16 @@ enum Found {
 
 impl<'a> Scope<'a> {
     pub fn new(state: &'a State, settings: &'a Settings, now: Timestamp, place: Option<&'a Place>) -> Self {
-        Self { state, settings, now, place, callback_url: None, is_trial: false, secrecy: Cell::default() }
+        Self {
+            state,
+            settings,
+            now,
+            place,
+            callback_url: None,
+            is_trial: false,
+            sought: RefCell::default(),
+            secrecy: Cell::default(),
+        }
     }
 
     /// For an expression that someone tries out, which must not become a way to read app settings or hidden values.
@@ -84,6 +96,9 @@ impl<'a> Scope<'a> {
 
     /// In a loop that the reader is in too, the same iteration. After an Until, its last pass.
     fn find(&self, action: ActionId) -> Found {
+        if self.is_trial {
+            self.sought.borrow_mut().insert(action);
+        }
         let (own_loops, own_indexes) = self.loops();
         let loops = &self.state.program().actions[action].loops;
         let shared = loops.iter().zip(own_loops).take_while(|(theirs, ours)| theirs == ours).count();

@@ -180,7 +180,9 @@ impl Engine {
 
     /// A past run's trigger, to fire again.
     pub async fn firing_of(&self, run: RunId) -> Result<Firing> {
-        let Start { trigger, outputs, raw, kept, scheduled_at, .. } = self.whole_history(run).await?.start().clone();
+        let room = self.budget().room();
+        let start = self.recorded_start(run, &room, |_, missing| missing.all()).await?;
+        let Start { trigger, outputs, raw, kept, scheduled_at, .. } = Arc::unwrap_or_clone(start);
         if outputs.is_hidden() {
             return Err(Error::conflict(
                 "SecuredTrigger",

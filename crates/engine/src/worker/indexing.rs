@@ -5,6 +5,7 @@ use tokio::task::JoinHandle;
 
 use super::Engine;
 use crate::Error;
+use crate::journal::stored_size;
 
 /// A run that records less is indexed only if someone reads it.
 const DUE_AT_RECORDS: usize = 32 << 10;
@@ -29,8 +30,7 @@ impl Backlog {
 
     /// Whether to index the run once this write is on disk.
     pub fn is_due_after(&mut self, write: &RunWrite, records: usize) -> bool {
-        let bytes: usize = write.entries.iter().map(|entry| entry.records.len()).sum();
-        self.records += records + bytes / BYTES_PER_RECORD;
+        self.records += records + stored_size(&write.entries) / BYTES_PER_RECORD;
         self.has_new_snapshot |= write.entries.iter().any(|entry| entry.is_snapshot);
         let is_due = self.records >= DUE_AT_RECORDS
             || match write.state {

@@ -75,6 +75,11 @@ pub(super) fn creation(version: &Version, start: &Start) -> store::NewRun {
 impl Engine {
     /// The write that hands a run to the dispatcher. Triggers, resubmits and child calls all pass the limit here.
     pub(crate) fn queue(&self, run: NewRun, refusable: Refusable) -> RunWrite {
+        self.queue_with_recorder(run, refusable).0
+    }
+
+    /// With the recorder that can add to the write.
+    pub(super) fn queue_with_recorder(&self, run: NewRun, refusable: Refusable) -> (RunWrite, Recorder) {
         let NewRun { id, version, records, caller, resubmission } = run;
         let Some(Record::Started(start)) = records.first() else { unreachable!("a run begins with its trigger") };
         // The limit is the serving version's, whichever version the run is on.
@@ -90,12 +95,8 @@ impl Engine {
             },
         };
         let author = Author::Creator(Box::new(store::NewRun { caller, resubmission, ..creation(&version, start) }));
-        Recorder::new(Writer::new(version.clone(), self.keyring().clone()), author).write(
-            id,
-            &version,
-            &records,
-            Some(state),
-        )
+        let mut recorder = Recorder::new(Writer::new(version.clone(), self.keyring().clone()), author);
+        (recorder.write(id, &version, &records, Some(state)), recorder)
     }
 
     /// [`Self::queue`] for an async thread.

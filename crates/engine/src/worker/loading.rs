@@ -7,7 +7,7 @@ use store::Entry;
 
 use super::Engine;
 use crate::heavy::{self, NO_WORKFLOW};
-use crate::journal::{Blobs, Large, Loaded, Missing, Reading, decompress};
+use crate::journal::{Blobs, Large, Loaded, Missing, Reading, decompress, stored_size};
 use crate::{Error, Result, Room, Version};
 
 /// What loading takes: each value, and the bytes of one at a time, compressed and not.
@@ -18,7 +18,7 @@ pub fn room_for(wanted: &[Arc<Large>]) -> usize {
 
 impl Engine {
     /// The caller has made [`room_for`] them.
-    pub(super) async fn load(&self, wanted: &[Arc<Large>]) -> Result<Vec<Loaded>> {
+    pub(crate) async fn load(&self, wanted: &[Arc<Large>]) -> Result<Vec<Loaded>> {
         let mut loaded = Vec::with_capacity(wanted.len());
         for large in wanted {
             let bytes = self.bytes_of(large).await?;
@@ -38,8 +38,7 @@ impl Engine {
     ) -> Result<(Reading, Blobs)> {
         let mut blobs = Blobs::default();
         loop {
-            let is_large =
-                !blobs.is_empty() || entries.iter().map(|entry| entry.records.len()).sum::<usize>() > heavy::BRIEF / 4;
+            let is_large = !blobs.is_empty() || stored_size(entries) > heavy::BRIEF / 4;
             let read = || Reading::new(entries, &blobs, version, self.keyring());
             let reading = heavy::run_if(is_large, &version.workflow_name, read).await?;
             let lacking = choose(&reading.missing);

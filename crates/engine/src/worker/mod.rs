@@ -4,6 +4,7 @@ mod capacity;
 mod census;
 mod children;
 mod claimed;
+mod copying;
 mod dispatcher;
 mod firing;
 mod indexing;
@@ -36,6 +37,7 @@ use tokio::sync::{Notify, oneshot, watch};
 pub use firing::{Fired, Firing, Started};
 pub(crate) use launch::{NewRun, Refusable, max_waiting};
 pub(crate) use lifecycle::Phase;
+pub(crate) use loading::room_for;
 pub use trigger_scope::TriggerScope;
 
 use crate::journal::{decode_signal, encode_signal};

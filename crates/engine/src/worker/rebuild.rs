@@ -7,13 +7,10 @@ use store::{Author, Claim, Commit, JournalSpan, RunState};
 use super::Engine;
 use super::loading::room_for;
 use super::recorder::Recorder;
-use crate::journal::{Missing, Writer};
+use crate::journal::{Missing, Writer, unfolded_size};
 use crate::shares::Waits;
 use crate::state::State;
 use crate::{Result, Version, heavy};
-
-/// About how many times more memory a journal's records take than its compressed rows.
-const UNFOLDED: usize = 32;
 
 impl Engine {
     pub(super) async fn fold(&self, claim: Claim) -> Result<(State, Recorder)> {
@@ -41,8 +38,7 @@ impl Engine {
     async fn fold_in_room(&self, claim: Claim, version: &Arc<Version>) -> Result<(State, Writer)> {
         let (entries, room) =
             (self.store().journal(claim.run, JournalSpan::SinceSnapshot).await?, self.budget().room());
-        let guess = UNFOLDED * entries.iter().map(|entry| entry.records.len()).sum::<usize>();
-        room.hold_ahead(guess.min(self.budget().limit() / 4)).await;
+        room.hold_ahead(unfolded_size(&entries).min(self.budget().limit() / 4)).await;
         let (reading, blobs) = self.read_with(&entries, version, &room, Missing::dependent).await?;
         let is_large = heavy::are_large(&reading.records);
         let mut state =

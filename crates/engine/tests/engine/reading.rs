@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use engine::journal::{Blobs, Part, Reading};
 use engine::reader::{Filter, Journal, Layout, LoopTally, Source, Span};
+use engine::record::Record;
 use engine::resubmit::Resumption;
-use engine::{ActionView, Error, History, Iteration, Payload, Place, Reader, Result, ResumeFrom, Room};
+use engine::{ActionView, Error, History, Iteration, Payload, Place, Reader, Result, ResumeFrom, Room, Version};
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 use store::{BlobHash, Entry, IndexHead, IndexWrite, JournalExtent};
@@ -240,6 +241,104 @@ fn a_resumed_run_reads_as_the_whole_fold_does() {
     assert!(resumed_runs > 15, "only {resumed_runs} runs were resumed");
 }
 
+/// Checkpoints on every third action, at any depth.
+fn add_checkpoints(json: &mut Json, count: &mut u32) {
+    let Some(members) = json.as_object_mut() else { return };
+    members.values_mut().for_each(|member| add_checkpoints(member, count));
+    if members.contains_key("runAfter") {
+        *count += 1;
+        members.extend(count.is_multiple_of(3).then(|| ("metadata".into(), json!({"millrace": {"checkpoint": true}}))));
+    }
+}
+
+/// Inheritances come first, in any order.
+fn sorted(mut records: Vec<Record>) -> Vec<Record> {
+    let inherited = records.iter().filter(|record| matches!(record, Record::Inherited(..))).count();
+    records[1..=inherited].sort_by_key(|record| record.place().cloned());
+    records
+}
+
+/// The records that a resume starts with, which an abridged history and the whole must agree on. None if it is refused.
+fn resume_both_ways(shelf: &Shelf, from: &ResumeFrom, version: &Arc<Version>, case: &str) -> Option<Vec<Record>> {
+    let (played, now) = (shelf.played, shelf.played.start().at);
+    let (whole, abridged) = (played.history(), shelf.read(|reader| reader.abridged(&[], Arc::default())).unwrap());
+    let [expected, resumption] = [&whole, &abridged].map(|it| Resumption::new(it, from, version, &Default::default()));
+    assert_eq!(resumption.as_ref().err().map(Error::code), expected.as_ref().err().map(Error::code), "{case}");
+    let (expected, resumption) = (expected.ok()?.into_records(&whole, version, now), resumption.ok()?);
+
+    let (mut records, mut copy) =
+        (resumption.first_records(&abridged, version, now), resumption.copier(&abridged, version, now));
+    played.read(&played.entries).records.iter().for_each(|record| copy(record, &mut records).unwrap());
+    assert!(sorted(records) == sorted(expected.clone()), "{case}");
+    Some(expected)
+}
+
+#[test]
+fn a_resume_keeps_the_same_records_when_it_is_planned_from_an_abridged_history() {
+    let (mut abridged_runs, mut resumes) = (0, 0);
+    for seed in 200..280 {
+        let mut workflow = Generator::looping(seed);
+        add_checkpoints(&mut workflow, &mut 0);
+        let mut played = simulator(&workflow, seed).play();
+        // The second is the resume of the first.
+        for generation in 1..=2 {
+            let (shelf, mut rng) = (Shelf::new(&played, &TINY), Rng::with_seed(seed));
+            let mut any = || vec![rng.choice(&played.version.plan().actions).unwrap().name.clone()];
+            let starts = [ResumeFrom::Checkpoint, ResumeFrom::Actions(any()), ResumeFrom::ActionsInFailedItems(any())];
+            let resume = |from: &ResumeFrom| {
+                resume_both_ways(
+                    &shelf,
+                    from,
+                    &played.version,
+                    &format!("seed {seed}, run {generation}, from {from:?}"),
+                )
+            };
+            resumes += starts.iter().filter_map(resume).count();
+            abridged_runs +=
+                usize::from(shelf.read(|reader| reader.abridged(&[], Arc::default())).unwrap().is_abridged());
+            let Some(records) = resume(&ResumeFrom::Failure) else { break };
+            played = simulator(&workflow, seed).play_from(&records);
+        }
+    }
+    assert!(abridged_runs > 40 && resumes > 100, "{abridged_runs} runs were abridged, and {resumes} resumed");
+}
+
+#[test]
+fn a_long_until_is_resumed_at_the_same_pass_from_an_abridged_history() {
+    for checkpoint_at in ["Before", "After"] {
+        let mut steps = chain(json!({
+            "Before": compose(1),
+            "Check": compose("@div(1, mod(add(iterationIndexes('Passes'), 1), 20))"),
+            "After": compose(2),
+        }));
+        steps[checkpoint_at]["metadata"] = json!({"millrace": {"checkpoint": true}});
+        let passes = json!({"type": "Until", "expression": "@equals(1, 2)", "limit": {"count": 40}, "actions": steps});
+        let played = simulator(&workflow(json!({"Passes": passes})), 1).play();
+        let shelf = Shelf::new(&played, &TINY);
+        assert!(shelf.read(|reader| reader.abridged(&[], Arc::default())).unwrap().is_abridged());
+        for from in [ResumeFrom::Failure, ResumeFrom::Checkpoint, ResumeFrom::Actions(vec!["After".into()])] {
+            resume_both_ways(&shelf, &from, &played.version, &format!("{checkpoint_at}, {from:?}")).unwrap();
+        }
+    }
+}
+
+#[test]
+fn ten_times_the_items_cost_an_abridged_history_little_more() {
+    let cost = |items: u32| {
+        let steps = json!({"Name": compose("@concat('item ', item())"), "Check": compose("@div(1, sub(item(), 777))")});
+        let played = simulator(&workflow(json!({"Each": each(format!("@range(0, {items})"), steps)})), 1).play();
+        let shelf = Shelf::new(&played, &Layout::USUAL);
+        shelf.read(|_| Ok(()));
+        shelf.bytes_read.set(0);
+        let history = shelf.read(|reader| reader.abridged(&[], Arc::default())).unwrap();
+        let checks = history.repetitions(played.version.plan().action_id("Check").unwrap());
+        assert_eq!(checks.iter().map(|place| place.indexes[0]).collect::<Vec<_>>(), [0, 777]);
+        shelf.bytes_read.get()
+    };
+    let (short, long) = (cost(6000), cost(60_000));
+    assert!(long < 3 * short, "{short} bytes were read of the short run, and {long} of the long one");
+}
+
 fn each(items: impl Into<Json>, actions: Json) -> Json {
     json!({"type": "Foreach", "foreach": items.into(), "actions": chain(actions)})
 }
@@ -345,4 +444,40 @@ async fn a_long_run_is_indexed_as_it_goes_and_a_short_one_never() {
     fixture.engine.cancel(long, "admin", None).await.unwrap();
     fixture.ended(long).await;
     patiently(until(|(indexed, entries)| indexed == Some(entries))).await;
+}
+
+#[tokio::test]
+async fn an_expression_that_is_tried_reads_iterations_that_the_last_snapshot_has_forgotten() {
+    let fixture = Fixture::new().await;
+    let last_pass = "@equals(iterationIndexes('Passes'), mod(items('Outer'), 3))";
+    let pass = json!({"Pass": compose("@concat(items('Outer'), '/', iterationIndexes('Passes'))")});
+    let large = format!("@if(equals(item(), 7), replace('{}', 'x', '{}'), '')", "x".repeat(200), ".".repeat(200));
+    let steps = json!({
+        "Passes": {"type": "Until", "expression": last_pass, "limit": {"count": 5}, "actions": pass},
+        "Inner": each("@range(0, mod(item(), 10))", json!({"Line": compose("@mul(item(), 2)")})),
+        "Large": compose(large),
+        "Bump": change("IncrementVariable", "count", 1),
+    });
+    let actions = json!({"Count": variable("count", "integer"), "Outer": each("@range(0, 300)", steps)});
+    fixture.publish("long", &workflow(chain(actions))).await;
+    let run = fixture.ended(fixture.run("long", json!({}), Status::Succeeded).await).await;
+    let recent = fixture.engine.store().journal(run.id, store::JournalSpan::SinceSnapshot).await.unwrap();
+    assert!(recent[0].is_snapshot);
+
+    let version = fixture.engine.version(run.version).await.unwrap();
+    for (expression, at, expected) in [
+        ("@outputs('Pass')", Some(("Bump", vec![5])), json!("5/2")),
+        ("@outputs('Pass')", Some(("Pass", vec![5, 1])), json!("5/1")),
+        ("@iterationIndexes('Passes')", Some(("Passes", vec![4])), json!(1)),
+        ("@outputs('Line')", Some(("Bump", vec![13])), json!([0, 2, 4])),
+        ("@outputs('Line')", Some(("Bump", vec![20])), json!([])),
+        ("@createArray(item(), items('Outer'))", Some(("Line", vec![19, 6])), json!([6, 19])),
+        ("@length(outputs(concat('Lar', 'ge')))", Some(("Bump", vec![7])), json!(40_000)),
+        ("@createArray(length(outputs('Line')), length(outputs('Pass')))", None, json!([1350, 600])),
+        ("@createArray(actions('Bump').repetitionCount, variables('count'))", None, json!([300, 300])),
+    ] {
+        let place = at.map(|(name, indexes)| Place { action: version.plan().action_id(name).unwrap(), indexes });
+        let tried = fixture.engine.evaluate_in(&run, &json!(expression), place, std::time::Duration::MAX).await;
+        assert_eq!(Json::from(&tried.unwrap().unwrap().unwrap().value), expected, "{expression}");
+    }
 }

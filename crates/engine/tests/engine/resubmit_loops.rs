@@ -1,5 +1,6 @@
 //! Resuming a loop on a version where it has been mended.
 
+use engine::resubmit::{Corrections, GivenResult};
 use engine::{ResumeFrom, VersionChoice};
 use serde_json::{Value as Json, json};
 use store::RunId;
@@ -7,6 +8,7 @@ use wdl::Status::{Failed, Succeeded};
 
 use crate::fixture::*;
 use crate::resubmit::{from, listed, on};
+use crate::simulator::key;
 
 fn latest() -> engine::Resubmit {
     on(VersionChoice::Latest, ResumeFrom::Failure)
@@ -135,4 +137,58 @@ async fn a_resumed_item_reads_its_variables_as_it_left_them() {
     let last = fixture.resubmitted(again, from(ResumeFrom::Safe), Succeeded).await.id;
     assert_eq!(fixture.backend.uris()[4..], ["send/a1", "confirm/a11", "send/c13", "confirm/c23", "confirm/a11"]);
     assert_eq!(fixture.outputs(last, "Last").await, 33);
+}
+
+/// Long enough for its copy to have snapshots, between which large values go into variables.
+#[tokio::test]
+async fn a_long_loop_with_large_values_is_resumed_with_its_variables_and_its_history() {
+    let fixture = Fixture::new().await;
+    let large = format!("@if(equals(mod(item(), 500), 0), concat(item(), '{}'), 'small')", ".".repeat(4000));
+    let body = json!({
+        "Part": compose(large),
+        "Text": compose(format!("@concat({})", ["outputs('Part')"; 10].join(", "))),
+        "Keep": keep("@outputs('Text')"),
+        "Check": compose("@div(1, sub(item(), 1700))"),
+        "Last": keep("@outputs('Check')"),
+    });
+    fixture.publish("orders", &looping(body)).await;
+    let failed = fixture.run("orders", json!(Vec::from_iter(0..3000)), Failed).await;
+
+    let result = GivenResult { action: "Check".into(), indexes: None, outputs: "given".into() };
+    let corrections = Corrections { results: vec![result], ..Corrections::default() };
+    let resumed = fixture.resubmitted(failed, engine::Resubmit { corrections, ..latest() }, Succeeded).await.id;
+    let all = fixture.outputs(resumed, "All").await;
+    let all = all.as_array().unwrap();
+    let large = all.iter().filter(|kept| kept.as_str().is_some_and(|text| text.len() > 40_000));
+    assert_eq!((all.len(), large.count(), &all[5999]), (6000, 6, &json!("given")));
+
+    let history = fixture.engine.whole_history(resumed).await.unwrap();
+    let text = engine::Place { action: history.version.plan().action_id("Text").unwrap(), indexes: vec![2500] };
+    let text = history.action(&text).unwrap();
+    assert!(text.reused && text.outputs.unwrap().value.as_str().unwrap().starts_with("2500..."));
+}
+
+#[tokio::test]
+async fn items_that_failed_alike_each_keep_their_key_or_get_their_own_result() {
+    let fixture = Fixture::new().await;
+    fixture
+        .publish("orders", &looping(json!({"Send": http("send/@{item()}"), "Keep": keep("@outputs('Send')")})))
+        .await;
+    ["send/b", "send/c", "send/d"].iter().for_each(|uri| fixture.backend.set(uri, Rule::NoReply));
+    let failed = fixture.run("orders", json!(["a", "b", "c", "d"]), Failed).await;
+    fixture.backend.heal();
+
+    let outputs = expr::Value::object([("body", "given".into())]);
+    let results = vec![GivenResult { action: "Send".into(), indexes: Some(vec![2]), outputs }];
+    let request = || {
+        let corrections = Corrections { results: results.clone(), ..Corrections::default() };
+        engine::Resubmit { corrections, ..latest() }
+    };
+    assert_eq!(listed(&fixture.preview(failed, request()).await), ["Send ×2 (Unanswered)"]);
+    let resumed = fixture.resubmitted(failed, request(), Succeeded).await.id;
+    assert_eq!(fixture.backend.uris()[4..], ["send/b", "send/d"]);
+    assert_eq!(fixture.outputs(resumed, "All").await[2]["body"], "given");
+    for calls in ["send/b", "send/d"].map(|uri| fixture.backend.calls_to(uri)) {
+        assert_eq!(key(&calls[1]), key(&calls[0]));
+    }
 }
