@@ -72,6 +72,7 @@ test("an admin adds, changes and removes a user, and the audit log tells of it",
   await expect(row).toContainText("developer");
   await press(page, "Set password: ana");
   await page.getByLabel("New password").fill("a much better password");
+  await page.getByLabel("Revoke their API tokens too").check();
   await press(page, "Set");
   await press(page, "Remove: ana");
   await press(page, "Remove");
@@ -79,7 +80,7 @@ test("an admin adds, changes and removes a user, and the audit log tells of it",
 
   await page.getByRole("link", { name: "Audit log" }).click();
   await page.getByLabel("Search the audit log").fill("/users/ana");
-  await expect(page.locator("tbody tr")).toContainText(["Remove a user", "New password", "From operator to developer"]);
+  await expect(page.locator("tbody tr")).toContainText(["Remove a user", "New password. Tokens revoked", "From operator to developer"]);
   await expect(page.locator("tbody tr")).toHaveCount(3);
 });
 

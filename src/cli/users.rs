@@ -41,7 +41,12 @@ enum Command {
         role: Role,
     },
     /// Give a user a new password, and end their sessions
-    Password { name: String },
+    Password {
+        name: String,
+        /// Revoke their API tokens too, as after a break-in
+        #[arg(long)]
+        revoke_tokens: bool,
+    },
     /// Remove a user, with their sessions and tokens
     Remove { name: String },
 }
@@ -58,12 +63,18 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             vec![client.post(path::USERS, &NewUser { name, role, password: password()? }).await?]
         }
         Some(Command::Role { name, role }) => {
-            vec![change(&client, &name, UserPatch { role: Some(role), password: None }).await?]
+            vec![change(&client, &name, UserPatch { role: Some(role), ..UserPatch::default() }).await?]
         }
-        Some(Command::Password { name }) => {
+        Some(Command::Password { name, revoke_tokens }) => {
             // A mistyped name is refused before the password is asked for.
             let user: User = client.get(&path::user(&name)).await?;
-            vec![change(&client, &user.name, UserPatch { role: None, password: Some(password()?) }).await?]
+            let user =
+                change(&client, &user.name, UserPatch { role: None, password: Some(password()?), revoke_tokens })
+                    .await?;
+            if !revoke_tokens && !args.json {
+                eprintln!("Their API tokens go on working. To revoke those too, give --revoke-tokens.");
+            }
+            vec![user]
         }
         Some(Command::Remove { name }) => {
             client.send(client.request(Method::DELETE, &path::user(&name))).await?;

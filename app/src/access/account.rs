@@ -4,7 +4,7 @@ use api::access::{Me, PasswordChange};
 use api::path;
 use leptos::prelude::*;
 
-use super::parts::{password_fields, pill, powers, request_dialog};
+use super::parts::{password_fields, pill, powers, request_dialog, revoke_field};
 use super::tokens;
 use crate::client::{Query, Request, Submission};
 use crate::widgets::{Dialogs, Opener, PageHeader};
@@ -40,10 +40,18 @@ pub fn AccountPage() -> impl IntoView {
 }
 
 fn change_password(user: String, on_close: Callback<()>) -> AnyView {
-    let (current, new) = (RwSignal::default(), RwSignal::default());
-    let request =
-        move || Request::put(path::OWN_PASSWORD).json(&PasswordChange { current: current.get(), new: new.get() });
-    let fields = password_fields(Signal::stored(user), Some(current), new);
+    let (current, new, revokes) = (RwSignal::default(), RwSignal::default(), RwSignal::new(false));
+    let request = move || {
+        Request::put(path::OWN_PASSWORD).json(&PasswordChange {
+            current: current.get(),
+            new: new.get(),
+            revoke_tokens: revokes.get(),
+        })
+    };
+    let fields = vec![
+        password_fields(Signal::stored(user), Some(current), new),
+        revoke_field("Revoke my API tokens too", revokes),
+    ];
     request_dialog(
         Submission::begin(),
         "Change your password".into(),
@@ -51,6 +59,6 @@ fn change_password(user: String, on_close: Callback<()>) -> AnyView {
         "Password changed",
         on_close,
         Box::new(request),
-        fields,
+        fields.into_any(),
     )
 }

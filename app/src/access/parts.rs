@@ -91,3 +91,8 @@ pub fn password_fields(user: Signal<String>, current: Option<RwSignal<String>>, 
     }
     .into_any()
 }
+
+/// Offers, with a new password, to revoke the tokens that whoever knew the old one may have made.
+pub fn revoke_field(label: &'static str, is_on: RwSignal<bool>) -> AnyView {
+    view! { <label class="row"><input type="checkbox" bind:checked=is_on />{label}</label> }.into_any()
+}

@@ -4,7 +4,7 @@ use api::access::{NewUser, User, UserPatch};
 use api::{List, Role, path};
 use leptos::prelude::*;
 
-use super::parts::{password_fields, pill, request_dialog, role_field, table, time_or_never};
+use super::parts::{password_fields, pill, request_dialog, revoke_field, role_field, table, time_or_never};
 use crate::client::{Query, Request, Submission, field_of};
 use crate::widgets::{Dialogs, Empty, Opener, PageHeader, TextField, Time};
 
@@ -98,20 +98,23 @@ fn standing(user: ReadSignal<User>) -> AnyView {
 fn change_role(user: User, on_close: Callback<()>) -> AnyView {
     let (submission, shown) = begin(&user);
     let role = field_of(shown, |user| user.properties.role);
-    let request = Box::new(move || patch(shown, &UserPatch { role: Some(role.get()), password: None }));
+    let request = Box::new(move || patch(shown, &UserPatch { role: Some(role.get()), ..UserPatch::default() }));
     let (title, fields) =
         (format!("Change the role of {}", user.name), (standing(shown), role_field(role, Role::Admin)));
     request_dialog(submission, title, "Change", "Role changed", on_close, request, fields.into_any())
 }
 
 fn set_password(user: User, on_close: Callback<()>) -> AnyView {
-    let ((submission, shown), password) = (begin(&user), RwSignal::default());
-    let request = Box::new(move || patch(shown, &UserPatch { role: None, password: Some(password.get()) }));
+    let ((submission, shown), password, revokes) = (begin(&user), RwSignal::default(), RwSignal::new(false));
+    let request = Box::new(move || {
+        patch(shown, &UserPatch { role: None, password: Some(password.get()), revoke_tokens: revokes.get() })
+    });
     let title = format!("Set the password of {}", user.name);
     let fields = view! {
         {standing(shown)}
-        <p>"Their sessions end. Their API tokens go on working."</p>
+        <p>"Their sessions end."</p>
         {password_fields(Signal::stored(user.name), None, password)}
+        {revoke_field("Revoke their API tokens too", revokes)}
     };
     request_dialog(submission, title, "Set", "Password set", on_close, request, fields.into_any())
 }

@@ -19,10 +19,13 @@ pub struct Me {
 
 /// The body of `PUT /me/password`, which ends the user's other sessions.
 #[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct PasswordChange {
     pub current: String,
     pub new: String,
+    /// Revokes all the user's API tokens too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub revoke_tokens: bool,
 }
 
 pub type User = Resource<UserProperties>;
@@ -51,13 +54,16 @@ pub struct NewUser {
 
 /// The body of `PATCH /users/{u}`.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct UserPatch {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
     /// Ends the user's sessions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub password: Option<String>,
+    /// Revokes all the user's API tokens too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub revoke_tokens: bool,
 }
 
 /// Its name is a number.

@@ -44,6 +44,7 @@ pub struct UserChange<'a> {
     pub role: Option<&'a str>,
     /// A new one ends the user's sessions and links.
     pub password_hash: Option<&'a str>,
+    pub revokes_tokens: bool,
     /// The digest of a session that outlasts a new password.
     pub kept_session: Option<&'a [u8]>,
     pub precondition: Option<&'a Precondition>,

@@ -58,7 +58,12 @@ async fn change_own_password(
     }
     let hash = server.auth.hash_password(&request.new).await?;
     let session = guard::session_secret(&headers).map(|secret| server.auth.digest(secret));
-    let change = UserChange { password_hash: Some(&hash), kept_session: session.as_deref(), ..UserChange::default() };
+    let change = UserChange {
+        password_hash: Some(&hash),
+        revokes_tokens: request.revoke_tokens,
+        kept_session: session.as_deref(),
+        ..UserChange::default()
+    };
     server.engine.store().change_user(id, change).await?;
     Ok(StatusCode::NO_CONTENT)
 }
@@ -106,13 +111,15 @@ async fn change(
         hash = Some(server.auth.hash_password(password).await?);
         done.push("New password".to_owned());
     }
+    done.extend(patch.revoke_tokens.then(|| "Tokens revoked".to_owned()));
     if done.is_empty() {
-        return Err(ApiError::invalid_content("Give 'role', 'password' or both."));
+        return Err(ApiError::invalid_content("Give 'role', 'password' or 'revokeTokens'."));
     }
     let session = guard::session_secret(&headers).map(|secret| server.auth.digest(secret));
     let change = UserChange {
         role: patch.role.map(Role::as_str),
         password_hash: hash.as_deref(),
+        revokes_tokens: patch.revoke_tokens,
         kept_session: session.as_deref(),
         precondition: Some(&precondition),
     };

@@ -67,3 +67,25 @@ async fn a_token_outlasts_a_new_admin_token() {
     let server = server.variable("MILLRACE_ADMIN_TOKEN", Some("another-token-0123456789")).launched().await;
     assert_eq!(token.get(&server, path::ME).await.json(), json!({"name": "ci", "role": "developer", "isUser": false}));
 }
+
+#[tokio::test]
+async fn a_new_password_revokes_the_users_tokens_when_asked_to() {
+    const NEW: &str = "another long password";
+    let server = Millrace::start().await;
+    let (bystander, _) = Visitor::user(&server, "bob", "viewer").await.token(&server, "viewer").await;
+    let ada = Visitor::user(&server, "ada", "operator").await;
+    let (token, _) = ada.token(&server, "viewer").await;
+    let own = |current: &str, revokes: bool| json!({"current": current, "new": NEW, "revokeTokens": revokes});
+    ada.send(&server, Method::PUT, path::OWN_PASSWORD, &own(super::PASSWORD, false)).await;
+    assert!(token.role(&server).await.is_some());
+    ada.send(&server, Method::PUT, path::OWN_PASSWORD, &own(NEW, true)).await;
+    assert_eq!(token.role(&server).await, None);
+
+    let (token, _) = ada.token(&server, "viewer").await;
+    let offered = server.cli_reading(&["users", "password", "ada"], NEW).await;
+    assert!(String::from_utf8(offered.stderr).unwrap().contains("--revoke-tokens"));
+    assert!(token.role(&server).await.is_some());
+    assert!(server.cli_reading(&["users", "password", "ada", "--revoke-tokens"], NEW).await.status.success());
+    assert_eq!(token.role(&server).await, None);
+    assert!(bystander.role(&server).await.is_some());
+}

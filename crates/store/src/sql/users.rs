@@ -48,6 +48,9 @@ impl Users for SqlStore {
             let end = query("DELETE FROM grants WHERE user_id = $1 AND digest IS DISTINCT FROM $2");
             end.bind(user.0).bind(change.kept_session).execute(write.db()).await?;
         }
+        if change.revokes_tokens {
+            query("DELETE FROM tokens WHERE user_id = $1").bind(user.0).execute(write.db()).await?;
+        }
         write.commit_noting(Change::Access).await?;
         changed.first().map(user_from).transpose()
     }
