@@ -23,9 +23,11 @@ pub async fn run(data: DataArgs) -> Result<ExitCode> {
     let store = data.open_store(PATIENCE).await?;
     // The new key is on disk before the store depends on it.
     let new_key = data.secret(NEW_KEY)?;
-    if Keyring::open(&new_key, &key_check).is_err() {
-        Keyring::open(&data.secret_key().await?, &key_check)?.rotate(&*store, &new_key).await?;
-    }
+    let keyring = match Keyring::open(&new_key, &key_check) {
+        Ok(half_rotated) => half_rotated,
+        Err(_) => Keyring::open(&data.secret_key().await?, &key_check)?.rotated(&new_key),
+    };
+    keyring.reseal_store(&*store).await?;
     let advice = if in_variables {
         format!("Give it to every worker as {}. Earlier backups still need the old one.", SECRET_KEY.0)
     } else {

@@ -12,7 +12,7 @@ use percent_encoding::percent_decode_str;
 use store::RunId;
 use subtle::ConstantTimeEq;
 
-use super::{ApiError, ApiResult, invoke, run_addresses};
+use super::{ApiError, ApiResult, invoke};
 
 /// The start of a run's addresses, as on Azure.
 pub const RUNS_ROOT: &str = "/runtime/webhooks/workflow/scaleUnits/prod-00/workflows";
@@ -88,13 +88,10 @@ impl<'a> Signature<'a> {
         self.check(is_granted, |message, digest| workflow.verifies(message, digest))
     }
 
-    /// `path` is what follows the workflow in the address, from `/runs` on. A callback's or a Response's address that
-    /// was handed out before the secret key was rotated still works. A link to a payload doesn't.
-    pub fn check_run(&self, keyring: &Keyring, path: &str) -> ApiResult<()> {
+    /// `path` is what follows the workflow in the address, from `/runs` on. Secret keys that were retired after `since`
+    /// count too.
+    pub fn check_run(&self, keyring: &Keyring, path: &str, since: Timestamp) -> ApiResult<()> {
         let is_granted = self.permission == percent_decode_str(path).decode_utf8_lossy();
-        let is_lasting = path.ends_with("/run") || path.ends_with(run_addresses::RESPONSE);
-        let run = path.split('/').nth(2).and_then(|run| run.parse().ok()).filter(|_| is_lasting);
-        let since = run.map_or(Timestamp::MAX, RunId::time);
         self.check(is_granted, |message, digest| {
             keyring.signatures(since, KEY_PURPOSE, message).any(|signature| signature.ct_eq(digest).into())
         })

@@ -71,7 +71,7 @@ impl KeyedRequest {
         while let Some(first) = server.engine.store().receipt(&self.receipt.key_digest).await? {
             match first.answer {
                 Some(_) if first.request_digest != self.receipt.request_digest => return Err(key_reused()),
-                Some(answer) => return Ok(Some(audit::omit(self.open(&answer)?))),
+                Some(answer) => return Ok(Some(audit::omit(self.open(server, answer)?))),
                 None if Instant::now() >= deadline => return Err(unanswered()),
                 None => sleep(POLL_INTERVAL).await,
             }
@@ -79,8 +79,10 @@ impl KeyedRequest {
         Ok(None)
     }
 
-    fn open(&self, answer: &[u8]) -> anyhow::Result<Response> {
-        let answer = Bytes::from(self.keyring.unseal(answer)?);
+    fn open(&self, server: &Server, answer: Vec<u8>) -> anyhow::Result<Response> {
+        // A rotation of the secret key puts a second seal around it.
+        let answer = server.engine.keyring().unseal(&answer).unwrap_or(answer);
+        let answer = Bytes::from(self.keyring.unseal(&answer)?);
         let line = answer.split(|byte| *byte == b'\n').next().unwrap_or_default();
         let head: Head = serde_json::from_slice(line)?;
         let mut response = Response::new(Body::from(answer.slice(line.len() + 1..)));

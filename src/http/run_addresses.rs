@@ -9,38 +9,53 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
 use bytes::Bytes;
 use connectors::headers::{RUN_ID, Spellings};
-use engine::{Payload, Place, Reader, Room, heavy};
+use engine::{Payload, Place, Reader, Room, Settings, Sight, heavy};
+use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use store::RunId;
 
 use super::address::{self, RUNS_ROOT, Signature};
 use super::message::{self, Incoming};
-use super::present::{Part, credentials};
+use super::present::{Part, WITH_SETTINGS, credentials, shown};
 use super::{ApiError, ApiResult, Base, BodyLimit, Shared, compression, invoke};
 
 /// Where the caller of a run with an asynchronous Response asks for it, below the run.
 pub const RESPONSE: &str = "/operations/response";
+/// How long after a run's end its addresses work, if a retired key signed them.
+const LATE_ANSWER: SignedDuration = SignedDuration::from_hours(1);
 const SIZE_SETTING: &str = "Runtime.Backend.HttpWebhookOperation.MaxContentSize";
 
 pub fn routes(server: Shared) -> Router<Shared> {
     let run = format!("{RUNS_ROOT}/{{workflow}}/runs/{{run}}");
-    let content = || get(content).layer(compression());
-    let mut router = Router::new()
-        .route(&format!("{run}{RESPONSE}"), get(response))
-        .route(&format!("{run}/contents/{{part}}"), content());
+    let mut router = Router::new().route(&format!("{run}{RESPONSE}"), get(response));
+    let mut owners = vec![run.clone()];
     for action in ["actions/{action}", "actions/{action}/repetitions/{repetition}"] {
-        router = router
-            .route(&format!("{run}/{action}/run"), any(call_back))
-            .route(&format!("{run}/{action}/contents/{{part}}"), content())
-            .route(&format!("{run}/{action}/attempts/{{attempt}}/contents/{{part}}"), content());
+        router = router.route(&format!("{run}/{action}/run"), any(call_back));
+        owners.extend([format!("{run}/{action}"), format!("{run}/{action}/attempts/{{attempt}}")]);
+    }
+    for owner in owners {
+        for (ending, sight) in [("", Sight::Names), (WITH_SETTINGS, Sight::Values)] {
+            let content = get(move |server, target| content(server, target, sight)).layer(compression());
+            router = router.route(&format!("{owner}/contents/{{part}}{ending}"), content);
+        }
     }
     router.route_layer(from_fn_with_state(server, require_signature))
 }
 
 async fn require_signature(State(server): State<Shared>, request: Request, next: Next) -> ApiResult<Response> {
-    let path = request.uri().path();
-    let from_runs = path.strip_prefix(RUNS_ROOT).and_then(|rest| rest.find("/runs/").map(|start| &rest[start..]));
-    Signature::of(request.uri())?.0.check_run(server.engine.keyring(), from_runs.unwrap_or_default())?;
+    let uri = request.uri().clone();
+    let from_runs = uri.path().strip_prefix(RUNS_ROOT).and_then(|rest| rest.find("/runs/").map(|start| &rest[start..]));
+    let (path, signature) = (from_runs.unwrap_or_default(), Signature::of(&uri)?.0);
+    let check = |since| signature.check_run(server.engine.keyring(), path, since);
+    if let Err(refusal) = check(Timestamp::MAX) {
+        // A callback's or a Response's address outlasts a rotation of the secret key, while someone may be waiting.
+        let is_lasting = path.ends_with("/run") || path.ends_with(RESPONSE);
+        let run = path.split('/').nth(2).and_then(|run| run.parse::<RunId>().ok());
+        let Some(run) = run.filter(|run| is_lasting && check(run.time()).is_ok()) else { return Err(refusal) };
+        if server.engine.run(run).await?.ended_at.is_some_and(|at| at + LATE_ANSWER < Timestamp::now()) {
+            return Err(refusal);
+        }
+    }
     Ok(next.run(request).await)
 }
 
@@ -73,9 +88,7 @@ impl Target {
                 Some(Payload::clear((&inputs.unwrap_or(serde_json::json!({}))).into()))
             }
             (Part::TriggerOutputs, _) => Some(reader.run_state()?.start.outputs.clone()),
-            (Part::ActionInputs, _) => action()?.and_then(|action| {
-                Some(credentials::inputs(version, &version.plan().actions[id?].name, action.inputs?))
-            }),
+            (Part::ActionInputs, _) => action()?.and_then(|action| action.inputs),
             (Part::ActionOutputs | Part::ResponseBody, None) => action()?.and_then(|action| action.outputs),
             (Part::ActionOutputs | Part::ResponseBody, Some(number)) => {
                 action()?.and_then(|action| action.attempts.get(number)?.outputs.clone())
@@ -84,16 +97,22 @@ impl Target {
     }
 
     /// The payload's JSON, for which only its own large values are fetched.
-    fn json(&self, reader: &Reader) -> ApiResult<Bytes> {
+    fn json(&self, reader: &Reader, settings: &Settings, sight: Sight) -> ApiResult<Bytes> {
         let payload = reader.content(|reader| self.payload(reader))?;
         let payload = payload.ok_or_else(|| ApiError::not_found("ContentNotFound", "Nothing is recorded here."))?;
-        if payload.is_hidden() {
+        let Some(value) = shown(reader, settings, &payload, sight)? else {
             let message = "This data is secured, and is never shown.";
             return Err(ApiError::new(StatusCode::FORBIDDEN, "ContentSecured", message));
-        }
-        let text = match self.part {
-            Some(Part::ResponseBody) => payload.value.get("body").unwrap_or(&expr::Value::Null).to_json(),
-            _ => payload.value.to_json(),
+        };
+        let (version, action) = (reader.version(), self.action.as_deref());
+        let text = match (self.part, action.and_then(|name| version.plan().action_id(name))) {
+            (Some(Part::ResponseBody), _) if value.as_object().is_some() => {
+                value.get("body").unwrap_or(&expr::Value::Null).to_json()
+            }
+            (Some(Part::ActionInputs), Some(id)) => {
+                credentials::inputs(version, &version.plan().actions[id].name, value).to_json()
+            }
+            _ => value.to_json(),
         };
         Ok(Bytes::from_owner(Counted { text, _room: reader.room() }))
     }
@@ -112,9 +131,10 @@ impl AsRef<[u8]> for Counted {
 }
 
 /// Always JSON, whatever the payload holds, so that no stored page or script ever runs.
-async fn content(State(server): State<Shared>, Path(target): Path<Target>) -> ApiResult<Response> {
+async fn content(State(server): State<Shared>, Path(target): Path<Target>, sight: Sight) -> ApiResult<Response> {
     let run = server.engine.run(target.run()?).await?;
-    let json = server.engine.read(&run, move |reader| target.json(reader)).await?;
+    let settings = server.engine.registry().settings.clone();
+    let json = server.engine.read(&run, move |reader| target.json(reader, &settings, sight)).await?;
     let headers = [
         (CONTENT_TYPE, "application/json; charset=utf-8"),
         (CONTENT_SECURITY_POLICY, "sandbox"),

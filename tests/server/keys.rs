@@ -1,12 +1,17 @@
 //! `rotate-key`.
 
 use std::fs;
+use std::time::Duration;
 
 use api::path;
+use engine::{KEY_CHECK, Keyring};
 use reqwest::Method;
 use serde_json::json;
+use store::{PostgresStore, SqliteStore, Store};
 
-use crate::harness::{Millrace, Mock, Postgres, Sendable, compose, sequence, triggered_by};
+use crate::harness::{
+    Millrace, Mock, Postgres, Sendable, compose, files_in, noise, sequence, triggered_by, unpacked, workflow,
+};
 
 async fn printed(server: &Millrace, arguments: &[&str], exit_code: i32) -> String {
     let output = server.cli(arguments).await;
@@ -75,7 +80,7 @@ async fn a_key_in_a_variable_is_rotated_and_nothing_in_the_store_is_left_under_t
     server.terminate();
     server.exited().await;
     // A backup has no free pages, in which old values may linger.
-    let old_header = &engine::Keyring::new("old").seal(b"")[..5];
+    let old_header = &Keyring::new("old").seal(b"")[..5];
     let sealed_with_old = async |file: &str| {
         printed(&server, &["backup", file, "--data", "data"], 0).await;
         fs::read(server.path(file)).unwrap().windows(5).filter(|bytes| *bytes == old_header).count()
@@ -88,4 +93,78 @@ async fn a_key_in_a_variable_is_rotated_and_nothing_in_the_store_is_left_under_t
     assert!(rotate.env("MILLRACE_NEW_SECRET_KEY", "new").output().unwrap().status.success());
     assert_eq!(sealed_with_old("after").await, 0);
     server.variable("MILLRACE_SECRET_KEY", Some("new")).launched().await.get("/workflows/order-intake").await;
+}
+
+/// Seals a small value, a large one and one in parts, in a run that is long enough to have an index.
+async fn rotate_history(postgres: Option<&Postgres>) {
+    let database: Vec<&str> = postgres.iter().flat_map(|postgres| ["--database", &postgres.url]).collect();
+    let server = Millrace::stopped().flags(&database).variable("MILLRACE_SECRET_KEY", Some("old"));
+    let mut server = server.variable("SIGNATURE", Some("a setting's text")).launched().await;
+    let signed = |member: &str| compose(format!("@{{triggerBody()['{member}']}} @{{appsetting('SIGNATURE')}}"));
+    let each = json!({"type": "Foreach", "foreach": "@range(0, 800)", "actions": {"Item": signed("small")}});
+    let steps = [("Small", signed("small")), ("Large", signed("large")), ("Huge", signed("huge")), ("Each", each)];
+    server.publish("w", &workflow(sequence(steps))).await;
+    let body = json!({"small": "s", "large": noise(40_000), "huge": noise(2 << 20)});
+    let run = server.invoke("w", &body).await.run();
+    server.ended("w", &run).await;
+    let send =
+        |server: &Millrace| server.manage(Method::POST, "/queues/in/messages").header("idempotency-key", "1").json(&1);
+    let sent = send(&server).reply().await.expect(201).text;
+    server.terminate();
+    server.exited().await;
+
+    let open = async || match postgres {
+        Some(postgres) => {
+            Box::new(PostgresStore::open(&postgres.url, Duration::from_mins(1)).await.unwrap()) as Box<dyn Store>
+        }
+        None => Box::new(SqliteStore::open(&server.path("data")).await.unwrap()),
+    };
+    let old_header = &Keyring::new("old").seal(b"")[..5];
+    let count = |stored: Vec<(String, Vec<u8>)>| -> usize {
+        stored.iter().map(|(_, bytes)| bytes.windows(5).filter(|bytes| *bytes == old_header).count()).sum()
+    };
+    let (store, runs) = (open().await, [run.parse().unwrap()]);
+    assert!(count(unpacked(&*store, &runs).await) > 800);
+
+    // It is cut off as soon as the store has its new key.
+    let key_check = store.property(KEY_CHECK).await.unwrap().unwrap();
+    let keyring = Keyring::open("old", &key_check).unwrap().rotated("new");
+    let has_new_key = async { while store.property(KEY_CHECK).await.unwrap().as_ref() == Some(&key_check) {} };
+    tokio::select! {
+        biased;
+        () = has_new_key => {}
+        _ = keyring.reseal_store(&*store) => panic!("the rotation was not cut off"),
+    }
+    assert!(count(unpacked(&*store, &runs).await) > 0);
+    drop(store);
+
+    let mut rotate = server.command(&[&["rotate-key", "--data", "data"], &database[..]].concat());
+    rotate.env("MILLRACE_SECRET_KEY", "old").env("MILLRACE_NEW_SECRET_KEY", "new");
+    let output = tokio::task::spawn_blocking(move || rotate.output().unwrap()).await.unwrap();
+    assert!(output.status.success(), "{output:?}");
+    let folder = postgres.map_or(server.path("data"), |postgres| {
+        postgres.execute("CHECKPOINT");
+        std::path::Path::new(postgres.execute("SHOW data_directory").trim()).join("base")
+    });
+    assert_eq!(count(files_in(&folder)), 0);
+    assert_eq!(count(unpacked(&*open().await, &runs).await), 0);
+
+    let server = server.variable("MILLRACE_SECRET_KEY", Some("new")).launched().await;
+    for (action, member) in [("Small", "small"), ("Large", "large"), ("Huge", "huge")] {
+        let outputs = server.content(&server.action("w", &run, action).await["outputsLink"]).await;
+        assert!(outputs == format!("{} a setting's text", body[member].as_str().unwrap()), "{action}");
+    }
+    let last = server.get(&format!("{}/repetitions/000799", path::action("w", &run, "Item"))).await;
+    assert_eq!(server.content(&last["properties"]["outputsLink"]).await, "s a setting's text");
+    assert_eq!(send(&server).reply().await.expect(201).text, sent);
+}
+
+#[tokio::test]
+async fn a_rotation_that_was_cut_off_ends_with_nothing_in_sqlite_under_the_old_key() {
+    rotate_history(None).await;
+}
+
+#[tokio::test]
+async fn a_rotation_that_was_cut_off_ends_with_nothing_in_postgres_under_the_old_key() {
+    rotate_history(Some(&Postgres::start())).await;
 }

@@ -28,6 +28,7 @@ mod long_runs;
 mod lost_commits;
 mod managed;
 #[cfg(target_os = "linux")]
+mod markers;
 mod memory;
 mod metrics;
 mod monitor;

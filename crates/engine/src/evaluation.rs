@@ -10,7 +10,7 @@ use wdl::Template;
 use wdl::plan::ActionId;
 
 use crate::journal::{Missing, unfolded_size};
-use crate::record::{Ended, Payload, Place, Record, Secrecy};
+use crate::record::{Ended, Payload, Place, Record};
 use crate::state::{Memory, Scope, State};
 use crate::worker::{now, room_for};
 use crate::{Engine, Error, Reader, Result, Room, heavy};
@@ -46,10 +46,9 @@ impl Engine {
             }
             let evaluate = || {
                 let scope = Scope::new(&state, &settings, now(), place.as_ref()).for_trial();
-                let evaluated = scope.evaluate(&compiled).map_err(|error| match scope.secrecy() {
-                    Secrecy::Clear => error.to_string(),
-                    _ => "The expression failed. The details are hidden, because it reads secured data.".to_owned(),
-                });
+                let evaluated = scope
+                    .evaluate(&compiled)
+                    .map_err(|failed| settings.scrub(&failed.error.to_string(), &failed.secrets));
                 (evaluated, scope.sought.take())
             };
             let Some((evaluated, actions)) = heavy::evaluate(&version.workflow_name, time, evaluate).await else {

@@ -5,8 +5,9 @@ use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundK
 use ring::hmac;
 use ring::rand::SystemRandom;
 use serde::{Deserialize, Serialize};
-use store::Store;
+use store::{Rewriting, Store};
 
+use crate::journal::{reseal_entry, reseal_large_value};
 use crate::{Error, Result};
 
 /// The name of the store's property that shows which secret it is sealed with. It holds the retired ones.
@@ -14,12 +15,14 @@ pub const KEY_CHECK: &str = "key check";
 
 const FORMAT: u8 = 1;
 const KEY_ID_LENGTH: usize = 4;
+/// The format and the key's id.
+pub(crate) const HEADER_LENGTH: usize = 1 + KEY_ID_LENGTH;
 const SALT_LENGTH: usize = 16;
 
 /// A sealed value is its format, its key's id, a random salt, and the ciphertext with its tag.
 pub struct Keyring {
     current: Key,
-    /// Oldest first. Journals are never rewritten, so they keep values that were sealed with these.
+    /// Oldest first. They keep digests and open runs' addresses as they were, and open what a rotation has yet to reach.
     retired: Vec<(Key, Timestamp)>,
 }
 
@@ -49,16 +52,43 @@ impl Keyring {
         Ok(Self { retired: retired.collect::<Result<_>>()?, ..keyring })
     }
 
-    /// Makes `secret` the one that opens the store, and seals all but the journals again. No worker may be running.
-    pub async fn rotate(mut self, store: &dyn Store, secret: &str) -> Result<()> {
+    /// With `secret` as the current one. Nothing is sealed with it until [`Self::reseal_store`].
+    pub fn rotated(mut self, secret: &str) -> Self {
         self.retired.push((std::mem::replace(&mut self.current, Key::new(secret)), Timestamp::now()));
+        self
+    }
+
+    /// Leaves nothing in the store that a retired key opens. No worker may be running. If it is cut short, the store is
+    /// either as it was or opens with the current key, and doing it again finishes it.
+    pub async fn reseal_store(&self, store: &dyn Store) -> Result<()> {
         let mut retired = Vec::new();
         for (key, at) in &self.retired {
             serde_json::to_writer(&mut retired, &Retired { secret: key.secret.clone(), at: *at })
                 .map_err(Error::damaged)?;
         }
-        let reseal = |sealed: &[u8]| Some(self.seal(&self.unseal(sealed).ok()?));
-        Ok(store.reseal(&self.current.header(), &reseal, (KEY_CHECK, &self.seal(&retired))).await?)
+        let reseal = |sealed: &[u8]| self.reseal(sealed);
+        store.reseal(&self.current.header(), &reseal, (KEY_CHECK, &self.seal(&retired))).await?;
+        let corrupt = |error: Error| store::Error::Corrupt(error.to_string());
+        let rewriting = Rewriting {
+            entry: &|entry| reseal_entry(entry, self).map_err(corrupt),
+            blob: &|data| reseal_large_value(data, self).map_err(corrupt),
+            // A receipt's own key comes from a digest, which a retired key still makes. So it gets a second seal.
+            receipt: &|answer| {
+                let is_done = answer.starts_with(&self.current.header());
+                Ok((!is_done).then(|| self.reseal(answer).unwrap_or_else(|| self.seal(answer))))
+            },
+        };
+        Ok(store.rewrite_history(&rewriting).await?)
+    }
+
+    pub(crate) fn is_under_retired_key(&self, sealed: &[u8]) -> bool {
+        let id = sealed.strip_prefix(&[FORMAT]);
+        id.is_some_and(|id| self.retired.iter().any(|(key, _)| key.id != self.current.id && id.starts_with(&key.id)))
+    }
+
+    /// None if it can't be opened.
+    pub(crate) fn reseal(&self, sealed: &[u8]) -> Option<Vec<u8>> {
+        Some(self.seal(&self.unseal(sealed).ok()?))
     }
 
     /// A keyed digest that no rotation changes. Digests made for one purpose are useless for another.
@@ -79,7 +109,7 @@ impl Keyring {
     pub fn seal(&self, plain: &[u8]) -> Vec<u8> {
         let salt: [u8; SALT_LENGTH] = random_bytes();
         let mut sealed = [&self.current.header(), &salt[..], plain].concat();
-        let (header, body) = sealed.split_at_mut(1 + KEY_ID_LENGTH + SALT_LENGTH);
+        let (header, body) = sealed.split_at_mut(HEADER_LENGTH + SALT_LENGTH);
         let tag = self.current.cipher(&salt).seal_in_place_separate_tag(only_nonce(), Aad::from(header), body);
         sealed.extend(tag.expect("ChaCha20 takes 256 GiB, more than fits in a value").as_ref());
         sealed
@@ -87,7 +117,7 @@ impl Keyring {
 
     pub fn unseal(&self, sealed: &[u8]) -> Result<Vec<u8>> {
         let damaged = || Error::damaged("a sealed value has been altered");
-        let (header, body) = sealed.split_at_checked(1 + KEY_ID_LENGTH + SALT_LENGTH).ok_or_else(damaged)?;
+        let (header, body) = sealed.split_at_checked(HEADER_LENGTH + SALT_LENGTH).ok_or_else(damaged)?;
         let (key_id, salt) = header[1..].split_at(KEY_ID_LENGTH);
         let mut keys = [&self.current].into_iter().chain(self.retired.iter().map(|(key, _)| key));
         let key = keys.find(|key| key.id == key_id).ok_or(Error::WrongKey)?;

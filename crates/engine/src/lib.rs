@@ -34,6 +34,7 @@ pub use catalog::{
     Managed, Naming, Published, Registry, Rejection, Release, Settings, Submission, Version, Workflow, credentials,
 };
 pub use error::{Error, Result};
+pub use expr::secrecy::Sight;
 pub use history::{ActionView, History, Iteration};
 pub use hosts::{HostRule, InvalidHostRule};
 pub use keyring::{KEY_CHECK, Keyring};

@@ -56,6 +56,8 @@ pub struct Action {
     pub data: Option<DataAction>,
     /// Doing it twice may do something twice outside Millrace. A Workflow action's effects are its child's.
     pub has_effect: bool,
+    /// It applies a map or a schema, so its outputs are computed from its inputs.
+    pub is_transform: bool,
 }
 
 #[derive(Debug)]
@@ -174,6 +176,7 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
         slot: 0,
         inner_slots: 0,
         read_afterwards: false,
+        is_transform: action.entry().is_some_and(|entry| entry.category == wdl::catalogue::Category::Transforms),
         has_effect: matches!(action.step, Step::Operation)
             && action.static_result.is_none()
             && action.entry().is_some_and(|entry| entry.effect && !entry.repeatable),

@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use expr::secrecy::Sight;
+pub use expr::secrecy::{Payload, Secrecy};
 use expr::{Text, Value};
 use jiff::Timestamp;
 use ring::digest;
@@ -88,56 +90,6 @@ pub fn derived_id(run: RunId, action: &str, indexes: &[u32]) -> String {
     uuid::Builder::from_random_bytes(std::array::from_fn(|byte| hash.as_ref()[byte])).into_uuid().to_string()
 }
 
-/// A value with how far it may be shown.
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Payload {
-    pub value: Value,
-    pub secrecy: Secrecy,
-}
-
-impl Payload {
-    pub fn clear(value: Value) -> Self {
-        Self { value, secrecy: Secrecy::Clear }
-    }
-
-    /// A hidden value is sealed in the store, and shown to nobody.
-    pub fn is_hidden(&self) -> bool {
-        self.secrecy != Secrecy::Clear
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Secrecy {
-    #[default]
-    Clear,
-    /// Computed from secured data. As in Azure, what is computed from it in turn is shown.
-    Hidden,
-    /// Marked by `secureData`: what is computed from it is hidden.
-    Secured,
-    /// A secure parameter, and all that is computed from it.
-    Secret,
-}
-
-impl Secrecy {
-    /// The secrecy of a value that is computed from one with this.
-    pub fn derived(self) -> Self {
-        match self {
-            Self::Clear | Self::Hidden => Self::Clear,
-            Self::Secured => Self::Hidden,
-            Self::Secret => Self::Secret,
-        }
-    }
-
-    /// Variables and loops only carry values, so they don't use up the one step that secured data spreads.
-    pub fn carried(self) -> Self {
-        if self == Self::Hidden { Self::Secured } else { self }
-    }
-
-    pub fn secured_if(self, secured: bool) -> Self {
-        if secured { self.max(Self::Secured) } else { self }
-    }
-}
-
 #[derive(Debug, Clone, PartialEq)]
 pub struct Start {
     pub trigger: usize,
@@ -150,11 +102,22 @@ pub struct Start {
     pub kept: Option<Value>,
     /// Absent when it is the run's own name.
     pub tracking_id: Option<Text>,
+    pub tracking_secrecy: Secrecy,
+    /// The run began under a release that didn't mark the text of app settings.
+    pub is_unmarked: bool,
     pub caller: Caller,
     /// How many parent runs are above this one.
     pub depth: u32,
     /// A run of a draft, or one that such a run started.
     pub is_test: bool,
+}
+
+impl Start {
+    /// As lists show it and search finds it. A hidden one is absent.
+    pub fn shown_tracking_id(&self) -> Option<String> {
+        let id = Payload { value: self.tracking_id.clone()?.into(), secrecy: self.tracking_secrecy.clone() };
+        Some(id.shown(Sight::Names)?.to_text().into_owned())
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -204,10 +167,10 @@ pub enum Opening {
         deadline: Timestamp,
     },
     Delay(Timestamp),
-    /// `credentials` holds the members of the inputs that were masked, and is always sealed.
+    /// `credentials` holds the members of the inputs that were masked.
     Call {
         deadline: Option<Timestamp>,
-        credentials: Option<Value>,
+        credentials: Option<Payload>,
     },
 }
 
@@ -358,6 +321,7 @@ pub struct Answer {
     /// An object.
     pub headers: Value,
     pub body: Option<Value>,
+    /// Of `headers` and `body`, as members of one object.
     pub secrecy: Secrecy,
     /// Calls under this run were nested too deeply, so calling it again would only multiply them.
     pub too_deep: bool,
@@ -376,7 +340,7 @@ impl Answer {
         let status = value.get("statusCode").and_then(Value::as_integer).and_then(|code| code.try_into().ok());
         let bare = Self::bare(status.unwrap_or(200));
         let headers = value.get("headers").cloned().unwrap_or(bare.headers);
-        Self { headers, body: value.get("body").cloned(), secrecy: *secrecy, ..bare }
+        Self { headers, body: value.get("body").cloned(), secrecy: secrecy.clone(), ..bare }
     }
 
     pub fn error(status: u16, code: &str, message: &str) -> Self {

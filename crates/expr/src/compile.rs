@@ -67,12 +67,12 @@ impl Compiled {
     }
 
     pub fn evaluate(&self, context: &dyn Context) -> Result<Value> {
-        self.evaluate_in(&Scope { context, item: None })
+        self.evaluate_in(&Scope::new(context, None))
     }
 
     /// The result may hold stubs, if the template only passes on what it reads.
     pub fn refer(&self, context: &dyn Context) -> Result<Value> {
-        let scope = Scope { context, item: None };
+        let scope = Scope::new(context, None);
         if self.builds || self.makes_decimals { self.evaluate_in(&scope) } else { self.root.refer(&scope) }
     }
 

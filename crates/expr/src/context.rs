@@ -1,6 +1,7 @@
 use jiff::Timestamp;
 use wdl::plan::{ActionId, VariableId};
 
+use crate::secrecy::Trace;
 use crate::value::Stub;
 use crate::{Error, Value};
 
@@ -36,6 +37,11 @@ pub trait Context {
 
     /// The value that a stub stands for, which may hold more of them. None fails the evaluation, to be tried again.
     fn load(&self, _stub: &Stub) -> Option<Value> {
+        None
+    }
+
+    /// Absent when nothing that it gives is secret, or nobody asks what is.
+    fn trace(&self) -> Option<&Trace> {
         None
     }
 

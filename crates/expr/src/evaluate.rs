@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use crate::compile::{Node, Step};
 use crate::error::Result;
 use crate::functions::{Arguments, Body, Function};
+use crate::secrecy::Trace;
 use crate::{Context, Object, Text, Value, access};
 
 /// Calls with no more arguments than this, which is nearly all of them, allocate nothing to hold them.
@@ -14,10 +15,25 @@ pub(crate) struct Scope<'a> {
     pub context: &'a dyn Context,
     /// The element that a data operation is at, which hides that of a Foreach around it.
     pub item: Option<&'a Value>,
+    trace: Option<&'a Trace>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(context: &'a dyn Context, item: Option<&'a Value>) -> Self {
+        Self { context, item, trace: context.trace().filter(|trace| trace.is_on()) }
+    }
 }
 
 impl Node {
+    #[inline]
     pub(crate) fn evaluate(&self, scope: &Scope) -> Result {
+        match scope.trace {
+            None => self.build(scope),
+            Some(trace) => trace.evaluated(self, || self.build(scope)),
+        }
+    }
+
+    fn build(&self, scope: &Scope) -> Result {
         match self {
             Self::Constant(value) => Ok(value.clone()),
             Self::Source(text, node) => node.evaluate(scope).map_err(|error| error.in_expression(text)),
@@ -30,7 +46,15 @@ impl Node {
     }
 
     /// Evaluates without loading what is only passed on, so the result may hold stubs.
+    #[inline]
     pub(crate) fn refer(&self, scope: &Scope) -> Result {
+        match scope.trace {
+            None => self.look_up(scope),
+            Some(trace) => trace.referred(self, scope, || self.look_up(scope)),
+        }
+    }
+
+    fn look_up(&self, scope: &Scope) -> Result {
         match self {
             Self::Source(text, node) => node.refer(scope).map_err(|error| error.in_expression(text)),
             Self::Call(function, arguments) => call(function, arguments, scope),
@@ -45,7 +69,7 @@ impl Node {
     /// Constants are shared between threads, so even counting a reference to one has a cost.
     fn borrow_or_evaluate(&self, scope: &Scope) -> Result<Cow<'_, Value>> {
         match self {
-            Self::Constant(value) => Ok(Cow::Borrowed(value)),
+            Self::Constant(value) if scope.trace.is_none() => Ok(Cow::Borrowed(value)),
             node => node.evaluate(scope).map(Cow::Owned),
         }
     }

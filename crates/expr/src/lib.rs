@@ -16,6 +16,7 @@ mod failure;
 mod functions;
 mod number;
 mod schema;
+pub mod secrecy;
 pub mod time;
 pub mod value;
 mod xml;

@@ -6,6 +6,7 @@
 pub mod catalogue;
 mod compile;
 pub mod connection;
+pub mod credentials;
 pub mod duration;
 pub mod edit;
 mod gate;
@@ -41,6 +42,6 @@ pub use plan::Plan;
 pub use problem::{Position, Problem, Severity, suggestion};
 pub use recurrence::Recurrence;
 pub use retry::RetryPolicy;
-pub use rules::{CREDENTIAL_HEADERS, CREDENTIAL_IN_DEFINITION};
+pub use rules::CREDENTIAL_IN_DEFINITION;
 pub use status::{Status, StatusSet};
 pub use template::{Part, Source, Template, TemplateError};

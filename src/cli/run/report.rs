@@ -87,7 +87,7 @@ fn response(history: &History) -> Option<Value> {
 }
 
 fn shown(payload: &Option<Payload>) -> Option<Value> {
-    payload.as_ref().filter(|payload| !payload.is_hidden()).map(|payload| (&payload.value).into())
+    Some((&payload.as_ref()?.shown(engine::Sight::Values)?).into())
 }
 
 fn fault(fault: &Fault) -> Value {

@@ -77,7 +77,7 @@ impl Opened {
         &self,
         present: impl Fn(&RunView) -> ApiResult<T> + Send + 'static,
     ) -> ApiResult<T> {
-        RunView::read(&self.server.engine, &self.base, &self.row, present).await
+        RunView::read(&self.server.engine, &self.base, &self.row, self.caller.sight(), present).await
     }
 }
 
@@ -297,7 +297,9 @@ fn calls(view: &RunView, action: &ActionView, paging: &Paging) -> ApiResult<List
     let last = (last_start, action.ended_at, owner.clone(), action.outputs.as_ref());
     let id = action_resource(view, action).id;
     let name = view.name_of(action.place.action);
-    let inputs = action.inputs.clone().map(|inputs| present::credentials::inputs(view.reader.version(), name, inputs));
+    let inputs = view
+        .shown(action.inputs.as_ref())
+        .map(|inputs| present::credentials::inputs(view.reader.version(), name, inputs));
     let tries = retried.chain([last]).filter(|_| is_call).enumerate();
     paging.slice(tries, |(number, (start_time, end_time, owner, reply))| RequestHistory {
         id: format!("{id}/requestHistories/{number}"),
@@ -311,17 +313,20 @@ fn calls(view: &RunView, action: &ActionView, paging: &Paging) -> ApiResult<List
                 uri: member(inputs.as_ref(), "uri").map(|uri| uri.to_text().into()),
                 headers: member(inputs.as_ref(), "headers").map(Into::into),
             },
-            response: reply.map(|outputs| ReceivedResponse {
-                status_code: member(reply, "statusCode").and_then(expr::Value::to_whole_number),
-                headers: member(reply, "headers").map(Into::into),
-                body_link: member(reply, "body").map(|body| {
-                    view.link(&owner, Part::ResponseBody, &Payload { value: body.clone(), secrecy: outputs.secrecy })
-                }),
+            response: reply.map(|outputs| {
+                let shown = view.shown(reply);
+                ReceivedResponse {
+                    status_code: member(shown.as_ref(), "statusCode").and_then(expr::Value::to_whole_number),
+                    headers: member(shown.as_ref(), "headers").map(Into::into),
+                    body_link: shown
+                        .and(outputs.member("body"))
+                        .map(|body| view.link(&owner, Part::ResponseBody, &body)),
+                }
             }),
         },
     })
 }
 
-fn member<'a>(payload: Option<&'a Payload>, name: &str) -> Option<&'a expr::Value> {
-    payload.filter(|payload| !payload.is_hidden())?.value.get(name)
+fn member<'a>(shown: Option<&'a expr::Value>, name: &str) -> Option<&'a expr::Value> {
+    shown?.get(name)
 }

@@ -89,8 +89,10 @@ async fn evaluate(
         return Ok(Json(fault("EvaluationTimedOut", format!("The expression took longer than {TRIAL_TIME:?}."))));
     };
     Ok(Json(match evaluated {
-        Ok(payload) if payload.is_hidden() => fault("SecureValue", "The value comes from secured data.".into()),
-        Ok(payload) => Evaluation::Value((&payload.value).into()),
+        Ok(payload) => match payload.shown(engine::Sight::Values) {
+            Some(value) => Evaluation::Value((&value).into()),
+            None => fault("SecureValue", "The value comes from secured data.".into()),
+        },
         Err(message) => fault("InvalidTemplate", message),
     }))
 }

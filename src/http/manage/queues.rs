@@ -195,16 +195,23 @@ enum Order {
 
 async fn browse(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
     Query(query): Query<BrowseQuery>,
     paging: Paging,
     headers: HeaderMap,
 ) -> ApiResult<Response> {
     // A page may ask about a queue that someone has just deleted.
-    refusable(&headers, messages(&server, &name, query, &paging).await)
+    refusable(&headers, messages(&server, &caller, &name, query, &paging).await)
 }
 
-async fn messages(server: &Shared, name: &str, query: BrowseQuery, paging: &Paging) -> ApiResult<List<Message>> {
+async fn messages(
+    server: &Shared,
+    caller: &Caller,
+    name: &str,
+    query: BrowseQuery,
+    paging: &Paging,
+) -> ApiResult<List<Message>> {
     let (engine, store) = (&server.engine, server.engine.store());
     let state = match query.state {
         MessageState::Active => store::MessageState::Active,
@@ -235,7 +242,7 @@ async fn messages(server: &Shared, name: &str, query: BrowseQuery, paging: &Pagi
                 None => None,
             };
             let holder = holder.map(|run| Holder { workflow: run.workflow_name, run: run.id.to_string() });
-            messages.push(present::queued_message(engine.queues().open(message)?, holder));
+            messages.push(present::queued_message(engine.queues().open(message)?, holder, caller.sight()));
         }
     }
     Ok(paging.page(messages, |last| format!("{}_{}", last.enqueued_time, last.sequence_number)))
@@ -254,6 +261,7 @@ impl std::str::FromStr for Position {
 
 async fn read_message(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     Path((name, number)): Path<(String, i64)>,
     headers: HeaderMap,
 ) -> ApiResult<Response> {
@@ -265,7 +273,7 @@ async fn read_message(
             let reason = "The message was sent with secured inputs, so it isn't shown.";
             return Err(ApiError::new(StatusCode::CONFLICT, "SecuredMessage", reason));
         }
-        Ok(connectors::show_message(&server.engine.queues().open(message)?))
+        Ok(connectors::show_message(&server.engine.queues().open(message)?).shown(caller.sight()).unwrap_or_default())
     };
     refusable(&headers, found.await)
 }

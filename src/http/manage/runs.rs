@@ -59,7 +59,7 @@ async fn list(
     let mut runs = Vec::new();
     for listed in engine.store().list_runs(&filter, paging.token()?, paging.top + 1).await? {
         // Azure's clients read a run's outcome from this list, so each run is given whole.
-        match present::run(engine, &base, &listed.run, |_, _| Ok(())).await {
+        match present::run(engine, &base, &listed.run, caller.sight(), |_, _| Ok(())).await {
             Ok(run) => runs.push(run),
             Err(engine::Error::NoRun) => runs.push(present::run_summary(engine, &listed.run, [])),
             Err(error) => return Err(error.into()),
@@ -95,7 +95,7 @@ async fn read(
         properties.actions = summaries.map(|summaries| summaries.iter().map(named).collect());
         Ok(())
     };
-    let mut run = present::run(engine, &base, &row, expand).await?;
+    let mut run = present::run(engine, &base, &row, caller.sight(), expand).await?;
     if expansion.has("workflow/properties") {
         let version = engine.version(row.version).await?;
         run.properties.workflow.properties = Some(present::version(engine, &version, caller.role));
@@ -114,6 +114,7 @@ async fn cancel(
 
 async fn start(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     Published(workflow): Published,
     Conditional(precondition): Conditional,
     JsonBody(start): JsonBody<Start>,
@@ -134,8 +135,10 @@ async fn start(
             Fired::Started(started) => {
                 if let Some(answer) = started.answer {
                     let answer = invoke::wait(answer, engine.registry().settings.host.http.request_timeout).await?;
-                    response =
-                        Some(json!({"statusCode": answer.status, "headers": answer.headers, "body": answer.body}));
+                    let masked = |name, value: &expr::Value| answer.secrecy.member(name).masked(value, caller.sight());
+                    let (headers, body) =
+                        (masked("headers", &answer.headers), answer.body.as_ref().map(|it| masked("body", it)));
+                    response = Some(json!({"statusCode": answer.status, "headers": headers, "body": body}));
                 }
                 vec![started.run]
             }

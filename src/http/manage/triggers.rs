@@ -141,7 +141,7 @@ async fn histories(
         entries.extend(server.engine.store().trigger_history(&HistoryQuery { status, ..query.clone() }).await?);
     }
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.id()));
-    let histories = entries.iter().map(|entry| history_resource(&server, &base, &trigger, entry)).collect();
+    let histories = entries.iter().map(|entry| history_resource(&server, &base, &caller, &trigger, entry)).collect();
     Ok(caller.shown(paging.page(histories, |last| last.name.clone())))
 }
 
@@ -159,10 +159,16 @@ async fn history(
         ..HistoryQuery::newest(trigger.0.id, &trigger.plan().name, 1)
     };
     let entry = server.engine.store().trigger_history(&query).await?.pop().ok_or_else(missing)?;
-    Ok(caller.shown(history_resource(&server, &base, &trigger, &entry)))
+    Ok(caller.shown(history_resource(&server, &base, &caller, &trigger, &entry)))
 }
 
-fn history_resource(server: &Server, base: &Base, trigger: &NamedTrigger, entry: &HistoryEntry) -> History {
+fn history_resource(
+    server: &Server,
+    base: &Base,
+    caller: &Caller,
+    trigger: &NamedTrigger,
+    entry: &HistoryEntry,
+) -> History {
     let (workflow, name) = (&trigger.0, entry.id().to_string());
     let mut properties = HistoryProperties {
         start_time: entry.id().time(),
@@ -186,7 +192,7 @@ fn history_resource(server: &Server, base: &Base, trigger: &NamedTrigger, entry:
             properties.fired = true;
             properties.correlation = Some(present::correlation(run));
             (properties.inputs_link, properties.outputs_link) =
-                Links::new(&server.engine, base, &workflow.public_id, run.id).trigger(trigger.plan());
+                Links::new(&server.engine, base, &workflow.public_id, run.id, caller.sight()).trigger(trigger.plan());
             let id = path::run(&workflow.name, &name);
             properties.run = Some(api::Reference { id, name: name.clone(), kind: present::RUN_TYPE.into() });
         }

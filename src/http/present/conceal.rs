@@ -10,6 +10,7 @@ use api::run::RunProperties;
 use api::trigger::HistoryProperties;
 use api::{Correlation, Fault, List, Permission, Resource};
 use axum::Json;
+use engine::Sight;
 
 use crate::http::Caller;
 
@@ -20,6 +21,11 @@ pub trait Conceal {
 }
 
 impl Caller {
+    /// Developers could send any app setting to themselves, so only they are shown the values.
+    pub(in crate::http) fn sight(&self) -> Sight {
+        if self.role.may(Permission::Develop) { Sight::Values } else { Sight::Names }
+    }
+
     /// As much of the answer as this caller may see.
     pub(in crate::http) fn shown<T: Conceal>(&self, mut answer: T) -> Json<T> {
         if !self.role.may(Permission::ReadPayloads) {

@@ -4,12 +4,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use api::{Permission, Role};
-use engine::{Payload, Version};
+use engine::Version;
 use expr::Value;
+use expr::secrecy::MASK;
 use serde_json::json;
 use wdl::{CREDENTIAL_IN_DEFINITION, Json, Problem, pointer};
-
-const MASK: &str = "*sanitized*";
 
 /// A version's text, as this role may see it.
 pub fn source(version: &Version, role: Role) -> String {
@@ -27,12 +26,12 @@ pub fn source(version: &Version, role: Role) -> String {
     file.to_string()
 }
 
-/// An action's recorded inputs, less what they took from such credentials. A link to them is the same for every role.
-pub fn inputs(version: &Version, action: &str, mut inputs: Payload) -> Payload {
+/// An action's recorded inputs, less what they took from such credentials. No role is shown them.
+pub fn inputs(version: &Version, action: &str, mut inputs: Value) -> Value {
     for problem in found_in(version).filter(|problem| problem.action.as_deref() == Some(action)) {
         let keys: Vec<_> = pointer::keys(&problem.pointer).collect();
         // A webhook's record may hold just one of its two calls, so each ending of the pointer is tried.
-        (0..keys.len()).for_each(|start| mask_at(&mut inputs.value, &keys[start..]));
+        (0..keys.len()).for_each(|start| mask_at(&mut inputs, &keys[start..]));
     }
     inputs
 }

@@ -1,5 +1,5 @@
 use api::ContentLink;
-use engine::Engine;
+use engine::{Engine, Sight};
 use jiff::{RoundMode, SignedDuration, Timestamp, TimestampRound, Unit};
 use serde::Deserialize;
 use store::RunId;
@@ -8,6 +8,8 @@ use wdl::plan::{Trigger, TriggerSource};
 use crate::http::Base;
 use crate::http::address::RunAddresses;
 
+/// What follows a content address that shows app settings' values. The signature covers it.
+pub const WITH_SETTINGS: &str = "/withSettings";
 const LIFETIME: SignedDuration = SignedDuration::from_hours(3);
 
 /// The last segment of a content address.
@@ -25,19 +27,21 @@ pub struct Links<'a> {
     addresses: RunAddresses<'a>,
     /// On the hour, so that reading a run again gives the same links.
     expiry: Timestamp,
+    pub sight: Sight,
 }
 
 impl<'a> Links<'a> {
-    pub fn new(engine: &'a Engine, base: &'a Base, workflow: &'a str, run: RunId) -> Self {
+    pub fn new(engine: &'a Engine, base: &'a Base, workflow: &'a str, run: RunId, sight: Sight) -> Self {
         let earliest = Timestamp::now() + LIFETIME;
         let expiry =
             earliest.round(TimestampRound::new().smallest(Unit::Hour).mode(RoundMode::Ceil)).unwrap_or(earliest);
-        Self { addresses: RunAddresses { keyring: engine.keyring(), base: &base.0, workflow, run }, expiry }
+        Self { addresses: RunAddresses { keyring: engine.keyring(), base: &base.0, workflow, run }, expiry, sight }
     }
 
     /// `owner` is the address of an action or an attempt below the run, or empty for the trigger.
     pub fn to(&self, owner: &str, part: Part) -> ContentLink {
-        let uri = self.addresses.sign(&format!("{owner}/contents/{part:?}"), Some(self.expiry));
+        let ending = if self.sight == Sight::Values { WITH_SETTINGS } else { "" };
+        let uri = self.addresses.sign(&format!("{owner}/contents/{part:?}{ending}"), Some(self.expiry));
         ContentLink { uri: Some(uri), ..ContentLink::default() }
     }
 

@@ -11,8 +11,8 @@ mod workers;
 mod workflows;
 
 pub use gates::{gate, gate_call, gate_usage};
-pub use links::{Links, Part};
+pub use links::{Links, Part, WITH_SETTINGS};
 pub use queues::{queue, queued_message, unreceived};
-pub use runs::{RUN_TYPE, RunView, correlation, run, run_summary, waiters};
+pub use runs::{RUN_TYPE, RunView, correlation, run, run_summary, shown, waiters};
 pub use workers::worker;
 pub use workflows::*;

@@ -1,9 +1,12 @@
 use api::queue::{Content, Holder, Message, Queue, QueueProperties, Unreceived};
+use engine::Sight;
 use engine::queues::Opened;
 use store::Depth;
 
 /// In bytes.
 const PREVIEW: usize = 200;
+/// A secret is masked before the preview cuts it off.
+const SEARCHED: usize = 64 << 10;
 
 pub fn queue(queue: store::Queue, depth: Depth, problem: Option<connectors::Unreceived>) -> Queue {
     let (etag, store::Queue { name, settings, .. }) = (queue.etag(), queue);
@@ -29,8 +32,10 @@ pub fn unreceived(connectors::Unreceived { queue, messages, problem }: connector
     Unreceived { queue, count: messages, message: problem }
 }
 
-pub fn queued_message(Opened { message, letter, dead_note }: Opened, holder: Option<Holder>) -> Message {
-    let preview = String::from_utf8_lossy(&letter.body[..letter.body.len().min(PREVIEW)]).into_owned();
+pub fn queued_message(Opened { message, letter, dead_note }: Opened, holder: Option<Holder>, sight: Sight) -> Message {
+    let shown = |text: &str| if sight == Sight::Names { letter.secrets.scrub(text).into() } else { text.to_owned() };
+    let mut preview = shown(&String::from_utf8_lossy(&letter.body[..letter.body.len().min(SEARCHED)]));
+    preview.truncate(preview.floor_char_boundary(PREVIEW));
     let reason: Vec<String> = [dead_note.reason, dead_note.description].into_iter().flatten().collect();
     Message {
         sequence_number: message.id.0,
@@ -41,6 +46,6 @@ pub fn queued_message(Opened { message, letter, dead_note }: Opened, holder: Opt
         locked_until: message.locked_until,
         holder,
         dead_letter_reason: (!reason.is_empty()).then(|| reason.join(": ")),
-        content: (!message.is_hidden).then_some(Content { message_id: letter.id, preview }),
+        content: (!message.is_hidden).then_some(Content { message_id: shown(&letter.id), preview }),
     }
 }

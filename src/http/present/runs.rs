@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use api::action::{ActionProperties, RepetitionIndex, Retry};
 use api::resource::ContentMetadata;
 use api::run::{
@@ -6,7 +8,8 @@ use api::run::{
 };
 use api::{ContentLink, Correlation, Fault, path};
 use engine::resubmit::Correction;
-use engine::{ActionView, Engine, Payload, Place, Reader};
+use engine::{ActionView, Engine, Payload, Place, Reader, Settings, Sight};
+use expr::Value;
 use store::{DispositionKind, RunId};
 use wdl::Status;
 use wdl::plan::{ActionId, Plan, Step};
@@ -16,19 +19,22 @@ use super::{resubmits, version_reference};
 use crate::http::{Base, address};
 
 pub const RUN_TYPE: &str = "workflows/runs";
+/// Up to this size, a link gives that of the masked payload, which says nothing of a secret's length.
+const MEASURED_MASKED: u64 = 16 << 10;
 
 /// All that a run's row tells, which is enough for a list.
 pub fn run_summary(engine: &Engine, run: &store::Run, resubmits: impl IntoIterator<Item = RunId>) -> Run {
     let name = run.id.to_string();
     let version = version_reference(&run.workflow_name, run.version_number);
-    let error = run.cause.as_ref().map(|cause| Fault { code: cause.code.clone(), message: cause.message.clone() });
+    let settings = &engine.registry().settings;
+    let error = run.cause.as_ref().map(|cause| fault(settings, &cause.code, &cause.message));
     let properties = RunProperties {
         wait_end_time: (run.status != Status::Waiting).then_some(run.started_at),
         start_time: run.started_at,
         end_time: run.ended_at,
         status: run.status,
         code: error.as_ref().map(|error| error.code.clone()),
-        error,
+        error: error.clone(),
         correlation: correlation(run),
         workflow: RunVersion { id: version.id, name: version.name, kind: version.kind, properties: None },
         trigger: trigger(run),
@@ -52,7 +58,7 @@ pub fn run_summary(engine: &Engine, run: &store::Run, resubmits: impl IntoIterat
         worker: run.worker.clone(),
         caller: None,
         failure: run.cause.as_ref().and_then(|cause| {
-            let (code, message) = (cause.code.clone(), cause.message.clone());
+            let Fault { code, message } = error?;
             Some(FailureSummary { action: cause.action.clone()?, repetition_indexes: Vec::new(), code, message })
         }),
         is_test: run.is_test,
@@ -99,10 +105,11 @@ pub async fn run(
     engine: &Engine,
     base: &Base,
     row: &store::Run,
+    sight: Sight,
     expand: impl Fn(&RunView, &mut RunProperties) -> engine::Result<()> + Send + 'static,
 ) -> engine::Result<Run> {
     let summary = run_summary(engine, row, engine.store().resubmits(row.id).await?);
-    let mut run = RunView::read(engine, base, row, move |view| {
+    let mut run = RunView::read(engine, base, row, sight, move |view| {
         let mut run = summary.clone();
         view.complete(&mut run.properties)?;
         expand(view, &mut run.properties).map(|()| run)
@@ -157,6 +164,7 @@ pub struct RunView<'a> {
     pub row: &'a store::Run,
     pub reader: &'a Reader<'a>,
     links: Links<'a>,
+    settings: Arc<Settings>,
 }
 
 impl<'a> RunView<'a> {
@@ -164,18 +172,28 @@ impl<'a> RunView<'a> {
         engine: &Engine,
         base: &Base,
         run: &store::Run,
+        sight: Sight,
         present: impl Fn(&RunView) -> Result<T, E> + Send + 'static,
     ) -> Result<T, E> {
         let (signer, base, row) = (engine.clone(), base.clone(), run.clone());
         let read = move |reader: &Reader| {
-            let links = Links::new(&signer, &base, &reader.version().public_id, row.id);
-            present(&RunView { row: &row, reader, links })
+            let links = Links::new(&signer, &base, &reader.version().public_id, row.id, sight);
+            present(&RunView { row: &row, reader, links, settings: signer.registry().settings.clone() })
         };
         engine.read(run, read).await
     }
 
     pub fn plan(&self) -> &'a Plan {
         self.reader.version().plan()
+    }
+
+    /// A payload as the caller may see it. None if it is hidden.
+    pub fn shown(&self, payload: Option<&Payload>) -> Option<Value> {
+        shown(self.reader, &self.settings, payload?, self.links.sight).ok()?
+    }
+
+    fn fault(&self, error: &engine::operation::Fault) -> Fault {
+        fault(&self.settings, &error.code, &error.message)
     }
 
     pub fn name_of(&self, action: ActionId) -> &'a str {
@@ -197,11 +215,14 @@ impl<'a> RunView<'a> {
 
         // The row is read first, and what it calls open stays open in this answer.
         let finish = state.finish.as_ref().filter(|_| self.row.status.is_final());
-        properties.outputs =
-            Some(finish.and_then(|finish| shown(finish.outputs.as_ref())).unwrap_or(serde_json::json!({})));
+        properties.outputs = Some(
+            finish
+                .and_then(|finish| self.shown(finish.outputs.as_ref()))
+                .map_or(serde_json::json!({}), |it| (&it).into()),
+        );
         if let Some(finish) = finish {
             properties.code = finish.code.as_deref().map(Into::into);
-            properties.error = finish.error.as_ref().map(fault);
+            properties.error = finish.error.as_ref().map(|error| self.fault(error));
             properties.cancellation = state.cancellation.as_ref().map(|cancellation| Cancellation {
                 by: cancellation.by.to_string(),
                 note: cancellation.note.as_deref().map(Into::into),
@@ -252,12 +273,12 @@ impl<'a> RunView<'a> {
         if let (Some(link), Step::Foreach { .. }) = (&mut inputs_link, &self.plan().actions[place.action].step) {
             link.metadata = action.iteration_count.map(|foreach_items_count| ContentMetadata { foreach_items_count });
         }
-        let retry = |(number, attempt): (usize, &std::sync::Arc<engine::Attempt>)| Retry {
+        let retry = |(number, attempt): (usize, &Arc<engine::Attempt>)| Retry {
             start_time: attempt.started_at,
             end_time: attempt.ended_at,
             code: attempt.code.to_string(),
             client_request_id: Some(tracking_id.clone()),
-            error: attempt.error.as_ref().map(fault),
+            error: attempt.error.as_ref().map(|error| self.fault(error)),
             outputs_link: attempt
                 .outputs
                 .as_ref()
@@ -268,12 +289,12 @@ impl<'a> RunView<'a> {
             code: action.code.as_deref().map(Into::into),
             start_time: action.started_at,
             end_time: action.ended_at,
-            error: action.error.as_ref().map(fault),
+            error: action.error.as_ref().map(|error| self.fault(error)),
             can_resubmit: self.row.status.is_final() && action.status != Status::Skipped,
             correlation: Correlation { action_tracking_id: Some(tracking_id.clone()), ..correlation(self.row) },
             inputs_link,
             outputs_link: action.outputs.as_ref().map(|outputs| self.link(&owner, Part::ActionOutputs, outputs)),
-            tracked_properties: shown(action.tracked.as_ref()),
+            tracked_properties: self.shown(action.tracked.as_ref()).as_ref().map(Into::into),
             retry_history: action.attempts.iter().enumerate().map(retry).collect(),
             iteration_count: action.iteration_count,
             repetition_count: action.repetition_count,
@@ -302,14 +323,20 @@ impl<'a> RunView<'a> {
         if payload.is_hidden() {
             return secured(part);
         }
-        ContentLink { content_size: Some(self.reader.size(payload)), ..self.links.to(owner, part) }
+        let mut size = self.reader.size(payload);
+        if !payload.secrecy.is_clear() && size <= MEASURED_MASKED {
+            size = self.reader.size(&Payload::clear(payload.secrecy.masked(&payload.value, self.links.sight)));
+        }
+        ContentLink { content_size: Some(size), ..self.links.to(owner, part) }
     }
 }
 
-fn shown(payload: Option<&Payload>) -> Option<serde_json::Value> {
-    payload.filter(|payload| !payload.is_hidden()).map(|payload| (&payload.value).into())
+/// One of a run's payloads, as far as `sight` goes. None if it is hidden.
+pub fn shown(reader: &Reader, settings: &Settings, payload: &Payload, sight: Sight) -> engine::Result<Option<Value>> {
+    Ok(settings.marked(&*reader.start()?, payload.clone()).shown(sight))
 }
 
-fn fault(fault: &engine::operation::Fault) -> Fault {
-    Fault { code: fault.code.to_string(), message: fault.message.to_string() }
+/// The errors of runs from before settings were marked may quote one.
+fn fault(settings: &Settings, code: &str, message: &str) -> Fault {
+    Fault { code: code.to_owned(), message: settings.in_use().scrub(message).into() }
 }

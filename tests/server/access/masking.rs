@@ -3,7 +3,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::Visitor;
-use crate::harness::{Millrace, Mock, Sendable, sequence, workflow};
+use crate::harness::{Millrace, Mock, Sendable, files_in, sequence, workflow};
 
 /// Each of its eight credentials starts with `hush`.
 fn with_credentials(mock: &Mock) -> Value {
@@ -34,7 +34,7 @@ async fn check_warns_of_each_credential_without_repeating_it() {
 
 #[tokio::test]
 async fn a_credential_in_a_definition_is_masked_below_developer() {
-    let (server, mock) = (Millrace::start().await, Mock::start().await);
+    let (mut server, mock) = (Millrace::start().await, Mock::start().await);
     let file = with_credentials(&mock);
     server.publish("w", &file).await;
     let run = server.invoke("w", &json!({})).await.run();
@@ -60,5 +60,9 @@ async fn a_credential_in_a_definition_is_masked_below_developer() {
     let page = operator.open(&server, Method::GET, &path::run("w", &run)).reply().await.text;
     for shown in [recorded, calls, page] {
         assert!(shown.contains("text/plain") && !shown.contains("hush"), "{shown}");
+    }
+    server.kill();
+    for (file, bytes) in files_in(&server.path("data")) {
+        assert!(!String::from_utf8_lossy(&bytes).contains("hush"), "{file}");
     }
 }

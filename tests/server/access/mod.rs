@@ -30,7 +30,7 @@ impl Visitor {
     }
 
     /// Adds the user, and signs in.
-    async fn user(server: &Millrace, name: &str, role: &str) -> Self {
+    pub async fn user(server: &Millrace, name: &str, role: &str) -> Self {
         server.post(path::USERS, &json!({"name": name, "role": role, "password": PASSWORD})).await.expect(201);
         Self::signed_in(server, name, PASSWORD).await
     }
@@ -54,11 +54,11 @@ impl Visitor {
         self.open(server, method, &format!("{}{path}", path::BASE))
     }
 
-    async fn get(&self, server: &Millrace, path: &str) -> Reply {
+    pub async fn get(&self, server: &Millrace, path: &str) -> Reply {
         self.manage(server, Method::GET, path).reply().await
     }
 
-    async fn send(&self, server: &Millrace, method: Method, path: &str, body: &Value) -> Reply {
+    pub async fn send(&self, server: &Millrace, method: Method, path: &str, body: &Value) -> Reply {
         self.manage(server, method, path).json(body).reply().await
     }
 

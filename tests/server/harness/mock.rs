@@ -12,6 +12,7 @@ use tokio::sync::{OwnedRwLockWriteGuard, RwLock};
 use super::eventually;
 
 /// A back end on loopback that keeps every call. It answers 200 unless told otherwise, and ends with its test.
+/// At paths that start with `/echo`, it answers with what it was sent.
 #[derive(Clone)]
 pub struct Mock {
     base: String,
@@ -97,6 +98,13 @@ async fn answer(
     let reply = {
         let mut paths = mock.paths.lock().unwrap();
         let path = paths.entry(uri.path().to_owned()).or_default();
+        if uri.path().starts_with("/echo") {
+            let sent: HashMap<_, _> =
+                headers.iter().map(|(name, value)| (name.as_str(), value.to_str().ok())).collect();
+            let echo = json!({"message": format!("You sent {body} to {uri}"), "body": body, "headers": sent});
+            path.headers.insert("content-type", "application/json".parse().unwrap());
+            path.body = Some(echo.to_string().into());
+        }
         path.calls.push(Call { method, query: uri.query().unwrap_or_default().to_owned(), headers, body });
         let numbered = || Json(json!({"call": path.calls.len()})).into_response();
         (path.status, path.headers.clone(), path.body.clone().map_or_else(numbered, IntoResponse::into_response))

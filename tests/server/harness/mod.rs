@@ -9,6 +9,7 @@ mod postgres;
 mod rabbit;
 mod reply;
 mod server;
+mod stored;
 
 use std::time::{Duration, Instant};
 
@@ -22,6 +23,7 @@ pub use rabbit::{Queue, Rabbit};
 pub use reply::{Reply, Sendable};
 use serde_json::{Value, json};
 pub use server::{Millrace, TOKEN};
+pub use stored::{files_in, unpacked};
 
 /// Long enough for a busy machine. Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -13,7 +13,7 @@ use crate::harness::{Millrace, Sendable, eventually, triggered_by};
 const LOCK_TOKEN: &str = "@triggerBody()?['lockToken']";
 
 /// Not yet launched, with the connection `bus` and a connection `azure` that names a real Service Bus.
-fn with_bus(server: Millrace) -> Millrace {
+pub fn with_bus(server: Millrace) -> Millrace {
     let connection = |text: &str| json!({"serviceProvider": {"id": "/serviceProviders/serviceBus"}, "parameterValues": {"connectionString": text}});
     let azure = connection("Endpoint=sb://example.invalid/;SharedAccessKey=secret");
     server.write("project/host.json", "{}");
@@ -28,14 +28,14 @@ async fn start() -> Millrace {
     with_bus(Millrace::stopped()).launched().await
 }
 
-fn bus(operation: &str, parameters: Value) -> Value {
+pub fn bus(operation: &str, parameters: Value) -> Value {
     let provider =
         json!({"connectionName": "bus", "operationId": operation, "serviceProviderId": "/serviceProviders/serviceBus"});
     json!({"type": "ServiceProvider", "inputs": {"parameters": parameters, "serviceProviderConfiguration": provider}})
 }
 
 /// A workflow with a run for each message.
-fn on_each(operation: &str, parameters: Value, actions: Value) -> Value {
+pub fn on_each(operation: &str, parameters: Value, actions: Value) -> Value {
     let mut trigger = bus(operation, parameters);
     trigger["splitOn"] = json!("@triggerOutputs()?['body']");
     triggered_by(trigger, actions)

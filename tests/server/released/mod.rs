@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use reqwest::Method;
 use serde_json::{Value, json};
 
+use crate::access::Visitor;
 use crate::harness::{Millrace, Postgres, Sendable, compose, eventually, respond, sequence, triggered_by, workflow};
 
 const FOLDER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/server/released");
@@ -115,6 +116,25 @@ async fn finish_store(kind: &str, file: &Path) {
     eventually("the three orders", done).await;
     assert_eq!(server.list("/runs?workflow=order").await.len(), 3);
     assert_eq!(server.get("/queues/orders").await["properties"]["locked"], 0);
+}
+
+/// The first release didn't mark the text of settings, so that is found by its value.
+#[tokio::test]
+async fn operators_see_a_settings_name_in_the_runs_of_the_first_release() {
+    let mut site = Site::new("sqlite");
+    site.command("restore", &Path::new(FOLDER).join("0.1.0.sqlite")).await;
+    site.server.launch().await;
+    let run = site.server.list("/runs?workflow=order").await.pop().unwrap();
+    let run = api::path::run("order", run["name"].as_str().unwrap());
+    let outputs = site.server.content(&site.server.get(&run).await["properties"]["trigger"]["outputsLink"]).await;
+    site.server.kill();
+
+    let server = site.server.variable("ID", outputs["body"]["messageId"].as_str()).launched().await;
+    server.publish("reader", &workflow(json!({"Read": compose("@appsetting('ID')")}))).await;
+    let seen = Visitor::user(&server, "oda", "operator").await.get(&server, &run).await.json();
+    let shown = server.content(&seen["properties"]["trigger"]["outputsLink"]).await;
+    assert_eq!(shown["body"]["messageId"], "@{appsetting('ID')}");
+    assert_eq!(shown["body"]["contentData"], outputs["body"]["contentData"]);
 }
 
 async fn finish_stores(kind: &str) {

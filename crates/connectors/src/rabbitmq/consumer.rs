@@ -112,7 +112,13 @@ impl Source for Subscription {
                 Some(held) => Box::new(held.keep((tag.into(), delivery.delivery_tag), unsettled)),
                 None => Box::new(unsettled),
             };
-            return Ok(Delivery { outputs, kept: Vec::new(), takes: Vec::new(), receipt: Some(receipt) });
+            return Ok(Delivery {
+                outputs,
+                secrecy: Default::default(),
+                kept: Vec::new(),
+                takes: Vec::new(),
+                receipt: Some(receipt),
+            });
         }
     }
 }

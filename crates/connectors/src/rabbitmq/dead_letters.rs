@@ -40,15 +40,16 @@ impl DeadLetters {
 
     /// The message leaves its queue only once the broker has confirmed the copy.
     pub async fn add(self: Arc<Self>, delivery: Delivery, original: Unsettled) {
-        let (workflow, queue) = (&*self.workflow, self.queue.as_str());
+        // The queue's name may come from an app setting, and so stays out of the log.
+        let workflow = &*self.workflow;
         match patiently(self.copy(&delivery)).await {
             Ok(()) => {
                 original.complete().await;
-                tracing::warn!(workflow, queue, "a message failed {MOST_DELIVERIES} times, and is now a dead letter");
+                tracing::warn!(workflow, "a message failed {MOST_DELIVERIES} times, and is now a dead letter");
             }
             Err(error) => {
                 let error = expr::Failure::from(error).message;
-                tracing::error!(workflow, queue, error, "cannot set a failing message aside; it stays in its queue");
+                tracing::error!(workflow, error, "cannot set a failing message aside; it stays in its queue");
                 drop(delivery);
                 tokio::time::sleep(PAUSE_AFTER_REFUSAL).await;
                 drop(original);

@@ -5,6 +5,7 @@ use std::time::Duration;
 use engine::heavy;
 use engine::operation::Parameters;
 use engine::queues::{Letter, Opened, Received, Timing, new_id};
+use expr::secrecy::Payload;
 use expr::time::{format_timestamp, parse_timestamp};
 use expr::{Failure, Object, Value, content};
 
@@ -43,23 +44,28 @@ pub fn read(message: &Value) -> Result<(Letter, Timing), Failure> {
         id: given.text("messageId").unwrap_or_else(new_id),
         content_type: encoded.as_ref().map(|encoded| encoded.content_type.clone()).or(content_type),
         properties: passed_on.collect(),
+        secrets: Default::default(),
         body: encoded.map(|encoded| encoded.bytes).unwrap_or_default(),
     };
     Ok((letter, Timing { due_at, time_to_live }))
 }
 
 /// As a workflow receives it.
-pub fn present(Received { opened, take }: &Received) -> Value {
+pub fn present(Received { opened, take }: &Received) -> Payload {
     let mut message = members(opened);
     message.set("deliveryCount", Value::Integer(i64::from(opened.message.deliveries) + 1));
     message.set("lockToken", take.token.as_str().into());
     message.set("lockedUntilUtc", format_timestamp(take.until).into());
-    message.into()
+    marked(opened, message.into())
 }
 
 /// As a workflow would receive it, less the lock.
-pub fn show(opened: &Opened) -> Value {
-    members(opened).into()
+pub fn show(opened: &Opened) -> Payload {
+    marked(opened, members(opened).into())
+}
+
+fn marked(opened: &Opened, value: Value) -> Payload {
+    Payload { secrecy: opened.secrecy(&value), value }
 }
 
 fn members(Opened { message, letter, dead_note }: &Opened) -> Object {
@@ -91,7 +97,7 @@ fn content_of(letter: &Letter) -> Value {
 }
 
 /// An array of [`present`]ed messages.
-pub async fn present_all(workflow: &expr::Text, received: &[Received]) -> Value {
+pub async fn present_all(workflow: &expr::Text, received: &[Received]) -> Payload {
     let bytes: usize = received.iter().map(|received| received.opened.letter.body.len()).sum();
-    heavy::run_if(bytes > heavy::BRIEF, workflow, || Value::array(received.iter().map(present))).await
+    heavy::run_if(bytes > heavy::BRIEF, workflow, || Payload::array(received.iter().map(present))).await
 }

@@ -8,7 +8,8 @@ use std::sync::OnceLock;
 
 use async_trait::async_trait;
 use engine::operation::{Call, Operation, Outcome, Parameters, ProviderCall, Reply, Source};
-use engine::queues::{DeadNote, Inbox, Queues, Settle, Settled, Which};
+use engine::queues::{DeadNote, Inbox, Letter, Queues, Settle, Settled, Which};
+use expr::secrecy::{Payload, Secrets};
 use expr::{Failure, Value};
 use store::{MessageId, QueueChange, RunId};
 
@@ -67,15 +68,22 @@ impl ServiceBus {
         let run = call.origin.run.as_ref().and_then(|run| run.name.parse::<RunId>().ok());
         let run = run.ok_or_else(|| unknown(operation))?;
         let how = match verb(operation).as_str() {
-            "sendmessage" => return send(queues, parameters, std::slice::from_ref(parameters.required("message")?)),
+            "sendmessage" => {
+                return send(queues, parameters, &call.secrets, std::slice::from_ref(parameters.required("message")?));
+            }
             "sendmessages" => {
                 let not_an_array = || Failure::bad_request("InvalidParameter", "'messages' must be an array.");
-                return send(queues, parameters, parameters.required("messages")?.as_array().ok_or_else(not_an_array)?);
+                return send(
+                    queues,
+                    parameters,
+                    &call.secrets,
+                    parameters.required("messages")?.as_array().ok_or_else(not_an_array)?,
+                );
             }
             "getmessagesfrom" => {
                 let limit = batch_size(parameters, "maxMessages", FETCHED_BY_DEFAULT)?;
                 let received = queues.fetch(&inbox(parameters)?, limit, run, call.origin.kind).await?;
-                return Ok(Outcome::Done(answer(Some(message::present_all(&call.origin.workflow, &received).await))));
+                return Ok(handed_over(message::present_all(&call.origin.workflow, &received).await));
             }
             "getdeferredmessagefrom" => {
                 let number = parameters.count("sequenceNumber")?.unwrap_or_default();
@@ -83,15 +91,15 @@ impl ServiceBus {
                 let received = queues.fetch_deferred(&inbox(parameters)?, id, run, call.origin.kind).await?;
                 let absent = format!("No deferred message with the sequence number {number} is free to be taken.");
                 let received = received.ok_or_else(|| Failure::bad_request("MessageNotFound", absent))?;
-                return Ok(Outcome::Done(answer(Some(message::present(&received)))));
+                return Ok(handed_over(message::present(&received)));
             }
             "completemessage" => Settle::Complete,
             "abandonmessage" => Settle::Abandon,
             "defermessage" => Settle::Defer,
             "renewlockmessage" => Settle::Renew,
             "deadlettermessage" => Settle::DeadLetter(DeadNote {
-                reason: parameters.text("deadLetterReason"),
-                description: parameters.text("deadLetterErrorDescription"),
+                reason: parameters.text("deadLetterReason").map(|text| call.secrets.scrub(&text).into()),
+                description: parameters.text("deadLetterErrorDescription").map(|text| call.secrets.scrub(&text).into()),
             }),
             _ => return Err(unknown(operation).into()),
         };
@@ -129,11 +137,11 @@ fn batch_size(parameters: Parameters, name: &str, default: u64) -> Result<u32, F
     Ok(parameters.count(name)?.unwrap_or(default).clamp(1, LARGEST_BATCH) as u32)
 }
 
-fn send(queues: &Queues, parameters: Parameters, messages: &[Value]) -> Result<Outcome, Error> {
+fn send(queues: &Queues, parameters: Parameters, secrets: &Secrets, messages: &[Value]) -> Result<Outcome, Error> {
     let to = parameters.required_text("entityName")?;
     let prepare = |given| -> Result<QueueChange, Error> {
         let (letter, timing) = message::read(given)?;
-        Ok(queues.prepare_send(&to, &letter, timing)?)
+        Ok(queues.prepare_send(&to, &Letter { secrets: secrets.clone(), ..letter }, timing)?)
     };
     Ok(Outcome::Staged { reply: answer(None), changes: messages.iter().map(prepare).collect::<Result<_, _>>()? })
 }
@@ -151,6 +159,11 @@ async fn settle(queues: &Queues, run: RunId, parameters: Parameters<'_>, how: Se
             Err(Failure::bad_request("MessageLockLost", message).into())
         }
     }
+}
+
+fn handed_over(messages: Payload) -> Outcome {
+    let reply = answer(Some(messages.value.clone()));
+    Outcome::Received { reply, secrecy: Payload::object([("body", messages)]).secrecy }
 }
 
 fn answer(body: Option<Value>) -> Reply {

@@ -5,7 +5,8 @@ use std::time::Duration;
 use async_trait::async_trait;
 use engine::operation::{Call, Delivery, ProviderCall, Receipt, Source};
 use engine::queues::{Hold, Inbox, Queues, Received};
-use expr::{Failure, Text, Value};
+use expr::secrecy::Payload;
+use expr::{Failure, Text};
 use store::{Changes, Settlement};
 use wdl::plan::Kind;
 
@@ -59,8 +60,10 @@ impl Receiver {
             Box::new(Locks { queues: self.queues.clone(), tokens }) as Box<dyn Receipt>
         });
         let stays_locked = matches!(self.hold, Hold::Lock(_));
+        let outputs = Payload::object([("body", message::present_all(&self.workflow, &received).await)]);
         Delivery {
-            outputs: Value::object([("body", message::present_all(&self.workflow, &received).await)]),
+            outputs: outputs.value,
+            secrecy: outputs.secrecy,
             kept: received.iter().filter(|_| stays_locked).map(Received::kept).collect(),
             takes: received.into_iter().map(|received| received.take).collect(),
             receipt,

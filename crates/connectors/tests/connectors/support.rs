@@ -36,6 +36,7 @@ impl Case {
             run: Some(run),
         };
         let call = Call {
+            secrets: Default::default(),
             purpose: Purpose::Action,
             inputs: Value::from(&inputs),
             state: None,

@@ -1,13 +1,17 @@
 //! The entries of `connections.json`, evaluated.
 
+use expr::secrecy::{Payload, Secrets, Trace};
 use expr::{Compiled, Context, Failure, Names, Value};
 use jiff::Timestamp;
 use wdl::Template;
+use wdl::connection::{EndpointKind, name_in};
 use wdl::lenient::member;
 use wdl::plan::{ActionId, VariableId, same_name};
 
 use super::Settings;
-use super::credentials::{Leaf, leaves};
+use super::credentials::{Leaf, leaves, typed_secrets};
+use super::version::has_secure_type;
+use crate::operation::text_at;
 
 #[derive(Debug, Default)]
 pub struct Connections(Vec<Connection>);
@@ -22,17 +26,23 @@ pub struct Connection {
     pub value: Result<Value, String>,
     /// Made through the API.
     pub is_managed: bool,
+    /// Its credentials, and what it takes from app settings.
+    pub(crate) secrets: Secrets,
 }
 
 /// All that `connections.json` may read.
-struct Scope<'a>(&'a Settings);
+struct Scope<'a>(&'a Settings, Trace);
 
 impl Connection {
     /// A failure quotes no secret, though it may be in the very expression that failed.
     pub fn evaluate(entry: &serde_json::Value, settings: &Settings) -> Result<Value, String> {
-        Scope(settings).evaluate(entry).map_err(|_| {
+        Self::trace(entry, settings).map(|entry| entry.value)
+    }
+
+    fn trace(entry: &serde_json::Value, settings: &Settings) -> Result<Payload, String> {
+        Scope::evaluate(settings, entry).map_err(|_| {
             let fault = |leaf: Leaf| {
-                let reason = Scope(settings).evaluate(leaf.value).err()?;
+                let reason = Scope::evaluate(settings, leaf.value).err()?;
                 let reason = if leaf.is_secret() { String::new() } else { format!(" {reason}") };
                 Some(format!("The expression in '{}' can't be evaluated.{reason}", leaf.path))
             };
@@ -52,22 +62,26 @@ impl Connections {
     /// Leaves out the namesakes of those that it has.
     fn add(&mut self, file: &serde_json::Value, is_managed: bool, settings: &Settings) {
         for (section, entries) in file.as_object().into_iter().flatten() {
-            let mut add = |name: &str, written, value| {
+            let mut add = |name: &str, written: Option<serde_json::Value>, entry: Result<Payload, String>| {
                 if self.find(section, name).is_none() {
-                    self.0.push(Connection { section: section.clone(), name: name.into(), written, value, is_managed });
+                    let mut secrets = written.as_ref().map(typed_secrets).unwrap_or_default();
+                    entry.iter().for_each(|entry| secrets.add_credential(entry));
+                    let (section, value) = (section.clone(), entry.map(|entry| entry.value));
+                    self.0.push(Connection { section, name: name.into(), written, value, is_managed, secrets });
                 }
             };
             match entries.as_object() {
                 Some(entries) => {
                     for (name, entry) in entries {
-                        add(name, Some(entry.clone()), Connection::evaluate(entry, settings));
+                        add(name, Some(entry.clone()), Connection::trace(entry, settings));
                     }
                 }
                 // An expression may stand for a whole section.
                 None => {
-                    let entries = Scope(settings).evaluate(entries).unwrap_or_default();
-                    let entries = entries.as_object().into_iter().flat_map(|entries| entries.iter());
-                    entries.for_each(|(name, entry)| add(name, None, Ok(entry.clone())));
+                    let entries = Scope::evaluate(settings, entries).unwrap_or_default();
+                    for (name, _) in entries.value.as_object().into_iter().flat_map(|entries| entries.iter()) {
+                        add(name, None, Ok(entries.member(name).unwrap_or_default()));
+                    }
                 }
             }
         }
@@ -82,6 +96,15 @@ impl Connections {
         self.iter().find(|known| same_name(&known.section, section) && same_name(&known.name, name))
     }
 
+    /// Those that a call's inputs name, in whichever section.
+    pub(crate) fn named_in<'a>(&'a self, inputs: &'a Value) -> impl Iterator<Item = &'a Connection> {
+        let kinds = [EndpointKind::Managed, EndpointKind::Function, EndpointKind::ApiManagement];
+        let paths = kinds.into_iter().flat_map(EndpointKind::reference_paths);
+        let paths = paths.chain(["/serviceProviderConfiguration/connectionName"]).filter(|_| !self.0.is_empty());
+        let names = paths.filter_map(|path| text_at(inputs, path)).map(name_in);
+        names.flat_map(|name| self.iter().filter(move |known| same_name(&known.name, name)))
+    }
+
     /// The evaluated entry, for a call.
     pub fn get(&self, section: &str, name: &str) -> Result<&Value, Failure> {
         let connection = self.find(section, name).ok_or_else(|| {
@@ -94,9 +117,10 @@ impl Connections {
 }
 
 impl Scope<'_> {
-    fn evaluate(&self, entry: &serde_json::Value) -> Result<Value, String> {
-        let template = Template::parse(entry).map_err(|_| "It is not valid.".to_owned())?;
-        Compiled::new(&template, Some(self)).evaluate(self).map_err(|error| error.to_string())
+    fn evaluate(settings: &Settings, entry: &serde_json::Value) -> Result<Payload, String> {
+        let (scope, template) = (Scope(settings, Trace::default()), Template::parse(entry));
+        let compiled = Compiled::new(&template.map_err(|_| "It is not valid.".to_owned())?, Some(&scope));
+        compiled.trace(&scope).map_err(|failed| settings.scrub(&failed.error.to_string(), &failed.secrets))
     }
 }
 
@@ -116,19 +140,24 @@ impl Names for Scope<'_> {
 
 impl Context for Scope<'_> {
     fn now(&self) -> Timestamp {
-        self.0.now()
+        Timestamp::UNIX_EPOCH
     }
 
     fn names(&self) -> Option<&dyn Names> {
         Some(self)
     }
 
+    fn trace(&self) -> Option<&Trace> {
+        Some(&self.1)
+    }
+
     fn app_setting(&self, name: &str) -> Option<Value> {
-        Context::app_setting(self.0, name)
+        self.1.read(self.0.read(name)?)
     }
 
     fn parameter(&self, parameter: usize) -> Option<Value> {
-        let value = member(self.0.configuration.parameters.values().nth(parameter)?, "value")?;
-        Compiled::new(&Template::parse(value).ok()?, None).evaluate(self.0).ok()
+        let entry = self.0.configuration.parameters.values().nth(parameter)?;
+        let value = self.0.evaluate(&Compiled::new(&Template::parse(member(entry, "value")?).ok()?, None))?;
+        self.1.read(value.hidden_if(has_secure_type(entry)))
     }
 }

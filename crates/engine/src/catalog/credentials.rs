@@ -1,7 +1,9 @@
 //! Which parts of a connection are secret, and keeping them through an edit by someone who can't see them.
 
+use expr::secrecy::{Payload, Secrets};
 use serde_json::Value;
 use url::Url;
+use wdl::credentials::is_authentication_secret;
 use wdl::lenient::member;
 
 use crate::{Error, Result};
@@ -18,27 +20,11 @@ const ADDRESSES: [&str; 9] = [
     "sshhostaddress",
     "triggerurl",
 ];
-const DESCRIPTIONS: [&str; 15] = [
-    "apiid",
-    "audience",
-    "clientid",
-    "displayname",
-    "enablessl",
-    "id",
-    "identity",
-    "mountpath",
-    "name",
-    "parametersetname",
-    "rootdirectory",
-    "scheme",
-    "tenant",
-    "type",
-    "username",
-];
+/// Beside those that say who is calling.
+const DESCRIPTIONS: [&str; 7] =
+    ["apiid", "displayname", "enablessl", "id", "mountpath", "parametersetname", "rootdirectory"];
 /// An address and a secret in one.
 const CONNECTION_STRING: &str = "connectionstring";
-/// Anything shorter is more likely a word of the message than a leak.
-const SHORTEST_SCRUBBED: usize = 4;
 
 /// A value of an entry that is neither an object nor an array.
 pub(super) struct Leaf<'a> {
@@ -77,7 +63,7 @@ fn is_secret(key: &str, value: &Value) -> bool {
         Value::String(text) if key == CONNECTION_STRING => !text.trim().eq_ignore_ascii_case("builtin"),
         // A user's password or a function's key may be part of an address.
         Value::String(text) if ADDRESSES.contains(&key) => text.replace("@{", "").contains(['@', '?']),
-        _ => !ADDRESSES.contains(&key) && !DESCRIPTIONS.contains(&key),
+        _ => !ADDRESSES.contains(&key) && !DESCRIPTIONS.contains(&key) && is_authentication_secret(key),
     }
 }
 
@@ -140,15 +126,13 @@ fn addresses(entry: &Value) -> Vec<(String, String)> {
     found
 }
 
-/// Takes the secrets of an evaluated entry out of a message, which may quote what the other side said.
-pub(super) fn scrub(message: &str, entry: &Value) -> String {
-    let mut secrets = Vec::new();
+/// The secrets that are typed into an entry. Of an address, that is its password and its query.
+pub(super) fn typed_secrets(entry: &Value) -> Secrets {
+    let mut secrets = Secrets::default();
     for text in leaves(entry).iter().filter(|leaf| leaf.is_secret()).filter_map(|leaf| leaf.value.as_str()) {
-        secrets.push(text.to_owned());
-        if let Ok(url) = Url::parse(text) {
-            secrets.extend(url.password().into_iter().chain(url.query()).map(str::to_owned));
-        }
+        let url = Url::parse(text).ok().filter(Url::has_host);
+        let parts = url.as_ref().map_or(vec![text], |url| url.password().into_iter().chain(url.query()).collect());
+        parts.into_iter().for_each(|part| secrets.add_credential(&Payload::clear(part.into()).hidden_if(true)));
     }
-    secrets.retain(|secret| secret.len() >= SHORTEST_SCRUBBED);
-    secrets.iter().fold(message.to_owned(), |message, secret| message.replace(secret, "***"))
+    secrets
 }

@@ -7,7 +7,7 @@ use store::Origin;
 use wdl::lenient::member;
 use wdl::plan::same_name;
 
-use super::credentials::{keep_secrets, scrub};
+use super::credentials::{keep_secrets, typed_secrets};
 use super::{Artifact, ArtifactKind, Configuration, Registry, Release};
 use crate::{Engine, Error, Result};
 
@@ -120,8 +120,8 @@ impl Engine {
         let operation = self.connector(connector).map_err(|failure| failure.message)?;
         let outcome = tokio::time::timeout(TEST_TIME, operation.test(entry)).await;
         let outcome = outcome.map_err(|_| format!("There was no answer in {} seconds.", TEST_TIME.as_secs()))?;
-        let entry = Value::from(entry);
-        outcome.map(|found| scrub(&found, &entry)).map_err(|failure| scrub(&failure.message, &entry))
+        let secrets = typed_secrets(&entry.into());
+        outcome.map(|found| secrets.scrub(&found).into()).map_err(|failure| secrets.scrub(&failure.message).into())
     }
 
     /// Each workflow that uses it gets a new version.

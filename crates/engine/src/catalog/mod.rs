@@ -21,5 +21,6 @@ pub use pinning::Naming;
 pub use publish::{Change, Expect, Published, Rejection, Release, Submission};
 pub(crate) use registry::max_runs;
 pub use registry::{KeyKind, Registry, Workflow};
+pub(crate) use settings::CONCEALED;
 pub use settings::{Configuration, Managed, Settings};
 pub use version::Version;

@@ -167,6 +167,7 @@ impl Registry {
             };
             registry.serving.insert(key.clone(), workflow);
         }
+        registry.settings.set_in_use(registry.iter().flat_map(|workflow| &workflow.version.settings_named));
         Ok(registry)
     }
 

@@ -1,15 +1,23 @@
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use expr::{Context, Value};
+use expr::secrecy::{Finder, Payload, Secrets, Trace};
+use expr::{Compiled, Context, Value};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wdl::HostSettings;
 
 use super::{Artifacts, Connections, Gates};
+use crate::record::Start;
+use crate::sequencer::credentials;
+use crate::worker::locked;
 
 /// The name of the store's property that holds the [`Configuration`].
 pub const CONFIGURATION: &str = "configuration";
+/// What an error says in place of a message that may quote secured data.
+pub const CONCEALED: &str = "The details are hidden, because it handles secured data.";
+/// The start of the names of the settings that the HTTP connector signs in with.
+const MANAGED_IDENTITY: &str = "MANAGED_IDENTITY_";
 
 /// What a project has beside its workflows. It is stored sealed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -47,6 +55,8 @@ pub struct Settings {
     pub artifacts: Artifacts,
     pub configuration: Configuration,
     pub gates: Gates,
+    /// See [`Self::in_use`]. It changes with the workflows, which a new `Settings` isn't made for.
+    pub(super) in_use: Mutex<Arc<Finder>>,
 }
 
 impl Settings {
@@ -72,6 +82,49 @@ impl Settings {
         self.app_settings.get(name).or_else(|| Some(in_any_case()?.1)).map(String::as_str)
     }
 
+    pub(crate) fn read(&self, name: &str) -> Option<Payload> {
+        self.app_setting(name).map(|value| Payload::setting(name, value))
+    }
+
+    /// The value of a parameter, which may read app settings.
+    pub(crate) fn evaluate(&self, compiled: &Compiled) -> Option<Payload> {
+        match compiled.constant() {
+            Some(value) => Some(Payload::clear(value.clone())),
+            None => compiled.trace(&Scope(self, Trace::default())).ok(),
+        }
+    }
+
+    /// Finds the values of the settings that workflows and connections read, in text whose origin is unknown.
+    pub fn in_use(&self) -> Arc<Finder> {
+        locked(&self.in_use).clone()
+    }
+
+    pub(super) fn set_in_use<'a>(&self, by_workflows: impl Iterator<Item = &'a String>) {
+        let Configuration { connections, parameters, managed, .. } = &self.configuration;
+        let shared = settings_named_in(&serde_json::json!([connections, managed.connections, parameters]).to_string());
+        let identities = self.app_settings.keys().filter(|name| name.starts_with(MANAGED_IDENTITY)).cloned();
+        let names: Vec<String> = by_workflows.cloned().chain(shared).chain(identities).collect();
+        let values = names.iter().filter_map(|name| Some((name.as_str(), self.app_setting(name)?)));
+        *locked(&self.in_use) = Arc::new(Finder::of_settings(values));
+    }
+
+    /// A run's payload with its secrets marked, also if the run is from before they were.
+    pub fn marked(&self, start: &Start, Payload { value, mut secrecy }: Payload) -> Payload {
+        if start.is_unmarked {
+            secrecy = secrecy.joined(credentials::of_caller(&value)).joined(self.in_use().search(&value));
+        }
+        Payload { value, secrecy }
+    }
+
+    /// A message as it may be stored and shown, given the secrets that it may quote.
+    pub(crate) fn scrub(&self, message: &str, secrets: &Secrets) -> String {
+        if secrets.conceal_messages() {
+            CONCEALED.to_owned()
+        } else {
+            self.in_use().scrub(&secrets.scrub(message)).into()
+        }
+    }
+
     /// Whether `Workflows.{workflow}.{setting}` has this value.
     pub(crate) fn workflow_has(&self, workflow: &str, setting: &str, value: &str) -> bool {
         let given = self.app_setting(&format!("Workflows.{workflow}.{setting}"));
@@ -79,14 +132,27 @@ impl Settings {
     }
 }
 
+/// The names in each `appsetting('Name')` of a file.
+pub(super) fn settings_named_in(text: &str) -> Vec<String> {
+    const CALL: &str = "appsetting(";
+    let name_at = |at: usize| text[at + CALL.len()..].trim_start().strip_prefix('\'')?.split('\'').next();
+    text.to_ascii_lowercase().match_indices(CALL).filter_map(|(at, _)| name_at(at)).map(str::to_owned).collect()
+}
+
 /// All that `parameters.json` may read.
-impl Context for Settings {
+struct Scope<'a>(&'a Settings, Trace);
+
+impl Context for Scope<'_> {
     /// No function that reads the clock is allowed there.
     fn now(&self) -> Timestamp {
         Timestamp::UNIX_EPOCH
     }
 
     fn app_setting(&self, name: &str) -> Option<Value> {
-        Settings::app_setting(self, name).map(Value::from)
+        self.1.read(self.0.read(name)?)
+    }
+
+    fn trace(&self) -> Option<&Trace> {
+        Some(&self.1)
     }
 }

@@ -8,10 +8,11 @@ use wdl::lenient::member;
 use wdl::plan::{ActionId, Plan, same_name};
 use wdl::{Environment, Problem, Severity, Template};
 
+use super::settings::settings_named_in;
 use super::{Artifacts, Settings};
 use crate::operation::Origin;
 use crate::program::{Answers, Program};
-use crate::record::{Payload, Place, Secrecy};
+use crate::record::{Payload, Place};
 use crate::{Error, Keyring, Result};
 
 pub type Parameters = serde_json::Map<String, serde_json::Value>;
@@ -40,8 +41,10 @@ pub struct Version {
     pub(crate) bytes_in_memory: AtomicUsize,
     /// The most memory that the inline steps of one turn have taken, if that was much.
     pub(crate) largest_growth: AtomicUsize,
-    /// In the order of the plan's parameters.
-    values: Vec<(ParameterValue, Secrecy)>,
+    /// The app settings that its definition names.
+    pub(super) settings_named: Vec<String>,
+    /// In the order of the plan's parameters, each with whether it is secure.
+    values: Vec<(ParameterValue, bool)>,
 }
 
 #[derive(Debug)]
@@ -66,6 +69,7 @@ impl Version {
             workflow_name: of.name.as_str().into(),
             public_id: of.public_id.as_str().into(),
             number: stored.number,
+            settings_named: settings_named_in(&source),
             source,
             author: stored.content.author,
             comment: stored.content.comment,
@@ -131,13 +135,13 @@ impl Version {
     }
 
     pub(crate) fn parameter(&self, parameter: usize, settings: &Settings) -> Option<Payload> {
-        let (value, secrecy) = &self.values[parameter];
+        let (value, is_secure) = &self.values[parameter];
         let value = match value {
             ParameterValue::Missing => None,
-            ParameterValue::Default(value) => Some(value.clone()),
-            ParameterValue::Given(compiled) => compiled.evaluate(settings).ok(),
+            ParameterValue::Default(value) => Some(Payload::clear(value.clone())),
+            ParameterValue::Given(compiled) => settings.evaluate(compiled),
         };
-        Some(Payload { value: value?, secrecy: *secrecy })
+        Some(value?.hidden_if(*is_secure))
     }
 
     /// A parameter's value as it was written, to compare between versions.
@@ -171,10 +175,8 @@ pub fn used_parameters(plan: &Plan, all: &Parameters) -> Parameters {
     used.map(|(name, entry)| (name.clone(), entry.clone())).collect()
 }
 
-fn value_of(parameter: &wdl::plan::Parameter, given: &Parameters) -> (ParameterValue, Secrecy) {
+fn value_of(parameter: &wdl::plan::Parameter, given: &Parameters) -> (ParameterValue, bool) {
     let entry = given.iter().find(|(name, _)| same_name(name, &parameter.name)).map(|(_, entry)| entry);
-    let kind = entry.and_then(|entry| member(entry, "type")?.as_str()).unwrap_or_default();
-    let secure = parameter.secure || kind.to_ascii_lowercase().starts_with("secure");
     let value = match (entry.and_then(|entry| member(entry, "value")), &parameter.default) {
         (Some(value), _) => match Template::parse(value) {
             Ok(template) => ParameterValue::Given(Compiled::new(&template, None)),
@@ -183,5 +185,12 @@ fn value_of(parameter: &wdl::plan::Parameter, given: &Parameters) -> (ParameterV
         (None, Some(default)) => ParameterValue::Default(default.into()),
         (None, None) => ParameterValue::Missing,
     };
-    (value, if secure { Secrecy::Secret } else { Secrecy::Clear })
+    (value, parameter.secure || entry.is_some_and(has_secure_type))
+}
+
+/// Of an entry of `parameters.json`.
+pub(super) fn has_secure_type(entry: &serde_json::Value) -> bool {
+    member(entry, "type")
+        .and_then(|kind| kind.as_str())
+        .is_some_and(|kind| kind.to_ascii_lowercase().starts_with("secure"))
 }

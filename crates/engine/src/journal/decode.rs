@@ -7,9 +7,11 @@ use jiff::Timestamp;
 use store::{RunId, VersionId};
 use wdl::Status;
 
+use super::marked;
 use super::value_reader::{Fetched, ValueReader};
 use super::wire::{
-    CHANGES, HAS_KEPT, IS_TEST, Input, SECRECIES, STATUSES, ended_flag, inherited_flag, malformed, record_tag as tag,
+    CHANGES, HAS_KEPT, HAS_SECRET_TRACKING_ID, IS_MARKED, IS_TEST, Input, STATUSES, ended_flag, inherited_flag,
+    malformed, record_tag as tag,
 };
 use crate::keyring::Keyring;
 use crate::operation::Fault;
@@ -105,11 +107,13 @@ impl Decoder<'_, '_> {
         let trigger = self.input.text()?;
         let (at, scheduled_at, tracking_id) = (self.time()?, self.optional(Self::time)?, self.optional(Self::text)?);
         let (depth, flags) = (self.input.unsigned()?, self.input.byte()?);
-        Ok(Start {
+        let start = Start {
             trigger: self.program.plan.trigger_id(trigger).ok_or_else(|| unknown("trigger", trigger))?,
             at,
             scheduled_at,
             tracking_id,
+            tracking_secrecy: Secrecy::Clear,
+            is_unmarked: flags & IS_MARKED == 0,
             depth,
             is_test: flags & IS_TEST != 0,
             caller: match self.input.byte()? {
@@ -122,7 +126,12 @@ impl Decoder<'_, '_> {
             raw: self.raw_body()?,
             outputs: self.payload()?,
             kept: (flags & HAS_KEPT != 0).then(|| self.payload()).transpose()?.map(|kept| kept.value),
-        })
+        };
+        if flags & HAS_SECRET_TRACKING_ID == 0 {
+            return Ok(start);
+        }
+        let id = self.payload()?;
+        Ok(Start { tracking_id: id.value.as_str().map(Text::from), tracking_secrecy: id.secrecy, ..start })
     }
 
     fn raw_body(&mut self) -> Result<Option<RawBody>> {
@@ -156,8 +165,10 @@ impl Decoder<'_, '_> {
             },
             3 => Opening::Delay(self.time()?),
             4 => {
-                Opening::Call { deadline: self.optional(Self::time)?, credentials: self.optional(Self::sealed_value)? }
+                let (deadline, credentials) = (self.optional(Self::time)?, self.optional(Self::sealed_value)?);
+                Opening::Call { deadline, credentials: credentials.map(|value| Payload::clear(value).hidden_if(true)) }
             }
+            5 => Opening::Call { deadline: self.optional(Self::time)?, credentials: self.optional(Self::payload)? },
             _ => return Err(malformed()),
         };
         Ok(Began { place, at, inputs, opening })
@@ -229,9 +240,8 @@ impl Decoder<'_, '_> {
     }
 
     fn payload(&mut self) -> Result<Payload> {
-        let secrecy = self.input.choice(&SECRECIES)?;
-        let value = if secrecy == Secrecy::Clear { self.values.value(&mut self.input)? } else { self.sealed_value()? };
-        Ok(Payload { value, secrecy })
+        let secrecy = marked::read_secrecy(&mut self.input)?;
+        Ok(Payload { value: marked::read(self.values, &mut self.input, &secrecy)?, secrecy })
     }
 
     fn sealed_value(&mut self) -> Result<Value> {

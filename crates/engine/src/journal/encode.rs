@@ -4,9 +4,11 @@ use expr::{Value, content};
 use jiff::Timestamp;
 
 use super::large::address;
+use super::marked;
 use super::value_writer::ValueWriter;
 use super::wire::{
-    CHANGES, HAS_KEPT, IS_TEST, Output, SECRECIES, STATUSES, ended_flag, inherited_flag, record_tag as tag,
+    CHANGES, HAS_KEPT, HAS_SECRET_TRACKING_ID, IS_MARKED, IS_TEST, Output, STATUSES, ended_flag, inherited_flag,
+    record_tag as tag,
 };
 use crate::keyring::Keyring;
 use crate::operation::Fault;
@@ -69,8 +71,16 @@ impl Encoder<'_> {
     fn start(&mut self, start: &Start) {
         let program = self.program;
         self.text(&program.plan.triggers[start.trigger].name).time(start.at).optional(start.scheduled_at, Self::time);
-        self.optional(start.tracking_id.as_deref(), Self::text).out().unsigned(start.depth.into());
-        self.tag(if start.is_test { IS_TEST } else { 0 } | if start.kept.is_some() { HAS_KEPT } else { 0 });
+        let secret_id = start.tracking_id.as_ref().filter(|_| !start.tracking_secrecy.is_clear());
+        self.optional(start.tracking_id.as_deref().filter(|_| secret_id.is_none()), Self::text);
+        self.out().unsigned(start.depth.into());
+        let flags = [
+            (start.is_test, IS_TEST),
+            (start.kept.is_some(), HAS_KEPT),
+            (!start.is_unmarked, IS_MARKED),
+            (secret_id.is_some(), HAS_SECRET_TRACKING_ID),
+        ];
+        self.tag(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag).sum());
         match start.caller {
             Caller::Nobody => self.tag(0),
             Caller::Connected => self.tag(1),
@@ -80,11 +90,14 @@ impl Encoder<'_> {
         let body = start.outputs.value.get("body").unwrap_or(&Value::Null);
         match start.raw.as_ref().filter(|raw| raw.stub.is_some() || !gives_back(body, raw)) {
             None => _ = self.tag(0),
-            Some(raw) => self.raw_body(raw, body, start.outputs.is_hidden()),
+            Some(raw) => self.raw_body(raw, body, !start.outputs.secrecy.member("body").is_clear()),
         }
         self.payload(&start.outputs);
         if let Some(kept) = &start.kept {
-            self.payload(&Payload { value: kept.clone(), secrecy: start.outputs.secrecy });
+            self.payload(&Payload { value: kept.clone(), secrecy: start.outputs.secrecy.flattened() });
+        }
+        if let Some(id) = secret_id {
+            self.payload(&Payload { value: id.clone().into(), secrecy: start.tracking_secrecy.clone() });
         }
     }
 
@@ -116,9 +129,10 @@ impl Encoder<'_> {
             Opening::Items => self.tag(1),
             Opening::Passes { count, deadline } => self.tag(2).id((*count).into()).time(*deadline),
             Opening::Delay(until) => self.tag(3).time(*until),
-            Opening::Call { deadline, credentials } => {
-                self.tag(4).optional(*deadline, Self::time).optional(credentials.as_ref(), Self::sealed_value)
-            }
+            Opening::Call { deadline, credentials } => self
+                .tag(if credentials.is_some() { 5 } else { 4 })
+                .optional(*deadline, Self::time)
+                .optional(credentials.as_ref(), Self::payload),
         };
     }
 
@@ -190,11 +204,8 @@ impl Encoder<'_> {
     }
 
     fn payload(&mut self, payload: &Payload) -> &mut Self {
-        self.out().choice(&SECRECIES, payload.secrecy);
-        if payload.is_hidden() {
-            return self.sealed_value(&payload.value);
-        }
-        self.values.value(&payload.value);
+        marked::write_secrecy(self.out(), &payload.secrecy);
+        marked::write(self.values, &payload.value, &payload.secrecy, self.keyring);
         self
     }
 

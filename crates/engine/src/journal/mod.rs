@@ -4,7 +4,9 @@ mod decode;
 mod encode;
 mod excerpt;
 mod large;
+mod marked;
 mod replay;
+mod reseal;
 mod residents;
 mod signal;
 mod value_reader;
@@ -22,6 +24,7 @@ pub(crate) use excerpt::{Cutter, Excerpt, Piece};
 pub use large::{Form, Large, Loaded, Part};
 pub(crate) use large::{address, own_weight};
 pub(crate) use replay::Replay;
+pub(crate) use reseal::{reseal_entry, reseal_large_value};
 pub use signal::{decode_signal, encode_signal};
 pub use value_reader::Missing;
 

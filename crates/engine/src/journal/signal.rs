@@ -5,9 +5,10 @@ use std::sync::Arc;
 use store::RunId;
 
 use super::FORMAT;
+use super::marked::{read_secrecy, write_secrecy};
 use super::value_reader::ValueReader;
 use super::value_writer::ValueWriter;
-use super::wire::{Input, Output, SECRECIES, malformed};
+use super::wire::{Input, Output, malformed};
 use crate::Result;
 use crate::keyring::Keyring;
 use crate::record::{Answer, Cancellation, Signal};
@@ -37,7 +38,7 @@ pub fn encode_signal(run: RunId, signal: &Signal, keyring: &Keyring) -> store::S
             out.push(2);
             out.signed(child.0);
             out.unsigned(answer.status.into());
-            out.choice(&SECRECIES, answer.secrecy);
+            write_secrecy(&mut out, &answer.secrecy);
             out.push(if answer.too_deep { TOO_DEEP } else { 0 } | if answer.cancelled { CANCELLED } else { 0 });
             out.bytes(&ValueWriter::alone(&answer.headers));
             out.push(answer.body.is_some().into());
@@ -59,7 +60,7 @@ pub fn decode_signal(sealed: &[u8], keyring: &Keyring) -> Result<Signal> {
         },
         [FORMAT, 2] => {
             let child = RunId(input.signed()?);
-            let (status, secrecy, flags) = (input.unsigned()?, input.choice(&SECRECIES)?, input.byte()?);
+            let (status, secrecy, flags) = (input.unsigned()?, read_secrecy(input)?, input.byte()?);
             let headers = ValueReader::alone(input.bytes()?)?;
             let body = if input.flag()? { Some(ValueReader::alone(input.bytes()?)?) } else { None };
             let (too_deep, cancelled) = (flags & TOO_DEEP != 0, flags & CANCELLED != 0);

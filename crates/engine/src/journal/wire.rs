@@ -2,7 +2,7 @@
 
 use wdl::Status;
 
-use crate::record::{ChangeKind, Secrecy};
+use crate::record::ChangeKind;
 use crate::{Error, Result};
 
 pub mod value_tag {
@@ -30,6 +30,16 @@ pub mod value_tag {
 /// The flags of a Started record.
 pub const IS_TEST: u8 = 1;
 pub const HAS_KEPT: u8 = 2;
+pub const IS_MARKED: u8 = 4;
+pub const HAS_SECRET_TRACKING_ID: u8 = 8;
+
+pub mod secrecy_tag {
+    pub const CLEAR: u8 = 0;
+    /// 1 and 2 are only read, and mean the same.
+    pub const HIDDEN: u8 = 3;
+    /// Followed by which parts are secret.
+    pub const MARKED: u8 = 4;
+}
 
 /// The flags of an Ended record. One with neither `IN_DOUBT` nor `CERTAIN` is in doubt if it failed with no outputs.
 pub mod ended_flag {
@@ -72,7 +82,6 @@ pub const STATUSES: [Option<Status>; 8] = [
     Some(Status::TimedOut),
     Some(Status::Cancelled),
 ];
-pub const SECRECIES: [Secrecy; 4] = [Secrecy::Clear, Secrecy::Hidden, Secrecy::Secured, Secrecy::Secret];
 pub const CHANGES: [ChangeKind; 4] =
     [ChangeKind::Set, ChangeKind::Add, ChangeKind::AppendText, ChangeKind::AppendElement];
 

@@ -53,6 +53,6 @@ impl<'a> Endpoint<'a> {
     }
 }
 
-fn text_at<'a>(object: &'a Value, path: &str) -> Option<&'a str> {
+pub(crate) fn text_at<'a>(object: &'a Value, path: &str) -> Option<&'a str> {
     pointer::keys(path).try_fold(object, |value, key| value.get(&key))?.as_str().filter(|text| !text.is_empty())
 }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use expr::secrecy::{Secrecy, Secrets};
 use expr::{Failure, Text, Value};
 use serde::{Deserialize, Serialize};
 use wdl::plan::{Kind, Settings};
@@ -19,6 +20,7 @@ use wdl::{HostSettings, Status};
 
 pub use self::departure::Departure;
 pub use self::endpoint::Endpoint;
+pub(crate) use self::endpoint::text_at;
 pub use self::notes::Notes;
 pub use self::provider::{Parameters, ProviderCall};
 pub use self::source::{Delivery, LocalLock, Receipt, Source};
@@ -65,6 +67,8 @@ pub struct Call {
     pub purpose: Purpose,
     /// Evaluated, credentials included. For a webhook, just its `subscribe` or `unsubscribe`.
     pub inputs: Value,
+    /// The secret texts in the inputs, for a message to take along to its receiver.
+    pub secrets: Secrets,
     /// What the last [`Outcome::Pending`] or [`Outcome::Polled`] asked to have back.
     pub state: Option<Value>,
     /// For a script: its `workflowContext`.
@@ -134,6 +138,11 @@ pub enum Outcome {
     Noted {
         reply: Reply,
         notes: Vec<(Text, Value)>,
+    },
+    /// Done, with outputs in which their sender has marked what is secret.
+    Received {
+        reply: Reply,
+        secrecy: Secrecy,
     },
     /// A failure that the retry policy may try again, after the wait that the other side asked for, if any.
     Retryable {

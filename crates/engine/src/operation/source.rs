@@ -3,6 +3,7 @@
 use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
+use expr::secrecy::Secrecy;
 use expr::{Failure, Value};
 
 #[async_trait]
@@ -15,6 +16,8 @@ pub trait Source: Send {
 /// One firing of a trigger.
 pub struct Delivery {
     pub outputs: Value,
+    /// What the messages' senders have marked in the outputs.
+    pub secrecy: Secrecy,
     /// As in [`super::Outcome::Polled`]. When the `body` is not an array, one value for all of it.
     pub kept: Vec<Value>,
     /// For Millrace's own queues: what is done to the messages, in the commit that starts their runs.

@@ -1,6 +1,8 @@
 //! What a message says, and how that is stored: a line of JSON and then the body, sealed together.
 
 use bytes::Bytes;
+use expr::Value;
+use expr::secrecy::{Secrecy, Secrets};
 use serde::{Deserialize, Serialize};
 use store::Message;
 
@@ -15,6 +17,9 @@ pub struct Letter {
     pub content_type: Option<String>,
     /// Such as `correlationId` and `userProperties`, which the queue passes on unread.
     pub properties: serde_json::Map<String, serde_json::Value>,
+    /// Those that its sender may have put in it.
+    #[serde(default, skip_serializing_if = "Secrets::is_empty")]
+    pub secrets: Secrets,
     #[serde(skip)]
     pub body: Bytes,
 }
@@ -32,6 +37,16 @@ pub struct Opened {
     pub message: Message,
     pub letter: Letter,
     pub dead_note: DeadNote,
+}
+
+impl Opened {
+    /// What is secret in `presented`, which is this message as a workflow gets it.
+    pub fn secrecy(&self, presented: &Value) -> Secrecy {
+        let mut secrecy = self.letter.secrets.search(presented);
+        // Secured data may be too short to be found.
+        secrecy.add_to_member("contentData", Secrecy::Clear.hidden_if(self.message.is_hidden));
+        secrecy
+    }
 }
 
 impl Queues {

@@ -211,7 +211,7 @@ fn values_of(record: &mut Record) -> Vec<&mut Value> {
         Record::Began(began) => {
             let began = Arc::make_mut(began);
             if let Opening::Call { credentials, .. } = &mut began.opening {
-                values.extend(credentials);
+                values.extend(credentials.as_mut().map(|credentials| &mut credentials.value));
             }
             began.inputs.iter_mut().collect()
         }

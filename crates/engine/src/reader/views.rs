@@ -13,7 +13,7 @@ use super::tree::Scan;
 use crate::history::RECORD_BYTES;
 use crate::journal::{Large, Missing};
 use crate::program::Program;
-use crate::record::{Answer, IterationMark, Payload, Place, Record};
+use crate::record::{Answer, IterationMark, Payload, Place, Record, Start};
 use crate::state::{Memory, State, overall_status};
 use crate::{ActionView, Iteration, Result, Room, Version};
 
@@ -57,6 +57,11 @@ impl Reader<'_> {
     /// A state with no action's records: the run's start, its cancellation and its finish.
     pub fn run_state(&self) -> Result<State> {
         self.fold(self.blocks.records(&self.index, &self.index.head.run_blocks, is_of_whole_run)?)
+    }
+
+    /// For all but its payloads.
+    pub fn start(&self) -> Result<Arc<Start>> {
+        Ok(self.state_of(&[])?.start)
     }
 
     pub fn response(&self) -> Result<Option<ActionView>> {

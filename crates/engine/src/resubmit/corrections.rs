@@ -2,6 +2,7 @@
 
 use expr::Value;
 use expr::content::{self, Envelope};
+use expr::secrecy::{Secrets, Sight};
 use store::RunId;
 use wdl::Status;
 use wdl::plan::{ActionId, Step};
@@ -10,7 +11,7 @@ use super::difference::Correction;
 use super::marks::executions;
 use crate::program::Program;
 use crate::reader::{Filter, Span};
-use crate::record::{Payload, Place, Secrecy, Start};
+use crate::record::{Payload, Place, Start};
 use crate::state::{Scope, State};
 use crate::{Engine, Error, History, Reader, Result, Version};
 
@@ -60,7 +61,7 @@ impl Corrections {
     pub(super) fn check(&self, history: &History, version: &Version, trigger: usize) -> Result<Corrected> {
         let mut corrected = Corrected::default();
         if let Some(body) = &self.trigger_body {
-            correct_body(body, history.start(), version.trigger_schema(trigger), &mut corrected)?;
+            correct_body(body, history, version.trigger_schema(trigger), &mut corrected)?;
         }
         for given in &self.results {
             give_result(given, history, &mut corrected)?;
@@ -69,11 +70,17 @@ impl Corrections {
     }
 }
 
-fn correct_body(given: &Value, start: &Start, schema: Option<&expr::Schema>, corrected: &mut Corrected) -> Result<()> {
+fn correct_body(
+    given: &Value,
+    history: &History,
+    schema: Option<&expr::Schema>,
+    corrected: &mut Corrected,
+) -> Result<()> {
+    let (start, settings) = (history.start(), &history.settings);
     let invalid =
         |why: String| Error::bad_request("InvalidTriggerBody", format!("The corrected body can't be used: {why}"));
-    let old = start.outputs.value.get("body").unwrap_or(&Value::Null);
-    let body = match (Envelope::of(old), given) {
+    let old = body_of(&settings.marked(start, start.outputs.clone()));
+    let body = match (Envelope::of(&old.value), given) {
         (Some(Envelope { content_type, .. }), Value::String(text)) => expr::encode_xml(content_type, text)
             .and_then(|bytes| content::decode(Some(content_type), &bytes))
             .map_err(|error| invalid(format!("{error}.")))?
@@ -81,16 +88,20 @@ fn correct_body(given: &Value, start: &Start, schema: Option<&expr::Schema>, cor
         _ => given.clone(),
     };
     // Saying that a secured body is unchanged would confirm a guess at it.
-    if body == *old && !start.outputs.is_hidden() {
+    if Some(&body) == old.shown(Sight::Names).as_ref() {
         return Ok(());
     }
-    if let Some(violation) = schema.and_then(|schema| schema.violations(&body).into_iter().next()) {
-        return Err(invalid(format!("it doesn't match the trigger's schema. {violation}")));
+    let body = old.edited(&body).map_err(invalid)?;
+    if let Some(violation) = schema.and_then(|schema| schema.violations(&body.value).into_iter().next()) {
+        let violation = violation.to_string();
+        let mut kept = Secrets::default();
+        kept.add_credential(&old);
+        return Err(invalid(format!("it doesn't match the trigger's schema. {}", kept.scrub(&violation))));
     }
-    corrected.described.push(Correction::new(None, 1, old, &body, start.outputs.is_hidden()));
-    let mut outputs = start.outputs.value.as_object().cloned().unwrap_or_default();
+    corrected.described.push(describe(None, 1, &old, &body));
+    let value = start.outputs.value.as_object().cloned().unwrap_or_default().into();
+    let mut outputs = Payload { value, secrecy: start.outputs.secrecy.clone() };
     outputs.set("body", body);
-    let outputs = Payload { value: outputs.into(), secrecy: start.outputs.secrecy };
     corrected.start = Some(Start { outputs, raw: None, ..start.clone() });
     Ok(())
 }
@@ -105,39 +116,47 @@ fn give_result(given: &GivenResult, history: &History, corrected: &mut Corrected
         return Err(Error::conflict("ActionDidNotFail", message));
     };
     let (action, old) = (&history.version.plan().actions[first.action], state.slot(first).outputs());
-    let secrecy = old
-        .map(|old| old.secrecy)
-        .unwrap_or_default()
-        .max(secrecy_of_result(history, first))
-        .secured_if(action.settings.secure_outputs);
-    let result = Payload { value: given.outputs.clone(), secrecy };
-    let before = old.map_or(&Value::Null, |old| &old.value);
-    corrected.described.push(Correction::new(
-        Some(&action.name),
-        places.iter().map(|place| history.twins.count(place) as usize).sum(),
-        before,
-        &result.value,
-        result.is_hidden(),
-    ));
+    let is_hidden = action.settings.secure_outputs || reads_secured_data(history, first);
+    let old = old.cloned().unwrap_or_default();
+    let result = Payload::clear(given.outputs.clone()).hidden_if(is_hidden || old.is_hidden());
+    let repetitions = places.iter().map(|place| history.twins.count(place) as usize).sum();
+    corrected.described.push(describe(Some(&action.name), repetitions, &old, &result));
     corrected.results.extend(places.into_iter().map(|place| (place, result.clone())));
     Ok(())
 }
 
-/// The result of a step that computes is as secret as what it reads.
-fn secrecy_of_result(history: &History, place: &Place) -> Secrecy {
+fn body_of(outputs: &Payload) -> Payload {
+    outputs.member("body").unwrap_or_default().hidden_if(outputs.is_hidden())
+}
+
+/// What lineage keeps, in clear.
+fn describe(action: Option<&str>, repetitions: usize, before: &Payload, after: &Payload) -> Correction {
+    let [old, new] = [before, after].map(|it| it.shown(Sight::Names).unwrap_or_default());
+    Correction::new(action, repetitions, &old, &new, after.is_hidden())
+}
+
+/// Whether the step computes its result from secured data.
+fn reads_secured_data(history: &History, place: &Place) -> bool {
     let (state, action) = (&history.state, &history.state.program().actions[place.action]);
     let scope = Scope::new(state, &history.settings, state.start.at, Some(place));
-    match &action.data {
-        _ if !computes(state.program(), place.action) => return Secrecy::Clear,
-        Some(operation) => _ = operation.run(&scope),
-        None if action.is_script() => _ = scope.script_context(place.action),
-        None => _ = scope.evaluate(&action.inputs),
-    }
-    scope.secrecy().secured_if(action.settings.secure_inputs)
+    let reads = match &action.data {
+        _ if !computes(state.program(), place.action) => return false,
+        Some(operation) => {
+            let result = operation.run(&scope);
+            result.outputs_secrecy.has_hidden() || result.secrets.conceal_messages()
+        }
+        None if action.is_script() => scope.script_context(place.action).secrecy.has_hidden(),
+        None => match scope.evaluate(&action.inputs) {
+            Ok(inputs) => inputs.secrecy.has_hidden(),
+            Err(failed) => failed.secrets.conceal_messages(),
+        },
+    };
+    reads || action.settings.secure_inputs
 }
 
 pub fn computes(program: &Program, action: ActionId) -> bool {
-    matches!(program.step(action), Step::Compose | Step::Data(_)) || program.actions[action].is_script()
+    let compiled = &program.actions[action];
+    matches!(program.step(action), Step::Compose | Step::Data(_)) || compiled.is_script() || compiled.is_transform
 }
 
 fn takes_result(state: &State, place: &Place) -> bool {
@@ -164,14 +183,16 @@ fn failures_in(reader: &Reader) -> Result<Vec<(String, Vec<u32>)>> {
 
 impl Engine {
     pub async fn correctable(&self, run: RunId) -> Result<Correctable> {
-        let failures = self.read(&self.run(run).await?, failures_in).await?;
+        let read = |reader: &Reader| Ok::<_, Error>((failures_in(reader)?, reader.start()?));
+        let (failures, start) = self.read(&self.run(run).await?, read).await?;
         let outputs = self.trigger_content(run, |start| Some(start.outputs.clone())).await?.unwrap_or_default();
-        let body = outputs.value.get("body").unwrap_or(&Value::Null);
+        let shown = body_of(&self.settings().marked(&start, outputs)).shown(Sight::Names);
+        let body = shown.as_ref().unwrap_or(&Value::Null);
         let (text, is_json) = match text_of(body) {
             Some(text) => (text, false),
             None => (serde_json::to_string_pretty(body).map_err(Error::damaged)?, true),
         };
-        Ok(Correctable { body: (!outputs.is_hidden()).then_some(text), is_json, failures })
+        Ok(Correctable { body: shown.is_some().then_some(text), is_json, failures })
     }
 }
 

@@ -9,7 +9,7 @@ use store::{QueueChange, RunId};
 use wdl::plan::{Kind, Settings, Step};
 use wdl::{RetryPolicy, Status};
 
-use super::credentials::{mask, set, unmask};
+use super::credentials::{self, mask, unmask};
 use super::ending::{Ending, Refusal};
 use super::flow::{Started, Task, evaluate};
 use super::{Activity, ChildCall, Effect, Sequencer, after};
@@ -21,8 +21,8 @@ use crate::state::{CHILD_CANCELLED, Slot, TOO_DEEP};
 /// How many parent runs a run may have above it.
 pub const MAX_DEPTH: u32 = 64;
 
-fn invalid(message: impl Into<String>, secrecy: Secrecy) -> Refusal {
-    Refusal::new(Failure::bad_request("InvalidTemplate", message), secrecy)
+fn invalid(message: impl Into<String>) -> Failure {
+    Failure::bad_request("InvalidTemplate", message)
 }
 
 fn too_deep() -> Failure {
@@ -53,10 +53,10 @@ impl Sequencer {
             (None, None) => {
                 let message =
                     "It needs 'until.timestamp', or an 'interval' with a 'unit' and a whole 'count' of 0 or more.";
-                return Err(invalid(message, Secrecy::Clear));
+                return Err(Refusal::plain(invalid(message)));
             }
         };
-        let until = until.map_err(|error| Refusal::new(error, inputs.secrecy))?;
+        let until = until.map_err(|error| Refusal::new(error, &inputs))?;
         Ok(Started::Began(Some(inputs), Opening::Delay(until)))
     }
 
@@ -65,30 +65,27 @@ impl Sequencer {
         if matches!(program.step(place.action), Step::Workflow { .. }) && self.state.start.depth >= MAX_DEPTH {
             return Err(Refusal::plain(too_deep()));
         }
-        let Payload { mut value, mut secrecy } = self.inputs(place)?;
+        let mut inputs = self.inputs(place)?;
         if let Some(earlier) = self.state.inherited.get(place).and_then(|inheritance| inheritance.inputs.as_ref()) {
-            self.scope(place)
-                .whole(earlier.value.clone())
-                .get("body")
-                .into_iter()
-                .for_each(|body| set(&mut value, "body", body.clone()));
-            secrecy = secrecy.max(earlier.secrecy);
+            let earlier = Payload { value: self.scope(place).whole(earlier.value.clone()), ..earlier.clone() };
+            earlier.member("body").into_iter().for_each(|body| inputs.set("body", body));
         }
-        let authentication = evaluate(&self.scope(place), &program.actions[place.action].authentication)?.value;
-        if !authentication.is_null() {
-            set(&mut value, "authentication", authentication);
+        let authentication = evaluate(&self.scope(place), &program.actions[place.action].authentication)?;
+        if !authentication.value.is_null() {
+            inputs.set("authentication", authentication);
         }
-        retry_policy(&value).map_err(|message| invalid(message, secrecy))?;
+        let policy = || inputs.member("retryPolicy").unwrap_or_default();
+        retry_policy(&inputs.value).map_err(|message| Refusal::new(invalid(message), &policy()))?;
         let deadline = self.timeout(place)?.map(|timeout| after(self.now, timeout));
-        let (shown, credentials) = mask(&value);
-        Ok(Started::Began(Some(Payload { value: shown, secrecy }), Opening::Call { deadline, credentials }))
+        let (shown, credentials) = mask(&inputs);
+        Ok(Started::Began(Some(shown), Opening::Call { deadline, credentials }))
     }
 
     pub(super) fn timeout(&self, place: &Place) -> Result<Option<Duration>, Refusal> {
         let timeout = evaluate(&self.scope(place), &self.state.program().actions[place.action].timeout)?.value;
         let duration = timeout.as_str().and_then(wdl::duration::iso8601);
         if duration.is_none() && !timeout.is_null() {
-            return Err(invalid("Its 'limit.timeout' must be an ISO 8601 duration such as PT20S.", Secrecy::Clear));
+            return Err(Refusal::plain(invalid("Its 'limit.timeout' must be an ISO 8601 duration such as PT20S.")));
         }
         Ok(duration)
     }
@@ -117,7 +114,7 @@ impl Sequencer {
 
     pub(super) fn script_context(&self, place: &Place) -> Value {
         let scope = self.scope(place);
-        scope.whole(scope.script_context(place.action))
+        scope.whole(scope.script_context(place.action).value)
     }
 
     pub(super) fn call_now(&mut self, place: Place) {
@@ -127,7 +124,7 @@ impl Sequencer {
         }
         let slot = self.state.slot(&place);
         let (Some(Opening::Call { credentials, .. }), Some(shown)) = (slot.opening(), slot.inputs()) else { return };
-        let inputs = unmask(&shown.value, credentials.as_ref());
+        let inputs = unmask(shown, credentials.as_ref());
         let program = self.state.program();
         let action = &program.actions[place.action];
         let effect = if let Step::Workflow { child } = program.step(place.action) {
@@ -135,7 +132,7 @@ impl Sequencer {
                 place.clone(),
                 ChildCall {
                     workflow: child.as_str().into(),
-                    inputs: Payload { value: inputs, secrecy: shown.secrecy },
+                    inputs,
                     waits: program.plan.kind == Kind::Stateful && !action.settings.has_option("DisableAsyncPattern"),
                     inherited: self.state.inherited.get(&place).and_then(|inheritance| inheritance.child),
                     tried: slot.children_by_try().rev().flatten().collect(),
@@ -149,10 +146,17 @@ impl Sequencer {
             });
             let departure = Some(Departure::default());
             self.departures.extend(departure.clone().map(|departure| (place.clone(), departure)));
+            let secrets = self.secrets_sent(&place);
             let context = action.is_script().then(|| self.script_context(&place));
             Effect::Call(
                 place.clone(),
-                Box::new(Call { state, context, departure, ..self.describe_call(&place, purpose, inputs) }),
+                Box::new(Call {
+                    state,
+                    context,
+                    departure,
+                    secrets,
+                    ..self.describe_call(&place, purpose, inputs.value)
+                }),
             )
         };
         self.output.effects.push(effect);
@@ -180,6 +184,7 @@ impl Sequencer {
         Call {
             purpose,
             inputs,
+            secrets: Default::default(),
             state: None,
             context: None,
             settings,
@@ -220,7 +225,7 @@ impl Sequencer {
             }
             Outcome::Done(reply) | Outcome::Polled { reply, .. } => self.conclude(place, reply),
             Outcome::Staged { reply, mut changes } => {
-                let is_hidden = self.state.slot(&place).inputs().is_some_and(Payload::is_hidden);
+                let is_hidden = self.state.slot(&place).inputs().is_some_and(|inputs| inputs.secrecy.has_hidden());
                 for change in &mut changes {
                     if let QueueChange::Send(message) = change {
                         message.is_hidden = is_hidden;
@@ -230,12 +235,14 @@ impl Sequencer {
                 self.conclude(place, reply);
             }
             Outcome::Noted { reply, notes } => {
-                let secrecy = self.state.slot(&place).inputs().map(|inputs| inputs.secrecy).unwrap_or_default();
+                let secrecy =
+                    self.state.slot(&place).inputs().map(|inputs| inputs.secrecy.flattened()).unwrap_or_default();
                 for note in notes {
-                    self.record(Record::Noted(Payload { value: Value::object([note]), secrecy }));
+                    self.record(Record::Noted(Payload { value: Value::object([note]), secrecy: secrecy.clone() }));
                 }
                 self.conclude(place, reply);
             }
+            Outcome::Received { reply, secrecy } => self.conclude_knowing(place, reply, secrecy),
             Outcome::Retryable { reply, after } => {
                 let ending = self.ending_of(&place, reply, Secrecy::Clear);
                 self.retry_or_end(place, ending, after);
@@ -247,8 +254,12 @@ impl Sequencer {
     }
 
     pub(super) fn conclude(&mut self, place: Place, reply: Reply) {
+        self.conclude_knowing(place, reply, Secrecy::Clear);
+    }
+
+    fn conclude_knowing(&mut self, place: Place, reply: Reply, secrecy: Secrecy) {
         if self.active.contains_key(&place) {
-            let ending = self.ending_of(&place, reply, Secrecy::Clear);
+            let ending = self.ending_of(&place, reply, secrecy);
             self.settle(&place);
             self.end(place, ending);
         }
@@ -289,22 +300,11 @@ impl Sequencer {
                 let program = self.state.program();
                 if let Some(action) = program.action_id(&action).filter(|action| program.actions[*action].is_webhook())
                 {
-                    self.conclude(Place { action, indexes }, Reply::succeeded(outputs));
+                    let secrecy = credentials::of_caller(&outputs);
+                    self.conclude_knowing(Place { action, indexes }, Reply::succeeded(outputs), secrecy);
                 }
             }
         }
-    }
-
-    /// A reply from outside isn't computed from the inputs, so only a script's is as secret as what it read.
-    fn ending_of(&self, place: &Place, mut reply: Reply, mut secrecy: Secrecy) -> Ending {
-        reply.in_doubt |= reply.status != Status::Succeeded && self.orphaned.contains(place);
-        let read = self.state.slot(place).inputs().map(|inputs| inputs.secrecy).unwrap_or_default();
-        if self.state.program().actions[place.action].is_script() {
-            let scope = self.scope(place);
-            scope.script_context(place.action);
-            secrecy = scope.secrecy();
-        }
-        Ending::of_reply(reply, read, self.outputs_secrecy(place, secrecy))
     }
 
     fn retry_or_end(&mut self, place: Place, ending: Ending, asked: Option<Duration>) {

@@ -20,7 +20,7 @@ fn wrong_type(what: &str, wanted: &str, value: &Value) -> Refusal {
 }
 
 fn decision(subject: Payload, block: BlockId) -> Started {
-    let inputs = Payload { value: Value::object([("expressionResult", subject.value)]), ..subject };
+    let inputs = Payload::object([("expressionResult", subject)]);
     Started::Began(Some(inputs), Opening::Block(block))
 }
 
@@ -73,7 +73,7 @@ impl Sequencer {
             );
             return Err(Refusal::plain(Failure::bad_request("ForeachItemsLimitExceeded", message)));
         }
-        Ok(Started::Began(Some(Payload { secrecy: items.secrecy.carried(), ..items }), Opening::Items))
+        Ok(Started::Began(Some(items), Opening::Items))
     }
 
     pub(super) fn limit_passes(&self, place: &Place) -> Result<Started, Refusal> {

@@ -1,54 +1,103 @@
-//! Keeps a call's credentials apart from the inputs that history shows.
+//! Credentials: a call's are kept apart from the inputs that history shows, and a caller's are hidden.
 
-use std::sync::Arc;
+use expr::secrecy::{MASK, Secrets, Sight, Span};
+use expr::{Object, Value};
+use wdl::credentials::{
+    credentials_in, holds_credential, is_authentication_secret, is_credential_header, is_credential_query,
+};
 
-use expr::{Object, Text, Value};
-use wdl::plan::same_name;
-
-const MASK: &str = "*sanitized*";
-/// The members of `authentication` that say who is calling without proving it.
-const PUBLIC: [&str; 8] = ["type", "username", "tenant", "audience", "clientId", "authority", "identity", "scheme"];
+use crate::Settings;
+use crate::record::{Payload, Secrecy};
 
 /// The inputs as shown, and the real value of each member that differs.
-pub fn mask(inputs: &Value) -> (Value, Option<Value>) {
-    let among = |names: &[&str], name: &str| names.iter().any(|known| same_name(known, name));
-    let mut shown = inputs.clone();
-    let mut credentials = Object::default();
-    for (name, real) in inputs.as_object().into_iter().flat_map(Object::iter) {
-        let masked = match name.to_ascii_lowercase().as_str() {
-            "authentication" => mask_members(real, |member| !among(&PUBLIC, member)),
-            "headers" => mask_members(real, |header| among(&wdl::CREDENTIAL_HEADERS, header)),
-            "cookie" | "subscriptionkey" => MASK.into(),
+pub fn mask(inputs: &Payload) -> (Payload, Option<Payload>) {
+    let (mut shown, mut credentials) = (inputs.clone(), Vec::new());
+    for (name, _) in inputs.value.as_object().into_iter().flat_map(Object::iter) {
+        let is_secret: fn(&str, &str) -> bool = match name.to_ascii_lowercase().as_str() {
+            "authentication" => |member, _| is_authentication_secret(member),
+            "headers" => |header, _| is_credential_header(header),
+            "queries" if inputs.value.get(name).is_some_and(|queries| queries.as_object().is_some()) => {
+                is_credential_query
+            }
+            "cookie" | "subscriptionkey" => |_, _| true,
             _ => continue,
         };
-        if masked != *real {
-            credentials.insert(name.clone(), real.clone());
-            set(&mut shown, name, masked);
-        }
+        let Some((masked, real)) = inputs.member(name).and_then(|real| mask_members(real, is_secret)) else { continue };
+        shown.set(name, masked);
+        credentials.push((name.clone(), real));
     }
-    (shown, (!credentials.is_empty()).then(|| credentials.into()))
+    if let Some(uri) =
+        inputs.value.get("uri").and_then(Value::as_str).filter(|_| inputs.secrecy.member("uri").is_clear())
+    {
+        // The rest of the address stays in the inputs, for gates and for people.
+        let span = |secret: &str| {
+            let start = secret.as_ptr().addr() - uri.as_ptr().addr();
+            Span { bytes: start..start + secret.len(), source: Default::default() }
+        };
+        shown.secrecy.add_to_member("uri", Secrecy::of_spans(credentials_in(uri).map(span).collect()));
+    }
+    (shown, (!credentials.is_empty()).then(|| Payload::object(credentials)))
 }
 
-pub fn unmask(shown: &Value, credentials: Option<&Value>) -> Value {
+pub fn unmask(shown: &Payload, credentials: Option<&Payload>) -> Payload {
     let mut inputs = shown.clone();
-    for (name, real) in credentials.and_then(Value::as_object).into_iter().flat_map(Object::iter) {
-        set(&mut inputs, name, real.clone());
+    if let Some(credentials) = credentials {
+        for (name, _) in credentials.value.as_object().into_iter().flat_map(Object::iter) {
+            inputs.set(name, credentials.member(name).unwrap_or_default());
+        }
     }
     inputs
 }
 
-pub fn set(object: &mut Value, name: &str, value: Value) {
-    if let Value::Object(object) = object {
-        Arc::make_mut(object).set(name, value);
-    }
+/// All that a call sends which its reply or its error must not show: in its inputs, its credentials and its connection.
+pub fn secrets_of_call(shown: &Payload, credentials: Option<&Payload>, settings: &Settings) -> Secrets {
+    let mut secrets = Secrets::of([shown]);
+    credentials.into_iter().for_each(|credentials| secrets.add_credential(credentials));
+    settings.connections.named_in(&shown.value).for_each(|connection| secrets.extend(&connection.secrets));
+    secrets
 }
 
-fn mask_members(object: &Value, is_secret: impl Fn(&str) -> bool) -> Value {
-    let member =
-        |(name, value): (&Text, &Value)| (name.clone(), if is_secret(name) { MASK.into() } else { value.clone() });
-    match object {
-        Value::Object(members) => Value::object(members.iter().map(member)),
-        Value::Null => Value::Null,
-        _ => MASK.into(),
+/// The secrecy of a request that has come in: its credentials are hidden.
+pub fn of_caller(outputs: &Value) -> Secrecy {
+    let hidden = |part: &str, is_credential: fn(&str, &str) -> bool| {
+        let mut secrecy = Secrecy::Clear;
+        for (name, value) in outputs.get(part).and_then(Value::as_object).into_iter().flat_map(Object::iter) {
+            secrecy
+                .add_to_member(name, Secrecy::Clear.hidden_if(is_credential(name, value.as_str().unwrap_or_default())));
+        }
+        secrecy
+    };
+    let mut secrecy = Secrecy::Clear;
+    // A proxy may pass on the whole address, with its signature.
+    let is_in_header =
+        |name: &str, value: &str| is_credential_header(name) || value.contains('?') && holds_credential(value);
+    secrecy.add_to_member("headers", hidden("headers", is_in_header));
+    secrecy.add_to_member("queries", hidden("queries", is_credential_query));
+    secrecy
+}
+
+/// What is shown, and the real value with its credentials marked. None if it has none.
+fn mask_members(mut real: Payload, is_secret: fn(&str, &str) -> bool) -> Option<(Payload, Payload)> {
+    let Value::Object(members) = real.value.clone() else {
+        return (!real.value.is_null()).then(|| mask_whole(real));
+    };
+    let (mut shown, mut secrets) =
+        (real.clone(), members.iter().filter(|(name, value)| is_secret(name, &value.to_text())).peekable());
+    secrets.peek()?;
+    for (name, value) in secrets {
+        let (masked, marked) = mask_whole(Payload { value: value.clone(), secrecy: real.secrecy.member(name) });
+        real.secrecy.add_to_member(name, marked.secrecy);
+        shown.set(name, masked);
+    }
+    Some((shown, real))
+}
+
+/// A credential from an app setting goes by the setting's name, for every role.
+fn mask_whole(real: Payload) -> (Payload, Payload) {
+    match real.secrecy {
+        Secrecy::Setting(_) | Secrecy::Spans(_) => {
+            (Payload::clear(real.secrecy.masked(&real.value, Sight::Names)), real)
+        }
+        _ => (Payload::clear(MASK.into()), real.hidden_if(true)),
     }
 }

@@ -1,8 +1,10 @@
 //! How an action ends, before that has a place and a time.
 
+use expr::secrecy::{Failed, Secrets};
 use expr::{Failure, Text};
 use wdl::Status;
 
+use crate::catalog::CONCEALED;
 use crate::operation::{Fault, Reply};
 use crate::record::{Change, Payload, Secrecy};
 
@@ -16,8 +18,8 @@ pub struct Ending {
     pub in_doubt: bool,
 }
 
-/// A failure, with how secret the values were that its message may quote.
-pub struct Refusal(pub Box<Failure>, pub Secrecy);
+/// A failure, with the secrets that its message may quote.
+pub struct Refusal(pub Box<Failure>, pub Secrets);
 
 impl Ending {
     pub fn new(status: Status, code: impl Into<Text>) -> Self {
@@ -60,12 +62,12 @@ impl Ending {
         }
     }
 
-    /// `read` is the secrecy of what the action read, which its error may quote.
-    pub fn of_reply(reply: Reply, read: Secrecy, outputs: Secrecy) -> Self {
+    /// `read` has the secrets that the action's error may quote.
+    pub fn of_reply(reply: Reply, read: &Secrets, outputs: Secrecy) -> Self {
         Self {
             status: reply.status,
             code: reply.code,
-            error: reply.error.map(|error| concealed(error, read.max(outputs))),
+            error: reply.error.map(|error| concealed(error, read, outputs == Secrecy::Hidden)),
             inputs: None,
             outputs: reply.outputs.map(|value| Payload { value, secrecy: outputs }),
             changes: Vec::new(),
@@ -73,20 +75,27 @@ impl Ending {
         }
     }
 
-    pub fn of_refusal(Refusal(failure, secrecy): Refusal, action: &str) -> Self {
+    pub fn of_refusal(Refusal(failure, secrets): Refusal, action: &str, outputs: Secrecy) -> Self {
         let message = format!("The action '{action}' failed. {}", failure.message);
-        Self::of_reply(Failure { message, ..*failure }.into(), secrecy, secrecy)
+        Self::of_reply(Failure { message, ..*failure }.into(), &secrets, outputs)
     }
 }
 
 impl Refusal {
-    pub fn new(failure: impl Into<Failure>, secrecy: Secrecy) -> Self {
-        Self(Box::new(failure.into()), secrecy)
+    /// For a message that may quote `read`.
+    pub fn new(failure: impl Into<Failure>, read: &Payload) -> Self {
+        Self(Box::new(failure.into()), Secrets::of([read]))
     }
 
     /// For a message that quotes no value.
     pub fn plain(failure: Failure) -> Self {
-        Self::new(failure, Secrecy::Clear)
+        Self(Box::new(failure), Secrets::default())
+    }
+}
+
+impl From<Failed> for Refusal {
+    fn from(Failed { error, secrets }: Failed) -> Self {
+        Self(Box::new(error.into()), *secrets)
     }
 }
 
@@ -94,10 +103,9 @@ pub fn action_failed() -> Fault {
     Fault { code: "ActionFailed".into(), message: "An action failed. No dependent actions succeeded.".into() }
 }
 
-/// Messages are stored and shown in clear, so one that may quote a hidden value is dropped.
-pub fn concealed(error: Fault, secrecy: Secrecy) -> Fault {
-    match secrecy {
-        Secrecy::Clear => error,
-        _ => Fault { message: "The details are hidden, because the action handles secured data.".into(), ..error },
-    }
+/// Errors are stored and shown in clear. So a setting goes by its name, and a message that may quote a hidden value is
+/// dropped.
+pub fn concealed(Fault { code, message }: Fault, read: &Secrets, is_secured: bool) -> Fault {
+    let message = if is_secured || read.conceal_messages() { CONCEALED.into() } else { read.scrub(&message).into() };
+    Fault { code, message }
 }

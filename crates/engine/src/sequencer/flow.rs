@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use expr::secrecy::Failed;
 use expr::{Compiled, Value};
 use wdl::Status;
 use wdl::plan::{Kind, Step};
@@ -211,9 +212,8 @@ impl Sequencer {
         let tracked = self.state.program().actions[ended.place.action].tracked.as_ref()?;
         let tracked = self.evaluate_now(|| scope.evaluate(tracked));
         // What the action did stands, so a mistake here is reported without failing it.
-        Some(tracked.unwrap_or_else(|error| Payload {
-            value: Value::object([("$error", error.to_string().into())]),
-            secrecy: scope.secrecy(),
+        Some(tracked.unwrap_or_else(|Failed { error, secrets }| {
+            Payload::clear(Value::object([("$error", self.settings.scrub(&error.to_string(), &secrets).into())]))
         }))
     }
 
@@ -233,27 +233,25 @@ impl Sequencer {
 
     pub(super) fn refused(&self, place: &Place, refusal: Refusal) -> Ending {
         let action = &self.state.program().actions[place.action];
-        let secrecy = refusal.1.secured_if(action.settings.secure_inputs);
-        Ending::of_refusal(Refusal(refusal.0, secrecy), &action.name)
+        Ending::of_refusal(refusal, &action.name, Secrecy::Clear.hidden_if(action.settings.secure_inputs))
     }
 
     /// An action's inputs, as secret as what they read and as the action asks.
     pub(super) fn inputs(&self, place: &Place) -> Result<Payload, Refusal> {
         let action = &self.state.program().actions[place.action];
-        let inputs = evaluate(&self.scope(place), &action.inputs)?;
-        Ok(Payload { secrecy: inputs.secrecy.secured_if(action.settings.secure_inputs), ..inputs })
+        Ok(evaluate(&self.scope(place), &action.inputs)?.hidden_if(action.settings.secure_inputs))
     }
 
     pub(super) fn outputs_secrecy(&self, place: &Place, computed_from: Secrecy) -> Secrecy {
-        computed_from.secured_if(self.state.program().actions[place.action].settings.secure_outputs)
+        computed_from.hidden_if(self.state.program().actions[place.action].settings.secure_outputs)
     }
 }
 
 pub fn evaluate(scope: &Scope<'_>, compiled: &Compiled) -> Result<Payload, Refusal> {
-    scope.evaluate(compiled).map_err(|error| Refusal::new(error, scope.secrecy()))
+    scope.evaluate(compiled).map_err(Refusal::from)
 }
 
 /// Like [`evaluate`], but the result may hold stubs.
 pub fn refer(scope: &Scope<'_>, compiled: &Compiled) -> Result<Payload, Refusal> {
-    scope.refer(compiled).map_err(|error| Refusal::new(error, scope.secrecy()))
+    scope.refer(compiled).map_err(Refusal::from)
 }

@@ -1,5 +1,6 @@
 //! Actions that need nothing from outside, and so end in the step that starts them.
 
+use expr::secrecy::Secrets;
 use expr::{Failure, Object, Value, content};
 use wdl::Status;
 
@@ -16,21 +17,25 @@ pub const RESULT_GIVEN: &str = "ResultGiven";
 impl Sequencer {
     pub(super) fn compose(&self, place: &Place) -> Result<Ending, Refusal> {
         let action = &self.state.program().actions[place.action];
-        let inputs = refer(&self.scope(place), &action.inputs)?;
-        let secrecy = self.outputs_secrecy(place, inputs.secrecy.secured_if(action.settings.secure_inputs));
-        let value = Some(Payload { secrecy, ..inputs });
+        let is_secured = action.settings.secure_inputs || action.settings.secure_outputs;
+        let value = Some(refer(&self.scope(place), &action.inputs)?.hidden_if(is_secured));
         Ok(Ending { inputs: value.clone(), outputs: value, ..Ending::new(Status::Succeeded, "OK") })
     }
 
     pub(super) fn data_operation(&self, place: &Place) -> Ending {
         let action = &self.state.program().actions[place.action];
-        let scope = self.scope(place);
-        let result = action.data.as_ref().expect("every data operation is compiled").run(&scope);
-        let read = scope.secrecy().secured_if(action.settings.secure_inputs);
-        let secrecy = self.outputs_secrecy(place, read);
+        let result = action.data.as_ref().expect("every data operation is compiled").run(&self.scope(place));
+        let is_secured = action.settings.secure_inputs || action.settings.secure_outputs;
+        let secrecy = result.inputs_secrecy.hidden_if(is_secured);
         let ending = match result.outputs {
-            Ok(outputs) => Ending::of_reply(Reply::succeeded(outputs), read, secrecy),
-            Err(failure) => self.refused(place, Refusal::new(failure, secrecy)),
+            Ok(outputs) => Ending::of_reply(
+                Reply::succeeded(outputs),
+                &result.secrets,
+                result.outputs_secrecy.hidden_if(is_secured),
+            ),
+            Err(failure) => {
+                Ending::of_refusal(Refusal(failure.into(), result.secrets), &action.name, secrecy.flattened())
+            }
         };
         Ending { inputs: result.inputs.map(|value| Payload { value, secrecy }), ..ending }
     }
@@ -42,7 +47,7 @@ impl Sequencer {
             return Err(Refusal::plain(Failure::new("ActionResponseAlreadyDefined", message)));
         }
         let inputs = self.inputs(place)?;
-        let invalid = |message: String| Refusal::new(Failure::bad_request("InvalidResponse", message), inputs.secrecy);
+        let invalid = |message: String| Refusal::new(Failure::bad_request("InvalidResponse", message), &inputs);
         let given = |name: &str| inputs.value.get(name).filter(|value| !value.is_null());
         let status =
             given("statusCode").map_or(Some(200), Value::to_whole_number).and_then(|code| code.try_into().ok());
@@ -59,10 +64,10 @@ impl Sequencer {
             outputs.insert("body", body.clone());
         }
 
-        let secrecy = self.outputs_secrecy(place, inputs.secrecy);
+        let secrecy = self.outputs_secrecy(place, inputs.secrecy.clone());
         let code = if self.caller_waits { content::status_name(status) } else { "NoCallerWaiting".to_owned() };
         Ok(Ending {
-            inputs: Some(Payload { secrecy, ..inputs }),
+            inputs: Some(Payload { secrecy: secrecy.clone(), ..inputs }),
             outputs: Some(Payload { value: outputs.into(), secrecy }),
             ..Ending::new(Status::Succeeded, code)
         })
@@ -78,7 +83,8 @@ impl Sequencer {
     }
 
     pub(super) fn given_result(&self, place: &Place, result: &Payload) -> Ending {
-        let outputs = Payload { value: result.value.clone(), secrecy: self.outputs_secrecy(place, result.secrecy) };
+        let outputs =
+            Payload { value: result.value.clone(), secrecy: self.outputs_secrecy(place, result.secrecy.clone()) };
         Ending { outputs: Some(outputs), ..Ending::new(Status::Succeeded, RESULT_GIVEN) }
     }
 
@@ -97,9 +103,8 @@ impl Sequencer {
         let error = result.get("error").map(fault_from);
         let reply =
             Reply { status: status.unwrap_or(Status::Succeeded), code: code.into(), outputs, error, in_doubt: false };
-        let shown = Payload { value: mask(&inputs.value).0, ..inputs };
         let secrecy = self.outputs_secrecy(place, Default::default());
-        Ok(Ending { inputs: Some(shown), ..Ending::of_reply(reply, Default::default(), secrecy) })
+        Ok(Ending { inputs: Some(mask(&inputs).0), ..Ending::of_reply(reply, &Secrets::default(), secrecy) })
     }
 }
 

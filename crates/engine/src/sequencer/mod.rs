@@ -5,7 +5,7 @@
 
 mod calls;
 mod containers;
-mod credentials;
+pub(crate) mod credentials;
 mod effort;
 mod ending;
 mod flow;
@@ -14,6 +14,7 @@ mod handover;
 mod inline;
 mod loading;
 mod rework;
+mod secrets;
 mod stop;
 mod variables;
 

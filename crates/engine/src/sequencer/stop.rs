@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use expr::{Object, Text, Value};
+use expr::secrecy::{Secrets, Sight};
+use expr::{Text, Value};
 use wdl::Status;
 use wdl::plan::Kind;
 
@@ -22,7 +23,11 @@ impl Sequencer {
 
     pub(super) fn stop_as_terminated(&mut self, terminate: Place, ending: Ending) {
         let inputs = ending.inputs.clone().unwrap_or_default();
-        let error = inputs.value.get("runError").map(|error| concealed(fault_from(error), inputs.secrecy));
+        let error = inputs.member("runError").map(|error| {
+            let shown = |name| error.member(name).map(|part| (name, part.secrecy.masked(&part.value, Sight::Names)));
+            let fault = fault_from(&Value::object(["code", "message"].into_iter().filter_map(shown)));
+            concealed(fault, &Secrets::default(), error.secrecy.member("message").has_hidden())
+        });
         self.record_ending(terminate, ending);
         self.stop(run_status(&inputs.value).unwrap_or(Status::Failed), "Terminated", error);
     }
@@ -87,14 +92,15 @@ impl Sequencer {
     }
 
     pub(super) fn finish_as_confirmed(&mut self, outcome: Option<Outcome>) {
-        let (secrecy, code) = (self.state.start.outputs.secrecy, self.unconfirmed.take());
+        let (secrecy, code) = (self.state.start.outputs.secrecy.flattened(), self.unconfirmed.take());
         let Some(Outcome::Noted { reply: Reply { error: Some(error), .. }, notes }) = outcome else {
             return self.record_finish(Status::Succeeded, code, None);
         };
-        notes
-            .into_iter()
-            .for_each(|note| self.record(Record::Noted(Payload { value: Value::object([note]), secrecy })));
-        self.record_finish(Status::Failed, Some(error.code.clone()), Some(concealed(error, secrecy)));
+        notes.into_iter().for_each(|note| {
+            self.record(Record::Noted(Payload { value: Value::object([note]), secrecy: secrecy.clone() }))
+        });
+        let error = concealed(error, &Secrets::of([&self.state.start.outputs]), false);
+        self.record_finish(Status::Failed, Some(error.code.clone()), Some(error));
     }
 
     fn record_finish(&mut self, status: Status, code: Option<Text>, error: Option<Fault>) {
@@ -119,8 +125,8 @@ impl Sequencer {
         let scope = Scope::new(&self.state, &self.settings, self.now, None);
         let named = program.plan.outputs.iter().zip(&program.outputs);
         let values = named.filter_map(|((name, _), output)| {
-            Some((name.as_str().into(), self.evaluate_now(|| output.evaluate(&scope)).ok()?))
+            Some((name.as_str(), self.evaluate_now(|| scope.evaluate(output)).ok()?))
         });
-        Some(Payload { value: values.collect::<Object>().into(), secrecy: scope.secrecy() })
+        Some(Payload::object(values))
     }
 }

@@ -5,7 +5,7 @@ use wdl::plan::{Kind, VariableChange, VariableId, VariableType};
 
 use super::Sequencer;
 use super::ending::{Ending, Refusal};
-use crate::record::{Change, ChangeKind, Payload, Place};
+use crate::record::{Change, ChangeKind, Payload, Place, Secrecy};
 
 fn refusal(code: &'static str, message: String) -> Refusal {
     Refusal::plain(Failure::bad_request(code, message))
@@ -40,11 +40,11 @@ impl Sequencer {
         let inputs = self.inputs(place)?;
         let entries = inputs.value.get("variables").and_then(Value::as_array).unwrap_or_default();
         let mut changes = Vec::with_capacity(variables.len());
-        for (variable, entry) in variables.iter().copied().zip(entries) {
+        for (index, (variable, entry)) in variables.iter().copied().zip(entries).enumerate() {
             let kind = self.state.program().plan.variables[variable].kind;
             let value = entry.get("value").cloned().unwrap_or_else(|| empty(kind));
             self.check_assignment(variable, &value)?;
-            let operand = Payload { value, secrecy: inputs.secrecy.carried() };
+            let operand = Payload { value, secrecy: inputs.secrecy.member("variables").element(index).member("value") };
             changes.push(Change { variable, kind: ChangeKind::Set, operand });
         }
         Ok(Ending { inputs: Some(inputs), changes, ..Ending::quiet() })
@@ -66,14 +66,19 @@ impl Sequencer {
             Ok(planned) => planned,
             Err(refusal) => return Ok(Ending { inputs: Some(inputs), ..self.refused(place, refusal) }),
         };
-        let outputs = result.map(|result| {
-            let name = self.state.program().plan.variables[variable].name.as_str();
-            let body = Value::object([("name", name.into()), ("value", result)]);
-            let kept =
-                if kind == ChangeKind::Set { Default::default() } else { self.state.variables[variable].secrecy };
-            Payload { value: Value::object([("body", body)]), secrecy: inputs.secrecy.max(kept) }
+        let secrecy = match (kind, inputs.secrecy.member("value")) {
+            // The operand is then the text of what was given.
+            (ChangeKind::AppendText, parts @ Secrecy::Parts(_)) => parts.flattened(),
+            (_, secrecy) => secrecy,
+        };
+        let outputs = result.map(|value| {
+            let name = Payload::clear(self.state.program().plan.variables[variable].name.as_str().into());
+            let kept = Some(self.state.variable_at(place, variable)).filter(|_| kind != ChangeKind::Set);
+            let secrecy = kept.map(|kept| kept.secrecy.clone()).unwrap_or_default().joined(secrecy.clone());
+            let body = Payload::object([("name", name), ("value", Payload { value, secrecy })]);
+            Payload::object([("body", body)]).hidden_if(inputs.is_hidden())
         });
-        let changes = vec![Change { variable, kind, operand: Payload { value, secrecy: inputs.secrecy.carried() } }];
+        let changes = vec![Change { variable, kind, operand: Payload { value, secrecy } }];
         Ok(Ending { inputs: Some(inputs), outputs, changes, ..Ending::quiet() })
     }
 

@@ -7,7 +7,8 @@ use wdl::plan::{ActionId, Step};
 
 use super::reply_text::reply_text;
 use super::{Body, Slot, State};
-use crate::record::{Payload, Place};
+use crate::Sight;
+use crate::record::Place;
 
 impl State {
     /// The actions that make a body fail: its leaves, with each skipped one replaced by what it runs after.
@@ -130,9 +131,10 @@ impl State {
             (Some(ended), None) => {
                 let number = expr::content::status_code(&ended.code).map(|number| format!("{number} "));
                 // The message is stored in clear, and a reply may quote what was sent.
-                let sent_secrets = slot.and_then(Slot::inputs).is_some_and(Payload::is_hidden);
-                let reply = ended.outputs.as_ref().filter(|reply| !reply.is_hidden() && !sent_secrets);
-                let said = reply.and_then(|reply| reply_text(reply.value.get("body")?)).map(|text| format!(": {text}"));
+                let sent_secrets = slot.and_then(Slot::inputs).is_some_and(|inputs| inputs.secrecy.has_hidden());
+                let reply = ended.outputs.as_ref().filter(|_| !sent_secrets).and_then(|reply| reply.member("body"));
+                let said =
+                    reply.and_then(|reply| reply_text(&reply.shown(Sight::Names)?)).map(|text| format!(": {text}"));
                 let (number, said) = (number.unwrap_or_default(), said.unwrap_or_default());
                 (ended.code.to_string(), format!("{number}{}{said}", ended.code))
             }

@@ -50,8 +50,10 @@ impl State {
 
     /// The records that give each variable, and each copy, its present value.
     pub(super) fn snapshot_variables(&self) -> impl Iterator<Item = Record> {
-        let payload =
-            |at: usize| Payload { value: self.variables[at].value().clone(), secrecy: self.variables[at].secrecy };
+        let payload = |at: usize| Payload {
+            value: self.variables[at].value().clone(),
+            secrecy: self.variables[at].secrecy.clone(),
+        };
         let copies = self.forks.iter().flat_map(move |((of, index), forks)| {
             forks.iter().map(move |&(variable, copy)| {
                 Record::Forked(of.clone(), Fork { index: *index, variable, value: Some(payload(copy)) })

@@ -26,7 +26,7 @@ pub use variable::Variable;
 use crate::operation::Notes;
 use crate::program::{Answers, Program};
 use crate::record::{
-    Answer, CallStep, Cancellation, Ended, Finish, Inheritance, IterationMark, Opening, Place, Record, Start,
+    Answer, CallStep, Cancellation, Ended, Finish, Inheritance, IterationMark, Opening, Payload, Place, Record, Start,
 };
 use crate::{Error, Result, Version};
 
@@ -123,6 +123,11 @@ impl State {
 
     pub fn program(&self) -> &Program {
         &self.version.program
+    }
+
+    pub fn client_tracking_id(&self) -> Payload {
+        let id = self.start.tracking_id.clone().unwrap_or_else(|| self.run.to_string().into());
+        Payload { value: id.into(), secrecy: self.start.tracking_secrecy.clone() }
     }
 
     /// Leaves a finished run with no slots.

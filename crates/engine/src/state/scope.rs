@@ -1,18 +1,19 @@
 //! What an action's expressions see of a run.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeSet;
 
+use expr::secrecy::{Failed, Trace};
 use expr::time::format_timestamp;
 use expr::value::Stub;
-use expr::{Compiled, Context, Names, Object, Value};
+use expr::{Compiled, Context, Names, Value};
 use jiff::Timestamp;
 use wdl::Status;
 use wdl::plan::{ActionId, Step, VariableId};
 
 use super::State;
 use crate::Settings;
-use crate::record::{CallStep, Payload, Place, Secrecy, derived_id};
+use crate::record::{CallStep, Payload, Place, derived_id};
 
 /// The effort of reading one repetition of an action.
 const REPETITION_BYTES: usize = 256;
@@ -27,8 +28,7 @@ pub struct Scope<'a> {
     is_trial: bool,
     /// The actions that a trial has looked for.
     pub(crate) sought: RefCell<BTreeSet<ActionId>>,
-    /// The secrecy that the reads so far give to their result.
-    secrecy: Cell<Secrecy>,
+    trace: Trace,
 }
 
 /// The executions of an action that a reference means.
@@ -48,7 +48,7 @@ impl<'a> Scope<'a> {
             callback_url: None,
             is_trial: false,
             sought: RefCell::default(),
-            secrecy: Cell::default(),
+            trace: Trace::default(),
         }
     }
 
@@ -57,18 +57,13 @@ impl<'a> Scope<'a> {
         Self { is_trial: true, ..self }
     }
 
-    pub fn secrecy(&self) -> Secrecy {
-        self.secrecy.get()
-    }
-
-    /// The result is as secret as all that this scope has read so far.
-    pub fn evaluate(&self, compiled: &Compiled) -> Result<Payload, expr::Error> {
-        Ok(Payload { value: compiled.evaluate(self)?, secrecy: self.secrecy() })
+    pub fn evaluate(&self, compiled: &Compiled) -> Result<Payload, Failed> {
+        compiled.trace(self)
     }
 
     /// For a value that is only passed on: what it holds may stay on disk.
-    pub fn refer(&self, compiled: &Compiled) -> Result<Payload, expr::Error> {
-        Ok(Payload { value: compiled.refer(self)?, secrecy: self.secrecy() })
+    pub fn refer(&self, compiled: &Compiled) -> Result<Payload, Failed> {
+        compiled.trace_reference(self)
     }
 
     /// With no stub at its top. If that is wanted, it is null.
@@ -79,15 +74,6 @@ impl<'a> Scope<'a> {
     /// With no stub anywhere. If any is wanted, it is null.
     pub fn whole(&self, value: Value) -> Value {
         (self as &dyn Context).whole(value).unwrap_or_default()
-    }
-
-    fn note(&self, read: Secrecy) {
-        self.secrecy.set(self.secrecy().max(if self.is_trial { read } else { read.derived() }));
-    }
-
-    fn read(&self, payload: &Payload) -> Value {
-        self.note(payload.secrecy);
-        payload.value.clone()
     }
 
     fn loops(&self) -> (&[ActionId], &[u32]) {
@@ -117,72 +103,84 @@ impl<'a> Scope<'a> {
         Found::One(Place { action, indexes })
     }
 
-    fn each(&self, action: ActionId, value_of: impl Fn(&Place) -> Value) -> Value {
+    fn each(&self, action: ActionId, value_of: impl Fn(&Place) -> Payload) -> Payload {
         match self.find(action) {
             Found::One(place) => value_of(&place),
-            Found::Each(places) => Value::array(places.iter().map(value_of)),
+            Found::Each(places) => Payload::array(places.iter().map(value_of)),
         }
     }
 
-    fn outputs_at(&self, place: &Place) -> Value {
-        self.state.slot(place).outputs().map(|outputs| self.read(outputs)).unwrap_or_default()
+    fn outputs_at(&self, place: &Place) -> Payload {
+        self.state.slot(place).outputs().cloned().unwrap_or_default()
     }
 
-    fn record(&self, place: &Place) -> Value {
+    fn record(&self, place: &Place) -> Payload {
         let slot = self.state.slot(place);
         let name = &self.state.program().actions[place.action].name;
         let ended = slot.ended.as_ref();
         let subscription = slot.steps.iter().find_map(|step| match step {
-            CallStep::Subscribed(Some(reply)) => Some(Value::object([("subscribe", self.read(reply))])),
+            CallStep::Subscribed(Some(reply)) => Some(Payload::object([("subscribe", reply.clone())])),
             _ => None,
         });
         let error = |error: &crate::operation::Fault| {
-            Value::object([("code", error.code.clone().into()), ("message", error.message.clone().into())])
+            clear(Value::object([("code", error.code.clone().into()), ("message", error.message.clone().into())]))
         };
         present([
-            ("name", Some(name.clone().into())),
-            ("inputs", slot.inputs().map(|inputs| self.read(inputs))),
-            ("outputs", slot.outputs().map(|outputs| self.read(outputs)).or(subscription)),
+            ("name", Some(clear(name.clone()))),
+            ("inputs", slot.inputs().cloned()),
+            ("outputs", slot.outputs().cloned().or(subscription)),
             ("startTime", slot.started_at().map(time)),
             ("endTime", ended.map(|ended| time(ended.at))),
-            ("trackingId", Some(derived_id(self.state.run, name, &place.indexes).into())),
-            ("clientTrackingId", Some(self.client_tracking_id())),
-            ("code", ended.filter(|ended| &*ended.code != "NotSpecified").map(|ended| ended.code.clone().into())),
-            ("status", Some(slot.status().unwrap_or(Status::Skipped).as_str().into())),
+            ("trackingId", Some(clear(derived_id(self.state.run, name, &place.indexes)))),
+            ("clientTrackingId", Some(self.state.client_tracking_id())),
+            ("code", ended.filter(|ended| &*ended.code != "NotSpecified").map(|ended| clear(ended.code.clone()))),
+            ("status", Some(clear(slot.status().unwrap_or(Status::Skipped).as_str()))),
             ("error", slot.error().map(error)),
         ])
     }
 
     /// For an action in a Foreach that has ended: one record, whose outputs are the records of its repetitions.
-    fn record_of(&self, action: ActionId) -> Value {
+    fn record_of(&self, action: ActionId) -> Payload {
         let places = match self.find(action) {
             Found::One(place) => return self.record(&place),
             Found::Each(places) => places,
         };
         let status = overall_status(places.iter().filter_map(|place| self.state.slot(place).status()));
-        Value::object([
-            ("name", self.state.program().actions[action].name.clone().into()),
-            ("outputs", Value::array(places.iter().map(|place| self.record(place)))),
-            ("clientTrackingId", self.client_tracking_id()),
-            ("status", status.as_str().into()),
-            ("repetitionCount", Value::Integer(places.len() as i64)),
+        Payload::object([
+            ("name", clear(self.state.program().actions[action].name.clone())),
+            ("outputs", Payload::array(places.iter().map(|place| self.record(place)))),
+            ("clientTrackingId", self.state.client_tracking_id()),
+            ("status", clear(status.as_str())),
+            ("repetitionCount", clear(places.len() as i64)),
         ])
     }
 
-    fn client_tracking_id(&self) -> Value {
-        self.state.start.tracking_id.clone().map_or_else(|| self.state.run.to_string().into(), Value::from)
+    fn trigger_record(&self) -> Payload {
+        let start = &self.state.start;
+        let name = &self.state.program().plan.triggers[start.trigger].name;
+        present([
+            ("name", Some(clear(name.as_str()))),
+            ("outputs", Some(start.outputs.clone())),
+            ("startTime", Some(time(start.at))),
+            ("endTime", Some(time(start.at))),
+            ("scheduledTime", start.scheduled_at.map(time)),
+            ("trackingId", Some(clear(derived_id(self.state.run, name, &[])))),
+            ("clientTrackingId", Some(self.state.client_tracking_id())),
+            ("originHistoryName", Some(clear(self.state.run.to_string()))),
+            ("status", Some(clear(Status::Succeeded.as_str()))),
+        ])
     }
 
     /// A script's `workflowContext`, with just what the script mentions.
-    pub fn script_context(&self, script: ActionId) -> Value {
+    pub fn script_context(&self, script: ActionId) -> Payload {
         let program = self.state.program();
         let reads = &program.plan.actions[script].reads;
         let mentioned = |action: &ActionId| reads.dynamic || reads.actions.contains(action);
         let record = |action: ActionId| (program.actions[action].name.clone(), self.record_of(action));
         present([
-            ("actions", Some(Value::object((0..program.actions.len()).filter(mentioned).map(record)))),
-            ("trigger", (reads.trigger || reads.dynamic).then(|| self.trigger()).flatten()),
-            ("workflow", self.workflow()),
+            ("actions", Some(Payload::object((0..program.actions.len()).filter(mentioned).map(record)))),
+            ("trigger", (reads.trigger || reads.dynamic).then(|| self.trigger_record())),
+            ("workflow", self.workflow().map(clear)),
         ])
     }
 }
@@ -200,12 +198,16 @@ pub fn overall_status(statuses: impl Iterator<Item = Status>) -> Status {
     statuses.max_by_key(weight).unwrap_or(Status::Skipped)
 }
 
-fn time(at: Timestamp) -> Value {
-    format_timestamp(at).into()
+fn clear(value: impl Into<Value>) -> Payload {
+    Payload::clear(value.into())
 }
 
-fn present<const N: usize>(members: [(&str, Option<Value>); N]) -> Value {
-    members.into_iter().filter_map(|(name, value)| Some((name.into(), value?))).collect::<Object>().into()
+fn time(at: Timestamp) -> Payload {
+    clear(format_timestamp(at))
+}
+
+fn present<const N: usize>(members: [(&str, Option<Payload>); N]) -> Payload {
+    Payload::object(members.into_iter().filter_map(|(name, value)| Some((name, value?))))
 }
 
 impl Context for Scope<'_> {
@@ -225,46 +227,44 @@ impl Context for Scope<'_> {
         Some(&self.state.program().plan)
     }
 
+    fn trace(&self) -> Option<&Trace> {
+        Some(&self.trace)
+    }
+
     fn trigger(&self) -> Option<Value> {
-        let start = &self.state.start;
-        let name = &self.state.program().plan.triggers[start.trigger].name;
-        Some(present([
-            ("name", Some(name.as_str().into())),
-            ("outputs", self.trigger_outputs()),
-            ("startTime", Some(time(start.at))),
-            ("endTime", Some(time(start.at))),
-            ("scheduledTime", start.scheduled_at.map(time)),
-            ("trackingId", Some(derived_id(self.state.run, name, &[]).into())),
-            ("clientTrackingId", Some(self.client_tracking_id())),
-            ("originHistoryName", Some(self.state.run.to_string().into())),
-            ("status", Some(Status::Succeeded.as_str().into())),
-        ]))
+        self.trace.read(self.trigger_record())
     }
 
     fn trigger_outputs(&self) -> Option<Value> {
-        Some(self.read(&self.state.start.outputs))
+        self.trace.read(self.state.start.outputs.clone())
     }
 
     fn action(&self, action: ActionId) -> Option<Value> {
-        Some(self.record_of(action))
+        self.trace.read(self.record_of(action))
     }
 
     fn outputs(&self, action: ActionId) -> Option<Value> {
-        Some(self.each(action, |place| self.outputs_at(place)))
+        self.trace.read(self.each(action, |place| self.outputs_at(place)))
     }
 
     fn body(&self, action: ActionId) -> Option<Value> {
-        Some(self.each(action, |place| self.open(self.outputs_at(place)).get("body").cloned().unwrap_or_default()))
+        self.trace.read(self.each(action, |place| {
+            let Payload { value, secrecy } = self.outputs_at(place);
+            Payload {
+                value: self.open(value).get("body").cloned().unwrap_or_default(),
+                secrecy: secrecy.member("body"),
+            }
+        }))
     }
 
     fn current_action(&self) -> Option<Value> {
-        self.place.map(|place| self.record(place))
+        self.trace.read(self.record(self.place?))
     }
 
     fn result(&self, container: ActionId) -> Option<Value> {
-        let blocks = self.state.program().step(container).blocks();
+        let blocks = Some(self.state.program().step(container).blocks()).filter(|blocks| !blocks.is_empty())?;
         let children = blocks.iter().flat_map(|block| &self.state.program().plan.blocks[*block].actions);
-        (!blocks.is_empty()).then(|| Value::array(children.map(|child| self.record_of(*child))))
+        self.trace.read(Payload::array(children.map(|child| self.record_of(*child))))
     }
 
     fn item(&self) -> Option<Value> {
@@ -276,9 +276,10 @@ impl Context for Scope<'_> {
         let (loops, indexes) = self.loops();
         let depth = loops.iter().position(|container| *container == foreach)?;
         let items = self.state.slot_at(foreach, &indexes[..depth]).inputs()?;
-        self.note(items.secrecy);
-        let item = |items: &Value| items.as_array()?.get(indexes[depth] as usize).cloned();
-        if items.value.is_stub() { item(&self.open(items.value.clone())) } else { item(&items.value) }
+        let index = indexes[depth] as usize;
+        let item = |items: &Value| items.as_array()?.get(index).cloned();
+        let value = if items.value.is_stub() { item(&self.open(items.value.clone())) } else { item(&items.value) }?;
+        self.trace.read(Payload { value, secrecy: items.secrecy.element(index) })
     }
 
     fn iteration_index(&self, container: ActionId) -> Option<u32> {
@@ -292,17 +293,15 @@ impl Context for Scope<'_> {
     fn variable(&self, variable: VariableId) -> Option<Value> {
         let variable =
             self.place.map_or(&self.state.variables[variable], |place| self.state.variable_at(place, variable));
-        self.note(variable.secrecy);
-        Some(variable.value().clone())
+        self.trace.read(Payload { value: variable.value().clone(), secrecy: variable.secrecy.clone() })
     }
 
     fn parameter(&self, parameter: usize) -> Option<Value> {
-        Some(self.read(&self.state.version.parameter(parameter, self.settings)?))
+        self.trace.read(self.state.version.parameter(parameter, self.settings)?)
     }
 
     fn app_setting(&self, name: &str) -> Option<Value> {
-        self.note(if self.is_trial { Secrecy::Secret } else { Secrecy::Clear });
-        self.settings.app_setting(name).map(Value::from)
+        self.trace.read(self.settings.read(name)?.hidden_if(self.is_trial))
     }
 
     fn workflow(&self) -> Option<Value> {

@@ -121,7 +121,7 @@ impl Slot {
         if let Some(began) = self.began.as_mut().map(Arc::make_mut) {
             visit_all(&mut began.inputs, inputs_pin, visit);
             if let Opening::Call { credentials: Some(credentials), .. } = &mut began.opening {
-                visit(credentials, pin);
+                visit(&mut credentials.value, pin);
             }
         }
         for step in &mut self.steps {

@@ -42,19 +42,21 @@ impl Variable {
     }
 
     pub fn apply(&mut self, change: &Change) {
-        let operand = &change.operand.value;
-        self.secrecy = self.secrecy.max(change.operand.secrecy);
+        let Payload { value: operand, secrecy } = &change.operand;
         match change.kind {
             ChangeKind::Set => self.set(change.operand.clone()),
             _ if !self.deferred.is_empty() || operand.is_stub() || self.is_stub() => self.deferred.push(change.clone()),
             ChangeKind::Add => {
+                self.secrecy = self.secrecy.flattened().joined(secrecy.flattened());
                 if let Some(sum) = self.plus(operand) {
                     self.content = Content::Value(sum);
                 }
             }
-            ChangeKind::AppendText => self.append_text(operand.as_str().unwrap_or_default()),
+            ChangeKind::AppendText => self.append_text(&change.operand),
             ChangeKind::AppendElement => {
                 self.size += operand.size() + 1;
+                let index = self.value().as_array().map_or(0, <[_]>::len);
+                self.secrecy.add_to_element(index, secrecy.clone());
                 match &mut self.content {
                     Content::Value(Value::Array(elements)) => Arc::make_mut(elements).push(operand.clone()),
                     other => *other = Content::Value(Value::array([operand.clone()])),
@@ -100,12 +102,13 @@ impl Variable {
         }
     }
 
-    fn append_text(&mut self, more: &str) {
+    fn append_text(&mut self, more: &Payload) {
         let mut text = match std::mem::take(&mut self.content) {
             Content::Text(text, _) => text,
             Content::Value(value) => value.as_str().unwrap_or_default().to_owned(),
         };
-        text.push_str(more);
+        self.secrecy.append(text.len(), more);
+        text.push_str(more.value.as_str().unwrap_or_default());
         self.size = text.len();
         self.content = Content::Text(text, OnceLock::new());
     }

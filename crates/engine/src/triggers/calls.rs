@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use expr::secrecy::Secrets;
 use expr::{Failure, Text, Value};
 use serde::{Deserialize, Serialize};
 use wdl::RetryPolicy;
@@ -70,6 +71,7 @@ impl Caller {
         Call {
             purpose,
             inputs,
+            secrets: Secrets::default(),
             state,
             context: None,
             settings: Arc::new(Settings { type_name, options, runtime_configuration, ..Settings::default() }),
@@ -104,6 +106,7 @@ pub fn reply_of(outcome: Outcome) -> Reply {
     match outcome {
         Outcome::Done(reply)
         | Outcome::Noted { reply, .. }
+        | Outcome::Received { reply, .. }
         | Outcome::Retryable { reply, .. }
         | Outcome::Polled { reply, .. } => reply,
         Outcome::Pending { .. } | Outcome::Staged { .. } => {
@@ -112,12 +115,14 @@ pub fn reply_of(outcome: Outcome) -> Reply {
     }
 }
 
-/// `what` names the call, as the subject of a sentence.
-pub fn reason_of(what: &str, reply: &Reply) -> Reason {
+/// `what` names the call, as the subject of a sentence. `sent` has the secrets that its error may quote.
+pub fn reason_of(what: &str, reply: &Reply, engine: &Engine, sent: &Secrets) -> Reason {
     let status_code = reply.outputs.as_ref().and_then(|outputs| outputs.get("statusCode")).cloned().unwrap_or_default();
     let answered = format!("{what} was answered with status {}", status_code.to_text());
     match &reply.error {
-        Some(error) => Reason::failed(&error.code, format!("{what} failed. {}", error.message)),
+        Some(error) => {
+            Reason::failed(&error.code, format!("{what} failed. {}", engine.settings().scrub(&error.message, sent)))
+        }
         None if reply.status.is_failure() => Reason::failed(&reply.code, answered + "."),
         None if status_code.is_null() => Reason::skipped(&reply.code, format!("{what} found nothing new.")),
         None => Reason::skipped(&reply.code, answered + ", which means that there is nothing new."),

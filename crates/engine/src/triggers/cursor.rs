@@ -47,6 +47,9 @@ pub struct Subscription {
     pub caller: Caller,
     /// Evaluated when subscribing, because the definition may be gone by the time that it is needed.
     pub unsubscribe: Option<Value>,
+    /// Those in its two requests.
+    #[serde(default)]
+    pub secrets: expr::secrecy::Secrets,
 }
 
 /// Why a trigger started no run, for its history.
@@ -127,6 +130,7 @@ impl<'a> Saved<'a> {
     /// Records that no run started, and moves the cursor in the same commit.
     pub async fn miss(&self, reason: Reason, scheduled_at: Option<Timestamp>, cursor: Option<Cursor>) -> Result<()> {
         let Reason { status, code, message } = reason;
+        let message = self.engine.settings().in_use().scrub(&message).into_owned();
         self.write(cursor, vec![Miss { id: self.engine.next_id(), status, code, reason: message, scheduled_at }]).await
     }
 

@@ -49,6 +49,7 @@ pub async fn step(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory) -> 
         }
     };
     let call = Caller::of(trigger).describe(&trigger.engine, Purpose::Listen, inputs.value, None);
+    let call = Call { secrets: inputs.secrets, ..call };
     let connection = ProviderCall::of(&call.inputs).connection(&call).ok().map(|values| values.0.clone());
     let basis = (inputs.basis, connection, call.origin.kind);
     match &memory.listener {
@@ -77,7 +78,8 @@ async fn unless_stopped<T>(mut trigger: watch::Receiver<Trigger>, wait: impl Fut
 impl Task {
     async fn run(mut self) {
         while let Some(failure) = self.listen().await {
-            self.report(Reason::failed(&failure.error_code, failure.message)).await;
+            let message = self.trigger().engine.settings().scrub(&failure.message, &self.call.secrets);
+            self.report(Reason::failed(&failure.error_code, message)).await;
             unless_stopped(self.trigger.clone(), tokio::time::sleep(self.pause)).await;
             self.pause = LONGEST_PAUSE.min(self.pause * 2);
         }
@@ -141,11 +143,12 @@ impl Task {
         Ok(if plan.split_on.is_some() || runs == 0 { runs.min(most) } else { most })
     }
 
-    async fn deliver(&mut self, Delivery { outputs, kept, takes, receipt }: Delivery) -> Result<()> {
+    async fn deliver(&mut self, Delivery { outputs, secrecy, kept, takes, receipt }: Delivery) -> Result<()> {
         let Trigger { engine, workflow, index } = self.trigger();
         let busy = engine.busy();
         let lock = receipt.as_ref().and_then(|receipt| receipt.lock());
-        let firing = Firing { trigger: index, outputs, kept, takes, is_delivery: true, lock, ..Firing::default() };
+        let firing =
+            Firing { trigger: index, outputs, secrecy, kept, takes, is_delivery: true, lock, ..Firing::default() };
         let fired = match engine.fire(&workflow, firing).await {
             // The fault is this message's, and is in the trigger's history. The next message needn't wait.
             Err(Error::BadRequest { .. }) => {

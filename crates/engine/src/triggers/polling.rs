@@ -10,8 +10,8 @@ use super::calls::{Caller, Retries, reason_of, reply_of};
 use super::cursor::{Position, Reason};
 use super::scope::{Basis, Evaluated};
 use super::trigger::Trigger;
-use crate::Firing;
 use crate::operation::{Outcome, Purpose};
+use crate::{Firing, heavy};
 
 pub struct Poll {
     /// What the trigger fires with, or why it doesn't.
@@ -41,7 +41,7 @@ impl Wait {
 }
 
 pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries) -> Poll {
-    let Evaluated { value: inputs, basis } = match trigger.evaluate(&trigger.plan().inputs, None) {
+    let Evaluated { value: inputs, basis, secrets } = match trigger.evaluate(&trigger.plan().inputs, None) {
         Ok(inputs) => inputs,
         Err(reason) => return Poll { news: Err(reason), state: position.poll.clone(), after: None, retry: None },
     };
@@ -60,9 +60,11 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
     };
     let news = match &reply.outputs {
         Some(outputs) if fired || is_answered && trigger.plan().conditions_read_the_status => {
-            Ok(Firing { outputs: outputs.clone(), kept, ..Firing::default() })
+            let is_large = !secrets.is_empty() && heavy::is_large(outputs);
+            let secrecy = heavy::run_if(is_large, &trigger.workflow.name, || secrets.search(outputs)).await;
+            Ok(Firing { outputs: outputs.clone(), secrecy, kept, ..Firing::default() })
         }
-        _ => Err(reason_of("The poll", &reply)),
+        _ => Err(reason_of("The poll", &reply, &trigger.engine, &secrets)),
     };
     Poll { news, state: state.map(|state| (address, state)), after, retry }
 }

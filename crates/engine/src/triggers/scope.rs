@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use expr::secrecy::{Failed, Secrets, Trace};
 use expr::{Compiled, Context, Names, Value};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,7 @@ use super::cursor::Reason;
 use super::trigger::Trigger;
 use crate::TriggerScope;
 use crate::operation::Endpoint;
+use crate::sequencer::credentials::{mask, secrets_of_call};
 
 /// A digest of a template and of the settings that it read. Unlike its value, this is the same each time for a
 /// template that uses `utcNow()` or `guid()`, so a restart doesn't look like an edit.
@@ -21,6 +23,8 @@ pub struct Basis(u128);
 pub struct Evaluated {
     pub value: Value,
     pub basis: Basis,
+    /// Those that a call with this value sends.
+    pub secrets: Secrets,
 }
 
 /// Notes each value that is read from outside the template.
@@ -35,15 +39,23 @@ impl Trigger {
     pub fn evaluate(&self, template: &Template, outputs: Option<Value>) -> Result<Evaluated, Reason> {
         let scope = TriggerScope::new(&self.engine, &self.workflow, self.index);
         let noting = Noting { scope: &scope, outputs, read: RefCell::default() };
-        let value = Compiled::new(template, scope.names()).evaluate(&noting);
-        let value = value.map_err(|error| Reason::failed("InvalidTemplate", scope.describe(&error)))?;
+        let compiled = Compiled::new(template, scope.names());
+        // Tracing reads some values twice, so it is no part of the basis.
+        let traced = compiled.trace(&noting);
+        noting.read.take();
+        let value = compiled.evaluate(&noting).map_err(|error| {
+            let secrets = traced.as_ref().err().map(|failed| failed.secrets.clone()).unwrap_or_default();
+            Reason::failed("InvalidTemplate", scope.describe(&Failed { error, secrets }))
+        })?;
+        let (shown, credentials) = mask(&traced.unwrap_or_default().hidden_if(self.plan().settings.secure_inputs));
+        let secrets = secrets_of_call(&shown, credentials.as_ref(), &self.engine.settings());
         // A connection that leads elsewhere needs a new subscription, and polling from the start.
         let connections = self.engine.settings().connections.clone();
         let endpoint = Endpoint::address_of(&self.plan().settings.type_name, &value, &connections);
         noting.note(endpoint.map(|address| address[..Position::AfterPath].into()));
         let inputs = Value::array([spelling(template), noting.read.take().into()]);
         let digest = self.engine.keyring().digest("trigger basis", inputs.to_json().as_bytes());
-        Ok(Evaluated { value, basis: Basis(u128::from_le_bytes(std::array::from_fn(|byte| digest[byte]))) })
+        Ok(Evaluated { value, secrets, basis: Basis(u128::from_le_bytes(std::array::from_fn(|byte| digest[byte]))) })
     }
 }
 
@@ -84,6 +96,10 @@ impl Context for Noting<'_> {
 
     fn names(&self) -> Option<&dyn Names> {
         self.scope.names()
+    }
+
+    fn trace(&self) -> Option<&Trace> {
+        self.scope.trace()
     }
 
     fn trigger(&self) -> Option<Value> {

@@ -28,7 +28,7 @@ pub fn is_wanted(trigger: &Trigger, subscription: &Subscription) -> bool {
 
 /// A crash between the call and its commit subscribes again, with the same callback address.
 pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory) -> Result<Next> {
-    let Evaluated { value: inputs, basis } = match request(trigger, "subscribe", None) {
+    let Evaluated { value: inputs, basis, mut secrets } = match request(trigger, "subscribe", None) {
         Ok(request) => request,
         Err(reason) => return memory.give_up(saved, reason).await,
     };
@@ -46,15 +46,19 @@ pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory
     };
     let reply = reply_of(outcome);
     if reply.status.is_failure() {
-        let on_change = memory.give_up(saved, reason_of("The subscribe call", &reply)).await?;
+        let on_change =
+            memory.give_up(saved, reason_of("The subscribe call", &reply, &trigger.engine, &secrets)).await?;
         return Ok(again.map_or(on_change, Next::after));
     }
     let outputs = Value::object([("subscribe", reply.outputs.unwrap_or_default())]);
     let (unsubscribe, fault) = match request(trigger, "unsubscribe", Some(outputs)) {
-        Ok(request) => (Some(request.value).filter(|inputs| inputs.get("uri").is_some()), None),
+        Ok(request) => {
+            secrets.extend(&request.secrets);
+            (Some(request.value).filter(|inputs| inputs.get("uri").is_some()), None)
+        }
         Err(reason) => (None, Some(reason)),
     };
-    let state = State::Subscribed(Subscription { basis, caller, unsubscribe });
+    let state = State::Subscribed(Subscription { basis, caller, unsubscribe, secrets });
     match fault {
         Some(reason) => saved.miss(reason, None, Some(saved.moved_to(&state)?)).await?,
         None => saved.save(&state).await?,
@@ -76,7 +80,8 @@ pub async fn unsubscribe(
         }
         let reply = reply_of(outcome);
         if reply.status.is_failure() {
-            saved.miss(reason_of("The unsubscribe call", &reply), None, Some(saved.moved_to(&State::Idle)?)).await?;
+            let reason = reason_of("The unsubscribe call", &reply, engine, &subscription.secrets);
+            saved.miss(reason, None, Some(saved.moved_to(&State::Idle)?)).await?;
             return Ok(Next::Now);
         }
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use expr::secrecy::Secrets;
 use expr::{Failure, Object, Value};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -12,7 +13,7 @@ use wdl::plan::{Kind, TriggerSource};
 use super::firing::{Starts, are_large};
 use super::launch::Source;
 use super::{Busy, Engine, Fired, Firing, NewRun, Refusable, Started};
-use crate::record::{Answer, Caller, Place, Record, Start};
+use crate::record::{Answer, Caller, Payload, Place, Record, Start};
 use crate::resubmit::Continuation;
 use crate::sequencer::{ChildCall, Event};
 use crate::state::State;
@@ -131,7 +132,7 @@ impl Engine {
             |start| Start { depth: parent.start.depth + 1, is_test: parent.start.is_test, kept: kept.clone(), ..start };
         let checks_much = heavy::is_large(&call.inputs.value);
         let firing = heavy::run_if(checks_much, &workflow.name, || firing(parent, action, &workflow, call)).await?;
-        let start = match self.starts(&workflow.version, firing, call.inputs.secrecy.carried()).await {
+        let start = match self.starts(&workflow.version, firing).await {
             Ok(Starts::One(start)) => nested(start),
             Ok(Starts::Split(starts, _)) => {
                 let is_large = are_large(&starts);
@@ -180,23 +181,36 @@ fn firing(parent: &State, action: &str, child: &Workflow, call: &ChildCall) -> R
     let violations =
         child.version.trigger_schema(trigger).map(|schema| schema.violations(body.unwrap_or(&Value::Null)));
     if let Some(first) = violations.as_ref().and_then(|violations| violations.first()) {
-        let detail = if call.inputs.is_hidden() { String::new() } else { format!(" {first}") };
+        let secrets = Secrets::of(&call.inputs.member("body"));
+        let detail =
+            if secrets.conceal_messages() { String::new() } else { secrets.scrub(&format!(" {first}")).into() };
         return Err(Error::bad_request(
             "TriggerInputSchemaMismatch",
             format!("The body doesn't match the schema.{detail}"),
         ));
     }
 
-    let tracking_id = parent.start.tracking_id.as_deref().map_or_else(|| parent.run.to_string(), str::to_owned);
-    let mut headers = Object::default();
-    headers.insert("x-ms-workflow-name", parent.version.workflow_name.clone().into());
-    headers.insert("x-ms-workflow-run-id", parent.run.to_string().into());
-    headers.insert("x-ms-workflow-operation-name", action.into());
-    headers.insert("x-ms-client-tracking-id", tracking_id.as_str().into());
-    for (name, value) in inputs.get("headers").and_then(Value::as_object).into_iter().flat_map(Object::iter) {
-        headers.set(name, (*value.to_text()).into());
+    let (id, text) = (parent.client_tracking_id(), |text: &str| Payload::clear(text.into()));
+    let mut headers = Payload::object([
+        ("x-ms-workflow-name", text(&parent.version.workflow_name)),
+        ("x-ms-workflow-run-id", text(&parent.run.to_string())),
+        ("x-ms-workflow-operation-name", text(action)),
+        ("x-ms-client-tracking-id", id.clone()),
+    ]);
+    let given = call.inputs.member("headers").unwrap_or_default();
+    for (name, value) in given.value.as_object().into_iter().flat_map(Object::iter) {
+        let secrecy = given.secrecy.member(name);
+        let secrecy = if value.as_str().is_some() { secrecy } else { secrecy.flattened() };
+        headers.set(name, Payload { value: (*value.to_text()).into(), secrecy });
     }
-    let outputs =
-        Value::object([("headers", headers.into())].into_iter().chain(body.map(|body| ("body", body.clone()))));
-    Ok(Firing { trigger, outputs, tracking_id: Some(tracking_id), ..Firing::default() })
+    let body = call.inputs.member("body").filter(|_| body.is_some()).map(|body| ("body", body));
+    let outputs = Payload::object([("headers", headers)].into_iter().chain(body)).hidden_if(call.inputs.is_hidden());
+    Ok(Firing {
+        trigger,
+        outputs: outputs.value,
+        secrecy: outputs.secrecy,
+        tracking_id: Some(id.value.to_text().into_owned()),
+        tracking_secrecy: id.secrecy,
+        ..Firing::default()
+    })
 }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use store::{Commit, Committed, Cursor, Miss, RunId, Take, TriggerWrite};
 use tokio::sync::oneshot;
 use wdl::Status;
+use wdl::plan::TriggerSource;
 
 use super::launch::Source;
 use super::{Engine, NewRun, Refusable, TriggerScope, now};
@@ -15,6 +16,7 @@ use crate::operation::LocalLock;
 use crate::operations::is_called;
 use crate::queues::held_in;
 use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};
+use crate::sequencer::credentials;
 use crate::{Answers, Error, Result, Version, Workflow, heavy};
 
 const LONGEST_TRACKING_ID: usize = 255;
@@ -27,6 +29,8 @@ pub struct Firing {
     /// An index into the plan's triggers.
     pub trigger: usize,
     pub outputs: Value,
+    /// What the sender has marked in the outputs.
+    pub secrecy: Secrecy,
     /// What the `body` of the outputs was decoded from, by `expr::content::decode`.
     pub raw: Option<RawBody>,
     /// Nothing, or a value for each item of the `body`, which goes to the run that gets the item.
@@ -34,6 +38,7 @@ pub struct Firing {
     pub scheduled_at: Option<Timestamp>,
     /// The caller's own, used when the trigger has no `correlation`.
     pub tracking_id: Option<String>,
+    pub tracking_secrecy: Secrecy,
     pub caller_waits: bool,
     /// Moves in the commit that creates the runs.
     pub cursor: Option<Cursor>,
@@ -43,6 +48,12 @@ pub struct Firing {
     pub is_delivery: bool,
     /// Keeps that run on the worker until its message is settled.
     pub lock: Option<LocalLock>,
+}
+
+impl Firing {
+    fn payload(&self) -> Payload {
+        Payload { value: self.outputs.clone(), secrecy: self.secrecy.clone() }
+    }
 }
 
 impl From<Value> for Firing {
@@ -125,7 +136,7 @@ impl Engine {
             self.commit(Commit { trigger: Some(TriggerWrite { misses, ..write }), ..Commit::default() }).await
         };
 
-        let fired = match self.starts(version, firing, Secrecy::Clear).await {
+        let fired = match self.starts(version, firing).await {
             Ok(Starts::One(start)) => {
                 let write = (cursor.is_some() || !takes.is_empty()).then(|| write(cursor, takes));
                 self.launch(workflow, start, write, source).await
@@ -171,7 +182,9 @@ impl Engine {
             return Err(Error::bad_request("NoTrigger", "A workflow needs a trigger before it can be run."));
         }
         let trigger = Some(firing.trigger).filter(|trigger| *trigger < version.plan().triggers.len()).unwrap_or(0);
-        let start = self.start_of(&version, Firing { trigger, caller_waits: false, ..firing }, Secrecy::Clear);
+        let mut firing = Firing { trigger, caller_waits: false, ..firing };
+        self.mark_secrets(&version, &mut firing).await;
+        let start = self.start_of(&version, firing);
         let run = NewRun::new(self, version, vec![Record::Started(Arc::new(start))]);
         let id = run.id;
         self.commit(Commit { runs: vec![self.queue(run, Refusable::No)], ..Commit::default() }).await?;
@@ -183,14 +196,22 @@ impl Engine {
         let room = self.budget().room();
         let start = self.recorded_start(run, &room, |_, missing| missing.all()).await?;
         let Start { trigger, outputs, raw, kept, scheduled_at, .. } = Arc::unwrap_or_clone(start);
-        if outputs.is_hidden() {
+        if outputs.secrecy.member("body").has_hidden() {
             return Err(Error::conflict(
                 "SecuredTrigger",
                 "That run's trigger is secured, so only a resubmit can use it.",
             ));
         }
         let kept = kept.as_ref().and_then(Value::as_array).unwrap_or_default().to_vec();
-        Ok(Firing { trigger, outputs: outputs.value, raw, kept, scheduled_at, ..Firing::default() })
+        Ok(Firing {
+            trigger,
+            outputs: outputs.value,
+            secrecy: outputs.secrecy,
+            raw,
+            kept,
+            scheduled_at,
+            ..Firing::default()
+        })
     }
 
     pub(crate) fn check_open(&self, workflow: &Workflow) -> Result<()> {
@@ -205,13 +226,30 @@ impl Engine {
         problem.map_or(Ok(()), |problem| Err(Error::NotRunnable(problem.message.clone())))
     }
 
-    pub(super) async fn starts(&self, version: &Version, firing: Firing, secrecy: Secrecy) -> Result<Starts, NoRun> {
+    async fn mark_secrets(&self, version: &Version, firing: &mut Firing) {
+        let (trigger, outputs) = (&version.plan().triggers[firing.trigger], &firing.outputs);
+        let mut found = credentials::of_caller(outputs).hidden_if(trigger.settings.secure_outputs);
+        // A request has a setting's text only by chance, unless a workflow made it.
+        let is_from_workflow = || outputs.get("headers").and_then(|all| all.get("x-ms-workflow-run-id")).is_some();
+        if !matches!(trigger.source, TriggerSource::Request { .. }) || is_from_workflow() {
+            let finder = self.settings().in_use();
+            let is_large = !finder.is_empty() && heavy::is_large(outputs);
+            let search = heavy::run_if(is_large, &version.workflow_name, || finder.search(outputs));
+            found = found.joined(Box::pin(search).await);
+            let in_id = firing.tracking_id.as_deref().map(|id| finder.search(&id.into())).unwrap_or_default();
+            firing.tracking_secrecy = std::mem::take(&mut firing.tracking_secrecy).joined(in_id);
+        }
+        firing.secrecy = std::mem::take(&mut firing.secrecy).joined(found);
+    }
+
+    pub(super) async fn starts(&self, version: &Version, mut firing: Firing) -> Result<Starts, NoRun> {
+        self.mark_secrets(version, &mut firing).await;
         let trigger = &version.program.triggers[firing.trigger];
         if trigger.split_on.is_none() && trigger.conditions.is_empty() && trigger.client_tracking_id.is_none() {
-            return Ok(Starts::One(self.start_of(version, firing, secrecy)));
+            return Ok(Starts::One(self.start_of(version, firing)));
         }
         let (time, evaluate) =
-            (self.settings().host.http.request_timeout, || self.evaluate_starts(version, firing.clone(), secrecy));
+            (self.settings().host.http.request_timeout, || self.evaluate_starts(version, firing.clone()));
         Box::pin(heavy::evaluate(&version.workflow_name, time, evaluate)).await.unwrap_or_else(|| {
             let setting = "Runtime.Backend.HttpOperation.RequestTimeout";
             let reason = format!("The trigger's expressions took longer than {time:?} ({setting}).");
@@ -219,16 +257,17 @@ impl Engine {
         })
     }
 
-    fn evaluate_starts(&self, version: &Version, mut firing: Firing, secrecy: Secrecy) -> Result<Starts, NoRun> {
+    fn evaluate_starts(&self, version: &Version, mut firing: Firing) -> Result<Starts, NoRun> {
         let trigger = &version.program.triggers[firing.trigger];
         let Some(split_on) = &trigger.split_on else {
             self.check_conditions(version, &firing)?;
-            return Ok(Starts::One(self.start_of(version, firing, secrecy)));
+            return Ok(Starts::One(self.start_of(version, firing)));
         };
         let failed = |reason: String| NoRun { status: Status::Failed, code: INVALID_SPLIT_ON, reason };
         let kept = std::mem::take(&mut firing.kept);
-        let scope = TriggerScope::of_version(self, version, firing.trigger, Some(&firing.outputs));
-        let items = split_on.evaluate(&scope).map_err(|error| failed(scope.describe(&error)))?;
+        let scope = TriggerScope::of_version(self, version, firing.trigger, Some(firing.payload()));
+        let Payload { value: items, secrecy } =
+            split_on.trace(&scope).map_err(|error| failed(scope.describe(&error)))?;
         let not_an_array =
             || failed(format!("'splitOn' must give an array, but gave a value of type {}.", items.type_name()));
         let items = if items.is_null() { &[] } else { items.as_array().ok_or_else(not_an_array)? };
@@ -245,16 +284,18 @@ impl Engine {
         let mut none =
             NoRun { status: Status::Skipped, code: "NoItems", reason: "'splitOn' gave no items.".to_owned() };
         for (index, item) in items.iter().enumerate() {
-            let mut outputs = firing.outputs.as_object().cloned().unwrap_or_default();
-            outputs.set("body", item.clone());
+            let mut outputs =
+                Payload { value: firing.outputs.as_object().cloned().unwrap_or_default().into(), ..firing.payload() };
+            outputs.set("body", Payload { value: item.clone(), secrecy: secrecy.element(index) });
+            let Payload { value: outputs, secrecy } = outputs;
             let position =
                 (!kept.is_empty() || messages > 0).then(|| position_of(item, index, &firing.outputs)).flatten();
             // An item that `splitOn` found outside the body gets all that was kept.
             let kept =
                 position.and_then(|position| kept.get(position)).map_or_else(|| kept.clone(), |own| vec![own.clone()]);
-            let firing = Firing { outputs: outputs.into(), raw: None, kept, caller_waits: false, ..firing.clone() };
+            let firing = Firing { outputs, secrecy, raw: None, kept, caller_waits: false, ..firing.clone() };
             match self.check_conditions(version, &firing) {
-                Ok(()) => starts.push(self.start_of(version, firing, secrecy)),
+                Ok(()) => starts.push(self.start_of(version, firing)),
                 Err(no_run) if no_run.status == Status::Skipped => none = no_run,
                 Err(no_run) if fails_whole => return Err(no_run),
                 Err(no_run) => failures
@@ -266,8 +307,8 @@ impl Engine {
 
     fn check_conditions(&self, version: &Version, firing: &Firing) -> Result<(), NoRun> {
         for (number, condition) in (1..).zip(&version.program.triggers[firing.trigger].conditions) {
-            let scope = TriggerScope::of_version(self, version, firing.trigger, Some(&firing.outputs));
-            let (status, code, why) = match condition.evaluate(&scope) {
+            let scope = TriggerScope::of_version(self, version, firing.trigger, Some(firing.payload()));
+            let (status, code, why) = match condition.trace(&scope).map(|holds| holds.value) {
                 Ok(Value::Bool(true)) => continue,
                 Ok(Value::Bool(false)) => (Status::Skipped, "ConditionNotMet", "is false.".to_owned()),
                 Ok(other) => {
@@ -280,24 +321,30 @@ impl Engine {
         Ok(())
     }
 
-    fn start_of(&self, version: &Version, firing: Firing, secrecy: Secrecy) -> Start {
+    fn start_of(&self, version: &Version, firing: Firing) -> Start {
         // A message without the field that would name it is still worth a run.
         let correlated = version.program.triggers[firing.trigger].client_tracking_id.as_ref().and_then(|id| {
-            let id = id.evaluate(&TriggerScope::of_version(self, version, firing.trigger, Some(&firing.outputs)));
-            Some(id.ok()?.to_text().into_owned())
+            let id = id.trace(&TriggerScope::of_version(self, version, firing.trigger, Some(firing.payload()))).ok()?;
+            let secrecy = if id.value.as_str().is_some() { id.secrecy } else { id.secrecy.flattened() };
+            Some((id.value.to_text().into_owned(), secrecy))
         });
-        let tracking_id = correlated.filter(|id| !id.is_empty()).or(firing.tracking_id).map(|id| {
-            id.chars().filter(|letter| !letter.is_control()).take(LONGEST_TRACKING_ID).collect::<String>().into()
+        let given = firing.tracking_id.map(|id| (id, firing.tracking_secrecy));
+        let tracking_id = correlated.filter(|(id, _)| !id.is_empty()).or(given).map(|(id, secrecy)| {
+            let kept: String = id.chars().filter(|letter| !letter.is_control()).take(LONGEST_TRACKING_ID).collect();
+            let secrecy = if kept == id { secrecy } else { secrecy.flattened() };
+            (Text::from(kept), secrecy)
         });
-        let secured = version.plan().triggers[firing.trigger].settings.secure_outputs;
+        let (tracking_id, tracking_secrecy) = tracking_id.unzip();
         Start {
             trigger: firing.trigger,
             at: now(),
             scheduled_at: firing.scheduled_at,
-            outputs: Payload { value: firing.outputs, secrecy: secrecy.secured_if(secured) },
+            outputs: Payload { value: firing.outputs, secrecy: firing.secrecy },
             raw: firing.raw,
             kept: (!firing.kept.is_empty()).then(|| Value::array(firing.kept)),
             tracking_id,
+            tracking_secrecy: tracking_secrecy.unwrap_or_default(),
+            is_unmarked: false,
             caller: match version.answers() {
                 Answers::Synchronously if firing.caller_waits => Caller::Connected,
                 Answers::Asynchronously if firing.caller_waits => Caller::Polling,

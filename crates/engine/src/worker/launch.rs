@@ -65,7 +65,7 @@ pub(super) fn creation(version: &Version, start: &Start) -> store::NewRun {
         trigger: version.plan().triggers[start.trigger].name.clone(),
         scheduled_at: start.scheduled_at,
         started_at: start.at,
-        tracking_id: start.tracking_id.as_deref().map(str::to_owned),
+        tracking_id: start.shown_tracking_id(),
         is_test: start.is_test,
         caller: None,
         resubmission: None,

@@ -1,6 +1,6 @@
 //! Turns one run's records into writes to the store.
 
-use expr::Value;
+use expr::secrecy::{Secrecy, Sight};
 use store::{Author, Fence, RunId, RunState, RunWrite};
 
 use super::indexing::Backlog;
@@ -72,6 +72,7 @@ impl Recorder {
 
 fn tracked_values(record: &Record) -> impl Iterator<Item = String> {
     let tracked = if let Record::Ended(ended) = record { ended.tracked.as_ref() } else { None };
-    let properties = tracked.filter(|tracked| !tracked.is_hidden()).and_then(|tracked| tracked.value.as_object());
-    properties.into_iter().flat_map(expr::Object::iter).map(|(_, value)| Value::to_text(value).into_owned())
+    let values = tracked.into_iter().flat_map(|tracked| tracked.secrecy.children(&tracked.value));
+    let shown = values.filter(|(_, secrecy)| *secrecy != Secrecy::Hidden);
+    shown.map(|(value, secrecy)| secrecy.masked(value, Sight::Names).to_text().into_owned())
 }

@@ -1,11 +1,12 @@
-use std::cell::Cell;
 use std::sync::Arc;
 
+use expr::secrecy::{Failed, Trace};
 use expr::{Context, Names, Value};
 use jiff::Timestamp;
 
 use super::{Callback, Engine, now};
-use crate::record::Secrecy;
+use crate::catalog::CONCEALED;
+use crate::record::Payload;
 use crate::{Settings, Version, Workflow};
 
 /// What a trigger's own expressions see, before there is a run.
@@ -14,8 +15,8 @@ pub struct TriggerScope<'a> {
     version: &'a Version,
     trigger: usize,
     settings: Arc<Settings>,
-    outputs: Option<&'a Value>,
-    read_a_secret: Cell<bool>,
+    outputs: Option<Payload>,
+    trace: Trace,
 }
 
 impl<'a> TriggerScope<'a> {
@@ -27,23 +28,22 @@ impl<'a> TriggerScope<'a> {
         engine: &'a Engine,
         version: &'a Version,
         trigger: usize,
-        outputs: Option<&'a Value>,
+        outputs: Option<Payload>,
     ) -> Self {
-        Self { engine, version, trigger, settings: engine.settings(), outputs, read_a_secret: Cell::new(false) }
+        Self { engine, version, trigger, settings: engine.settings(), outputs, trace: Trace::default() }
     }
 
     fn name(&self) -> &str {
         &self.version.plan().triggers[self.trigger].name
     }
 
-    /// An error's text, unless it may quote something secure.
-    pub fn describe(&self, error: &impl std::fmt::Display) -> String {
+    /// An error's text, as a trigger's history may have it.
+    pub fn describe(&self, Failed { error, secrets }: &Failed) -> String {
         let settings = &self.version.plan().triggers[self.trigger].settings;
-        if self.read_a_secret.get() || settings.secure_inputs || settings.secure_outputs {
-            return "An expression failed. The details are hidden, because the trigger handles secured data."
-                .to_owned();
+        if settings.secure_inputs || settings.secure_outputs {
+            return CONCEALED.to_owned();
         }
-        error.to_string()
+        self.settings.scrub(&error.to_string(), secrets)
     }
 }
 
@@ -56,26 +56,28 @@ impl Context for TriggerScope<'_> {
         Some(self.version.plan())
     }
 
+    fn trace(&self) -> Option<&Trace> {
+        Some(&self.trace)
+    }
+
     fn trigger(&self) -> Option<Value> {
-        let outputs = self.outputs?;
-        let status = outputs.get("statusCode").and_then(Value::as_integer).and_then(|code| code.try_into().ok());
-        let code = status.map(|status| ("code", expr::content::status_name(status).into()));
-        let record = [("name", self.name().into()), ("outputs", outputs.clone()), ("status", "Succeeded".into())];
-        Some(Value::object(record.into_iter().chain(code)))
+        let (outputs, text) = (self.outputs.clone()?, |text: &str| Payload::clear(text.into()));
+        let status = outputs.value.get("statusCode").and_then(Value::as_integer).and_then(|code| code.try_into().ok());
+        let code = status.map(|status| ("code", text(&expr::content::status_name(status))));
+        let record = [("name", text(self.name())), ("outputs", outputs), ("status", text("Succeeded"))];
+        self.trace.read(Payload::object(record.into_iter().chain(code)))
     }
 
     fn trigger_outputs(&self) -> Option<Value> {
-        self.outputs.cloned()
+        self.trace.read(self.outputs.clone()?)
     }
 
     fn parameter(&self, parameter: usize) -> Option<Value> {
-        let payload = self.version.parameter(parameter, &self.settings)?;
-        self.read_a_secret.set(self.read_a_secret.get() || payload.secrecy != Secrecy::Clear);
-        Some(payload.value)
+        self.trace.read(self.version.parameter(parameter, &self.settings)?)
     }
 
     fn app_setting(&self, name: &str) -> Option<Value> {
-        self.settings.app_setting(name).map(Value::from)
+        self.trace.read(self.settings.read(name)?)
     }
 
     fn workflow(&self) -> Option<Value> {

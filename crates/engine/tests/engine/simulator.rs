@@ -91,6 +91,8 @@ impl Simulator {
             raw: None,
             kept: None,
             tracking_id: None,
+            tracking_secrecy: Default::default(),
+            is_unmarked: false,
             caller,
             depth: 0,
             is_test: false,

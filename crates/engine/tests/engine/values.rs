@@ -119,7 +119,7 @@ async fn secure_values_reach_the_back_end_and_never_the_store_or_an_error() {
         json!({"type": "Basic", "username": "miller", "password": "*sanitized*"})
     );
     for (action, hidden) in
-        [("Login", true), ("OneStep", true), ("TwoSteps", false), ("Derived", true), ("Further", true)]
+        [("Login", true), ("OneStep", true), ("TwoSteps", true), ("Derived", true), ("Further", true)]
     {
         assert_eq!(fixture.action(run, action, &[]).await.outputs.unwrap().is_hidden(), hidden, "{action}");
     }

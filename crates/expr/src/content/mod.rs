@@ -28,7 +28,7 @@ const TEXT: &str = "text/plain; charset=utf-8";
 const FORM: &str = "application/x-www-form-urlencoded";
 
 const TYPE_KEY: &str = "$content-type";
-const CONTENT_KEY: &str = "$content";
+pub(crate) const CONTENT_KEY: &str = "$content";
 pub(crate) const FORM_KEY: &str = "$formdata";
 pub(crate) const PARTS_KEY: &str = "$multipart";
 

@@ -10,6 +10,7 @@ use wdl::plan::{Action, DataOperation};
 
 use crate::evaluate::Scope;
 use crate::functions::{self, Arguments};
+use crate::secrecy::{Payload, Secrecy, Secrets, Trace};
 use crate::{Compiled, Context, Failure, Names, Object, Value};
 
 /// Each kind of Expression action, the function that does its work, and the inputs that are its arguments.
@@ -47,6 +48,10 @@ pub struct DataResult {
     /// Absent when an expression in them failed.
     pub inputs: Option<Value>,
     pub outputs: Result<Value, Failure>,
+    pub inputs_secrecy: Secrecy,
+    pub outputs_secrecy: Secrecy,
+    /// Those that a failure may quote.
+    pub secrets: Secrets,
 }
 
 impl DataAction {
@@ -76,12 +81,60 @@ impl DataAction {
     }
 
     pub fn run(&self, context: &dyn Context) -> DataResult {
-        match self.inputs(context) {
+        let ((inputs, body), results) = Trace::run(context, || match self.inputs(context) {
             Ok(inputs) => {
-                let outputs = self.body(&inputs, context).map(|body| Value::object([("body", body)]));
-                DataResult { inputs: Some(inputs), outputs }
+                if let Some(trace) = context.trace() {
+                    trace.rows.replace(trace.first_result());
+                }
+                let body = self.body(&inputs, context);
+                (Some(inputs), body)
             }
-            Err(error) => DataResult { inputs: None, outputs: Err(error.into()) },
+            Err(error) => (None, Err(error.into())),
+        });
+        let (mut inputs_secrecy, mut outputs_secrecy, mut secrets) =
+            (Secrecy::Clear, Secrecy::Clear, Secrets::default());
+        if let Some(trace) = context.trace().filter(|_| body.is_err() || !results.is_empty()) {
+            let (given, per_item) = results.split_at(results.len().min(1 + usize::from(self.rows.is_some())));
+            let inputs = Payload { value: inputs.clone().unwrap_or_default(), secrecy: self.inputs_secrecy(given) };
+            match &body {
+                Ok(body) => outputs_secrecy.add_to_member("body", self.body_secrecy(body, &inputs, per_item, trace)),
+                Err(_) => {
+                    secrets = trace.take_quoted();
+                    secrets.add(&inputs);
+                }
+            }
+            inputs_secrecy = inputs.secrecy;
+        }
+        let outputs = body.map(|body| Value::object([("body", body)]));
+        DataResult { inputs, outputs, inputs_secrecy, outputs_secrecy, secrets }
+    }
+
+    /// `given` has the rows, if they are evaluated apart, and then the other inputs.
+    fn inputs_secrecy(&self, given: &[Payload]) -> Secrecy {
+        let mut secrecy = given.get(usize::from(self.rows.is_some())).cloned().unwrap_or_default().secrecy;
+        if let Some(rows) = given.first().filter(|_| self.rows.is_some()) {
+            secrecy.add_to_member("from", rows.secrecy.clone());
+        }
+        secrecy
+    }
+
+    /// `per_item` has the results of the templates that were evaluated for each row.
+    fn body_secrecy(&self, body: &Value, inputs: &Payload, per_item: &[Payload], trace: &Trace) -> Secrecy {
+        let [rows, content] = ["from", "content"].map(|name| inputs.member(name).unwrap_or_default());
+        match &self.work {
+            // How many rows there are is hidden too.
+            _ if rows.is_hidden() => Secrecy::Hidden,
+            Work::Select(_) => Payload::array(per_item.iter().cloned()).secrecy,
+            Work::Query(_) if per_item.iter().any(Payload::is_hidden) => Secrecy::Hidden,
+            Work::Query(_) => {
+                let kept = per_item.iter().enumerate().filter(|(_, holds)| holds.value == Value::Bool(true));
+                let kept = kept.map(|(row, _)| Payload { value: Value::Null, secrecy: rows.secrecy.element(row) });
+                Payload::array(kept).secrecy
+            }
+            Work::ParseJson(_) if *body == content.value => content.secrecy,
+            Work::ParseJson(_) => trace.deriver.derive(body, &[content]),
+            Work::Table(table) if table.has_columns() => trace.deriver.derive(body, per_item),
+            _ => trace.deriver.derive(body, std::slice::from_ref(inputs)),
         }
     }
 
@@ -126,7 +179,8 @@ fn rows(inputs: &Value) -> Result<&[Value], Failure> {
 
 /// Evaluates with `item()` standing for the row at `index`, which an error names.
 fn evaluate_for(template: &Compiled, index: usize, row: &Value, context: &dyn Context) -> Result<Value, Failure> {
-    template.evaluate_in(&Scope { context, item: Some(row) }).map_err(|error| {
+    context.trace().inspect(|trace| trace.row.set(index));
+    template.evaluate_in(&Scope::new(context, Some(row))).map_err(|error| {
         let mut failure = Failure::from(error);
         failure.message = format!("At item {index}: {}", failure.message);
         failure
@@ -171,6 +225,6 @@ fn date(kind: &str, inputs: &Value, context: &dyn Context) -> Result<Value, Fail
         (_, value) => Some(value.clone()),
     };
     let values: Vec<Value> = fields.iter().filter_map(argument).collect();
-    let arguments = Arguments { values: &values, scope: &Scope { context, item: None } };
+    let arguments = Arguments { values: &values, scope: &Scope::new(context, None) };
     Ok(functions::find(function, values.len())?.apply(&arguments)?)
 }

@@ -19,6 +19,10 @@ struct Column {
 }
 
 impl Table {
+    pub fn has_columns(&self) -> bool {
+        !self.columns.is_empty()
+    }
+
     pub fn with_columns(columns: &[Template], names: &dyn Names) -> Self {
         let compile =
             |column: &Template, name| Compiled::new(column.field(name).unwrap_or(&Template::NULL), Some(names));

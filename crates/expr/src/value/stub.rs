@@ -17,6 +17,10 @@ impl Stub {
         Self(Arc::new(location))
     }
 
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
+    }
+
     pub fn location<T: Any>(&self) -> Option<&T> {
         self.0.downcast_ref()
     }

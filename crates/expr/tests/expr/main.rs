@@ -7,5 +7,6 @@ mod effort;
 mod functions;
 mod properties;
 mod schema;
+mod secrecy;
 mod support;
 mod values;

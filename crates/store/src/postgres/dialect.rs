@@ -155,6 +155,14 @@ impl Link {
         self.presence
     }
 
+    /// Leaves no dead row in the tables' files, and no sample of one in their statistics.
+    pub async fn write_anew(&self, tables: &[&str]) -> Result<()> {
+        let vacuum = sqlx::AssertSqlSafe(format!("VACUUM (FULL, ANALYZE) {}", tables.join(", ")));
+        let mut pooled = self.pool.acquire().await?;
+        pooled.session().execute(sqlx::raw_sql(vacuum)).await?;
+        Ok(())
+    }
+
     /// Autovacuum does this.
     pub async fn shrink(&self) -> Result<bool> {
         Ok(false)

@@ -118,6 +118,15 @@ impl Link {
         self.log.restart(&self.pool).await;
     }
 
+    /// Leaves no free page and no log, in which old rows may linger. SQLite can only do this for the whole file.
+    pub async fn write_anew(&self, _tables: &[&str]) -> Result<()> {
+        let mut connection = self.pool.acquire().await?;
+        sqlx::query("VACUUM").execute(&mut *connection).await?;
+        // A backup that is reading keeps the log, and ends by itself.
+        while sqlx::query_scalar("PRAGMA wal_checkpoint(TRUNCATE)").fetch_one(&mut *connection).await? {}
+        Ok(())
+    }
+
     pub async fn shrink(&self) -> Result<bool> {
         self.make_room().await?;
         let mut connection = self.pool.acquire().await?;

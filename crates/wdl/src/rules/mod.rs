@@ -10,7 +10,7 @@ mod settings;
 mod support;
 mod triggers;
 
-pub use credentials::{CREDENTIAL_HEADERS, CREDENTIAL_IN_DEFINITION};
+pub use credentials::CREDENTIAL_IN_DEFINITION;
 
 use crate::compile::Usage;
 use crate::outline::Outline;

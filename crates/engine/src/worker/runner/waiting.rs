@@ -55,7 +55,9 @@ impl Runner {
         tokio::select! {
             biased;
             () = signalled => self.read_news(false).await,
-            event = self.jobs.next() => event.into_iter().for_each(|event| self.sequencer.handle(event, now())),
+            event = self.jobs.next() => if let Some(event) = event {
+                self.handle(event).await;
+            },
             supply = self.footprint.news() => self.take_supply(supply),
             () = caller_left => self.caller_left(),
             () = gates_changed => {}
@@ -64,9 +66,17 @@ impl Runner {
             phase = self.engine.phase_is(is_news) => return phase < Phase::Drained,
         }
         while let Some(event) = self.jobs.ready() {
-            self.sequencer.handle(event, now());
+            self.handle(event).await;
         }
         true
+    }
+
+    async fn handle(&mut self, event: Event) {
+        if !self.sequencer.searches_much(&event) {
+            return self.sequencer.handle(event, now());
+        }
+        let workflow = self.sequencer.state().version.workflow_name.clone();
+        Box::pin(heavy::run(&workflow, || self.sequencer.handle(event, now()))).await;
     }
 
     /// A stateless child lives only for its parent.
@@ -107,7 +117,7 @@ impl Runner {
             let (workflow, decode) =
                 (&self.sequencer.state().version.workflow_name, || decode_signal(body, self.engine.keyring()));
             match heavy::run_if(body.len() > heavy::BRIEF, workflow, decode).await {
-                Ok(signal) => self.sequencer.handle(Event::Signal(signal), now()),
+                Ok(signal) => self.handle(Event::Signal(signal)).await,
                 Err(error) => tracing::error!(%run, %error, "a signal can't be read, and is dropped"),
             }
         }

@@ -1,0 +1,51 @@
+//! The places in a request that hold a credential, whatever its value came from. The validator, history and the roles
+//! all go by these.
+
+const HEADERS: [&str; 7] = [
+    "Authorization",
+    "Proxy-Authorization",
+    "Cookie",
+    "Ocp-Apim-Subscription-Key",
+    "api-key",
+    "x-api-key",
+    "x-functions-key",
+];
+const QUERY_KEYS: [&str; 6] = ["sig", "api_key", "apikey", "access_token", "client_secret", "subscription-key"];
+/// An Azure function's key goes in `code`, where others put short, harmless values.
+const SHORTEST_FUNCTION_KEY: usize = 40;
+/// The members of `authentication` that say who is calling without proving it.
+const IDENTIFYING: [&str; 10] =
+    ["type", "name", "username", "tenant", "audience", "clientId", "authority", "identity", "scheme", "credentialType"];
+
+fn is_among(names: &[&str], name: &str) -> bool {
+    names.iter().any(|known| known.eq_ignore_ascii_case(name))
+}
+
+pub fn is_credential_header(name: &str) -> bool {
+    is_among(&HEADERS, name)
+}
+
+pub fn is_credential_query(key: &str, value: &str) -> bool {
+    is_among(&QUERY_KEYS, key) || key.eq_ignore_ascii_case("code") && value.len() >= SHORTEST_FUNCTION_KEY
+}
+
+pub fn is_authentication_secret(member: &str) -> bool {
+    !is_among(&IDENTIFYING, member)
+}
+
+/// Whether an address has a password or a key in its query, other than one that an expression gives.
+pub fn holds_credential(uri: &str) -> bool {
+    credentials_in(uri).next().is_some()
+}
+
+/// In the order that the address has them.
+pub fn credentials_in(uri: &str) -> impl Iterator<Item = &str> {
+    let is_literal = |secret: &&str| !secret.is_empty() && !secret.starts_with(['@', '\'']);
+    let (address, query) = uri.split_once('?').unwrap_or((uri, ""));
+    let authority = address.split('/').nth(2).filter(|_| !uri.starts_with('@')).unwrap_or_default();
+    let user = authority.split_once('@').filter(|(_, host)| !host.starts_with('{'));
+    let password = user.and_then(|(user, _)| user.split_once(':')).map(|(_, password)| password);
+    let pairs = query.split('&').filter_map(|pair| pair.split_once('='));
+    let secrets = pairs.filter(|(key, value)| is_credential_query(key, value));
+    password.into_iter().chain(secrets.map(|(_, secret)| secret)).filter(is_literal)
+}
