@@ -201,3 +201,20 @@ async fn a_webhook_action_goes_on_when_its_address_is_called() {
     let note = server.get(&format!("{}/000000", path::repetitions("w", &run, "Note"))).await;
     assert_eq!(server.content(&note["properties"]["outputsLink"]).await, true);
 }
+
+#[tokio::test]
+async fn a_lenient_body_keeps_its_digits_through_a_run_and_in_its_history() {
+    let server = Millrace::start().await;
+    let script = json!({"type": "JavaScriptCode", "inputs": {"code": "return workflowContext.trigger.outputs.body"}});
+    let actions = sequence([("Script", script), ("Reply", respond("@outputs('Script')"))]);
+    server.publish("w", &workflow(actions)).await;
+    let (id, amount) = ("340282366920938463463374607431768211455", "99999999999999.99");
+    let body = format!("{{id: {id}, 'amount': {amount}, /* none */ note: ,}}");
+    let request = server.http.post(server.trigger_url("w").await).header("content-type", "application/json");
+    let reply = request.body(body).reply().await.expect(200);
+    let expected = format!(r#"{{"id":{id},"amount":{amount},"note":null}}"#);
+    assert_eq!(reply.text, expected);
+    server.ended("w", &reply.run()).await;
+    let link = server.action("w", &reply.run(), "Script").await["outputsLink"]["uri"].take();
+    assert_eq!(server.http.get(link.as_str().unwrap()).reply().await.expect(200).text, expected);
+}

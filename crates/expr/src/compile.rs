@@ -8,7 +8,6 @@ use wdl::{Part, Source, Template};
 use crate::error::Result;
 use crate::evaluate::Scope;
 use crate::functions::{self, Body, Function, Reference};
-use crate::number::Number;
 use crate::{Context, Error, Names, Value, effort};
 
 /// A template that is ready to be evaluated any number of times.
@@ -91,9 +90,7 @@ impl Compiled {
 /// the same whether or not it was rebuilt from its journal in between.
 fn without_decimals(value: &Value) -> Value {
     match value {
-        Value::Decimal(number) if number.scale() > 0 || !fits_only_unsigned(number.mantissa()) => {
-            Number::Decimal(*number).to_float().into()
-        }
+        Value::Decimal(_) => Value::number(&value.to_json()).unwrap_or_default(),
         _ if value.original().is_some() => value.clone(),
         Value::Array(elements) => Value::array(elements.iter().map(without_decimals)),
         Value::Object(object) => {
@@ -101,11 +98,6 @@ fn without_decimals(value: &Value) -> Value {
         }
         other => other.clone(),
     }
-}
-
-/// These are the numbers that JSON is read into decimals for.
-fn fits_only_unsigned(number: i128) -> bool {
-    u64::try_from(number).is_ok() && i64::try_from(number).is_err()
 }
 
 impl Node {

@@ -10,8 +10,8 @@ use crate::Value;
 use crate::error::shortened;
 
 /// More would only bury the first.
-const MAX_VIOLATIONS: usize = 100;
-const MAX_MESSAGE: usize = 300;
+pub(crate) const MAX_VIOLATIONS: usize = 100;
+pub(crate) const MAX_MESSAGE: usize = 300;
 const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 
 #[derive(Debug, Clone)]
@@ -58,7 +58,11 @@ impl Schema {
             keyword: error.kind().keyword().to_owned(),
             message: shortened(&error.masked_with(describe(error.instance())).to_string(), MAX_MESSAGE),
         };
-        self.0.iter_errors(&json).take(MAX_VIOLATIONS).map(violation).collect()
+        self.errors(&json).map(violation).collect()
+    }
+
+    pub(crate) fn errors<'a>(&'a self, json: &'a Json) -> impl Iterator<Item = jsonschema::ValidationError<'a>> {
+        self.0.iter_errors(json).take(MAX_VIOLATIONS)
     }
 }
 
@@ -130,8 +134,8 @@ fn tidy_required(keywords: &mut Map<String, Json>) {
     let listed = keywords.get("required").and_then(Json::as_array).into_iter().flatten().filter_map(Json::as_str);
     let properties = keywords.get("properties").and_then(Json::as_object).into_iter().flatten();
     let marked = properties.filter(|(_, schema)| schema["required"] == true).map(|(name, _)| name.as_str());
-    let names: std::collections::BTreeSet<&str> = listed.chain(marked).collect();
-    let names = Json::from_iter(names);
+    let mut seen = foldhash::HashSet::default();
+    let names = Json::from_iter(listed.chain(marked).filter(|name| seen.insert(*name)));
     keywords.insert("required".to_owned(), names);
 }
 

@@ -3,7 +3,7 @@
 //! This crate does no I/O and reads no clock. A map is compiled once, and can then be run from many threads, each run
 //! under its [`Limits`].
 
-mod collation;
+pub mod collation;
 mod limits;
 pub mod liquid;
 pub mod xslt;

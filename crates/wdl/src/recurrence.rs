@@ -117,20 +117,23 @@ impl Schedule {
 
     fn from_value(schedule: &Value, frequency: Frequency) -> Result<Self, String> {
         let numbers = |key, allowed, read: fn(&Value) -> Option<i8>| list(schedule, key, allowed, read, |n| *n);
-        let mut read = Self::default();
-        if matches!(frequency, Frequency::Day | Frequency::Week | Frequency::Month) {
-            read.hours = numbers("hours", "0 to 23", |hour| within(hour, 0..=23))?;
-            read.minutes = numbers("minutes", "0 to 59", |minute| within(minute, 0..=59))?;
-        }
-        if frequency == Frequency::Week {
-            let order = |day: &Weekday| day.to_sunday_zero_offset();
-            read.week_days = list(schedule, "weekDays", "Monday to Sunday", |day| choice(day, &WEEK_DAYS), order)?;
-        }
-        if frequency == Frequency::Month {
-            let day = |day: &Value| within(day, -31..=31).filter(|day| *day != 0);
-            read.month_days = numbers("monthDays", "1 to 31 and -1 to -31", day)?;
-        }
-        Ok(read)
+        let order = |day: &Weekday| day.to_sunday_zero_offset();
+        let month_day = |day: &Value| within(day, -31..=31).filter(|day| *day != 0);
+        let read = Self {
+            hours: numbers("hours", "0 to 23", |hour| within(hour, 0..=23))?,
+            minutes: numbers("minutes", "0 to 59", |minute| within(minute, 0..=59))?,
+            week_days: list(schedule, "weekDays", "Monday to Sunday", |day| choice(day, &WEEK_DAYS), order)?,
+            month_days: numbers("monthDays", "1 to 31 and -1 to -31", month_day)?,
+        };
+        // To pass over one of these would be to fire at times that nobody asked for.
+        let (key, frequencies) = match frequency {
+            _ if frequency != Frequency::Week && !read.week_days.is_empty() => ("weekDays", "Week"),
+            _ if frequency != Frequency::Month && !read.month_days.is_empty() => ("monthDays", "Month"),
+            Frequency::Day | Frequency::Week | Frequency::Month => return Ok(read),
+            _ if read.is_empty() => return Ok(read),
+            _ => (if read.hours.is_empty() { "minutes" } else { "hours" }, "Day, Week or Month"),
+        };
+        Err(format!("A schedule's '{key}' need a 'frequency' of {frequencies}, not {frequency:?}."))
     }
 }
 

@@ -79,7 +79,7 @@ impl Grant {
         let requested = Instant::now();
         let response = channel.send(request, None).await.map_err(Error::in_preparation)?;
 
-        let answer = Value::from_json(&response.body).unwrap_or_default();
+        let answer = Value::parse(&String::from_utf8_lossy(&response.body)).unwrap_or_default();
         let token = answer.get("access_token").and_then(Value::as_str).filter(|_| response.status.is_success());
         let token = token.ok_or_else(|| refusal(&response, &answer))?;
         let seconds = answer.get("expires_in").and_then(Value::to_whole_number).and_then(|count| count.try_into().ok());

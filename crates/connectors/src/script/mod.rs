@@ -1,5 +1,6 @@
 //! The JavaScriptCode action.
 
+mod locales;
 mod sandbox;
 
 use async_trait::async_trait;

@@ -48,7 +48,15 @@ fn interrupt_when(abandoned: Arc<AtomicBool>, context: &Context) {
 
 /// The JSON of what the script returns, if that has any.
 fn evaluate(ctx: &Ctx<'_>, code: &str, workflow_context: &Value) -> rquickjs::Result<Option<String>> {
-    ctx.globals().set("workflowContext", ctx.json_parse(workflow_context.to_json())?)?;
+    let json = workflow_context.to_json();
+    let (context, stringify): (rquickjs::Value, Function) = if has_long_number(workflow_context) {
+        let exact: Object = ctx.eval::<Function, _>(include_str!("digits.js"))?.call((json,))?;
+        (exact.get("context")?, exact.get("stringify")?)
+    } else {
+        (ctx.json_parse(json)?, ctx.globals().get::<_, Object>("JSON")?.get("stringify")?)
+    };
+    ctx.globals().set("workflowContext", context)?;
+    super::locales::install(ctx, code)?;
     ctx.globals().set("console", silent_console(ctx)?)?;
 
     let mut options = EvalOptions::default();
@@ -57,7 +65,18 @@ fn evaluate(ctx: &Ctx<'_>, code: &str, workflow_context: &Value) -> rquickjs::Re
     // The code starts on the first line, so errors give the author's own line numbers.
     let result: MaybePromise = ctx.eval_with_options(format!("(function () {{{code}\n}})()"), options)?;
     let result: rquickjs::Value = result.finish()?;
-    ctx.json_stringify(result)?.map(|json| json.to_string()).transpose()
+    stringify.call((result,))
+}
+
+/// Whether it has a number whose digits a double would change.
+fn has_long_number(value: &Value) -> bool {
+    match value {
+        Value::Integer(number) => number.unsigned_abs() >= 1 << f64::MANTISSA_DIGITS,
+        Value::Numeral(_) | Value::Decimal(_) => true,
+        Value::Array(elements) => elements.iter().any(has_long_number),
+        Value::Object(object) => object.iter().any(|(_, member)| has_long_number(member)),
+        _ => false,
+    }
 }
 
 /// Scripts written for Node.js often log, and shouldn't fail for it.

@@ -55,7 +55,7 @@ impl Transform for Liquid {
             return Ok(Value::object([("body", text.into())]));
         }
         let not_json = |error| failed(maps::Error::new(format!("what it wrote is not valid JSON: {error}")));
-        let body = Value::parse_leniently(&text).map_err(not_json)?;
+        let body = Value::parse(&text).map_err(not_json)?;
         job.input("transformedContentSchema").map_or(Ok(()), |schema| validate(&body, schema))?;
         Ok(Value::object([("body", body)]))
     }
@@ -65,13 +65,11 @@ impl Transform for Liquid {
 fn json(content: &Value) -> Result<Value, Failure> {
     match (content.as_str(), Envelope::of(content)) {
         (Some(text), _) => match text.trim_start_matches('\u{feff}').trim_start() {
-            text if text.starts_with(['{', '[']) => {
-                Ok(Value::parse_leniently(text).map_err(content::ContentError::from)?)
-            }
+            text if text.starts_with(['{', '[']) => Ok(Value::parse(text).map_err(content::ContentError::from)?),
             _ => Ok(content.clone()),
         },
         (_, Some(file)) => {
-            let parsed = Value::parse_leniently(&content::decode_text(file.content_type, &file.bytes()?)?);
+            let parsed = Value::parse(&content::decode_text(file.content_type, &file.bytes()?)?);
             Ok(parsed.map_err(content::ContentError::from)?)
         }
         _ => Ok(content.clone()),
@@ -86,6 +84,7 @@ fn convert(value: &Value) -> liquid::Value {
         Value::Integer(number) => liquid::Value::Integer(*number),
         Value::Float(number) => liquid::Value::number(&number.to_string()),
         Value::Decimal(number) => liquid::Value::Decimal(*number),
+        Value::Numeral(digits) => liquid::Value::number(digits),
         Value::String(text) => liquid::Value::Text(expr::Text::clone(text)),
         Value::Stub(_) => unreachable!("a call's inputs are loaded"),
         Value::Array(items) => liquid::Value::list(items.iter().map(convert)),

@@ -75,7 +75,7 @@ impl Transform for Compose {
             dates: inputs.text("dateTimeFormat").map(|format| (format, DATES)),
             writer: writer_settings(&inputs)?,
         };
-        let composed = schema.from_json(&job.content()?.into(), &options).map_err(|why| {
+        let composed = schema.from_json(&with_all_digits(job.content()?), &options).map_err(|why| {
             let message = format!("The content can't be composed with the schema '{}': {why}.", artifact.name);
             Failure::bad_request("XmlComposeFailed", message)
         })?;
@@ -111,6 +111,16 @@ fn writer_settings(inputs: &Inputs) -> Result<WriterSettings, Failure> {
         new_line: spacing("xmlWriterSettings.newLineChars", &usual.new_line)?,
         line_ends: inputs.choice("xmlWriterSettings.newLineHandling", &LINE_END_MODES)?.unwrap_or(usual.line_ends),
     })
+}
+
+/// A long number goes as text, since `serde_json` would round it.
+fn with_all_digits(content: &Value) -> serde_json::Value {
+    match content {
+        Value::Numeral(digits) if !digits.contains(['e', 'E']) => (**digits).into(),
+        Value::Array(elements) => elements.iter().map(with_all_digits).collect(),
+        Value::Object(object) => object.iter().map(|(key, member)| (&**key, with_all_digits(member))).collect(),
+        other => other.into(),
+    }
 }
 
 /// In the shape of .NET's validation events.

@@ -38,6 +38,9 @@ impl Transform for Xslt {
             content: &job.xml()?,
             parameters: &parameters(job)?,
             library: &Maps(artifacts),
+            format_date: |instant, format, locale| {
+                expr::time::format_in(instant, format, locale).map_err(|error| error.to_string())
+            },
             prefers_text,
             limits: limits(job),
         };

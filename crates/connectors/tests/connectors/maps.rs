@@ -171,3 +171,73 @@ async fn an_abandoned_transform_gives_up_its_place() {
         timeout(Duration::from_secs(50), next.fails("MapNotFound")).await.expect("a free place");
     }
 }
+
+/// These results were computed by .NET 10.
+#[tokio::test]
+async fn xslt_has_the_functions_of_dotnet() {
+    let case = |call: &str| {
+        let start = "<xsl:template match='/*' xmlns:ms='urn:schemas-microsoft-com:xslt'>";
+        xslt(&format!("<xsl:output method='text'/>{start}<xsl:value-of select=\"{call}\"/></xsl:template>"))
+            .input("content", json!("<a xmlns='urn:d' xmlns:q='urn:q'/>"))
+    };
+    for (call, expected) in [
+        ("ms:format-date('2027-01-02','yyyyMMdd')", "20270102"),
+        ("ms:format-date('2027-01-02T23:30:00-02:00','dd MMMM yyyy HH:mm','de-DE')", "03 Januar 2027 01:30"),
+        ("ms:format-date('2027-01-02T13:04:05Z')", "1/2/2027 1:04:05 PM"),
+        ("ms:format-time('2027-01-02T13:04:05Z')", "1/2/2027 1:04:05 PM"),
+        ("ms:format-time('2027-01-02T13:04:05.25','hh:mm:ss.fff tt')", "01:04:05.250 PM"),
+        ("ms:format-time('13:04:05+01:00','HH:mm')", "12:04"),
+        ("ms:format-date('2027-01','d MMM yy')", "1 Jan 27"),
+        ("ms:format-date('2027','yyyy-MM-dd')", "2027-01-01"),
+        ("ms:format-date('--03-04','yyyy-MM-dd')", "1904-03-04"),
+        ("ms:format-date('01/02/2027','yyyy')", ""),
+        ("ms:format-date('2027-02-30','yyyy')", ""),
+        ("ms:format-date(' 2027-01-02 ','yyyy')", "2027"),
+        ("ms:format-date('2027-01-02T13:04','yyyy')", ""),
+        ("ms:format-date('2027-01-02T13:04:05Z','yyyyK')", "2027Z"),
+        ("ms:format-date('2027-01-02','D','en-GB')", "Saturday, 2 January 2027"),
+        ("ms:format-date('','yyyy')", ""),
+        ("ms:utc('2027-01-02T23:30:00.1239-02:00')", "2027-01-03T01:30:00.123"),
+        ("ms:utc('2027-01-02')", "2027-01-02T00:00:00.000"),
+        ("ms:utc('2027-01-02+02:00')", "2027-01-01T00:00:00.000"),
+        ("ms:utc('2027-01-02-02:00')", "2027-01-02T00:00:00.000"),
+        ("ms:utc('13:04:05Z')", "----------T13:04:05.000"),
+        ("ms:utc('2027-03')", "2027-03---T00:00:00.000"),
+        ("ms:utc('2027')", "2027------T00:00:00.000"),
+        ("ms:utc('--03-04')", "-----03-04T00:00:00.000"),
+        ("ms:utc('---04')", "--------04T00:00:00.000"),
+        ("ms:utc('--03')", "-----03---T00:00:00.000"),
+        ("ms:utc('2027-01-02T24:00:00')", ""),
+        ("ms:utc('no')", ""),
+        ("ms:number('1.5e3')", "1500"),
+        ("ms:number(' -INF ')", "-Infinity"),
+        ("ms:number('+2')", "2"),
+        ("ms:number('inf')", "NaN"),
+        ("ms:number('1,5')", "NaN"),
+        ("ms:number(true())", "1"),
+        ("ms:string-compare('a','B')", "-1"),
+        ("ms:string-compare('a','A')", "-1"),
+        ("ms:string-compare('a','A','en-US','u')", "1"),
+        ("ms:string-compare('a','A','','i')", "0"),
+        ("ms:string-compare('ä','z','sv-SE')", "1"),
+        ("ms:local-name('q:b')", "b"),
+        ("ms:local-name('b')", "b"),
+        ("ms:local-name('a b')", ""),
+        ("ms:namespace-uri('q:b')", "urn:q"),
+        ("ms:namespace-uri('b')", "urn:d"),
+        ("ms:namespace-uri('xml:b')", "http://www.w3.org/XML/1998/namespace"),
+        ("ms:namespace-uri('z:b')", ""),
+    ] {
+        assert_eq!(String::from_utf8(written(&case(call)).await.1).unwrap(), expected, "{call}");
+    }
+    assert!(
+        case("ms:format-date('2027', 'd', 'xx-YY')").fails("MapFailed").await.contains("'xx-YY' is not a known locale")
+    );
+    assert!(case("ms:type-local-name()").fails("MapNotSupported").await.contains("ms:type-local-name()"));
+}
+
+#[tokio::test]
+async fn liquid_output_with_a_missing_value_is_json() {
+    let case = liquid("JsonToJson", r#"{"weight": {{content.weight}}, "all": [,1]}"#, json!({"weight": null}));
+    assert_eq!(case.succeeds().await["body"], json!({"weight": null, "all": [null, 1]}));
+}

@@ -118,3 +118,11 @@ async fn xml_is_parsed_and_composed() {
     assert_eq!(bytes(&composed["body"]["xml"]), b"<Person>\r\n  <Seen>2024-05-01T00:00:00</Seen>\r\n</Person>");
     assert_eq!(composed["body"]["validationEvents"][0]["severity"], "Error");
 }
+
+#[tokio::test]
+async fn a_long_number_is_composed_with_all_its_digits() {
+    let content = expr::Value::parse(r#"{"Person": {"Name": 0.1234567890123456789}}"#).unwrap();
+    let inputs = expr::Value::object([("content", content), ("schema", (&json!({"name": "In/People.xsd"})).into())]);
+    let composed = case("XmlCompose", Json::Null).with(|call| call.inputs = inputs).succeeds().await;
+    assert!(String::from_utf8(bytes(&composed["body"]["xml"])).unwrap().contains("<Name>0.1234567890123456789</Name>"));
+}

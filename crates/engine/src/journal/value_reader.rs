@@ -139,6 +139,7 @@ impl<'a> ValueReader<'a> {
             tag::INTEGER => Value::Integer(input.signed()?),
             tag::FLOAT => Value::Float(f64::from_le_bytes(input.array()?)),
             tag::DECIMAL => Value::Decimal(Decimal::deserialize(input.array()?)),
+            tag::NUMERAL => Value::Numeral(input.text()?.into()),
             tag::STRING => input.text()?.into(),
             tag::ARRAY => {
                 (0..input.count()?).map(|_| self.nested(input, depth_left)).collect::<Result<Vec<_>>>()?.into()

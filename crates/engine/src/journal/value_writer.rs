@@ -186,6 +186,10 @@ impl ValueWriter {
                 out.push(tag::DECIMAL);
                 out.extend(number.serialize());
             }
+            Value::Numeral(digits) => {
+                out.push(tag::NUMERAL);
+                out.bytes(digits.as_bytes());
+            }
             Value::String(text) => {
                 out.push(tag::STRING);
                 out.bytes(text.as_bytes());

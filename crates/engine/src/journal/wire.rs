@@ -23,6 +23,8 @@ pub mod value_tag {
     pub const PART: u8 = 11;
     /// Comes before the tag of a value that has its original: whether that is a file, and its bytes.
     pub const ORIGINAL: u8 = 12;
+    /// A number, as its digits.
+    pub const NUMERAL: u8 = 13;
     /// Set on a value that later ones may refer to.
     pub const KEPT: u8 = 0x80;
 }

@@ -28,7 +28,7 @@ fn holds(kind: VariableType, value: &Value) -> bool {
         (_, Value::Null)
             | (VariableType::String, Value::String(_))
             | (VariableType::Integer | VariableType::Float, Value::Integer(_))
-            | (VariableType::Float, Value::Float(_))
+            | (VariableType::Float, Value::Float(_) | Value::Numeral(_))
             | (VariableType::Boolean, Value::Bool(_))
             | (VariableType::Array, Value::Array(_))
             | (VariableType::Object, Value::Object(_))
@@ -85,7 +85,7 @@ impl Sequencer {
     fn add(&self, place: &Place, variable: VariableId, step: Value, sign: i8) -> Result<Planned, Refusal> {
         self.check_type(variable, "be counted", |kind| matches!(kind, VariableType::Integer | VariableType::Float))?;
         self.check_assignment(variable, &step)?;
-        let step = match step {
+        let step = match step.rounded() {
             Value::Float(step) => Some(Value::Float(step * f64::from(sign))),
             step => step.as_integer().unwrap_or(1).checked_mul(sign.into()).map(Value::Integer),
         };

@@ -91,8 +91,8 @@ impl Variable {
 
     /// `None` on overflow. Null counts as zero.
     pub fn plus(&self, step: &Value) -> Option<Value> {
-        let float = |number: &Value| match number {
-            Value::Float(number) => *number,
+        let float = |number: &Value| match number.clone().rounded() {
+            Value::Float(number) => number,
             other => other.as_integer().unwrap_or(0) as f64,
         };
         match (self.value(), step) {

@@ -35,7 +35,7 @@ pub(crate) const PARTS_KEY: &str = "$multipart";
 #[derive(Debug, thiserror::Error)]
 pub enum ContentError {
     #[error("it is not valid JSON: {0}")]
-    Json(#[from] serde_json::Error),
+    Json(#[from] crate::value::JsonError),
     #[error("it is not valid base64: {0}")]
     Base64(#[from] base64::DecodeError),
     #[error("it is not valid {0} text")]
@@ -133,6 +133,8 @@ pub fn footprint(content_type: &str, bytes: &[u8]) -> usize {
             b'\\' => _ = rest.next(),
             b'"' => is_quoted = !is_quoted,
             b',' | b'[' | b'{' if !is_quoted => parts += 1,
+            // Single quotes and comments can hold a lone double quote, so from here on nothing counts as quoted.
+            b'\'' | b'/' if !is_quoted => parts += rest.by_ref().filter(|byte| b",[{".contains(byte)).count(),
             _ => {}
         }
     }

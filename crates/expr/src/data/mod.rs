@@ -1,6 +1,7 @@
 //! The data operations: ParseJson, Query, Select, Join, Table and the date actions.
 
 mod parse_json;
+mod schema_errors;
 mod table;
 
 use parse_json::ParseJson;

@@ -1,6 +1,8 @@
-use super::invalid_input;
+use serde_json::Value as Json;
+
+use super::{invalid_input, schema_errors};
 use crate::content::{self, Envelope};
-use crate::{Compiled, Failure, Schema, Value, Violation};
+use crate::{Compiled, Failure, Schema, Value};
 
 #[derive(Debug)]
 pub(super) struct ParseJson {
@@ -21,7 +23,7 @@ impl ParseJson {
         let violations = schema.violations(&body);
         let Some(first) = violations.first() else { return Ok(body) };
         Err(Failure {
-            outputs: Some(Value::object([("errors", Value::array(violations.iter().map(describe)))])),
+            outputs: Some(Value::object([("errors", schema_errors::list(&schema, &body))])),
             ..Failure::new("ValidationFailed", format!("The content doesn't match the schema: {first}."))
         })
     }
@@ -29,7 +31,7 @@ impl ParseJson {
 
 fn compile(schema: &Value) -> Result<Schema, String> {
     match schema {
-        Value::String(text) => Schema::new(&serde_json::from_str(text).map_err(|error| error.to_string())?),
+        Value::String(text) => Schema::new(&Json::from(&Value::parse(text).map_err(|error| error.to_string())?)),
         other => Schema::new(&other.into()),
     }
 }
@@ -40,7 +42,7 @@ fn parse(content: &Value) -> Result<Value, Failure> {
         _ if content.is_null() || content.as_str() == Some("") => {
             Err(Failure::bad_request("InvalidTemplate", "'content' must have a value, but it is null or empty."))
         }
-        (Value::String(text), _) => Value::parse_leniently(text).map_err(not_json),
+        (Value::String(text), _) => Value::parse(text).map_err(not_json),
         (_, Some(envelope)) if content::is_json(envelope.content_type) => {
             Value::parse(&content::decode_text(envelope.content_type, &envelope.bytes()?)?).map_err(not_json)
         }
@@ -50,24 +52,4 @@ fn parse(content: &Value) -> Result<Value, Failure> {
         ))),
         _ => Ok(content.clone()),
     }
-}
-
-/// An entry of `errors`, with the members of Azure's that workflows read.
-fn describe(violation: &Violation) -> Value {
-    Value::object([
-        ("message", violation.message.as_str().into()),
-        ("path", dotted_path(&violation.pointer).into()),
-        ("errorType", violation.keyword.as_str().into()),
-        ("childErrors", Value::array([])),
-    ])
-}
-
-/// `/lines/0/sku` as `lines[0].sku`.
-fn dotted_path(pointer: &str) -> String {
-    let step = |step: &str| match step.parse::<usize>() {
-        Ok(index) => format!("[{index}]"),
-        Err(_) => format!(".{}", step.replace("~1", "/").replace("~0", "~")),
-    };
-    let path: String = pointer.split('/').skip(1).map(step).collect();
-    path.strip_prefix('.').unwrap_or(&path).to_owned()
 }

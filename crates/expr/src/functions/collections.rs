@@ -148,7 +148,7 @@ fn sort(call: &Arguments) -> Result {
     }
     keyed.iter().try_for_each(|(key, _)| compare(keyed[0].0, key).map(drop))?;
     // Widening pair by pair is not a total order, so one float makes floats of all.
-    if keyed.iter().any(|(key, _)| matches!(key, Value::Float(_))) {
+    if keyed.iter().any(|(key, _)| matches!(Number::of(key), Some(Number::Float(_)))) {
         let float = |key: &Value| Number::of(key).map_or(0.0, Number::to_float);
         keyed.sort_by(|left, right| float(left.0).total_cmp(&float(right.0)));
     } else {

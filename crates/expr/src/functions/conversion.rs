@@ -13,7 +13,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     plain("int", |call| convert(call, "an integer", parse_integer, to_integer)),
     plain("float", float),
-    plain("decimal", |call| convert(call, "a decimal", parse_decimal, Number::to_decimal)),
+    plain("decimal", |call| match call.value(0) {
+        Value::Numeral(digits) if let Some(exact) = parse_decimal(digits) => Ok(exact.into()),
+        _ => convert(call, "a decimal", parse_decimal, Number::to_decimal),
+    }),
     plain("bool", boolean),
     plain("isInt", |call| Ok(parse_integer(call.string(0)?).is_some().into())),
     plain("isFloat", |call| Ok(parse_float(call.string(0)?, call.culture(1)?).is_some().into())),
@@ -94,7 +97,7 @@ fn json(call: &Arguments) -> Result {
 }
 
 pub(super) fn parse_json(text: &str) -> Result {
-    Ok(Value::parse_leniently(text).map_err(ContentError::Json)?)
+    Ok(Value::parse(text).map_err(ContentError::Json)?)
 }
 
 fn xpath(call: &Arguments) -> Result {

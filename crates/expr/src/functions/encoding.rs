@@ -62,8 +62,8 @@ fn percent_decoded(text: &str) -> Vec<u8> {
 fn data_uri(call: &Arguments) -> Result {
     let media_type = match (call.value(0), Envelope::of(call.value(0))) {
         (_, Some(envelope)) => envelope.content_type,
-        (Value::Array(_) | Value::Object(_), _) => "application/json;charset=utf-8",
-        _ => "text/plain;charset=utf-8",
+        (Value::String(_), _) => "text/plain;charset=utf-8",
+        _ => "application/json;charset=utf-8",
     };
     Ok(format!("data:{media_type};base64,{}", BASE64_STANDARD.encode(required_bytes(call)?)).into())
 }
@@ -84,12 +84,12 @@ impl<'a> DataUri<'a> {
         let Some((head, payload)) = after_scheme.and_then(|(_, rest)| rest.split_once(',')) else {
             fail!("{} is not a data URI", quoted(uri));
         };
-        let payload = percent_decode_str(payload);
-        let (media_type, bytes) =
-            match head.rsplit_once(';').filter(|(_, last)| last.trim().eq_ignore_ascii_case("base64")) {
-                Some((media_type, _)) => (media_type, decode_base64(&payload.decode_utf8_lossy())?),
-                None => (head, payload.collect()),
-            };
+        let (before, last) = head.rsplit_once(';').unwrap_or(("", head));
+        let (media_type, bytes) = if last.trim().eq_ignore_ascii_case("base64") {
+            (before, decode_base64(&percent_decode_str(payload).decode_utf8_lossy())?)
+        } else {
+            (head, percent_decoded(payload))
+        };
         Ok(Self { media_type: if media_type.is_empty() { "text/plain" } else { media_type }, bytes })
     }
 

@@ -12,7 +12,7 @@ pub(crate) use parse::normalize;
 
 use crate::Value;
 use crate::error::{Result, fail};
-use crate::value::Decimal;
+use crate::value::{Decimal, is_whole};
 
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Number {
@@ -34,6 +34,11 @@ impl Number {
             Value::Integer(number) => Some(Self::Integer(*number)),
             Value::Float(number) => Some(Self::Float(*number)),
             Value::Decimal(number) => Some(Self::Decimal(*number)),
+            Value::Numeral(digits) => {
+                // The decimal parser recurses for each digit, and these are more than it can keep.
+                let exact = (digits.len() < 32 && is_whole(digits)).then(|| digits.parse().ok()).flatten();
+                exact.map(Self::Decimal).or_else(|| digits.parse().ok().map(Self::Float))
+            }
             _ => None,
         }
     }

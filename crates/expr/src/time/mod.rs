@@ -37,6 +37,11 @@ pub fn reformat(text: &str, format: &str, now: Timestamp) -> Result<String> {
     Moment::parse(text, Culture::english(), Some(now))?.format(format, Culture::english())
 }
 
+/// The same for a timestamp, in a locale. An empty one is en-US.
+pub fn format_in(timestamp: Timestamp, format: &str, locale: &str) -> Result<String> {
+    Moment::from(timestamp).format(format, if locale.is_empty() { Culture::english() } else { Culture::named(locale)? })
+}
+
 /// Reads a text in a .NET format, and spells it as ISO 8601 does. `now` completes one that has no year or no date.
 pub fn parse_exact(text: &str, format: &str, now: Timestamp) -> Result<String> {
     Moment::parse_exact(text, format, Culture::english(), now)?.format(SHORTEST_ISO, Culture::english())

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use super::Value;
+use super::{Value, is_whole};
 use crate::error::{Result, fail};
 use crate::number::Number;
 
@@ -20,6 +20,8 @@ pub fn equals(left: &Value, right: &Value) -> bool {
                 || left.len() == right.len()
                     && left.iter().all(|(key, value)| right.get_exact(key).is_some_and(|other| equals(value, other)))
         }
+        // Two long ids differ even where a float can't tell them apart.
+        (Value::Numeral(left), Value::Numeral(right)) if is_whole(left) && is_whole(right) => left == right,
         _ => match (Number::of(left), Number::of(right)) {
             (Some(left), Some(right)) => left.compare(right).is_eq(),
             _ => left == right,

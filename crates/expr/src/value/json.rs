@@ -1,38 +1,19 @@
-//! Reading and writing values as JSON.
+//! Writing values as JSON, and converting them to and from `serde`'s.
 
 use std::{fmt, io};
 
-use foldhash::HashSet;
-use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
+use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 
-use super::limits::{MAX_DOCUMENT_DEPTH, MAX_DOCUMENT_PARTS};
+use super::parse::Keys;
 use super::stub::STUB_TEXT;
-use super::{Decimal, Object, Text, Value};
+use super::{Object, Text, Value};
 use crate::number::float_text;
 
-/// Past this many distinct keys, a document is using them as data and sharing them gains nothing.
-const SHARED_KEYS: usize = 1024;
-/// A document's first keys are not worth a table: most documents have few.
-const UNSHARED_KEYS: usize = 16;
-
 impl Value {
-    /// Reads JSON that Millrace wrote. For anyone else's, use [`Self::parse`].
-    pub fn from_json(bytes: &[u8]) -> serde_json::Result<Self> {
-        serde_json::from_slice(bytes)
-    }
-
-    /// Reads a document from outside, leaving room for the levels that a run's records add around it.
-    pub fn parse(text: &str) -> serde_json::Result<Self> {
-        let mut deserializer = serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}'));
-        let document = &mut Document::new(MAX_DOCUMENT_PARTS);
-        let value = Reader { document, levels: MAX_DOCUMENT_DEPTH }.deserialize(&mut deserializer)?;
-        deserializer.end().map(|()| value)
-    }
-
     /// Compact JSON, spelled as Json.NET spells it.
     pub fn to_json(&self) -> String {
         let mut bytes = Vec::with_capacity(512);
@@ -46,11 +27,6 @@ impl Value {
         let mut expected = Expected(json);
         self.serialize(&mut serde_json::Serializer::with_formatter(&mut expected, JsonNet)).is_ok()
             && expected.0.is_empty()
-    }
-
-    /// Past 63 bits a decimal keeps the digits, which a float would not.
-    fn from_unsigned(number: u64) -> Self {
-        i64::try_from(number).map_or_else(|_| Decimal::from(number).into(), Self::Integer)
     }
 }
 
@@ -86,9 +62,11 @@ impl Serialize for Value {
             Self::Bool(flag) => serializer.serialize_bool(*flag),
             Self::Integer(number) => serializer.serialize_i64(*number),
             Self::Float(number) => serializer.serialize_f64(*number),
-            Self::Decimal(number) => {
-                RawValue::from_string(number.to_string()).map_err(S::Error::custom)?.serialize(serializer)
+            // Json.NET marks a whole decimal as no integer. One past 63 bits is the sum of integers that long.
+            Self::Decimal(number) if number.scale() == 0 && i64::try_from(*number).is_ok() => {
+                raw(format!("{number}.0"), serializer)
             }
+            Self::Decimal(_) | Self::Numeral(_) => raw(self.to_text().into_owned(), serializer),
             Self::String(text) => serializer.serialize_str(text),
             Self::Stub(_) => serializer.serialize_str(STUB_TEXT),
             Self::Array(elements) => serializer.collect_seq(elements.iter()),
@@ -97,17 +75,14 @@ impl Serialize for Value {
     }
 }
 
-impl<'de> Deserialize<'de> for Value {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Reader { document: &mut Document::new(usize::MAX), levels: usize::MAX }.deserialize(deserializer)
-    }
+fn raw<S: Serializer>(number: String, serializer: S) -> Result<S::Ok, S::Error> {
+    RawValue::from_string(number).map_err(S::Error::custom)?.serialize(serializer)
 }
 
-/// The keys met so far, so that the rows of an array share theirs.
-#[derive(Default)]
-struct Keys {
-    met: usize,
-    shared: HashSet<Text>,
+impl<'de> Deserialize<'de> for Value {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Reader(&mut Keys::default()).deserialize(deserializer)
+    }
 }
 
 impl<'de> DeserializeSeed<'de> for &mut Keys {
@@ -126,49 +101,16 @@ impl Visitor<'_> for &mut Keys {
     }
 
     fn visit_str<E>(self, key: &str) -> Result<Text, E> {
-        if let Some(shared) = self.shared.get(key) {
-            return Ok(shared.clone());
-        }
-        let key = Text::from(key);
-        self.met += 1;
-        if self.met > UNSHARED_KEYS && self.shared.len() < SHARED_KEYS {
-            self.shared.insert(key.clone());
-        }
-        Ok(key)
+        Ok(self.share(key))
     }
 }
 
-struct Document {
-    keys: Keys,
-    /// The members of the objects that are open, so that each is allocated once, at its final size.
-    members: Vec<(Text, Value)>,
-    values_left: usize,
-}
-
-impl Document {
-    fn new(most_values: usize) -> Self {
-        Self { keys: Keys::default(), members: Vec::with_capacity(16), values_left: most_values }
-    }
-}
-
-struct Reader<'a> {
-    document: &'a mut Document,
-    /// How many more arrays and objects may open.
-    levels: usize,
-}
-
-impl Reader<'_> {
-    fn inner_levels<E: de::Error>(&self) -> Result<usize, E> {
-        self.levels.checked_sub(1).ok_or_else(|| E::custom(format!("nested more than {MAX_DOCUMENT_DEPTH} deep")))
-    }
-}
+struct Reader<'a>(&'a mut Keys);
 
 impl<'de> DeserializeSeed<'de> for Reader<'_> {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
-        let too_many = || de::Error::custom(format!("it has more than {MAX_DOCUMENT_PARTS} values"));
-        self.document.values_left = self.document.values_left.checked_sub(1).ok_or_else(too_many)?;
         deserializer.deserialize_any(self)
     }
 }
@@ -205,22 +147,19 @@ impl<'de> Visitor<'de> for Reader<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut sequence: A) -> Result<Value, A::Error> {
-        let levels = self.inner_levels()?;
         let mut elements = Vec::new();
-        while let Some(element) = sequence.next_element_seed(Reader { document: self.document, levels })? {
+        while let Some(element) = sequence.next_element_seed(Reader(self.0))? {
             elements.push(element);
         }
         Ok(elements.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value, A::Error> {
-        let levels = self.inner_levels()?;
-        let first = self.document.members.len();
-        while let Some(key) = map.next_key_seed(&mut self.document.keys)? {
-            let value = map.next_value_seed(Reader { document: self.document, levels })?;
-            self.document.members.push((key, value));
+        let mut object = Object::with_capacity(map.size_hint().unwrap_or(0));
+        while let Some(key) = map.next_key_seed(&mut *self.0)? {
+            object.insert(key, map.next_value_seed(Reader(self.0))?);
         }
-        Ok(self.document.members.drain(first..).collect::<Object>().into())
+        Ok(object.into())
     }
 }
 

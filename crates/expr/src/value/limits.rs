@@ -23,6 +23,7 @@ impl Value {
     /// Roughly the length of the value's JSON.
     pub fn size(&self) -> usize {
         match self {
+            Self::Numeral(digits) => digits.len(),
             Self::String(text) => text.len() + 2,
             Self::Array(elements) => elements.iter().map(|element| element.size() + 1).sum::<usize>() + 2,
             Self::Object(object) => object.iter().map(|(key, value)| key.len() + value.size() + 4).sum::<usize>() + 2,
@@ -34,6 +35,7 @@ impl Value {
     pub fn subtract_size(&self, bytes: usize) -> Option<usize> {
         let left = bytes.checked_sub(SCALAR_BYTES)?;
         match self {
+            Self::Numeral(digits) => left.checked_sub(digits.len()),
             Self::String(text) => left.checked_sub(text.len()),
             Self::Array(elements) if elements.len() > left => None,
             Self::Array(elements) => elements.iter().try_fold(left, |left, element| element.subtract_size(left)),
@@ -62,8 +64,11 @@ impl Value {
     /// Adds its size to `bytes`, and gives how many levels it has below itself.
     fn measure(&self, depth: usize, bytes: &mut usize) -> Result<usize> {
         let (before, known) = (*bytes, self.as_object().and_then(|object| object.extent.get()));
-        let own_bytes =
-            self.as_str().map_or(SCALAR_BYTES, |text| text.len().clamp(SCALAR_BYTES, MOST_COUNTED_TEXT_BYTES));
+        let own_bytes = match self {
+            Self::Numeral(digits) => digits.len(),
+            Self::String(text) => text.len().clamp(SCALAR_BYTES, MOST_COUNTED_TEXT_BYTES),
+            _ => SCALAR_BYTES,
+        };
         let (size, mut levels) = known.unwrap_or((own_bytes, 0));
         if depth + levels > MAX_RESULT_DEPTH {
             fail!("the result is nested more than {MAX_RESULT_DEPTH} deep");

@@ -2,10 +2,11 @@
 
 mod compare;
 mod json;
-mod lenient;
 mod limits;
+mod numeral;
 mod object;
 mod original;
+mod parse;
 mod stub;
 mod text;
 
@@ -14,8 +15,10 @@ use std::sync::Arc;
 pub use compare::equals;
 pub(crate) use compare::{Equal, compare, uppercase};
 pub(crate) use limits::{MAX_DOCUMENT_PARTS, check_result_size, check_text_size};
+pub(crate) use numeral::is_whole;
 pub use object::Object;
 pub use original::{Array, Original, Str};
+pub use parse::JsonError;
 pub use rust_decimal::Decimal;
 pub use stub::Stub;
 
@@ -29,6 +32,8 @@ pub enum Value {
     Integer(i64),
     Float(f64),
     Decimal(Decimal),
+    /// A number, in JSON, whose digits neither an integer nor a float can hold. It keeps them until it is calculated with.
+    Numeral(Text),
     String(Str),
     Array(Arc<Array>),
     Object(Arc<Object>),
@@ -90,7 +95,8 @@ impl Value {
             Self::Null => "Null",
             Self::Bool(_) => "Boolean",
             Self::Integer(_) => "Integer",
-            Self::Float(_) => "Float",
+            Self::Numeral(digits) if is_whole(digits) => "Integer",
+            Self::Float(_) | Self::Numeral(_) => "Float",
             Self::Decimal(_) => "Decimal",
             Self::String(_) => "String",
             Self::Array(_) => "Array",

@@ -17,6 +17,7 @@ impl Value {
             Self::Integer(number) => number.to_string().into(),
             Self::Float(number) => float_text(*number).into(),
             Self::Decimal(number) => number.to_string().into(),
+            Self::Numeral(digits) => Cow::Borrowed(digits),
             Self::String(text) => Cow::Borrowed(text),
             Self::Stub(_) => STUB_TEXT.into(),
             Self::Array(_) | Self::Object(_) => match Envelope::of(self).and_then(|envelope| envelope.bytes().ok()) {

@@ -1,8 +1,10 @@
 //! XML as .NET's `XmlDocument` reads and writes it. Nothing outside a document is ever loaded.
 
-mod json;
+mod doctype;
+mod from_json;
 mod names;
 mod read;
+mod to_json;
 mod write;
 mod xpath;
 
@@ -12,6 +14,7 @@ pub(crate) use names::{decode_name, decode_text, encode_name};
 pub use read::check_xml_size;
 pub(crate) use write::escape_text;
 
+use self::doctype::Doctype;
 use crate::Value;
 use crate::content::{self, ContentError, Envelope};
 use crate::error::{Result, fail};
@@ -24,6 +27,7 @@ enum Node {
     Text(String),
     CData(String),
     Comment(String),
+    Doctype(Box<Doctype>),
     /// A processing instruction, or the declaration.
     Instruction {
         target: String,
@@ -51,7 +55,7 @@ pub(crate) fn from_value(value: &Value) -> Result {
         (_, Some(envelope)) => text_of(envelope)?,
         (Value::Object(object), _) => {
             value.check_limits()?;
-            write::to_text(&json::to_document(object)?)
+            write::to_text(&from_json::convert(object)?)
         }
         _ => fail!("XML is made from a string or an object, not {}", value.type_name()),
     };
@@ -60,7 +64,7 @@ pub(crate) fn from_value(value: &Value) -> Result {
 }
 
 pub(crate) fn to_json(xml: Envelope) -> Result {
-    Ok(json::from_document(&read::nodes(&read::parse(&text_of(xml)?)?)))
+    to_json::convert(&read::nodes(&read::parse(&text_of(xml)?)?))
 }
 
 pub(crate) fn xpath(xml: Envelope, path: &str) -> Result {

@@ -2,7 +2,7 @@
 
 use uppsala::{Document, NodeId, NodeKind, QName};
 
-use super::{Element, Node};
+use super::{Doctype, Element, Node};
 use crate::Error;
 use crate::error::{Result, fail, shortened};
 use crate::value::MAX_DOCUMENT_PARTS;
@@ -51,7 +51,13 @@ pub(super) fn nodes(document: &Document) -> Vec<Node> {
         data.extend(declaration.standalone.map(|yes| if yes { " standalone=\"yes\"" } else { " standalone=\"no\"" }));
         Node::Instruction { target: "xml".to_owned(), data }
     });
-    declaration.into_iter().chain(document.children_iter(document.root()).filter_map(|id| node(document, id))).collect()
+    let mut nodes = Vec::from_iter(declaration);
+    nodes.extend(document.children_iter(document.root()).filter_map(|id| node(document, id)));
+    if let Some(doctype) = document.doctype.as_deref().and_then(Doctype::read) {
+        let root = nodes.iter().position(|node| matches!(node, Node::Element(_)));
+        nodes.insert(root.unwrap_or(0), Node::Doctype(Box::new(doctype)));
+    }
+    nodes
 }
 
 /// A node that can stand alone: it declares the namespaces that it used to inherit.

@@ -15,6 +15,7 @@ fn write_nodes(nodes: &[Node], text: &mut String) {
             Node::Text(content) => text.push_str(&escape_text(content)),
             Node::CData(content) => text.extend(["<![CDATA[", &content.replace("]]>", "]]]]><![CDATA[>"), "]]>"]),
             Node::Comment(content) => text.extend(["<!--", content, "-->"]),
+            Node::Doctype(doctype) => doctype.write(text),
             Node::Instruction { target, data } => text.extend(["<?", target, " ", data, "?>"]),
         }
     }

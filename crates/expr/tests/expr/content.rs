@@ -21,7 +21,8 @@ fn a_body_is_read_by_its_type() {
     assert_eq!(decoded("application/xml", b"<a/>"), envelope("application/xml", b"<a/>"));
     assert_eq!(decode(None, b"x").unwrap(), Some(envelope(BINARY, b"x")));
     assert_eq!(decode(Some("application/json"), b"").unwrap(), None);
-    assert!(decode(Some("application/json"), b"{'a': 1}").is_err());
+    assert_eq!(decoded("application/json", b"{'a': 1,}").to_json(), r#"{"a":1}"#);
+    assert!(decode(Some("application/json"), b"{\"a\": 1").is_err());
 }
 
 #[test]
@@ -127,4 +128,12 @@ fn what_is_sent_is_in_the_charset_of_its_label() {
     assert_eq!(fields.to_json(), r#"[{"key":"a b","value":"ü"}]"#);
     let form = Value::object([("$content-type", "x/y".into()), ("$formdata", fields)]);
     assert_eq!(sent(form, "iso-8859-1"), Some(b"a+b=%FC".to_vec()));
+}
+
+#[test]
+fn a_quote_in_a_comment_or_in_single_quotes_hides_no_values_from_the_footprint() {
+    let footprint = |start: &str| {
+        expr::content::footprint("application/json", format!("[{start}{}]", "1,".repeat(20_000)).as_bytes())
+    };
+    assert!(footprint("'\"',") >= footprint("") && footprint("/*\"*/") >= footprint(""));
 }

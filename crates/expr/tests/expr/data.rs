@@ -84,3 +84,107 @@ fn date_actions_give_what_their_functions_give() {
         json!({"baseTime": "2024-01-01", "sourceTimeZone": "UTC", "destinationTimeZone": "Tokyo Standard Time"});
     assert_eq!(body("ConvertTimeZone", zones), "2024-01-01T09:00:00.0000000");
 }
+
+#[test]
+fn parse_json_lists_errors_as_azure_does() {
+    let errors = |schema: Json, content: Json| {
+        let failure =
+            outcome("ParseJson", json!({"content": "@triggerBody()", "schema": schema}), content).unwrap_err();
+        Json::from(failure.outputs.unwrap().get("errors").unwrap())
+    };
+    assert_eq!(
+        errors(json!({"items": {"properties": {"qty": {"type": "integer"}}}}), json!([{"qty": 3}, {"qty": "12"}])),
+        json!([{
+            "message": "Invalid type. Expected Integer but got String.", "lineNumber": 0, "linePosition": 0,
+            "path": "[1].qty", "value": "12", "schemaId": "#/items/properties/qty", "errorType": "type", "childErrors": [],
+        }])
+    );
+    for (schema, content, path, error_type, value, message) in [
+        (
+            json!({"type": ["null", "string"]}),
+            json!(1.5),
+            "",
+            "type",
+            json!(1.5),
+            "Invalid type. Expected String, Null but got Number.",
+        ),
+        (
+            json!({"required": ["b", "a", "c"]}),
+            json!({"c": 1}),
+            "",
+            "required",
+            json!(["b", "a"]),
+            "Required properties are missing from object: b, a.",
+        ),
+        (
+            json!({"required": ["b", "a"]}),
+            json!({}),
+            "",
+            "required",
+            json!(["b", "a"]),
+            "Required properties are missing from object: b, a.",
+        ),
+        (
+            json!({"items": {"enum": ["a"]}}),
+            json!(["b"]),
+            "[0]",
+            "enum",
+            json!("b"),
+            "Value \"b\" is not defined in enum.",
+        ),
+        (
+            json!({"exclusiveMaximum": 3}),
+            json!(3),
+            "",
+            "maximum",
+            json!(3),
+            "Integer 3 equals maximum value of 3 and exclusive maximum is true.",
+        ),
+        (
+            json!({"additionalProperties": {"maxLength": 1}}),
+            json!({"7": "ab"}),
+            "7",
+            "maxLength",
+            json!("ab"),
+            "String 'ab' exceeds maximum length of 1.",
+        ),
+        (
+            json!({"minItems": 2}),
+            json!([1]),
+            "",
+            "minItems",
+            json!(1),
+            "Array item count 1 is less than minimum count of 2.",
+        ),
+        (
+            json!({"anyOf": [{"type": "null"}]}),
+            json!(1),
+            "",
+            "anyOf",
+            Json::Null,
+            "JSON does not match any schemas from 'anyOf'.",
+        ),
+        (
+            json!({"properties": {"a": {}}, "additionalProperties": false}),
+            json!({"b c": 1}),
+            "['b c']",
+            "additionalProperties",
+            json!("b c"),
+            "Property 'b c' has not been defined and the schema does not allow additional properties.",
+        ),
+        (
+            json!({"additionalProperties": false}),
+            json!({"b": 1}),
+            "b",
+            "additionalProperties",
+            json!("b"),
+            "Property 'b' has not been defined and the schema does not allow additional properties.",
+        ),
+    ] {
+        let listed = errors(schema, content);
+        let parts = Json::from_iter(["path", "errorType", "value", "message"].map(|key| listed[0][key].clone()));
+        assert_eq!((parts, listed.as_array().unwrap().len()), (json!([path, error_type, value, message]), 1));
+    }
+    let either = errors(json!({"oneOf": [{"type": "null"}, {"type": "string"}]}), json!(1));
+    assert_eq!(either[0]["childErrors"][1]["schemaId"], "#/oneOf/1");
+}

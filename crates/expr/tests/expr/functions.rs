@@ -76,6 +76,11 @@ fn numbers_lose_no_digits_silently() {
     check("int('9007199254740993.0')", "9007199254740993");
     check("json('18446744073709551615')", "18446744073709551615");
     check("createArray(decimal('7.50'))", "[7.5]");
+    check("decimal('1234567890.1234567891')", "1234567890.1234567891");
+    check("string(decimal(json('1234567890.1234567891')))", r#""1234567890.1234567891""#);
+    check("string(add(json('18446744073709551615'), 1))", r#""18446744073709551616""#);
+    check("equals(json('0.10000000000000001'), 0.1)", "true");
+    check(&format!("equals(json('{0}1'), json('{0}2'))", "7".repeat(38)), "false");
     check_error("div(1.5, 0)", "the divisor is zero");
     check_error("pow(10, 400)", "not a finite number");
     check_error("int(1e19)", "not an integer");
@@ -169,7 +174,8 @@ fn xml_is_read_in_the_encoding_that_it_declares() {
 #[test]
 fn data_stays_text_in_xml() {
     check(r##"xpath(xml(json('{"a": {"#cdata-section": "]]><b/>"}}')), 'count(//b)')"##, "0.0");
-    check_error(r##"xml(json('{"a": {"#comment": "--><b/><!--"}}'))"##, "can't hold '--'");
+    check(r##"xpath(xml(json('{"a": {"#comment": "--><b/><!--"}}')), 'count(//b)')"##, "0.0");
+    check_error(r##"xml(json('{"a": {"?p": "?><b/><?p"}}'))"##, "can't hold '?>'");
 }
 
 #[test]

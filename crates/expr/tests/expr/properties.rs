@@ -64,7 +64,7 @@ fn call(expression: &str, arguments: Vec<Value>) -> Option<Value> {
         text.replace(&format!("${index}"), &format!("triggerBody()[{index}]"))
     });
     let result = evaluate(&expression, arguments.into()).ok()?;
-    assert_eq!(Value::from_json(result.to_json().as_bytes()).unwrap(), result, "{expression}");
+    assert_eq!(Value::parse(&result.to_json()).unwrap(), result, "{expression}");
     Some(result)
 }
 

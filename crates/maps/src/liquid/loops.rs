@@ -78,8 +78,13 @@ impl Loop {
         let mut comma_at = None;
         for (index, item) in items.into_iter().enumerate() {
             let (row, column) = (index / columns, index % columns);
-            let facts = if self.kind == Kind::Table { "tablerowloop" } else { "forloop" };
-            renderer.loop_variables.extend([(&*self.variable, item), (facts, self.facts(index, length, columns))]);
+            let facts = match self.kind {
+                Kind::For => Some("forloop"),
+                Kind::Table => Some("tablerowloop"),
+                Kind::JsonArray(_) => None,
+            };
+            renderer.loop_variables.push((&self.variable, item));
+            renderer.loop_variables.extend(facts.map(|name| (name, self.facts(index, length, columns))));
             if self.kind == Kind::Table {
                 if column == 0 {
                     let row_start = if row == 0 {

@@ -145,7 +145,10 @@ impl<'a> Renderer<'a> {
         match value {
             Value::Bool(flag) => self.push(&flag.to_string()),
             Value::Decimal(number) => self.push(&number.normalize().to_string()),
-            Value::List(items) => items.iter().try_for_each(|item| self.write(item)),
+            Value::List(items) => items.iter().try_for_each(|item| match item {
+                Value::Bool(_) => self.push(&item.text()?),
+                _ => self.write(item),
+            }),
             Value::Object(_) | Value::Element(_) => Ok(()),
             _ => self.push(&value.text()?),
         }

@@ -4,12 +4,15 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use rust_decimal::Decimal;
 use xpath::{Builder, Kind, Node};
 
-use crate::collation::SortKey;
+use crate::collation::Collator;
 use crate::{Error, Result, fail, parse_xml};
+
+const MAX_DIGITS: usize = 128;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum Value {
@@ -20,7 +23,7 @@ pub enum Value {
     Decimal(Decimal),
     Text(Arc<str>),
     List(Arc<[Value]>),
-    Object(Arc<HashMap<Arc<str>, Value>>),
+    Object(Arc<IndexMap<Arc<str>, Value, RandomState>>),
     /// An XML element that has others in it: its local name, and theirs with their values.
     Element(Arc<(String, Vec<(String, Value)>)>),
     /// `empty` or `blank`, which equals a text or a list with nothing in it.
@@ -173,12 +176,14 @@ impl Value {
         Ok(match (self, other) {
             (Self::Nil, _) | (_, Self::Nil) => None,
             (Self::Integer(_) | Self::Decimal(_), _) => Some(self.needed_decimal()?.cmp(&other.needed_decimal()?)),
-            _ => Some(SortKey::new(&self.text()?, false).cmp(&SortKey::new(&other.text()?, false))),
+            _ => Some(Collator::default().key(&self.text()?).cmp(&Collator::default().key(&other.text()?))),
         })
     }
 }
 
 fn parse_decimal(text: &str) -> Option<Decimal> {
+    // The parser recurses for each digit.
+    let text = Some(text).filter(|text| text.len() <= MAX_DIGITS)?;
     text.parse().or_else(|_| Decimal::from_scientific(text)).ok().filter(|_| !text.contains('_'))
 }
 

@@ -26,6 +26,8 @@ pub struct Request<'a> {
     pub parameters: &'a [(String, String)],
     /// What `document()` may read.
     pub library: &'a dyn Library,
+    /// Writes an instant in a .NET format and a locale, for `ms:format-date()`. The error is a clause.
+    pub format_date: fn(jiff::Timestamp, &str, &str) -> std::result::Result<String, String>,
     /// A result that has no elements is then written as text, if the map names no method.
     pub prefers_text: bool,
     pub limits: Limits<'a>,

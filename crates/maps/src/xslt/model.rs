@@ -103,10 +103,22 @@ pub enum Function {
     IsAvailable,
     GenerateId,
     Key,
+    Microsoft(Microsoft),
     NodeSet,
     ObjectType,
     SystemProperty,
     UnparsedEntityUri,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Microsoft {
+    /// Also `format-time()`, which is the same in .NET.
+    FormatDate,
+    LocalName,
+    NamespaceUri,
+    Number,
+    StringCompare,
+    Utc,
 }
 
 #[derive(Debug)]
@@ -201,6 +213,7 @@ pub struct Sort {
     pub data_type: Pieces,
     pub order: Pieces,
     pub case_order: Pieces,
+    pub language: Pieces,
 }
 
 #[derive(Debug)]

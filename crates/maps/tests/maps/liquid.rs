@@ -57,20 +57,18 @@ fn paths() {
 fn text_filters() {
     check(&[
         (
-            "{{'straße' | Upcase}} {{'A' | Downcase}} {{'a' | upcase}} {{'the uK o-ring USA' | Capitalize}}",
-            "STRAßE a a The Uk O-Ring USA",
+            "{{'straße' | Upcase}} {{'A' | Downcase}} {{'a' | upcase}} {{'the uK o-ring mcKay 1st a_b' | Capitalize}}",
+            "STRAßE a a The UK O-Ring McKay 1st A_b",
         ),
         ("{{'b' | Append: ' | c, d' | Prepend: 1}}{{absent | Append: 'x'}}", "1b | c, d"),
         ("{{'(917)70' | Slice: 1, 3}} {{'abc' | Slice: -2}} [{{'abc' | Slice: 9}}]", "917 b []"),
         ("{{'abcdefg' | Truncate: 5}} {{'abc' | Truncate: 3}} {{'a b c' | TruncateWords: 2, '!'}}", "ab... abc a b!"),
         ("[{{' a ' | Strip}}{{' b ' | Lstrip}}{{' c ' | Rstrip}}] {{'a.b.' | Remove: '.'}}", "[ab  c] ab"),
         ("{{'<b>a</b>\r\nb' | StripHtml | NewlineToBr | StripNewlines}}", "a<br />b"),
-        ("{{'<é&amp;' | Escape}} {{'<&amp;' | EscapeOnce}}", "&lt;&#233;&amp;amp; &lt;&amp;"),
-        (
-            "{{'a b/é' | UrlEncode}} {{'a+%C3%A9' | UrlDecode}} {{'é' | Base64Encode}} {{'w6k=' | Base64Decode}}",
-            "a+b%2F%C3%A9 a é w6k= é",
-        ),
+        ("{{'<é&amp;' | Escape}}", "&lt;&#233;&amp;amp;"),
+        ("{{'a b/é' | UrlEncode}} {{'a+%C3%A9' | UrlDecode}}", "a+b%2F%C3%A9 a é"),
         ("{{' ' | Default: 'a'}}{{absent | Default: 'b'}}{{0 | Default: 'c'}}", "ab0"),
+        ("{{absent | Default: false}} {{absent | Default: 1 | Plus: 1}} {{'abc' | Split: '' | Size}}", "False 11 1"),
     ]);
 }
 
@@ -97,7 +95,7 @@ fn number_filters() {
             "0.1 3 3.5 -3",
         ),
         ("{{'4' | Plus: 1}} {{'4' | Times: 2}} {{'4' | Times: 1.0 | Plus: 1}} {{'4' | Minus: 1}}", "41 44 5 3"),
-        ("{{2.5 | Round}} {{'1.236' | Round: 2}} {{1.2 | Ceil}} {{ -1.2 | Floor}} {{ -3 | Abs}}", "2 1.24 2 -2 3"),
+        ("{{2.5 | Round}} {{'1.236' | Round: 2}} {{absent | Round}} {{ -3 | Abs}}", "2 1.24 0 3"),
         ("{{3 | AtLeast: 5}} {{3 | AtMost: 5}} [{{absent | Plus: 1}}]", "5 3 []"),
     ]);
 }
@@ -106,12 +104,12 @@ fn number_filters() {
 fn list_filters() {
     check(&[
         ("{{content.lines | Map: 'name' | Sort | Join: ','}}", "Apple,pear,Quince"),
-        ("{{content.lines | Sort: 'count' | Map: 'name' | Reverse | Join}}", "pear Quince Apple"),
-        ("{{content.lines | Where: 'count', 2 | Size}} {{content.lines | Map: 'count' | Uniq | Join: '+'}}", "2 10+2"),
+        ("{{content.lines | Sort: 'count' | Map: 'name' | Join}}", "Apple Quince pear"),
         (
-            "{% assign a = 'a,,b' | Split: ',' %}{{a | First}}{{a | Last}} {{a | Concat: a | Slice: 1, 2}} {{a | Size}}",
-            "ab ba 2",
+            "{{content.lines | Map: 'count' | Uniq | Join: '+'}} {{content.lines[0] | Compact | Map: 'name'}}",
+            "10+2 pear",
         ),
+        ("{% assign a = 'a,,b' | Split: ',' %}{{a | First}}{{a | Last}} {{a | Slice: 1, 2}} {{a | Size}}", "ab b 2"),
         ("{{content.lines | Map: 'absent' | Compact | Size}}", "0"),
     ]);
 }
@@ -182,6 +180,10 @@ fn json_array_for_puts_commas_between_items() {
             "[{% JSONArrayFor i in (1..4) %} {% if i > 2 %}{% continue %}{% endif %}{{i}}{% endJSONArrayFor %}]",
             "[ 1, 2  ]",
         ),
+        (
+            "{% for o in (1..1) %}{% JSONArrayFor i in (1..2) %}{{forloop.length}}{% endJSONArrayFor %}{% endfor %}",
+            "1,1",
+        ),
     ]);
 }
 
@@ -216,15 +218,93 @@ fn a_mistake_is_named_with_its_line() {
 
 #[test]
 fn a_value_that_grows_with_no_end_is_an_error() {
-    for step in [
-        "assign a = a | Append: a",
-        "assign a = a | Replace: '.', a",
-        "assign l = l | Concat: l",
-        "assign l = (1..99999999999)",
-    ] {
+    for step in ["assign a = a | Append: a", "assign a = a | Replace: '.', a", "assign l = (1..99999999999)"] {
         let template = format!(
             "{{% assign a = 'ab' %}}{{% assign l = (1..2) %}}{{% for i in (1..99) %}}{{% {step} %}}{{% endfor %}}"
         );
         assert!(matches!(render(&template, order()), Err(Error::TooLarge | Error::OutOfMemory)), "{step}");
     }
+}
+
+#[test]
+fn the_filters_that_azure_lacks_change_nothing() {
+    check(&[
+        (
+            "{{content.lines | Concat: content.lines | Uniq | Where: 'count', 2 | Reverse | Map: 'name'}}",
+            "pearAppleQuince",
+        ),
+        (
+            "{{1.5 | Ceil | Floor}} {{'<' | EscapeOnce | Base64Encode}} {{content.lines | Map: 'count' | SortNatural}}",
+            "1.5 < 1022",
+        ),
+    ]);
+}
+
+#[test]
+fn compact_uniq_and_sort_flatten() {
+    let lists = Value::list([Value::list(["b".into(), Value::Bool(true)]), "b".into()]);
+    let template = "{{content | Compact | Size}} {{content | Uniq}} {{content | Sort | Join}}";
+    assert_eq!(render(template, lists).unwrap(), "3 bTrue b b True");
+}
+
+/// These results were computed by .NET 10. None is an error.
+#[test]
+fn regular_expressions_are_those_of_dotnet() {
+    let mut wrong = Vec::new();
+    for (text, pattern, replacement, expected) in [
+        ("a<b>", r"\<|\>", "_", Some("a_b_")),
+        ("ab", "(?<x>a)(b)", "$1|$2|${x}|$+", Some("b|a|a|a")),
+        ("abc", "b", "[$`|$'|$_]", Some("a[a|c|abc]c")),
+        ("a\u{a}", "a$", "x", Some("x\u{a}")),
+        ("a\u{a}", r"a\Z", "x", Some("x\u{a}")),
+        ("a\u{a}", r"a\z", "x", Some("a\u{a}")),
+        ("a\u{a}b\u{a}", "(?m)$", "x", Some("ax\u{a}bx\u{a}x")),
+        ("abcde", "[a-e-[bd]]", "x", Some("xbxdx")),
+        ("a[&~]", "[[&&~~]", "x", Some("axxx]")),
+        ("a]b", "[]a]", "x", Some("xxb")),
+        ("a-z1", r"[\d-z]", "x", Some("axxx")),
+        ("a:b", "[[:alpha:]]", "x", Some("a:b")),
+        ("a{b}", "{b}", "x", Some("ax")),
+        ("a{,2}", "a{,2}", "x", Some("x")),
+        ("aaa", "a{2}", "x", Some("xa")),
+        ("a b", r"\ ", "x", Some("axb")),
+        (r#"a"'/#@%é€"#, r#"\"|\'|\/|\#|\@|\%|\€"#, "x", Some("axxxxxxéx")),
+        ("ab", r"\h", "x", None),
+        ("ab", r"\q", "x", None),
+        ("aa b", r"(?'n'a)\k'n'", "x", Some("x b")),
+        ("aabb", r"(?<n>a)\k<n>(b)\1", "x", Some("x")),
+        ("abb", r"(?<n>a)(b)\1", "x", Some("x")),
+        ("A\u{9}B", r"\x41\011\u0042", "x", Some("x")),
+        ("a\u{1}\u{1b}\u{8}", r"\cA\e[\b]", "x", Some("ax")),
+        ("aé", r"\p{IsBasicLatin}", "x", Some("xé")),
+        ("aé", r"\P{IsBasicLatin}", "x", Some("ax")),
+        ("aÉ", r"\p{Lu}", "x", Some("ax")),
+        ("ab", "(?n)(a)(?<x>b)", "$1", Some("b")),
+        ("ab", "a(?#c)b", "x", Some("x")),
+        ("aB", "(?i)b", "x", Some("ax")),
+        ("ab", "(?x) a  b # c", "x", Some("x")),
+        ("a b", "(?x)a[ ]b", "x", Some("x")),
+        ("abc", "x*", "-", Some("-a-b-c-")),
+        ("abc", "b*", "-", Some("-a--c-")),
+        ("a1", r"(?<=[a-z]+)\d", "x", Some("ax")),
+        ("ab", "(a)|(b)", "<$1$2>", Some("<a><b>")),
+        ("ab", "(a)", "$10", Some("$10b")),
+        ("ab", "(?<x>a)|(?<x>b)", "[${x}]", Some("[a][b]")),
+        ("a.b", r"[^\w\s]", "x", Some("axb")),
+        (r"a\b", r"\\", r"\\", Some(r"a\\b")),
+        ("a^", "[a^]", "x", Some("xx")),
+        ("a+,-", "[+--]", "x", Some("axxx")),
+        ("a", "*", "x", None),
+        ("ab", "(?<2>a)(b)", "$2$1", Some("ab")),
+        ("a😀", r"[\uD800-\uDFFF]", "", Some("a")),
+        ("a😀é", r"[^\u0000-\u007F]", "", Some("a")),
+        ("ab", "(a)?(?(1)b|c)", "x", Some("x")),
+        ("a\u{0}", r"\0", "x", Some("ax")),
+        ("a\u{b}b\u{c}", r"\v|\f", "x", Some("axbx")),
+    ] {
+        let content = Value::list([text, pattern, replacement].map(Value::from));
+        let replaced = render("{{content[0] | Replace: content[1], content[2]}}", content);
+        wrong.extend((replaced.as_deref().ok() != expected).then(|| format!("{pattern} gave {replaced:?}")));
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
 }

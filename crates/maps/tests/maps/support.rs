@@ -29,7 +29,9 @@ impl Files {
     }
 
     pub fn run(&self, content: &str) -> Result<Output, Error> {
-        let request = Request { content, parameters: &[], library: self, prefers_text: false, limits: limits() };
+        let format_date = |instant, format: &str, locale: &str| Ok(format!("{instant} {format} {locale}"));
+        let request =
+            Request { content, parameters: &[], library: self, format_date, prefers_text: false, limits: limits() };
         Stylesheet::compile(self.0[0].0, self)?.transform(&request)
     }
 

@@ -188,3 +188,15 @@ fn a_map_may_avoid_what_is_not_available() {
     );
     check("<ms:script implements-prefix='p'>unused</ms:script>", "xy");
 }
+
+#[test]
+fn text_is_sorted_in_the_language_that_is_named() {
+    let sorted = |language: &str| {
+        let each = format!("<x:for-each select='//w'><x:sort lang='{language}'/><x:value-of select='.'/></x:for-each>");
+        Files::of(&at_root(&each))
+            .run("<a><w>z</w><w>ä</w><w>b</w></a>")
+            .map(|output| String::from_utf8(output.bytes).unwrap())
+    };
+    assert!(sorted("de").unwrap().ends_with("äbz") && sorted("sv-SE").unwrap().ends_with("bzä"));
+    assert!(matches!(sorted("ja"), Err(maps::Error::Unsupported(_))));
+}

@@ -17,6 +17,8 @@ pub(super) struct Input<'t> {
     pub end: usize,
     /// Whether any line end will do where a delimiter has one.
     pub is_lenient: bool,
+    /// Whether a record's last field takes in delimiters that come after it.
+    pub takes_surplus: bool,
 }
 
 impl Delimiter {
@@ -40,7 +42,7 @@ impl<'t> Input<'t> {
     pub fn new(text: &'t str, is_lenient: bool) -> Self {
         let data_end = text.trim_end_matches(['\r', '\n', ' ', '\t', END_OF_FILE]).len();
         let padding = text[data_end..].find(['\r', '\n', END_OF_FILE]);
-        Self { text, end: padding.map_or(text.len(), |padding| data_end + padding), is_lenient }
+        Self { text, end: padding.map_or(text.len(), |padding| data_end + padding), is_lenient, takes_surplus: false }
     }
 
     /// The length of the delimiter, if it is at this offset.

@@ -130,6 +130,16 @@ impl<'s> Builder<'s> {
         }
         let inside = Place { record: Some(&record), stops: &stops.into(), is_avoidable: false, depth: place.depth + 1 };
         let children = self.children(actual, &record, inside)?;
+        // A delimiter after a record's last field separates nothing, so to BizTalk it is part of the value. A line end never is.
+        if let Some(last) = children.last().map(|&id| &mut self.nodes[id])
+            && matches!(&last.kind, Kind::Field(_))
+            && last.max == 1
+            && record.order != Order::Postfix
+            && record.delimiter.as_ref().is_some_and(|own| !own.ends_line())
+        {
+            let line_ends = ["\r", "\n"].map(|end| Delimiter(end.to_owned()));
+            last.outer_stops = Some(place.stops.iter().cloned().chain(line_ends).collect());
+        }
         Ok(Record { children, ..record })
     }
 
@@ -212,7 +222,8 @@ impl<'s> Builder<'s> {
             Kind::Choice(members) => members.iter().flat_map(|&member| &self.nodes[member].firsts).copied().collect(),
         };
         let is_avoidable = place.is_avoidable || min < max;
-        self.nodes.push(Node { name, min, max, kind, stops, is_avoidable, holds_place, firsts, rivals: Vec::new() });
+        let (outer_stops, rivals) = (None, Vec::new());
+        self.nodes.push(Node { name, min, max, kind, stops, outer_stops, is_avoidable, holds_place, firsts, rivals });
         Ok(id)
     }
 }

@@ -5,17 +5,28 @@ use super::NodeId;
 use super::decode::{Decoder, Event};
 use super::delimiter::{Input, line_breaks};
 use crate::error::Result;
-use crate::{Content, Violation};
+use crate::{Content, Error, Violation};
+
+/// How far a reading came that fits the file in two ways, which no other reading can settle.
+const AMBIGUOUS: usize = usize::MAX;
 
 impl FlatFile {
     /// Gives the file as XML.
     pub fn decode(&self, content: Content) -> Result<String> {
         let text = content.text(self.encoding)?;
-        self.render(&self.read(&text)?)
+        // A reading in which every delimiter separates comes first, as the number of fields may tell records apart.
+        let events = match self.read(&text, false) {
+            Err(exact) if exact.0 != AMBIGUOUS => {
+                self.read(&text, true).map_err(|other| if other.0 > exact.0 { other.1 } else { exact.1 })
+            }
+            read => read.map_err(|(_, error)| error),
+        };
+        self.render(&events?)
     }
 
-    fn read<'t>(&self, text: &'t str) -> Result<Vec<Event<'t>>> {
-        let read = |is_lenient| Decoder::read(self, Input::new(text, is_lenient));
+    /// An error comes with how far the reading came.
+    fn read<'t>(&self, text: &'t str, takes_surplus: bool) -> Result<Vec<Event<'t>>, (usize, Error)> {
+        let read = |is_lenient| Decoder::read(self, Input { takes_surplus, ..Input::new(text, is_lenient) });
         let records = self.nodes.iter().filter_map(|node| node.record());
         let delimiters = records.flat_map(|record| record.delimiter.iter().chain(&record.repeating_delimiter));
         let mut kinds: Vec<_> = delimiters.flat_map(|it| line_breaks(&it.0)).map(|(_, kind)| kind).collect();
@@ -27,7 +38,7 @@ impl FlatFile {
             }
             _ => None,
         };
-        let Some((stray, _)) = stray else { return read(kinds.len() == 1).map_err(|(_, error)| error) };
+        let Some((stray, _)) = stray else { return read(kinds.len() == 1) };
 
         // The file has the schema's line end and another, which may end a record or be part of a value.
         match (read(false), read(true)) {
@@ -37,10 +48,10 @@ impl FlatFile {
                     "the line end is not the kind that the other lines have, and could either end {} or be part of it",
                     self.nodes[self.open_record(&lenient[..record])].describe()
                 );
-                Err(Violation::at(text, stray, message).into())
+                Err((AMBIGUOUS, Violation::at(text, stray, message).into()))
             }
             (Ok(events), _) | (_, Ok(events)) => Ok(events),
-            (Err(exact), Err(lenient)) => Err(if exact.0 > lenient.0 { exact.1 } else { lenient.1 }),
+            (Err(exact), Err(lenient)) => Err(if exact.0 > lenient.0 { exact } else { lenient }),
         }
     }
 

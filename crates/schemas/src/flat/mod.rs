@@ -53,6 +53,8 @@ struct Node {
     kind: Kind,
     /// The delimiters that end it: those of every record around it.
     stops: Arc<[Delimiter]>,
+    /// For a last field, which takes in its own record's surplus delimiters: those that end it all the same.
+    outer_stops: Option<Arc<[Delimiter]>>,
     /// Whether its record could go on without another one of it.
     is_avoidable: bool,
     /// Whether it takes up its place in the file even when the XML lacks it.

@@ -84,6 +84,7 @@ impl<'t> Decoder<'_, 't> {
             }
             self.at = start;
         }
+        let stops = self.file.nodes[id].outer_stops.as_ref().filter(|_| self.input.takes_surplus).unwrap_or(stops);
         let mut unescaped = String::new();
         let mut copied = start;
         while !self.input.is_stop(stops, self.at) {

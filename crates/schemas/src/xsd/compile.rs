@@ -140,6 +140,7 @@ impl<'s> Compiler<'s> {
             type_id,
             is_nillable: part.flag("nillable"),
             is_abstract: part.flag("abstract"),
+            blocked: part.blocked(),
             preset: part.preset(),
             substitutes: Vec::new(),
             constraints: constraints.map(Constraint::compile).collect::<Result<_>>()?,

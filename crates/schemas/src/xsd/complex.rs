@@ -37,6 +37,8 @@ impl<'s> Compiler<'s> {
             base: base_id,
             weight: base.weight + 1,
             is_abstract: part.flag("abstract"),
+            is_extension: extends,
+            blocked: part.blocked(),
             value,
             attributes: base.attributes,
             any_attribute: base.any_attribute.filter(|_| extends),

@@ -54,6 +54,7 @@ pub(crate) struct Declaration {
     pub type_id: TypeId,
     pub is_nillable: bool,
     pub is_abstract: bool,
+    blocked: Blocked,
     pub preset: Preset,
     /// The elements that may stand in its place, directly or through others.
     pub substitutes: Vec<ElementId>,
@@ -70,6 +71,14 @@ pub(crate) struct Attribute {
     pub notes: Notes,
 }
 
+/// What a `block` keeps from standing in for an element or a type.
+#[derive(Clone, Copy, Default)]
+struct Blocked {
+    extension: bool,
+    restriction: bool,
+    substitution: bool,
+}
+
 /// A `default` or a `fixed` value.
 #[derive(Clone)]
 pub(crate) struct Preset {
@@ -84,6 +93,8 @@ pub(crate) struct Type {
     /// How many types it is made from, which bounds the recursion over it.
     weight: usize,
     is_abstract: bool,
+    is_extension: bool,
+    blocked: Blocked,
     pub value: Option<Arc<Simple>>,
     pub attributes: Vec<Attribute>,
     pub any_attribute: Option<Wildcard>,
@@ -147,7 +158,19 @@ impl Schema {
     /// An element, then those that may stand in its place.
     pub(crate) fn candidates(&self, id: ElementId) -> impl Iterator<Item = &Declaration> {
         let head = &self.elements[id];
-        std::iter::once(head).chain(head.substitutes.iter().map(|&id| &self.elements[id]))
+        let substitutes = head.substitutes.iter().map(|&id| &self.elements[id]);
+        std::iter::once(head)
+            .chain(substitutes.filter(|it| !head.blocked.substitution && !self.blocks(head, it.type_id)))
+    }
+
+    /// Whether an element or its type blocks a step by which `derived` comes from that type.
+    fn blocks(&self, element: &Declaration, derived: TypeId) -> bool {
+        let (own, of_type) = (element.blocked, self.types[element.type_id].blocked);
+        let steps = std::iter::successors(Some(derived), |&id| self.types[id].base);
+        steps.take_while(|&id| id != element.type_id).any(|id| match self.types[id].is_extension {
+            true => own.extension || of_type.extension,
+            false => own.restriction || of_type.restriction,
+        })
     }
 
     pub(crate) fn derives(&self, derived: TypeId, base: TypeId) -> bool {

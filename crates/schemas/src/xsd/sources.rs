@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::{Notes, Preset};
+use super::{Blocked, Notes, Preset};
 use crate::error::{Result, quoted};
 use crate::xml::{self, Element, Name, XS};
 use crate::{Dtd, Error, ReaderSettings, Violation};
@@ -145,6 +145,12 @@ impl<'s> Part<'s> {
             name.namespace.clone_from(&self.source.namespace);
         }
         Ok(name)
+    }
+
+    pub fn blocked(self) -> Blocked {
+        let listed = self.get("block").or(self.source.schema().get("blockDefault")).unwrap_or_default();
+        let has = |kind| listed.split_whitespace().any(|word| word == kind || word == "#all");
+        Blocked { extension: has("extension"), restriction: has("restriction"), substitution: has("substitution") }
     }
 
     pub fn preset(self) -> Preset {

@@ -126,6 +126,9 @@ impl<'s> Validator<'s> {
             type_id = named.filter(|&named| self.schema.derives(named, type_id)).ok_or_else(|| {
                 format!("the xsi:type {} is not a type that is derived from that of {name}", quoted(prefixed))
             })?;
+            if self.schema.blocks(declaration, type_id) {
+                return Err(format!("the schema blocks the xsi:type {} for {name}", quoted(prefixed)));
+            }
         }
         if declaration.is_abstract {
             return Err(format!("{name} is abstract, so another element has to stand in its place"));

@@ -55,7 +55,7 @@ fn an_error_gives_the_line_the_column_and_the_record() {
             "1,2\r\n3\r\n5,6",
             "at line 2, column 2, expected the field 'b' of the record 'R', but found the end of the line",
         ),
-        ("1,2\n3,4,5\n", "at line 2, column 4, expected the delimiter that ends the record 'R', but found ',5'"),
+        ("1,2,3\n4", "at line 2, column 2, expected the field 'b' of the record 'R', but found the end of the file"),
         ("1,2\n\n3,4\n", "at line 2, column 1, expected the field 'b' of the record 'R', but found a blank line"),
         ("", "at line 1, column 1, expected the record 'R', but found the end of the file"),
         ("é,\0", "at line 1, column 3, the field 'b' of the record 'R' has the character U+0000, which XML can't hold"),
@@ -262,4 +262,23 @@ fn a_hundred_thousand_records_fit_the_budget_of_steps() {
 fn work_that_is_out_of_proportion_to_the_file_is_stopped() {
     let endless = record("F", "", "", &[record("R", r#"minOccurs="4000000000" maxOccurs="unbounded""#, "", &[])]);
     assert!(decode(&flat("", &endless), "x").contains("the schema allows too many readings"));
+}
+
+#[test]
+fn a_surplus_delimiter_belongs_to_the_last_field() {
+    assert_eq!(
+        decode(&pairs(), "1,late, sorry\n3,4,\n"),
+        "<F><R><a>1</a><b>late, sorry</b></R><R><a>3</a><b>4,</b></R></F>"
+    );
+    let message = flat("", &record("R", "", &tagged("MSG"), &fields("id note")));
+    assert_eq!(decode(&message, "MSG,41,late, sorry"), "<R><id>41</id><note>late, sorry</note></R>");
+    assert!(decode(&message, "MSG,41,a\nMSG,42,b").starts_with("at line"));
+    let inner = [record("N", "", r#"child_delimiter="^""#, &fields("x y")), field("z", "", "")];
+    assert_eq!(
+        decode(&flat("", &record("R", "", COMMAS, &inner)), "1^2^3,4"),
+        "<R><N><x>1</x><y>2^3</y></N><z>4</z></R>"
+    );
+
+    let by_length = lines(&[record("S", MANY, COMMAS, &fields("a b")), record("L", MANY, COMMAS, &fields("a b c"))]);
+    assert_eq!(decode(&by_length, "1,2\n3,4,5\n"), "<F><S><a>1</a><b>2</b></S><L><a>3</a><b>4</b><c>5</c></L></F>");
 }

@@ -230,3 +230,24 @@ fn documents_are_limited_in_depth_and_declare_no_entities() {
     assert!(problems(&schema, "<!DOCTYPE r [<!ENTITY e 'x'>]><r>&e;</r>").contains("can't be read as XML"));
     assert!(problems(&schema, "<r><r></r>").contains("can't be read as XML"));
 }
+
+#[test]
+fn a_block_keeps_derived_types_and_substitutes_out() {
+    let blocking = |of_type: &str, of_element: &str| {
+        let types = format!(
+            r#"<xs:complexType name="Base" block="{of_type}"/>
+            <xs:complexType name="More"><xs:complexContent><xs:extension base="Base"/></xs:complexContent></xs:complexType>
+            <xs:element name="head" type="Base" block="{of_element}"/><xs:element name="sub" type="More" substitutionGroup="head"/>"#
+        );
+        schema(&(root(r#"<xs:sequence><xs:element ref="head"/></xs:sequence>"#) + &types))
+    };
+    let (typed, substituted) = ("<r XSI><head xsi:type='More'/></r>", "<r><sub/></r>");
+    let (no_type, no_substitute) = (
+        "the schema blocks the xsi:type 'More' for 'head'",
+        "'r' has the element 'sub' where the schema expects 'head'",
+    );
+    check(&blocking("restriction", "restriction"), &[(typed, ""), (substituted, "")]);
+    check(&blocking("", "substitution"), &[(typed, ""), (substituted, no_substitute)]);
+    check(&blocking("extension", ""), &[(typed, no_type), (substituted, no_substitute)]);
+    check(&blocking("", "#all"), &[(typed, no_type), (substituted, no_substitute)]);
+}

@@ -128,7 +128,10 @@ impl Function {
 
 /// Grouped by category.
 pub static FUNCTIONS: &[Function] = &[
-    Workflow.has("trigger()", "The trigger's record: name, outputs, times and status.").reads(Trigger),
+    Workflow
+        .has("trigger()", "The trigger's record: name, outputs, times and status.")
+        .reads(Trigger)
+        .alias(&["triggers"]),
     Workflow.has("triggerOutputs()", "The trigger's outputs.").reads(Trigger),
     Workflow.has("triggerBody()", "The body of the trigger's outputs, or null.").reads(Trigger),
     Workflow.has("triggerFormDataValue(key)", "The one form field of the trigger with this key.").reads(Trigger),

@@ -38,7 +38,12 @@ impl Checker<'_> {
             return;
         }
         let stand_ins = [("frequency", "Second".into()), ("interval", 1.into())];
-        if let Err(message) = Recurrence::from_value(&settled(&recurrence, &stand_ins)) {
+        let mut known = settled(&recurrence, &stand_ins);
+        // What a schedule may have depends on the frequency.
+        if let Some(members) = known.as_object_mut().filter(|_| recurrence.get("frequency").holds_expression()) {
+            members.retain(|key, _| !key.eq_ignore_ascii_case("schedule"));
+        }
+        if let Err(message) = Recurrence::from_value(&known) {
             self.error(&recurrence, "InvalidRecurrence", message);
         }
         self.check_time_zone(&recurrence.get("timeZone"));

@@ -43,14 +43,29 @@ fn time_spans_keep_each_part_in_range() {
 }
 
 #[test]
-fn a_schedule_is_sorted_and_keeps_only_what_applies() {
-    let schedule = json!({"hours": ["17", 8, 8], "minutes": 30, "weekDays": ["friday", "Sunday"], "monthDays": [1]});
-    let read = weekly("/schedule", schedule.clone()).unwrap();
+fn a_schedule_is_sorted() {
+    let schedule = json!({"hours": ["17", 8, 8], "minutes": 30, "weekDays": ["friday", "Sunday"], "monthDays": []});
+    let read = weekly("/schedule", schedule).unwrap();
     let week_days = vec![Weekday::Sunday, Weekday::Friday];
     assert_eq!((read.frequency, read.interval), (Frequency::Week, 2));
     assert_eq!(read.schedule, Schedule { hours: vec![8, 17], minutes: vec![30], week_days, month_days: vec![] });
-    let hourly = Recurrence::from_value(&json!({"frequency": "Hour", "interval": 1, "schedule": schedule}));
-    assert!(hourly.unwrap().schedule.is_empty());
+}
+
+#[test]
+fn a_schedule_that_the_frequency_would_ignore_is_refused() {
+    for (frequency, key, value) in [
+        ("Month", "weekDays", json!(["Tuesday"])),
+        ("Day", "weekDays", json!(["Tuesday"])),
+        ("Week", "monthDays", json!([1])),
+        ("Minute", "hours", json!([8])),
+        ("Hour", "minutes", json!([30])),
+    ] {
+        let read =
+            |value| Recurrence::from_value(&json!({"frequency": frequency, "interval": 1, "schedule": {key: value}}));
+        let error = read(value).unwrap_err();
+        assert!(error.contains(key) && error.contains(frequency), "{error}");
+        assert!(read(json!([])).is_ok());
+    }
 }
 
 #[test]

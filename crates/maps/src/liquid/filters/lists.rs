@@ -6,7 +6,7 @@ use foldhash::HashSet;
 use rust_decimal::Decimal;
 
 use super::{Arguments, text};
-use crate::collation::SortKey;
+use crate::collation::{Collator, SortKey};
 use crate::liquid::Value;
 use crate::{Limits, Result};
 
@@ -15,14 +15,8 @@ pub(super) fn apply(name: &str, input: &Value, arguments: Arguments, limits: Lim
     let member = |item: &Value, name: &Value| item.member(name).unwrap_or_default();
     Ok(Some(match name {
         "First" | "Last" => input.end(name == "First"),
-        "Reverse" => Value::list(items().iter().rev().cloned()),
         "Slice" => Value::List(items()[text::slice(input.size(), arguments)?].into()),
-        "Compact" => Value::list(items().iter().filter(|item| **item != Value::Nil).cloned()),
-        "Concat" => {
-            let (first, second) = (items(), arguments.get(0)?.items().unwrap_or_default());
-            limits.check_memory(size_of_val(&*first) + size_of_val(&*second))?;
-            Value::list(first.iter().chain(&*second).cloned())
-        }
+        "Compact" => Value::list(flattened(input).into_iter().filter(|item| *item != Value::Nil)),
         "Join" => {
             let (glue, mut joined) = (arguments.text_or(0, " ")?, String::new());
             for (position, item) in items().iter().enumerate() {
@@ -35,22 +29,18 @@ pub(super) fn apply(name: &str, input: &Value, arguments: Arguments, limits: Lim
             let name = arguments.get(0)?;
             Value::list(items().iter().map(|item| member(item, name)))
         }
-        "Where" => {
-            let (name, wanted) = (arguments.get(0)?, arguments.0.get(1));
-            let is_kept = |found: Value| wanted.map_or(found.is_truthy(), |wanted| found.equals(wanted));
-            Value::list(items().iter().filter(|item| is_kept(member(item, name))).cloned())
-        }
         "Uniq" => {
             let mut seen = HashSet::default();
             let is_new = |item: &&Value| {
                 item.text().map_or(true, |text| seen.insert((std::mem::discriminant(*item), text.into_owned())))
             };
-            Value::list(items().iter().filter(is_new).cloned())
+            Value::list(flattened(input).iter().filter(is_new).cloned())
         }
-        "Sort" | "SortNatural" => {
+        "Sort" => {
             let mut keyed = Vec::new();
             let mut bytes = 0;
-            for item in items().iter() {
+            let items = if arguments.0.is_empty() { flattened(input).into() } else { items() };
+            for item in items.iter() {
                 let value = arguments.0.first().map_or_else(|| item.clone(), |name| member(item, name));
                 bytes += SortKey::BYTES_PER_CHARACTER * value.size();
                 limits.check_memory(bytes)?;
@@ -61,6 +51,11 @@ pub(super) fn apply(name: &str, input: &Value, arguments: Arguments, limits: Lim
         }
         _ => return Ok(None),
     }))
+}
+
+/// The values in a list or an XML element, with those of the ones inside it in their place.
+fn flattened(value: &Value) -> Vec<Value> {
+    value.items().map_or_else(|| vec![value.clone()], |items| items.iter().flat_map(flattened).collect())
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -76,7 +71,7 @@ impl Key {
             (Value::Integer(number), _) => Self::Number((*number).into()),
             (Value::Decimal(number), _) => Self::Number(*number),
             (Value::Nil, _) | (_, Err(_)) => Self::None,
-            (_, Ok(text)) => Self::Text(SortKey::new(&text, false)),
+            (_, Ok(text)) => Self::Text(Collator::default().key(&text)),
         }
     }
 }

@@ -1,5 +1,6 @@
-//! DotLiquid's filters.
+//! The filters of DotLiquid 2.0.361, which is the version in Azure.
 
+mod dotnet_regex;
 mod lists;
 mod numbers;
 mod patterns;
@@ -8,7 +9,7 @@ mod text;
 use std::borrow::Cow;
 
 use self::patterns::Patterns;
-use super::{Formats, Value};
+use super::{Decimal, Formats, Value};
 use crate::{Error, Limits, Result};
 
 pub struct Filters<'a> {
@@ -25,7 +26,8 @@ impl<'a> Filters<'a> {
         Self { formats, limits, patterns: Patterns::default() }
     }
 
-    /// As in Azure, a filter that doesn't exist changes nothing. That includes `upcase` for `Upcase`.
+    /// As in Azure, a filter that doesn't exist changes nothing. That includes `upcase` for `Upcase`, and those of
+    /// later versions, such as `Concat` and `Where`.
     pub fn apply(&mut self, name: &str, input: Value, arguments: &[Value]) -> Result<Value> {
         self.limits.check_time()?;
         let output = self.known(name, &input, Arguments(arguments)).map_err(|error| match error {
@@ -43,9 +45,13 @@ impl<'a> Filters<'a> {
             "Default" => match input {
                 Value::List(_) | Value::Object(_) | Value::Element(_) => input.clone(),
                 _ if !input.text()?.trim().is_empty() => Value::from(&*input.text()?),
-                _ => arguments.get(0)?.clone(),
+                _ => match arguments.get(0)? {
+                    scalar @ (Value::Bool(_) | Value::Integer(_) | Value::Decimal(_)) => Value::from(&*scalar.text()?),
+                    other => other.clone(),
+                },
             },
             "Size" => input.size().into(),
+            "Round" if *input == Value::Nil => Value::Decimal(Decimal::ZERO),
             _ if *input == Value::Nil => return Ok(None),
             "Date" => self.date(&input.text()?, &arguments.text_or(0, "")?)?.into(),
             "Currency" => match input.decimal() {

@@ -7,7 +7,6 @@ use crate::liquid::Value;
 use crate::{Error, Limits, Result, fail};
 
 pub(super) fn apply(name: &str, input: &Value, arguments: Arguments, limits: Limits) -> Result<Option<Value>> {
-    let changed = |change: &dyn Fn(Decimal) -> Decimal| input.decimal().map(change).map_or(Value::Nil, Value::Decimal);
     Ok(Some(match (name, input, arguments.0.first()) {
         // Text stays text in DotLiquid: `Plus` joins it, and `Times` a whole number repeats it.
         ("Plus", Value::Text(text), _) => [&**text, &*arguments.text(0)?].concat().into(),
@@ -27,10 +26,8 @@ pub(super) fn apply(name: &str, input: &Value, arguments: Arguments, limits: Lim
         // A half goes to the even neighbour.
         ("Round", ..) => {
             let places = arguments.whole_or(0, 0)?.clamp(0, Decimal::MAX_SCALE.into()) as u32;
-            changed(&|number| number.round_dp(places))
+            input.decimal().map_or(Value::Nil, |number| Value::Decimal(number.round_dp(places)))
         }
-        ("Ceil", ..) => changed(&|number| number.ceil()),
-        ("Floor", ..) => changed(&|number| number.floor()),
         ("Abs", ..) => Value::Decimal(input.decimal().unwrap_or_default().abs().normalize()),
         ("AtLeast" | "AtMost", ..) => match (input.decimal(), arguments.get(0)?.decimal()) {
             (Some(number), Some(bound)) if name == "AtLeast" => Value::Decimal(number.max(bound).normalize()),

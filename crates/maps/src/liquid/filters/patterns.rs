@@ -1,15 +1,18 @@
 //! The filters that take a regular expression.
 
-use fancy_regex::Regex;
+use std::fmt::Display;
+
 use foldhash::HashMap;
 
+use super::dotnet_regex::DotNetRegex;
 use crate::{Error, Limits, Result};
 
 const CAPACITY: usize = 64;
 
-/// Those that have been compiled, as a loop uses the same few again and again.
+/// Those that have been compiled, as a loop uses the same few again and again. Each is kept with whether it is for
+/// text that ends in a line feed.
 #[derive(Default)]
-pub struct Patterns(HashMap<String, Regex>);
+pub struct Patterns(HashMap<(String, bool), DotNetRegex>);
 
 impl Patterns {
     /// Only when replacing every match does `$1` in the replacement stand for a group.
@@ -24,27 +27,35 @@ impl Patterns {
         if text.is_empty() || pattern.is_empty() {
             return Ok(text.to_owned());
         }
-        let invalid = |error| Error::new(format!("the regular expression '{pattern:.40}' can't be used: {error}"));
-        if !self.0.contains_key(pattern) {
+        let invalid =
+            |why: &dyn Display| Error::new(format!("the regular expression '{pattern:.40}' can't be used: {why}"));
+        let key = (pattern.to_owned(), text.ends_with('\n'));
+        if !self.0.contains_key(&key) {
             if self.0.len() >= CAPACITY {
                 self.0.clear();
             }
-            self.0.insert(pattern.to_owned(), Regex::new(pattern).map_err(invalid)?);
+            self.0.insert(key.clone(), DotNetRegex::new(pattern, key.1).map_err(|error| invalid(&error))?);
         }
-        let (regex, mut replaced, mut copied) = (&self.0[pattern], String::new(), 0);
-        for captures in regex.captures_iter(text).take(if all { usize::MAX } else { 1 }) {
-            let captures = captures.map_err(invalid)?;
-            let Some(found) = captures.get(0) else { continue };
+        let (compiled, mut replaced, mut copied, mut from) = (&self.0[&key], String::new(), 0, Some(0));
+        while let Some(start) = from
+            && let Some(captures) = compiled.regex.captures_from_pos(text, start).map_err(|error| invalid(&error))?
+            && let Some(found) = captures.get(0)
+        {
             replaced.push_str(&text[copied..found.start()]);
             copied = found.end();
-            let group = |name: &str| {
-                let number = name.parse().ok().filter(|&number| number < captures.len());
-                let number = number.or_else(|| regex.capture_names().position(|known| known == Some(name)))?;
-                Some(captures.get(number).map_or("", |group| group.as_str()))
+            let meaning = |name: &str| match name {
+                "$" => Some("$"),
+                "&" => Some(found.as_str()),
+                "`" => Some(&text[..found.start()]),
+                "'" => Some(&text[found.end()..]),
+                "_" => Some(text),
+                "+" => compiled.group(&captures, &compiled.last_group_number().to_string()),
+                _ => compiled.group(&captures, name),
             };
             let mut rest = replacement;
             while let Some((before, after)) = rest.split_once('$').filter(|_| all) {
-                let (piece, length) = substitution(after, group).unwrap_or(("$", 0));
+                let known = substitution(after).and_then(|(name, length)| Some((meaning(name)?, length)));
+                let (piece, length) = known.unwrap_or(("$", 0));
                 replaced.extend([before, piece]);
                 limits.check_size(replaced.len())?;
                 rest = &after[length..];
@@ -52,20 +63,23 @@ impl Patterns {
             replaced.push_str(rest);
             limits.check_size(replaced.len())?;
             limits.check_time()?;
+            // In .NET an empty match may follow straight on another match.
+            let step =
+                if found.as_str().is_empty() { text[copied..].chars().next().map(char::len_utf8) } else { Some(0) };
+            from = step.filter(|_| all).map(|step| copied + step);
         }
         Ok(replaced + &text[copied..])
     }
 }
 
-/// What follows a `$` stands for in .NET, and its length.
-fn substitution<'a>(after: &str, group: impl Fn(&str) -> Option<&'a str>) -> Option<(&'a str, usize)> {
+/// The name, number or sign that follows a `$`, and its length as it is written.
+fn substitution(after: &str) -> Option<(&str, usize)> {
     match after.as_bytes().first()? {
-        b'$' => Some(("$", 1)),
-        b'&' => Some((group("0")?, 1)),
-        b'{' => after[1..].split_once('}').and_then(|(name, _)| Some((group(name)?, name.len() + 2))),
+        b'$' | b'&' | b'`' | b'\'' | b'_' | b'+' => Some((&after[..1], 1)),
+        b'{' => after[1..].split_once('}').map(|(name, _)| (name, name.len() + 2)),
         _ => {
             let digits = after.find(|next: char| !next.is_ascii_digit()).unwrap_or(after.len());
-            Some((group(&after[..digits])?, digits))
+            Some((&after[..digits], digits))
         }
     }
 }

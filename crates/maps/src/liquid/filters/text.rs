@@ -1,11 +1,12 @@
 //! The filters that take text.
 
-use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE, BASE64_URL_SAFE_NO_PAD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use unicode_normalization::char::is_combining_mark;
 
 use super::Arguments;
 use crate::liquid::Value;
-use crate::{Error, Limits, Result};
+use crate::liquid::expression::is_word_part;
+use crate::{Limits, Result};
 
 /// What .NET's `WebUtility.UrlEncode` escapes. It makes a space a plus.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -24,8 +25,8 @@ pub(super) fn apply(name: &str, input: &Value, arguments: Arguments, limits: Lim
         "Append" => [text()?, arguments.text(0)?].concat(),
         "Prepend" => [arguments.text(0)?, text()?].concat(),
         "Upcase" => text()?.chars().map(upper).collect(),
-        "Downcase" => text()?.to_lowercase(),
-        "Capitalize" => title_case(&text()?),
+        "Downcase" => text()?.chars().map(|character| single(character, character.to_lowercase())).collect(),
+        "Capitalize" => capitalize(&text()?),
         "Strip" => text()?.trim().into(),
         "Lstrip" => text()?.trim_start().into(),
         "Rstrip" => text()?.trim_end().into(),
@@ -34,13 +35,8 @@ pub(super) fn apply(name: &str, input: &Value, arguments: Arguments, limits: Lim
         "NewlineToBr" => text()?.replace('\n', "<br />\n").replace("\r<br />", "<br />\r"),
         "Remove" => text()?.replace(&*arguments.text(0)?, ""),
         "Escape" | "H" => escape(&text()?),
-        "EscapeOnce" => escape(&html_escape::decode_html_entities(&text()?)),
         "UrlEncode" => utf8_percent_encode(&text()?, RESERVED).to_string().replace(' ', "+"),
         "UrlDecode" => percent_decode_str(&text()?.replace('+', " ")).decode_utf8_lossy().into(),
-        "Base64Encode" => BASE64_STANDARD.encode(&*text()?),
-        "Base64UrlSafeEncode" => BASE64_URL_SAFE.encode(&*text()?),
-        "Base64Decode" => decoded(BASE64_STANDARD.decode(&*text()?))?,
-        "Base64UrlSafeDecode" => decoded(BASE64_URL_SAFE_NO_PAD.decode(text()?.trim_end_matches('=')))?,
         "Slice" if !matches!(input, Value::List(_)) => {
             let text = text()?;
             let range = slice(text.chars().count(), arguments)?;
@@ -62,7 +58,7 @@ pub(super) fn apply(name: &str, input: &Value, arguments: Arguments, limits: Lim
         }
         "Split" => {
             let (text, separator) = (text()?, arguments.text(0)?);
-            if text.trim().is_empty() {
+            if text.trim().is_empty() || separator.is_empty() {
                 return Ok(Some(Value::list([Value::from(&*text)])));
             }
             let pieces = || text.split(&*separator).filter(|piece| !piece.is_empty());
@@ -82,21 +78,23 @@ pub(super) fn slice(size: usize, arguments: Arguments) -> Result<std::ops::Range
     Ok(within(start)..within(start.saturating_add(length)))
 }
 
-/// .NET changes one character into one, so `ß` stays.
 fn upper(character: char) -> char {
-    let mut upper = character.to_uppercase();
-    if upper.len() == 1 { upper.next().unwrap_or(character) } else { character }
+    single(character, character.to_uppercase())
 }
 
-/// Each word gets a capital and then small letters, unless it is all capitals.
-fn title_case(text: &str) -> String {
-    let word = |word: &str| -> String {
-        let start = word.find(char::is_alphabetic).filter(|_| word.contains(char::is_lowercase));
-        let Some((before, letters)) = start.map(|start| word.split_at(start)) else { return word.to_owned() };
-        let rest = letters.chars().skip(1).flat_map(char::to_lowercase);
-        before.chars().chain(letters.chars().take(1).map(upper)).chain(rest).collect()
+/// .NET changes the case of one character into one, so `ß` stays.
+fn single(character: char, mut changed: impl ExactSizeIterator<Item = char>) -> char {
+    if changed.len() == 1 { changed.next().unwrap_or(character) } else { character }
+}
+
+/// Raises the first letter of each word, and lowers nothing.
+fn capitalize(text: &str) -> String {
+    let mut is_in_word = false;
+    let raise = |character: char| {
+        let was_in_word = std::mem::replace(&mut is_in_word, is_word_part(character) || is_combining_mark(character));
+        if was_in_word { character } else { upper(character) }
     };
-    text.split_inclusive(|next: char| !next.is_alphanumeric() && next != '\'').map(word).collect()
+    text.chars().map(raise).collect()
 }
 
 fn without_tag(piece: &str) -> &str {
@@ -117,9 +115,4 @@ fn escape(text: &str) -> String {
         }
     }
     escaped
-}
-
-fn decoded(bytes: std::result::Result<Vec<u8>, base64::DecodeError>) -> Result<String> {
-    let text = bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok());
-    text.ok_or_else(|| Error::new("this is not text in base64"))
 }

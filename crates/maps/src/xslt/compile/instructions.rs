@@ -178,6 +178,7 @@ impl Compiler {
                 data_type: self.attribute_pieces(sort, "data-type")?,
                 order: self.attribute_pieces(sort, "order")?,
                 case_order: self.attribute_pieces(sort, "case-order")?,
+                language: self.attribute_pieces(sort, "lang")?,
             })
         };
         element.elements().filter(|it| it.xsl_name() == Some("sort")).map(|it| it.locate(sort(&it))).collect()

@@ -1,7 +1,7 @@
 //! The elements and functions of XSLT 1.0, and enough of later versions to say that a map needs one.
 
 use super::modules::Element;
-use crate::xslt::model::Function;
+use crate::xslt::model::{Function, Microsoft};
 use crate::{Error, Result, fail};
 
 pub const MSXSL: &str = "urn:schemas-microsoft-com:xslt";
@@ -98,6 +98,12 @@ pub fn function(namespace: &str, local: &str) -> Option<(Function, usize, usize)
         ("", "system-property") => (Function::SystemProperty, 1, 1),
         ("", "unparsed-entity-uri") => (Function::UnparsedEntityUri, 1, 1),
         (MSXSL | EXSLT, "node-set") => (Function::NodeSet, 1, 1),
+        (MSXSL, "format-date" | "format-time") => (Function::Microsoft(Microsoft::FormatDate), 1, 3),
+        (MSXSL, "local-name") => (Function::Microsoft(Microsoft::LocalName), 1, 1),
+        (MSXSL, "namespace-uri") => (Function::Microsoft(Microsoft::NamespaceUri), 1, 1),
+        (MSXSL, "number") => (Function::Microsoft(Microsoft::Number), 1, 1),
+        (MSXSL, "string-compare") => (Function::Microsoft(Microsoft::StringCompare), 2, 4),
+        (MSXSL, "utc") => (Function::Microsoft(Microsoft::Utc), 1, 1),
         (EXSLT, "object-type") => (Function::ObjectType, 1, 1),
         _ => return None,
     })

@@ -58,6 +58,7 @@ impl Run<'_> {
                     }
                 }
             }
+            Function::Microsoft(function) => self.call_microsoft(function, &arguments, current)?,
             // A result tree fragment is a node-set from the start.
             Function::NodeSet if matches!(arguments[0], Object::Nodes(_)) => arguments[0].clone(),
             Function::NodeSet => {

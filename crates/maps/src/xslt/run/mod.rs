@@ -3,6 +3,7 @@
 mod construct;
 mod functions;
 mod instructions;
+mod microsoft;
 mod numbering;
 mod sort;
 mod variables;

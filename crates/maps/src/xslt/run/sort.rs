@@ -5,15 +5,20 @@ use std::cmp::Ordering;
 use xpath::{Focus, Node};
 
 use super::{Frame, Run};
-use crate::collation::SortKey;
+use crate::collation::{Collator, SortKey};
 use crate::xslt::model::{Pieces, Sort};
-use crate::{Result, fail};
+use crate::{Error, Result, fail};
 
 /// What is not a number comes before every number.
 #[derive(PartialEq, PartialOrd)]
 enum Key {
     Number(Option<f64>),
     Text(SortKey),
+}
+
+pub(super) fn collator(language: &str) -> Result<Collator> {
+    Collator::of(language.trim())
+        .ok_or_else(|| Error::unsupported(format!("it orders text in the language '{language:.40}'")))
 }
 
 impl Run<'_> {
@@ -27,7 +32,12 @@ impl Run<'_> {
                 given => fail!("xsl:sort has '{given:.40}' where '{usual}' or '{chosen}' belongs"),
             };
             let is_numeric = is(&sort.data_type, "number", "text")?;
-            let is_upper_first = is(&sort.case_order, "upper-first", "lower-first")?;
+            let language =
+                if is_numeric { String::new() } else { self.join(&sort.language, focus, frame)?.to_string() };
+            let mut collator = collator(&language)?;
+            if !sort.case_order.is_empty() {
+                collator.is_upper_first = is(&sort.case_order, "upper-first", "lower-first")?;
+            }
             let key = |focus| {
                 let value = self.evaluate(&sort.select, focus, frame)?;
                 if is_numeric {
@@ -35,7 +45,7 @@ impl Run<'_> {
                 }
                 let text = value.text();
                 bytes += SortKey::BYTES_PER_CHARACTER * text.len();
-                self.request.limits.check_memory(bytes).map(|()| Key::Text(SortKey::new(&text, is_upper_first)))
+                self.request.limits.check_memory(bytes).map(|()| Key::Text(collator.key(&text)))
             };
             let keys = Focus::each(nodes).map(key).collect::<Result<Vec<Key>>>()?;
             columns.push((keys, is(&sort.order, "descending", "ascending")?));
