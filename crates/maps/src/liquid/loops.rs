@@ -130,6 +130,9 @@ impl Loop {
                 renderer.limits.check_memory(text.len() * 2 * size_of::<Value>())?;
                 text.chars().map(|character| character.to_string().into()).collect()
             }
+            (Value::Object(members), _) if !matches!(self.kind, Kind::JsonArray(_)) => {
+                members.iter().map(|(key, value)| Value::Entry((key.clone(), value.clone()).into())).collect()
+            }
             _ => collection.items().unwrap_or_default(),
         };
         let offset =

@@ -149,7 +149,7 @@ impl<'a> Renderer<'a> {
                 Value::Bool(_) => self.push(&item.text()?),
                 _ => self.write(item),
             }),
-            Value::Object(_) | Value::Element(_) => Ok(()),
+            Value::Object(_) | Value::Entry(_) | Value::Element(_) => Ok(()),
             _ => self.push(&value.text()?),
         }
     }
@@ -187,7 +187,7 @@ impl<'a> Renderer<'a> {
                 (Some(holder), Part::Index(_)) => holder.member(&key).unwrap_or_default(),
             });
         }
-        Ok(found.unwrap_or_default())
+        Ok(found.unwrap_or_default().without_key())
     }
 
     fn variable(&self, name: &str) -> Value {
@@ -197,8 +197,11 @@ impl<'a> Renderer<'a> {
 }
 
 fn property(holder: &Value, name: &str) -> Value {
+    let holder = holder.clone().without_key();
     match name {
-        "size" if matches!(holder, Value::Text(_) | Value::List(_) | Value::Element(_)) => holder.size().into(),
+        "size" if matches!(holder, Value::Text(_) | Value::List(_) | Value::Object(_) | Value::Element(_)) => {
+            holder.size().into()
+        }
         "first" | "last" => holder.end(name == "first"),
         _ => Value::Nil,
     }

@@ -24,9 +24,11 @@ pub enum Value {
     Text(Arc<str>),
     List(Arc<[Value]>),
     Object(Arc<IndexMap<Arc<str>, Value, RandomState>>),
+    /// A key and its value, as a loop over an object gives them. It stands for the value, and also tells the key.
+    Entry(Arc<(Arc<str>, Value)>),
     /// An XML element that has others in it: its local name, and theirs with their values.
     Element(Arc<(String, Vec<(String, Value)>)>),
-    /// `empty` or `blank`, which equals a text or a list with nothing in it.
+    /// `empty` or `blank`, which equals a text, a list or an object with nothing in it.
     Empty,
 }
 
@@ -77,6 +79,10 @@ impl Value {
         }
     }
 
+    pub(super) fn without_key(self) -> Self {
+        if let Self::Entry(entry) = &self { entry.1.clone() } else { self }
+    }
+
     pub(super) fn is_truthy(&self) -> bool {
         !matches!(self, Self::Nil | Self::Bool(false))
     }
@@ -84,6 +90,11 @@ impl Value {
     pub(super) fn member(&self, key: &Self) -> Option<Self> {
         match (self, key) {
             (Self::Object(members), Self::Text(name)) => members.get(name).cloned(),
+            (Self::Entry(entry), _) => match &*key.text().ok()? {
+                "itemName" | "Key" | "0" => Some(Self::Text(entry.0.clone())),
+                "Value" | "1" => Some(entry.1.clone()),
+                _ => entry.1.member(key),
+            },
             (Self::Element(element), Self::Text(name)) => {
                 let is_named = |other: &str| other.eq_ignore_ascii_case(name);
                 let child = || element.1.iter().find(|(child, _)| is_named(child)).map(|(_, value)| value.clone());
@@ -110,6 +121,7 @@ impl Value {
         match self {
             Self::Text(text) => text.encode_utf16().count(),
             Self::List(items) => items.len(),
+            Self::Object(members) => members.len(),
             Self::Element(element) => element.1.len(),
             _ => 0,
         }
@@ -135,7 +147,7 @@ impl Value {
             Self::Decimal(number) => number.to_string().into(),
             Self::Text(text) => Cow::Borrowed(text),
             Self::List(_) => fail!("text is needed, and this is a list"),
-            Self::Object(_) | Self::Element(_) => fail!("text is needed, and this is an object"),
+            Self::Object(_) | Self::Entry(_) | Self::Element(_) => fail!("text is needed, and this is an object"),
         })
     }
 
@@ -162,7 +174,9 @@ impl Value {
     /// The other is first converted to this one's type.
     pub(super) fn equals(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Empty, it) | (it, Self::Empty) => matches!(it, Self::Text(_) | Self::List(_)) && it.size() == 0,
+            (Self::Empty, it) | (it, Self::Empty) => {
+                matches!(it, Self::Text(_) | Self::List(_) | Self::Object(_)) && it.size() == 0
+            }
             (Self::Nil, _) | (_, Self::Nil) => self == other,
             (Self::Integer(_) | Self::Decimal(_), _) => self.decimal() == other.decimal(),
             (Self::Text(text), _) => other.text().is_ok_and(|other| **text == *other),

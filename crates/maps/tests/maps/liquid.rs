@@ -308,3 +308,19 @@ fn regular_expressions_are_those_of_dotnet() {
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
+
+#[test]
+fn an_object_is_a_collection_of_its_members() {
+    let inner = |number| Value::object([("v", Value::Integer(number))]);
+    let none: [(&str, Value); 0] = [];
+    let content = Value::object([("m", Value::object([("l", inner(1)), ("k", inner(2))])), ("e", Value::object(none))]);
+    for (template, expected) in [
+        ("{{content.m | Size}} {{content.m.size}} {{content.e.size}}", "2 2 0"),
+        ("{% if content.e == empty and content.m != empty %}yes{% endif %}", "yes"),
+        ("{% for x in content.m %}{{x.itemName}}{{x.v}}{{x.size}};{% endfor %}", "l11;k21;"),
+        ("{% for x in content.m.k %}{{x[0]}}={{x[1]}} {{x.Key}}={{x.Value}} {{x | Plus: 1}}{% endfor %}", "v=2 v=2 3"),
+        ("{{content.m | Compact | Size}}", "1"),
+    ] {
+        assert_eq!(render(template, content.clone()).as_deref(), Ok(expected), "{template}");
+    }
+}
