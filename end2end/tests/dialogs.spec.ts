@@ -194,18 +194,18 @@ test("saving a connection neither overwrites a colleague's nor brings back a del
 
 test("a map is replaced or deleted only after a warning of what that affects", async ({ page, millrace }) => {
   const { dialog, open, button } = controls(page);
-  const Transform = { type: "Xslt", inputs: { content: "<a/>", map: { name: "Order.xslt" } } };
+  const Transform = { type: "Liquid", kind: "JsonToText", inputs: { content: {}, map: { name: "Order.liquid" } } };
   await visit(page, "/artifacts");
   await open("Upload");
-  await dialog.getByLabel("File").setInputFiles({ name: "Order.xslt", mimeType: "text/xml", buffer: Buffer.from("mine") });
-  await millrace.api("PUT", "/maps/Order.xslt", "theirs");
+  await dialog.getByLabel("File").setInputFiles({ name: "Order.liquid", mimeType: "text/plain", buffer: Buffer.from("mine") });
+  await millrace.api("PUT", "/maps/Order.liquid", "theirs");
   await millrace.publish("orders", { Transform });
   await button("Upload").click();
   await expect(dialog.getByRole("status")).toContainText("This replaces the one of that name");
-  expect(await millrace.api("GET", "/maps/Order.xslt/content")).toBe("theirs");
+  expect(await millrace.api("GET", "/maps/Order.liquid/content")).toBe("theirs");
   await button("Replace").click();
 
-  await open("Delete Order.xslt");
+  await open("Delete Order.liquid");
   await millrace.publish("returns", { Transform });
   await button("Delete").click();
   await expect(dialog.getByRole("status")).toContainText("2 workflows: orders, returns");

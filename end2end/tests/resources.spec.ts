@@ -99,11 +99,24 @@ test("a map is uploaded, viewed, downloaded, replaced and deleted", async ({ pag
   await expect(page.getByText("No maps or schemas yet")).toBeVisible();
 });
 
+test("a map that is cut short is refused in its dialog, and the one that works stays", async ({ page, millrace, expectedLogs }) => {
+  expectedLogs.push(/400/);
+  const dialog = page.getByRole("dialog");
+  await millrace.api("PUT", "/maps/Order.liquid", "whole");
+  await visit(page, "/artifacts");
+  await page.getByRole("button", { name: "Upload" }).click();
+  const buffer = Buffer.from("{% if a %}cut");
+  await dialog.getByLabel("File").setInputFiles({ name: "Order.liquid", mimeType: "text/plain", buffer });
+  await dialog.getByRole("button", { name: "Replace" }).click();
+  await expect(dialog.getByRole("alert")).toContainText("The map 'Order.liquid' can't be applied");
+  expect(await millrace.api("GET", "/maps/Order.liquid/content")).toBe("whole");
+});
+
 test("the designer offers the names that the server has", async ({ page, millrace }) => {
   await millrace.api("PUT", "/functionConnections/price", { triggerUrl: "http://127.0.0.1:1/" });
   await millrace.api("PUT", "/apiManagementConnections/other", { baseUrl: "http://127.0.0.1:1/" });
   await millrace.api("PUT", "/maps/Order.liquid", "text");
-  await millrace.api("PUT", "/schemas/Order.xsd", "text");
+  await millrace.api("PUT", "/schemas/Order.json", "text");
   await millrace.publish("orders", { Call: call("gone"), Transform: transform("Gone.xslt") });
   const designer = new Designer(page);
   await designer.open("orders");

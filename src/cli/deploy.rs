@@ -66,6 +66,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 fn read(folder: &Path, workflows_only: bool) -> Result<Deployment> {
     let contents = project::read_folder(folder)?;
+    contents.nested.iter().for_each(|file| eprintln!("{}", problem_line(file, &project::in_subfolder())));
     let (mut files, mut artifacts) = (Files::new(), EncodedFiles::new());
     for (file, bytes) in contents.artifacts.into_iter().filter(|_| !workflows_only) {
         let bytes = bytes.map_err(|problem| anyhow::anyhow!(problem_line(&file, &problem)))?;

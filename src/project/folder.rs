@@ -9,7 +9,10 @@ use engine::{Artifact, ArtifactKind};
 use walkdir::WalkDir;
 use wdl::Problem;
 
-use super::{SETTINGS_FILES, workflow_file};
+use super::{SETTINGS_FILES, WORKFLOW, workflow_file};
+
+/// How far below the root a misplaced workflow is looked for. The search is repeated at every reload.
+const DEEPEST_SEARCH: usize = 8;
 
 /// A project's files by their paths from its root, each with what it holds or why that can't be had.
 #[derive(Debug, Default, PartialEq)]
@@ -17,6 +20,8 @@ pub struct Contents {
     pub texts: BTreeMap<String, Result<String, Problem>>,
     /// The maps and schemas, as they were saved.
     pub artifacts: BTreeMap<String, Result<Bytes, Problem>>,
+    /// The paths of the workflow files that are too deep to be published.
+    pub nested: Vec<String>,
 }
 
 /// Reads the files that Millrace uses. What is hidden is passed over.
@@ -34,7 +39,26 @@ pub fn read_folder(root: &Path) -> Result<Contents> {
             }
         }
     }
-    Ok(Contents { texts, artifacts })
+    Ok(Contents { texts, artifacts, nested: nested_workflows(root) })
+}
+
+/// The folders of tools, and of build output, which holds copies of the workflows.
+pub fn is_passed_over(folder: &str) -> bool {
+    folder.starts_with('.') || ["node_modules", "bin", "obj"].contains(&folder)
+}
+
+pub fn nested_workflows(root: &Path) -> Vec<String> {
+    let entries = WalkDir::new(root).max_depth(DEEPEST_SEARCH).into_iter();
+    let searched = entries.filter_entry(|it| it.depth() == 0 || !is_passed_over(&it.file_name().to_string_lossy()));
+    let nested = searched.flatten().filter(|entry| entry.depth() > 2 && entry.file_name() == WORKFLOW);
+    let mut paths: Vec<_> = nested.map(|entry| path_from(root, entry.path())).collect();
+    paths.sort();
+    paths
+}
+
+fn path_from(root: &Path, file: &Path) -> String {
+    let parts = file.strip_prefix(root).unwrap_or(file).iter().map(|part| part.to_string_lossy());
+    parts.collect::<Vec<_>>().join("/")
 }
 
 fn folders_in(folder: &Path) -> io::Result<Vec<String>> {
@@ -52,10 +76,7 @@ fn read_text(file: &Path) -> Option<Result<String, Problem>> {
 }
 
 fn read_artifacts(root: &Path, folder: &str) -> impl Iterator<Item = (String, Result<Bytes, Problem>)> {
-    let path_of = move |file: &Path| {
-        let parts = file.strip_prefix(root).unwrap_or(file).iter().map(|part| part.to_string_lossy());
-        parts.collect::<Vec<_>>().join("/")
-    };
+    let path_of = move |file: &Path| path_from(root, file);
     let entries = WalkDir::new(root.join(folder)).follow_links(true).into_iter();
     let visible = entries.filter_entry(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
     visible.filter_map(move |entry| match entry {

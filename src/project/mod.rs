@@ -1,6 +1,7 @@
 //! Logic Apps project folders: reading one, publishing it, and following its changes.
 
 mod folder;
+pub mod needs;
 mod publish;
 pub mod transfer;
 mod watch;
@@ -11,9 +12,9 @@ use std::path::Path;
 use api::project::FileProblems;
 use bytes::Bytes;
 use engine::{Artifact, ArtifactKind, Artifacts, Configuration, Expect, Managed, Submission};
-use wdl::{HostSettings, Json, Problem};
+use wdl::{HostSettings, Json, Problem, Severity};
 
-pub use folder::{Contents, read_folder};
+pub use folder::{Contents, is_passed_over, nested_workflows, read_folder};
 pub use watch::serve;
 
 pub const WORKFLOW: &str = "workflow.json";
@@ -21,6 +22,7 @@ pub const HOST: &str = "host.json";
 pub const PARAMETERS: &str = "parameters.json";
 pub const CONNECTIONS: &str = "connections.json";
 pub const LOCAL_SETTINGS: &str = "local.settings.json";
+pub const IN_SUBFOLDER: &str = "WorkflowInSubfolder";
 pub const SETTINGS_FILES: [&str; 4] = [HOST, PARAMETERS, CONNECTIONS, LOCAL_SETTINGS];
 
 pub fn workflow_file(name: &str) -> String {
@@ -28,7 +30,13 @@ pub fn workflow_file(name: &str) -> String {
 }
 
 pub fn workflow_name(file: &str) -> Option<&str> {
-    file.strip_suffix("/workflow.json")
+    file.strip_suffix("/workflow.json").filter(|name| !name.contains('/'))
+}
+
+/// The problem of each file in [`Contents::nested`].
+pub fn in_subfolder() -> Problem {
+    let message = "The workflow is in a subfolder, so it is not published. Move its folder beside host.json.";
+    Problem::new(Severity::Unsupported, IN_SUBFOLDER, "", message)
 }
 
 pub fn bad_name(name: &str) -> Problem {
@@ -66,6 +74,7 @@ impl Project {
             }
         }
 
+        contents.nested.iter().for_each(|file| project.report(file, vec![in_subfolder()]));
         let artifacts = project.parse_artifacts(contents, &last_good.artifacts);
 
         // None for a file that is broken, and Some(None) for one that is absent.
@@ -99,6 +108,14 @@ impl Project {
                     last_good.iter().filter(is_there).for_each(|old| artifacts.insert(old.clone()));
                 }
             }
+        }
+        let given = artifacts.clone();
+        for new in given.iter().filter(|new| last_good.get(new.kind, &new.name) != Some(*new)) {
+            let Some(problem) = connectors::artifact_error(new, &given) else { continue };
+            let file = contents.artifacts.keys().find(|file| file.eq_ignore_ascii_case(&new.path()));
+            self.report(file.unwrap_or(&new.path()), vec![problem]);
+            artifacts.remove(new.kind, &new.name);
+            last_good.get(new.kind, &new.name).into_iter().for_each(|old| artifacts.insert(old.clone()));
         }
         artifacts
     }

@@ -25,7 +25,7 @@ async fn of_those_who_read_the_same_only_one_writes_and_nobody_brings_it_back() 
             json!({"triggerUrl": "http://127.0.0.1:1/", "authentication": authentication})
         }),
         ("/maps/a.liquid", |n| json!(n)),
-        ("/schemas/a.xsd", |n| json!(n)),
+        ("/schemas/a.json", |n| json!(n)),
         ("/workflows/w", |n| workflow(sequence([("Note", compose(n))]))),
     ];
     let server = &Millrace::start().await;

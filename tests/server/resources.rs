@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use crate::harness::{Millrace, Mock, Postgres, Reply, Sendable, compose, eventually, sequence, workflow};
 
 const FUNCTION: &str = "/functionConnections/Price";
+const SCHEMA: &str = "<schema xmlns='http://www.w3.org/2001/XMLSchema'/>";
 const MAP: &str = "/maps/orders%2FOrder.xslt";
 
 async fn put(server: &Millrace, path: &str, entry: &Value) -> Reply {
@@ -148,7 +149,7 @@ async fn a_project_s_own_are_read_only_and_its_reloads_keep_the_others() {
     let server = Millrace::stopped().flags(&["--project", "project"]);
     let entry = function("http://127.0.0.1:1", "hush");
     server.write("project/connections.json", json!({"functionConnections": {"price": entry}}));
-    server.write("project/Artifacts/Schemas/Order.xsd", "<a/>");
+    server.write("project/Artifacts/Schemas/Order.xsd", SCHEMA);
     server.write("project/transforms/workflow.json", transforming());
     let mut server = server.launched().await;
     for path in [FUNCTION, "/schemas/order.xsd"] {
@@ -175,7 +176,7 @@ async fn edits_made_at_once_on_several_workers_are_all_kept() {
     let entry = function("http://127.0.0.1:1", "hush");
     let edit = async |(number, worker): (usize, &Millrace)| {
         put(worker, &format!("/functionConnections/put{number}"), &entry).await.expect(201);
-        upload(worker, &format!("/schemas/{number}.xsd"), number.to_string()).await.expect(201);
+        upload(worker, &format!("/schemas/{number}.xsd"), format!("{SCHEMA}<!-- {number} -->")).await.expect(201);
         let files = json!({
             "connections.json": json!({"functionConnections": {format!("deployed{number}"): entry}}).to_string(),
             format!("w{number}/workflow.json"): workflow(sequence([("Only", compose(1))])).to_string(),

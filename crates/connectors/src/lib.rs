@@ -19,11 +19,11 @@ use engine::operation::{Operation, Operations};
 use wdl::connection::EndpointKind;
 
 pub use engine::HostRule;
-pub use file_system::Folders;
-pub use http::headers;
+pub use file_system::{Folders, check_mount_path};
+pub use http::{headers, identity_settings};
 pub use reach::{check_host, without_link_local};
 pub use service_bus::{Receivers, Unreceived, check_built_in, log_unreceived, read_message, show_message};
-pub use transform::map_problem;
+pub use transform::{action_problem, artifact_error};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {

@@ -99,7 +99,7 @@ pub(crate) fn request_unbounded(workflow: &Text) -> Request {
 }
 
 /// Hands this thread's tasks to another, and so lets `work` borrow. A runtime of one thread has no other.
-pub(crate) fn off_thread<T>(work: impl FnOnce() -> T) -> T {
+pub fn off_thread<T>(work: impl FnOnce() -> T) -> T {
     match Handle::current().runtime_flavor() {
         RuntimeFlavor::CurrentThread => work(),
         _ => tokio::task::block_in_place(work),

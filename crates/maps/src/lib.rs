@@ -76,6 +76,11 @@ macro_rules! fail {
 }
 use fail;
 
+/// Why a stylesheet, or a document that one reads, is not well-formed.
+pub fn check_xml(text: &str) -> std::result::Result<(), String> {
+    parse_xml(text).map(drop)
+}
+
 /// Blank lines and a byte order mark before the declaration are forgiven. Nothing outside the text is ever loaded.
 fn parse_xml(text: &str) -> std::result::Result<uppsala::Document<'_>, String> {
     let text = text.trim_start_matches('\u{feff}');

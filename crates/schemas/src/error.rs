@@ -3,6 +3,8 @@ use std::fmt;
 use crate::MAX_OUTPUT_BYTES;
 use crate::text::line_break;
 
+/// How the message of an [`Error::is_unsupported`] ends.
+pub(crate) const NOT_SUPPORTED: &str = "is not supported";
 const MAX_QUOTED_CHARACTERS: usize = 40;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -25,6 +27,13 @@ macro_rules! fail {
     };
 }
 pub(crate) use fail;
+
+impl Error {
+    /// Whether the schema is sound, and uses something that this crate lacks.
+    pub fn is_unsupported(&self) -> bool {
+        self.0.ends_with(NOT_SUPPORTED)
+    }
+}
 
 impl Violation {
     pub(crate) fn at(text: &str, offset: usize, message: String) -> Self {

@@ -1,7 +1,7 @@
-mod connections;
-mod needs;
+mod children;
 mod queues;
 mod report;
+mod verdict;
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -10,13 +10,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use api::project::FileProblems;
-use engine::{Configuration, Operations};
+use engine::{Configuration, Operations, Settings};
 use report::{Definition, Report};
 use wdl::{Environment, Loaded, Problem};
 
 use super::sandbox::Sandbox;
 use super::{input, output};
-use crate::project::{self, HOST, Project, WORKFLOW};
+use crate::project::{self, HOST, Project, WORKFLOW, needs};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -52,27 +52,49 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 /// Collects the files and project folders that a path stands for.
 fn find(path: &Path, found: &mut Vec<PathBuf>) {
     let Ok(entries) = fs::read_dir(path) else { return found.push(path.to_owned()) };
-    let is_passed_over = |name: &str| name.starts_with('.') || name == "node_modules";
-    let visible = entries.flatten().filter(|entry| !is_passed_over(&entry.file_name().to_string_lossy()));
-    let inner = visible.map(|entry| entry.path()).filter(|path| path.is_dir());
+    let inner = entries.flatten().map(|entry| entry.path()).filter(|path| path.is_dir() && !is_named(path, is_hidden));
     let (workflows, others): (BTreeSet<_>, BTreeSet<_>) = inner.partition(|folder| folder.join(WORKFLOW).exists());
-    if !workflows.is_empty() {
+    if !path.join(HOST).exists() && workflows.is_empty() {
+        found.extend(Some(path.join(WORKFLOW)).filter(|file| file.exists()));
+        // A link could lead in a circle.
+        let searched =
+            others.iter().filter(|folder| !folder.is_symlink() && !is_named(folder, project::is_passed_over));
+        return searched.for_each(|folder| find(folder, found));
+    }
+    let nested = project::nested_workflows(path);
+    if !workflows.is_empty() || nested.iter().any(|file| inner_project(path, file).is_none()) {
         found.push(path.to_owned());
-    } else if path.join(WORKFLOW).exists() {
-        found.push(path.join(WORKFLOW));
     }
-    // Under a project there is only its build output, and a link could lead in a circle.
-    if workflows.is_empty() || !path.join(HOST).exists() {
-        others.iter().filter(|folder| !folder.is_symlink()).for_each(|folder| find(folder, found));
-    }
+    let inner_projects: BTreeSet<_> = nested.iter().filter_map(|file| inner_project(path, file)).collect();
+    inner_projects.iter().for_each(|folder| find(folder, found));
+}
+
+fn is_named(path: &Path, fits: fn(&str) -> bool) -> bool {
+    path.file_name().is_some_and(|name| fits(&name.to_string_lossy()))
+}
+
+fn is_hidden(name: &str) -> bool {
+    name.starts_with('.')
+}
+
+/// The outermost folder with a `host.json` of its own between a project and a nested workflow's folder.
+fn inner_project(project: &Path, file: &str) -> Option<PathBuf> {
+    let between = Path::new(file).ancestors().skip(2).filter(|folder| !folder.as_os_str().is_empty());
+    between.map(|folder| project.join(folder)).filter(|folder| folder.join(HOST).exists()).last()
 }
 
 fn check_file(file: &Path) -> Report {
-    let check = |loaded: Loaded| Definition {
-        file: file.display().to_string(),
-        problems: loaded.compile(&Environment::default()).problems,
-        endpoints: connections::endpoints(&loaded.source),
-        name: loaded.name,
+    let settings = Settings::new(Configuration::default(), &project::environment());
+    let check = |loaded: Loaded| {
+        // Their lines are those of the source, which for a template is not the file.
+        let unplaced = |problem| Problem { position: None, ..problem };
+        let needs = needs::of_lone_definition(&loaded.source, &settings).into_iter().map(unplaced);
+        Definition {
+            file: file.display().to_string(),
+            problems: loaded.compile(&Environment::default()).problems.into_iter().chain(needs).collect(),
+            endpoints: needs::endpoints(&loaded.source),
+            name: loaded.name,
+        }
     };
     match input::load(file) {
         Ok(loaded) => Report { definitions: loaded.into_iter().map(check).collect(), settings: Vec::new() },
@@ -90,20 +112,26 @@ async fn check_project(folder: &Path) -> Result<Report> {
 
     let mut report = Report { definitions: Vec::new(), settings: Vec::new() };
     for (file, text) in &contents.texts {
-        let mut problems = project.problems_in(file).to_vec();
-        problems.extend(text.iter().flat_map(|text| needs::unset_app_settings(text, &registry.settings)));
+        let (mut problems, source) = (project.problems_in(file).to_vec(), text.as_deref().unwrap_or_default());
         let path = folder.join(file).display().to_string();
         match project::workflow_name(file) {
             Some(name) => {
-                problems.extend(needs::children_that_cannot_run(name, &registry));
-                problems.extend(needs::unusable_artifacts(name, &registry));
-                let source = text.as_deref().unwrap_or_default();
-                problems.extend(connections::problems(source, &registry.settings.connections));
+                problems.extend(needs::of_workflow(source, &registry.settings));
                 problems.extend(queues::unreceived(name, source, &receivers));
-                let endpoints = connections::endpoints(source);
+                let endpoints = needs::endpoints(source);
                 report.definitions.push(Definition { file: path, name: name.to_owned(), problems, endpoints });
             }
-            None => report.settings.push(FileProblems { file: path, problems }),
+            None => {
+                problems.extend(needs::of_settings_file(source, &registry.settings));
+                report.settings.push(FileProblems { file: path, problems });
+            }
+        }
+    }
+    children::add_warnings(&mut report.definitions, &registry);
+    for file in contents.nested.iter().filter(|file| inner_project(folder, file).is_none()) {
+        for mut definition in check_file(&folder.join(file)).definitions {
+            definition.problems.insert(0, project::in_subfolder());
+            report.definitions.push(definition);
         }
     }
     for found in project.problems.iter().filter(|found| contents.artifacts.contains_key(&found.file)) {

@@ -5,9 +5,14 @@ use api::project::FileProblems;
 use serde_json::json;
 use wdl::{Problem, Severity};
 
-use super::needs::CHILD_NOT_RUNNABLE;
+use super::verdict::Verdict;
 use crate::cli::input;
 use crate::cli::output::{counted, problem_line};
+use crate::project::IN_SUBFOLDER;
+use crate::project::needs::SETUP_CODES;
+
+/// The codes of what can't run through a fault of the project's own.
+const NOT_MISSING: [&str; 3] = ["InvalidMap", "InvalidSchema", IN_SUBFOLDER];
 
 /// What was found in one file or one project.
 pub struct Report {
@@ -22,15 +27,6 @@ pub struct Definition {
     pub problems: Vec<Problem>,
     /// The places in `connections.json` of the addresses that it calls.
     pub endpoints: BTreeSet<String>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
-    Runnable,
-    /// Runnable itself, but it calls a workflow that isn't.
-    Blocked,
-    NotRunnable,
-    Invalid,
 }
 
 impl Report {
@@ -55,12 +51,7 @@ impl Report {
     }
 
     fn verdict(&self, definition: &Definition) -> Verdict {
-        match self.problems_of(definition).map(|(_, problem)| problem.severity).min() {
-            Some(Severity::Error) => Verdict::Invalid,
-            Some(Severity::Unsupported) => Verdict::NotRunnable,
-            _ if definition.problems.iter().any(|problem| problem.code == CHILD_NOT_RUNNABLE) => Verdict::Blocked,
-            _ => Verdict::Runnable,
-        }
+        Verdict::of(definition, &Vec::from_iter(self.settings_problems().map(|(_, problem)| problem)))
     }
 }
 
@@ -80,7 +71,8 @@ pub fn json_lines(reports: &[Report]) -> Vec<String> {
             "file": definition.file,
             "name": definition.name,
             "valid": verdict != Verdict::Invalid,
-            "runnable": matches!(verdict, Verdict::Runnable | Verdict::Blocked),
+            "runnable": verdict < Verdict::NotRunnable,
+            "verdict": verdict.words(),
             "endpoints": definition.endpoints,
             "problems": report.problems_of(definition).map(with_file).collect::<Vec<_>>(),
         })
@@ -89,7 +81,14 @@ pub fn json_lines(reports: &[Report]) -> Vec<String> {
 }
 
 pub fn text(reports: &[Report]) -> Vec<String> {
-    let sections = [problems(reports), verdicts(reports), missing(reports), endpoints(reports), vec![totals(reports)]];
+    let sections = [
+        problems(reports),
+        verdicts(reports),
+        missing(reports),
+        endpoints(reports),
+        setup(reports),
+        vec![totals(reports)],
+    ];
     let sections: Vec<_> = sections.into_iter().filter(|lines| !lines.is_empty()).collect();
     sections.join(&String::new())
 }
@@ -102,13 +101,7 @@ fn problems(reports: &[Report]) -> Vec<String> {
 
 fn verdicts(reports: &[Report]) -> Vec<String> {
     let line = |(report, definition): (&Report, &Definition)| {
-        let verdict = match report.verdict(definition) {
-            Verdict::Runnable => "runnable",
-            Verdict::Blocked => "needs a child",
-            Verdict::NotRunnable => "not runnable",
-            Verdict::Invalid => "invalid",
-        };
-        format!("{verdict:<14} {}", definition.name)
+        format!("{:<14} {}", report.verdict(definition).words(), definition.name)
     };
     definitions(reports).map(line).collect()
 }
@@ -117,7 +110,8 @@ fn verdicts(reports: &[Report]) -> Vec<String> {
 fn missing(reports: &[Report]) -> Vec<String> {
     let mut users: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
     for (_, definition) in definitions(reports) {
-        for problem in definition.problems.iter().filter(|problem| problem.severity == Severity::Unsupported) {
+        let unsupported = definition.problems.iter().filter(|problem| problem.severity == Severity::Unsupported);
+        for problem in unsupported.filter(|problem| !NOT_MISSING.contains(&&*problem.code)) {
             let lack = problem.message.replace(&format!(" '{}' ", problem.action.as_deref().unwrap_or_default()), " ");
             let lack = lack.trim_start_matches("Millrace can't run the ").split(" yet.").next().unwrap_or_default();
             users.entry(lack.to_owned()).or_default().insert(&definition.name);
@@ -136,6 +130,16 @@ fn endpoints(reports: &[Report]) -> Vec<String> {
     listed("Endpoints that you must supply, in connections.json:", users)
 }
 
+fn setup(reports: &[Report]) -> Vec<String> {
+    let mut users: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
+    for (_, definition) in definitions(reports) {
+        for problem in definition.problems.iter().filter(|problem| SETUP_CODES.contains(&&*problem.code)) {
+            users.entry(problem.message.trim_end_matches('.').to_owned()).or_default().insert(&definition.name);
+        }
+    }
+    listed("What you must set up:", users)
+}
+
 fn listed(heading: &str, users: BTreeMap<String, BTreeSet<&str>>) -> Vec<String> {
     let mut users = Vec::from_iter(users);
     users.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
@@ -147,11 +151,18 @@ fn listed(heading: &str, users: BTreeMap<String, BTreeSet<&str>>) -> Vec<String>
 fn totals(reports: &[Report]) -> String {
     let verdicts: Vec<_> = definitions(reports).map(|(report, definition)| report.verdict(definition)).collect();
     let count = |verdict| verdicts.iter().filter(|found| **found == verdict).count();
+    let needing = [(Verdict::NeedsEndpoint, "an endpoint"), (Verdict::NeedsSetup, "setup")];
+    let needing = needing.map(|(verdict, what)| match count(verdict) {
+        0 => String::new(),
+        1 => format!(", 1 needs {what}"),
+        count => format!(", {count} need {what}"),
+    });
     format!(
-        "{}: {} will run, {} valid but can't run yet, {} invalid.",
+        "{}: {} will run{}, {} valid but can't run yet, {} invalid.",
         counted(verdicts.len(), "workflow"),
         count(Verdict::Runnable),
-        count(Verdict::NotRunnable) + count(Verdict::Blocked),
+        needing.concat(),
+        count(Verdict::NotRunnable) + count(Verdict::NeedsChild),
         count(Verdict::Invalid),
     )
 }

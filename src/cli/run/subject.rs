@@ -37,11 +37,15 @@ impl Subject {
         let mut contents = root.as_deref().map_or(Ok(Contents::default()), project::read_folder)?;
         contents.texts.insert(project::workflow_file(&name), Ok(loaded.source.clone()));
         let project = Project::parse(&contents, &Configuration::default());
-        let is_broken = |file: &&str| project.problems_in(file).iter().any(Problem::is_error);
-        let mut shared = project::SETTINGS_FILES.into_iter().chain(contents.artifacts.keys().map(String::as_str));
-        if let Some(broken) = shared.find(is_broken) {
-            return Err(refusal(&root.unwrap_or_default().join(broken), project.problems_in(broken)));
-        }
+        let check_loads = |project: &Project, file: &str| {
+            let problems = project.problems_in(file);
+            ensure!(
+                !problems.iter().any(Problem::is_error),
+                refusal(&root.clone().unwrap_or_default().join(file), problems)
+            );
+            Ok(())
+        };
+        project::SETTINGS_FILES.into_iter().try_for_each(|file| check_loads(&project, file))?;
         // Compiled from the file itself, so that the lines and columns of its problems are the user's.
         let host = engine::Settings::new(project.configuration.clone(), &project::environment()).host;
         let compiled = loaded.compile(&wdl::Environment { host: (*host).clone(), ..Default::default() });
@@ -50,6 +54,8 @@ impl Subject {
 
         let mut subject = Self { file, plans: vec![(name.clone(), plan)], name, project };
         subject.add_called_plans();
+        let is_used = |file: &&String| subject.plans.iter().any(|(_, plan)| project::needs::may_use(plan, file));
+        contents.artifacts.keys().filter(is_used).try_for_each(|file| check_loads(&subject.project, file))?;
         Ok(subject)
     }
 

@@ -94,6 +94,11 @@ async fn save(
         return Err(invalid(format!("The {} is empty. Send the file as the body.", kind.word())));
     }
     let artifact = engine::Artifact::checked(kind, &name, bytes).map_err(invalid)?;
+    let mut artifacts = server.engine.registry().settings.artifacts.clone();
+    artifacts.insert(artifact.clone());
+    if let Some(problem) = connectors::artifact_error(&artifact, &artifacts) {
+        return Err(invalid(problem.message));
+    }
     let is_new = find(&server.engine.registry(), kind, &name).is_err();
     server.engine.save_artifact(editor_of(&server, caller, conditional, kind, &name), artifact.clone()).await?;
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };

@@ -6,13 +6,13 @@ use axum::extract::State;
 use axum::response::Response;
 use axum::{Extension, Json};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use engine::{Configuration, Engine, Rejection, Release};
+use engine::{Configuration, Engine, Rejection, Release, Settings};
 use store::Origin;
 use wdl::Problem;
 
 use super::workflows::refusal;
 use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared, audit};
-use crate::project::{self, Contents, Project, transfer};
+use crate::project::{self, Contents, Project, needs, transfer};
 
 pub fn routes() -> Vec<Route> {
     vec![
@@ -38,11 +38,14 @@ async fn deploy(
     let contents = Contents {
         texts: deployment.files.into_iter().map(|(file, text)| (file, Ok(text))).collect(),
         artifacts: deployment.artifacts.into_iter().map(|(file, text)| (file, decode(text))).collect(),
+        nested: Vec::new(),
     };
     let has_settings = check_files(&server, &contents)?;
     let mut project = Project::parse(&contents, &Configuration::default());
     refuse_errors(&project.problems)?;
 
+    let merged = transfer::merge(&server.engine.registry().settings.configuration, project.configuration.clone())?;
+    let settings = Settings::new(merged, &project::environment());
     let release = Release {
         workflows: project.submissions(),
         origin: Origin::Api,
@@ -59,7 +62,8 @@ async fn deploy(
             engine::Change::Unchanged | engine::Change::Refused(Rejection::Invalid) => Change::Unchanged,
             engine::Change::Refused(rejection) => return Err(refusal(&published.name, rejection, published.problems)),
         };
-        project.report(&project::workflow_file(&published.name), published.problems);
+        let needs = needs::of_workflow(&project.workflows[&published.name], &settings);
+        project.report(&project::workflow_file(&published.name), [published.problems, needs].concat());
         let is_pending = deployment.dry_run && change != Change::Unchanged;
         let version = highest_number(&server.engine, &published.name).await? + u32::from(is_pending);
         workflows.push(DeployedWorkflow { name: published.name, change, version: version.to_string() });

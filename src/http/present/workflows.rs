@@ -2,15 +2,16 @@ use api::project::Project;
 use api::version::VersionProperties;
 use api::workflow::{Health, HealthState, State, TriggerType, Workflow};
 use api::{Fault, Permission, RawJson, Reference, Role, path};
-use engine::{Engine, Version};
+use engine::{ArtifactKind, Engine, Version};
 use serde_json::json;
 use store::Origin;
 use wdl::lenient::member;
 use wdl::plan::same_name;
-use wdl::{Json, Problem};
+use wdl::{Json, Problem, Severity};
 
 use super::credentials;
 use crate::http::Base;
+use crate::project::needs;
 use crate::project::transfer::is_secure;
 use crate::project::workflow_name;
 
@@ -19,7 +20,9 @@ pub const VERSION_TYPE: &str = "workflows/versions";
 /// Without its source. A broken project file is reported here, while the last good version goes on serving.
 pub fn workflow(base: &Base, workflow: &engine::Workflow, project: &Project) -> Workflow {
     let version = &workflow.version;
-    let problems = file_problems(project, &workflow.name).unwrap_or(&version.problems);
+    let (unusable, broken) = (needs::of_version(version), broken_artifacts(project, version));
+    let problems = &[file_problems(project, &workflow.name).unwrap_or(&version.problems), &broken, unusable].concat();
+    let unsupported = version.unsupported().or(unusable.iter().find(|it| it.severity == Severity::Unsupported));
     let trigger = |trigger: &wdl::plan::Trigger| {
         let (type_name, kind) = (trigger.settings.type_name.clone(), trigger.settings.kind.clone());
         (trigger.name.clone(), TriggerType { type_name, kind })
@@ -28,10 +31,12 @@ pub fn workflow(base: &Base, workflow: &engine::Workflow, project: &Project) -> 
         kind: version.plan().kind,
         is_disabled: !workflow.enabled,
         triggers: version.plan().triggers.iter().map(trigger).collect(),
-        health: health(problems.iter().find(|problem| problem.is_error()).or(version.unsupported())),
+        health: health(
+            problems.iter().find(|problem| problem.is_error()).or(unsupported).or(broken.first()).or(unusable.first()),
+        ),
         version: Some(version.name()),
         changed_time: Some(workflow.changed_at),
-        runnable: version.unsupported().is_none(),
+        runnable: unsupported.is_none(),
         from_project: workflow.origin == Origin::Project,
         ..broken_workflow(base, &workflow.name, problems)
     }
@@ -61,6 +66,16 @@ pub fn broken_workflow(base: &Base, name: &str, problems: &[Problem]) -> Workflo
 pub fn file_problems<'a>(project: &'a Project, name: &str) -> Option<&'a [Problem]> {
     let is_its = |file| workflow_name(file).is_some_and(|found| same_name(found, name));
     project.problems.iter().find(|found| is_its(&found.file)).map(|found| found.problems.as_slice())
+}
+
+/// A warning for each of the workflow's maps and schemas whose file in the project is broken.
+fn broken_artifacts(project: &Project, version: &Version) -> Vec<Problem> {
+    let is_pinned =
+        |file| ArtifactKind::of_path(file).is_some_and(|(kind, name)| version.artifacts.get(kind, name).is_some());
+    let used =
+        project.problems.iter().filter(|found| is_pinned(&found.file) || needs::may_use(version.plan(), &found.file));
+    let warn = |problem: &Problem| Problem { severity: Severity::Warning, ..problem.clone() };
+    used.flat_map(|found| &found.problems).map(warn).collect()
 }
 
 fn health(obstacle: Option<&Problem>) -> Health {

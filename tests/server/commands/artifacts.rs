@@ -1,9 +1,10 @@
 use std::fs;
 
-use serde_json::json;
+use reqwest::Method;
+use serde_json::{Value, json};
 
 use super::{assert_has, command};
-use crate::harness::{Millrace, Mock, compose, eventually, sequence, workflow};
+use crate::harness::{Millrace, Mock, Sendable, compose, eventually, sequence, workflow};
 
 const MAP: &str = "app/Artifacts/Maps/orders/Order.xslt";
 
@@ -65,7 +66,7 @@ async fn check_says_why_a_map_cannot_run() {
             false,
             "u:Trim(), which is a .NET script",
         ),
-        ("1.0", "<xsl:variable name='a' select='1 +'/>", true, "InvalidMap"),
+        ("1.0", "<xsl:include href='Absent.xslt'/>", false, "InvalidMap"),
     ] {
         let namespaces =
             "xmlns:xsl='http://www.w3.org/1999/XSL/Transform' xmlns:msxsl='urn:schemas-microsoft-com:xslt'";
@@ -91,4 +92,112 @@ async fn a_lone_run_has_its_project_s_maps_and_connections() {
     write_map(&server, "één");
     command(&server, "run app/w", 0).await;
     assert_has(&function.called("/f").await.body, "<a>één</a>");
+}
+
+fn stylesheet(version: &str, content: &str) -> String {
+    format!(
+        "<xsl:stylesheet version='{version}' xmlns:xsl='http://www.w3.org/1999/XSL/Transform'>{content}</xsl:stylesheet>"
+    )
+}
+
+fn schema(content: &str) -> String {
+    format!(
+        "<xs:schema xmlns:xs='http://www.w3.org/2001/XMLSchema' xmlns:b='http://schemas.microsoft.com/BizTalk/2003'>{content}</xs:schema>"
+    )
+}
+
+fn flat_file_schema(structure: &str) -> String {
+    let note = |info: &str| format!("<xs:annotation><xs:appinfo><b:{info}/></xs:appinfo></xs:annotation>");
+    let record = note(&format!("recordInfo structure='{structure}' child_delimiter_type='char' child_delimiter=','"));
+    let fields = "<xs:complexType><xs:sequence><xs:element name='a' type='xs:string'/></xs:sequence></xs:complexType>";
+    schema(&format!("{}<xs:element name='Row'>{record}{fields}</xs:element>", note("schemaInfo standard='Flat File'")))
+}
+
+/// A workflow whose one action is of this type, with the file at this path below `Artifacts`.
+fn using(type_name: &str, file: &str) -> Value {
+    let (folder, name) = file.split_once('/').unwrap();
+    let input = if folder == "Maps" { "map" } else { "schema" };
+    let mut action =
+        json!({"type": type_name, "inputs": {"content": "<a/>", input: {"source": "LogicApp", "name": name}}});
+    if type_name == "Liquid" {
+        action["kind"] = "JsonToText".into();
+    }
+    workflow(sequence([("Use", action)]))
+}
+
+async fn upload(server: &Millrace, file: &str, text: &str) -> crate::harness::Reply {
+    let path = format!("/{}", file.replace("Maps/", "maps/").replace("Schemas/", "schemas/"));
+    server.manage(Method::PUT, &path).body(text.to_owned()).reply().await
+}
+
+#[tokio::test]
+async fn a_broken_map_or_schema_never_replaces_a_working_one() {
+    let (map, xsd) = (stylesheet("1.0", "<xsl:template match='/'/>"), schema("<xs:element name='a'/>"));
+    let cases = [
+        ("Xslt", "Maps/cut.xslt", map.clone(), map[..map.len() - 9].to_owned()),
+        ("Xslt", "Maps/wrong.xslt", map.clone(), stylesheet("1.0", "<xsl:variable name='a' select='1 +'/>")),
+        ("Xslt", "Maps/later.xslt", map.clone(), stylesheet("3.0", "")[..90].to_owned()),
+        ("Liquid", "Maps/cut.liquid", "{% if a %}b{% endif %}".to_owned(), "{% if a %}b".to_owned()),
+        ("Liquid", "Maps/empty.liquid", "a".to_owned(), String::new()),
+        ("XmlValidation", "Schemas/cut.xsd", xsd.clone(), xsd[..xsd.len() - 5].to_owned()),
+        ("XmlValidation", "Schemas/wrong.xsd", xsd.clone(), schema("<xs:element name='a' type='Absent'/>")),
+        ("FlatFileDecoding", "Schemas/flat.xsd", flat_file_schema("delimited"), flat_file_schema("sideways")),
+    ];
+    let (server, served) = (Millrace::start().await, Millrace::stopped().flags(&["--project", "app"]));
+    let write = |file: &str, text: &str| [&server, &served].map(|it| it.write(&format!("app/{file}"), text));
+    for (number, (type_name, file, good, _)) in cases.iter().enumerate() {
+        write(&format!("w{number}/workflow.json"), &using(type_name, file).to_string());
+        write(&format!("Artifacts/{file}"), good);
+    }
+    let served_now = served.launched().await;
+    let write = |file: &str, text: &str| [&server, &served_now].map(|it| it.write(&format!("app/{file}"), text));
+    command(&server, "deploy app", 0).await;
+
+    for (number, (_, file, good, broken)) in cases.iter().enumerate() {
+        let (name, path) = (file.split_once('/').unwrap().1, format!("/workflows/w{number}"));
+        let health_is = async |state: &str| {
+            eventually(file, async || Some(served_now.get(&path).await).filter(|it| it["health"]["state"] == state))
+                .await
+        };
+        write(&format!("Artifacts/{file}"), broken);
+        upload(&server, file, broken).await.expect_error(400, "InvalidArtifact");
+        assert_has(&command(&server, "check app", 1).await.stdout, &format!("{file}: error: "));
+        assert_has(&command(&server, "deploy app", 1).await.stderr, name);
+        let (deployed, reloaded) = (server.get(&path).await, health_is("Unhealthy").await);
+        assert_eq!(
+            json!([deployed["version"], deployed["health"]["state"], reloaded["version"]]),
+            json!(["1", "Healthy", "1"])
+        );
+        assert_has(reloaded["health"]["error"]["message"].as_str().unwrap(), name);
+        write(&format!("Artifacts/{file}"), good);
+        health_is("Healthy").await;
+    }
+}
+
+#[tokio::test]
+async fn what_needs_another_file_or_a_missing_feature_is_taken_and_marks_its_workflow() {
+    let server = Millrace::start().await;
+    let error = async |name: &str| server.get(&format!("/workflows/{name}")).await["health"]["error"]["code"].take();
+    let whole = stylesheet("1.0", "<xsl:include href='Part.xslt'/><xsl:variable name='rate' select='2'/>");
+    let redefining = schema("<xs:redefine schemaLocation='plain.xsd'/>");
+    let cases = [
+        ("later", "Xslt", "Maps/Later.xslt", stylesheet("2.0", ""), "MapNotSupported"),
+        ("whole", "Xslt", "Maps/Whole.xslt", whole, "InvalidMap"),
+        ("plain", "FlatFileDecoding", "Schemas/plain.xsd", schema("<xs:element name='a'/>"), "InvalidSchema"),
+        ("redefining", "XmlValidation", "Schemas/new.xsd", redefining, "SchemaNotSupported"),
+    ];
+    for (name, type_name, file, text, code) in cases {
+        server.publish(name, &using(type_name, file)).await;
+        assert_eq!(error(name).await, "ArtifactNotFound");
+        upload(&server, file, &text).await.expect(201);
+        assert_eq!(error(name).await, code);
+    }
+    let part = stylesheet("1.0", "<xsl:template match='/'><xsl:value-of select='$rate'/></xsl:template>");
+    upload(&server, "Maps/Part.xslt", &part).await.expect(201);
+    assert_eq!(error("whole").await, Value::Null);
+
+    command(&server, "export app", 0).await;
+    let verdicts = "not runnable   later\nnot runnable   plain\nnot runnable   redefining\nrunnable       whole\n";
+    assert_has(&command(&server, "check app", 0).await.stdout, verdicts);
+    assert_has(&command(&server, "deploy app", 0).await.stdout, "it is written in XSLT 2.0");
 }

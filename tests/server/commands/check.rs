@@ -34,11 +34,11 @@ async fn a_project_is_told_what_will_run_and_what_is_missing() {
     folder.write("app/intake/workflow.json", workflow(sequence([("Call", call_child("erp"))])));
 
     let printed = command(&folder, "check .", 0).await.stdout;
-    assert_has(&printed, "not runnable   erp\nneeds a child  intake\nrunnable       plain\n");
+    assert_has(&printed, "not runnable   erp\nneeds a child  intake\nneeds setup    plain\n");
     assert_has(&printed, "Missing from Millrace:\n  ServiceProvider (sap callRfc) action: erp\n");
     assert_has(&printed, "The app setting 'Unset' is in neither");
     assert!(!printed.contains("'known'"), "{printed}");
-    assert_has(&printed, "3 workflows: 1 will run, 2 valid but can't run yet, 0 invalid.");
+    assert_has(&printed, "3 workflows: 0 will run, 1 needs setup, 2 valid but can't run yet, 0 invalid.");
 }
 
 #[tokio::test]
@@ -81,14 +81,89 @@ async fn the_endpoints_to_supply_are_listed_and_a_projects_connections_are_looke
     folder.write("app/connections.json", json!({"serviceProviderConnections": buses}));
 
     let printed = command(&folder, "check app", 0).await.stdout;
-    assert_has(&printed, "not runnable   azure\nrunnable       mail\nrunnable       own\n");
+    assert_has(&printed, "not runnable   azure\nneeds endpoint mail\nrunnable       own\n");
     assert_has(&printed, "Missing from Millrace:\n  Service Bus connection 'azure': azure\n");
     assert_has(&printed, "in connections.json:\n  managedApiConnections.office.connectionRuntimeUrl: mail\n");
     assert_has(&printed, "warning: There is no connection named 'office'");
+    assert_has(&printed, "3 workflows: 1 will run, 1 needs an endpoint, 1 valid but can't run yet, 0 invalid.");
     assert!(!printed.contains("hush"), "{printed}");
     let alone = &command(&folder, "check --json app/mail/workflow.json", 0).await.json_lines()[0];
     assert_eq!(
         json!([alone["endpoints"], alone["problems"]]),
         json!([["managedApiConnections.office.connectionRuntimeUrl"], []])
     );
+}
+
+/// Each definition's name and verdict.
+async fn verdicts(folder: &Millrace, path: &str) -> Vec<String> {
+    let lines = command(folder, &format!("check --json {path}"), 0).await.json_lines();
+    lines
+        .iter()
+        .map(|line| format!("{}: {}", line["name"].as_str().unwrap(), line["verdict"].as_str().unwrap()))
+        .collect()
+}
+
+#[tokio::test]
+async fn a_service_bus_is_real_until_it_is_shown_to_be_built_in_and_holds_up_its_callers() {
+    let folder = Millrace::stopped();
+    let configuration = json!({"connectionName": "bus", "operationId": "sendMessage", "serviceProviderId": "/serviceProviders/serviceBus"});
+    let inputs = json!({"parameters": {"entityName": "q"}, "serviceProviderConfiguration": configuration});
+    folder.write("app/send/workflow.json", workflow(json!({"Send": {"type": "ServiceProvider", "inputs": inputs}})));
+    folder.write("app/top/workflow.json", workflow(sequence([("Call", call_child("send"))])));
+    for key in ["fullyQualifiedNamespace", "connectionString"] {
+        let bus = json!({"parameterValues": {key: "@appsetting('BUS')"}});
+        folder.write("app/connections.json", json!({"serviceProviderConnections": {"bus": bus}}));
+        assert_eq!(verdicts(&folder, "app").await, ["send: not runnable", "top: needs a child"]);
+    }
+    folder.write("app/local.settings.json", json!({"Values": {"BUS": "builtin"}}));
+    assert_eq!(verdicts(&folder, "app").await, ["send: runnable", "top: runnable"]);
+    assert_eq!(verdicts(&folder, "app/send/workflow.json").await, ["send: needs setup"]);
+}
+
+#[tokio::test]
+async fn a_managed_identity_is_asked_for_wherever_it_is_named() {
+    let server = Millrace::start().await;
+    let call = |authentication| {
+        let inputs = json!({"method": "GET", "uri": "http://127.0.0.1:1/", "authentication": authentication});
+        workflow(json!({"Call": {"type": "Http", "inputs": inputs}}))
+    };
+    let identity = json!({"type": "ManagedServiceIdentity"});
+    let own = json!({"type": "ManagedServiceIdentity", "identity": "/x/order-bot", "audience": "@triggerBody()"});
+    server.write("app/own/workflow.json", call(own));
+    server.write("app/parameter/workflow.json", call(json!("@parameters('Sign')")));
+    server.write("app/parameters.json", json!({"Sign": {"type": "Object", "value": identity}}));
+    let mail = json!({"host": {"connection": {"referenceName": "office"}}, "method": "get", "path": "/mail"});
+    server.write("app/mail/workflow.json", workflow(json!({"Read": {"type": "ApiConnection", "inputs": mail}})));
+    let office = json!({"connectionRuntimeUrl": "@appsetting('UNSET')", "authentication": identity});
+    server.write("app/connections.json", json!({"managedApiConnections": {"office": office}}));
+    server.write("app/top/workflow.json", workflow(sequence([("Call", call_child("own"))])));
+
+    let printed = command(&server, "check app", 0).await.stdout;
+    assert_has(&printed, "MANAGED_IDENTITY_SECRET: mail, parameter\n");
+    assert_has(&printed, "MANAGED_IDENTITY_ORDER_BOT_SECRET: own\n");
+    assert_has(&printed, "4 workflows: 0 will run, 1 needs an endpoint, 3 need setup,");
+    assert_has(&command(&server, "deploy app --dry-run", 0).await.stdout, "MANAGED_IDENTITY_ORDER_BOT_TOKEN");
+    server.write("app/local.settings.json", json!({"Values": {"MANAGED_IDENTITY_TOKEN": "t"}}));
+    assert_has(&command(&server, "check app", 0).await.stdout, "4 workflows: 3 will run, 1 needs an endpoint, 0 valid");
+}
+
+#[tokio::test]
+async fn a_workflow_in_a_subfolder_is_told_of_by_check_deploy_and_serve() {
+    let server = Millrace::stopped().flags(&["--project", "app"]);
+    ["app", "app/tools/other"].iter().for_each(|project| server.write(&format!("{project}/host.json"), "{}"));
+    for folder in ["sales/orders", "bin/Debug/orders", "tools/other/report"] {
+        server.write(&format!("app/{folder}/workflow.json"), workflow(json!({})));
+    }
+    assert_eq!(verdicts(&server, ".").await, ["orders: not runnable", "report: runnable"]);
+    let server = server.launched().await;
+    let problems = server.get(api::path::PROJECT).await["problems"].take();
+    assert_eq!(problems[0]["file"], "sales/orders/workflow.json");
+    assert_eq!(server.get("/workflows").await, json!([]));
+
+    server.write("app/plain/workflow.json", workflow(json!({})));
+    assert_eq!(verdicts(&server, "app").await, ["plain: runnable", "orders: not runnable", "report: runnable"]);
+    server.write("next/new/workflow.json", workflow(json!({})));
+    server.write("next/sales/orders/workflow.json", workflow(json!({})));
+    let said = command(&server, "deploy next", 0).await.stderr;
+    assert_has(&said, "sales/orders/workflow.json");
 }

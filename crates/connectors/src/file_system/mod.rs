@@ -30,8 +30,8 @@ use expr::{Failure, Value};
 
 use self::error::Result;
 use self::memory::Memory;
-pub use self::mount::Folders;
 use self::mount::Mount;
+pub use self::mount::{Folders, check_mount_path};
 use self::path::FilePath;
 use self::spelling::Spellings;
 use crate::heavy;

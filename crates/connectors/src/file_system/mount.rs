@@ -6,9 +6,12 @@ use std::path::{Path, PathBuf};
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, File, Metadata};
 use engine::operation::Parameters;
+use expr::Failure;
 
 use super::error::{At, Result, failure, not_found};
 use super::path::{FilePath, SCRATCH};
+
+const NOT_ABSOLUTE: &str = "is not an absolute path on this machine. A share must be mounted first";
 
 /// What a connection's `mountPath` may name.
 #[derive(Debug, Clone, Default)]
@@ -38,19 +41,19 @@ pub struct Entry {
 impl Folders {
     pub fn open(&self, connection: Parameters) -> Result<Mount> {
         let text = connection.required_text("mountPath")?;
-        let refused = |why: String| failure(403, "FolderNotAllowed", format!("The mountPath '{text}' {why}."));
+        check_mount_path(connection)?;
+        let refused = |why: String| not_allowed(&text, &why);
         let unusable = |error: io::Error| {
             failure(400, "InvalidMountPath", format!("The mountPath '{text}' can't be opened: {error}."))
         };
         let is_own = !Path::new(&text).is_absolute();
         let folder = match &self.own {
             _ if !is_own => PathBuf::from(&text),
-            // `\\server\share` or `C:\in` must not quietly become a local folder.
-            Some(own) if !text.contains(['\\', ':', '~']) => {
+            Some(own) => {
                 let folder = own.join(FilePath::default().join(&text)?);
                 std::fs::create_dir_all(&folder).map(|()| folder).map_err(unusable)?
             }
-            _ => return Err(refused("is not an absolute path on this machine. A share must be mounted first".into())),
+            None => return Err(not_allowed(&text, NOT_ABSOLUTE)),
         };
         let root = folder.canonicalize().map_err(unusable)?;
         if !self.own.as_deref().is_some_and(|own| root.starts_with(resolved(own))) {
@@ -64,6 +67,17 @@ impl Folders {
         }
         Ok(Mount { dir: Dir::open_ambient_dir(&root, ambient_authority()).map_err(unusable)?, root, is_own })
     }
+}
+
+/// `\\server\share` or `C:\in` must not quietly become a local folder.
+pub fn check_mount_path(connection: Parameters) -> Result<()> {
+    let text = connection.required_text("mountPath")?;
+    let is_foreign = !Path::new(&text).is_absolute() && text.contains(['\\', ':', '~']);
+    if is_foreign { Err(not_allowed(&text, NOT_ABSOLUTE)) } else { Ok(()) }
+}
+
+fn not_allowed(mount_path: &str, why: &str) -> Failure {
+    failure(403, "FolderNotAllowed", format!("The mountPath '{mount_path}' {why}."))
 }
 
 fn resolved(folder: &Path) -> PathBuf {

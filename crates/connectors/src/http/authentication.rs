@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use expr::Value;
+use expr::{Failure, Value};
 use hyper::header::HeaderValue;
 
 use super::Error;
@@ -15,6 +15,7 @@ use super::oauth::{self, Grant, Proof, Token};
 use super::transport::Channel;
 
 const IDENTITY_PREFIX: &str = "MANAGED_IDENTITY";
+const NO_IDENTITY: &str = "ManagedIdentityNotConfigured";
 const DEFAULT_IDENTITY_AUDIENCE: &str = "https://management.azure.com/";
 /// The endings of a managed identity's app settings, each with the `ActiveDirectoryOAuth` field that it fills.
 const IDENTITY_SETTINGS: [(&str, &str); 6] = [
@@ -122,27 +123,37 @@ impl Authenticator {
         app_settings: &HashMap<String, String>,
         channel: Channel<'_>,
     ) -> Result<Credentials, Error> {
-        let own = given(fields, "identity").map(|identity| identity_prefix(&identity.to_text()));
-        for prefix in own.as_deref().into_iter().chain([IDENTITY_PREFIX]) {
-            let setting =
-                |ending: &str| app_settings.get(&format!("{prefix}_{ending}")).filter(|text| !text.is_empty());
-            if let Some(token) = setting("TOKEN") {
-                return Credentials::header(&format!("Bearer {token}"));
-            }
-            if setting("TENANT").and(setting("CLIENT_ID")).and(setting("SECRET").or(setting("PFX"))).is_some() {
-                let audience = given(fields, "audience").cloned().unwrap_or_else(|| DEFAULT_IDENTITY_AUDIENCE.into());
-                let client = IDENTITY_SETTINGS.map(|(ending, field)| Some((field, setting(ending)?.as_str().into())));
-                let client = Value::object(client.into_iter().flatten().chain([("audience", audience)]));
-                return self.token(&client, channel).await;
-            }
+        let prefix = identity_settings(fields, app_settings).map_err(|it| Error::fatal(NO_IDENTITY, it.message))?;
+        let setting = |ending: &str| identity_setting(app_settings, &prefix, ending);
+        if let Some(token) = setting("TOKEN") {
+            return Credentials::header(&format!("Bearer {token}"));
         }
+        let audience = given(fields, "audience").cloned().unwrap_or_else(|| DEFAULT_IDENTITY_AUDIENCE.into());
+        let client = IDENTITY_SETTINGS.map(|(ending, field)| Some((field, setting(ending)?.into())));
+        let client = Value::object(client.into_iter().flatten().chain([("audience", audience)]));
+        self.token(&client, channel).await
+    }
+}
+
+/// How the names begin of the app settings that stand in for the managed identity of an `authentication` object.
+pub fn identity_settings(fields: &Value, app_settings: &HashMap<String, String>) -> Result<String, Failure> {
+    let own = given(fields, "identity").map(|identity| identity_prefix(&identity.to_text()));
+    let is_set_up = |prefix: &&str| {
+        let has = |ending| identity_setting(app_settings, prefix, ending).is_some();
+        has("TOKEN") || (has("TENANT") && has("CLIENT_ID") && (has("SECRET") || has("PFX")))
+    };
+    own.as_deref().into_iter().chain([IDENTITY_PREFIX]).find(is_set_up).map(str::to_owned).ok_or_else(|| {
         let prefix = own.as_deref().unwrap_or(IDENTITY_PREFIX);
         let message = format!(
             "No managed identity is set up. Give the app setting {prefix}_TOKEN, or {prefix}_TENANT, \
              {prefix}_CLIENT_ID and {prefix}_SECRET."
         );
-        Err(Error::fatal("ManagedIdentityNotConfigured", message))
-    }
+        Failure::new(NO_IDENTITY, message)
+    })
+}
+
+fn identity_setting<'a>(app_settings: &'a HashMap<String, String>, prefix: &str, ending: &str) -> Option<&'a str> {
+    app_settings.get(&format!("{prefix}_{ending}")).map(String::as_str).filter(|text| !text.is_empty())
 }
 
 /// A user-assigned identity is named by its resource id, of which the last part is its own name.

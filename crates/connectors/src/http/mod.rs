@@ -30,6 +30,7 @@ use wdl::Status;
 use wdl::plan::Kind;
 
 use self::authentication::Authenticator;
+pub use self::authentication::identity_settings;
 use self::inputs::Inputs;
 pub use self::inputs::given;
 use self::session::Session;

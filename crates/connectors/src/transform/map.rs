@@ -1,13 +1,12 @@
 //! What Xslt and Liquid share.
 
-use engine::{Artifact, Artifacts};
+use engine::Artifact;
 use expr::Failure;
 use maps::{Error, Limits};
-use wdl::{Problem, Severity};
 
-use super::{Job, OUTPUT_SETTING, liquid, xslt};
+use super::{Job, OUTPUT_SETTING};
 
-const NOT_SUPPORTED: &str = "MapNotSupported";
+pub const NOT_SUPPORTED: &str = "MapNotSupported";
 
 pub fn limits(job: &Job) -> Limits<'_> {
     Limits { max_output: job.max_output, abandoned: &job.abandoned }
@@ -27,24 +26,11 @@ pub fn failure(job: &Job, map: &Artifact, code: &'static str, error: Error) -> F
     }
 }
 
-fn message(map: &Artifact, error: &Error) -> String {
+pub fn message(map: &Artifact, error: &Error) -> String {
     match error {
         Error::Unsupported(_) => {
             format!("Millrace runs plain XSLT 1.0, and can't run the map '{}': {error}.", map.name)
         }
         _ => format!("The map '{}' can't be applied: {error}.", map.name),
     }
-}
-
-/// What would make an Xslt or a Liquid action fail with this map, whatever its content.
-pub fn map_problem(action_type: &str, map: &Artifact, artifacts: &Artifacts, pointer: &str) -> Option<Problem> {
-    let error = match action_type {
-        "Xslt" => xslt::compile(map, artifacts).err(),
-        "Liquid" => liquid::compile(map).err(),
-        _ => None,
-    }?;
-    Some(match error {
-        Error::Unsupported(_) => Problem::new(Severity::Unsupported, NOT_SUPPORTED, pointer, message(map, &error)),
-        _ => Problem::warning("InvalidMap", pointer, message(map, &error)),
-    })
 }

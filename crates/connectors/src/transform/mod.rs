@@ -2,6 +2,7 @@
 
 mod cache;
 mod flat_file;
+mod inspection;
 mod liquid;
 mod map;
 mod schema;
@@ -19,8 +20,8 @@ use expr::content::Envelope;
 use expr::{Failure, Value};
 
 pub use self::cache::Cache;
+pub use self::inspection::{action_problem, artifact_error};
 pub use self::liquid::Liquid;
-pub use self::map::map_problem;
 pub use self::xslt::Xslt;
 use crate::heavy::{Slots, limit};
 

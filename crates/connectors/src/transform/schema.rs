@@ -24,7 +24,7 @@ pub fn unusable(artifact: &Artifact, why: impl ToString) -> Failure {
     Failure::bad_request("InvalidSchema", format!("The schema '{}' can't be used: {}.", artifact.name, why.to_string()))
 }
 
-fn file(artifact: &Artifact) -> Result<SchemaFile, String> {
+pub fn file(artifact: &Artifact) -> Result<SchemaFile, String> {
     let text = expr::decode_xml("text/xml", &artifact.bytes);
     let text = text.map_err(|why| format!("'{}' can't be read, as {why}", artifact.name))?;
     Ok(SchemaFile { name: artifact.name.clone(), text: text.into_owned() })
@@ -32,7 +32,7 @@ fn file(artifact: &Artifact) -> Result<SchemaFile, String> {
 
 /// The schema at a path from another, or else one with that file's name: an upload loses the folders, and an address
 /// is never fetched.
-fn imported<'a>(artifacts: &'a Artifacts, from: &str, location: &str) -> Option<&'a Artifact> {
+pub fn imported<'a>(artifacts: &'a Artifacts, from: &str, location: &str) -> Option<&'a Artifact> {
     let location = percent_decode_str(location).decode_utf8_lossy();
     let mut path: Vec<_> = from.split('/').collect();
     path.pop();

@@ -10,7 +10,7 @@ use super::{Cache, Job, Transform, invalid_inputs};
 #[derive(Default)]
 pub struct Xslt(Cache<Stylesheet>);
 
-struct Maps<'a>(&'a Artifacts);
+pub struct Maps<'a>(pub &'a Artifacts);
 
 impl Library for Maps<'_> {
     fn read(&self, name: &str) -> Result<String, String> {
@@ -22,7 +22,7 @@ impl Library for Maps<'_> {
     }
 }
 
-pub fn compile(map: &Artifact, artifacts: &Artifacts) -> Result<Stylesheet, maps::Error> {
+fn compile(map: &Artifact, artifacts: &Artifacts) -> Result<Stylesheet, maps::Error> {
     Stylesheet::compile(&map.name, &Maps(artifacts))
 }
 

@@ -77,6 +77,13 @@ impl Artifacts {
     }
 }
 
+impl Artifact {
+    /// Whether it names the other's file, as an include or an import does.
+    pub fn refers_to(&self, other: &Self) -> bool {
+        files_named_in(self).is_some_and(|files| files.iter().any(|file| is_file(other, file)))
+    }
+}
+
 fn fits(artifact: &Artifact, start: &str, end: &str) -> bool {
     let [name, start, end] = [artifact.name.as_str(), start, end].map(str::to_lowercase);
     name.starts_with(&start) && (name.ends_with(&end) || stem(&name).ends_with(&end))

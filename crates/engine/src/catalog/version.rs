@@ -1,5 +1,5 @@
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
 
 use expr::{Compiled, Schema, Text, Value};
 use jiff::Timestamp;
@@ -35,6 +35,8 @@ pub struct Version {
     pub parameters: Parameters,
     /// The maps and schemas that it was published with.
     pub artifacts: Arc<Artifacts>,
+    /// What keeps its actions from using those. It takes the connectors to tell, so whoever first asks fills it.
+    pub artifact_problems: OnceLock<Vec<Problem>>,
     pub(crate) program: Program,
     pub(crate) runs_in_memory: AtomicUsize,
     /// The size of those runs' triggers.
@@ -78,6 +80,7 @@ impl Version {
             values: plan.parameters.iter().map(|parameter| value_of(parameter, &parameters)).collect(),
             parameters,
             artifacts: Arc::default(),
+            artifact_problems: OnceLock::new(),
             program: Program::new(plan),
             runs_in_memory: AtomicUsize::new(0),
             largest_growth: AtomicUsize::new(0),

@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 
 use super::notes::Settings;
 use super::{Case, Delimiter, Field, FlatFile, Kind, Node, NodeId, Order, Record, rivals};
-use crate::error::{Result, fail};
+use crate::error::{NOT_SUPPORTED, Result, fail};
 use crate::xml::Name;
 use crate::xsd::{Attribute, Compositor, Declaration, Notes, Particle, Term, Type};
 use crate::{DateFormats, Error, Schema};
@@ -32,10 +32,16 @@ struct Place<'p> {
     depth: usize,
 }
 
+impl Schema {
+    pub fn is_flat_file(&self) -> bool {
+        self.notes.get("standard").is_some_and(|standard| standard.eq_ignore_ascii_case("Flat File"))
+    }
+}
+
 impl FlatFile {
     pub fn new(schema: &Schema, dates: DateFormats) -> Result<Self> {
         let settings = Settings { own: &schema.notes, schema: &schema.notes };
-        if !schema.notes.get("standard").is_some_and(|standard| standard.eq_ignore_ascii_case("Flat File")) {
+        if !schema.is_flat_file() {
             fail!("it is not a flat-file schema: it has no schemaInfo with standard=\"Flat File\"");
         }
         let root = schema.root(None)?;
@@ -66,7 +72,7 @@ impl FlatFile {
 fn encoding(code_page: Option<usize>) -> Result<&'static Encoding> {
     let Some(number) = code_page.filter(|number| ![0, US_ASCII].contains(number)) else { return Ok(UTF_8) };
     let known = u16::try_from(number).ok().and_then(codepage::to_encoding_no_replacement);
-    known.ok_or_else(|| Error(format!("the code page {number} is not supported")))
+    known.ok_or_else(|| Error(format!("the code page {number} {NOT_SUPPORTED}")))
 }
 
 impl<'s> Builder<'s> {

@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 
 use super::{Blocked, Notes, Preset};
-use crate::error::{Result, quoted};
+use crate::error::{NOT_SUPPORTED, Result, quoted};
 use crate::xml::{self, Element, Name, XS};
 use crate::{Dtd, Error, ReaderSettings, Violation};
 
@@ -64,7 +64,7 @@ impl Sources {
                     }
                     ("import", None) => sources.missing.push(location.to_owned()),
                     ("include", None) => return Err(part.error(format!("the included schema '{location}' is missing"))),
-                    (kind, _) => return Err(part.error(format!("xs:{kind} is not supported"))),
+                    (kind, _) => return Err(part.error(format!("xs:{kind} {NOT_SUPPORTED}"))),
                 }
             }
             sources.files.push(source);
