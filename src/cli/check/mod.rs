@@ -54,8 +54,8 @@ fn find(path: &Path, found: &mut Vec<PathBuf>) {
     let Ok(entries) = fs::read_dir(path) else { return found.push(path.to_owned()) };
     let inner = entries.flatten().map(|entry| entry.path()).filter(|path| path.is_dir() && !is_named(path, is_hidden));
     let (workflows, others): (BTreeSet<_>, BTreeSet<_>) = inner.partition(|folder| folder.join(WORKFLOW).exists());
-    if !path.join(HOST).exists() && workflows.is_empty() {
-        found.extend(Some(path.join(WORKFLOW)).filter(|file| file.exists()));
+    found.extend(Some(path.join(WORKFLOW)).filter(|file| workflows.is_empty() && file.exists()));
+    if workflows.is_empty() && !path.join(HOST).exists() {
         // A link could lead in a circle.
         let searched =
             others.iter().filter(|folder| !folder.is_symlink() && !is_named(folder, project::is_passed_over));

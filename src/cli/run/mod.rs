@@ -81,6 +81,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     engine.start();
 
     let firing = Firing { outputs: outputs.into(), caller_waits: true, ..Firing::default() };
+    if let Some(schema) = workflow.version.trigger_schema(firing.trigger)
+        && let Some(violation) = schema.violations(firing.outputs.get("body").unwrap_or(&expr::Value::Null)).first()
+    {
+        bail!("the trigger started no run: the body does not match its schema: {violation}");
+    }
     // While the answer is held, a Response sees a caller who is waiting.
     let (runs, _answer) = match engine.fire(&workflow, firing).await? {
         Fired::Started(started) => (vec![started.run], started.answer),

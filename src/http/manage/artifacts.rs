@@ -94,15 +94,25 @@ async fn save(
         return Err(invalid(format!("The {} is empty. Send the file as the body.", kind.word())));
     }
     let artifact = engine::Artifact::checked(kind, &name, bytes).map_err(invalid)?;
-    let mut artifacts = server.engine.registry().settings.artifacts.clone();
-    artifacts.insert(artifact.clone());
-    if let Some(problem) = connectors::artifact_error(&artifact, &artifacts) {
-        return Err(invalid(problem.message));
-    }
+    check_compiles(&server, &artifact).map_err(invalid)?;
     let is_new = find(&server.engine.registry(), kind, &name).is_err();
     server.engine.save_artifact(editor_of(&server, caller, conditional, kind, &name), artifact.clone()).await?;
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
     Ok((status, Json(present(&server, &server.engine.registry(), &artifact))))
+}
+
+/// One that the project folder owns is refused for that, whatever it holds.
+fn check_compiles(server: &Server, artifact: &engine::Artifact) -> Result<(), String> {
+    let registry = server.engine.registry();
+    let mut artifacts = registry.settings.artifacts.clone();
+    if artifacts
+        .get(artifact.kind, &artifact.name)
+        .is_some_and(|old| present(server, &registry, old).properties.read_only)
+    {
+        return Ok(());
+    }
+    artifacts.insert(artifact.clone());
+    connectors::artifact_error(artifact, &artifacts).map_or(Ok(()), |problem| Err(problem.message))
 }
 
 async fn delete(

@@ -96,3 +96,16 @@ async fn a_run_that_outlasts_the_timeout_is_cancelled() {
     folder.write("flow.json", workflow(sequence([("Pause", wait_seconds(3600))])));
     assert_has(&command(&folder, "run flow.json --timeout 100ms", 1).await.stdout, "flow Cancelled");
 }
+
+#[tokio::test]
+async fn a_body_that_the_server_would_refuse_starts_no_run() {
+    let folder = Millrace::stopped();
+    let inputs = json!({"schema": {"type": "object", "required": ["id"]}});
+    let trigger =
+        json!({"type": "Request", "kind": "Http", "inputs": inputs, "operationOptions": "EnableSchemaValidation"});
+    folder.write("w.json", triggered_by(trigger, json!({})));
+    folder.write("good.json", json!({"id": 1}));
+    folder.write("bad.json", json!({}));
+    command(&folder, "run w.json --body good.json", 0).await;
+    assert_has(&command(&folder, "run w.json --body bad.json", 1).await.stderr, "does not match its schema");
+}
