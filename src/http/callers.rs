@@ -11,8 +11,9 @@ use axum::extract::Request;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::serve::Listener;
+use engine::heavy::NO_WORKFLOW;
 use engine::{Budget, Room};
-use expr::content;
+use expr::{Text, content};
 use futures_util::{FutureExt, StreamExt};
 use hyper::body::Incoming;
 use hyper::server::conn::http1;
@@ -115,11 +116,17 @@ impl Callers {
 
     /// The body keeps its room in the memory budget until it is dropped.
     pub async fn read_body(&self, body: Body, limit: BodyLimit) -> ApiResult<Bytes> {
-        self.receive(body, limit, content::BINARY).await.map(Bytes::from_owner)
+        self.receive(body, limit, content::BINARY, &NO_WORKFLOW).await.map(Bytes::from_owner)
     }
 
     /// Reads on for a while after a refusal, since most clients see no answer until they have sent their whole body.
-    pub async fn receive(&self, body: Body, limit: BodyLimit, content_type: &str) -> ApiResult<Received> {
+    pub async fn receive(
+        &self,
+        body: Body,
+        limit: BodyLimit,
+        content_type: &str,
+        workflow: &Text,
+    ) -> ApiResult<Received> {
         let (mut chunks, mut deadline) = (body.into_data_stream(), Instant::now() + self.patience);
         let (mut received, mut length) = (Ok(Received::default()), 0_usize);
         while length <= limit.bytes.saturating_add(DISCARDED_AT_MOST)
@@ -139,7 +146,7 @@ impl Callers {
                 Ok(received) => {
                     // A wait for room is not the caller's delay.
                     let began = Instant::now();
-                    let received = Box::pin(self.append(received, &chunk)).await;
+                    let received = Box::pin(self.append(received, &chunk, workflow)).await;
                     deadline += began.elapsed();
                     received
                 }
@@ -154,11 +161,11 @@ impl Callers {
     }
 
     /// Room is taken as the bytes come, so that a caller can't hold it by announcing a body.
-    async fn append(&self, mut received: Received, chunk: &[u8]) -> ApiResult<Received> {
+    async fn append(&self, mut received: Received, chunk: &[u8], workflow: &Text) -> ApiResult<Received> {
         let length = received.bytes.len() + chunk.len();
         self.budget.check(content::least_footprint(length))?;
         if received.bytes.len() <= UNCOUNTED_BYTES {
-            received.room = self.budget.room();
+            received.room = self.budget.room_of(workflow);
         }
         self.patiently(received.room.grow_slowly_to(length + CONNECTION_BYTES)).await?;
         received.bytes.extend_from_slice(chunk);

@@ -106,7 +106,11 @@ pub async fn once(
     }
     let (store, (head, body)) = (server.engine.store(), request.into_parts());
     // The handler takes room for the body in its turn, and would wait in vain for what was held here.
-    let body = server.callers.receive(body, MANAGEMENT_BODY_LIMIT, expr::content::BINARY).await?.bytes;
+    let body = server
+        .callers
+        .receive(body, MANAGEMENT_BODY_LIMIT, expr::content::BINARY, &engine::heavy::NO_WORKFLOW)
+        .await?
+        .bytes;
     let keyed = KeyedRequest::of(&server, &caller, &head, &body).expect("the request has a key");
     while !store.add_receipt(&keyed.receipt).await? {
         if let Some(answer) = keyed.first_answer(&server).await? {

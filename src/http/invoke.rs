@@ -81,7 +81,8 @@ async fn authorize(server: &Server, request: Request) -> ApiResult<Response> {
         }
         let limit = BodyLimit { bytes: limits.max_content_size, setting: Some(SIZE_SETTING) };
         let content_type = header(&head.headers, CONTENT_TYPE).unwrap_or_default();
-        let Received { bytes, room } = server.callers.receive(body, limit, content_type).await.inspect_err(note)?;
+        let Received { bytes, room } =
+            server.callers.receive(body, limit, content_type, &workflow.name).await.inspect_err(note)?;
         let spellings = Spellings::of(&head.headers, head.extensions);
         let incoming = Incoming { headers: head.headers, spellings, queries, path_parameters, body: bytes.into() };
         start(server, workflow, index, incoming, room, limits.request_timeout).await

@@ -170,7 +170,8 @@ async fn call_back(State(server): State<Shared>, Path(target): Path<Target>, req
     }
     let bytes = server.engine.registry().settings.host.webhook.max_content_size;
     let content_type = super::header(&head.headers, CONTENT_TYPE).unwrap_or_default();
-    let body = server.callers.receive(body, BodyLimit { bytes, setting: Some(SIZE_SETTING) }, content_type).await?;
+    let limit = BodyLimit { bytes, setting: Some(SIZE_SETTING) };
+    let body = server.callers.receive(body, limit, content_type, &heavy::NO_WORKFLOW).await?;
     let body = bytes::Bytes::from_owner(body);
     let (spellings, queries) = (Spellings::of(&head.headers, head.extensions), Signature::of(&head.uri)?.1);
     let incoming = Incoming { headers: head.headers, spellings, queries, body, ..Incoming::default() };

@@ -322,3 +322,65 @@ async fn a_back_end_whose_replies_stall_leaves_room_for_others() {
         assert_eq!(server.ended("other", &run).await["status"], "Succeeded");
     }
 }
+
+#[tokio::test]
+async fn the_bodies_that_a_loop_has_given_to_children_stay_within_the_budget() {
+    let (capped, files, erp) = (Capped::start().await, Files::start().await, Mock::start().await);
+    let (server, mut upload) = (&capped.server, erp.action("/upload"));
+    upload["inputs"]["body"] = json!("@triggerBody()");
+    server.publish("child", &workflow(sequence([("Upload", upload), ("Reply", respond("done"))]))).await;
+    let call = json!({"type": "Workflow", "inputs": {"host": {"workflow": {"id": "child"}}}});
+    server.publish("w", &files.copy_all(call)).await;
+    let held = erp.hold().await;
+    let run = server.invoke("w", &json!({})).await.run();
+    eventually("every child", async || (server.list(&path::runs("child")).await.len() == COPIES).then_some(())).await;
+    assert!(gauge(server, "used_bytes").await <= 64 * MIB);
+
+    drop(held);
+    assert_eq!(server.ended("w", &run).await["status"], "Succeeded");
+    assert_has_copies(&erp, 1);
+    capped.assert_is_well().await;
+}
+
+#[tokio::test]
+async fn uploads_that_hang_stop_neither_another_workflow_nor_a_reader() {
+    let (capped, files, erp) = (Capped::start().await, Files::start().await, Mock::start().await);
+    let (server, other_files, _never) = (&capped.server, Files::start().await, erp.hold().await);
+    server.publish("w", &files.copy_all(erp.action("/upload"))).await;
+    server.invoke("w", &json!({})).await.expect(202);
+    eventually("the budget to be taken", async || (gauge(server, "used_bytes").await > 26 * MIB).then_some(())).await;
+
+    server.publish("other", &workflow(sequence([("Get", other_files.download("chunked", 3, "a"))]))).await;
+    for _ in 0..2 {
+        let run = server.invoke("other", &json!({})).await.run();
+        assert_eq!(server.ended("other", &run).await["status"], "Succeeded");
+        let outputs = server.action("other", &run, "Get").await["outputsLink"]["uri"].take();
+        assert!(server.http.get(outputs.as_str().unwrap()).reply().await.expect(200).text.len() > 3 * MIB);
+    }
+}
+
+#[tokio::test]
+async fn workflows_that_fill_the_budget_with_calls_to_each_other_finish() {
+    const RUNS: usize = 10;
+    let (capped, files) = (Capped::start().await, Files::start().await);
+    let server = &capped.server;
+    let post = async |to: &str, body: &str| {
+        // A workflow that has its share of bodies answers 429.
+        let (uri, retries) = (server.trigger_url(to).await, json!({"type": "fixed", "count": 9, "interval": "PT5S"}));
+        json!({"type": "Http", "inputs": {"method": "POST", "uri": uri, "body": body, "retryPolicy": retries}})
+    };
+    server.publish("last", &workflow(sequence([("Reply", respond("done"))]))).await;
+    let pass_on = sequence([("Post", post("last", "@triggerBody()").await), ("Reply", respond("done"))]);
+    server.publish("middle", &workflow(pass_on)).await;
+    let trigger = json!({"type": "Request", "kind": "Http", "splitOn": "@triggerBody()"});
+    let get = files.download("announced", SIZE, "@{triggerBody()}");
+    let actions = sequence([("Get", get), ("Post", post("middle", "@body('Get')").await)]);
+    server.publish("first", &triggered_by(trigger, actions)).await;
+
+    server.invoke("first", &json!((0..RUNS).collect::<Vec<_>>())).await.expect(202);
+    for run in server.list(&path::runs("first")).await {
+        assert_eq!(server.ended("first", run["name"].as_str().unwrap()).await["status"], "Succeeded");
+    }
+    assert_eq!(server.list(&path::runs("last")).await.len(), RUNS);
+    capped.assert_is_well().await;
+}

@@ -5,12 +5,13 @@
 mod account;
 mod queue;
 mod room;
+mod tenants;
 
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
 use bytesize::ByteSize;
-use expr::Failure;
+use expr::{Failure, Text};
 use tokio::sync::Notify;
 
 pub(crate) use account::Account;
@@ -88,9 +89,14 @@ impl Budget {
         room.grow(bytes).await.map(|()| room)
     }
 
-    /// An empty room that belongs to no run.
+    /// An empty room for a reader.
     pub fn room(&self) -> Room {
-        Account::new(self.clone(), 0).room()
+        self.room_of(&crate::heavy::NO_WORKFLOW)
+    }
+
+    /// An empty room for a workflow's work outside its runs.
+    pub fn room_of(&self, workflow: &Text) -> Room {
+        Account::new(self.clone(), workflow.clone(), 0).room()
     }
 
     /// Refuses what could never have room.

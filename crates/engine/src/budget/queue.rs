@@ -3,9 +3,7 @@
 //! Waiters are served oldest first from three quarters of the budget. The last quarter is for one of them at a time, the
 //! leader, so that work which holds some memory and wants more can finish. If even that is too little and nothing comes
 //! back, one account at a time may overdraw the budget. Modest work has an allowance that large work can't take.
-//!
-//! A call may hang with its room. So one that would go past the three quarters waits for its workflow's other calls to
-//! that back end, and lets the rest of the queue pass.
+//! `tenants` has the rules that keep work which hangs from stopping the rest.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
@@ -14,6 +12,7 @@ use std::sync::{Arc, Weak};
 use foldhash::HashSet;
 
 use super::room::Holding;
+use super::tenants::{Tenant, Tenants, Way};
 use super::{Account, Budget};
 use crate::shares::Holder;
 
@@ -35,15 +34,7 @@ pub struct Queue {
     moving: usize,
     /// What modest rooms have of their allowance, by ticket.
     allowed: BTreeMap<u64, usize>,
-    /// The calls that have more than modest room and want no more, by ticket.
-    calls: BTreeMap<u64, LargeCall>,
-}
-
-#[derive(Debug)]
-struct LargeCall {
-    holder: Holder,
-    /// It has gone past the three quarters.
-    leads: bool,
+    tenants: Tenants,
 }
 
 /// Who decides how fast a room fills.
@@ -57,17 +48,12 @@ pub enum Pace {
 pub struct Waiter {
     /// Its owner has it too for as long as it waits, so the queue never drops it.
     pub(super) holding: Arc<Holding>,
+    pub holder: Holder,
     /// What it wants to hold in all.
     pub size: usize,
     pub pace: Pace,
     /// It has waited for a while, and no memory has come back.
     pub is_stalled: bool,
-}
-
-impl LargeCall {
-    fn holds_back(&self, other: &Holder) -> bool {
-        self.holder.back_end == other.back_end && (self.leads || self.holder.workflow == other.workflow)
-    }
 }
 
 impl Queue {
@@ -82,6 +68,7 @@ impl Queue {
 
     pub fn mark_stalled(&mut self, ticket: u64) {
         self.waiters.entry(ticket).and_modify(|waiter| waiter.is_stalled = true);
+        self.tenants.is_jammed = true;
     }
 
     pub fn give_up(&mut self, ticket: u64) {
@@ -94,44 +81,41 @@ impl Queue {
     /// For a room that is dropped.
     pub(super) fn forget(&mut self, holding: &Holding) {
         self.allowed.remove(&holding.ticket());
+        self.tenants.remove(holding.ticket());
         self.stop_moving(holding);
     }
 
     fn stop_moving(&mut self, holding: &Holding) {
-        self.calls.remove(&holding.ticket());
+        self.tenants.suspend(holding.ticket());
         self.moving -= usize::from(holding.held() > 0);
         holding.account.moving.fetch_sub((holding.held() > 0).into(), Ordering::Relaxed);
         self.leaders = self.leaders.map(|leader| leader.filter(|leader| *leader != holding.ticket()));
     }
 
     pub fn grant(&mut self, budget: &Budget) {
-        let (limit, Self { waiters, leaders, debtors, moving, allowed, calls }) = (budget.limit(), self);
+        let (limit, Self { waiters, leaders, debtors, moving, allowed, tenants }) = (budget.limit(), self);
         debtors.retain(|(account, _)| account.strong_count() > 0 && budget.used() > limit);
-        let (mut is_first, mut has_new_leader, mut passed) = (true, false, HashSet::default());
+        let (mut is_first, mut has_new_leader, mut held_back) = (true, false, HashSet::default());
         let mut allowance = limit / ALLOWANCE_SHARE - allowed.values().sum::<usize>();
-        waiters.retain(|ticket, Waiter { holding, size, pace, is_stalled }| {
+        waiters.retain(|ticket, Waiter { holding, holder, size, pace, is_stalled }| {
             let (account, more) = (&holding.account, size.saturating_sub(holding.held()));
             let after = budget.used().saturating_add(more);
-            let is_modest = *size <= limit / MODEST_SHARE;
-            let caller = holding.caller.get();
-            let is_behind_its_own = caller.is_some_and(|caller| passed.contains(caller));
+            let (is_modest, is_behind_its_own) = (*size <= limit / MODEST_SHARE, held_back.contains(holder));
             let fits = (is_first && !is_behind_its_own && after <= budget.shared_part())
                 || (is_modest && after <= limit / 8 * 7);
-            if !fits && is_modest && more <= allowance && after / 2 <= limit {
+            let way = if fits {
+                Way::Shared
+            } else if is_modest && more <= allowance && after / 2 <= limit {
                 allowance -= more;
                 *allowed.entry(*ticket).or_default() += more;
-            } else if !fits {
-                if is_behind_its_own {
-                    return true;
-                }
-                if let Some(caller) = caller.filter(|caller| calls.values().any(|call| call.holds_back(caller))) {
-                    passed.insert(caller.clone());
-                    return true;
-                }
+                Way::Shared
+            } else {
+                let is_held_back = is_behind_its_own || tenants.hold_back(holder);
                 let (leader, is_stuck) =
                     (&mut leaders[*pace as usize], (*is_stalled || *moving == 0) && !has_new_leader);
                 let is_debtor = debtors.iter().any(|(debtor, _)| debtor.as_ptr() == Arc::as_ptr(account));
                 let may_lead = match (after <= limit, *pace) {
+                    _ if is_held_back => false,
                     // A leader that is slow, or is itself waiting for this one, is passed.
                     (true, _) => is_first && (leader.is_none() || is_stuck),
                     (false, Pace::Caller) => false,
@@ -139,17 +123,22 @@ impl Queue {
                     (false, Pace::Worker) if is_debtor => leader.is_none(),
                     (false, Pace::Worker) => is_stuck && debtors.last().is_none_or(|(_, depth)| account.depth > *depth),
                 };
-                if !may_lead {
-                    is_first &= *pace == Pace::Caller;
+                if may_lead {
+                    (*leader, has_new_leader) = (Some(*ticket), true);
+                    debtors.extend((after > limit && !is_debtor).then(|| (Arc::downgrade(account), account.depth)));
+                    Way::Leading
+                } else if after / 2 <= limit && account.may_overdraw(*size) && tenants.admit_guest(holder, *size, limit)
+                {
+                    Way::Guest
+                } else {
+                    held_back.extend((is_held_back && !is_behind_its_own).then(|| holder.clone()));
+                    is_first &= is_held_back || *pace == Pace::Caller;
                     return true;
                 }
-                (*leader, has_new_leader) = (Some(*ticket), true);
-                if after > limit && !is_debtor {
-                    debtors.push((Arc::downgrade(account), account.depth));
-                }
+            };
+            if !is_modest || way == Way::Guest {
+                tenants.add(*ticket, Tenant { holder: holder.clone(), size: *size, way });
             }
-            let large_call = caller.filter(|_| !is_modest).cloned().map(|holder| LargeCall { holder, leads: !fits });
-            calls.extend(large_call.map(|call| (*ticket, call)));
             budget.take(more);
             *moving += 1;
             account.moving.fetch_add(1, Ordering::Relaxed);

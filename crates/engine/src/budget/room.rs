@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use expr::Text;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
@@ -31,8 +32,8 @@ pub(super) struct Holding {
     /// Its place in the queue, drawn when it first needs room and kept when it needs more. Zero until then.
     pub ticket: AtomicU64,
     pub granted: Notify,
-    /// The workflow and the back end, if it is a call's.
-    pub caller: OnceLock<Holder>,
+    /// If it is a call's.
+    back_end: OnceLock<Text>,
 }
 
 /// Leaves the queue when a wait ends, or is abandoned.
@@ -41,13 +42,20 @@ struct Queued<'a>(&'a Holding);
 impl Room {
     pub(super) fn new(account: Arc<Account>) -> Self {
         let (wanted, held, ticket) = (AtomicUsize::new(0), AtomicUsize::new(0), AtomicU64::new(0));
-        Self(Some(Arc::new(Holding { account, wanted, held, ticket, granted: Notify::new(), caller: OnceLock::new() })))
+        Self(Some(Arc::new(Holding {
+            account,
+            wanted,
+            held,
+            ticket,
+            granted: Notify::new(),
+            back_end: OnceLock::new(),
+        })))
     }
 
     /// Makes it a call's. One that `copies` large inputs goes first, since its end lets those leave memory.
-    pub(crate) fn assign(&self, caller: &Holder, copies: usize) {
+    pub(crate) fn assign(&self, holder: &Holder, copies: usize) {
         let Some(holding) = &self.0 else { return };
-        holding.caller.get_or_init(|| caller.clone());
+        holder.back_end.iter().for_each(|back_end| _ = holding.back_end.set(back_end.clone()));
         if copies > STEP && holding.ticket() == 0 {
             holding.ticket.store(holding.account.budget.ticket(), Ordering::Relaxed);
         }
@@ -78,7 +86,7 @@ impl Room {
         self.wait_for(size, Pace::Worker).await
     }
 
-    /// For memory that fills at a caller's pace. It never overdraws the budget, so give the wait a time limit.
+    /// For memory that fills at a caller's pace. It overdraws the budget only as a guest, so give the wait a time limit.
     pub async fn grow_slowly_to(&self, size: usize) -> Result<(), OverBudget> {
         self.wait_for(size, Pace::Caller).await
     }
@@ -120,7 +128,8 @@ impl Holding {
         if self.ticket() == 0 {
             self.ticket.store(budget.ticket() + ORDINARY, Ordering::Relaxed);
         }
-        budget.with_queue(|queue| queue.join(Waiter { holding: self.clone(), size, pace, is_stalled: false }));
+        let holder = Holder { workflow: self.account.workflow.clone(), back_end: self.back_end.get().cloned() };
+        budget.with_queue(|queue| queue.join(Waiter { holding: self.clone(), holder, size, pace, is_stalled: false }));
         if self.held() >= size {
             return Ok(());
         }

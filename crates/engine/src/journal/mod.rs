@@ -143,6 +143,7 @@ impl Writer {
             sweep.marked_weight()
         };
         let (pinned, _) = (mark(Pin::Run), mark(Pin::Action));
+        state.visit_values(&mut |value, pin| _ = (pin == Pin::Outline).then(|| sweep.mark_alone(value)));
         state.stubs.needed().chain(state.stubs.recently_read()).for_each(|large| sweep.mark_large(large));
 
         let mut has_stubbed = false;

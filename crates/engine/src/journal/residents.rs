@@ -79,6 +79,13 @@ impl Sweep<'_> {
         }
     }
 
+    /// Keeps `value` itself, but not the large values that it only refers to.
+    pub fn mark_alone(&mut self, value: &Value) {
+        if self.residents.home_of(value).is_some() {
+            self.mark(value);
+        }
+    }
+
     pub fn mark_large(&mut self, large: &Arc<Large>) {
         let mut unseen = vec![id_of(large)];
         while let Some(id) = unseen.pop() {

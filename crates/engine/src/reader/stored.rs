@@ -56,10 +56,28 @@ impl Engine {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
+        self.read_in(self.budget().room(), run, read).await
+    }
+
+    /// Brings the run's index up to date. The run may be waiting for that, so its room is its workflow's, not a reader's.
+    pub(crate) async fn index(&self, run: &store::Run) -> Result<()> {
+        self.read_in(self.budget().room_of(&run.workflow_name.as_str().into()), run, |_| Ok(())).await
+    }
+
+    async fn read_in<T, E>(
+        &self,
+        room: Room,
+        run: &store::Run,
+        read: impl Fn(&Reader) -> Result<T, E> + Send + 'static,
+    ) -> Result<T, E>
+    where
+        T: Send + 'static,
+        E: From<Error> + Send + 'static,
+    {
         let (engine, version, run) = (self.clone(), self.version(run.version).await?, run.id);
         let (waits, mut awaited) = mpsc::unbounded_channel();
         let reading = tokio::task::spawn_blocking(move || {
-            let (room, turn, working_bytes) = (engine.budget().room(), RefCell::default(), Cell::default());
+            let (turn, working_bytes) = (RefCell::default(), Cell::default());
             let source = Stored { engine, run, waits, turn, room, working_bytes };
             let keyring = source.engine.keyring();
             Journal { run, version: &version, keyring, source: &source, layout: &Layout::USUAL }.read(|reader| {
@@ -140,6 +158,10 @@ impl Source for Stored {
 
     fn reserve(&self, bytes: usize) -> Result<()> {
         let room = self.room();
+        // Those who wait for the turn hold room.
+        if !room.holds(room.size() + bytes) && !self.engine.budget().has_room_for(bytes) {
+            self.turn.take();
+        }
         self.wait_for(async move { grow_in_time(&room, bytes).await })?
     }
 }

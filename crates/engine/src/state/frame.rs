@@ -94,11 +94,6 @@ impl Slot {
         self.steps.iter().any(|step| matches!(step, CallStep::Pending { .. } | CallStep::Subscribed(_)))
     }
 
-    /// Whether its call is waiting for a gate, a retry or a worker, and so nothing but its next try reads its inputs.
-    pub fn waits_to_call(&self) -> bool {
-        !self.is_calling && !self.was_accepted() && self.child().is_none()
-    }
-
     /// Whether some try of a call may have taken effect without saying so.
     pub fn has_try_in_doubt(&self) -> bool {
         let failed_in_doubt = |step: &CallStep| matches!(step, CallStep::Failed(attempt) if attempt.in_doubt);

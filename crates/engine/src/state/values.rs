@@ -18,6 +18,8 @@ use crate::record::{CallStep, Ended, Opening, Payload, Place};
 pub enum Pin {
     /// It may leave memory.
     None,
+    /// Its large members may leave memory.
+    Outline,
     /// It stays until its action ends.
     Action,
     /// It stays for as long as the state has it.
@@ -56,7 +58,8 @@ impl State {
         }
         let stubs = std::mem::take(&mut self.stubs);
         self.visit_values(&mut |value, pin| {
-            let loaded = (pin != Pin::None).then(|| value.with_stubs_loaded(&mut |stub| stubs.load(stub)));
+            let is_needed = if pin == Pin::Outline { value.is_stub() } else { pin != Pin::None };
+            let loaded = is_needed.then(|| value.with_stubs_loaded(&mut |stub| stubs.load(stub)));
             loaded.flatten().into_iter().for_each(|loaded| *value = loaded);
         });
         self.stubs = stubs;
@@ -116,10 +119,12 @@ impl Slot {
             Pin::None if self.is_active() && needs_own_record => Pin::Action,
             pin => pin,
         };
-        let inputs_pin =
-            if pin == Pin::Action && action.tracked.is_none() && self.waits_to_call() { Pin::None } else { pin };
+        let is_between_tries = pin == Pin::Action && action.tracked.is_none() && !self.is_calling;
         if let Some(began) = self.began.as_mut().map(Arc::make_mut) {
-            visit_all(&mut began.inputs, inputs_pin, visit);
+            match &mut began.inputs {
+                Some(inputs) if is_between_tries => visit_waiting_inputs(&mut inputs.value, visit),
+                inputs => visit_all(inputs, pin, visit),
+            }
             if let Opening::Call { credentials: Some(credentials), .. } = &mut began.opening {
                 visit(&mut credentials.value, pin);
             }
@@ -133,6 +138,18 @@ impl Slot {
             }
         }
         self.ended.iter_mut().for_each(|ended| visit_ended(ended, pin, visit));
+    }
+}
+
+/// Until a call's next try, which loads them, only its retry policy is read: a child's answer may call for that.
+fn visit_waiting_inputs(inputs: &mut Value, visit: Visitor<'_>) {
+    const RETRY_POLICY: &str = "retryPolicy";
+    visit(inputs, Pin::Outline);
+    let Some(mut policy) = inputs.get(RETRY_POLICY).cloned() else { return };
+    let had_stubs = policy.has_stubs();
+    visit(&mut policy, Pin::Action);
+    if had_stubs && let Value::Object(members) = inputs {
+        Arc::make_mut(members).set(RETRY_POLICY, policy);
     }
 }
 

@@ -67,7 +67,7 @@ impl Caller {
     pub fn describe(&self, engine: &Engine, purpose: Purpose, inputs: Value, state: Option<Value>) -> Call {
         let Self { workflow, workflow_id, version, kind, trigger, type_name, options, runtime_configuration } =
             self.clone();
-        let live = engine.settings();
+        let (live, room) = (engine.settings(), engine.budget().room_of(&workflow));
         Call {
             purpose,
             inputs,
@@ -83,7 +83,7 @@ impl Caller {
             kept: None,
             notes: Default::default(),
             departure: None,
-            room: engine.budget().room(),
+            room,
         }
     }
 }

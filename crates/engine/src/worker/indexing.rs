@@ -54,7 +54,7 @@ impl Backlog {
     /// Indexes the run beside its next steps.
     pub fn index(&mut self, engine: Engine, run: RunId) {
         self.indexing = Some(tokio::spawn(async move {
-            let indexed = async { engine.read(&engine.run(run).await?, |_| Ok::<_, Error>(())).await };
+            let indexed = async { engine.index(&engine.run(run).await?).await };
             match indexed.await {
                 Ok(()) | Err(Error::NoRun) => {}
                 Err(error) => tracing::warn!(%run, %error, "cannot index the run's journal"),

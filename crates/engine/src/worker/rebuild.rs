@@ -36,8 +36,10 @@ impl Engine {
     }
 
     async fn fold_in_room(&self, claim: Claim, version: &Arc<Version>) -> Result<(State, Writer)> {
-        let (entries, room) =
-            (self.store().journal(claim.run, JournalSpan::SinceSnapshot).await?, self.budget().room());
+        let (entries, room) = (
+            self.store().journal(claim.run, JournalSpan::SinceSnapshot).await?,
+            self.budget().room_of(&version.workflow_name),
+        );
         room.hold_ahead(unfolded_size(&entries).min(self.budget().limit() / 4)).await;
         let (reading, blobs) = self.read_with(&entries, version, &room, Missing::dependent).await?;
         let is_large = heavy::are_large(&reading.records);

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use store::Commit;
 use tokio::task::JoinSet;
@@ -16,6 +17,7 @@ use crate::journal::{Large, Loaded, Swept};
 use crate::operation::Call;
 use crate::record::Place;
 use crate::shares::{CORES, Holder, Shares, Slot};
+use crate::worker::children::StatelessChild;
 use crate::worker::loading::room_for;
 use crate::worker::now;
 use crate::worker::recorder::Recorder;
@@ -104,7 +106,9 @@ impl Drop for Footprint {
 
 impl Runner {
     fn account(&mut self) -> &Arc<Account> {
-        let open = || Account::new(self.engine.budget().clone(), self.sequencer.state().start.depth);
+        let state = self.sequencer.state();
+        let open =
+            || Account::new(self.engine.budget().clone(), state.version.workflow_name.clone(), state.start.depth);
         self.footprint.account.get_or_insert_with(open)
     }
 
@@ -118,6 +122,12 @@ impl Runner {
         let expected = if last > 0 && !self.engine.budget().has_room_for(last) { last } else { 0 };
         let room = self.room();
         self.jobs.call(&self.engine, place, Call { room, ..call }, expected);
+    }
+
+    pub(super) fn run_child(&mut self, child: StatelessChild) {
+        let (place, running) = (child.place.clone(), self.footprint.account.as_ref().map(Account::running_child));
+        let job = child.run(self.engine.busy());
+        self.jobs.spawn(place, Box::pin(job.inspect(move |_| drop(running))));
     }
 
     /// Steps that have made large values in other runs wait while there is no room for those.

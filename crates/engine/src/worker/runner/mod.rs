@@ -238,7 +238,7 @@ impl Runner {
         }
         turn.unsubscribes.into_iter().for_each(|stored| self.engine.unsubscribe(stored));
         for child in turn.stateless_children.into_iter().filter(|_| makes_calls) {
-            self.jobs.spawn(child.place.clone(), child.run(self.engine.busy()));
+            self.run_child(child);
         }
         if turn.is_index_due {
             self.backlog.index(Engine::clone(&self.engine), self.sequencer.state().run);
