@@ -33,6 +33,7 @@ pub fn AttentionCount(class: &'static str) -> impl IntoView {
 pub fn Frame() -> impl IntoView {
     let live = Live::provide();
     provide_context(AttentionQuery(Query::deferred(|| api::path::ATTENTION.into()).live_while(|| true)));
+    Effect::new(crate::drafts::resume);
     let offline = move || {
         live.is_lost().then(|| {
             view! {
@@ -75,6 +76,7 @@ fn Navigation() -> impl IntoView {
             <div id=MENU class="more-pages" popover="auto" node_ref=menu on:click=close_menu>
                 <a href="/connections" aria-current=current("/connections")>"Connections"</a>
                 <a href="/artifacts" aria-current=current("/artifacts")>"Maps and schemas"</a>
+                <a class="for-developer" href="/settings" aria-current=current("/settings")>"Settings"</a>
                 <a href="/queues" aria-current=current("/queues")>"Queues"</a>
                 <a href="/gates" aria-current=current("/gates")>"Gates"</a>
                 <a href="/workers" aria-current=current("/workers")>"Workers"</a>
@@ -97,6 +99,7 @@ fn section_of(path: &str) -> &'static str {
         ["workflows", ..] => "/workflows",
         ["connections", ..] => "/connections",
         ["artifacts", ..] => "/artifacts",
+        ["settings", ..] => "/settings",
         ["queues", ..] => "/queues",
         ["gates", ..] => "/gates",
         ["workers", ..] => "/workers",

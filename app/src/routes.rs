@@ -15,6 +15,7 @@ use crate::queues::QueuesPage;
 use crate::resources::{ArtifactsPage, ConnectionsPage};
 use crate::run::RunPage;
 use crate::runs::RunsPage;
+use crate::settings::SettingsPage;
 use crate::sign_in::SignInPage;
 use crate::widgets::{Clock, Empty, Toasts, subtree};
 use crate::workers::WorkersPage;
@@ -61,6 +62,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/workflows/:workflow/runs/:run") view=page(RunPage) />
                     <Route path=path!("/connections") view=page(ConnectionsPage) />
                     <Route path=path!("/artifacts") view=page(ArtifactsPage) />
+                    <Route path=path!("/settings") view=page(SettingsPage) />
                     <Route path=path!("/queues") view=page(QueuesPage) />
                     <Route path=path!("/gates") view=page(GatesPage) />
                     <Route path=path!("/workers") view=page(WorkersPage) />

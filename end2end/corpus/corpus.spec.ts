@@ -38,12 +38,11 @@ function survey(page: Page) {
 }
 
 async function importFile(designer: Designer, file: string): Promise<string> {
-  await designer.page.evaluate(() => localStorage.clear());
   await designer.page.locator(".navigation a[href='/workflows']").click();
   await designer.page.getByText("New workflow").click();
   await designer.page.locator("[type=file]").setInputFiles(path.join(FOLDER, file));
   await designer.dialog.locator("option:checked", { hasText: path.basename(file) }).waitFor({ state: "attached" });
-  await designer.dialog.getByLabel("Name").fill("imported");
+  await designer.dialog.getByLabel("Name").fill(`imported-${FILES.indexOf(file)}`);
   await designer.page.keyboard.press("Enter");
   await designer.page.locator(".canvas.measured").waitFor();
   return (await designer.draft()) ?? "";

@@ -111,12 +111,12 @@ export class Designer {
     await this.page.mouse.up();
   }
 
-  /** The text of the open workflow's draft, or null if it has none. */
-  draft(): Promise<string | null> {
-    return this.page.evaluate(() => {
-      const stored = localStorage.getItem(`millrace.draft.${decodeURIComponent(location.pathname.split("/")[2] ?? "")}`);
-      return stored && (JSON.parse(stored) as { source: string }).source;
-    });
+  /** The text of the open workflow's draft once the server has every change, or null if it has none. */
+  async draft(): Promise<string | null> {
+    await this.page.waitForFunction(() => !Object.keys(localStorage).some((key) => key.startsWith("millrace.unsent.")));
+    const reply = await this.page.request.get(`/manage/drafts/${new URL(this.page.url()).pathname.split("/")[2] ?? ""}`);
+    if (reply.status() === 404) return null;
+    return (JSON.parse(((await reply.json()) as { content: string }).content) as { source: string }).source;
   }
 
   /** Waits until the draft's definition has these parts. */

@@ -11,6 +11,7 @@ export { expect };
 interface Fixtures {
   /** A folder to serve with `--project`, relative to the repository. */
   project: string | undefined;
+  editable: boolean;
   signedIn: boolean;
   millrace: Millrace;
   backend: Backend;
@@ -20,11 +21,13 @@ interface Fixtures {
 
 export const test = base.extend<Fixtures>({
   project: [undefined, { option: true }],
+  editable: [false, { option: true }],
   signedIn: [true, { option: true }],
 
-  millrace: async ({ project }, use, testInfo) => {
+  millrace: async ({ project, editable }, use, testInfo) => {
     const data = await mkdtemp(path.join(tmpdir(), "millrace-"));
-    const millrace = new Millrace(["--data", data, ...(project ? ["--project", path.resolve(REPOSITORY, project)] : [])]);
+    const folder = project ? ["--project", path.resolve(REPOSITORY, project)] : [];
+    const millrace = new Millrace(["--data", data, ...folder, ...(editable ? ["--editable"] : [])]);
     try {
       await millrace.start();
       await use(millrace);

@@ -9,6 +9,9 @@ use super::output;
 /// Each file of `examples/` by its path, from build.rs.
 static EXAMPLES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/examples.rs"));
 
+/// The secrets of connections go into `local.settings.json`.
+static GIT_IGNORE: (&str, &[u8]) = (".gitignore", b"local.settings.json\n");
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Made if missing. No file in it is replaced
@@ -20,13 +23,14 @@ pub fn run(Args { folder }: Args) -> Result<ExitCode> {
     for (name, _) in EXAMPLES {
         ensure!(!folder.join(name).exists(), "{} is there already: choose another folder", folder.join(name).display());
     }
-    for (name, content) in EXAMPLES {
+    let ignored = Some(&GIT_IGNORE).filter(|(name, _)| !folder.join(name).exists());
+    for (name, content) in EXAMPLES.iter().chain(ignored) {
         let file = folder.join(name);
         let made = file.parent().map_or(Ok(()), fs::create_dir_all);
         made.and_then(|()| fs::write(&file, content)).with_context(|| format!("cannot write {}", file.display()))?;
     }
     output::print([format!(
-        "Wrote the example project. Serve it with:\n\n    millrace serve --project {}",
+        "Wrote the example project. Serve it with:\n\n    millrace serve --project {} --editable",
         folder.display()
     )])?;
     Ok(ExitCode::SUCCESS)

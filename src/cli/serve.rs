@@ -41,9 +41,13 @@ pub struct Args {
     #[command(flatten)]
     data: DataArgs,
 
-    /// A Logic Apps project folder, published at start and whenever a file changes; never written to
+    /// A Logic Apps project folder, published at start and whenever a file changes
     #[arg(long, env = "MILLRACE_PROJECT", value_name = "DIR")]
     project: Option<PathBuf>,
+
+    /// Let the designer and the API change the project's files, which are otherwise never written to
+    #[arg(long, env = "MILLRACE_EDITABLE", value_parser = BoolishValueParser::new())]
+    editable: bool,
 
     /// This worker's name [default: the host name and port]
     #[arg(long, env = "MILLRACE_WORKER", value_name = "NAME")]
@@ -111,6 +115,7 @@ fn origin(text: &str) -> Result<Url> {
 pub async fn run(args: Args) -> Result<ExitCode> {
     args.log.start();
     super::environment::check()?;
+    ensure!(!args.editable || args.project.is_some(), "--editable needs --project, to say which folder is edited");
     let mut signals = Signals::new()?;
     let listener = listen(&args).await?;
     let local = LocalServer { url: local_url(listener.local_addr()?), token: auth::random_secret()? };
@@ -122,9 +127,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let store = args.data.open_store((args.lease_time / 3).max(SHORTEST_WRITE_TIME)).await?;
     let admin_token = args.data.admin_token()?;
     let engine = Engine::open(store.clone(), config).await?;
-    let project = match &args.project {
-        Some(folder) => project::serve(&engine, folder).await?,
-        None => watch::channel(api::project::Project::default()).1,
+    let (project, editable) = match &args.project {
+        Some(folder) => project::serve(&engine, folder, args.editable).await?,
+        None => (watch::channel(api::project::Project::default()).1, None),
     };
     engine.start();
     engine.start_triggers();
@@ -139,6 +144,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         url: local.url.clone(),
         public_url: args.public_url,
         project,
+        editable,
         stopping: watch::Sender::new(false),
     });
     let _announcement = local.announce().inspect_err(|error| {
@@ -211,7 +217,9 @@ async fn greeting(server: &Server, base: &str, data: &Path) -> Result<String> {
         )
     };
     let data = if server.engine.store().is_shared() { "PostgreSQL".to_owned() } else { data.display().to_string() };
-    Ok(format!("Millrace is serving at {}\nIts data is in {data}\n{access}\n", server.url))
+    let edited = server.project.borrow().folder.clone().filter(|_| server.editable.is_some());
+    let edited = edited.map(|folder| format!("Publishing changes the files in {folder}\n")).unwrap_or_default();
+    Ok(format!("Millrace is serving at {}\nIts data is in {data}\n{edited}{access}\n", server.url))
 }
 
 /// Ctrl-C, and SIGTERM where there is one.

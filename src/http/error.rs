@@ -124,7 +124,7 @@ impl From<store::Error> for ApiError {
         match error {
             store::Error::Corrupt(_) => return Self::internal(error),
             store::Error::PreconditionFailed(message) => {
-                return Self::new(StatusCode::PRECONDITION_FAILED, "PreconditionFailed", message);
+                return Self::new(StatusCode::PRECONDITION_FAILED, api::error::PRECONDITION_FAILED, message);
             }
             _ => tracing::error!("a request failed: {error}"),
         }

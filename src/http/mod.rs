@@ -60,6 +60,8 @@ pub struct Server {
     pub public_url: Option<Url>,
     /// What the last load of `--project` found.
     pub project: watch::Receiver<api::project::Project>,
+    /// With `--editable`.
+    pub editable: Option<crate::project::EditableFolder>,
     /// Set to true when the server should close, which also ends event streams.
     pub stopping: watch::Sender<bool>,
 }

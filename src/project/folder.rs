@@ -15,7 +15,7 @@ use super::{SETTINGS_FILES, WORKFLOW, workflow_file};
 const DEEPEST_SEARCH: usize = 8;
 
 /// A project's files by their paths from its root, each with what it holds or why that can't be had.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct Contents {
     pub texts: BTreeMap<String, Result<String, Problem>>,
     /// The maps and schemas, as they were saved.

@@ -1,8 +1,10 @@
-//! Logic Apps project folders: reading one, publishing it, and following its changes.
+//! Logic Apps project folders: reading one, publishing it, following its changes, and editing it.
 
+mod edit;
 mod folder;
 pub mod needs;
 mod publish;
+pub mod settings;
 pub mod transfer;
 mod watch;
 
@@ -14,6 +16,7 @@ use bytes::Bytes;
 use engine::{Artifact, ArtifactKind, Artifacts, Configuration, Expect, Managed, Submission};
 use wdl::{HostSettings, Json, Problem, Severity};
 
+pub use edit::{Edit, EditableFolder};
 pub use folder::{Contents, is_passed_over, nested_workflows, read_folder};
 pub use watch::serve;
 
@@ -42,6 +45,12 @@ pub fn in_subfolder() -> Problem {
 pub fn bad_name(name: &str) -> Problem {
     let message = format!("'{name}' is not allowed, or is given twice. {}", wdl::WORKFLOW_NAME_RULE);
     Problem::error("InvalidWorkflowName", "", message)
+}
+
+/// Why a file that the server can't load is not written to. None if it loads.
+pub fn unloaded(report: &api::project::Project, file: &str) -> Option<String> {
+    let error = report.problems.iter().find(|found| found.file == file)?.problems.iter().find(|it| it.is_error())?;
+    Some(format!("{file} doesn't load, and saving would lose what is in it. Mend it in an editor first. {error}"))
 }
 
 /// The variables that `appsetting()` may read. Millrace's own hold its secrets, so they are left out.

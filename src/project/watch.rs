@@ -1,17 +1,18 @@
 //! Keeps the engine in step with the folder given as `--project`.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use api::project::{FileProblems, Project as Report};
-use engine::Engine;
+use engine::{Engine, Published, Release};
 use jiff::Timestamp;
 use notify::{RecursiveMode, Watcher};
-use tokio::sync::{mpsc, watch};
+use tokio::sync::{Mutex, mpsc, watch};
 use wdl::Problem;
 
-use super::{Contents, Project, read_folder};
+use super::{Contents, EditableFolder, Project, read_folder};
 
 /// An editor's save or a checkout is several changes, which should be published as one.
 const SETTLING_TIME: Duration = Duration::from_millis(200);
@@ -19,7 +20,11 @@ const SETTLING_TIME: Duration = Duration::from_millis(200);
 const POLL_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Publishes the folder now, and again whenever it changes. The receiver has the latest load's problems.
-pub async fn serve(engine: &Engine, folder: &Path) -> Result<watch::Receiver<Report>> {
+pub async fn serve(
+    engine: &Engine,
+    folder: &Path,
+    editable: bool,
+) -> Result<(watch::Receiver<Report>, Option<EditableFolder>)> {
     let folder = std::path::absolute(folder).context("--project is not a path")?;
     let (sender, mut changes) = mpsc::channel(1);
     let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -30,17 +35,20 @@ pub async fn serve(engine: &Engine, folder: &Path) -> Result<watch::Receiver<Rep
     let watcher = watcher.and_then(|mut watcher| watcher.watch(&folder, RecursiveMode::Recursive).map(|()| watcher));
 
     let (reports, receiver) =
-        watch::channel(Report { folder: Some(folder.display().to_string()), ..Report::default() });
+        watch::channel(Report { folder: Some(folder.display().to_string()), editable, ..Report::default() });
     let mut loader = Loader { engine: engine.clone(), folder, published: None, reports };
     loader.reload().await?;
+    let (engine, loader) = (engine.clone(), Arc::new(Mutex::new(loader)));
+    let editable = editable.then(|| EditableFolder(loader.clone()));
     tokio::spawn(async move {
         let _watcher = watcher.inspect_err(|error| tracing::warn!("the project is polled, not watched: {error}"));
-        while !loader.engine.is_closed() {
+        while !engine.is_closed() {
             tokio::select! {
                 Some(()) = changes.recv() => {}
                 () = tokio::time::sleep(POLL_INTERVAL) => {}
             }
             tokio::time::sleep(SETTLING_TIME).await;
+            let mut loader = loader.lock().await;
             if let Err(error) = loader.reload().await {
                 loader.published = None;
                 let problems = vec![Problem::error("ProjectNotLoaded", "", format!("{error:#}"))];
@@ -48,29 +56,40 @@ pub async fn serve(engine: &Engine, folder: &Path) -> Result<watch::Receiver<Rep
             }
         }
     });
-    Ok(receiver)
+    Ok((receiver, editable))
 }
 
-struct Loader {
-    engine: Engine,
-    folder: PathBuf,
-    published: Option<Contents>,
-    reports: watch::Sender<Report>,
+pub(super) struct Loader {
+    pub engine: Engine,
+    pub folder: PathBuf,
+    pub published: Option<Contents>,
+    pub reports: watch::Sender<Report>,
 }
 
 impl Loader {
-    async fn reload(&mut self) -> Result<()> {
-        let folder = self.folder.clone();
-        let contents = tokio::task::spawn_blocking(move || read_folder(&folder)).await??;
-        if self.published.as_ref() == Some(&contents) {
-            return Ok(());
+    pub async fn reload(&mut self) -> Result<()> {
+        let contents = self.read().await?;
+        if self.published.as_ref() != Some(&contents) {
+            self.publish(contents, |_| {}).await?;
         }
+        Ok(())
+    }
 
+    pub async fn read(&self) -> Result<Contents> {
+        let folder = self.folder.clone();
+        tokio::task::spawn_blocking(move || read_folder(&folder)).await?
+    }
+
+    pub async fn publish(
+        &mut self,
+        contents: Contents,
+        adjust: impl FnOnce(&mut Release),
+    ) -> engine::Result<Vec<Published>> {
         let mut project = Project::parse(&contents, &self.engine.registry().settings.configuration);
-        project.publish(&self.engine).await?;
+        let outcomes = project.publish_as(&self.engine, adjust).await?;
         self.published = Some(contents);
         self.report(project.problems);
-        Ok(())
+        Ok(outcomes)
     }
 
     /// Logs only what is news.

@@ -130,6 +130,7 @@ async fn init_writes_a_project_that_is_valid_and_replaces_nothing() {
     let server = Millrace::stopped();
     succeeded(server.cli(&["init", "project"]).await);
     succeeded(server.cli(&["check", "project"]).await);
+    assert_eq!(std::fs::read(server.path("project/.gitignore")).unwrap(), b"local.settings.json\n");
     assert!(failed(server.cli(&["init", "project"]).await).contains("is there already"));
     let server = server.flags(&["--project", "project"]).launched().await;
     server.get("/workflows/order-intake").await;

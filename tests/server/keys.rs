@@ -34,6 +34,7 @@ async fn rotate_under_an_open_run(database: &[&str]) {
     for number in 0..20 {
         server.post("/queues/in/messages", &json!(number)).await.expect(201);
     }
+    server.manage(Method::PUT, &path::draft("w")).body("unfinished").reply().await.expect(200);
     let link = server.action("w", &run, "Note").await["outputsLink"]["uri"].as_str().unwrap().to_owned();
     let [trigger, callback, link] = [server.trigger_url("w").await, erp.called("/subscribe").await.body, link]
         .map(|address| address.replace(&server.base, ""));
@@ -59,6 +60,7 @@ async fn rotate_under_an_open_run(database: &[&str]) {
     server.anonymous(Method::POST, &trigger).reply().await.expect(202);
     assert_eq!(server.list("/queues/in/messages").await.len(), 20);
     assert_eq!(server.list(&path::versions("w")).await.len(), 1);
+    assert_eq!(server.get(&path::draft("w")).await["content"], "unfinished");
 }
 
 #[tokio::test]
@@ -77,6 +79,7 @@ async fn a_key_in_a_variable_is_rotated_and_nothing_in_the_store_is_left_under_t
     assert!(server.cli(&["init", "project"]).await.status.success());
     let mut server = server.launched().await;
     server.post("/queues/unread/messages", &json!(1)).await.expect(201);
+    server.manage(Method::PUT, &path::draft("w")).body("unfinished").reply().await.expect(200);
     server.terminate();
     server.exited().await;
     // A backup has no free pages, in which old values may linger.

@@ -12,6 +12,7 @@ mod deployments;
 mod disk;
 mod drafts;
 mod draining;
+mod editing;
 #[cfg(target_os = "linux")]
 mod faults;
 mod files;

@@ -18,6 +18,8 @@ pub struct Live {
     changes: Trigger,
     /// Apart from the other changes, since they never stop and few pages show them.
     heartbeats: Trigger,
+    /// Apart for the same reason.
+    drafts: Trigger,
     lost: RwSignal<bool>,
     gathering: StoredValue<bool>,
 }
@@ -27,6 +29,7 @@ impl Live {
         let live = Self {
             changes: Trigger::new(),
             heartbeats: Trigger::new(),
+            drafts: Trigger::new(),
             lost: RwSignal::new(false),
             gathering: StoredValue::new(false),
         };
@@ -54,6 +57,10 @@ impl Live {
 
     pub(super) fn heartbeats(self) -> Trigger {
         self.heartbeats
+    }
+
+    pub(super) fn drafts(self) -> Trigger {
+        self.drafts
     }
 
     fn refresh_soon(self) {
@@ -97,7 +104,9 @@ impl Stream {
         let heard = Closure::<dyn Fn(MessageEvent)>::new(move |message: MessageEvent| {
             match serde_json::from_str(&message.data().as_string().unwrap_or_default()) {
                 Ok(Change::Workers) => live.heartbeats.notify(),
+                Ok(Change::Drafts) => live.drafts.notify(),
                 Ok(Change::Access) => {
+                    live.drafts.notify();
                     crate::role::recheck();
                     live.refresh_soon();
                 }

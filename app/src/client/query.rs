@@ -69,6 +69,12 @@ impl<T: DeserializeOwned + Send + Sync + 'static> Query<T> {
         self
     }
 
+    /// Reads again whenever anyone's draft changes.
+    pub fn on_drafts(self) -> Self {
+        self.loader.follow(Live::expect().drafts(), Box::new(|| true));
+        self
+    }
+
     pub fn refetch(self) {
         self.loader.load();
     }

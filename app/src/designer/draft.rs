@@ -1,10 +1,9 @@
-//! Unpublished work, kept in the browser's local storage under the workflow's name.
+//! Unpublished work, as the text that [`crate::drafts`] keeps on the server.
 
-use leptos::prelude::window;
+use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
-use web_sys::Storage;
 
-const PREFIX: &str = "millrace.draft.";
+use crate::drafts::Keeper;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
@@ -15,31 +14,30 @@ pub struct Draft {
     pub unparsed: Option<String>,
 }
 
-fn storage() -> Option<Storage> {
-    window().local_storage().ok()?
+impl Draft {
+    pub fn content(&self) -> String {
+        serde_json::to_string(self).expect("a draft is made of text")
+    }
+
+    /// What the code view would show of a draft's content.
+    pub fn text_of(content: &str) -> String {
+        serde_json::from_str::<Self>(content).map_or_else(|_| content.into(), |it| it.unparsed.unwrap_or(it.source))
+    }
 }
 
-pub fn key(workflow: &str) -> String {
-    format!("{PREFIX}{workflow}")
-}
-
+/// None unless the workflow's [`Keeper`] is open.
 pub fn load(workflow: &str) -> Option<Draft> {
-    serde_json::from_str(&storage()?.get_item(&key(workflow)).ok()??).ok()
+    serde_json::from_str(&Keeper::of(workflow)?.content()?).ok()
 }
 
-/// Removes the draft when given none. False if the browser's storage is full or switched off.
-#[must_use]
-pub fn store(workflow: &str, draft: Option<&Draft>) -> bool {
-    let text = draft.and_then(|draft| serde_json::to_string(draft).ok());
-    storage().is_some_and(|storage| match &text {
-        Some(text) => storage.set_item(&key(workflow), text).is_ok(),
-        None => storage.remove_item(&key(workflow)).is_ok(),
-    })
-}
-
-/// The workflows that have a draft.
-pub fn names() -> Vec<String> {
-    let Some(storage) = storage() else { return Vec::new() };
-    let keys = (0..storage.length().unwrap_or(0)).filter_map(|index| storage.key(index).ok()?);
-    keys.filter_map(|key| key.strip_prefix(PREFIX).map(str::to_owned)).collect()
+/// Saves each change of `current`, and hands over each draft that the user makes in another tab or on another machine.
+pub fn keep(
+    workflow: String,
+    current: impl Fn() -> Option<Draft> + 'static,
+    take_over: impl Fn(Option<Draft>) + 'static,
+) {
+    let Some(keeper) = Keeper::of(&workflow) else { return };
+    let followed = keeper.clone();
+    Effect::new(move || keeper.store(current().as_ref().map(Draft::content)));
+    Effect::watch(move || followed.track_arrivals(), move |(), _, _| take_over(load(&workflow)), false);
 }

@@ -9,6 +9,7 @@ use wdl::edit::History;
 use super::dialogs::Modal;
 use super::panel::is_stateless;
 use super::session::Session;
+use crate::drafts::{self, Keeper};
 use crate::widgets::{Icon, PageHeader};
 use crate::{format, role};
 
@@ -62,8 +63,10 @@ fn standing(session: Session) -> (&'static str, String) {
     let draft = base.map_or_else(|| "New draft".to_owned(), |base| format!("Draft of v{base}"));
     match session.version().filter(|_| !session.is_draft()) {
         Some(version) => ("neutral", format!("Version {version}")),
-        None if session.is_stored.get() => ("waiting", format!("{draft} · saved")),
-        None => ("failed", format!("{draft} · not saved")),
+        None => {
+            let (tone, progress) = Keeper::of(&session.name()).map_or(("failed", "not saved"), |it| it.standing());
+            (tone, format!("{draft} · {progress}"))
+        }
     }
 }
 
@@ -89,8 +92,8 @@ pub fn notices(session: Session) -> AnyView {
     let read_only = session.is_read_only.then(|| {
         let text = match role::may(Permission::Develop) {
             true => {
-                "This workflow comes from the server's project folder, which Millrace never writes to. Change its \
-                 file there, or edit a copy."
+                "This workflow comes from the server's project folder, which is served without --editable. Change \
+                 its file there, or edit a copy."
             }
             false => "Changing a workflow takes the developer role. Any credential in this one is masked.",
         };
@@ -106,9 +109,11 @@ pub fn notices(session: Session) -> AnyView {
         let text = format!("Version {latest} was published while you were working. Review and publish to merge it in.");
         Some(notice("waiting", text))
     };
-    let unstored = move || {
-        let text = "This browser's storage is full or switched off. Publish or download the draft before you leave.";
-        (!session.is_stored.get()).then(|| notice("failed", text.to_owned()))
+    let no_file = move || {
+        let file = session.remote.listed.get().filter(|it| !it.from_project && !session.is_read_only)?.file?;
+        Some(notice("waiting", format!("The project folder has no file for this workflow. Publishing writes {file}.")))
     };
-    view! { <div class="designer-notices" role="status">{read_only} {broken_file} {behind} {unstored}</div> }.into_any()
+    let drafts = (!session.is_read_only).then(|| drafts::follow(session.name()));
+    view! { <div class="designer-notices" role="status">{read_only} {broken_file} {no_file} {behind} {drafts}</div> }
+        .into_any()
 }

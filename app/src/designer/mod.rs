@@ -22,13 +22,15 @@ mod watch;
 
 use std::sync::Arc;
 
-use api::path;
 use api::workflow::Workflow;
+use api::{Permission, path};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use self::session::{Published, Remote, Session};
 use crate::client::{self, Error, Query};
+use crate::drafts::Keeper;
+use crate::role;
 use crate::runs::WorkflowRuns;
 use crate::triggers::TriggerHistory;
 use crate::url::use_segment;
@@ -63,7 +65,7 @@ pub(crate) fn remount(
     keyed(Memo::new(move |_| key()), Callback::new(build))
 }
 
-/// Reads the latest version whenever there is a new one. The editor opens in the browser, where the draft is.
+/// Reads the latest version whenever there is a new one. The editor opens in the browser, with the user's draft.
 fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
     let wanted = name.clone();
     let listed =
@@ -84,8 +86,13 @@ fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
                 Some(_) => client::get::<Workflow>(&address).await.map(|workflow| Published::of(&workflow)),
                 None => Ok(None),
             };
+            let is_opening = outcome.try_get_untracked().is_some_and(|outcome| outcome != Some(Ok(())));
+            let draft = match is_opening && role::may(Permission::Develop) {
+                true => Keeper::open(&name.get_value()).await.map(drop),
+                false => Ok(()),
+            };
             if version.try_get_untracked() == Some(wanted) {
-                let result = latest.map(|latest| remote.published.set(latest));
+                let result = draft.and(latest).map(|latest| remote.published.set(latest));
                 if outcome.get_untracked() != Some(Ok(())) {
                     outcome.set(Some(result));
                 }

@@ -1,5 +1,6 @@
 //! The Parameters tab.
 
+use api::settings::PARAMETER_TYPES;
 use leptos::prelude::*;
 use serde_json::json;
 use wdl::edit::{self, spelt};
@@ -7,8 +8,6 @@ use wdl::edit::{self, spelt};
 use super::dialogs::problem_note;
 use super::form::{self, Binding, Rows};
 use super::session::Session;
-
-const TYPES: [&str; 8] = ["String", "Int", "Float", "Bool", "Array", "Object", "SecureString", "SecureObject"];
 
 pub fn tab(session: Session) -> AnyView {
     let place = Memo::new(move |_| spelt(&session.json.read(), &session.outline.read().definition, "/parameters"));
@@ -39,7 +38,7 @@ fn row(parameter: Binding) -> AnyView {
     });
     view! {
         {form::name_input("Name", Signal::derive(move || parameter.key()), rename)}
-        {form::pick(parameter.at("/type"), "Type", TYPES.map(str::to_owned).to_vec().into(), true)}
+        {form::pick(parameter.at("/type"), "Type", PARAMETER_TYPES.map(str::to_owned).to_vec().into(), true)}
         {form::any(parameter.at("/defaultValue"), "Default value", false)}
         {move || parameter.problems().into_iter().map(problem_note).collect_view()}
     }

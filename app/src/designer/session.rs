@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use api::Permission;
 use api::workflow::Workflow;
-use leptos::ev;
 use leptos::prelude::*;
 use wdl::edit::{Edited, History, Outline, Refusal};
 use wdl::{Environment, Json, Problem};
@@ -59,8 +58,6 @@ pub struct Session {
     /// Whether the validator has had its first look.
     pub is_checked: RwSignal<bool>,
     pub unparsed: RwSignal<Option<String>>,
-    /// Whether the draft is safe in the browser's storage.
-    pub is_stored: RwSignal<bool>,
     pub selected: RwSignal<Option<String>>,
     pub also_selected: RwSignal<Vec<String>>,
     /// Counts changes of selection. A rename isn't one, so it leaves the form and its focus alone.
@@ -84,8 +81,8 @@ struct Checked {
 impl Session {
     /// None if there is neither a version nor a draft to open.
     pub fn open(remote: Remote) -> Option<Self> {
-        let from_project = remote.listed.read_untracked().as_ref().is_some_and(|workflow| workflow.from_project);
-        let is_read_only = from_project || !role::may(Permission::Develop);
+        let is_locked = remote.listed.read_untracked().as_ref().is_some_and(Workflow::is_read_only);
+        let is_read_only = is_locked || !role::may(Permission::Develop);
         let stored = draft::load(&remote.name.read_value()).filter(|_| !is_read_only);
         let (json, base) = match &stored {
             Some(draft) => (Json::parse(&draft.source).ok()?, draft.base.clone()),
@@ -104,7 +101,6 @@ impl Session {
             problems: RwSignal::default(),
             is_checked: RwSignal::new(false),
             unparsed: RwSignal::new(stored.as_ref().and_then(|draft| draft.unparsed.clone())),
-            is_stored: RwSignal::new(true),
             selected: RwSignal::new(untrack(|| params.get(ACTION))),
             also_selected: RwSignal::default(),
             visits: RwSignal::new(0),
@@ -119,7 +115,7 @@ impl Session {
         session.follow_address();
         session.keep_checking();
         if !is_read_only {
-            session.keep_storing(stored);
+            session.keep_storing();
         }
         Some(session)
     }
@@ -246,30 +242,13 @@ impl Session {
         });
     }
 
-    /// Stores each change at once, and takes over those made in other tabs so that neither overwrites the other.
-    fn keep_storing(self, stored: Option<Draft>) {
-        let stored = StoredValue::new(stored);
-        Effect::new(move || {
+    fn keep_storing(self) {
+        let current = move || {
             let (base, unparsed) = (self.base.get(), self.unparsed.get());
             let is_worth_keeping = self.is_draft() || unparsed.is_some();
-            let draft = is_worth_keeping.then(|| Draft { base, source: self.json.read().to_string(), unparsed });
-            if *stored.read_value() != draft {
-                self.is_stored.set(draft::store(&self.name(), draft.as_ref()));
-                stored.set_value(draft);
-            }
-        });
-        let elsewhere = window_event_listener(ev::storage, move |event| {
-            if event.key() == Some(draft::key(&self.name())) {
-                stored.set_value(draft::load(&self.name()));
-                self.take_over(stored.get_value());
-            }
-        });
-        let leaving = window_event_listener(ev::beforeunload, move |event| {
-            if !self.is_stored.get_untracked() {
-                event.prevent_default();
-            }
-        });
-        on_cleanup(move || [elsewhere, leaving].into_iter().for_each(WindowListenerHandle::remove));
+            is_worth_keeping.then(|| Draft { base, source: self.json.read().to_string(), unparsed })
+        };
+        draft::keep(self.name(), current, move |draft| self.take_over(draft));
     }
 
     fn take_over(self, draft: Option<Draft>) {

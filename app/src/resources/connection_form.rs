@@ -2,6 +2,7 @@
 
 use api::connection::{Connection, ConnectionProperties, Verdict};
 use api::path;
+use api::project::Project;
 use icondata_lu as icons;
 use leptos::prelude::*;
 use serde_json::Value;
@@ -145,6 +146,11 @@ impl Form {
             let address = path::test_connection(&self.address(name.as_deref().unwrap_or("new")));
             self.test.set(self.body().map(|body| Request::post(address).json_text(body)));
         };
+        let project = Query::<Project>::deferred(|| path::PROJECT.to_owned());
+        let secrets = move || match project.get().is_some_and(|project| project.editable) {
+            true => "Secrets go into local.settings.json, and connections.json refers to them.",
+            false => "Secrets are sealed and never shown again.",
+        };
         let fields = remount(
             move || Some(format!("{} {:?}", self.kind.get().connector, self.etag.get())),
             move |_| {
@@ -157,7 +163,7 @@ impl Form {
             <FormDialog title label ready=self.submission.is_possible() refusal on_submit on_close>
                 {head}
                 {fields}
-                <p class="dim">"Secrets are sealed and never shown again. A value may also be @appsetting('Name')."</p>
+                <p class="dim">{secrets} " A value may also be @appsetting('Name')."</p>
                 <div><button type="button" class="button" on:click=test><Icon icon=icons::LuPlugZap />"Test connection"</button></div>
                 {move || self.test.get().map(|request| untrack(|| verdict(request)))}
             </FormDialog>

@@ -21,7 +21,7 @@ use crate::widgets::{Dialogs, Empty, Icon, Opener, PageHeader, confirmation};
 
 impl Dialogs {
     /// Whatever does more than view takes a developer.
-    fn button(self, verb: &'static str, name: &str, icon: icondata_core::Icon, dialog: Opener) -> AnyView {
+    pub(crate) fn button(self, verb: &'static str, name: &str, icon: icondata_core::Icon, dialog: Opener) -> AnyView {
         let (label, open) = (format!("{verb} {name}"), move |_| self.open(dialog.clone()));
         let class = if verb == "View" { "button quiet small" } else { "button quiet small for-developer" };
         view! { <button class=class aria-label=label title=verb on:click=open><Icon icon /></button> }.into_any()

@@ -1,5 +1,7 @@
-//! Starting a workflow. It begins as a draft in this browser, and reaches the server when it is published.
+//! Starting a workflow. It begins as the user's draft, and runs once it is published.
 
+use api::List;
+use api::draft::DraftSummary;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::json;
@@ -7,7 +9,9 @@ use wdl::Json;
 use wdl::edit::free_name;
 use web_sys::{File, HtmlInputElement};
 
-use crate::designer::draft::{self, Draft};
+use crate::client::{Query, Request, Submission};
+use crate::designer::draft::Draft;
+use crate::drafts;
 use crate::url::use_params;
 use crate::widgets::{FormDialog, Select, read_file};
 
@@ -65,12 +69,15 @@ struct Choices {
     typed_name: RwSignal<Option<String>>,
     refusal: RwSignal<Option<String>>,
     taken: Signal<Vec<String>>,
+    drafts: Query<List<DraftSummary>>,
 }
 
 impl Choices {
     /// Asked anew each time, since a colleague may have published, or another tab stored a draft.
     fn is_taken(self, name: &str) -> bool {
-        self.taken.get_untracked().iter().chain(&draft::names()).any(|taken| taken.eq_ignore_ascii_case(name))
+        let is_own = |draft: &DraftSummary| draft.is_own && draft.workflow.eq_ignore_ascii_case(name);
+        self.taken.get_untracked().iter().any(|taken| taken.eq_ignore_ascii_case(name))
+            || self.drafts.get().is_some_and(|drafts| drafts.value.iter().any(is_own))
     }
 
     fn name(self) -> String {
@@ -78,18 +85,15 @@ impl Choices {
         self.typed_name.get().unwrap_or_else(suggested)
     }
 
-    /// Stores the draft, and gives its name.
-    fn create(self, name: &str) -> Result<String, String> {
-        let name = name.trim().to_owned();
+    /// The request that saves the draft.
+    fn creation(self, name: &str) -> Result<Request, String> {
         let source = self.templates.read()[self.chosen.get()].source.clone();
-        if !wdl::is_workflow_name(&name) {
+        if !wdl::is_workflow_name(name) {
             Err(wdl::WORKFLOW_NAME_RULE.to_owned())
-        } else if self.is_taken(&name) {
+        } else if self.is_taken(name) {
             Err(format!("There is already a workflow or a draft named {name}."))
-        } else if draft::store(&name, Some(&Draft { base: None, source, unparsed: None })) {
-            Ok(name)
         } else {
-            Err("This browser's storage is full or switched off.".to_owned())
+            Ok(drafts::creation(name, Draft { base: None, source, unparsed: None }.content()))
         }
     }
 
@@ -147,16 +151,23 @@ pub fn NewWorkflowDialog(
         typed_name: RwSignal::new(None),
         refusal: RwSignal::new(None),
         taken,
+        drafts: drafts::list(),
     };
-    let params = use_params();
+    let (params, submission) = (use_params(), Submission::begin());
     let name = Memo::new(move |_| choices.name());
-    let on_submit = move |()| match untrack(|| choices.create(&name.get())) {
-        Ok(name) => params.go(&api::path::workflow(&name)),
-        Err(reason) => choices.refusal.set(Some(reason)),
+    let on_submit = move |()| {
+        let name = name.get_untracked().trim().to_owned();
+        let request = untrack(|| choices.creation(&name));
+        choices.refusal.set(request.as_ref().err().cloned());
+        if let Ok(request) = request {
+            submission.send(request, move |_| params.go(&api::path::workflow(&name)));
+        }
     };
+    let refusal = submission.refusal();
+    let refusal = Signal::derive(move || choices.refusal.get().or_else(|| refusal.get()));
     let title = if is_copy { "Copy the workflow" } else { "New workflow" };
     view! {
-        <FormDialog title label="Create" refusal=choices.refusal on_submit on_close>
+        <FormDialog title label="Create" refusal on_submit on_close>
             <label class="field">
                 <span>"Name"</span>
                 <input required spellcheck="false" prop:value=name

@@ -2,32 +2,36 @@
 
 mod create;
 mod manage;
+mod rename;
 
+use api::draft::DraftSummary;
 use api::path;
 use api::project::Project;
 use api::workflow::Workflow;
 use icondata_lu as icons;
 use leptos::prelude::*;
+use wdl::plan::same_name;
 
 pub use self::create::NewWorkflowDialog;
 pub use self::manage::{DeleteDialog, enabled_switch};
+pub use self::rename::RenameDialog;
 use crate::client::Query;
-use crate::designer::draft;
-use crate::format;
 use crate::url::use_params;
 use crate::widgets::{Clipped, Empty, Icon, PageHeader, Time};
+use crate::{drafts, format};
 
-/// A published workflow, a draft in this browser, or both.
+/// A published workflow, the user's draft, or both.
 #[derive(Clone, PartialEq)]
 struct Row {
     name: String,
     workflow: Option<Workflow>,
     has_draft: bool,
+    /// The other users who have a draft of it.
+    colleagues: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
 struct Page {
-    drafts: RwSignal<Vec<String>>,
     is_creating: RwSignal<bool>,
     /// The workflow that is about to be deleted.
     deleting: RwSignal<Option<Row>>,
@@ -37,14 +41,16 @@ struct Page {
 pub fn WorkflowsPage() -> impl IntoView {
     let workflows = Query::<Vec<Workflow>>::live(|| path::WORKFLOWS.to_owned());
     let project = Query::<Project>::deferred(|| path::PROJECT.to_owned()).live_while(|| true);
-    let page = Page { drafts: RwSignal::default(), is_creating: RwSignal::new(false), deleting: RwSignal::new(None) };
-    let read_drafts = move || page.drafts.set(draft::names());
-    Effect::new(read_drafts);
+    let page = Page { is_creating: RwSignal::new(false), deleting: RwSignal::new(None) };
+    let drafts = drafts::list();
     let params = use_params();
     let search = params.memo("q");
 
     let list = workflows.view(move |workflows| {
-        let rows = Memo::new(move |_| rows(&workflows.read(), &page.drafts.read(), &search.get().unwrap_or_default()));
+        let rows = Memo::new(move |_| {
+            let drafts = drafts.get();
+            rows(&workflows.read(), drafts.as_ref().map_or(&[], |all| &all.value), &search.get().unwrap_or_default())
+        });
         let is_empty = Memo::new(move |_| rows.read().is_empty());
         let content = move || if is_empty.get() { nothing(page, search.read().is_some()) } else { table(page, rows) };
         view! { <div class="panel">{content}</div> }.into_any()
@@ -59,7 +65,7 @@ pub fn WorkflowsPage() -> impl IntoView {
     let delete = move || {
         let Row { name, workflow: published, .. } = page.deleting.get()?;
         let on_close = Callback::new(move |()| page.deleting.set(None));
-        Some(view! { <DeleteDialog name published on_close on_deleted=move |()| read_drafts() /> })
+        Some(view! { <DeleteDialog name published on_close /> })
     };
     view! {
         <PageHeader title="Workflows">
@@ -74,6 +80,7 @@ pub fn WorkflowsPage() -> impl IntoView {
         </PageHeader>
         <div class="page-body">
             {move || project.get().and_then(|project| project_problems(&project))}
+            {drafts::offers(None)}
             {list}
         </div>
         {create}
@@ -81,14 +88,20 @@ pub fn WorkflowsPage() -> impl IntoView {
     }
 }
 
-fn rows(workflows: &[Workflow], drafts: &[String], search: &str) -> Vec<Row> {
-    let published = workflows.iter().map(|workflow| Row {
-        name: workflow.name.clone(),
-        has_draft: drafts.contains(&workflow.name) && !workflow.from_project,
-        workflow: Some(workflow.clone()),
-    });
-    let unpublished = drafts.iter().filter(|name| workflows.iter().all(|workflow| workflow.name != **name));
-    let all = published.chain(unpublished.map(|name| Row { name: name.clone(), workflow: None, has_draft: true }));
+fn rows(workflows: &[Workflow], drafts: &[DraftSummary], search: &str) -> Vec<Row> {
+    let row = |name: &String, workflow: Option<&Workflow>| {
+        let is_editable = !workflow.is_some_and(Workflow::is_read_only);
+        let (own, others): (Vec<_>, Vec<_>) = drafts
+            .iter()
+            .filter(|draft| is_editable && same_name(&draft.workflow, name))
+            .partition(|draft| draft.is_own);
+        let colleagues = others.into_iter().map(|draft| draft.user.clone()).collect();
+        Row { name: name.clone(), workflow: workflow.cloned(), has_draft: !own.is_empty(), colleagues }
+    };
+    let is_published = |name: &str| workflows.iter().any(|workflow| same_name(&workflow.name, name));
+    let unpublished = drafts.iter().filter(|draft| draft.is_own && !is_published(&draft.workflow));
+    let published = workflows.iter().map(|workflow| row(&workflow.name, Some(workflow)));
+    let all = published.chain(unpublished.map(|draft| row(&draft.workflow, None)));
     let mut rows: Vec<Row> = all.filter(|row| row.name.to_lowercase().contains(&search.to_lowercase())).collect();
     rows.sort_by_cached_key(|row| row.name.to_lowercase());
     rows
@@ -135,11 +148,15 @@ fn standing(workflow: Option<&Workflow>) -> (&'static str, &'static str) {
 }
 
 fn row(page: Page, target: Row) -> AnyView {
-    let Row { name, workflow, has_draft } = target.clone();
+    let Row { name, workflow, has_draft, colleagues } = target.clone();
     let workflow = workflow.as_ref();
     let (tone, status) = standing(workflow);
     let reason = workflow.and_then(|workflow| Some(workflow.health.error.as_ref()?.message.clone()));
-    let from_project = workflow.is_some_and(|workflow| workflow.from_project);
+    let is_read_only = workflow.is_some_and(Workflow::is_read_only);
+    let colleagues = (!colleagues.is_empty()).then(|| {
+        let (count, names) = (format::count(colleagues.len() as u64, "other draft"), colleagues.join(", "));
+        view! { <span class="pill" title=names>{count}</span> }
+    });
     let triggers = workflow.iter().flat_map(|workflow| workflow.triggers.values());
     let triggers = triggers.map(|trigger| trigger.type_name.as_str()).collect::<Vec<_>>().join(", ");
     let changed = workflow.and_then(|workflow| workflow.changed_time);
@@ -152,8 +169,9 @@ fn row(page: Page, target: Row) -> AnyView {
             <td class="name">
                 <div class="row">
                     <a class="clip" href=href title=whole>{name}</a>
-                    {from_project.then(|| view! { <span class="pill">"Project"</span> })}
+                    {is_read_only.then(|| view! { <span class="pill">"Project"</span> })}
                     {has_draft.then(|| view! { <span class="pill waiting">"Draft"</span> })}
+                    {colleagues}
                 </div>
             </td>
             <td class="state">
@@ -169,7 +187,7 @@ fn row(page: Page, target: Row) -> AnyView {
             <td class="buttons">
                 <div class="row">
                     {switch}
-                    <button class="button quiet small for-developer" aria-label=delete_label disabled=from_project on:click=delete>
+                    <button class="button quiet small for-developer" aria-label=delete_label disabled=is_read_only on:click=delete>
                         <Icon icon=icons::LuTrash2 />
                     </button>
                 </div>

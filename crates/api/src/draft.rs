@@ -10,6 +10,27 @@ use crate::action::RepetitionIndex;
 use crate::run::Start;
 use crate::schema::Time;
 
+/// Says that someone has a draft of a workflow, and not what is in it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DraftSummary {
+    pub workflow: String,
+    pub user: String,
+    /// Whether it is the caller's.
+    pub is_own: bool,
+    #[schemars(with = "Time")]
+    pub changed_time: Timestamp,
+    pub etag: String,
+}
+
+/// The answer of `GET /drafts/{w}`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct SavedDraft {
+    /// The text that was saved, which means nothing to the server.
+    pub content: String,
+    pub etag: String,
+}
+
 /// The body of `POST /workflows/{w}/test`, which runs a draft without publishing it and answers with
 /// `Started`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

@@ -26,3 +26,9 @@ pub struct Fault {
 
 /// The code of the 422 for an `Idempotency-Key` with which a different request has been carried out.
 pub const KEY_REUSED: &str = "IdempotencyKeyReused";
+
+/// The code of the 412 for a stale `If-Match` or `If-None-Match`.
+pub const PRECONDITION_FAILED: &str = "PreconditionFailed";
+
+/// The code of the 404 for a workflow that the caller has no draft of.
+pub const NO_DRAFT: &str = "DraftNotFound";

@@ -26,6 +26,7 @@ mod role;
 pub mod run;
 mod schema;
 pub mod session;
+pub mod settings;
 pub mod trigger;
 pub mod version;
 pub mod worker;

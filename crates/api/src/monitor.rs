@@ -214,6 +214,8 @@ pub enum Change {
     Queues,
     /// A user or a token, perhaps the listener's own.
     Access,
+    /// Comes all the while that someone types in the designer.
+    Drafts,
     /// Comes with every heartbeat.
     Workers,
 }

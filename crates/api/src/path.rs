@@ -14,9 +14,12 @@ pub const BASE: &str = "/manage";
 pub const AZURE_BASE: &str = "/runtime/webhooks/workflow/api/management";
 
 pub const WORKFLOWS: &str = "/workflows";
+pub const DRAFTS: &str = "/drafts";
 pub const ENVIRONMENT: &str = "/environment";
 pub const OCCURRENCES: &str = "/occurrences";
 pub const PROJECT: &str = "/project";
+pub const SETTINGS: &str = "/settings";
+pub const HOST: &str = "/host";
 pub const DEPLOYMENTS: &str = "/deployments";
 pub const EXPORT: &str = "/export";
 pub const CONNECTIONS: &str = "/connections";
@@ -59,9 +62,23 @@ pub fn workflow(name: &str) -> String {
     format!("{WORKFLOWS}/{}", escape(name))
 }
 
-/// Where to PUT a workflow, with a comment on the new version.
+/// Where to PUT a workflow's text as a person has laid it out, with a comment on the new version.
 pub fn publish(name: &str, comment: &str) -> String {
-    with_query(workflow(name), (!comment.is_empty()).then_some(("comment", comment)))
+    verbatim(with_query(workflow(name), (!comment.is_empty()).then_some(("comment", comment))))
+}
+
+/// Where to PUT text that a project's file is to hold as it is.
+pub fn verbatim(path: String) -> String {
+    with_query(path, [("verbatim", "true")])
+}
+
+pub fn rename(name: &str) -> String {
+    workflow(name) + "/rename"
+}
+
+/// The caller's own.
+pub fn draft(workflow: &str) -> String {
+    format!("{DRAFTS}/{}", escape(workflow))
 }
 
 pub fn validate(name: &str) -> String {
@@ -166,6 +183,18 @@ pub fn connection(section: &str, name: &str) -> String {
 
 pub fn test_connection(connection: &str) -> String {
     format!("{connection}/test")
+}
+
+pub fn app_setting(name: &str) -> String {
+    format!("/appSettings/{}", escape(name))
+}
+
+pub fn parameter(name: &str) -> String {
+    format!("/parameters/{}", escape(name))
+}
+
+pub fn setting_value(setting: &str) -> String {
+    format!("{setting}/value")
 }
 
 /// `kind` is `maps` or `schemas`.

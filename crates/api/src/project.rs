@@ -23,6 +23,9 @@ pub struct Project {
     /// Absent when the server has no `--project`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub folder: Option<String>,
+    /// With `--editable`, a write changes the folder's files.
+    #[serde(default)]
+    pub editable: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Time>")]
     pub loaded_time: Option<Timestamp>,

@@ -31,14 +31,23 @@ pub struct Workflow {
     pub runnable: bool,
     /// Those of the latest version, or of the project file when that is broken.
     pub problems: Vec<Problem>,
-    /// Comes from `--project`, so it can't be written or deleted through the API.
+    /// Comes from `--project`. Unless it has a `file`, it can't be written or deleted through the API.
     pub from_project: bool,
+    /// With `--editable`, the file that publishing writes, from the project's root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     /// Left out of lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub definition: Option<RawJson>,
     /// The whole `workflow.json`, exactly as it was saved. Left out of lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+}
+
+impl Workflow {
+    pub fn is_read_only(&self) -> bool {
+        self.from_project && self.file.is_none()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -75,6 +84,13 @@ pub enum State {
 #[schemars(rename = "WorkflowPatch")]
 pub struct Patch {
     pub state: State,
+}
+
+/// The body of `POST /workflows/{w}/rename`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Rename {
+    pub name: String,
 }
 
 /// The answer of `POST /workflows/{w}/validate` when the definition is valid.

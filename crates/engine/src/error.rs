@@ -69,11 +69,16 @@ impl Error {
         }
     }
 
-    pub(crate) fn conflict(code: &'static str, message: impl Into<String>) -> Self {
+    /// For a workflow that is to be deleted.
+    pub fn open_runs() -> Self {
+        Self::conflict("WorkflowHasOpenRuns", "It has open runs. Cancel them, or wait for them to end.")
+    }
+
+    pub fn conflict(code: &'static str, message: impl Into<String>) -> Self {
         Self::Conflict { code, message: message.into() }
     }
 
-    pub(crate) fn bad_request(code: &'static str, message: impl Into<String>) -> Self {
+    pub fn bad_request(code: &'static str, message: impl Into<String>) -> Self {
         Self::BadRequest { code, message: message.into() }
     }
 

@@ -18,13 +18,14 @@ pub enum Change {
     /// A worker has come or gone, or has been told to drain or to serve.
     Orders,
     Queues,
+    Drafts,
 }
 
-const KINDS: usize = Change::Queues as usize + 1;
+const KINDS: usize = Change::Drafts as usize + 1;
 
 impl Change {
     /// What pages show live.
-    pub const SHOWN: [Self; 8] = [
+    pub const SHOWN: [Self; 9] = [
         Self::Runs,
         Self::Workflows,
         Self::Triggers,
@@ -33,6 +34,7 @@ impl Change {
         Self::Workers,
         Self::Queues,
         Self::Access,
+        Self::Drafts,
     ];
 }
 

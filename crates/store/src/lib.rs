@@ -9,6 +9,7 @@ mod audit;
 mod bulk;
 mod changes;
 mod commit;
+mod drafts;
 mod gates;
 mod health;
 mod ids;
@@ -41,6 +42,7 @@ pub use audit::*;
 pub use bulk::*;
 pub use changes::{Change, Changes};
 pub use commit::*;
+pub use drafts::*;
 pub use gates::*;
 pub use health::Health;
 pub use ids::*;
@@ -71,6 +73,7 @@ pub trait Store:
     + Artifacts
     + Audit
     + Bulk
+    + Drafts
     + Gates
     + Health
     + JournalIndexes

@@ -17,7 +17,7 @@ pub trait Users {
     /// None if the user has gone.
     async fn change_user(&self, user: UserId, change: UserChange<'_>) -> Result<Option<User>>;
 
-    /// The user's sessions, links and tokens go too.
+    /// The user's sessions, links, tokens and drafts go too.
     async fn remove_user(&self, user: UserId, precondition: &Precondition) -> Result<()>;
 }
 

@@ -83,6 +83,21 @@ pub fn app_settings(text: &str) -> (Vec<(String, String)>, Vec<Problem>) {
     })
 }
 
+/// The name in each call of a function such as `appsetting` within a value. Names that are computed are left out.
+pub fn names_read(value: &Value, function: &str) -> Vec<String> {
+    let mut names = Vec::new();
+    Template::observed(value, "", &mut |_, parsed| {
+        let Ok(source) = parsed else { return };
+        source.expr.walk(&mut |expr| match &expr.kind {
+            ExprKind::Call { name, arguments } if name.eq_ignore_ascii_case(function) => {
+                names.extend(arguments.first().and_then(|first| first.as_str()).map(str::to_owned));
+            }
+            _ => {}
+        });
+    });
+    names
+}
+
 /// Whether a parameter is declared as `SecureString` or `SecureObject`.
 pub(crate) fn is_secure(declaration: &Place) -> bool {
     let kind = declaration.get("type");

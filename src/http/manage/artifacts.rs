@@ -12,7 +12,7 @@ use axum::{Extension, Json};
 use engine::{ArtifactKind, Editor, Registry};
 
 use super::Content;
-use super::resources::{DeleteQuery, editor, etag, serves_project, used_by};
+use super::resources::{DeleteQuery, begin_edit, editor, etag, has_read_only_project, unconditional, used_by};
 use crate::http::{ApiError, ApiResult, BodyLimit, Caller, Conditional, Route, Server, Shared, etag_header};
 
 const FILE: Content = Content::Other("application/octet-stream");
@@ -94,11 +94,21 @@ async fn save(
         return Err(invalid(format!("The {} is empty. Send the file as the body.", kind.word())));
     }
     let artifact = engine::Artifact::checked(kind, &name, bytes).map_err(invalid)?;
+    let edit = begin_edit(&server).await?;
     check_compiles(&server, &artifact).map_err(invalid)?;
     let is_new = find(&server.engine.registry(), kind, &name).is_err();
-    server.engine.save_artifact(editor_of(&server, caller, conditional, kind, &name), artifact.clone()).await?;
+    let editor = editor_of(&server, caller, conditional, kind, &name);
+    match edit {
+        Some(mut edit) => {
+            (editor.precondition)(&server.engine.registry())?;
+            edit.save_artifact(&artifact)?;
+            edit.commit(&editor.name, Some(kind.comment(&name, "saved"))).await?;
+        }
+        None => server.engine.save_artifact(editor, artifact).await?,
+    }
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, Json(present(&server, &server.engine.registry(), &artifact))))
+    let registry = server.engine.registry();
+    Ok((status, Json(present(&server, &registry, find(&registry, kind, &name)?))))
 }
 
 /// One that the project folder owns is refused for that, whatever it holds.
@@ -123,12 +133,18 @@ async fn delete(
     conditional: Conditional,
     Query(query): Query<DeleteQuery>,
 ) -> ApiResult<StatusCode> {
+    let edit = begin_edit(&server).await?;
     let registry = server.engine.registry();
     let properties = present(&server, &registry, find(&registry, kind, &name)?).properties;
-    let editor = editor_of(&server, caller, conditional, kind, &name);
+    let mut editor = editor_of(&server, caller, conditional, kind, &name);
     (editor.precondition)(&registry)?;
     if !properties.read_only {
         query.check_unused(&format!("{} '{name}'", kind.word()), &properties.used_by)?;
+    }
+    if let Some(mut edit) = edit {
+        edit.delete_artifact(kind, &name)?;
+        edit.commit(&editor.name, Some(kind.comment(&name, "deleted"))).await?;
+        editor = unconditional(editor);
     }
     server.engine.delete_artifact(editor, kind, &name).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -153,7 +169,7 @@ fn present(server: &Server, registry: &Registry, artifact: &engine::Artifact) ->
     let properties = ArtifactProperties {
         etag: etag(server, &id, &artifact.digest, &used_by),
         size: artifact.bytes.len() as u64,
-        read_only: serves_project(server) && registry.settings.configuration.artifacts.get(kind, name).is_some(),
+        read_only: has_read_only_project(server) && registry.settings.configuration.artifacts.get(kind, name).is_some(),
         used_by,
         preview: None,
     };

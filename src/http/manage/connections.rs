@@ -14,7 +14,7 @@ use wdl::lenient::member;
 use wdl::plan::same_name;
 
 use super::refusable;
-use super::resources::{DeleteQuery, editor, etag, serves_project, used_by};
+use super::resources::{DeleteQuery, begin_edit, editor, etag, has_read_only_project, unconditional, used_by};
 use crate::http::{ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, etag_header};
 
 pub fn routes() -> Vec<Route> {
@@ -70,6 +70,7 @@ async fn save(
     conditional: Conditional,
     JsonBody(entry): JsonBody<Value>,
 ) -> ApiResult<(StatusCode, Response)> {
+    let edit = begin_edit(&server).await?;
     let editor = editor_of(&server, caller, conditional, section, &name);
     // Before the entry is judged, which would miss the secrets of a connection that has been deleted.
     (editor.precondition)(&server.engine.registry())?;
@@ -78,8 +79,15 @@ async fn save(
         return Err(invalid(format!("A connection is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE)));
     }
     check_is_written(saved.as_ref())?;
-    check(section, &completed(&name, &entry, saved.as_ref())?)?;
-    server.engine.save_connection(editor, section.key, &name, entry).await?;
+    let whole = completed(&name, &entry, saved.as_ref())?;
+    check(section, &whole)?;
+    match edit {
+        Some(mut edit) => {
+            edit.save_connection(section.key, saved.as_ref().map_or(&name, |saved| &saved.name), whole)?;
+            edit.commit(&editor.name, None).await?;
+        }
+        None => server.engine.save_connection(editor, section.key, &name, entry).await?,
+    }
     let status = if saved.is_none() { StatusCode::CREATED } else { StatusCode::OK };
     Ok((status, read(section, State(server), Path(name)).await?))
 }
@@ -92,12 +100,18 @@ async fn delete(
     conditional: Conditional,
     Query(query): Query<DeleteQuery>,
 ) -> ApiResult<StatusCode> {
-    let properties = find(&server, section, &name)?.properties;
-    let editor = editor_of(&server, caller, conditional, section, &name);
+    let edit = begin_edit(&server).await?;
+    let Connection { name, properties, .. } = find(&server, section, &name)?;
+    let mut editor = editor_of(&server, caller, conditional, section, &name);
     (editor.precondition)(&server.engine.registry())?;
     check_is_written(server.engine.registry().settings.connections.find(section.key, &name))?;
     if !properties.read_only {
         query.check_unused(&format!("connection '{name}'"), &properties.used_by)?;
+    }
+    if let Some(mut edit) = edit {
+        edit.delete_connection(section.key, &name)?;
+        edit.commit(&editor.name, None).await?;
+        editor = unconditional(editor);
     }
     server.engine.delete_connection(editor, section.key, &name).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -185,7 +199,7 @@ fn present(server: &Server, registry: &Registry, section: Section, connection: &
     let properties = ConnectionProperties {
         connector: connector(section, &value.as_ref().map_or_else(|_| entry.clone(), Value::from)),
         entry,
-        read_only: written.is_none() || (!is_managed && serves_project(server)),
+        read_only: written.is_none() || (!is_managed && has_read_only_project(server)),
         used_by,
         etag,
     };

@@ -17,6 +17,8 @@ mod resources;
 mod resubmit;
 mod route;
 mod runs;
+mod saved_drafts;
+mod settings;
 mod tokens;
 mod triggers;
 mod users;
@@ -57,6 +59,8 @@ fn routes() -> Vec<Route> {
         queues::routes(),
         resubmit::routes(),
         runs::routes(),
+        saved_drafts::routes(),
+        settings::routes(),
         sign_in::routes(),
         tokens::routes(),
         triggers::routes(),

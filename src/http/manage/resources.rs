@@ -1,4 +1,4 @@
-//! What the routes of connections, maps and schemas share.
+//! What the routes of connections, maps, schemas and settings share.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use engine::{Editor, Registry, Version};
@@ -6,6 +6,15 @@ use serde::Deserialize;
 use store::{Origin, Precondition};
 
 use crate::http::{ApiError, ApiResult, Caller, Server, Shared};
+use crate::project::Edit;
+
+pub const VERBATIM: &str = "With true, a project's file gets the body's own layout, and doesn't keep the one it has";
+
+#[derive(Deserialize)]
+pub struct LayoutQuery {
+    #[serde(default)]
+    pub verbatim: bool,
+}
 
 #[derive(Deserialize)]
 pub struct DeleteQuery {
@@ -25,8 +34,14 @@ impl DeleteQuery {
     }
 }
 
-pub fn serves_project(server: &Server) -> bool {
-    server.project.borrow().folder.is_some()
+pub fn has_read_only_project(server: &Server) -> bool {
+    server.project.borrow().folder.is_some() && server.editable.is_none()
+}
+
+/// None unless the server has `--editable`. Call it before reading the registry, which it brings up to date.
+pub async fn begin_edit(server: &Server) -> ApiResult<Option<Edit>> {
+    let Some(folder) = &server.editable else { return Ok(None) };
+    Ok(Some(folder.edit().await?))
 }
 
 /// `what` is such as "map 'Order.xslt'", and `current` finds its etag.
@@ -37,10 +52,15 @@ pub fn editor(
     what: String,
     current: impl Fn(&Server, &Registry) -> Option<String> + Send + Sync + 'static,
 ) -> Editor {
-    let (serves_project, server) = (serves_project(server), server.clone());
+    let (serves_project, server) = (has_read_only_project(server), server.clone());
     let precondition =
         Box::new(move |registry: &Registry| precondition.check(&what, current(&server, registry).as_deref()));
     Editor { name: caller.name, serves_project, precondition }
+}
+
+/// For deleting the namesake in the store that a deleted file may have hidden.
+pub fn unconditional(editor: Editor) -> Editor {
+    Editor { precondition: Box::new(|_| Ok(())), ..editor }
 }
 
 /// Covers the workflows that use the resource, since a dialog warns of them. Keyed, since the content may be secret.

@@ -1,19 +1,21 @@
 use api::Permission::{Develop, Operate, View};
 use api::trigger::KeyChoice;
-use api::workflow::{Patch, State as Switch, Validation, Workflow};
+use api::workflow::{Patch, Rename, State as Switch, Validation, Workflow};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use engine::{Change, Expect, Rejection, Release, Submission};
+use engine::{Change, Expect, Published, Rejection, Release, Submission};
 use serde::Deserialize;
 use store::{Etags, Origin, Precondition};
+use wdl::plan::same_name;
 
+use super::resources::{VERBATIM, begin_edit};
 use super::triggers::key_kind;
 use crate::http::extract::TextBody;
 use crate::http::{ApiError, ApiResult, Base, Caller, Conditional, JsonBody, Route, Server, Shared};
 use crate::http::{audit, etag_header, present};
-use crate::project;
+use crate::project::{self, Edit};
 
 type WorkflowFile = serde_json::Map<String, serde_json::Value>;
 
@@ -24,6 +26,7 @@ pub fn routes() -> Vec<Route> {
         Route::put("/workflows/{workflow}", Develop, "Publish a workflow", save)
             .conditional()
             .query("comment", "Kept with the new version")
+            .query("verbatim", VERBATIM)
             .takes::<WorkflowFile>()
             .gives::<Workflow>()
             .gives_as::<Workflow>(StatusCode::CREATED),
@@ -34,6 +37,10 @@ pub fn routes() -> Vec<Route> {
         Route::delete("/workflows/{workflow}", Develop, "Delete a workflow", delete)
             .conditional()
             .answers(StatusCode::NO_CONTENT, None),
+        Route::post("/workflows/{workflow}/rename", Develop, "Rename a workflow", rename)
+            .conditional()
+            .takes::<Rename>()
+            .gives::<Workflow>(),
         Route::post("/workflows/{workflow}/validate", Develop, "Validate a definition", validate)
             .takes::<WorkflowFile>()
             .gives::<Validation>()
@@ -49,7 +56,7 @@ async fn list(State(server): State<Shared>, base: Base) -> Json<Vec<Workflow>> {
     let mut workflows: Vec<_> = registry.iter().map(|workflow| present::workflow(&base, workflow, &project)).collect();
     for found in &project.problems {
         let never_loaded = project::workflow_name(&found.file).filter(|name| registry.get(name).is_none());
-        workflows.extend(never_loaded.map(|name| present::broken_workflow(&base, name, &found.problems)));
+        workflows.extend(never_loaded.map(|name| present::broken_workflow(&base, name, &found.problems, &project)));
     }
     workflows.sort_by_cached_key(|workflow| workflow.name.to_lowercase());
     Json(workflows)
@@ -68,7 +75,7 @@ fn whole(server: &Server, caller: &Caller, base: &Base, name: &str) -> ApiResult
     let (registry, project) = (server.engine.registry(), server.project.borrow());
     let Some(workflow) = registry.get(name) else {
         let problems = present::file_problems(&project, name).ok_or_else(|| ApiError::no_workflow(name))?;
-        return Ok(Json(present::broken_workflow(base, name, problems)).into_response());
+        return Ok(Json(present::broken_workflow(base, name, problems, &project)).into_response());
     };
     let source = present::credentials::source(&workflow.version, caller.role);
     let body = Workflow {
@@ -82,6 +89,8 @@ fn whole(server: &Server, caller: &Caller, base: &Base, name: &str) -> ApiResult
 #[derive(Deserialize)]
 struct SaveQuery {
     comment: Option<String>,
+    #[serde(default)]
+    verbatim: bool,
 }
 
 async fn save(
@@ -93,18 +102,25 @@ async fn save(
     Conditional(precondition): Conditional,
     TextBody(text): TextBody,
 ) -> ApiResult<Response> {
-    let (source, enabled) = take_state(text)?;
+    let edit = begin_edit(&server).await?;
     let expect = expectation(&precondition, &name, server.engine.workflow(&name).as_deref())?;
-    let release = Release {
-        workflows: vec![Submission { name: name.clone(), source, expect, enabled }],
-        origin: Origin::Api,
-        configuration: None,
-        author: caller.name.clone(),
-        comment: query.comment,
-        dry_run: false,
+    let outcomes = match edit {
+        Some(edit) => write_file(edit, &name, text, query.verbatim, &caller.name, query.comment).await?,
+        None => {
+            let (source, enabled) = take_state(text)?;
+            let release = Release {
+                workflows: vec![Submission { name: name.clone(), source, expect, enabled }],
+                origin: Origin::Api,
+                configuration: None,
+                author: caller.name.clone(),
+                comment: query.comment,
+                dry_run: false,
+            };
+            server.engine.publish(release).await?
+        }
     };
     let (mut status, mut effect) = (StatusCode::OK, "");
-    for published in server.engine.publish(release).await? {
+    for published in outcomes.into_iter().filter(|published| same_name(&published.name, &name)) {
         match published.change {
             Change::Refused(rejection) => return Err(refusal(&name, rejection, published.problems)),
             Change::Created => status = StatusCode::CREATED,
@@ -114,6 +130,22 @@ async fn save(
     }
     let version = server.engine.registry().get(&name).map(|workflow| workflow.version.name()).unwrap_or_default();
     Ok(audit::noting(format!("Version {version}{effect}"), (status, whole(&server, &caller, &base, &name)?)))
+}
+
+async fn write_file(
+    mut edit: Edit,
+    name: &str,
+    text: String,
+    verbatim: bool,
+    author: &str,
+    comment: Option<String>,
+) -> ApiResult<Vec<Published>> {
+    // A `state` that the file has already is part of its text, and no order.
+    let state_of = |file: Option<wdl::Json>| Some(file?.get("/state")?.to_value());
+    let is_the_files = state_of(edit.workflow(name)?) == state_of(wdl::Json::parse(&text).ok());
+    let (source, enabled) = if is_the_files { (text, None) } else { take_state(text)? };
+    edit.save_workflow(name, source, verbatim, enabled)?;
+    Ok(edit.commit(author, comment).await?)
 }
 
 /// `state` is a switch and no part of the version, so it is taken out of the source.
@@ -148,7 +180,9 @@ pub fn refusal(name: &str, rejection: Rejection, problems: Vec<wdl::Problem>) ->
         Rejection::BadName => ApiError::invalid_definition(vec![project::bad_name(name)]),
         Rejection::Stale => stale(),
         Rejection::FromProject => {
-            let message = format!("'{name}' comes from the server's project folder. Change its file, or save a copy.");
+            let message = format!(
+                "'{name}' comes from the server's project folder. Change its file, save a copy, or serve it with --editable."
+            );
             ApiError::conflict("WorkflowFromProject", message)
         }
     }
@@ -169,11 +203,35 @@ async fn switch(
 
 async fn delete(
     State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
     Conditional(precondition): Conditional,
 ) -> ApiResult<StatusCode> {
-    server.engine.delete(&name, &precondition).await?;
+    match begin_edit(&server).await?.filter(|edit| edit.has_workflow(&name)) {
+        Some(edit) => {
+            expectation(&precondition, &name, server.engine.workflow(&name).as_deref())?;
+            edit.delete_workflow(&name, &caller.name).await?;
+        }
+        None => server.engine.delete(&name, &precondition).await?,
+    }
     Ok(StatusCode::NO_CONTENT)
+}
+
+async fn rename(
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    base: Base,
+    Path(name): Path<String>,
+    Conditional(precondition): Conditional,
+    JsonBody(new): JsonBody<Rename>,
+) -> ApiResult<Response> {
+    let edit = begin_edit(&server).await?;
+    server.engine.workflow(&name).ok_or_else(|| ApiError::no_workflow(&name))?.check(&precondition)?;
+    let message =
+        "Renaming moves a workflow's folder, in a project that is served with --editable. Save a copy instead.";
+    let edit = edit.ok_or_else(|| ApiError::conflict("NotInProject", message))?;
+    edit.rename_workflow(&name, &new.name, &caller.name).await?;
+    Ok(audit::noting(format!("To {}", new.name), whole(&server, &caller, &base, &new.name)?))
 }
 
 /// Takes a `workflow.json`, or Azure's `{"properties": {"definition", "kind", "parameters"}}`.

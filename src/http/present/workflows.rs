@@ -13,7 +13,7 @@ use super::credentials;
 use crate::http::Base;
 use crate::project::needs;
 use crate::project::transfer::is_secure;
-use crate::project::workflow_name;
+use crate::project::{workflow_file, workflow_name};
 
 pub const VERSION_TYPE: &str = "workflows/versions";
 
@@ -38,12 +38,12 @@ pub fn workflow(base: &Base, workflow: &engine::Workflow, project: &Project) -> 
         changed_time: Some(workflow.changed_at),
         runnable: unsupported.is_none(),
         from_project: workflow.origin == Origin::Project,
-        ..broken_workflow(base, &workflow.name, problems)
+        ..broken_workflow(base, &workflow.name, problems, project)
     }
 }
 
 /// A project's workflow whose file has never been valid.
-pub fn broken_workflow(base: &Base, name: &str, problems: &[Problem]) -> Workflow {
+pub fn broken_workflow(base: &Base, name: &str, problems: &[Problem], project: &Project) -> Workflow {
     let href = format!("{}{}{}", base.0, path::BASE, path::workflow(name));
     Workflow {
         name: name.to_owned(),
@@ -58,6 +58,7 @@ pub fn broken_workflow(base: &Base, name: &str, problems: &[Problem]) -> Workflo
         runnable: false,
         problems: problems.to_vec(),
         from_project: true,
+        file: project.editable.then(|| workflow_file(name)),
         definition: None,
         source: None,
     }

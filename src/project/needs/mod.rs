@@ -8,11 +8,12 @@ use std::collections::BTreeSet;
 
 use engine::Settings;
 use serde_json::Value;
-use wdl::syntax::{self, ExprKind};
+use wdl::project::names_read;
 use wdl::{Json, Plan, Problem, pointer};
 
 pub use self::artifacts::{may_use, of_version};
 pub use self::connections::endpoints;
+use super::settings::APP_SETTING;
 
 /// The codes of the warnings that name something which the user must supply before a run can succeed.
 pub const SETUP_CODES: [&str; 5] =
@@ -53,7 +54,8 @@ fn located(file: &Json, mut problems: Vec<Problem>) -> Vec<Problem> {
 fn unset_in(file: &Value, settings: &Settings) -> Vec<Problem> {
     let mut problems = Vec::new();
     visit_strings(file, "", &mut |pointer, template| {
-        for name in app_settings_in(template).into_iter().filter(|name| settings.app_setting(name).is_none()) {
+        let names = names_read(&template.into(), APP_SETTING);
+        for name in names.into_iter().filter(|name| settings.app_setting(name).is_none()) {
             let message = format!("The app setting '{name}' is in neither local.settings.json nor the environment.");
             problems.push(Problem::warning("AppSettingNotSet", pointer, message));
         }
@@ -78,20 +80,4 @@ fn visit_strings(value: &Value, at: &str, visit: &mut impl FnMut(&str, &str)) {
         }
         _ => {}
     }
-}
-
-fn app_settings_in(template: &str) -> Vec<String> {
-    let mut names = Vec::new();
-    for expression in
-        syntax::expression_spans(template).into_iter().filter_map(|span| syntax::parse(&template[span]).ok())
-    {
-        expression.walk(&mut |part| {
-            if let ExprKind::Call { name, arguments } = &part.kind
-                && name.eq_ignore_ascii_case("appsetting")
-            {
-                names.extend(arguments.first().and_then(|argument| argument.as_str()).map(str::to_owned));
-            }
-        });
-    }
-    names
 }

@@ -3,6 +3,7 @@
 mod admin;
 mod audit;
 mod commands;
+mod drafts;
 mod masking;
 mod routes;
 mod tokens;

@@ -11,7 +11,7 @@ use wdl::edit::{Edited, Place};
 
 pub use self::problems::problem_note;
 use super::session::Session;
-use crate::workflows::{DeleteDialog, NewWorkflowDialog};
+use crate::workflows::{DeleteDialog, NewWorkflowDialog, RenameDialog};
 
 #[derive(Clone)]
 pub enum Modal {
@@ -29,6 +29,7 @@ pub enum Modal {
     Publish,
     Run,
     Copy,
+    Rename,
     Delete,
 }
 
@@ -46,9 +47,12 @@ pub fn open_dialog(session: Session) -> AnyView {
             let original = (session.name(), session.json.get().to_string());
             view! { <NewWorkflowDialog taken=session.remote.workflow_names original on_close /> }.into_any()
         }
+        Modal::Rename => {
+            session.remote.listed.get().map(|workflow| view! { <RenameDialog workflow on_close /> }).into_any()
+        }
         Modal::Delete => {
             let published = session.remote.listed.get();
-            let on_deleted = move |()| session.params.go(api::path::WORKFLOWS);
+            let on_deleted = Callback::new(move |()| session.params.go(api::path::WORKFLOWS));
             view! { <DeleteDialog name=session.name() published on_close on_deleted /> }.into_any()
         }
     };

@@ -27,14 +27,25 @@ pub fn settings(session: Session) -> AnyView {
     };
     let switch = move || session.remote.listed.read().as_ref().map(enabled_switch);
     let (is_kept, discard) = (move || !session.is_draft() || session.version().is_none(), move |_| session.discard());
+    let file = Memo::new(move |_| {
+        session.remote.listed.get().filter(|workflow| workflow.from_project && !session.is_read_only)?.file
+    });
+    let file_field = move || {
+        let file = file.get()?;
+        Some(view! { <div class="field"><span>"Publishing writes"</span><code class="file-name">{file}</code></div> })
+    };
+    let rename_hint = move || session.is_draft().then_some("Publish or discard the draft first");
     let keys = LEGEND.iter().map(|&(keys, effect)| view! { <dt><kbd>{keys}</kbd></dt><dd>{effect}</dd> });
     view! {
         <header><h2>"Workflow"</h2> <div class="actions">{switch}</div></header>
         <div class="panel-body">
             <fieldset disabled=session.is_read_only>{kind(session)}</fieldset>
+            {file_field}
             <div class="flags">
                 <button class="button" on:click=save>"Download"</button>
                 <button class="button for-developer" on:click=open(Modal::Copy)>"Make a copy"</button>
+                <button class="button" hidden=move || file.read().is_none() disabled=move || session.is_draft()
+                    title=rename_hint on:click=open(Modal::Rename)>"Rename"</button>
                 <button class="button" hidden=is_kept on:click=discard>"Discard the draft"</button>
                 <button class="button danger" hidden=session.is_read_only on:click=open(Modal::Delete)>"Delete"</button>
             </div>

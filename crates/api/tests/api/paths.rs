@@ -4,7 +4,7 @@ use wdl::Status;
 #[test]
 fn names_cannot_change_the_shape_of_a_path() {
     assert_eq!(path::action("a b", "R1", "Get?x=1#/é"), "/workflows/a%20b/runs/R1/actions/Get%3Fx%3D1%23%2F%C3%A9");
-    assert_eq!(path::publish("w", "a&b"), "/workflows/w?comment=a%26b");
+    assert_eq!(path::publish("w", "a&b"), "/workflows/w?comment=a%26b&verbatim=true");
 }
 
 #[test]

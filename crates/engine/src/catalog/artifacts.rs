@@ -34,6 +34,11 @@ impl ArtifactKind {
         }
     }
 
+    /// The comment on the versions that a change to a map or a schema makes.
+    pub fn comment(self, name: &str, done: &str) -> String {
+        format!("The {} {name} was {done}", self.word())
+    }
+
     pub fn folder(self) -> &'static str {
         match self {
             Self::Map => "Artifacts/Maps/",

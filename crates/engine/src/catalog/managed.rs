@@ -25,6 +25,11 @@ pub struct Editor {
 }
 
 impl Editor {
+    fn release(&self, comment: Option<String>) -> Release {
+        let (workflows, author) = (Vec::new(), self.name.clone());
+        Release { workflows, origin: Origin::Api, configuration: None, author, comment, dry_run: false }
+    }
+
     fn check_may_change(&self, is_from_files: bool, what: &str, file: &str) -> Result<()> {
         let message = format!("The {what} comes from the project folder. Change {file} there instead.");
         if self.serves_project && is_from_files { Err(Error::conflict("FromProject", message)) } else { Ok(()) }
@@ -126,7 +131,7 @@ impl Engine {
 
     /// Each workflow that uses it gets a new version.
     pub async fn save_artifact(&self, editor: Editor, artifact: Artifact) -> Result<()> {
-        let comment = format!("The {} {} was saved", artifact.kind.word(), artifact.name);
+        let comment = artifact.kind.comment(&artifact.name, "saved");
         self.edit(editor, Some(comment), move |editor, configuration| {
             editor.remove_artifact(configuration, artifact.kind, &artifact.name)?;
             configuration.managed.artifacts.insert(artifact.clone());
@@ -136,19 +141,38 @@ impl Engine {
     }
 
     pub async fn delete_artifact(&self, editor: Editor, kind: ArtifactKind, name: &str) -> Result<()> {
-        let (comment, name) = (format!("The {} {name} was deleted", kind.word()), name.to_owned());
+        let (comment, name) = (kind.comment(name, "deleted"), name.to_owned());
         self.edit(editor, Some(comment), move |editor, from| editor.remove_artifact(from, kind, &name)).await
     }
 
-    /// `change` is made anew if another worker gets in first.
+    /// Changes the app settings, the parameters or `host.json`, whose gates and queues are then declared.
+    pub async fn configure(
+        &self,
+        editor: Editor,
+        comment: Option<String>,
+        change: impl Fn(&mut Configuration) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
+        let configuration = Some(self.registry().settings.configuration.clone());
+        let release = Release { configuration, ..editor.release(comment) };
+        self.edit_in(release, editor, move |_, configuration| change(configuration)).await
+    }
+
     async fn edit(
         &self,
         editor: Editor,
         comment: Option<String>,
         change: impl Fn(&Editor, &mut Configuration) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
-        let (workflows, author) = (Vec::new(), editor.name.clone());
-        let release = Release { workflows, origin: Origin::Api, configuration: None, author, comment, dry_run: false };
+        self.edit_in(editor.release(comment), editor, change).await
+    }
+
+    /// `change` is made anew if another worker gets in first.
+    async fn edit_in(
+        &self,
+        release: Release,
+        editor: Editor,
+        change: impl Fn(&Editor, &mut Configuration) -> Result<()> + Send + Sync + 'static,
+    ) -> Result<()> {
         let engine = self.clone();
         let configure = move |current: &Configuration| {
             (editor.precondition)(&engine.registry())?;

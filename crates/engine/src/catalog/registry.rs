@@ -281,9 +281,7 @@ impl Engine {
             _ if is_deleted => Ok(()),
             None => Err(Error::NoWorkflow(name.to_owned())),
             Some(newer) if newer.version.id != workflow.version.id => newer.check(precondition).and(Err(overtaken())),
-            Some(_) => {
-                Err(Error::conflict("WorkflowHasOpenRuns", "It has open runs. Cancel them, or wait for them to end."))
-            }
+            Some(_) => Err(Error::open_runs()),
         }
     }
 

@@ -14,6 +14,7 @@ mod bulk;
 mod charts;
 mod claims;
 mod closing;
+mod drafts;
 mod gates;
 mod group_commit;
 mod health;

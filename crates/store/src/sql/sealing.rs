@@ -4,11 +4,12 @@ use super::{SqlStore, blobs, query, query_as, scalar, workers};
 use crate::{Blob, BlobHash, Error, Reseal, Result, Rewrite, Rewriting, Sealing};
 
 /// Each sealed column, with its table and the number by which its rows are walked. Small tables need none.
-const SEALED: [(&str, &str, &str); 10] = [
+const SEALED: [(&str, &str, &str); 11] = [
     ("properties", UNNUMBERED, "value"),
     ("workflows", "workflow_id", "access_keys"),
     ("versions", "version_id", "source"),
     ("versions", "version_id", "parameters"),
+    ("drafts", "draft_id", "content"),
     ("artifact_contents", UNNUMBERED, "content"),
     ("trigger_cursors", "workflow_id", "state"),
     ("unsubscribes", "unsubscribe_id", "request"),

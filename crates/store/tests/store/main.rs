@@ -2,6 +2,7 @@ mod access;
 mod bulk;
 mod charts;
 mod commits;
+mod drafts;
 mod fixture;
 mod gates;
 mod journal_indexes;

@@ -76,7 +76,7 @@ impl Json {
     }
 
     /// Calls `change` with the parent of what the pointer names, the last key and the parent's own indentation.
-    fn change<T>(
+    pub(super) fn change<T>(
         &mut self,
         pointer: &str,
         change: impl FnOnce(&mut Container, &str, Option<&Indent>) -> Option<T>,
@@ -114,7 +114,7 @@ impl Container {
         self.entries.last().is_some_and(|last| !last.comma.is_empty())
     }
 
-    fn insert(&mut self, index: usize, key: &str, value: Json, own: Option<&Indent>) -> Option<()> {
+    pub(super) fn insert(&mut self, index: usize, key: &str, value: Json, own: Option<&Indent>) -> Option<()> {
         let (indent, trailing_comma) = (self.indent(own), self.has_trailing_comma());
         let colon = self.entries.last().and_then(|last| last.key.as_ref()).map(|key| &*key.colon);
         let spaced_out = colon.map_or(indent.is_some(), |colon| colon != ":")

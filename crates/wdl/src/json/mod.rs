@@ -4,6 +4,7 @@ mod change;
 mod layout;
 mod locate;
 mod parse;
+mod update;
 
 use std::collections::HashSet;
 use std::fmt;

@@ -106,3 +106,34 @@ fn files_are_decoded_by_their_byte_order_mark() {
     assert_eq!(wdl::decode("\u{feff}\"é\"".as_bytes()).unwrap(), "\"é\"");
     assert_eq!(wdl::decode(b"\"\xe9\"").unwrap_err().code, "InvalidEncoding");
 }
+
+#[test]
+fn an_update_touches_only_what_differs() {
+    let updated = |text: &str, wanted: serde_json::Value| edited(text, |json| json.update("", &wanted.into()).unwrap());
+    assert_eq!(updated(FILE, json!({"c": {}, "b": [100, "é"], "a": 1.5})), FILE);
+    assert_eq!(updated(FILE, json!({"z": 1.5, "b": [100, "é"], "c": {}})), FILE.replace("\"a\"", "\"z\""));
+    assert_eq!(updated("[1.0, 2.0, 3.0]", json!([1, 7, 2, 3])), "[1.0, 7, 2.0, 3.0]");
+    assert_eq!(updated("[1.0, 2.0, 3.0]", json!([2, 3])), "[2.0, 3.0]");
+    assert_eq!(updated("[9007199254740993]", json!([9007199254740992_u64])), "[9007199254740992]");
+    assert_eq!(updated("{\n\t\"b\": 1\n}", json!({"a": [0], "b": 1})), "{\n\t\"a\": [\n\t\t0\n\t],\n\t\"b\": 1\n}");
+    assert_eq!(updated("{}\n", json!({"a": 1})), "{\n  \"a\": 1\n}\n");
+}
+
+#[test]
+fn an_update_gives_the_wanted_value_whatever_the_two_are() {
+    fn value(random: &mut fastrand::Rng, depth: u8) -> serde_json::Value {
+        match random.u8(..if depth == 0 { 1 } else { 4 }) {
+            0 => random.choice([json!(null), json!(1), json!("a"), json!(true)]).unwrap(),
+            1 => (0..random.u8(..4)).map(|_| value(random, depth - 1)).collect(),
+            _ => (0..random.u8(..5))
+                .map(|_| (random.choice(["a", "b", "c", "/", "0"]).unwrap(), value(random, depth - 1)))
+                .collect(),
+        }
+    }
+    for seed in 0..2000 {
+        let mut random = fastrand::Rng::with_seed(seed);
+        let (old, wanted) = (value(&mut random, 3), value(&mut random, 3));
+        let text = edited(&format!("{old:#}"), |json| json.update("", &(&wanted).into()).unwrap());
+        assert_eq!(Json::parse(&text).unwrap().to_value(), wanted, "seed {seed}");
+    }
+}

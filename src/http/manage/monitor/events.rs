@@ -32,7 +32,14 @@ async fn events(State(server): State<Shared>) -> impl IntoResponse {
     });
     let mut stopping = server.stopping.subscribe();
     let stopped = async move { _ = stopping.wait_for(|stopping| *stopping).await };
-    let events = rounds.flatten().map(|change| Event::default().json_data(change)).take_until(stopped);
+    // A project's file that breaks or is mended changes nothing in the store.
+    let mut reports = server.project.clone();
+    reports.mark_unchanged();
+    let loads = stream::unfold(reports, |mut reports| async move {
+        reports.changed().await.ok().map(|()| (Change::Workflows, reports))
+    });
+    let events =
+        stream::select(rounds.flatten(), loads).map(|change| Event::default().json_data(change)).take_until(stopped);
     // nginx would otherwise hold the events back.
     ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default()))
 }
@@ -47,6 +54,7 @@ fn present(change: store::Change) -> Option<Change> {
         store::Change::Queues => Change::Queues,
         store::Change::Workers => Change::Workers,
         store::Change::Access => Change::Access,
+        store::Change::Drafts => Change::Drafts,
         // Only for workers.
         store::Change::Work | store::Change::Signals | store::Change::Orders => return None,
     })

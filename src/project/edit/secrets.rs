@@ -1,0 +1,74 @@
+//! Keeps secrets out of the files that are committed, by turning each into an app setting.
+
+use engine::{Error, Result, credentials};
+use serde_json::Value;
+use wdl::Template;
+use wdl::edit::free_name;
+use wdl::lenient::member;
+use wdl::plan::same_name;
+
+use super::Edit;
+use crate::project::settings::{APP_SETTING, readers};
+use crate::project::{LOCAL_SETTINGS, environment};
+
+impl Edit {
+    /// Puts a reference in place of each new secret in `value`, which is the member `key` of the connection or
+    /// parameter `owner`. `shown` is `value` with null for what is secret, and `old` is what the file has there.
+    pub(super) fn move_secrets(
+        &mut self,
+        owner: &str,
+        key: Option<&str>,
+        value: &mut Value,
+        shown: &Value,
+        old: &Value,
+    ) -> Result<()> {
+        match value {
+            Value::Object(members) => members.iter_mut().try_for_each(|(key, inner)| {
+                self.move_secrets(owner, Some(key), inner, &shown[key], member(old, key).unwrap_or(&Value::Null))
+            }),
+            Value::Array(items) => (items.iter_mut().enumerate())
+                .try_for_each(|(index, item)| self.move_secrets(owner, key, item, &shown[index], &old[index])),
+            Value::Null | Value::Bool(_) => Ok(()),
+            Value::String(text) if text.is_empty() || credentials::is_reference(text) => Ok(()),
+            secret if shown.is_null() && *secret != *old => {
+                let wanted = key.map_or_else(|| owner.to_owned(), |key| format!("{owner}_{key}"));
+                let name = self.setting_for(&wanted, old)?;
+                let (text, reference) = match Template::parse(secret) {
+                    Ok(Template::Literal(Value::String(text))) => (text, format!("@appsetting('{name}')")),
+                    Ok(Template::Literal(number)) => (number.to_string(), format!("@json(appsetting('{name}'))")),
+                    _ => return Err(mixed(key.unwrap_or(owner))),
+                };
+                *secret = reference.into();
+                self.set_app_setting(&name, Some(text))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The app setting that `old` reads, if nothing else does and the file decides its value. Otherwise a new one.
+    fn setting_for(&self, wanted: &str, old: &Value) -> Result<String> {
+        let registry = self.engine.registry();
+        let (read, variables) = (readers(&registry, APP_SETTING), environment());
+        let reads = |name: &str| read.iter().filter(|(known, _)| same_name(known, name)).count();
+        let is_variable = |name: &str| variables.keys().any(|known| same_name(known, name));
+        if let [own] = &wdl::project::names_read(old, APP_SETTING)[..]
+            && (*old == format!("@appsetting('{own}')") || *old == format!("@json(appsetting('{own}'))"))
+            && reads(own) == 1
+            && !is_variable(own)
+        {
+            return Ok(own.clone());
+        }
+        let in_file = self.member(LOCAL_SETTINGS, &["Values"])?;
+        // Only what can also be the name of an environment variable.
+        let wanted = wanted.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+        Ok(free_name(&wanted, |name| member(&in_file, name).is_some() || is_variable(name) || reads(name) > 0))
+    }
+}
+
+fn mixed(key: &str) -> Error {
+    let message = format!(
+        "'{key}' is secret and holds an expression, so it can't be moved to {LOCAL_SETTINGS}. Give plain text, or put \
+         the whole value in an app setting and give @appsetting('Name')."
+    );
+    Error::bad_request("SecretInExpression", message)
+}
