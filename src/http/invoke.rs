@@ -166,7 +166,7 @@ async fn start(
     let poll_base =
         (workflow.version.answers() == Answers::Asynchronously).then(|| Base::of(server, &incoming.headers));
     let mut firing = incoming
-        .firing(&workflow.version, trigger)
+        .firing(&server.engine, &workflow.version, trigger)
         .await
         .inspect_err(|refusal| note_refusal(server, workflow, trigger, refusal))?;
     firing.caller_waits = true;

@@ -9,7 +9,7 @@ use axum::http::header::{
 use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use connectors::headers::{CLIENT_TRACKING_ID, Spellings, joined, spelled_as};
-use engine::{Answer, Firing, RawBody, Version, heavy};
+use engine::{Answer, Engine, Firing, RawBody, Version, heavy};
 use expr::{Text, Value, content};
 use wdl::plan::Trigger;
 
@@ -34,21 +34,16 @@ pub struct Incoming<'a> {
 
 impl Incoming<'_> {
     /// Refuses a body that fails the trigger's schema, when that is enforced.
-    pub async fn firing(self, version: &Version, trigger: usize) -> ApiResult<Firing> {
-        heavy::run_if(self.is_large(), &version.workflow_name, || self.checked_firing(version, trigger)).await
+    pub async fn firing(self, engine: &Engine, version: &Version, trigger: usize) -> ApiResult<Firing> {
+        let planned = &version.plan().triggers[trigger];
+        let firing = heavy::run_if(self.is_large(), &version.workflow_name, || self.unchecked_firing(planned)).await?;
+        refuse_violations(&engine.schema_violations(version, trigger, firing.outputs.get("body")).await?)?;
+        Ok(Firing { trigger, ..firing })
     }
 
     /// Whether parsing the body is heavy work.
     pub fn is_large(&self) -> bool {
         self.body.len() > heavy::BRIEF
-    }
-
-    fn checked_firing(self, version: &Version, trigger: usize) -> ApiResult<Firing> {
-        let firing = self.unchecked_firing(&version.plan().triggers[trigger])?;
-        if let Some(schema) = version.trigger_schema(trigger) {
-            check_schema(schema, firing.outputs.get("body").unwrap_or(&Value::Null))?;
-        }
-        Ok(Firing { trigger, ..firing })
     }
 
     pub fn unchecked_firing(self, trigger: &Trigger) -> ApiResult<Firing> {
@@ -135,9 +130,9 @@ fn without_session(cookies: &str) -> Option<String> {
     (!others.is_empty()).then(|| others.join("; "))
 }
 
-fn check_schema(schema: &expr::Schema, body: &Value) -> ApiResult<()> {
+fn refuse_violations(violations: &[expr::Violation]) -> ApiResult<()> {
     const MOST_SHOWN: usize = 10;
-    let violations: Vec<_> = schema.violations(body).iter().take(MOST_SHOWN).map(ToString::to_string).collect();
+    let violations: Vec<_> = violations.iter().take(MOST_SHOWN).map(ToString::to_string).collect();
     if violations.is_empty() {
         return Ok(());
     }

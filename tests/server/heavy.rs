@@ -187,3 +187,47 @@ async fn steps_keep_their_order_whichever_thread_takes_them() {
     server.publish("w", &workflow(sequence(steps))).await;
     assert_eq!(server.invoke("w", &json!("a".repeat(30000))).await.expect(200).json(), json!([0, 1, 2, 3, 4, 5, 6, 7]));
 }
+
+/// Compares each of the [`rows`] with 200,000 others.
+fn endless_schema() -> Value {
+    let banned = Vec::from_iter((1..=2000).map(|row| json!([-row])));
+    json!({"definitions": {"row": {"items": {"not": {"enum": banned}}}}, "allOf": vec![json!({"$ref": "#/definitions/row"}); 100]})
+}
+
+fn rows() -> Value {
+    (0..100_000).map(|row| json!([row])).collect()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_schema_check_stops_at_a_cancellation_and_at_its_time_limit() {
+    let server = Millrace::stopped().capped().launched().await;
+    let mut parse = json!({"type": "ParseJson", "inputs": {"content": "@triggerBody()", "schema": endless_schema()}});
+    publish(&server, "w", parse.clone()).await;
+    cancel(&server, "w", &server.invoke("w", &rows()).await.expect(202).run()).await;
+
+    parse["limit"] = json!({"timeout": "PT1S"});
+    publish(&server, "w", parse).await;
+    let run = server.invoke("w", &rows()).await.expect(202).run();
+    server.ended("w", &run).await;
+    let parse = server.action("w", &run, "Heavy").await;
+    let time = |name: &str| parse[name].as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
+    assert_eq!(parse["status"], "TimedOut");
+    assert!(time("endTime").duration_since(time("startTime")).as_secs() >= 1, "{parse}");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_triggers_schema_has_as_long_as_a_request_whoever_calls() {
+    let server = with_host_setting("Runtime.Backend.HttpOperation.RequestTimeout", "00:00:01").await;
+    let inputs = json!({"schema": endless_schema()});
+    let trigger =
+        json!({"type": "Request", "kind": "Http", "inputs": inputs, "operationOptions": "EnableSchemaValidation"});
+    server.publish("w", &triggered_by(trigger, json!({}))).await;
+    let message = server.invoke("w", &rows()).await.expect_error(400, "TriggerTimedOut");
+    assert!(message.contains("schema check"), "{message}");
+
+    let inputs = json!({"host": {"workflow": {"id": "w"}}, "body": "@triggerBody()"});
+    publish(&server, "parent", json!({"type": "Workflow", "inputs": inputs})).await;
+    let run = server.invoke("parent", &rows()).await.run();
+    let failure = server.ended("parent", &run).await["failure"].to_string();
+    assert!(failure.contains("schema check"), "{failure}");
+}

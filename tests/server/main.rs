@@ -3,6 +3,7 @@
 mod access;
 mod backups;
 mod calls;
+mod causes;
 mod cluster;
 mod commands;
 mod conditional;

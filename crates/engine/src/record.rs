@@ -240,6 +240,8 @@ pub struct IterationMark {
 pub struct Ended {
     pub place: Place,
     pub at: Timestamp,
+    /// Of an action that ran inline, as a long step. Otherwise zero.
+    pub took_millis: u32,
     pub status: Status,
     pub code: Text,
     pub error: Option<Fault>,
@@ -255,6 +257,14 @@ pub struct Ended {
 }
 
 impl Ended {
+    /// Of an action that ran inline, and so has no [`Began`].
+    pub fn started_at(&self) -> Timestamp {
+        match self.took_millis {
+            0 => self.at,
+            millis => self.at.checked_sub(jiff::SignedDuration::from_millis(millis.into())).unwrap_or(self.at),
+        }
+    }
+
     /// Whether it was skipped because the run or a container was stopped, and not by the definition's own rules.
     pub fn was_cut_off(&self) -> bool {
         self.status == Status::Skipped && &*self.code != "ActionSkipped"

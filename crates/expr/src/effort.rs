@@ -16,7 +16,7 @@ pub const BRIEF: usize = 64 << 10;
 pub enum Limit {
     /// [`BRIEF`] in all.
     Brief,
-    /// Until this answers true. It is asked before each function call and each row.
+    /// Until this answers true. It is asked before each function call, each row, and each look of a schema at a value.
     Until(Stop),
 }
 

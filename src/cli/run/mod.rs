@@ -81,9 +81,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     engine.start();
 
     let firing = Firing { outputs: outputs.into(), caller_waits: true, ..Firing::default() };
-    if let Some(schema) = workflow.version.trigger_schema(firing.trigger)
-        && let Some(violation) = schema.violations(firing.outputs.get("body").unwrap_or(&expr::Value::Null)).first()
-    {
+    let violations = engine.schema_violations(&workflow.version, firing.trigger, firing.outputs.get("body")).await?;
+    if let Some(violation) = violations.first() {
         bail!("the trigger started no run: the body does not match its schema: {violation}");
     }
     // While the answer is held, a Response sees a caller who is waiting.

@@ -128,7 +128,7 @@ async fn start(
         engine.run_trigger(&workflow, trigger).await?
     } else {
         // Nothing else will ever show how an unrecorded run went.
-        let firing = incoming(start)?.firing(version, trigger).await;
+        let firing = incoming(start)?.firing(engine, version, trigger).await;
         let firing = firing.inspect_err(|refusal| invoke::note_refusal(&server, &workflow, trigger, refusal))?;
         let firing = Firing { caller_waits: !recorded, ..firing };
         match engine.fire(&workflow, firing).await? {

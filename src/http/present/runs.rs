@@ -229,7 +229,10 @@ impl<'a> RunView<'a> {
                 run: (cancellation.run != self.row.id).then(|| cancellation.run.to_string()),
             });
         }
-        if let (Some(failure), Some(place)) = (&mut properties.failure, self.reader.cause()?) {
+        // The journal may know a handled failure that the run had forgotten when it named its cause.
+        if let (Some(failure), Some(place)) = (&mut properties.failure, self.reader.cause()?)
+            && failure.action == self.name_of(place.action)
+        {
             failure.repetition_indexes = self.repetition_indexes(&place);
         }
         if let Some(waiting) = &mut properties.waiting_for

@@ -1,7 +1,11 @@
 //! The Liquid action, in its four kinds.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
 use engine::{Artifact, ArtifactKind};
 use expr::content::{self, Envelope};
+use expr::effort::Limit;
 use expr::{Failure, Schema, Value, time};
 use jiff::Timestamp;
 use maps::liquid::{self, Decimal, Formats, Template};
@@ -56,7 +60,7 @@ impl Transform for Liquid {
         }
         let not_json = |error| failed(maps::Error::new(format!("what it wrote is not valid JSON: {error}")));
         let body = Value::parse(&text).map_err(not_json)?;
-        job.input("transformedContentSchema").map_or(Ok(()), |schema| validate(&body, schema))?;
+        job.input("transformedContentSchema").map_or(Ok(()), |schema| validate(job, &body, schema))?;
         Ok(Value::object([("body", body)]))
     }
 }
@@ -92,10 +96,12 @@ fn convert(value: &Value) -> liquid::Value {
     }
 }
 
-fn validate(body: &Value, schema: &Value) -> Result<(), Failure> {
+fn validate(job: &Job, body: &Value, schema: &Value) -> Result<(), Failure> {
     let schema = Schema::new(&serde_json::Value::from(&json(schema)?))
         .map_err(|error| invalid_inputs(format!("'transformedContentSchema' is not a valid schema: {error}.")))?;
-    let violations: Vec<String> = schema.violations(body).iter().map(ToString::to_string).collect();
+    let (abandoned, mut violations) = (job.abandoned.clone(), Vec::new());
+    Limit::Until(Arc::new(move || abandoned.load(Ordering::Relaxed)))
+        .attempt(|| violations.extend(schema.violations(body).iter().map(ToString::to_string)));
     if violations.is_empty() {
         return Ok(());
     }

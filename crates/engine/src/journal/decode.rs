@@ -193,7 +193,8 @@ impl Decoder<'_, '_> {
         let is_unanswered = outputs.is_none() && !matches!(status, Status::Succeeded | Status::Skipped);
         let in_doubt = flags & ended_flag::IN_DOUBT != 0 || (flags & ended_flag::CERTAIN == 0 && is_unanswered);
         let reused = flags & ended_flag::REUSED != 0;
-        Ok(Ended { place, at, status, code, error, inputs, outputs, tracked, changes, reused, in_doubt })
+        let took_millis = if flags & ended_flag::TIMED != 0 { self.input.unsigned()? } else { 0 };
+        Ok(Ended { place, at, took_millis, status, code, error, inputs, outputs, tracked, changes, reused, in_doubt })
     }
 
     /// An attempt that doesn't say is in doubt if it has no reply.

@@ -165,7 +165,11 @@ impl Encoder<'_> {
         }
         self.optional(ended.tracked.as_ref(), Self::payload);
         let doubt = if ended.in_doubt { ended_flag::IN_DOUBT } else { ended_flag::CERTAIN };
-        self.tag(doubt | if ended.reused { ended_flag::REUSED } else { 0 }).changes(&ended.changes);
+        let timed = if ended.took_millis > 0 { ended_flag::TIMED } else { 0 };
+        self.tag(doubt | timed | if ended.reused { ended_flag::REUSED } else { 0 }).changes(&ended.changes);
+        if timed != 0 {
+            self.out().unsigned(ended.took_millis.into());
+        }
     }
 
     fn changes(&mut self, changes: &[Change]) {

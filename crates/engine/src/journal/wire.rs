@@ -48,6 +48,8 @@ pub mod ended_flag {
     pub const REUSED: u8 = 1;
     pub const IN_DOUBT: u8 = 2;
     pub const CERTAIN: u8 = 4;
+    /// The milliseconds that it took follow its changes.
+    pub const TIMED: u8 = 8;
 }
 
 /// The flags of an Inherited record.

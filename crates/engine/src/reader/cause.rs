@@ -1,7 +1,7 @@
 //! Finds where a run failed, from a sample of its iterations.
 //!
-//! The search for a cause looks only at statuses, and prefers the lowest indexes. So of the iterations in which
-//! everything ended alike, one stands for all, and the state that is searched stays small.
+//! The search for a cause looks only at statuses, and prefers a Foreach's lowest item and an Until's last pass. So of
+//! the iterations in which everything ended alike, one stands for all, and the state that is searched stays small.
 
 use foldhash::HashMap;
 use wdl::Status;
@@ -75,25 +75,16 @@ impl Sampler<'_> {
             ));
         }
         let is_until = matches!(reader.program().step(action), Step::Until { .. });
-        let (mut iterations, mut last_of) = (Vec::new(), HashMap::default());
+        let mut index_of = HashMap::default();
         reader.scan((Some(action), ITERATION), within, &all, Span::ALL, &mut |row| {
             let (index, shape) = (row.indexes[within.len()], self.shape(Some(action), row)?);
-            if last_of.insert(shape, index).is_none() || is_until {
-                iterations.push((index, shape));
+            if is_until || !index_of.contains_key(&shape) {
+                index_of.insert(shape, index);
             }
             Ok(())
         })?;
-        if is_until {
-            // The search goes back from the last pass and may stop at any shape, so each stretch needs its own first.
-            let mut seen = foldhash::HashSet::default();
-            iterations.retain(|(index, shape)| {
-                let is_last = last_of[shape] == *index;
-                if is_last {
-                    seen.clear();
-                }
-                is_last || seen.insert(*shape)
-            });
-        }
+        let mut iterations = Vec::from_iter(index_of.into_iter().map(|(shape, index)| (index, shape)));
+        iterations.sort_unstable();
         Ok(iterations)
     }
 

@@ -65,7 +65,7 @@ enum Event {
     Began(i64),
     Progressed,
     Polled,
-    Ended { at: i64, status: Status, reused: bool },
+    Ended { started_at: i64, at: i64, status: Status, reused: bool },
     Iterated { at: i64, status: Status },
     Kept { version: i64 },
 }
@@ -102,7 +102,8 @@ impl Update {
             Record::Began(began) => Event::Began(began.at.as_microsecond()),
             Record::Progressed(_, CallStep::Pending { .. }) => Event::Polled,
             Record::Ended(ended) => {
-                Event::Ended { at: ended.at.as_microsecond(), status: ended.status, reused: ended.reused }
+                let (started_at, at) = (ended.started_at().as_microsecond(), ended.at.as_microsecond());
+                Event::Ended { started_at, at, status: ended.status, reused: ended.reused }
             }
             Record::Progressed(..) => Event::Progressed,
             _ => return None,
@@ -165,9 +166,9 @@ impl Cell {
                 self.status = Some(status);
             }
             Event::Began(at) => (self.status, self.started_at) = (self.status.or(Some(Status::Running)), Some(at)),
-            Event::Ended { at, status, reused } => {
+            Event::Ended { started_at, at, status, reused } => {
                 (self.status, self.ended_at, self.reused) = (Some(status), Some(at), reused);
-                self.started_at.get_or_insert(at);
+                self.started_at.get_or_insert(started_at);
             }
             Event::Progressed | Event::Polled | Event::Kept { .. } => {}
         }

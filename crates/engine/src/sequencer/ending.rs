@@ -2,11 +2,13 @@
 
 use expr::secrecy::{Failed, Secrets};
 use expr::{Failure, Text};
+use jiff::Timestamp;
 use wdl::Status;
 
 use crate::catalog::CONCEALED;
 use crate::operation::{Fault, Reply};
 use crate::record::{Change, Payload, Secrecy};
+use crate::state::ACTION_FAILED;
 
 pub struct Ending {
     pub status: Status,
@@ -16,6 +18,8 @@ pub struct Ending {
     pub outputs: Option<Payload>,
     pub changes: Vec<Change>,
     pub in_doubt: bool,
+    /// Of a long step.
+    pub started_at: Option<Timestamp>,
 }
 
 /// A failure, with the secrets that its message may quote.
@@ -31,6 +35,7 @@ impl Ending {
             outputs: None,
             changes: Vec::new(),
             in_doubt: false,
+            started_at: None,
         }
     }
 
@@ -56,7 +61,7 @@ impl Ending {
 
     pub fn of_container(status: Status) -> Self {
         if status.is_failure() {
-            Self { error: Some(action_failed()), ..Self::new(Status::Failed, "ActionFailed") }
+            Self { error: Some(action_failed()), ..Self::new(Status::Failed, ACTION_FAILED) }
         } else {
             Self::quiet()
         }
@@ -72,6 +77,7 @@ impl Ending {
             outputs: reply.outputs.map(|value| Payload { value, secrecy: outputs }),
             changes: Vec::new(),
             in_doubt: reply.in_doubt,
+            started_at: None,
         }
     }
 
@@ -100,7 +106,7 @@ impl From<Failed> for Refusal {
 }
 
 pub fn action_failed() -> Fault {
-    Fault { code: "ActionFailed".into(), message: "An action failed. No dependent actions succeeded.".into() }
+    Fault { code: ACTION_FAILED.into(), message: "An action failed. No dependent actions succeeded.".into() }
 }
 
 /// Errors are stored and shown in clear. So a setting goes by its name, and a message that may quote a hidden value is

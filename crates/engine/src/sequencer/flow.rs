@@ -84,15 +84,17 @@ impl Sequencer {
                 None => return,
             },
         };
+        let started_at = self.take_first_try();
         self.replace_stubs_if_pinned(&place, &mut started);
         if self.defers(|| Task::Consider(place.clone())) {
             return;
         }
         match started {
-            Started::Ended(ending) => self.end_at_once(place, ending),
+            Started::Ended(ending) => self.end_at_once(place, Ending { started_at, ..ending }),
             Started::Began(inputs, opening) => {
                 let taken = if let Opening::Block(block) = opening { Some(block) } else { None };
-                self.record(Record::Began(Arc::new(Began { place: place.clone(), at: self.now, inputs, opening })));
+                let at = started_at.unwrap_or(self.now);
+                self.record(Record::Began(Arc::new(Began { place: place.clone(), at, inputs, opening })));
                 let not_taken = || Ending::skipped("ActionBranchingConditionNotSatisfied", "Its branch was not taken.");
                 self.skip_contents(&place, taken, &not_taken);
                 self.proceed(place);
@@ -183,10 +185,12 @@ impl Sequencer {
 
     #[inline]
     pub(super) fn ending_record(&mut self, place: Place, ending: Ending) -> Record {
-        let Ending { status, code, error, inputs, outputs, changes, in_doubt } = ending;
+        let Ending { status, code, error, inputs, outputs, changes, in_doubt, started_at } = ending;
+        let took = started_at.map_or(0, |at| self.now.duration_since(at).as_millis());
         let mut ended = Ended {
             place,
             at: self.now,
+            took_millis: took.try_into().unwrap_or_default(),
             status,
             code,
             error,

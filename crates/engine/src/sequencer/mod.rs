@@ -1,6 +1,6 @@
 //! The sequencer: a pure state machine that turns events into records and effects.
 //!
-//! It does no I/O and reads no clock. Whoever drives it must put the records on disk before acting on the effects that
+//! It does no I/O and has no clock of its own. Whoever drives it must put the records on disk before acting on the effects that
 //! came with them. Read `flow` for scheduling, then `inline` and `calls` for what actions do.
 
 mod calls;

@@ -6,7 +6,7 @@ use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
 use super::reply_text::reply_text;
-use super::{Body, Slot, State};
+use super::{ACTION_FAILED, Body, Slot, State};
 use crate::Sight;
 use crate::record::Place;
 
@@ -34,12 +34,10 @@ impl State {
     /// because a handler caught it, these are the last failures on each path to the end.
     pub fn failures(&self) -> Vec<Place> {
         let mut outermost = self.unhandled();
-        // What a run handled before it was stopped from outside has no bearing on its ending.
-        let ended_itself =
-            self.finish.as_ref().is_some_and(|it| matches!(it.status, Status::Succeeded | Status::Failed));
         if let Some(terminate) = self.terminate() {
             outermost.extend(self.nearest(self.before(&terminate), |place| self.has_failed(place)));
-        } else if outermost.is_empty() && ended_itself {
+        } else if outermost.is_empty() && self.has_reached_end() {
+            // What a run handled before it was stopped from outside has no bearing on its ending.
             outermost = self.nearest(self.last_in(&Body::ROOT), |place| self.has_failed(place));
         }
         self.innermost(outermost)
@@ -62,6 +60,12 @@ impl State {
                 .extend(self.nearest(self.before(&end), |place| self.has_failed(place)).into_iter().filter(is_bound));
         }
         self.innermost(outermost)
+    }
+
+    /// Whether the run came to its end, and so has the status that its actions gave it.
+    fn has_reached_end(&self) -> bool {
+        let finish = self.finish.as_ref();
+        finish.is_some_and(|it| it.status == Status::Succeeded || it.code.as_deref() == Some(ACTION_FAILED))
     }
 
     fn has_failed(&self, place: &Place) -> bool {
@@ -114,10 +118,27 @@ impl State {
         self.slot(&owner).iteration_status(index) == Some(Status::Succeeded)
     }
 
-    /// Where to look first in a run that failed.
+    /// Where to look first in a run that failed. None if what stopped it is no action's, such as the memory budget.
     pub fn cause(&self) -> Option<Place> {
-        self.finish.as_ref().filter(|finish| finish.status == Status::Failed)?;
-        self.failures().into_iter().next().or_else(|| self.terminate())
+        let finish = self.finish.as_ref().filter(|finish| finish.status == Status::Failed)?;
+        let first_failure = || self.failures().into_iter().min_by_key(|place| self.rank(place));
+        let has_error = finish.error.as_ref().is_some_and(|error| !error.code.is_empty() || !error.message.is_empty());
+        match self.terminate() {
+            Some(terminate) if has_error => Some(terminate),
+            Some(terminate) => first_failure().or(Some(terminate)),
+            None => self.has_reached_end().then(first_failure)?,
+        }
+    }
+
+    /// Orders failures by the plan, but in a loop first by iteration: a Foreach's lowest item, and an Until's last pass.
+    /// Those are what a working state remembers, so it finds the same cause as the whole history does.
+    fn rank(&self, place: &Place) -> Vec<(ActionId, i64)> {
+        let program = self.program();
+        let iterations = program.actions[place.action].loops.iter().zip(&place.indexes).map(|(of, index)| {
+            let is_until = matches!(program.step(*of), Step::Until { .. });
+            (*of, if is_until { -i64::from(*index) } else { i64::from(*index) })
+        });
+        iterations.chain([(place.action, 0)]).collect()
     }
 
     /// The cause as lists show it.

@@ -58,7 +58,7 @@ impl Slot {
     }
 
     pub fn started_at(&self) -> Option<Timestamp> {
-        self.began.as_ref().map(|began| began.at).or(self.ended.as_ref().map(|ended| ended.at))
+        self.began.as_ref().map(|began| began.at).or(self.ended.as_ref().map(|ended| ended.started_at()))
     }
 
     pub fn inputs(&self) -> Option<&Payload> {

@@ -36,6 +36,8 @@ pub const TOO_DEEP: &str = "NestedWorkflowDepthExceeded";
 pub const CHILD_CANCELLED: &str = "NestedWorkflowCancelled";
 /// The code of a run that was cancelled from outside, and not by a Terminate of its own.
 pub const CANCELLED: &str = "Cancelled";
+/// The code of a run or a container that came to its end with a failure that nothing handled.
+pub const ACTION_FAILED: &str = "ActionFailed";
 
 #[derive(Debug)]
 pub struct State {
@@ -197,11 +199,13 @@ impl State {
         *(if mark.status.is_final() { &mut frame.ended_at } else { &mut frame.started_at }) = Some(mark.at);
         if forgets && is_until {
             iterations.frames.retain(|index, _| *index == mark.index);
-        } else if forgets && mark.status.is_final() && !read_afterwards {
-            // One failed iteration stays, to name the cause if the run fails.
-            if !mark.status.is_failure() || iterations.failed().next().is_some() {
-                iterations.frames.remove(&mark.index);
-            }
+        } else if forgets && mark.status.is_final() && mark.status != Status::Cancelled && !read_afterwards {
+            // The lowest failed iteration stays, as do those that a stop cuts short, to name the cause if the run fails.
+            let forgotten = match mark.status.is_failure() {
+                true => iterations.failed().next().map(|kept| kept.max(mark.index)),
+                false => Some(mark.index),
+            };
+            forgotten.and_then(|index| iterations.frames.remove(&index));
         }
         iterations.set_status(mark.index, Some(mark.status));
     }

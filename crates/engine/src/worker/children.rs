@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use expr::secrecy::Secrets;
-use expr::{Failure, Object, Value};
+use expr::{Failure, Object, Violation};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use store::{CallingAction, RunWrite};
@@ -130,8 +130,10 @@ impl Engine {
         let kept = crate::operation::kept::for_child(parent.start.kept.as_ref(), &parent.notes);
         let nested =
             |start| Start { depth: parent.start.depth + 1, is_test: parent.start.is_test, kept: kept.clone(), ..start };
-        let checks_much = heavy::is_large(&call.inputs.value);
-        let firing = heavy::run_if(checks_much, &workflow.name, || firing(parent, action, &workflow, call)).await?;
+        let trigger = called_trigger(&workflow, call)?;
+        let violations = self.schema_violations(&workflow.version, trigger, call.inputs.value.get("body")).await?;
+        let firing = || firing(parent, action, trigger, call, &violations);
+        let firing = heavy::run_if(heavy::is_large(&call.inputs.value), &workflow.name, firing).await?;
         let start = match self.starts(&workflow.version, firing).await {
             Ok(Starts::One(start)) => nested(start),
             Ok(Starts::Split(starts, _)) => {
@@ -170,17 +172,15 @@ impl Engine {
     }
 }
 
-fn firing(parent: &State, action: &str, child: &Workflow, call: &ChildCall) -> Result<Firing> {
+fn called_trigger(child: &Workflow, call: &ChildCall) -> Result<usize> {
     let (plan, inputs) = (child.version.plan(), &call.inputs.value);
     let named = inputs.get("host").and_then(|host| plan.trigger_id(host.get("triggerName")?.as_str()?));
     let request = || plan.triggers.iter().position(|trigger| matches!(trigger.source, TriggerSource::Request { .. }));
-    let trigger =
-        named.or_else(request).ok_or_else(|| Error::conflict("NoRequestTrigger", "It has no Request trigger."))?;
+    named.or_else(request).ok_or_else(|| Error::conflict("NoRequestTrigger", "It has no Request trigger."))
+}
 
-    let body = inputs.get("body").filter(|body| !body.is_null());
-    let violations =
-        child.version.trigger_schema(trigger).map(|schema| schema.violations(body.unwrap_or(&Value::Null)));
-    if let Some(first) = violations.as_ref().and_then(|violations| violations.first()) {
+fn firing(parent: &State, action: &str, trigger: usize, call: &ChildCall, violations: &[Violation]) -> Result<Firing> {
+    if let Some(first) = violations.first() {
         let secrets = Secrets::of(&call.inputs.member("body"));
         let detail =
             if secrets.conceal_messages() { String::new() } else { secrets.scrub(&format!(" {first}")).into() };
@@ -203,7 +203,7 @@ fn firing(parent: &State, action: &str, child: &Workflow, call: &ChildCall) -> R
         let secrecy = if value.as_str().is_some() { secrecy } else { secrecy.flattened() };
         headers.set(name, Payload { value: (*value.to_text()).into(), secrecy });
     }
-    let body = call.inputs.member("body").filter(|_| body.is_some()).map(|body| ("body", body));
+    let body = call.inputs.member("body").filter(|body| !body.value.is_null()).map(|body| ("body", body));
     let outputs = Payload::object([("headers", headers)].into_iter().chain(body)).hidden_if(call.inputs.is_hidden());
     Ok(Firing {
         trigger,

@@ -25,7 +25,7 @@ impl Engine {
         mut copy: impl FnMut(&Record, &mut Vec<Record>) -> Result<()>,
     ) -> Result<(RunWrite, Missing)> {
         let (id, version, old) = (run.id, run.version.clone(), source.state.run);
-        let workflow = &version.workflow_name;
+        let (workflow, budget) = (&version.workflow_name, self.budget());
         let mut state = State::fold(id, version.clone(), &run.records, Memory::Working)?;
         state.stubs.exist = true;
         let (mut write, mut recorder) = heavy::run(workflow, || self.queue_with_recorder(run, Refusable::No)).await;
@@ -51,14 +51,17 @@ impl Engine {
             write.blobs.extend(blobs);
             write.tracked.extend(tracked);
             // The store makes a copy of what it writes.
-            let held = room_before + replay.weight() + recorder.writer.weight() + 2 * size_of_write(&write);
-            room.grow_to(held).await?;
+            let written = 2 * size_of_write(&write);
+            // The state is the new run's. It is refused only when a run's would be, and may overdraw as a run's does.
+            budget.check(written.max(recorder.writer.snapshot_weight()))?;
+            let held = room_before + replay.weight() + recorder.writer.weight() + written;
+            room.grow_to(held.min(budget.limit())).await?;
 
-            if recorder.is_snapshot_due(&state, self.budget()) {
+            if recorder.is_snapshot_due(&state, budget) {
                 // A snapshot has each variable's value, which takes the large values that were added to it.
                 while !state.load_pinned() {
                     let wanted = state.stubs.wanted();
-                    room.grow_to(held + room_for(&wanted)).await?;
+                    room.grow_to((held + room_for(&wanted)).min(budget.limit())).await?;
                     recorder.writer.bring_back(&self.load(&wanted).await?, &mut state);
                 }
                 let snapshot = || {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use expr::{Text, Value};
+use expr::{Text, Value, Violation};
 use futures_util::TryFutureExt;
 use jiff::Timestamp;
 use store::{Commit, Committed, Cursor, Miss, RunId, Take, TriggerWrite};
@@ -248,12 +248,28 @@ impl Engine {
         if trigger.split_on.is_none() && trigger.conditions.is_empty() && trigger.client_tracking_id.is_none() {
             return Ok(Starts::One(self.start_of(version, firing)));
         }
-        let (time, evaluate) =
-            (self.settings().host.http.request_timeout, || self.evaluate_starts(version, firing.clone()));
-        Box::pin(heavy::evaluate(&version.workflow_name, time, evaluate)).await.unwrap_or_else(|| {
+        self.evaluate_for_trigger(version, "expressions", || self.evaluate_starts(version, firing.clone())).await?
+    }
+
+    /// The ways in which a body misses its trigger's schema, if that is enforced.
+    pub async fn schema_violations(
+        &self,
+        version: &Version,
+        trigger: usize,
+        body: Option<&Value>,
+    ) -> Result<Vec<Violation>> {
+        let Some(schema) = version.trigger_schema(trigger) else { return Ok(Vec::new()) };
+        let check = || schema.violations(body.unwrap_or(&Value::Null));
+        let checked = self.evaluate_for_trigger(version, "schema check", check).await;
+        checked.map_err(|no_run| Error::bad_request(no_run.code, no_run.reason))
+    }
+
+    async fn evaluate_for_trigger<T>(&self, version: &Version, what: &str, work: impl Fn() -> T) -> Result<T, NoRun> {
+        let time = self.settings().host.http.request_timeout;
+        Box::pin(heavy::evaluate(&version.workflow_name, time, work)).await.ok_or_else(|| {
             let setting = "Runtime.Backend.HttpOperation.RequestTimeout";
-            let reason = format!("The trigger's expressions took longer than {time:?} ({setting}).");
-            Err(NoRun { status: Status::Failed, code: "TriggerTimedOut", reason })
+            let reason = format!("The trigger's {what} took longer than {time:?} ({setting}).");
+            NoRun { status: Status::Failed, code: "TriggerTimedOut", reason }
         })
     }
 

@@ -8,6 +8,7 @@ mod fixture;
 mod gates;
 mod generated;
 mod large_values;
+mod long_steps;
 mod publishing;
 mod reading;
 mod repeats;

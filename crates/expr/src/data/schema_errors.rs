@@ -20,9 +20,7 @@ const TYPES: [(JsonType, &str); 7] = [
 ];
 
 pub(super) fn list(schema: &Schema, content: &Value) -> Value {
-    let json = Json::from(content);
-    let errors = Vec::from_iter(schema.errors(&json));
-    entries(content, &errors, &mut { MAX_VIOLATIONS }).into()
+    schema.check(content, |errors| entries(content, errors, &mut { MAX_VIOLATIONS })).unwrap_or_default().into()
 }
 
 /// `room` is how many more there may be, at any depth.

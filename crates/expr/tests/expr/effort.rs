@@ -1,8 +1,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use expr::Value;
 use expr::effort::Limit;
+use expr::{Schema, Value};
+use serde_json::json;
 
 use crate::support::evaluate;
 
@@ -42,4 +43,28 @@ fn an_evaluation_ends_as_soon_as_it_is_stopped_and_the_next_is_not_affected() {
     assert_eq!(limit.attempt(|| evaluate(search, large_body())), None);
     assert_eq!(asked.load(Ordering::Relaxed), 101);
     assert_eq!(evaluate(search, large_body()), Ok(Value::Integer(4999)));
+}
+
+#[test]
+fn a_schema_check_is_brief_only_if_it_does_little_and_can_be_stopped() {
+    let rows = |count| Value::array((0..count).map(|row| Value::object([("row", Value::Integer(row))])));
+    let banned = json!({"items": {"not": {"enum": Vec::from_iter((1..=500).map(|row| json!({"row": -row})))}}});
+    for (schema, value, is_brief) in [
+        (&banned, rows(2), true),
+        (&banned, rows(500), false),
+        (&json!({}), large_body(), false),
+        (&json!({"pattern": "^a+$"}), "aa".into(), true),
+        (&json!({"pattern": "^(a+)+\\1$"}), "aa".into(), false),
+    ] {
+        let compiled = Schema::new(schema).unwrap();
+        assert_eq!(compiled.violations(&value), []);
+        assert_eq!(Limit::Brief.attempt(|| compiled.violations(&value)), is_brief.then(Vec::new), "{schema}");
+    }
+
+    let (schema, asked) = (Schema::new(&banned).unwrap(), Arc::new(AtomicUsize::new(0)));
+    let counted = asked.clone();
+    let limit = Limit::Until(Arc::new(move || counted.fetch_add(1, Ordering::Relaxed) == 100));
+    assert_eq!(limit.attempt(|| assert_ne!(schema.violations(&rows(500)), [])), None);
+    assert_eq!(asked.load(Ordering::Relaxed), 101);
+    assert_eq!(schema.violations(&rows(500)), []);
 }

@@ -130,7 +130,7 @@ pub(super) const ALL: &[Entry] = &[
         ..Entry::new("Terminate", "Terminate", Category::Control, Role::Terminate)
     },
     Entry {
-        help: "Starts another workflow and waits for its response.",
+        help: "Starts another workflow and waits for its response. A stateless workflow doesn't wait for a stateful one: it gets 202 and no body.",
         icon: "workflow",
         fields: &[required("/inputs/host/workflow/id", "Workflow", Control::Workflow), HEADERS, BODY, RETRY_POLICY],
         outputs: REPLY,

@@ -93,6 +93,7 @@ impl Runner {
         let (may_retry, time_left) = (self.long_step.is_none(), slice.ends_at.duration_since(now()));
         heavy::run(&workflow, || {
             slice.ends_at = after(now(), time_left.try_into().unwrap_or_default());
+            sequencer.set_clock(now);
             if may_retry {
                 sequencer.retry();
             }

@@ -1,13 +1,16 @@
 //! JSON Schema, as ParseJson and Request triggers use it.
 
+mod metered;
+
 use std::fmt;
 use std::sync::Arc;
 
-use jsonschema::{Draft, Validator};
+use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::{Map, Value as Json};
 
-use crate::Value;
 use crate::error::shortened;
+use crate::{Value, effort};
+use metered::{Metered, MeteredJson, unless_given_up};
 
 /// More would only bury the first.
 pub(crate) const MAX_VIOLATIONS: usize = 100;
@@ -15,7 +18,11 @@ pub(crate) const MAX_MESSAGE: usize = 300;
 const TYPES: [&str; 7] = ["array", "boolean", "integer", "null", "number", "object", "string"];
 
 #[derive(Debug, Clone)]
-pub struct Schema(Arc<Validator>);
+pub struct Schema {
+    validator: Arc<Validator<MeteredJson>>,
+    /// Whether one short string may take long to match, so that no check is brief.
+    may_backtrack: bool,
+}
 
 /// One way in which a value misses its schema. It never quotes the value.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -45,24 +52,47 @@ impl Schema {
             _ => Draft::Draft7,
         };
         tidy(&mut schema);
-        let validator = jsonschema::options().with_draft(draft).offline().build(&schema);
+        let validator = jsonschema::options_for::<MeteredJson>().with_draft(draft).offline().build(&schema);
         validator
-            .map(|validator| Self(Arc::new(validator)))
+            .map(|validator| Self { validator: Arc::new(validator), may_backtrack: may_backtrack(&schema) })
             .map_err(|error| format!("at #{}, {}", error.instance_path(), shortened(&error.to_string(), MAX_MESSAGE)))
     }
 
+    /// It spends [`effort`]. A check that is given up doesn't pass.
     pub fn violations(&self, value: &Value) -> Vec<Violation> {
-        let json = Json::from(value);
-        let violation = |error: jsonschema::ValidationError| Violation {
+        let violation = |error: &ValidationError| Violation {
             pointer: shortened(&error.instance_path().to_string(), MAX_MESSAGE),
             keyword: error.kind().keyword().to_owned(),
             message: shortened(&error.masked_with(describe(error.instance())).to_string(), MAX_MESSAGE),
         };
-        self.errors(&json).map(violation).collect()
+        self.check(value, |errors| errors.iter().map(violation).collect()).unwrap_or_else(|| {
+            let message = "the check was given up".to_owned();
+            vec![Violation { pointer: String::new(), keyword: String::new(), message }]
+        })
     }
 
-    pub(crate) fn errors<'a>(&'a self, json: &'a Json) -> impl Iterator<Item = jsonschema::ValidationError<'a>> {
-        self.0.iter_errors(json).take(MAX_VIOLATIONS)
+    /// What `read` makes of the value's errors. None if the check was given up.
+    pub(crate) fn check<T>(&self, value: &Value, read: impl FnOnce(&[ValidationError]) -> T) -> Option<T> {
+        effort::spend(if self.may_backtrack { effort::BRIEF } else { 0 }).ok()?;
+        effort::spend_on(std::slice::from_ref(value)).ok()?;
+        let json = Json::from(value);
+        let errors =
+            unless_given_up(|| Vec::from_iter(self.validator.iter_errors(Metered(&json)).take(MAX_VIOLATIONS)));
+        errors.map(|errors| read(&errors))
+    }
+}
+
+/// Whether any text in a schema looks like a pattern with a lookaround or a backreference. Others match in linear time.
+fn may_backtrack(schema: &Json) -> bool {
+    let in_text = |text: &str| {
+        ["(?=", "(?!", "(?<"].iter().any(|opening| text.contains(opening))
+            || text.as_bytes().windows(2).any(|pair| matches!(pair, [b'\\', b'1'..=b'9']))
+    };
+    match schema {
+        Json::String(text) => in_text(text),
+        Json::Array(elements) => elements.iter().any(may_backtrack),
+        Json::Object(members) => members.iter().any(|(name, member)| in_text(name) || may_backtrack(member)),
+        _ => false,
     }
 }
 
