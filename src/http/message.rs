@@ -101,8 +101,8 @@ impl Incoming<'_> {
 pub fn answer_to_probe(method: &Method) -> Option<Response> {
     let status = match *method {
         Method::HEAD | Method::OPTIONS => StatusCode::OK,
-        Method::TRACE | Method::CONNECT => StatusCode::METHOD_NOT_ALLOWED,
-        _ => return None,
+        Method::GET | Method::POST | Method::PUT | Method::PATCH | Method::DELETE => return None,
+        _ => StatusCode::METHOD_NOT_ALLOWED,
     };
     Some((status, [(ALLOW, "GET, HEAD, POST, PUT, PATCH, DELETE, OPTIONS")]).into_response())
 }

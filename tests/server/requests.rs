@@ -151,6 +151,20 @@ async fn a_response_cannot_set_cookies_split_headers_or_script_this_origin() {
 }
 
 #[tokio::test]
+async fn a_response_that_its_charset_cannot_express_fails() {
+    let server = Millrace::start().await;
+    let headers = json!({"Content-Type": "text/plain; charset=@{triggerBody()}"});
+    let response = json!({"type": "Response", "inputs": {"statusCode": 200, "headers": headers, "body": "€"}});
+    server.publish("w", &workflow(sequence([("Reply", response)]))).await;
+    for (charset, status) in [("utf-8", "Succeeded"), ("koi8-r", "Failed"), ("ibm850", "Failed")] {
+        let run = server.invoke("w", &json!(charset)).await.run();
+        assert_eq!(server.ended("w", &run).await["status"], status, "{charset}");
+    }
+    let asking = server.http.request("PROPFIND".parse().unwrap(), server.trigger_url("w").await);
+    asking.reply().await.expect(405);
+}
+
+#[tokio::test]
 async fn a_caller_waits_only_as_long_as_the_host_allows() {
     let server = Millrace::stopped().flags(&["--project", "project"]);
     let settings = json!({"Runtime.Backend.HttpOperation.RequestTimeout": "00:00:01"});

@@ -6,6 +6,8 @@ use jiff::SignedDuration;
 use jiff::fmt::temporal::SpanParser;
 
 const DAY: u64 = 24 * 60 * 60;
+/// Just past .NET's `TimeSpan.MaxValue`.
+const TOO_MANY_DAYS: u64 = 10_675_200;
 
 /// For Millrace's own settings: `90s`, `PT1M30S` or `00:01:30`.
 pub fn in_any_form(text: &str) -> Option<Duration> {
@@ -40,7 +42,7 @@ pub fn time_span(text: &str) -> Option<Duration> {
     let [seconds, minutes, first] = text.trim().rsplitn(3, ':').collect::<Vec<_>>()[..] else { return None };
     let (days, hours) = first.split_once(['.', ':']).unwrap_or(("0", first));
     let below = |digits: &str, limit: u64| digits.parse::<u64>().ok().filter(|number| *number < limit);
-    let whole = below(days, 10_000_000)? * DAY + below(hours, 24)? * 3600 + below(minutes, 60)? * 60;
+    let whole = below(days, TOO_MANY_DAYS)? * DAY + below(hours, 24)? * 3600 + below(minutes, 60)? * 60;
     let seconds = seconds.parse().ok().filter(|seconds| (0.0..60.0).contains(seconds))?;
     Some(Duration::from_secs(whole) + Duration::from_secs_f64(seconds))
 }

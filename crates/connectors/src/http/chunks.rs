@@ -116,7 +116,7 @@ pub async fn download(session: &Session<'_>, mut first: Response) -> Result<Resp
         ByteRange::of_part(&part)
             .filter(|part| part.start == body.len() && part.end <= total && part.total == Some(total))
             .filter(|_| {
-                [CONTENT_ENCODING, ETAG]
+                [CONTENT_ENCODING, ETAG, LAST_MODIFIED]
                     .iter()
                     .all(|name| part.headers.get(name).is_none_or(|own| Some(own) == first.headers.get(name)))
             })

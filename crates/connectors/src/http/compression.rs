@@ -4,8 +4,8 @@ use std::io::Read;
 
 use bytes::Bytes;
 use engine::Room;
-use flate2::bufread::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
-use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue};
+use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
+use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap, HeaderValue, TRANSFER_ENCODING};
 
 use super::Error;
 use super::headers::joined;
@@ -33,7 +33,8 @@ fn codings(headers: &HeaderMap) -> Vec<Coding> {
         "br" | "zstd" | "compress" | "x-compress" => Some(Coding::Other),
         _ => None,
     };
-    joined(headers, &CONTENT_ENCODING, ",").split(',').filter_map(coding).collect()
+    let lists = [joined(headers, &CONTENT_ENCODING, ","), joined(headers, &TRANSFER_ENCODING, ",")];
+    lists.iter().flat_map(|list| list.split(',')).filter_map(coding).collect()
 }
 
 pub fn is_compressed(headers: &HeaderMap) -> bool {
@@ -47,34 +48,43 @@ pub async fn decompress(mut response: Response, limits: &Limits, room: &Room) ->
     }
     let (mut body, mut room) = (response.body.clone(), BodyRoom::new(room));
     for coding in codings.into_iter().rev() {
-        let (mut decoder, mut plain) = (decoder(coding, &body), Vec::new());
+        let (mut rest, mut plain) = (&body[..], Vec::new());
+        // A body may be several streams in a row, and padding.
         loop {
-            match decoder.by_ref().take(PIECE).read_to_end(&mut plain) {
-                Ok(length) => {
-                    limits.check_size("reply", plain.len()).map_err(Error::in_doubt)?;
-                    room.make_for_length(plain.len()).await?;
-                    if (length as u64) < PIECE {
-                        break;
+            let mut decoder = decoder(coding, &mut rest);
+            loop {
+                let length = match decoder.by_ref().take(PIECE).read_to_end(&mut plain) {
+                    Ok(length) => length as u64,
+                    Err(error) => {
+                        let failure = response.invalid(&format!("sent a body that can't be decompressed: {error}"));
+                        return response.with_unreadable_body(failure);
                     }
-                    tokio::task::yield_now().await;
+                };
+                limits.check_size("reply", plain.len()).map_err(Error::in_doubt)?;
+                room.make_for_length(plain.len()).await?;
+                if length < PIECE {
+                    break;
                 }
-                Err(error) => {
-                    let failure = response.invalid(&format!("sent a body that can't be decompressed: {error}"));
-                    return response.with_unreadable_body(failure);
-                }
+                tokio::task::yield_now().await;
             }
+            drop(decoder);
+            if rest.iter().all(|byte| *byte == 0 || byte.is_ascii_whitespace()) {
+                break;
+            }
+            tokio::task::yield_now().await;
         }
-        drop(decoder);
         body = Bytes::from(plain);
     }
     response.headers.remove(CONTENT_ENCODING);
+    response.headers.remove(TRANSFER_ENCODING);
     response.headers.remove(CONTENT_LENGTH);
     Ok(Response { body, ..response })
 }
 
-fn decoder(coding: Coding, bytes: &[u8]) -> Box<dyn Read + Send + '_> {
-    match (coding, bytes) {
-        (Coding::Gzip, _) => Box::new(MultiGzDecoder::new(bytes)),
+/// It takes one stream off the front of `bytes`.
+fn decoder<'a>(coding: Coding, bytes: &'a mut &[u8]) -> Box<dyn Read + Send + 'a> {
+    match (coding, *bytes) {
+        (Coding::Gzip, _) => Box::new(GzDecoder::new(bytes)),
         // `deflate` means zlib's format, whose header RFC 1950 gives, but many servers leave that wrapper out.
         (_, &[method, flags, ..]) if method & 0x0f == 8 && u16::from_be_bytes([method, flags]) % 31 == 0 => {
             Box::new(ZlibDecoder::new(bytes))

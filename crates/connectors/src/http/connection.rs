@@ -113,6 +113,8 @@ pub struct Stream {
     io: TokioIo<Box<dyn Io>>,
     to_proxy: bool,
     answered: Answered,
+    /// The server has hung up on the request, perhaps with an answer that has yet to be read.
+    is_hung_up: bool,
 }
 
 /// Whether a byte has come since the last one went out.
@@ -127,7 +129,20 @@ pub fn has_answered(connection: &Connected) -> bool {
 
 impl Stream {
     fn over(io: impl Io + 'static, to_proxy: bool) -> TokioIo<Self> {
-        TokioIo::new(Self { io: TokioIo::new(Box::new(io)), to_proxy, answered: Answered::default() })
+        TokioIo::new(Self {
+            io: TokioIo::new(Box::new(io)),
+            to_proxy,
+            answered: Answered::default(),
+            is_hung_up: false,
+        })
+    }
+
+    /// A write that finds the server gone counts as done, so that hyper goes on to read what the server said first.
+    fn forgiving<T>(&mut self, written: io::Result<T>, as_if: T) -> io::Result<T> {
+        use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset};
+        self.is_hung_up =
+            written.as_ref().is_err_and(|it| matches!(it.kind(), BrokenPipe | ConnectionReset | ConnectionAborted));
+        if self.is_hung_up { Ok(as_if) } else { written }
     }
 }
 
@@ -161,8 +176,12 @@ impl AsyncWrite for Stream {
         cx: &mut Context<'_>,
         slices: &[IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
+        let length = slices.iter().map(|slice| slice.len()).sum();
+        if self.is_hung_up {
+            return Poll::Ready(Ok(length));
+        }
         self.answered.0.store(false, Ordering::Relaxed);
-        Pin::new(&mut self.io).poll_write_vectored(cx, slices)
+        Pin::new(&mut self.io).poll_write_vectored(cx, slices).map(|written| self.forgiving(written, length))
     }
 
     fn is_write_vectored(&self) -> bool {
@@ -170,7 +189,10 @@ impl AsyncWrite for Stream {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.io).poll_flush(cx)
+        if self.is_hung_up {
+            return Poll::Ready(Ok(()));
+        }
+        Pin::new(&mut self.io).poll_flush(cx).map(|flushed| self.forgiving(flushed, ()))
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {

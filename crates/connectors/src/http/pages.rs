@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use engine::operation::Outcome;
 use expr::{Text, Value, content};
-use hyper::Method;
 use hyper::header::{CONTENT_LENGTH, LINK};
+use hyper::{Method, StatusCode};
 
 use super::Error;
 use super::headers::joined;
@@ -14,18 +14,22 @@ use super::session::Session;
 
 const NEXT_LINKS: [&str; 4] = ["nextLink", "@odata.nextLink", "odata.nextLink", "@nextLink"];
 /// How the names end by which other schemes point to the next page, in lower case and without punctuation.
-const POINTERS: [&str; 10] = [
-    "next",
-    "nextlink",
-    "nextpage",
-    "nexturl",
-    "nexturi",
-    "nextoffset",
-    "nexttoken",
-    "pagetoken",
-    "skiptoken",
-    "cursor",
+#[rustfmt::skip]
+const POINTERS: &[&str] = &[
+    "next", "nextlink", "nextpage", "nexturl", "nexturi", "nextoffset", "nexttoken", "pagetoken", "skiptoken", "cursor",
+    "marker", "scrollid",
 ];
+/// The same for the number of all items, and of all pages.
+#[rustfmt::skip]
+const TOTALS: &[&str] = &[
+    "total", "totalcount", "totalitems", "totalrecords", "totalresults", "totalsize", "totalelements", "totalhits",
+    "odatacount",
+];
+const PAGE_COUNTS: &[&str] = &["pages", "pagecount", "lastpage"];
+/// Within the names of flags that are true while there is more.
+const MORE_FLAGS: &[&str] = &["hasmore", "hasnext", "morerecords", "truncated"];
+/// The names of flags that are true on the last page.
+const LAST_FLAGS: &[&str] = &["islast", "islastpage", "last", "lastpage", "done"];
 
 /// Where a page has its items.
 enum Shape {
@@ -71,6 +75,12 @@ pub async fn join(session: &Session<'_>, mut response: Response, wanted: usize) 
         }
         session.limits().check_pages(number + 1)?;
         response = session.send(session.follow(Method::GET, address)).await?;
+        if matches!(response.status, StatusCode::ACCEPTED | StatusCode::NOT_MODIFIED) {
+            return Err(unfollowable(
+                &response,
+                &format!("for page {} has the status {}", number + 1, response.status),
+            ));
+        }
         body = match session.decode(&response, Response::content).await {
             Ok(body) if response.status.is_success() => body.unwrap_or_default(),
             _ => return Ok(session.outcome(&response).await),
@@ -110,6 +120,8 @@ impl Shape {
 
 fn next_link(response: &Response, body: &Value) -> Option<String> {
     let in_body = NEXT_LINKS.iter().find_map(|name| body.get(name)?.as_str().filter(|link| !link.is_empty()));
+    let is_next = |link: &&Value| link.get("rel").and_then(Value::as_str) == Some("next");
+    let in_body = in_body.or_else(|| body.get("links")?.as_array()?.iter().find(is_next)?.get("href")?.as_str());
     in_body.map(str::to_owned).or_else(|| next_in_header(&joined(&response.headers, &LINK, ",")).map(str::to_owned))
 }
 
@@ -118,7 +130,7 @@ fn next_in_header(mut links: &str) -> Option<&str> {
     loop {
         let (target, rest) = links.split_once('<')?.1.split_once('>')?;
         let relations = content::parameter(rest, "rel").unwrap_or_default();
-        if relations.split_whitespace().any(|relation| relation.eq_ignore_ascii_case("next")) {
+        if relations.trim_matches('\'').split_whitespace().any(|relation| relation.eq_ignore_ascii_case("next")) {
             return Some(target.trim());
         }
         links = content::split_unquoted(rest, ',').1?;
@@ -129,27 +141,38 @@ fn next_in_header(mut links: &str) -> Option<&str> {
 /// only for a lone page, with `unlinked_count` items, since a server that links its pages ends them by that.
 fn sign_of_more(response: &Response, body: &Value, unlinked_count: Option<usize>) -> Option<Text> {
     let headers = response.headers_value();
-    let mut fields: Vec<_> = [body, &headers].into_iter().flat_map(members).collect();
+    // Some servers put their paging in a header, as JSON.
+    let in_headers: Vec<_> = members(&headers).filter_map(|(_, text)| Value::parse(text.as_str()?).ok()).collect();
+    let mut fields: Vec<_> = [body, &headers].into_iter().chain(&in_headers).flat_map(members).collect();
     for _ in 0..2 {
         fields.extend(fields.clone().into_iter().flat_map(|(_, value)| members(value)));
     }
     let letters = |name: &str| name.to_ascii_lowercase().replace(|letter: char| !letter.is_ascii_alphabetic(), "");
-    let is_flag = |name: &str| ["hasmore", "hasnext", "morerecords"].iter().any(|flag| name.contains(flag));
-    if fields.iter().any(|(name, value)| is_flag(&letters(name)) && **value == false.into()) {
+    let is_flag = |name: &str| MORE_FLAGS.iter().any(|flag| name.contains(flag));
+    let says_last = |name: &str, value: &Value| match value.as_bool() {
+        Some(true) => LAST_FLAGS.contains(&name),
+        Some(false) => is_flag(name),
+        None => false,
+    };
+    if fields.iter().any(|(name, value)| says_last(&letters(name), value)) {
         return None;
     }
     let tells_of_more = |name: &str, value: &Value| {
-        let exceeds = |count: usize| value.to_whole_number().is_some_and(|total| total > count as i64);
-        match name.strip_prefix('x').unwrap_or(name) {
-            "total" | "totalcount" | "totalitems" | "totalrecords" | "totalresults" | "totalsize" => {
-                unlinked_count.is_some_and(exceeds)
+        let is_among = |endings: &[&str]| endings.iter().any(|ending| name.ends_with(ending));
+        let exceeds = |value: &Value, count: usize| value.to_whole_number().is_some_and(|total| total > count as i64);
+        let text = value.as_str().unwrap_or_default();
+        match name {
+            _ if name.starts_with("prev") => false,
+            _ if LAST_FLAGS.contains(&name) && *value == false.into() => true,
+            _ if is_among(TOTALS) || name == "count" => unlinked_count.is_some_and(|count| exceeds(value, count)),
+            _ if is_among(PAGE_COUNTS) => unlinked_count.is_some() && exceeds(value, 1),
+            "contentrange" if !text.starts_with("bytes") => {
+                let total = text.rsplit_once('/').map(|(_, total)| Value::from(total));
+                total.zip(unlinked_count).is_some_and(|(total, count)| exceeds(&total, count))
             }
-            "totalpages" | "pagecount" => unlinked_count.is_some() && exceeds(1),
-            name if name.starts_with("prev") => false,
-            name => {
-                let is_pointer = POINTERS.iter().any(|ending| name.ends_with(ending)) || name.contains("continuation");
-                (is_pointer || is_flag(name)) && is_set(value)
-            }
+            "link" => !text.contains('<') && letters(text).contains("relnext"),
+            "offset" => !text.is_empty() && value.to_whole_number().is_none(),
+            _ => (is_among(POINTERS) || name.contains("continuation") || is_flag(name)) && is_set(value),
         }
     };
     fields.into_iter().find(|(name, value)| tells_of_more(&letters(name), value)).map(|(name, _)| name.clone())

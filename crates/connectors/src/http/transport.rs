@@ -246,6 +246,10 @@ fn explain(url: &Url, error: &legacy::Error) -> Error {
         cause += ". The server must offer TLS 1.3, or TLS 1.2 with ECDHE and AES-GCM or ChaCha20, and may want a \
                   client certificate";
     }
+    if causes(error).any(|error| matches!(error.downcast_ref(), Some(rustls::Error::InvalidCertificate(_)))) {
+        cause += ". To trust a private authority or a self-signed certificate, put it in the app setting \
+                  HTTP_TRUSTED_CERTIFICATES";
+    }
     let failed = Error::retryable("ConnectionFailed", format!("The call to {origin} failed: {cause}."));
     if error.is_connect() { failed } else { failed.in_doubt() }
 }

@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use flate2::Compression;
 use flate2::read::{DeflateEncoder, GzEncoder, ZlibEncoder};
 use serde_json::{Value, json};
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 
 use crate::mock::raw;
@@ -61,6 +61,8 @@ async fn every_form_of_gzip_and_deflate_is_decompressed_whole() {
         ("GZIP", gzip(text)),
         ("x-gzip", [gzip(&text[..5]), gzip(&text[5..])].concat()),
         ("deflate", all_of(DeflateEncoder::new(text, Compression::fast()))),
+        ("gzip", [gzip(text), vec![0; 9]].concat()),
+        ("deflate", [&text[..5], &text[5..]].map(|part| all_of(ZlibEncoder::new(part, Compression::fast()))).concat()),
         ("deflate, gzip", gzip(&zlib)),
         ("deflate", zlib),
         ("UTF-8", text.to_vec()),
@@ -68,6 +70,22 @@ async fn every_form_of_gzip_and_deflate_is_decompressed_whole() {
         assert!(answered_with(encoded(coding, &body)).await.succeeds().await["body"] == long, "{coding}");
     }
     assert_eq!(answered_with(encoded("gzip", b"")).await.succeeds().await.get("body"), None);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_answer_that_comes_before_the_whole_body_has_gone_is_read() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let uri = format!("http://{}", listener.local_addr().unwrap());
+    tokio::spawn(async move {
+        while let Ok((mut caller, _)) = listener.accept().await {
+            caller.read_exact(&mut [0; 4096]).await.unwrap();
+            caller.write_all(&ok(TEXT, b"enough")).await.unwrap();
+        }
+    });
+    let case = http(json!({"method": "POST", "uri": uri, "body": ".".repeat(6 << 20)}));
+    for _ in 0..30 {
+        assert_eq!(case.succeeds().await["body"], "enough");
+    }
 }
 
 #[tokio::test]

@@ -39,6 +39,9 @@ async fn a_list_is_never_cut_short_in_silence() {
     let mock = Mock::sequence([first(), answer(503, &[], ""), first(), answer(200, &[], "Sign in")]).await;
     assert_eq!(outputs(&get(&mock.url).paged(99).retryable().await.0)["statusCode"], 503);
     get(&mock.url).paged(99).fails("InvalidProtocolResponse").await;
+    for later in [answer(304, &[], ""), json_answer(202, json!({"value": []}))] {
+        get(&Mock::sequence([first(), later]).await.url).paged(99).fails("InvalidProtocolResponse").await;
+    }
 }
 
 #[tokio::test]
@@ -72,6 +75,17 @@ async fn a_shape_that_can_not_be_followed_fails_and_shows_the_page() {
         (&[], json!({"value": [1], "totalPages": 2}), "'totalPages'"),
         (&[("x-ms-continuation", "abc")], json!({"value": [1]}), "'x-ms-continuation'"),
         (&[("x-total-count", "2")], json!([1]), "'x-total-count'"),
+        (&[], json!({"value": [1], "@odata.count": 30}), "'@odata.count'"),
+        (&[], json!({"value": [1], "current_page": 1, "last_page": 3}), "'last_page'"),
+        (&[], json!({"value": [1], "isLast": false}), "'isLast'"),
+        (&[], json!({"value": [1], "IsTruncated": true}), "'IsTruncated'"),
+        (&[], json!({"value": [1], "offset": "itr/rec"}), "'offset'"),
+        (&[("content-range", "items 0-0/30")], json!([1]), "'Content-Range'"),
+        (&[("x-wp-totalpages", "3")], json!([1]), "'x-wp-totalpages'"),
+        (&[("x-pagination", r#"{"TotalCount": 30}"#)], json!([1]), "'TotalCount'"),
+        (&[("link", "/2; rel=next")], json!([1]), "'Link'"),
+        (&[("link", "</>; rel='next'")], json!([1]), "links back"),
+        (&[], json!({"value": [1], "links": [{"rel": "next", "href": "/"}]}), "links back"),
         (&[], json!({"value": [1], "nextLink": "/"}), "links back"),
     ] {
         let mock = Mock::sequence([page(headers, &body)]).await;
@@ -86,6 +100,7 @@ async fn a_lone_page_that_tells_of_no_more_is_the_whole_list() {
     for body in [
         json!({"value": [1], "@odata.context": "x", "next": null, "total": 1, "totalPages": 1}),
         json!({"value": [1], "cursor": "abc", "hasMore": false}),
+        json!({"value": [1], "offset": "0", "count": 1, "lastPage": true, "total": 9}),
     ] {
         let mock = Mock::sequence([page(&[], &body)]).await;
         assert_eq!(get(&mock.url).paged(99).succeeds().await["body"], json!({"value": [1]}));

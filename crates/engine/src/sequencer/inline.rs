@@ -9,7 +9,7 @@ use super::credentials::mask;
 use super::ending::{Ending, Refusal};
 use super::flow::refer;
 use crate::operation::{Fault, Reply};
-use crate::record::{Payload, Place};
+use crate::record::{Caller, Payload, Place};
 
 /// The code of an action that didn't run, because an operator gave its result.
 pub const RESULT_GIVEN: &str = "ResultGiven";
@@ -61,6 +61,10 @@ impl Sequencer {
             outputs.insert("headers", headers.clone());
         }
         if let Some(body) = given("body") {
+            if !matches!(self.state.start.caller, Caller::Parent(_)) {
+                check_charset(body, given("headers"))
+                    .map_err(|error| invalid(format!("Its body can't be sent: {error}.")))?;
+            }
             outputs.insert("body", body.clone());
         }
 
@@ -130,6 +134,17 @@ fn check_headers(headers: &Value) -> Result<(), String> {
         if value.to_text().bytes().any(|letter| letter.is_ascii_control() && letter != b'\t') {
             return Err(format!("The value of the header '{name}' has a line break or another control character."));
         }
+    }
+    Ok(())
+}
+
+/// A Response that names a charset must not pass as a success when its body can't be encoded in that.
+fn check_charset(body: &Value, headers: Option<&Value>) -> Result<(), content::ContentError> {
+    let content_type = headers.and_then(|headers| headers.get("Content-Type")?.as_str());
+    let charset = content_type.and_then(|content_type| content::parameter(content_type, "charset"));
+    if charset.is_some_and(|charset| !charset.eq_ignore_ascii_case("utf-8")) && expr::effort::spend(body.size()).is_ok()
+    {
+        content::encode(body, content_type)?;
     }
     Ok(())
 }

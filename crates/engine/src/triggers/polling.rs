@@ -66,7 +66,21 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
         }
         _ => Err(reason_of("The poll", &reply, &trigger.engine, &secrets)),
     };
+    let after = match (after, &news) {
+        (Some(Wait::Exactly(wait)), Ok(firing)) if is_empty_news(trigger, firing).await => Some(Wait::AtLeast(wait)),
+        (after, _) => after,
+    };
     Poll { news, state: state.map(|state| (address, state)), after, retry }
+}
+
+/// A service may answer 200 with nothing that starts a run. A built-in connector knows when it has a backlog.
+async fn is_empty_news(trigger: &Trigger, firing: &Firing) -> bool {
+    let firing = Firing { trigger: trigger.index, ..firing.clone() };
+    !is_built_in(trigger) && !trigger.engine.would_start_runs(&trigger.workflow.version, firing).await
+}
+
+fn is_built_in(trigger: &Trigger) -> bool {
+    trigger.plan().inputs.field("serviceProviderConfiguration").is_some()
 }
 
 /// A place to continue from is kept when a password or a header changes, but not when the trigger asks elsewhere.
@@ -82,5 +96,5 @@ fn address_basis(trigger: &Trigger) -> Option<Basis> {
 
 /// A built-in connector is polled every few seconds, so the history has the same answer only once in a row.
 pub fn records_repeats(trigger: &Trigger) -> bool {
-    trigger.plan().inputs.field("serviceProviderConfiguration").is_none()
+    !is_built_in(trigger)
 }

@@ -273,6 +273,12 @@ impl Engine {
         })
     }
 
+    pub(crate) async fn would_start_runs(&self, version: &Version, firing: Firing) -> bool {
+        self.starts(version, firing)
+            .await
+            .is_ok_and(|starts| !matches!(starts, Starts::Split(runs, _) if runs.is_empty()))
+    }
+
     fn evaluate_starts(&self, version: &Version, mut firing: Firing) -> Result<Starts, NoRun> {
         let trigger = &version.program.triggers[firing.trigger];
         let Some(split_on) = &trigger.split_on else {

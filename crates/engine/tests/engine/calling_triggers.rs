@@ -67,6 +67,16 @@ async fn a_poll_keeps_its_place_and_wait_across_a_restart_but_not_for_another_ad
 }
 
 #[tokio::test]
+async fn a_200_that_starts_no_run_does_not_bring_the_next_poll_forward() {
+    for (setting, value) in [("splitOn", json!("@json('[]')")), ("conditions", json!([{"expression": "@false"}]))] {
+        let (rule, trigger) = (Rule::Polled(200, Some(Duration::from_mins(2))), with(polling("feed"), setting, value));
+        let fixture = answering("feed", rule, trigger, compose(1)).await;
+        fixture.misses(1).await;
+        assert!(fixture.next_time().await.unwrap() > Timestamp::now() + Duration::from_hours(23));
+    }
+}
+
+#[tokio::test]
 async fn a_poll_without_news_can_put_the_next_one_off_but_not_bring_it_forward() {
     for (asked, hours) in [(Duration::from_secs(2), 24), (Duration::from_hours(48), 48)] {
         let fixture = answering("feed", Rule::Polled(202, Some(asked)), polling("feed"), compose(1)).await;
