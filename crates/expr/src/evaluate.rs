@@ -1,6 +1,7 @@
 //! Evaluates a compiled tree.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
 
 use crate::compile::{Node, Step};
 use crate::error::Result;
@@ -98,13 +99,25 @@ fn interpolate(parts: &[Node], scope: &Scope) -> Result {
 fn build_object(members: &[(Node, Node)], scope: &Scope) -> Result {
     let mut object = Object::with_capacity(members.len());
     for (key, value) in members {
-        let key = match key.evaluate(scope)? {
-            Value::String(key) => Text::clone(&key),
+        let key = match key.borrow_or_evaluate(scope)? {
+            Cow::Borrowed(Value::String(constant)) => own_copy(constant),
+            Cow::Owned(Value::String(key)) => Text::clone(&key),
             other => other.to_bounded_text()?.into(),
         };
         object.insert(key, value.evaluate(scope)?);
     }
     Ok(object.into())
+}
+
+/// This thread's copy of a constant key, so that threads don't contend for the constant's count of references.
+fn own_copy(constant: &Text) -> Text {
+    const SLOTS: usize = 509;
+    thread_local!(static COPIES: RefCell<Vec<Option<Text>>> = RefCell::new(vec![None; SLOTS]));
+    COPIES.with_borrow_mut(|copies| {
+        let copy = &mut copies[constant.as_ptr().addr() % SLOTS];
+        copy.take_if(|copy| **copy != **constant);
+        copy.get_or_insert_with(|| Text::from(&**constant)).clone()
+    })
 }
 
 fn follow(mut value: &Value, steps: &[Step], scope: &Scope) -> Result {

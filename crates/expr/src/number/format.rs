@@ -13,10 +13,15 @@ const FLOAT_DIGITS: usize = 17;
 
 /// The shortest text that reads back as the same float.
 pub(crate) fn float_text(number: f64) -> String {
-    if (1e-4..1e15).contains(&number.abs()) || number == 0.0 {
+    if has_no_exponent(number) {
         return number.to_string();
     }
     general(Number::Float(number), None, 'E', Culture::invariant())
+}
+
+/// Such a float is written as Rust and serde_json write it.
+pub(crate) fn has_no_exponent(number: f64) -> bool {
+    (1e-4..1e15).contains(&number.abs()) || number == 0.0
 }
 
 pub(crate) fn format(number: Number, format: &str, culture: &Culture) -> Result<String> {

@@ -7,7 +7,7 @@ mod parse;
 
 use std::cmp::Ordering;
 
-pub(crate) use format::{float_text, format};
+pub(crate) use format::{float_text, format, has_no_exponent};
 pub(crate) use parse::normalize;
 
 use crate::Value;

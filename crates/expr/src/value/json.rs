@@ -5,13 +5,13 @@ use std::{fmt, io};
 use serde::de::{DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde::ser::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use serde_json::ser::Formatter;
+use serde_json::ser::{CompactFormatter, Formatter};
 use serde_json::value::RawValue;
 
 use super::parse::Keys;
 use super::stub::STUB_TEXT;
 use super::{Object, Text, Value};
-use crate::number::float_text;
+use crate::number::{float_text, has_no_exponent};
 
 impl Value {
     /// Compact JSON, spelled as Json.NET spells it.
@@ -48,6 +48,9 @@ struct JsonNet;
 
 impl Formatter for JsonNet {
     fn write_f64<W: ?Sized + io::Write>(&mut self, writer: &mut W, number: f64) -> io::Result<()> {
+        if has_no_exponent(number) {
+            return CompactFormatter.write_f64(writer, number);
+        }
         let text = float_text(number);
         let point = if text.contains(['.', 'E']) { "" } else { ".0" };
         writer.write_all(text.as_bytes())?;
