@@ -49,14 +49,12 @@ async fn a_failure_in_a_loop_has_the_action_the_index_and_the_message_of_one_ite
 }
 
 #[tokio::test]
-async fn a_terminates_own_error_is_the_cause() {
+async fn a_terminate_gives_the_error_and_what_it_caught_is_the_cause() {
     let server = Millrace::start().await;
     let inputs = json!({"runStatus": "Failed", "runError": {"code": "OutOfStock", "message": "Nothing is left."}});
     let stop = json!({"type": "Terminate", "inputs": inputs, "runAfter": {"Each": ["Failed"]}});
     let (_, page) = run(&server, json!({"Each": for_each(2, 1, json!({"A": failing_at(&[1])})), "Stop": stop})).await;
-    for shown in [page, found(&server, "OutOfStock").await] {
-        assert_eq!(shown["failure"], json!({"action": "Stop", "code": "OutOfStock", "message": "Nothing is left."}));
-    }
+    assert_eq!((&page["error"]["code"], &page["failure"]["action"]), (&json!("OutOfStock"), &json!("A")));
 }
 
 /// Each item stays in memory, at about 2.5 KiB, since the last action reads them all. Item 5 fails.

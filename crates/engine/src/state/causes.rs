@@ -120,11 +120,9 @@ impl State {
 
     /// Where to look first in a run that failed. None if what stopped it is no action's, such as the memory budget.
     pub fn cause(&self) -> Option<Place> {
-        let finish = self.finish.as_ref().filter(|finish| finish.status == Status::Failed)?;
+        self.finish.as_ref().filter(|finish| finish.status == Status::Failed)?;
         let first_failure = || self.failures().into_iter().min_by_key(|place| self.rank(place));
-        let has_error = finish.error.as_ref().is_some_and(|error| !error.code.is_empty() || !error.message.is_empty());
         match self.terminate() {
-            Some(terminate) if has_error => Some(terminate),
             Some(terminate) => first_failure().or(Some(terminate)),
             None => self.has_reached_end().then(first_failure)?,
         }
