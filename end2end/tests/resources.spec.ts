@@ -8,7 +8,8 @@ const STYLESHEET = `<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1
 const call = (connectionName: string) => ({ type: "Function", inputs: { function: { connectionName } }, runAfter: {} });
 const transform = (name: string) => ({ type: "Xslt", inputs: { content: "<a/>", map: { name } }, runAfter: {} });
 
-test("a connection is tested, made, changed without its secret, and deleted", async ({ page, millrace, backend }) => {
+test("a connection is tested, made, changed without its secret, and deleted", async ({ page, millrace, backend, expectedLogs }) => {
+  expectedLogs.push(/status of 400.*functionConnections/);
   const dialog = page.getByRole("dialog");
   const field = (label: string) => dialog.getByLabel(label, { exact: true });
   const row = page.getByRole("table", { name: "Connections" }).getByRole("row", { name: /^price/ });
@@ -23,6 +24,9 @@ test("a connection is tested, made, changed without its secret, and deleted", as
   await field("Kind").selectOption("Function");
   await page.getByRole("button", { name: "Create" }).click();
   await expect(dialog.getByRole("alert")).toHaveText("Address is required.");
+  await field("Address").fill("not a url");
+  await page.getByRole("button", { name: "Create" }).click();
+  await expect(dialog.getByRole("alert")).toContainText("must be an address that starts with http");
   await field("Address").fill("http://127.0.0.1:1/price");
   await field("Authentication").selectOption("Function key");
   await field("Key").fill("hush-hush");
@@ -31,7 +35,7 @@ test("a connection is tested, made, changed without its secret, and deleted", as
   await field("Address").fill(`${backend.url}/price`);
   await expect(dialog.getByRole("status")).toBeHidden();
   await tryIt();
-  await expect(dialog.getByRole("status")).toContainText("It works");
+  await expect(dialog.getByRole("status")).toContainText("It can be reached, but wasn't tried");
   await expectAccessible(page);
   await page.getByRole("button", { name: "Create" }).click();
   await expect(row).toContainText(`${backend.url}/price`);
@@ -55,7 +59,7 @@ test("a connection is tested, made, changed without its secret, and deleted", as
   await page.setViewportSize({ width: 390, height: 800 });
   await expectNoSpill(page);
   await page.getByRole("button", { name: "Test price" }).click();
-  await expect(dialog.getByRole("status")).toContainText("It works");
+  await expect(dialog.getByRole("status")).toContainText("It can be reached, but wasn't tried");
   await page.keyboard.press("Escape");
   await page.getByRole("button", { name: "Delete price" }).click();
   await expect(dialog.getByRole("status")).toHaveText("Actions that need it will fail in 1 workflow: quote");

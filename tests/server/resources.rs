@@ -110,6 +110,23 @@ async fn a_secret_is_kept_only_for_the_address_that_it_was_given_for() {
 }
 
 #[tokio::test]
+async fn what_is_no_address_is_refused_and_one_that_was_only_reached_is_not_said_to_work() {
+    let server = Millrace::start().await;
+    let broker = json!({"serviceProvider": {"id": "rabbitmq"}, "parameterValues": {"connectionString": "not a url"}});
+    for (path, entry, words) in [
+        (FUNCTION, function("not a url", "hush"), "'triggerUrl'"),
+        ("/managedApiConnections/m", json!({"connectionRuntimeUrl": "ftp://127.0.0.1/"}), "'connectionRuntimeUrl'"),
+        ("/serviceProviderConnections/b", broker, "amqp://"),
+    ] {
+        assert!(put(&server, path, &entry).await.expect_error(400, "InvalidConnection").contains(words));
+    }
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let entry = function(&format!("http://{}/", listener.local_addr().unwrap()), "hush");
+    let verdict = server.post(&format!("{FUNCTION}/test"), &entry).await.expect(200).json();
+    assert_eq!([&verdict["succeeded"], &verdict["conclusive"]], [true, false]);
+}
+
+#[tokio::test]
 async fn what_a_workflow_uses_is_deleted_only_on_purpose() {
     let server = Millrace::start().await;
     put(&server, FUNCTION, &function("http://127.0.0.1:1", "hush")).await.expect(201);

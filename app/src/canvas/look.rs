@@ -150,7 +150,12 @@ pub fn summary(node: &Node) -> String {
     let mut details: Vec<String> = paths.iter().filter_map(|path| detail(node.get(path)?)).collect();
     details.extend(node.get("/expression").filter(|condition| condition.is_object()).map(condition));
     let is_checkpoint = node.get("/metadata/millrace/checkpoint").and_then(Json::as_scalar) == Some(&true.into());
-    let parts = [if is_checkpoint { "Checkpoint" } else { "" }, type_title(node), &details.join(" ")];
+    let parts = [
+        if node.is_mocked() { "Mocked" } else { "" },
+        if is_checkpoint { "Checkpoint" } else { "" },
+        type_title(node),
+        &details.join(" "),
+    ];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
 }
 

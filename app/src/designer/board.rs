@@ -28,10 +28,17 @@ pub fn board(session: Session) -> AnyView {
             Severity::Error => CardState::Failed,
             _ => CardState::Warning,
         });
-        Decoration { subtitle: None, state: watch.state(&name).or(marked).unwrap_or_default() }
+        // A run is of an earlier moment, so its success says nothing about a problem that there is now.
+        let watched =
+            watch.state(&name).filter(|state| *state != CardState::Normal && marked != Some(CardState::Failed));
+        Decoration { subtitle: None, state: watched.or(marked).unwrap_or_default() }
     };
     let badge = move |name: String| {
-        let badge = move || watch.badge(&name).or_else(|| marks.read().get(&name).copied().map(problem_badge));
+        let badge = move || {
+            let mark = marks.read().get(&name).copied();
+            let status = watch.badge(&name).filter(|_| mark.is_none_or(|mark| mark.0 == Severity::Warning));
+            (status, mark.map(problem_badge))
+        };
         badge.into_any()
     };
     let editing = (!session.is_read_only).then(|| Editing {

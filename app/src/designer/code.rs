@@ -2,10 +2,13 @@
 
 use leptos::prelude::*;
 use wdl::Json;
+use wdl::edit::{Choices, Merged, Unparsed, merge_workflows};
 
+use super::clashes::Combination;
 use super::dialogs::problem_note;
 use super::expression::highlight;
 use super::form::Binding;
+use super::remount;
 use super::session::Session;
 use crate::widgets::{CopyButton, DownloadButton};
 
@@ -15,11 +18,12 @@ const LINES_DRAWN: usize = 130;
 
 pub fn tab(session: Session) -> AnyView {
     let source = Memo::new(move |_| session.json.read().to_string());
-    let on_parsed = move |json: Json| {
-        let uses_crlf = source.read_untracked().contains("\r\n");
-        // A text area turns every line ending into a bare line feed.
-        let restored = uses_crlf.then(|| Json::parse(&json.to_string().replace('\n', "\r\n")).ok()).flatten();
-        session.record(restored.unwrap_or(json), Some("code"));
+    let on_input = Callback::new(move |text: String| session.copy.write().type_code(&text));
+    let held = Held {
+        text: session.unparsed.into(),
+        merge: Callback::new(move |choices: Choices| session.copy.read().merge_code(&choices)),
+        on_accept: Callback::new(move |choices: Choices| session.copy.write().accept_code(&choices)),
+        on_drop: Callback::new(move |()| session.copy.write().drop_code()),
     };
     let notes = move || {
         let problems = session.problems.get();
@@ -40,7 +44,7 @@ pub fn tab(session: Session) -> AnyView {
                 <DownloadButton file_name="workflow.json" content=move |()| source.get_untracked().into_bytes() />
                 <button class="button small" hidden=is_laid_out on:click=lay_out>"Lay it out in lines"</button>
             </div>
-            {editor(session, "Code of the workflow", source, session.unparsed, Callback::new(on_parsed))}
+            {editor(session, "Code of the workflow", source, held, on_input)}
             <ul class="code-problems" tabindex="0" aria-label="Problems" hidden=is_sound>{notes}</ul>
         </div>
     }
@@ -58,31 +62,60 @@ pub fn of_action(action: Binding) -> AnyView {
             .unwrap_or_else(|| value.pretty())
             .to_string()
     });
-    let on_parsed = Callback::new(move |json: Json| {
-        typed.set_value(Some(json.clone()));
-        action.type_in(Some(json));
+    let session = action.session;
+    // Text that isn't in the draft yet, and the draft and the action's place in it when the text last was.
+    let aside = RwSignal::new(None::<(Unparsed, String)>);
+    let merge = move |choices: &Choices| {
+        let (Unparsed { text, from }, place) = aside.get()?;
+        let mut changed = from.clone();
+        changed.set(&place, Json::parse(&text).ok()?).ok()?;
+        Some(merge_workflows(&from, &changed, &session.json.get(), choices))
+    };
+    let accept = move |merged: Option<Merged>| {
+        if let Some(merged) = merged {
+            session.record(merged.json, Some(&action.pointer.get_untracked()));
+            aside.set(None);
+        }
+    };
+    let on_input = Callback::new(move |text: String| {
+        typed.set_value(Json::parse(&text).ok());
+        let now = || (session.json.get_untracked(), action.pointer.get_untracked());
+        let (from, place) = aside.get_untracked().map_or_else(now, |(unparsed, place)| (unparsed.from, place));
+        aside.set(Some((Unparsed { text, from }, place)));
+        accept(untrack(|| merge(&Choices::new())).filter(Merged::is_plain));
     });
-    editor(action.session, "Code of the action", source, RwSignal::new(None), on_parsed)
+    let held = Held {
+        text: Signal::derive(move || aside.read().as_ref().map(|(unparsed, _)| unparsed.text.clone())),
+        merge: Callback::new(move |choices: Choices| merge(&choices)),
+        on_accept: Callback::new(move |choices: Choices| accept(untrack(|| merge(&choices)))),
+        on_drop: Callback::new(move |()| aside.set(None)),
+    };
+    editor(session, "Code of the action", source, held, on_input)
 }
 
-/// Shows `source`, or `unparsed` while what is typed isn't JSON.
+/// Typed text that is not part of the draft: it isn't JSON, or it clashes with what the draft gained meanwhile.
+#[derive(Clone, Copy)]
+struct Held {
+    text: Signal<Option<String>>,
+    merge: Callback<Choices, Option<Merged>>,
+    on_accept: Callback<Choices>,
+    on_drop: Callback<()>,
+}
+
+/// Shows `source`, or the held text while there is one.
 fn editor(
     session: Session,
     label: &'static str,
     source: Memo<String>,
-    unparsed: RwSignal<Option<String>>,
-    on_parsed: Callback<Json>,
+    held: Held,
+    on_typed: Callback<String>,
 ) -> AnyView {
     let text = RwSignal::new(String::new());
-    Effect::new(move || text.set(unparsed.get().unwrap_or_else(|| source.read().replace("\r\n", "\n"))));
+    Effect::new(move || text.set(held.text.get().unwrap_or_else(|| source.read().replace("\r\n", "\n"))));
     let on_input = move |event| {
         let typed = event_target_value(&event);
-        let parsed = Json::parse(&typed).ok();
-        if parsed.is_none() || unparsed.read_untracked().is_some() {
-            unparsed.set(parsed.is_none().then(|| typed.clone()));
-        }
-        text.set(typed);
-        parsed.into_iter().for_each(|json| on_parsed.run(json));
+        text.set(typed.clone());
+        on_typed.run(typed);
     };
     let scroll = RwSignal::new((0, 0));
     let on_scroll = move |event: web_sys::Event| {
@@ -99,7 +132,7 @@ fn editor(
                     on:input=on_input on:scroll=on_scroll></textarea>
             </div>
         </div>
-        {move || fault(unparsed)}
+        {held.notice()}
     }
     .into_any()
 }
@@ -122,14 +155,33 @@ fn underlay(text: RwSignal<String>, scroll: RwSignal<(usize, usize)>) -> (AnyVie
     )
 }
 
-fn fault(unparsed: RwSignal<Option<String>>) -> Option<AnyView> {
-    let problem = Json::parse(unparsed.read().as_ref()?).err()?;
-    let line = problem.position.map(|position| format!("Line {}, column {}: ", position.line, position.column));
-    let notice = view! {
-        <p class="notice failed" role="alert">
-            {line} {problem.message} " The canvas keeps the last valid text. "
-            <button class="link" on:click=move |_| unparsed.set(None)>"Go back to that"</button>
-        </p>
-    };
-    Some(notice.into_any())
+impl Held {
+    fn notice(self) -> AnyView {
+        let parsed = Memo::new(move |_| self.text.read().as_ref().map(|text| Json::parse(text).map(drop)));
+        let fault = move || {
+            let problem = parsed.get()?.err()?;
+            let line = problem.position.map(|position| format!("Line {}, column {}: ", position.line, position.column));
+            Some(view! {
+                <p class="notice failed" role="alert">
+                    {line} {problem.message} " The canvas keeps the last valid text. "
+                    <button class="link" on:click=move |_| self.on_drop.run(())>"Go back to that"</button>
+                </p>
+            })
+        };
+        view! { {fault} {remount(move || parsed.get()?.ok().map(|()| String::new()), move |_| self.clashes())} }
+            .into_any()
+    }
+
+    fn clashes(self) -> AnyView {
+        let Self { merge, on_accept, on_drop, .. } = self;
+        let combination = Combination { sides: ["This text", "The draft"], label: "Combine them", merge, on_accept };
+        let give_up = view! { <button class="button" on:click=move |_| on_drop.run(())>"Drop this text"</button> };
+        view! {
+            <div class="stack code-clashes">
+                <p class="notice waiting" role="alert">"The draft has changed while this text was unfinished."</p>
+                {combination.view(give_up.into_any())}
+            </div>
+        }
+        .into_any()
+    }
 }

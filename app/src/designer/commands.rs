@@ -2,15 +2,27 @@
 
 use leptos::prelude::*;
 use wdl::Json;
-use wdl::edit::{self, Edited, Place, Refusal};
+use wdl::edit::{self, Edited, Note, Outline, Place, Refusal};
 
-use super::dialogs::Modal;
+use super::dialogs::{Modal, Proposal};
 use super::session::Session;
 use super::timing::focus_soon;
 use crate::canvas::{Gesture, label};
 
 pub const CARD: &str = ".card-main[tabindex='0']";
 pub const NAME_FIELD: &str = ".side-panel .name-field";
+
+/// An edit of the workflow's shape.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Command<'a> {
+    /// With the verb for it.
+    Add(&'static str),
+    Move(&'a str),
+    /// Of the selected cards.
+    Delete,
+    /// Of a value that holds actions, such as a case.
+    Remove,
+}
 
 impl Session {
     pub fn gesture(self, gesture: Gesture) {
@@ -37,7 +49,7 @@ impl Session {
     fn places(self) -> Vec<Place> {
         let outline = self.outline.get_untracked();
         let Some(index) = self.selected.get_untracked().and_then(|name| outline.index(&name)) else {
-            return vec![outline.place_in(edit::Outline::ROOT)];
+            return vec![outline.place_in(Outline::ROOT)];
         };
         let node = &outline.nodes[index];
         let inside = node.branches.iter().map(|&branch| outline.place_in(branch));
@@ -68,7 +80,7 @@ impl Session {
     pub fn add_branch(self) {
         let outline = self.outline.get_untracked();
         let index = self.selected.get_untracked().and_then(|name| outline.index(&name));
-        let branch = index.map_or(edit::Outline::ROOT, |index| outline.nodes[index].branch);
+        let branch = index.map_or(Outline::ROOT, |index| outline.nodes[index].branch);
         self.modal.set(Some(Modal::Actions(vec![outline.place(branch, index, None)])));
     }
 
@@ -77,19 +89,21 @@ impl Session {
     }
 
     pub fn move_to(self, name: &str, place: &Place) {
-        self.propose("Move", edit::move_to(&self.json.get_untracked(), name, place));
+        if self.propose(Command::Move(name), edit::move_to(&self.json.get_untracked(), name, place)) {
+            focus_soon(CARD);
+        }
     }
 
     pub fn duplicate(self) {
-        self.edit_selection(edit::duplicate);
+        self.edit_selection("Duplicate", edit::duplicate);
     }
 
     pub fn wrap(self) {
-        self.edit_selection(edit::wrap);
+        self.edit_selection("Wrap", edit::wrap);
     }
 
-    fn edit_selection(self, edit: fn(&Json, &[String]) -> Result<Edited, Refusal>) {
-        if self.edit(|json| edit(json, &untrack(|| self.selection()))) {
+    fn edit_selection(self, verb: &'static str, edit: fn(&Json, &[String]) -> Result<Edited, Refusal>) {
+        if self.propose(Command::Add(verb), edit(&self.json.get_untracked(), &untrack(|| self.selection()))) {
             focus_soon(CARD);
         }
     }
@@ -100,9 +114,7 @@ impl Session {
         let nearby = first.run_after.iter().map(|link| link.0).chain(first.parent).chain(outline.triggers());
         let subject = nearby.map(|index| outline.nodes[index].name.clone()).find(|name| !names.contains(name));
         let outcome = edit::delete(&self.json.get_untracked(), &names).map(|edited| Edited { subject, ..edited });
-        if outcome.as_ref().is_ok_and(|edited| edit::may_be_missed(&outline, &edited.json)) {
-            self.propose("Delete", outcome);
-        } else if self.apply(outcome) {
+        if self.propose(Command::Delete, outcome) {
             focus_soon(CARD);
         }
     }
@@ -114,7 +126,10 @@ impl Session {
     pub fn paste(self, text: &str, place: Option<Place>) {
         let place = place.unwrap_or_else(|| self.places().swap_remove(0));
         let pasted = Json::parse(text).map_err(|_| Refusal::NoActions);
-        if self.edit(|json| edit::paste(json, &place, &pasted?)) {
+        if self.propose(
+            Command::Add("Paste"),
+            pasted.and_then(|pasted| edit::paste(&self.json.get_untracked(), &place, &pasted)),
+        ) {
             focus_soon(CARD);
         }
     }
@@ -134,19 +149,30 @@ impl Session {
         true
     }
 
-    /// Makes an edit, but asks first if it would break something.
-    fn propose(self, verb: &'static str, outcome: Result<Edited, Refusal>) {
-        let edited = match outcome {
-            Ok(edited) => edited,
-            Err(refusal) => return self.toasts.error(refusal),
+    /// Makes an edit, but asks first if it would break something, change when another action runs, or take actions
+    /// that weren't selected. True if it was made at once.
+    pub fn propose(self, command: Command, outcome: Result<Edited, Refusal>) -> bool {
+        let Ok(edited) = outcome else { return self.apply(outcome) };
+        let (from, before, after) =
+            (self.json.get_untracked(), self.outline.get_untracked(), Outline::of(&edited.json));
+        let (verb, moved, may_break) = match command {
+            Command::Add(verb) => (verb, None, false),
+            Command::Move(name) => ("Move", Some(name), true),
+            Command::Delete => ("Delete", None, edit::may_be_missed(&before, &edited.json)),
+            Command::Remove => ("Remove", None, true),
         };
-        let before = self.check(&self.json.get_untracked());
-        let broken = edit::newly_broken(&before, &self.check(&edited.json));
-        if broken.is_empty() {
-            self.apply(Ok(edited));
-            focus_soon(CARD);
-        } else {
-            self.modal.set(Some(Modal::Breaks { verb, edited, broken }));
+        let mut notes = edit::describe(&edit::shifts(&before, &after, moved));
+        if command == Command::Remove {
+            let names = before.nodes.iter().map(|node| node.name.clone());
+            let actions: Vec<String> = names.filter(|name| after.index(name).is_none()).collect();
+            notes.insert(0, Note { text: format!("{} would be deleted with it.", edit::listed(&actions)), actions });
         }
+        let broken =
+            if may_break { edit::newly_broken(&self.check(&from), &self.check(&edited.json)) } else { Vec::new() };
+        if broken.is_empty() && notes.is_empty() {
+            return self.apply(Ok(edited));
+        }
+        self.modal.set(Some(Modal::Confirm(Proposal { verb, from, edited, broken, notes })));
+        false
     }
 }

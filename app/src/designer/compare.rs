@@ -4,105 +4,101 @@ use std::sync::Arc;
 
 use leptos::prelude::*;
 use wdl::Json;
-use wdl::edit::{Outline, spelt};
+use wdl::edit::{Change, Difference, Outline, differences};
 
 use crate::canvas::{Canvas, CardState, Decoration, label};
 use crate::widgets::TextDiff;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Change {
-    Added,
-    Changed,
-    /// It does the same, but after other actions or in another container.
-    Moved,
-    Removed,
-}
-
-impl Change {
-    fn word_and_tone(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Added => ("Added", "succeeded"),
-            Self::Changed => ("Changed", "waiting"),
-            Self::Moved => ("Relinked", "running"),
-            Self::Removed => ("Removed", "failed"),
-        }
-    }
-
-    fn pill(self) -> AnyView {
-        let (word, tone) = self.word_and_tone();
-        view! { <span class=format!("pill {tone}")>{word}</span> }.into_any()
-    }
-}
-
-/// Each trigger and action that differs. A container counts only for what is its own.
-pub fn changes(old: &Outline, new: &Outline) -> Vec<(String, Change)> {
-    let content_and_position = |outline: &Outline, index: usize| {
-        let mut content = outline.own_json(index);
-        let links = content.remove(&spelt(&content, "", "/runAfter")).filter(|links| links.members().next().is_some());
-        let branch = outline.branches[outline.nodes[index].branch].pointer.clone();
-        (content.to_value(), (links.map(|links| links.to_value()), branch))
+fn pill(change: Change) -> AnyView {
+    let (word, tone) = match change {
+        Change::Added => ("Added", "succeeded"),
+        Change::Changed => ("Changed", "waiting"),
+        Change::Moved => ("Relinked", "running"),
+        Change::Renamed => ("Renamed", "running"),
+        Change::Removed => ("Removed", "failed"),
     };
-    let kept = new.nodes.iter().enumerate().filter_map(|(index, node)| {
-        let (content, position) = content_and_position(new, index);
-        let change = match old.index(&node.name).map(|index| content_and_position(old, index)) {
-            None => Change::Added,
-            Some(before) if before.0 != content => Change::Changed,
-            Some(before) if before.1 != position => Change::Moved,
-            Some(_) => return None,
-        };
-        Some((node.name.clone(), change))
-    });
-    let removed = old.nodes.iter().filter(|node| new.index(&node.name).is_none());
-    kept.chain(removed.map(|node| (node.name.clone(), Change::Removed))).collect()
+    view! { <span class=format!("pill {tone}")>{word}</span> }.into_any()
 }
 
-/// A file's text to read. One that was saved as a single line is laid out.
-pub fn readable(source: String) -> String {
-    let compact =
-        Some(&source).filter(|source| !source.trim().contains('\n')).and_then(|source| Json::parse(source).ok());
-    compact.map_or(source, |json| json.pretty().to_string())
+/// Two files to compare line by line, and whether that took laying them out anew. It does if one is a single line or
+/// they are indented differently, as after an import, since every line would differ.
+pub fn comparable(sources: [String; 2]) -> ([String; 2], bool) {
+    let [old, new] = sources.each_ref().map(|source| {
+        source
+            .trim()
+            .lines()
+            .skip(1)
+            .find(|line| !line.trim().is_empty())
+            .map(|line| line.len() - line.trim_start().len())
+    });
+    if old.is_some() && old == new {
+        return (sources, false);
+    }
+    let lay_out =
+        |source: String| Json::parse(&source).map_or(source, |json| Json::from(json.to_value()).pretty().to_string());
+    (sources.map(lay_out), true)
 }
 
 pub(super) fn text(old: String, new: String) -> AnyView {
-    view! { <TextDiff old=readable(old) new=readable(new) /> }.into_any()
+    let ([old, new], is_laid_out) = comparable([old, new]);
+    view! {
+        <TextDiff old new />
+        {is_laid_out.then(|| view! { <p class="dim">"Both are shown in one layout, without their comments."</p> })}
+    }
+    .into_any()
 }
 
 pub(super) fn summary(old: &Json, new: &Json) -> AnyView {
-    let changes = changes(&Outline::of(old), &Outline::of(new));
-    let line = |kind: Change| {
-        let names: Vec<String> =
-            changes.iter().filter(|change| change.1 == kind).map(|change| label(&change.0)).collect();
-        (!names.is_empty()).then(|| view! { <dt>{kind.pill()}</dt><dd>{names.join(", ")}</dd> })
+    let differences = differences(old, new);
+    let title = |difference: &Difference| match (&difference.old, &difference.new) {
+        (Some(old), Some(new)) if old != new => format!("{} (was {})", label(new), label(old)),
+        (old, new) => new.as_ref().or(old.as_ref()).map(|name| label(name)).unwrap_or_default(),
     };
-    let lines = [Change::Added, Change::Changed, Change::Moved, Change::Removed].map(line);
+    let line = |change: Change| {
+        let names: Vec<String> = differences.iter().filter(|it| it.change == change).map(title).collect();
+        (!names.is_empty()).then(|| view! { <dt>{pill(change)}</dt><dd>{names.join(", ")}</dd> })
+    };
+    let lines = [Change::Added, Change::Changed, Change::Moved, Change::Renamed, Change::Removed].map(line);
     view! { <dl class="facts">{Vec::from(lines)}</dl> }.into_any()
 }
 
 /// Both definitions side by side. Selecting a card shows how its JSON differs.
 pub(super) fn canvases(old: &Json, new: &Json) -> AnyView {
     let outlines = [old, new].map(|json| Arc::new(Outline::of(json)));
-    let changes = StoredValue::new(changes(&outlines[0], &outlines[1]));
-    let change = move |name: &str| changes.read_value().iter().find(|change| change.0 == name).map(|change| change.1);
-    let selected = RwSignal::new(changes.read_value().first().map(|change| change.0.clone()));
-    let decorate = move |name: String| {
-        let state = change(&name).map_or(CardState::Normal, |change| match change {
-            Change::Added => CardState::Added,
-            Change::Changed => CardState::Changed,
-            Change::Moved => CardState::Active,
-            Change::Removed => CardState::Failed,
-        });
-        Decoration { subtitle: None, state }
+    let differences = StoredValue::new(differences(old, new));
+    let find = move |side: usize, name: &str| {
+        differences.read_value().iter().find(|it| [&it.old, &it.new][side].as_deref() == Some(name)).cloned()
     };
-    let badge = move |name: String| change(&name).map(Change::pill).into_any();
-    let on_select = move |name| selected.set(Some(name));
-    let sides = outlines.clone().map(|outline| {
-        view! { <Canvas outline=Signal::stored(outline) selected on_select decorate badge /> }
+    // The selected card's name on each side.
+    let first = differences.read_value().first().map(|first| [first.old.clone(), first.new.clone()]);
+    let selection = RwSignal::new(first.unwrap_or_default());
+    let sides = [0, 1].map(|side| {
+        let change = move |name: &str| find(side, name).map(|difference| difference.change);
+        let decorate = move |name: String| {
+            let state = change(&name).map_or(CardState::Normal, |change| match change {
+                Change::Added => CardState::Added,
+                Change::Changed => CardState::Changed,
+                Change::Moved | Change::Renamed => CardState::Active,
+                Change::Removed => CardState::Failed,
+            });
+            Decoration { subtitle: None, state }
+        };
+        let badge = move |name: String| change(&name).map(pill).into_any();
+        let on_select = move |name: String| {
+            selection
+                .set(find(side, &name).map_or_else(|| [Some(name.clone()), Some(name.clone())], |it| [it.old, it.new]));
+        };
+        let selected = Memo::new(move |_| selection.read()[side].clone());
+        view! { <Canvas outline=Signal::stored(outlines[side].clone()) selected on_select decorate badge /> }
     });
     let detail = move || {
-        let name = selected.get()?;
-        let text = |outline: &Arc<Outline>| Some(outline.own_json(outline.index(&name)?).pretty().to_string());
-        let [old, new] = outlines.each_ref().map(|outline| text(outline).unwrap_or_default());
-        Some(view! { <h3>{label(&name)}</h3> <TextDiff old new /> })
+        let names = selection.get();
+        let text = |side: usize| {
+            Some(outlines[side].own_json(outlines[side].index(names[side].as_ref()?)?).pretty().to_string())
+        };
+        let [old, new] = [0, 1].map(|side| text(side).unwrap_or_default());
+        let title = label(names[1].as_ref().or(names[0].as_ref())?);
+        Some(view! { <h3>{title}</h3> <TextDiff old new /> })
     };
     view! { <div class="compare-canvases">{Vec::from(sides)}</div> <div class="stack compare-detail">{detail}</div> }
         .into_any()

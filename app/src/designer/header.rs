@@ -4,7 +4,7 @@ use api::Permission;
 use icondata_lu as icons;
 use leptos::prelude::*;
 use wdl::Severity;
-use wdl::edit::History;
+use wdl::edit::WorkingCopy;
 
 use super::dialogs::Modal;
 use super::panel::is_stateless;
@@ -30,8 +30,8 @@ pub fn header(session: Session) -> AnyView {
     let has_errors = move || session.problems.read().iter().any(|problem| problem.severity == Severity::Error);
     let editing = move || {
         view! {
-            {history_button(session, "Undo", icons::LuUndo2, History::can_undo, History::undo)}
-            {history_button(session, "Redo", icons::LuRedo2, History::can_redo, History::redo)}
+            {history_button(session, "Undo", icons::LuUndo2, WorkingCopy::can_undo, WorkingCopy::undo)}
+            {history_button(session, "Redo", icons::LuRedo2, WorkingCopy::can_redo, WorkingCopy::redo)}
         }
     };
     let (last_step, last_modal) = match session.is_read_only {
@@ -59,8 +59,11 @@ pub fn header(session: Session) -> AnyView {
 
 /// The tone and the text that say what is on the page.
 fn standing(session: Session) -> (&'static str, String) {
-    let base = session.base.get().filter(|_| session.version().is_some());
-    let draft = base.map_or_else(|| "New draft".to_owned(), |base| format!("Draft of v{base}"));
+    let draft = match session.base.get() {
+        Some(base) if session.is_deleted() => format!("Draft of deleted v{base}"),
+        Some(base) => format!("Draft of v{base}"),
+        None => "New draft".to_owned(),
+    };
     match session.version().filter(|_| !session.is_draft()) {
         Some(version) => ("neutral", format!("Version {version}")),
         None => {
@@ -74,11 +77,11 @@ fn history_button(
     session: Session,
     label: &'static str,
     icon: icondata_core::Icon,
-    is_possible: fn(&History) -> bool,
-    step: fn(&mut History),
+    is_possible: fn(&WorkingCopy) -> bool,
+    step: fn(&mut WorkingCopy),
 ) -> AnyView {
-    let is_disabled = move || !is_possible(&session.history.read());
-    let on_click = move |_| session.history.update(step);
+    let is_disabled = move || !is_possible(&session.copy.read());
+    let on_click = move |_| session.copy.update(step);
     view! {
         <button class="button" aria-label=label title=label disabled=is_disabled on:click=on_click>
             <Icon icon />
@@ -109,11 +112,16 @@ pub fn notices(session: Session) -> AnyView {
         let text = format!("Version {latest} was published while you were working. Review and publish to merge it in.");
         Some(notice("waiting", text))
     };
+    let deleted = move || {
+        let text =
+            "This workflow has been deleted from the server, and no longer runs. Publishing this draft makes it again.";
+        session.is_deleted().then(|| notice("failed", text.to_owned()))
+    };
     let no_file = move || {
         let file = session.remote.listed.get().filter(|it| !it.from_project && !session.is_read_only)?.file?;
         Some(notice("waiting", format!("The project folder has no file for this workflow. Publishing writes {file}.")))
     };
     let drafts = (!session.is_read_only).then(|| drafts::follow(session.name()));
-    view! { <div class="designer-notices" role="status">{read_only} {broken_file} {no_file} {behind} {drafts}</div> }
+    view! { <div class="designer-notices" role="status">{read_only} {broken_file} {no_file} {behind} {deleted} {drafts}</div> }
         .into_any()
 }

@@ -4,6 +4,7 @@
 //! are in [`wdl::edit`].
 
 mod board;
+mod clashes;
 mod code;
 mod commands;
 pub mod compare;
@@ -11,23 +12,25 @@ mod dialogs;
 pub mod draft;
 pub mod expression;
 pub mod form;
+mod going_live;
 mod header;
 mod panel;
 mod parameters;
+mod schedule;
 mod session;
 mod shortcuts;
 mod timing;
 mod versions;
 mod watch;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use api::workflow::Workflow;
 use api::{Permission, path};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use self::session::{Published, Remote, Session};
+use self::session::{Remote, Session, published};
 use crate::client::{self, Error, Query};
 use crate::drafts::Keeper;
 use crate::role;
@@ -83,7 +86,7 @@ fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
         let address = path::workflow(&name.read_value());
         spawn_local(async move {
             let latest = match wanted {
-                Some(_) => client::get::<Workflow>(&address).await.map(|workflow| Published::of(&workflow)),
+                Some(_) => client::get::<Workflow>(&address).await.map(|workflow| published(&workflow)),
                 None => Ok(None),
             };
             let is_opening = outcome.try_get_untracked().is_some_and(|outcome| outcome != Some(Ok(())));
@@ -110,6 +113,7 @@ fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
 
 /// What the server would check the draft against, so that both find the same problems.
 fn follow_environment(name: StoredValue<String>, others: Memo<Vec<String>>) -> Memo<wdl::Environment> {
+    static TIME_ZONES: OnceLock<Vec<String>> = OnceLock::new();
     let settings = Query::<api::draft::Environment>::deferred(|| path::ENVIRONMENT.to_owned()).live_while(|| true);
     Memo::new(move |_| {
         let settings = settings.get();
@@ -117,8 +121,8 @@ fn follow_environment(name: StoredValue<String>, others: Memo<Vec<String>>) -> M
         wdl::Environment {
             host: host.unwrap_or_default(),
             workflows: Some([others.get(), vec![name.get_value()]].concat()),
-            parameters: settings.map(|settings| settings.parameters.clone()),
-            time_zones: None,
+            parameters: settings.as_ref().map(|settings| settings.parameters.clone()),
+            time_zones: settings.map(|settings| TIME_ZONES.get_or_init(|| settings.time_zones.clone()).as_slice()),
         }
     })
 }

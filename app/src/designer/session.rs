@@ -6,7 +6,7 @@ use std::time::Duration;
 use api::Permission;
 use api::workflow::Workflow;
 use leptos::prelude::*;
-use wdl::edit::{Edited, History, Outline, Refusal};
+use wdl::edit::{Edited, Outline, Published, Refusal, WorkingCopy};
 use wdl::{Environment, Json, Problem};
 
 use super::dialogs::Modal;
@@ -22,17 +22,9 @@ const CHECK_DELAY: Duration = Duration::from_millis(120);
 const ADDRESS_DELAY: Duration = Duration::from_millis(100);
 const ACTION: &str = "action";
 
-/// The latest version on the server.
-#[derive(Clone, PartialEq)]
-pub struct Published {
-    pub version: String,
-    pub json: Json,
-}
-
-impl Published {
-    pub fn of(workflow: &Workflow) -> Option<Self> {
-        Some(Self { version: workflow.version.clone()?, json: Json::parse(workflow.source.as_ref()?).ok()? })
-    }
+/// The latest version of a workflow that was read with its source.
+pub fn published(workflow: &Workflow) -> Option<Published> {
+    Some(Published { version: workflow.version.clone()?, json: Json::parse(workflow.source.as_ref()?).ok()? })
 }
 
 /// What the page knows from the server.
@@ -49,15 +41,18 @@ pub struct Remote {
 pub struct Session {
     pub remote: Remote,
     pub is_read_only: bool,
+    /// The draft with its history. The memos that follow are views of it.
+    pub copy: RwSignal<WorkingCopy>,
+    pub latest: Memo<Option<Published>>,
     /// The version that the draft began from.
-    pub base: RwSignal<Option<String>>,
-    pub history: RwSignal<History>,
+    pub base: Memo<Option<String>>,
+    /// The text that the code view holds aside.
+    pub unparsed: Memo<Option<String>>,
     pub json: Memo<Json>,
     pub outline: Memo<Arc<Outline>>,
     pub problems: RwSignal<Arc<Vec<Problem>>>,
     /// Whether the validator has had its first look.
     pub is_checked: RwSignal<bool>,
-    pub unparsed: RwSignal<Option<String>>,
     pub selected: RwSignal<Option<String>>,
     pub also_selected: RwSignal<Vec<String>>,
     /// Counts changes of selection. A rename isn't one, so it leaves the form and its focus alone.
@@ -84,23 +79,21 @@ impl Session {
         let is_locked = remote.listed.read_untracked().as_ref().is_some_and(Workflow::is_read_only);
         let is_read_only = is_locked || !role::may(Permission::Develop);
         let stored = draft::load(&remote.name.read_value()).filter(|_| !is_read_only);
-        let (json, base) = match &stored {
-            Some(draft) => (Json::parse(&draft.source).ok()?, draft.base.clone()),
-            None => remote.published.get_untracked().map(|latest| (latest.json, Some(latest.version)))?,
-        };
-        let history = RwSignal::new(History::new(json));
-        let json = Memo::new(move |_| history.read().present().clone());
+        let copy =
+            RwSignal::new(WorkingCopy::open(remote.published.get_untracked(), stored.as_ref().and_then(Draft::state))?);
+        let json = Memo::new(move |_| copy.read().state().json.clone());
         let params = use_params();
         let session = Self {
             remote,
             is_read_only,
-            base: RwSignal::new(base),
-            history,
+            copy,
+            latest: Memo::new(move |_| copy.read().latest().cloned()),
+            base: Memo::new(move |_| copy.read().state().base.clone()),
+            unparsed: Memo::new(move |_| copy.read().state().unparsed.as_ref().map(|unparsed| unparsed.text.clone())),
             json,
             outline: Memo::new_with_compare(move |_| Arc::new(Outline::of(&json.read())), |_, _| true),
             problems: RwSignal::default(),
             is_checked: RwSignal::new(false),
-            unparsed: RwSignal::new(stored.as_ref().and_then(|draft| draft.unparsed.clone())),
             selected: RwSignal::new(untrack(|| params.get(ACTION))),
             also_selected: RwSignal::default(),
             visits: RwSignal::new(0),
@@ -125,22 +118,25 @@ impl Session {
     }
 
     pub fn version(self) -> Option<String> {
-        self.remote.published.read().as_ref().map(|latest| latest.version.clone())
+        self.latest.read().as_ref().map(|latest| latest.version.clone())
     }
 
     pub fn is_draft(self) -> bool {
-        self.remote.published.read().as_ref().is_none_or(|latest| latest.json != *self.json.read())
+        self.copy.read().is_draft()
     }
 
-    /// Whether a version has been published since the draft began.
     pub fn is_behind(self) -> bool {
-        self.version().is_some_and(|latest| Some(latest) != self.base.get())
+        self.copy.read().is_behind()
+    }
+
+    pub fn is_deleted(self) -> bool {
+        self.copy.read().is_deleted()
     }
 
     /// Changes that follow each other in one `field` are undone together.
     pub fn record(self, json: Json, field: Option<&str>) {
         if !self.is_read_only {
-            self.history.update(|history| history.record(json, field));
+            self.copy.write().edit(json, field);
         }
     }
 
@@ -215,19 +211,10 @@ impl Session {
         });
     }
 
-    /// With no changes of its own, the designer moves on to each new version.
     fn follow_server(self) {
-        Effect::new(move |previous: Option<Option<Published>>| {
+        Effect::new(move || {
             let latest = self.remote.published.get();
-            let (json, base) = (self.json.get_untracked(), self.base.get_untracked());
-            let is_untouched = previous.flatten().is_some_and(|old| old.json == json && Some(old.version) == base);
-            if let Some(latest) = latest.clone().filter(|latest| is_untouched || latest.json == json) {
-                if latest.json != json {
-                    self.history.set(History::new(latest.json));
-                }
-                self.base.set(Some(latest.version));
-            }
-            latest
+            self.copy.write().observe(latest);
         });
     }
 
@@ -243,27 +230,23 @@ impl Session {
     }
 
     fn keep_storing(self) {
-        let current = move || {
-            let (base, unparsed) = (self.base.get(), self.unparsed.get());
-            let is_worth_keeping = self.is_draft() || unparsed.is_some();
-            is_worth_keeping.then(|| Draft { base, source: self.json.read().to_string(), unparsed })
-        };
-        draft::keep(self.name(), current, move |draft| self.take_over(draft));
+        draft::keep(self.name(), move || self.worth_keeping(), move |draft| self.take_over(draft));
+    }
+
+    /// The draft, unless it is just the latest version.
+    fn worth_keeping(self) -> Option<Draft> {
+        let copy = self.copy.read();
+        (copy.is_draft() || copy.state().unparsed.is_some()).then(|| copy.state().into())
     }
 
     fn take_over(self, draft: Option<Draft>) {
-        let Some(draft) = draft else { return self.discard() };
-        Json::parse(&draft.source).into_iter().for_each(|json| self.record(json, Some("another tab")));
-        self.base.set(draft.base);
-        self.unparsed.set(draft.unparsed);
+        match draft {
+            Some(draft) => draft.state().into_iter().for_each(|state| self.copy.write().take_over(state)),
+            None => self.discard(),
+        }
     }
 
-    /// Goes back to the latest version, as an edit that can be undone.
     pub fn discard(self) {
-        if let Some(latest) = self.remote.published.get_untracked() {
-            self.record(latest.json, None);
-            self.base.set(Some(latest.version));
-            self.unparsed.set(None);
-        }
+        self.copy.write().discard();
     }
 }

@@ -80,8 +80,8 @@ fn on_key(session: Session, on_board: bool, event: &KeyboardEvent) {
             focus_soon(NAME_FIELD);
         }
         _ if session.is_read_only || is_typing(event) => return,
-        ("z", true) if !event.shift_key() => session.history.update(|history| history.undo()),
-        ("z" | "y", true) => session.history.update(|history| history.redo()),
+        ("z", true) if !event.shift_key() => session.copy.write().undo(),
+        ("z" | "y", true) => session.copy.write().redo(),
         _ if card.is_none() => return,
         ("a", false) => session.add_after(),
         ("i", false) => session.add_inside(),

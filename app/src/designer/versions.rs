@@ -8,6 +8,7 @@ use leptos::prelude::*;
 use serde::Deserialize;
 use wdl::Json;
 
+use super::going_live::GoingLive;
 use super::session::Session;
 use super::{compare, remount};
 use crate::client::{Query, Request, Submission};
@@ -148,14 +149,14 @@ struct Latest {
 fn roll_back(session: Session, versions: Versions, version: String, restoring: RwSignal<Option<String>>) -> AnyView {
     let submission = Submission::begin();
     let on_close = Callback::new(move |()| restoring.set(None));
-    let first = session
-        .remote
-        .published
-        .get()
-        .map(|latest| Latest { version: latest.version, source: latest.json.to_string() });
+    let first = session.latest.get().map(|latest| Latest { version: latest.version, source: latest.json.to_string() });
     let (latest, new) =
         (submission.showing(first.unwrap_or_default(), path::workflow(&session.name())), source(versions, &version));
     let (title, restored) = (format!("Roll back to version {version}"), new.clone());
+    let content = Json::parse(&new).unwrap_or_else(|_| serde_json::json!({}).into());
+    let going_live = GoingLive::new(session, Memo::new(move |_| content.clone()));
+    let is_possible = submission.is_possible();
+    let ready = Signal::derive(move || is_possible.get() && going_live.is_accepted());
     let on_submit = move |()| {
         let comment = format!("Rolled back to version {version}");
         let request = Request::put(path::publish(&session.name(), &comment)).json_text(restored.clone());
@@ -165,11 +166,12 @@ fn roll_back(session: Session, versions: Versions, version: String, restoring: R
         });
     };
     view! {
-        <FormDialog title wide=true label="Roll back" ready=submission.is_possible() refusal=submission.refusal() on_submit on_close>
+        <FormDialog title wide=true label="Roll back" ready refusal=submission.refusal() on_submit on_close>
             <p class="dim">
                 "This publishes that content as a new version, in place of version " {move || latest.get().version}
                 ". Open runs keep the version they have."
             </p>
+            {going_live.view(().into_any())}
             {move || compare::text(latest.get().source, new.clone())}
         </FormDialog>
     }

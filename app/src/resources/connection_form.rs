@@ -244,6 +244,9 @@ fn saved_meanwhile(old: String, new: String) -> AnyView {
 pub fn verdict(request: Request) -> AnyView {
     let query = Query::<Verdict>::of(move || request.clone().may_be_refused());
     let shown = move || match (query.get(), query.error()) {
+        (Some(verdict), _) if !verdict.conclusive => {
+            ("notice waiting", "It can be reached, but wasn't tried", verdict.message.clone())
+        }
         (Some(verdict), _) if verdict.succeeded => ("notice succeeded", "It works", verdict.message.clone()),
         (Some(verdict), _) => ("notice failed", "It doesn't work", verdict.message.clone()),
         (None, Some(error)) => ("notice failed", "It can't be tested", error.to_string()),

@@ -93,7 +93,7 @@ impl Choices {
         } else if self.is_taken(name) {
             Err(format!("There is already a workflow or a draft named {name}."))
         } else {
-            Ok(drafts::creation(name, Draft { base: None, source, unparsed: None }.content()))
+            Ok(drafts::creation(name, Draft { base: None, source, unparsed: None, unparsed_from: None }.content()))
         }
     }
 

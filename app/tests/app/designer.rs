@@ -1,5 +1,5 @@
 use app::canvas::{Outline, look, split_label};
-use app::designer::compare::{Change, changes};
+use app::designer::compare::comparable;
 use app::designer::expression::caret::slot_at;
 use app::designer::expression::highlight;
 use app::designer::expression::suggest::Vantage;
@@ -117,17 +117,12 @@ fn a_schema_fits_every_item_of_its_sample() {
 }
 
 #[test]
-fn a_change_is_put_down_to_the_action_that_has_it() {
-    let mut new = orders();
-    new.set("/definition/actions/Each/actions/Here/inputs", "changed").unwrap();
-    new.set("/definition/actions/Get/runAfter/Fresh", json!(["Succeeded"])).unwrap();
-    new.rename_key("/definition/actions/Aside", "Fresh").unwrap();
-    let expected =
-        [("Get", Change::Moved), ("Fresh", Change::Added), ("Here", Change::Changed), ("Aside", Change::Removed)];
-    assert_eq!(
-        changes(&Outline::of(&orders()), &Outline::of(&new)),
-        expected.map(|(name, change)| (name.to_owned(), change))
-    );
+fn files_in_different_layouts_differ_only_where_their_content_does() {
+    let (old, new) = (orders().pretty().to_string(), orders().pretty().to_string().replace("Aside", "Apart"));
+    assert_eq!(comparable([old.clone(), new.clone()]), ([old.clone(), new.clone()], false));
+    for imported in [new.replace("  ", "    "), new.replace('\n', " ")] {
+        assert_eq!(comparable([old.clone(), imported]), ([old.clone(), new.clone()], true));
+    }
 }
 
 #[test]

@@ -28,6 +28,8 @@ pub struct ConnectionProperties {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Verdict {
     pub succeeded: bool,
+    /// False if it succeeded only in reaching the address: no call was tried.
+    pub conclusive: bool,
     pub message: String,
 }
 

@@ -69,26 +69,44 @@ pub enum Evaluation {
 
 /// The answer of `GET /environment`: what the server checks a definition against, besides its other workflows.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct Environment {
     /// The text of `host.json`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
     /// The names in `parameters.json`.
     pub parameters: Vec<String>,
+    pub time_zones: Vec<String>,
 }
 
 /// The body of `POST /occurrences`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Schedule {
     /// A trigger's `recurrence`.
     pub recurrence: Value,
+    /// The workflow and the trigger that it is for. If that trigger has this recurrence already, its own times are
+    /// given. Otherwise they are those that publishing now would give.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workflow: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<String>,
+    #[serde(default)]
+    pub sliding_window: bool,
+    /// A sliding window's `delay`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delay: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub enum Occurrences {
-    /// The next five.
-    Times(#[schemars(with = "Vec<Time>")] Vec<Timestamp>),
-    Error(Fault),
+pub struct Occurrences {
+    /// The next five, or none if there is an error.
+    #[schemars(with = "Vec<Time>")]
+    pub times: Vec<Timestamp>,
+    /// Whether publishing makes the first of them fire at once.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub at_once: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Fault>,
 }

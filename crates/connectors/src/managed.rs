@@ -29,7 +29,15 @@ impl Operation for Managed {
     async fn test(&self, connection: &Value) -> Result<String, Failure> {
         // Any request to the address itself might run the function behind it.
         let origin = self.http.reach(&Endpoint::at(self.kind, connection)?.address).await?;
-        Ok(format!("{origin} takes connections. No request was sent, so the key is untried."))
+        Ok(format!("{origin} takes connections. No request was sent, so its path and key are untried."))
+    }
+
+    fn is_test_conclusive(&self) -> bool {
+        false
+    }
+
+    fn check_address(&self, connection: &Value) -> Result<(), Failure> {
+        Endpoint::at(self.kind, connection).map(drop)
     }
 }
 

@@ -91,6 +91,22 @@ impl Recurrence {
     }
 }
 
+impl Frequency {
+    /// Reads a recurrence's `frequency`.
+    pub fn of(value: &Value) -> Option<Self> {
+        choice(value, &FREQUENCIES).map(|(frequency, _)| frequency)
+    }
+
+    /// Whether this key of a `schedule` applies.
+    pub fn takes(self, key: &str) -> bool {
+        match key {
+            "weekDays" => self == Self::Week,
+            "monthDays" => self == Self::Month,
+            _ => matches!(self, Self::Day | Self::Week | Self::Month),
+        }
+    }
+}
+
 impl StartTime {
     fn from_value(value: &Value) -> Result<Self, String> {
         let read = || {
@@ -127,10 +143,9 @@ impl Schedule {
         };
         // To pass over one of these would be to fire at times that nobody asked for.
         let (key, frequencies) = match frequency {
-            _ if frequency != Frequency::Week && !read.week_days.is_empty() => ("weekDays", "Week"),
-            _ if frequency != Frequency::Month && !read.month_days.is_empty() => ("monthDays", "Month"),
-            Frequency::Day | Frequency::Week | Frequency::Month => return Ok(read),
-            _ if read.is_empty() => return Ok(read),
+            _ if !frequency.takes("weekDays") && !read.week_days.is_empty() => ("weekDays", "Week"),
+            _ if !frequency.takes("monthDays") && !read.month_days.is_empty() => ("monthDays", "Month"),
+            _ if frequency.takes("hours") || read.is_empty() => return Ok(read),
             _ => (if read.hours.is_empty() { "minutes" } else { "hours" }, "Day, Week or Month"),
         };
         Err(format!("A schedule's '{key}' need a 'frequency' of {frequencies}, not {frequency:?}."))

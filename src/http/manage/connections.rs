@@ -81,6 +81,7 @@ async fn save(
     check_is_written(saved.as_ref())?;
     let whole = completed(&name, &entry, saved.as_ref())?;
     check(section, &whole)?;
+    check_address(&server, section, &whole)?;
     match edit {
         Some(mut edit) => {
             edit.save_connection(section.key, saved.as_ref().map_or(&name, |saved| &saved.name), whole)?;
@@ -146,11 +147,21 @@ async fn verdict(server: &Server, section: Section, name: &str, given: &Value) -
         check(section, &entry)?;
         engine::Connection::evaluate(&entry, &settings)
     };
-    let outcome = match evaluated {
-        Ok(entry) => server.engine.test_connection(&connector(section, &Value::from(&entry)), &entry).await,
-        Err(reason) => Err(reason),
+    let (outcome, is_conclusive) = match evaluated {
+        Ok(entry) => {
+            let connector = connector(section, &Value::from(&entry));
+            (server.engine.test_connection(&connector, &entry).await, server.engine.is_test_conclusive(&connector))
+        }
+        Err(reason) => (Err(reason), true),
     };
-    Ok(Verdict { succeeded: outcome.is_ok(), message: outcome.unwrap_or_else(|reason| reason) })
+    let (succeeded, conclusive) = (outcome.is_ok(), is_conclusive || outcome.is_err());
+    Ok(Verdict { succeeded, conclusive, message: outcome.unwrap_or_else(|reason| reason) })
+}
+
+/// An entry that can't be evaluated yet passes, since the setting that it needs may come later.
+fn check_address(server: &Server, section: Section, entry: &Value) -> ApiResult<()> {
+    let Ok(entry) = engine::Connection::evaluate(entry, &server.engine.registry().settings) else { return Ok(()) };
+    server.engine.check_address(&connector(section, &Value::from(&entry)), &entry).map_err(invalid)
 }
 
 fn completed(name: &str, given: &Value, saved: Option<&engine::Connection>) -> ApiResult<Value> {

@@ -6,8 +6,8 @@ use api::draft::{Environment, Evaluate, Evaluation, Occurrences, Schedule, Test}
 use api::run::Started;
 use axum::extract::{Path, State};
 use axum::{Extension, Json};
+use engine::triggers::{Forecast, Planned};
 use engine::{Firing, Place};
-use jiff::Timestamp;
 use wdl::plan::same_name;
 
 use super::lookup::{Known, StoredRun};
@@ -46,6 +46,7 @@ async fn environment(State(server): State<Shared>) -> Json<Environment> {
     Json(Environment {
         host: configuration.host.clone(),
         parameters: configuration.parameters.keys().cloned().collect(),
+        time_zones: expr::time::zone_names().to_vec(),
     })
 }
 
@@ -97,9 +98,21 @@ async fn evaluate(
     }))
 }
 
-async fn occurrences(JsonBody(request): JsonBody<Schedule>) -> Json<Occurrences> {
-    Json(match engine::triggers::Schedule::from_value(&(&request.recurrence).into(), Timestamp::now()) {
-        Ok(schedule) => Occurrences::Times(schedule.upcoming().take(OCCURRENCES_SHOWN).collect()),
-        Err(message) => Occurrences::Error(Fault { code: "InvalidRecurrence".into(), message }),
-    })
+async fn occurrences(
+    State(server): State<Shared>,
+    JsonBody(request): JsonBody<Schedule>,
+) -> ApiResult<Json<Occurrences>> {
+    let workflow = request.workflow.and_then(|name| server.engine.workflow(&name));
+    let planned = Planned {
+        trigger: request.trigger.unwrap_or_default(),
+        recurrence: request.recurrence,
+        is_window: request.sliding_window,
+        delay: request.delay.as_deref().and_then(wdl::duration::iso8601).unwrap_or_default(),
+    };
+    Ok(Json(match server.engine.forecast(workflow.as_ref(), &planned, OCCURRENCES_SHOWN).await? {
+        Ok(Forecast { times, is_at_once }) => Occurrences { times, at_once: is_at_once, error: None },
+        Err(message) => {
+            Occurrences { error: Some(Fault { code: "InvalidRecurrence".into(), message }), ..Default::default() }
+        }
+    }))
 }

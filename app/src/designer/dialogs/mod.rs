@@ -6,10 +6,9 @@ mod publish;
 mod run;
 
 use leptos::prelude::*;
-use wdl::Problem;
-use wdl::edit::{Edited, Place};
+use wdl::edit::Place;
 
-pub use self::problems::problem_note;
+pub use self::problems::{Proposal, problem_note};
 use super::session::Session;
 use crate::workflows::{DeleteDialog, NewWorkflowDialog, RenameDialog};
 
@@ -19,12 +18,7 @@ pub enum Modal {
     Actions(Vec<Place>),
     Triggers,
     Move(String),
-    /// An edit that waits for the user to accept what it breaks.
-    Breaks {
-        verb: &'static str,
-        edited: Edited,
-        broken: Vec<Problem>,
-    },
+    Confirm(Proposal),
     Problems,
     Publish,
     Run,
@@ -39,7 +33,7 @@ pub fn open_dialog(session: Session) -> AnyView {
         Modal::Actions(places) => palette::actions(session, places, on_close),
         Modal::Triggers => palette::triggers(session, on_close),
         Modal::Move(name) => palette::destinations(session, name, on_close),
-        Modal::Breaks { verb, edited, broken } => problems::confirm(session, verb, edited, broken, on_close),
+        Modal::Confirm(proposal) => problems::confirm(session, proposal, on_close),
         Modal::Problems => problems::all(session, on_close),
         Modal::Publish => publish::dialog(session, on_close),
         Modal::Run => run::dialog(session, on_close),

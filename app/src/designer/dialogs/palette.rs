@@ -13,7 +13,7 @@ use web_sys::{ClipboardEvent, KeyboardEvent};
 use crate::canvas::layout::Layout;
 use crate::canvas::look::Look;
 use crate::canvas::{describe, label};
-use crate::designer::commands::NAME_FIELD;
+use crate::designer::commands::{Command, NAME_FIELD};
 use crate::designer::panel::is_stateless;
 use crate::designer::session::Session;
 use crate::designer::shortcuts::clipboard_text;
@@ -132,7 +132,7 @@ fn catalogue_list(
         let outcome =
             starter.and_then(|starter| add(&session.json.get_untracked(), &entry.title.replace(' ', "_"), &starter));
         on_close.run(());
-        if session.apply(outcome) {
+        if session.propose(Command::Add("Add"), outcome) {
             session.params.replace(&[("pane", "")]);
             focus_soon(NAME_FIELD);
         }

@@ -1,10 +1,11 @@
 //! Lists of problems: all of them, and those that an edit would cause.
 
 use leptos::prelude::*;
-use wdl::edit::Edited;
-use wdl::{Problem, Severity};
+use wdl::edit::{Edited, Note};
+use wdl::{Json, Problem, Severity};
 
 use crate::canvas::label;
+use crate::designer::clashes;
 use crate::designer::commands::CARD;
 use crate::designer::session::Session;
 use crate::designer::timing::focus_soon;
@@ -57,16 +58,35 @@ pub fn all(session: Session, on_close: Callback<()>) -> AnyView {
     view! { <Dialog title="Problems" on_close>{content}</Dialog> }.into_any()
 }
 
-pub fn confirm(session: Session, verb: &str, edited: Edited, broken: Vec<Problem>, on_close: Callback<()>) -> AnyView {
+/// An edit that waits for the user to accept what else it does.
+#[derive(Clone)]
+pub struct Proposal {
+    pub verb: &'static str,
+    /// The draft that it was worked out from.
+    pub from: Json,
+    pub edited: Edited,
+    pub broken: Vec<Problem>,
+    pub notes: Vec<Note>,
+}
+
+pub fn confirm(session: Session, proposal: Proposal, on_close: Callback<()>) -> AnyView {
+    let Proposal { verb, from, edited, broken, notes } = proposal;
     let accept = move |_| {
-        session.apply(Ok(edited.clone()));
+        // Applying it to anything else would undo what came meanwhile, from the server or from another window.
+        if session.json.get_untracked() == from {
+            session.apply(Ok(edited.clone()));
+        } else {
+            session.toasts.error("The workflow has changed meanwhile, so nothing was done. Try again.");
+        }
         on_close.run(());
         focus_soon(CARD);
     };
     let anyway = format!("{verb} anyway");
+    let title = if broken.is_empty() { "This affects other actions" } else { "This would break the workflow" };
     view! {
-        <Dialog title="This would break the workflow" on_close>
-            {list(session, broken)}
+        <Dialog title on_close>
+            {(!broken.is_empty()).then(|| list(session, broken))}
+            {(!notes.is_empty()).then(|| clashes::notes(notes))}
             <footer>
                 <button class="button" autofocus on:click=move |_| on_close.run(())>"Cancel"</button>
                 <button class="button primary danger" on:click=accept>{anyway}</button>

@@ -3,52 +3,52 @@
 use api::path;
 use api::version::Version;
 use leptos::prelude::*;
-use leptos::task::spawn_local;
-use wdl::{Json, Problem, Severity, edit};
+use serde_json::json;
+use wdl::edit::{Choices, Outline};
+use wdl::{Json, Problem, Severity};
 
 use super::problems;
-use crate::client::{self, Query, Request, Submission};
-use crate::designer::session::{Published, Session};
+use crate::client::{Query, Request, Submission};
+use crate::designer::clashes::Combination;
+use crate::designer::going_live::GoingLive;
+use crate::designer::session::{Session, published};
 use crate::designer::{compare, remount};
-use crate::widgets::{FormDialog, Time};
-
-impl Session {
-    /// A request that is refused if there is a later version than the one on this page.
-    fn publication(self, source: String, comment: &str) -> Request {
-        let request = Request::put(path::publish(&self.name(), comment)).json_text(source);
-        request.expecting(untrack(|| self.version()).as_deref())
-    }
-}
+use crate::widgets::{Failure, FormDialog, Loading, Time};
 
 pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
     let submission = Submission::begin();
-    let (comment, overruled) = (RwSignal::new(String::new()), RwSignal::new(Vec::new()));
+    let (comment, going_live) = (RwSignal::new(String::new()), GoingLive::new(session, session.json));
     let errors = Memo::new(move |_| {
         let mut errors = session.check(&session.json.get()).to_vec();
         errors.retain(|problem| problem.severity == Severity::Error);
         errors
     });
-    let is_publishable = move || session.is_draft() && !session.is_behind() && errors.read().is_empty();
-    let ready = Signal::derive(move || is_publishable() && !submission.is_pending());
+    let is_publishable = move || session.copy.read().publication().is_some() && errors.read().is_empty();
+    let ready = Signal::derive(move || is_publishable() && going_live.is_accepted() && !submission.is_pending());
     let on_submit = move |()| {
-        let request = session.publication(session.json.get_untracked().to_string(), comment.get_untracked().trim());
-        submission.send(request, move |reply| {
+        let Some(sent) = session.copy.read_untracked().publication() else { return };
+        let request = Request::put(path::publish(&session.name(), comment.get_untracked().trim()));
+        submission.send(request.json_text(sent.json.to_string()).expecting(sent.replaces.as_deref()), move |reply| {
             on_close.run(());
-            serde_json::from_str(&reply.body)
-                .iter()
-                .filter_map(Published::of)
-                .for_each(|latest| adopt(session, latest));
+            if let Some(version) = serde_json::from_str(&reply.body).ok().as_ref().and_then(published) {
+                session.toasts.show(format!("Published version {}", version.version));
+                session.copy.write().published(&sent, version);
+            }
         });
     };
-    let newer = move || session.version().filter(|_| session.is_behind());
+    let stage = move || {
+        Some(if session.is_behind() { format!("{:?}", (session.base.get(), session.version())) } else { String::new() })
+    };
+    let content = move |_| match session.version().filter(|_| session.is_behind()) {
+        Some(version) => conflict(session, version),
+        None => view! { {going_live.view(mocks_off(session))} {move || review(session, errors.get())} }.into_any(),
+    };
     // A refusal for being behind is explained by the conflict that then appears.
     let refusal = move || submission.error().filter(|error| error.status() != Some(412)).map(|error| error.to_string());
     view! {
         <FormDialog title="Review and publish" wide=true label="Publish" ready refusal=Signal::derive(refusal)
             on_submit on_close>
-            {remount(newer, move |version| conflict(session, version, overruled))}
-            {move || overruled_notice(overruled.get())}
-            {move || review(session, errors.get())}
+            {remount(stage, content)}
             <label class="field">
                 <span>"Comment"</span>
                 <input autofocus placeholder="What changed, and why"
@@ -59,28 +59,46 @@ pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
     .into_any()
 }
 
-fn adopt(session: Session, latest: Published) {
-    session.toasts.show(format!("Published version {}", latest.version));
-    session.record(latest.json.clone(), None);
-    session.remote.published.set(Some(latest));
+fn mocks_off(session: Session) -> AnyView {
+    let turn_off = move |_| {
+        session.edit(|json| {
+            let mut changed = json.clone();
+            for node in Outline::of(json).nodes.iter().filter(|node| node.is_mocked()) {
+                changed.set(&node.locate("/runtimeConfiguration/staticResult/staticResultOptions"), "Disabled")?;
+            }
+            Ok(changed.into())
+        });
+    };
+    view! { <button type="button" class="button" on:click=turn_off>"Turn the mocks off"</button> }.into_any()
 }
 
 fn review(session: Session, errors: Vec<Problem>) -> AnyView {
-    let (old, new) = (session.remote.published.get().map(|latest| latest.json), session.json.get());
-    let is_valid = errors.is_empty();
+    let (new, is_valid) = (session.json.get(), errors.is_empty());
+    let difference = match session.latest.get() {
+        Some(old) => {
+            view! { {compare::summary(&old.json, &new)} {compare::text(old.json.to_string(), new.to_string())} }
+                .into_any()
+        }
+        None => {
+            let text = match session.is_deleted() {
+                true => "This workflow has been deleted. Publishing makes it again, with:",
+                false => "This is the first version, with:",
+            };
+            view! { <p>{text}</p> {compare::summary(&json!({}).into(), &new)} }.into_any()
+        }
+    };
     view! {
         <p class="notice failed" hidden=is_valid>"Fix these errors first. The draft is kept."</p>
         {(!is_valid).then(|| problems::list(session, errors))}
         <p class="notice waiting" hidden=session.unparsed.read().is_none()>
-            "The code view holds text that isn't JSON yet. That text is not part of this."
+            "The code view holds unfinished text. That text is not part of this."
         </p>
-        {old.as_ref().map(|old| compare::summary(old, &new))}
-        {compare::text(old.as_ref().map(Json::to_string).unwrap_or_default(), new.to_string())}
+        {difference}
     }
     .into_any()
 }
 
-fn conflict(session: Session, version: String, overruled: RwSignal<Vec<String>>) -> AnyView {
+fn conflict(session: Session, version: String) -> AnyView {
     let address = path::version(&session.name(), &version);
     let theirs = Query::<Version>::deferred(move || address.clone());
     let credit = move || {
@@ -88,41 +106,50 @@ fn conflict(session: Session, version: String, overruled: RwSignal<Vec<String>>)
         let comment = theirs.comment.map(|comment| format!(": “{comment}”"));
         Some(view! { "By " {theirs.author} ", " <Time at=theirs.created_time relative=true /> {comment} ". " })
     };
-    let take_merged = move |base: Json| {
-        let Some(latest) = session.remote.published.try_get_untracked().flatten() else { return };
-        let merged = edit::merge(&base, &session.json.get_untracked(), &latest.json);
-        overruled.try_set(merged.overruled);
-        session.record(merged.json, None);
-        session.base.set(Some(latest.version));
-    };
-    let merge = move |_| {
-        let Some(base) = session.base.get_untracked() else { return take_merged(serde_json::json!({}).into()) };
-        let address = path::version(&session.name(), &base);
-        spawn_local(async move {
-            match client::get::<Version>(&address).await {
-                Ok(base) => Json::parse(&base.properties.source).into_iter().for_each(take_merged),
-                Err(error) => session.toasts.error(error),
-            }
-        });
-    };
     view! {
         <div class="notice waiting" role="alert">
             <strong>{format!("Version {version} was published while you were working")}</strong>
             <p>{credit} "It stays in the list of versions whatever you choose."</p>
-            <div class="row">
-                <button type="button" class="button" on:click=merge>"Merge it into my draft"</button>
-                <button type="button" class="button" on:click=move |_| session.base.set(Some(version.clone()))>
-                    "Keep only my draft"
-                </button>
-            </div>
         </div>
+        {with_base(session, move |base| choice(session, version.clone(), base))}
     }
     .into_any()
 }
 
-fn overruled_notice(places: Vec<String>) -> Option<AnyView> {
-    let places = Some(places).filter(|places| !places.is_empty())?;
-    let places = places.into_iter().map(|place| view! { <div class="mono">{place}</div> }).collect_view();
-    let title = "You both changed these, and yours were kept";
-    Some(view! { <div class="notice waiting"><strong>{title}</strong>{places}</div> }.into_any())
+/// Shows `content` once the draft's base is at hand. A base that there never was, or is no longer, counts as empty.
+fn with_base(session: Session, content: impl Fn(Json) -> AnyView + Send + Sync + 'static) -> AnyView {
+    let (empty, seen) = (|| Json::from(json!({})), session.copy.read().base_json().cloned());
+    let Some(base) = session.base.get().filter(|_| seen.is_none()) else { return content(seen.unwrap_or_else(empty)) };
+    let address = path::version(&session.name(), &base);
+    let stored = Query::<Version>::deferred(move || address.clone());
+    let stage = move || Some(format!("{:?}", (stored.get().is_some(), stored.error().map(|error| error.status()))));
+    remount(stage, move |_| match (stored.get(), stored.error()) {
+        (Some(base), _) => content(Json::parse(&base.properties.source).unwrap_or_else(|_| empty())),
+        (None, Some(error)) if error.status() == Some(404) => content(empty()),
+        (None, Some(error)) => view! { <Failure error on_retry=move |()| stored.refetch() /> }.into_any(),
+        (None, None) => view! { <Loading /> }.into_any(),
+    })
+}
+
+fn choice(session: Session, version: String, base: Json) -> AnyView {
+    let theirs = session.latest.get().map(|latest| {
+        let text = compare::text(base.to_string(), latest.json.to_string());
+        view! { {compare::summary(&base, &latest.json)} <details><summary>"As text"</summary>{text}</details> }
+    });
+    let (version, base) = (StoredValue::new(version), StoredValue::new(base));
+    let combination = Combination {
+        sides: ["Mine", "Theirs"],
+        label: "Merge it into my draft",
+        merge: Callback::new(move |choices: Choices| session.copy.read().merge_latest(&base.read_value(), &choices)),
+        on_accept: Callback::new(move |choices: Choices| {
+            session.copy.write().accept_latest(&version.get_value(), &base.get_value(), &choices);
+        }),
+    };
+    let overrule = move |_| session.copy.write().overrule(&version.get_value());
+    let alternative = view! { <button type="button" class="button" on:click=overrule>"Keep only my draft, without their changes"</button> };
+    view! {
+        <section class="stack" aria-label="Their changes"><h3>"Their changes"</h3>{theirs}</section>
+        {combination.view(alternative.into_any())}
+    }
+    .into_any()
 }

@@ -8,6 +8,8 @@ use api::{List, path};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::Value;
+use wdl::Json;
+use wdl::edit::{self, Outline};
 
 use crate::client::{self, Request};
 use crate::designer::session::Session;
@@ -24,13 +26,21 @@ pub struct Sample {
     session: Session,
     runs: RwSignal<Vec<Run>>,
     chosen: RwSignal<Option<String>>,
+    /// The chosen run's own definition, once it has been read.
+    ran: RwSignal<Option<Outline>>,
     clock: Clock,
 }
 
 impl Sample {
     /// The latest run is chosen at first, and again after each test.
     pub fn follow(session: Session) -> Self {
-        let sample = Self { session, runs: RwSignal::default(), chosen: RwSignal::new(None), clock: Clock::expect() };
+        let sample = Self {
+            session,
+            runs: RwSignal::default(),
+            chosen: RwSignal::new(None),
+            ran: RwSignal::new(None),
+            clock: Clock::expect(),
+        };
         let watched = session.params.memo(RUN);
         Effect::new(move || {
             let watched = watched.get();
@@ -47,7 +57,30 @@ impl Sample {
                 sample.runs.try_set(runs);
             });
         });
+        Effect::new(move || sample.read_definition());
         sample
+    }
+
+    fn read_definition(self) {
+        self.ran.set(None);
+        let Some(chosen) = self.chosen.get() else { return };
+        let address = path::run_with_version(&self.session.name(), &chosen);
+        spawn_local(async move {
+            let run = client::get::<Run>(&address).await.ok();
+            let file = run.and_then(|run| Json::parse(&run.properties.workflow.properties?.source).ok());
+            if self.chosen.try_get_untracked() == Some(Some(chosen)) {
+                self.ran.set(file.as_ref().map(Outline::of));
+            }
+        });
+    }
+
+    /// A question in the run's terms, which knows each action by the name that it had then.
+    fn ask(self, expression: &Value, action: Option<String>) -> Evaluate {
+        let outline = self.session.outline.get_untracked();
+        let renames = self.ran.read_untracked().as_ref().map(|ran| edit::renames(&outline, ran)).unwrap_or_default();
+        let former = |name: String| renames.iter().find(|pair| pair.0 == name).map_or(name, |pair| pair.1.clone());
+        let expression = edit::with_action_names(&expression.into(), &renames).to_value();
+        Evaluate { expression, action: action.map(former), repetition_indexes: Vec::new() }
     }
 
     pub fn expect() -> Self {
@@ -82,13 +115,14 @@ impl Sample {
         let (answer, pause) = (RwSignal::new(None::<(Value, Evaluation)>), Debounce::new(PAUSE));
         Effect::new(move || {
             let Some((expression, run)) = question.get().zip(self.chosen.get()) else { return };
-            let ask = Evaluate { expression, action: action.get_untracked(), repetition_indexes: Vec::new() };
-            let request = Request::post(path::evaluate(&self.session.name(), &run)).json(&ask);
+            self.ran.track();
             pause.run(move || {
+                let ask = self.ask(&expression, action.get_untracked());
+                let request = Request::post(path::evaluate(&self.session.name(), &run)).json(&ask);
                 spawn_local(async move {
                     let evaluation = request.send().await.ok();
-                    if question.try_get_untracked().flatten().as_ref() == Some(&ask.expression) {
-                        answer.set(evaluation.map(|evaluation| (ask.expression, evaluation)));
+                    if question.try_get_untracked().flatten().as_ref() == Some(&expression) {
+                        answer.set(evaluation.map(|evaluation| (expression, evaluation)));
                     }
                 });
             });

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use wdl::edit::spelt;
 use wdl::{Json, Problem, pointer};
 
+use crate::designer::commands::Command;
 use crate::designer::session::Session;
 
 #[derive(Clone, Copy)]
@@ -107,6 +108,11 @@ impl Binding {
 
     fn write(self, value: Option<Json>, field: Option<&str>) {
         let (mut json, place) = (self.session.json.get_untracked(), self.pointer.get_untracked());
+        let holds_actions = || {
+            let outline = self.session.outline.read_untracked();
+            outline.nodes.iter().any(|node| pointer::is_within(&node.pointer, &place))
+        };
+        let takes_actions = value.is_none() && holds_actions();
         let written = match value {
             Some(value) => json.set(&place, value),
             None => {
@@ -115,6 +121,7 @@ impl Binding {
             }
         };
         match written {
+            Ok(()) if takes_actions => _ = self.session.propose(Command::Remove, Ok(json.into())),
             Ok(()) => self.session.record(json, field),
             Err(_) => self.session.toasts.error("What holds this value is not an object. Change it in the JSON tab."),
         }

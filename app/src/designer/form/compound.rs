@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use serde_json::{Value, json};
 use wdl::Json;
 use wdl::edit::spelt;
+use wdl::recurrence::Frequency;
 
 use super::binding::plain;
 use super::controls::{any, listing, text, when_shaped};
@@ -99,16 +100,27 @@ fn converted(object: Option<Json>, old: Option<&Variant>, new: &Variant) -> Json
     object
 }
 
-pub fn schedule(binding: Binding) -> AnyView {
+/// Offers what the frequency takes, and anything else for as long as it has a value.
+pub fn schedule(binding: Binding, frequency: Binding) -> AnyView {
+    let frequency = Memo::new(move |_| Frequency::of(&frequency.value.get()?.to_value()));
+    let is_offered =
+        move |part: Binding, key| part.value.read().is_some() || frequency.get().is_none_or(|known| known.takes(key));
     when_shaped(binding, "Schedule", Json::is_object, move || {
-        let days = binding.at("/weekDays");
-        view! {
-            {numbers(binding.at("/hours"), "At these hours", "Such as 8, 12, 17")}
-            {numbers(binding.at("/minutes"), "At these minutes", "Such as 0, 30")}
-            {numbers(binding.at("/monthDays"), "On these days of the month", "Such as 1, 15")}
-            <div class="flags">{Vec::from(WEEK_DAYS.map(|day| listing(days, day, &day[..3])))}</div>
-        }
-        .into_any()
+        let offered = |key: &'static str, control: fn(Binding) -> AnyView| {
+            let part = binding.at(format!("/{key}"));
+            remount(move || is_offered(part, key).then(String::new), move |_| control(part))
+        };
+        let days = |days: Binding| {
+            view! { <div class="flags">{Vec::from(WEEK_DAYS.map(|day| listing(days, day, &day[..3])))}</div> }
+                .into_any()
+        };
+        let parts = vec![
+            offered("hours", |hours| numbers(hours, "At these hours", "Such as 8, 12, 17")),
+            offered("minutes", |minutes| numbers(minutes, "At these minutes", "Such as 0, 30")),
+            offered("monthDays", |days| numbers(days, "On these days of the month", "Such as 1, 15")),
+            offered("weekDays", days),
+        ];
+        parts.into_any()
     })
 }
 

@@ -49,7 +49,7 @@ pub(super) fn field(owner: Binding, field: &Field) -> AnyView {
         Control::Cases => rows::cases(binding),
         Control::Authentication => compound::authentication(binding, label),
         Control::RetryPolicy => compound::retry_policy(binding, label),
-        Control::Schedule => compound::schedule(binding),
+        Control::Schedule => compound::schedule(binding, owner.at("/recurrence/frequency")),
     };
     marked(binding, label, field.help, control)
 }

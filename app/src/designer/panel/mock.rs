@@ -46,7 +46,7 @@ pub fn pane(action: Binding) -> AnyView {
     };
     view! {
         {form::flag("Use a static result", is_on, Callback::new(toggle))}
-        <p class="dim">"The action then gives this result and makes no call, in published versions too."</p>
+        <p class="dim">"The action then gives this result and makes no call, in published versions too. Publishing asks first."</p>
         {remount(move || is_on.get().then(|| name.text()), fields)}
     }
     .into_any()

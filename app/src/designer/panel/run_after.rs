@@ -55,6 +55,10 @@ fn link(links: Binding, source: String) -> AnyView {
         let action = links.action.get_untracked().unwrap_or_default();
         links.session.edit(|json| edit::set_statuses(json, &source.get_value(), &action, wanted));
     };
+    let unlink = move |_| {
+        let action = links.action.get_untracked().unwrap_or_default();
+        links.session.edit(|json| edit::disconnect(json, &source.get_value(), &action));
+    };
     let flag = move |status: Status| {
         let toggle = move |on: bool| {
             let is_wanted =
@@ -68,7 +72,7 @@ fn link(links: Binding, source: String) -> AnyView {
         <div class="form-row boxed link-row" role="group" aria-label=group>
             <strong class="clip">{title}</strong>
             <div class="flags">{Vec::from(Status::RUN_AFTER.map(flag))}</div>
-            <button class="button quiet small remove" aria-label=disconnect on:click=move |_| set(StatusSet::default())>
+            <button class="button quiet small remove" aria-label=disconnect on:click=unlink>
                 <Icon icon=icondata_lu::LuX />
             </button>
         </div>

@@ -1,6 +1,5 @@
 //! What the server knows about a trigger: where to call it, or when it will fire.
 
-use api::draft::{Occurrences, Schedule};
 use api::trigger::CallbackUrl;
 use api::{Permission, path};
 use leptos::prelude::*;
@@ -8,14 +7,14 @@ use wdl::catalogue::{Entry, Role};
 
 use crate::client::{Query, Request};
 use crate::designer::form::Binding;
-use crate::designer::remount;
+use crate::designer::{remount, schedule};
 use crate::role;
-use crate::widgets::{CopyButton, Time};
+use crate::widgets::CopyButton;
 
 pub fn facts(trigger: Binding, entry: &Entry) -> AnyView {
     match entry.role {
         Role::Request if role::may(Permission::ReadPayloads) => address(trigger),
-        Role::Recurrence | Role::SlidingWindow | Role::Polling => next_times(trigger.at("/recurrence")),
+        _ if schedule::is_scheduled(entry) => schedule::next_times(trigger.session, trigger.action),
         _ => ().into_any(),
     }
 }
@@ -64,27 +63,6 @@ fn copyable(label: &'static str, text: Signal<String>) -> AnyView {
                 <code class="clip" title=text>{text}</code>
                 <CopyButton what=format!("the {}", label.to_lowercase()) text />
             </div>
-        </div>
-    }
-    .into_any()
-}
-
-fn next_times(recurrence: Binding) -> AnyView {
-    let times = Query::<Occurrences>::of(move || {
-        let recurrence = recurrence.value.get().map(|value| value.to_value()).unwrap_or_default();
-        Request::post(path::OCCURRENCES).json(&Schedule { recurrence })
-    });
-    let list = move || match times.get().as_deref() {
-        Some(Occurrences::Times(times)) => {
-            times.iter().map(|&at| view! { <li><Time at /></li> }).collect_view().into_any()
-        }
-        Some(Occurrences::Error(fault)) => view! { <li class="dim">{fault.message.clone()}</li> }.into_any(),
-        None => ().into_any(),
-    };
-    view! {
-        <div class="field">
-            <span>"Next times, on your clock"</span>
-            <ul class="next-times" aria-label="Next times">{list}</ul>
         </div>
     }
     .into_any()

@@ -54,6 +54,11 @@ impl Operation for RabbitMq {
         patiently(broker.connect("Millrace: test")).await?;
         Ok(format!("Signed in to the broker at {}.", broker.address))
     }
+
+    fn check_address(&self, connection: &Value) -> Result<(), Failure> {
+        let parameters = Parameters::of_connection(connection);
+        parameters.text("connectionString").map_or(Ok(()), |_| Broker::of(parameters, &[]).map(drop))
+    }
 }
 
 impl RabbitMq {

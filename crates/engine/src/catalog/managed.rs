@@ -129,6 +129,17 @@ impl Engine {
         outcome.map(|found| secrets.scrub(&found).into()).map_err(|failure| secrets.scrub(&failure.message).into())
     }
 
+    /// Whether a test that succeeds shows that calls would work.
+    pub fn is_test_conclusive(&self, connector: &str) -> bool {
+        self.connector(connector).is_ok_and(|operation| operation.is_test_conclusive())
+    }
+
+    /// Says why the address of an evaluated entry can never work. That of an unknown connector passes.
+    pub fn check_address(&self, connector: &str, entry: &expr::Value) -> Result<(), String> {
+        let checked = self.connector(connector).map_or(Ok(()), |operation| operation.check_address(entry));
+        checked.map_err(|failure| failure.message)
+    }
+
     /// Each workflow that uses it gets a new version.
     pub async fn save_artifact(&self, editor: Editor, artifact: Artifact) -> Result<()> {
         let comment = artifact.kind.comment(&artifact.name, "saved");

@@ -56,6 +56,16 @@ pub trait Operation: Send + Sync {
     async fn test(&self, _connection: &Value) -> Result<String, Failure> {
         Err(Failure::new("NotSupported", "Millrace can't test this kind of connection."))
     }
+
+    /// False if a test can only show that something is at the address, and not that a call would work.
+    fn is_test_conclusive(&self) -> bool {
+        true
+    }
+
+    /// Refuses an entry of `connections.json` whose address can never work. It contacts nothing.
+    fn check_address(&self, _connection: &Value) -> Result<(), Failure> {
+        Ok(())
+    }
 }
 
 /// The operations, by the catalogue's spelling of the trigger or action type that each serves. A service provider is

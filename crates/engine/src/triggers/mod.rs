@@ -5,6 +5,7 @@
 
 mod calls;
 mod cursor;
+mod forecast;
 mod listening;
 mod polling;
 mod schedule;
@@ -25,6 +26,7 @@ use wdl::plan::TriggerSource;
 pub(crate) use self::calls::{Caller, Retries, reply_of};
 pub use self::cursor::PollStates;
 use self::cursor::Saved;
+pub use self::forecast::{Forecast, Planned};
 pub use self::schedule::Schedule;
 use self::trigger::Trigger;
 pub(crate) use self::watcher::Watchers;

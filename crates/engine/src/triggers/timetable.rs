@@ -54,6 +54,20 @@ pub fn next_time(trigger: &Trigger, saved: &Saved<'_>) -> Option<Timestamp> {
     Timetable::read(trigger, saved).ok()?.due()
 }
 
+/// A trigger's schedule, and its next occurrence.
+pub fn standing(trigger: &Trigger, saved: &Saved<'_>) -> Option<(Schedule, Option<Timestamp>)> {
+    Timetable::read(trigger, saved).ok().map(|timetable| (timetable.schedule, timetable.position.next))
+}
+
+/// Where a new or changed recurrence begins, given the `last` occurrence of the one before it.
+pub fn first_occurrence(schedule: &Schedule, last: Option<Timestamp>, is_window: bool) -> Option<Timestamp> {
+    match last {
+        Some(last) if is_window => schedule.after(last),
+        None if is_window => Some(schedule.start()),
+        last => schedule.upcoming().next().filter(|&first| Some(first) > last).or_else(|| schedule.after(last?)),
+    }
+}
+
 impl<'a> Timetable<'a> {
     fn read(trigger: &'a Trigger, saved: &'a Saved<'a>) -> Result<Self, Reason> {
         let recurrence = trigger.evaluate(trigger.plan().recurrence.as_ref().unwrap_or(&Template::NULL), None)?;
@@ -72,13 +86,7 @@ impl<'a> Timetable<'a> {
         let schedule = Schedule::from_value(&position.recurrence, position.saved_at)
             .map_err(|message| Reason::failed("InvalidRecurrence", message))?;
         if is_new {
-            position.next = match position.last {
-                Some(last) if is_window(trigger) => schedule.after(last),
-                None if is_window(trigger) => Some(schedule.start()),
-                last => {
-                    schedule.upcoming().next().filter(|&first| Some(first) > last).or_else(|| schedule.after(last?))
-                }
-            };
+            position.next = first_occurrence(&schedule, position.last, is_window(trigger));
         }
         Ok(Self { trigger, saved, schedule, position, is_new, delay: delay(trigger)? })
     }

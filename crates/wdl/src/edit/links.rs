@@ -31,11 +31,8 @@ pub fn disconnect(file: &Json, from: &str, to: &str) -> Result<Edited, Refusal> 
     Ok(json.into())
 }
 
-/// Changes the statuses of a link. Those that stay keep their spelling, and with none the link goes.
+/// Changes the statuses of a link. Those that stay keep their spelling, and with none the link stays, to be given others.
 pub fn set_statuses(file: &Json, from: &str, to: &str, wanted: StatusSet) -> Result<Edited, Refusal> {
-    if wanted == StatusSet::default() {
-        return disconnect(file, from, to);
-    }
     let outline = Outline::of(file);
     let list = find(file, &outline.nodes[outline.action(to)?].pointer, from).ok_or(Refusal::NoSuchPlace)?;
     let listed = file.get(&list).into_iter().flat_map(Json::items);
@@ -79,23 +76,6 @@ pub(super) fn add(file: &mut Json, action: &str, links: &[Link]) -> Result<(), R
         if find(file, action, source).is_none() {
             file.set(&pointer::child(&spelt(file, action, "/runAfter"), source), statuses.clone())?;
         }
-    }
-    Ok(())
-}
-
-/// Takes an action out of its graph. What waited for it now waits for what it waited for.
-pub(super) fn bypass(file: &mut Json, outline: &Outline, index: usize) -> Result<(), Refusal> {
-    let node = &outline.nodes[index];
-    let inherited = of(node);
-    for successor in outline.successors(index).map(|successor| &outline.nodes[successor]) {
-        let is_plain = successor.run_after.contains(&(index, StatusSet::from_iter([Status::Succeeded])));
-        // An error handler stays one. Anything else takes over the conditions of the action that goes.
-        let own = take(file, &successor.pointer, &node.name).filter(|_| !is_plain);
-        let links = inherited.iter().map(|(name, statuses)| (name.clone(), own.as_ref().unwrap_or(statuses).clone()));
-        add(file, &successor.pointer, &links.collect::<Vec<_>>())?;
-    }
-    for (source, _) in &inherited {
-        take(file, &node.pointer, source);
     }
     Ok(())
 }

@@ -3,21 +3,30 @@
 //! They work on the lossless [`Json`], so whatever an edit doesn't concern keeps its bytes. They take half-finished
 //! definitions, and refuse only what would lose something or close a cycle. The rest is for the validator to report.
 
+mod changes;
 mod clipboard;
+mod formula;
+mod graph;
 mod history;
+mod identity;
 mod links;
 mod merge;
 mod outline;
 mod references;
 mod structure;
+mod timing;
+mod working_copy;
 
+pub use changes::{Change, Difference, differences, renames};
 pub use clipboard::{copy, duplicate, paste};
 pub use history::History;
 pub use links::{connect, disconnect, set_statuses};
-pub use merge::{Merged, merge};
+pub use merge::{Choices, Clash, Merged, Side, merge, merge_workflows};
 pub use outline::{Branch, Node, Outline, Place, spelt};
-pub use references::{may_be_missed, mentions, rename, rename_parameter, rename_variable};
+pub use references::{may_be_missed, mentions, rename, rename_parameter, rename_variable, with_action_names};
 pub use structure::{add_trigger, delete, insert, move_to, wrap};
+pub use timing::{Shift, describe, shifts};
+pub use working_copy::{DraftState, Publication, Published, Unparsed, WorkingCopy};
 
 use crate::json::PointerError;
 use crate::{Json, Problem, Severity};
@@ -42,6 +51,14 @@ impl From<Json> for Edited {
     }
 }
 
+/// Something that a person should know before accepting a change.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Note {
+    /// The actions that it is about.
+    pub actions: Vec<String>,
+    pub text: String,
+}
+
 /// Why an edit was not made.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Refusal {
@@ -61,6 +78,11 @@ pub enum Refusal {
     InsideItself(String),
     #[error("'{0}' runs between the selected actions. Select it too.")]
     Between(String),
+    #[error(
+        "'{handler}' handles a failure of '{action}', and without it would run every time. \
+         Delete '{handler}' too, or connect it to another action first."
+    )]
+    StrandsHandler { handler: String, action: String },
     #[error("There are no actions in that.")]
     NoActions,
     #[error(transparent)]
@@ -84,4 +106,18 @@ pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
 
 fn same_name(one: &str, other: &str) -> bool {
     one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
+}
+
+/// Ignores layout, comments and the order of keys.
+fn same_value(one: Option<&Json>, other: Option<&Json>) -> bool {
+    one == other || one.map(Json::to_value) == other.map(Json::to_value)
+}
+
+/// Names as a sentence lists them. Of many, only the first few are given.
+pub fn listed(names: &[String]) -> String {
+    const MOST: usize = 6;
+    let mut parts: Vec<String> = names.iter().take(MOST).map(|name| format!("'{name}'")).collect();
+    parts.extend((names.len() > MOST).then(|| format!("{} more", names.len() - MOST)));
+    let last = parts.pop().unwrap_or_default();
+    if parts.is_empty() { last } else { format!("{} and {last}", parts.join(", ")) }
 }

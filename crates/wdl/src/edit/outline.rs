@@ -1,6 +1,9 @@
 //! The triggers, actions and containers of a definition, however unfinished it is.
 
 use std::collections::{HashMap, HashSet};
+use std::fmt;
+
+use serde_json::json;
 
 use super::{Refusal, same_name};
 use crate::{Json, Status, StatusSet, pointer};
@@ -53,6 +56,25 @@ pub struct Place {
     pub before: Option<String>,
 }
 
+/// Names a branch in a way that outlasts a move of its container. The default is the top level.
+#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct BranchKey {
+    pub owner: Option<String>,
+    /// The pointer from its owner.
+    pub path: String,
+}
+
+impl fmt::Display for BranchKey {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let holder = pointer::split_last(&self.path).and_then(|(holder, _)| pointer::split_last(holder));
+        match (&self.owner, holder) {
+            (None, _) => write!(out, "At the top level"),
+            (Some(owner), None) => write!(out, "In '{owner}'"),
+            (Some(owner), Some((_, key))) => write!(out, "In '{owner}', under '{key}'"),
+        }
+    }
+}
+
 /// Extends `base` by `path`, with each key in the letter case that the file gives it.
 pub fn spelt(root: &Json, base: &str, path: &str) -> String {
     let mut json = root.get(base);
@@ -86,6 +108,11 @@ impl Node {
     /// Whether it runs only when something before it has not succeeded.
     pub fn handles_failure(&self) -> bool {
         self.run_after.iter().any(|(_, statuses)| !statuses.contains(Status::Succeeded))
+    }
+
+    /// Whether it gives a static result, and makes no call.
+    pub fn is_mocked(&self) -> bool {
+        self.text("/runtimeConfiguration/staticResult/staticResultOptions").is_some_and(|it| same_name(it, "Enabled"))
     }
 
     /// The path and caption of each branch that this type of action has.
@@ -246,6 +273,37 @@ impl Outline {
             json.remove(&self.branches[branch].pointer[node.pointer.len()..]);
         }
         json
+    }
+
+    /// What a node does: its JSON with no links, and with its branches empty.
+    pub(super) fn content(&self, index: usize) -> Json {
+        let node = &self.nodes[index];
+        let mut json = node.json.clone();
+        for path in node.branches.iter().map(|&branch| self.branch_key(branch).path) {
+            if json.get(&path).is_some() {
+                _ = json.set(&path, json!({}));
+            }
+        }
+        json.remove(&spelt(&json, "", "/runAfter"));
+        json
+    }
+
+    pub(super) fn branch_key(&self, branch: usize) -> BranchKey {
+        let Branch { owner, pointer, .. } = &self.branches[branch];
+        let key =
+            |owner: &Node| BranchKey { owner: Some(owner.name.clone()), path: pointer[owner.pointer.len()..].into() };
+        owner.map(|owner| key(&self.nodes[owner])).unwrap_or_default()
+    }
+
+    pub(super) fn branch_by_key(&self, key: &BranchKey) -> Option<usize> {
+        let Some(owner) = &key.owner else { return Some(Self::ROOT) };
+        self.node(owner)?.branches.iter().copied().find(|&branch| self.branch_key(branch).path == key.path)
+    }
+
+    /// The pointer to the parameters' values, which a code view from Azure's portal has beside the definition. They
+    /// are used in place of the defaults.
+    pub fn parameter_values(&self, file: &Json) -> Option<String> {
+        pointer::split_last(&self.definition).map(|(holder, _)| spelt(file, holder, "/parameters"))
     }
 
     /// The names of the nodes that have `text` in their name, or else in their content.

@@ -51,6 +51,44 @@ pub fn rename(file: &Json, old: &str, new: &str) -> Result<Edited, Refusal> {
     Ok(Edited::of(json, new))
 }
 
+/// Gives each node of a file's outline the name at its index. Names may be swapped.
+pub(super) fn rename_all(file: &Json, outline: &Outline, names: &[String]) -> Result<Json, Refusal> {
+    let changed = outline.nodes.iter().zip(names).enumerate().filter(|(_, (node, name))| node.name != **name);
+    let steps: Vec<_> =
+        changed.map(|(index, (node, name))| (node, [node.name.clone(), format!("\0{index}"), name.clone()])).collect();
+    let mut json = file.clone();
+    for step in 0..2 {
+        for (node, names) in &steps {
+            let (old, new) = (&names[step], &names[step + 1]);
+            match pointer::split_last(&node.pointer).filter(|_| node.is_trigger) {
+                // An action may have the same name, and `rename` would take that.
+                Some((triggers, _)) => json.rename_key(&pointer::child(triggers, old), new)?,
+                None => json = rename(&json, old, new)?.json,
+            }
+        }
+    }
+    Ok(json)
+}
+
+/// A value whose expressions call actions by other names. Each pair is a name and its replacement.
+pub fn with_action_names(value: &Json, names: &[(String, String)]) -> Json {
+    let mut json = value.clone();
+    each_template(value, "", &mut |place, template, is_key| {
+        let text = replace_names(template, |subject, literal| {
+            let pair =
+                names.iter().find(|(old, _)| subject == Named::Action && same_name(literal, &syntax::quote(old)));
+            pair.map(|(_, new)| syntax::quote(new))
+        });
+        _ = if is_key { json.rename_key(place, &text) } else { json.set(place, text.as_str()) };
+    });
+    json
+}
+
+/// A template less the names of the actions, variables and parameters that it refers to.
+pub(super) fn without_names(template: &str) -> String {
+    replace_names(template, |_, _| Some(String::new()))
+}
+
 /// Renames a variable where it is initialised, changed and read.
 pub fn rename_variable(file: &Json, old: &str, new: &str) -> Result<Edited, Refusal> {
     let outline = Outline::of(file);
@@ -72,10 +110,10 @@ pub fn rename_parameter(file: &Json, old: &str, new: &str) -> Result<Edited, Ref
     check_name(new, !same_name(old, new) && file.get(&declared).is_some_and(|all| all.member(new).is_some()))?;
     let mut json = file.clone();
     json.rename_key(&pointer::child(&declared, old), new)?;
-    // A code view from Azure's portal gives the values beside the definition.
-    let value = pointer::child(&spelt(file, "", "/parameters"), old);
-    if json.get(&value).is_some() {
-        json.rename_key(&value, new)?;
+    if let Some(values) = outline.parameter_values(file)
+        && let Some((key, _)) = file.get(&values).and_then(|values| values.member(old))
+    {
+        json.rename_key(&pointer::child(&values, key), new)?;
     }
     rewrite(&mut json, &outline, Named::Parameter, old, new)?;
     Ok(json.into())
@@ -122,8 +160,11 @@ pub(super) fn declarations(outline: &Outline) -> Vec<(String, &str)> {
 
 /// Whether anything in `json` refers to `name`.
 pub(super) fn refers_to(json: &Json, subject: Named, name: &str) -> bool {
-    let mut found = false;
-    each_template(json, "", &mut |_, template, _| found |= !spans(template, subject, name).is_empty());
+    let (mut found, quoted) = (false, syntax::quote(name));
+    each_template(json, "", &mut |_, template, _| {
+        let is_it = |(named, span): (Named, Range<usize>)| named == subject && same_name(&template[span], &quoted);
+        found |= spans(template).into_iter().any(is_it);
+    });
     found
 }
 
@@ -136,10 +177,11 @@ fn check_name(name: &str, is_taken: bool) -> Result<(), Refusal> {
 }
 
 fn rewrite(file: &mut Json, outline: &Outline, subject: Named, old: &str, new: &str) -> Result<(), Refusal> {
-    let mut changes = Vec::new();
+    let (mut changes, quoted) = (Vec::new(), syntax::quote(old));
     let mut collect = |place: &str, template: &str, is_key: bool| {
-        let mut text = template.to_owned();
-        spans(template, subject, old).into_iter().rev().for_each(|span| text.replace_range(span, &syntax::quote(new)));
+        let text = replace_names(template, |named, literal| {
+            (named == subject && same_name(literal, &quoted)).then(|| syntax::quote(new))
+        });
         changes.extend((text != template).then(|| (place.to_owned(), text, is_key)));
     };
     for (index, node) in outline.nodes.iter().enumerate() {
@@ -177,17 +219,30 @@ fn each_template(json: &Json, place: &str, visit: &mut dyn FnMut(&str, &str, boo
     }
 }
 
-/// The string literals in a template that name `name`. Tokens are enough for that, so unfinished expressions count.
-fn spans(template: &str, subject: Named, name: &str) -> Vec<Range<usize>> {
-    let quoted = syntax::quote(name);
+/// `replacement` gets each string literal that is a name, with its quotes.
+fn replace_names(template: &str, replacement: impl Fn(Named, &str) -> Option<String>) -> String {
+    let mut text = template.to_owned();
+    for (subject, span) in spans(template).into_iter().rev() {
+        if let Some(new) = replacement(subject, &template[span.clone()]) {
+            text.replace_range(span, &new);
+        }
+    }
+    text
+}
+
+/// The string literals in a template that are names. Tokens are enough for that, so unfinished expressions count.
+fn spans(template: &str) -> Vec<(Named, Range<usize>)> {
     let mut found = Vec::new();
     for span in syntax::expression_spans(template) {
         let expression = &template[span.clone()];
         for call in syntax::tokenize(expression).windows(3) {
             let [function, _, argument] = [0, 1, 2].map(|position| &expression[call[position].span.clone()]);
             let is_call = call[0].kind == TokenKind::Name && call[1].kind == TokenKind::Punctuation('(');
-            if is_call && same_name(argument, &quoted) && Named::by_function(function) == Some(subject) {
-                found.push(span.start + call[2].span.start..span.start + call[2].span.end);
+            if is_call
+                && argument.starts_with('\'')
+                && let Some(subject) = Named::by_function(function)
+            {
+                found.push((subject, span.start + call[2].span.start..span.start + call[2].span.end));
             }
         }
     }

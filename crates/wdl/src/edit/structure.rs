@@ -1,10 +1,13 @@
 //! Adding, removing, moving and grouping actions.
 
+use std::cmp::Reverse;
+
 use serde_json::json;
 
+use super::graph::Graph;
 use super::links::{self, Link};
 use super::{Edited, Outline, Place, Refusal, free_name, paste, spelt};
-use crate::{Json, pointer};
+use crate::{Json, Status, pointer};
 
 /// Adds an action under `name`, or under a numbered name if that is taken.
 pub fn insert(file: &Json, place: &Place, name: &str, action: &Json) -> Result<Edited, Refusal> {
@@ -23,17 +26,35 @@ pub fn add_trigger(file: &Json, name: &str, trigger: &Json) -> Result<Edited, Re
 
 /// Removes triggers and actions with all that they hold, and closes the gaps.
 pub fn delete(file: &Json, names: &[String]) -> Result<Edited, Refusal> {
-    let mut json = file.clone();
-    for name in names {
-        let outline = Outline::of(&json);
-        // It may have gone with a container that was named before it.
-        let Some(index) = outline.index(name) else { continue };
-        links::bypass(&mut json, &outline, index)?;
-        json.remove(&outline.nodes[index].pointer);
+    let (outline, mut json) = (Outline::of(file), file.clone());
+    let mut actions = outline.outermost(names);
+    // Last first, so that a handler has gone before the action that it handles.
+    actions.sort_by_cached_key(|&action| Reverse(outline.upstream(action).len()));
+    for name in actions.into_iter().map(|action| &outline.nodes[action].name) {
+        check_handlers(name, remove(&mut json, name)?)?;
+    }
+    for trigger in names.iter().filter_map(|name| outline.node(name)).filter(|node| node.is_trigger) {
+        json.remove(&trigger.pointer);
     }
     Ok(json.into())
 }
 
+/// Removes one action and closes the gap. Gives the error handlers that this leaves with nothing to handle.
+pub(super) fn remove(file: &mut Json, name: &str) -> Result<Vec<String>, Refusal> {
+    let outline = Outline::of(file);
+    let node = &outline.nodes[outline.action(name)?];
+    let mut graph = Graph::of(&outline, node.branch);
+    let stranded = graph.bypass(&node.name);
+    graph.write(file, &outline, node.branch)?;
+    file.remove(&node.pointer);
+    Ok(stranded)
+}
+
+fn check_handlers(action: &str, mut stranded: Vec<String>) -> Result<(), Refusal> {
+    stranded.pop().map_or(Ok(()), |handler| Err(Refusal::StrandsHandler { handler, action: action.to_owned() }))
+}
+
+/// Within its branch, an action keeps its error handlers.
 pub fn move_to(file: &Json, name: &str, place: &Place) -> Result<Edited, Refusal> {
     let outline = Outline::of(file);
     let index = outline.action(name)?;
@@ -43,15 +64,33 @@ pub fn move_to(file: &Json, name: &str, place: &Place) -> Result<Edited, Refusal
         return Err(Refusal::InsideItself(name.to_owned()));
     }
     let mut json = file.clone();
-    if [&place.after, &place.before].into_iter().flatten().all(|beside| outline.index(beside) != Some(index)) {
-        links::bypass(&mut json, &outline, index)?;
-        if outline.branches[node.branch].pointer != place.branch {
-            let action = json.remove(&node.pointer).ok_or(Refusal::NoSuchPlace)?;
-            add_action(&mut json, &place.branch, place.after.as_deref(), &node.name, action)?;
-        }
-        let moved = std::slice::from_ref(&node.name);
-        links::splice(&mut json, place, moved, moved)?;
+    let [after, before] = [&place.after, &place.before].map(|beside| outline.index(beside.as_ref()?));
+    if after == Some(index) || before == Some(index) {
+        return Ok(Edited::of(json, &node.name));
     }
+    let stays_in_branch = outline.branches[node.branch].pointer == place.branch;
+    let earlier = after.map(|after| outline.upstream(after)).unwrap_or_default();
+    let can_follow =
+        |&next: &usize| stays_in_branch && !earlier.contains(&next) && ![after, before].contains(&Some(next));
+    let mut graph = Graph::of(&outline, node.branch);
+    let mut handlers = Vec::new();
+    for next in outline.successors(index).filter(can_follow).map(|next| &outline.nodes[next].name) {
+        let Some(links) = graph.actions.get_mut(next) else { continue };
+        if links.get(&node.name).is_some_and(|statuses| statuses.set.iter().all(Status::is_failure)) {
+            handlers.extend(links.remove(&node.name).map(|statuses| (next.clone(), statuses)));
+        }
+    }
+    check_handlers(&node.name, graph.bypass(&node.name))?;
+    for (handler, statuses) in handlers {
+        graph.actions.entry(handler).or_default().insert(node.name.clone(), statuses);
+    }
+    graph.write(&mut json, &outline, node.branch)?;
+    if !stays_in_branch {
+        let action = json.remove(&node.pointer).ok_or(Refusal::NoSuchPlace)?;
+        add_action(&mut json, &place.branch, place.after.as_deref(), &node.name, action)?;
+    }
+    let moved = std::slice::from_ref(&node.name);
+    links::splice(&mut json, place, moved, moved)?;
     Ok(Edited::of(json, &node.name))
 }
 

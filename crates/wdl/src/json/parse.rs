@@ -52,6 +52,18 @@ impl Json {
         let has_margins = margins.iter().any(|margin: &Text| !margin.is_empty());
         Ok(Self { margins: has_margins.then(|| Arc::new(margins)), ..reader.value(&root, 1)? })
     }
+
+    /// The text of each comment, without its marks.
+    pub fn comments(&self) -> Vec<String> {
+        let (text, mut comments) = (self.to_string(), Vec::new());
+        let mut scanner = Scanner::new(text.trim_start_matches('\u{feff}'), &ScannerOptions::default());
+        while let Ok(Some(token)) = scanner.scan() {
+            if let Token::CommentLine(comment) | Token::CommentBlock(comment) = token {
+                comments.push(comment.trim().to_owned());
+            }
+        }
+        comments
+    }
 }
 
 /// Pairs the parser's tree with the text between its nodes.

@@ -7,6 +7,7 @@ mod limits;
 mod references;
 mod resubmit;
 mod settings;
+mod slips;
 mod support;
 mod triggers;
 
@@ -38,6 +39,7 @@ pub(crate) fn check(outline: &Outline, plan: &Plan, usages: &[Usage], environmen
     checker.check_triggers();
     checker.check_control();
     checker.check_references();
+    checker.check_slips();
     checker.check_support();
     checker.check_credentials();
     checker.advise_on_resubmits();

@@ -46,17 +46,18 @@ impl Checker<'_> {
         if let Err(message) = Recurrence::from_value(&known) {
             self.error(&recurrence, "InvalidRecurrence", message);
         }
-        self.check_time_zone(&recurrence.get("timeZone"));
+        let zone = recurrence.get("timeZone");
+        if let Some(message) = self.unknown_time_zone(&zone) {
+            self.error(&zone, "InvalidRecurrence", message);
+        }
     }
 
-    fn check_time_zone(&mut self, zone: &Place) {
-        let written = zone.text().filter(|name| !name.is_empty() && !zone.holds_expression());
-        if let (Some(name), Some(known)) = (written, self.environment.time_zones)
-            && !known.iter().any(|known| known.eq_ignore_ascii_case(name))
-        {
-            let nearest = suggestion(name, known.iter().map(String::as_str));
-            self.error(zone, "InvalidRecurrence", format!("'{name}' is not a time zone.{nearest}"));
-        }
+    /// What to say, if this names a time zone that there isn't.
+    pub(super) fn unknown_time_zone(&self, zone: &Place) -> Option<String> {
+        let name = zone.text().filter(|name| !name.is_empty() && !zone.holds_expression())?;
+        let known =
+            self.environment.time_zones.filter(|known| !known.iter().any(|it| it.eq_ignore_ascii_case(name)))?;
+        Some(format!("'{name}' is not a time zone.{}", suggestion(name, known.iter().map(String::as_str))))
     }
 
     fn check_request(&mut self, node: &Node) {

@@ -176,28 +176,20 @@ fn paste_takes_any_shape_that_holds_actions() {
 }
 
 #[test]
-fn a_merge_keeps_both_sides_and_names_what_both_changed() {
-    let with = |changes: &[(&str, Value)]| {
-        let mut json = chain();
-        changes.iter().for_each(|(path, value)| json.set(&format!("/definition/actions{path}"), value).unwrap());
-        json
-    };
-    let mine = with(&[("/A/inputs", json!("mine")), ("/B/inputs", json!(1)), ("/New", compose("m", json!({})))]);
-    let mut theirs =
-        with(&[("/A/inputs", json!("theirs")), ("/B/description", json!("d")), ("/New", json!({ "type": "Scope" }))]);
-    theirs.remove("/definition/actions/C");
-
-    let merged = edit::merge(&chain(), &mine, &theirs);
-    let mut expected = mine.clone();
-    expected.set("/definition/actions/B/description", "d").unwrap();
-    expected.remove("/definition/actions/C");
-    assert_eq!(merged.json, expected);
-    assert_eq!(merged.overruled, ["/definition/actions/A/inputs", "/definition/actions/New"]);
+fn a_merge_of_plain_json_keeps_both_sides_and_names_what_both_changed() {
+    let [base, mine, theirs] = [
+        json!({ "a": 1, "b": { "c": 1 }, "d": 1 }),
+        json!({ "a": 2, "b": { "c": 2 }, "d": 1 }),
+        json!({ "a": 3, "b": { "c": 1, "e": 3 } }),
+    ];
+    let merged = edit::merge(&base.into(), &mine.into(), &theirs.into());
+    assert_eq!(merged.json.to_value(), json!({ "a": 2, "b": { "c": 2, "e": 3 } }));
+    assert_eq!(merged.clashes.iter().map(|clash| &clash.subject).collect::<Vec<_>>(), ["a"]);
 }
 
 #[test]
 fn typing_in_one_field_is_undone_in_one_step() {
-    let mut history = History::new("start".into());
+    let mut history = History::<Json>::new("start".into());
     for (text, field) in [("a", Some("field")), ("ab", Some("field")), ("x", None)] {
         history.record(text.into(), field);
     }

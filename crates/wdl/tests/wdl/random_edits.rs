@@ -8,22 +8,11 @@ use wdl::edit::{self, Edited, History, Node, Outline, Place, Refusal};
 use wdl::syntax::{self, quote};
 use wdl::{Environment, Json, Severity, Status};
 
+use crate::scribe::{actions, random_place};
+
 const START: &str = "{\r\n\t\"definition\": { // As people save it.\r\n\t\t\"triggers\": {\"Start\": {\"type\": \"request\"}},\r\n\
     \t\t\"actions\": {\r\n\t\t\t\"First\": {\"type\": \"compose\", \"inputs\": 1.50, \"description\": \"first\"},\r\n\t\t}\r\n\t}\r\n}";
 const NAMES: [&str; 5] = ["Step", "It's", "a/b~c", "Größe", "Get_(all)"];
-
-fn actions(outline: &Outline) -> Vec<usize> {
-    (0..outline.nodes.len()).filter(|&index| !outline.nodes[index].is_trigger).collect()
-}
-
-fn random_place(random: &mut Rng, outline: &Outline) -> Place {
-    let branch = random.usize(..outline.branches.len());
-    match random.choice(&outline.branches[branch].actions) {
-        Some(&action) if random.bool() => outline.place_after(action),
-        Some(&action) if random.bool() => outline.place(branch, Some(action), None),
-        _ => outline.place_in(branch),
-    }
-}
 
 /// Its description is a mark that no edit changes. A Compose reads the action that it follows.
 fn random_action(random: &mut Rng, place: &Place) -> Json {

@@ -141,7 +141,7 @@ fn variables_are_initialized_once_at_the_top_before_use() {
     assert_refused(then(scope(json!({"B": initialize("b")}))), "/actions/A/actions/B", "top level");
     assert_refused(then(set("cuont", "1")), "/actions/A/inputs/name", "Did you mean 'count'?");
     assert_refused(then(set("count", "@variables('Count')")), "/actions/A/inputs/value", "which it sets");
-    assert_refused(workflow(json!({"Init": initialize("n"), "A": set("n", "1")})), "/actions/A/inputs/name", "'Init'");
+    assert_refused(workflow(json!({"Init": initialize("n"), "A": set("n", "@1")})), "/actions/A/inputs/name", "'Init'");
     assert_refused(
         workflow(json!({"Init": initialize("n"), "A": compose("@variables('n')")})),
         "/actions/A/inputs",
