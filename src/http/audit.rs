@@ -45,6 +45,12 @@ pub fn entry(actor: &str, credential: &str, action: &str, target: &str) -> Pendi
     PendingEntry::new(Deed { actor, credential, action, target: shortened(target), ..Deed::default() })
 }
 
+/// For a change outside the store, which no commit can carry the entry with.
+pub async fn record_ahead(server: &Server) -> store::Result<()> {
+    let Some(entry) = PendingEntry::current() else { return Ok(()) };
+    server.engine.store().save_audit_entry(&entry, KEPT_FOR).await
+}
+
 pub async fn record_answer(server: &Server, entry: &PendingEntry, response: &mut Response) {
     match response.extensions_mut().remove() {
         Some(Remark::Omit) if entry.id().is_none() => return,

@@ -5,7 +5,7 @@ use engine::{Editor, Registry, Version};
 use serde::Deserialize;
 use store::{Origin, Precondition};
 
-use crate::http::{ApiError, ApiResult, Caller, Server, Shared};
+use crate::http::{ApiError, ApiResult, Caller, Server, Shared, audit};
 use crate::project::Edit;
 
 pub const VERBATIM: &str = "With true, a project's file gets the body's own layout, and doesn't keep the one it has";
@@ -41,6 +41,7 @@ pub fn has_read_only_project(server: &Server) -> bool {
 /// None unless the server has `--editable`. Call it before reading the registry, which it brings up to date.
 pub async fn begin_edit(server: &Server) -> ApiResult<Option<Edit>> {
     let Some(folder) = &server.editable else { return Ok(None) };
+    audit::record_ahead(server).await?;
     Ok(Some(folder.edit().await?))
 }
 

@@ -25,6 +25,9 @@ async fn a_scripts_edit_changes_only_its_own_bytes_and_is_published_in_its_autho
     assert_eq!(server.invoke("w", &json!({})).await.json()["z"], "new");
     let version = &server.get("/workflows/w/versions/2").await["properties"];
     assert_eq!(json!([version["author"], version["comment"]]), json!(["admin", "Why"]));
+    let entries = server.list(path::AUDIT).await.into_iter().map(|mut entry| entry["properties"].take());
+    let published = entries.filter(|entry| entry["action"] == "Publish a workflow").map(|mut it| it["detail"].take());
+    assert_eq!(Vec::from_iter(published), ["Version 2", "Version 1, unchanged"]);
 }
 
 #[tokio::test]
