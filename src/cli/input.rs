@@ -79,6 +79,7 @@ pub fn default_name(file: &Path) -> String {
 }
 
 pub fn workflow_folder(file: &Path) -> Option<PathBuf> {
-    let folder = std::path::absolute(file).ok().filter(|file| file.ends_with(WORKFLOW))?.parent()?.to_owned();
+    file.file_name().filter(|name| name.eq_ignore_ascii_case(WORKFLOW))?;
+    let folder = std::path::absolute(file).ok()?.parent()?.to_owned();
     folder.canonicalize().ok()
 }

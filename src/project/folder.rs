@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
@@ -28,7 +28,7 @@ pub struct Contents {
 pub fn read_folder(root: &Path) -> Result<Contents> {
     let folders = folders_in(root).with_context(|| format!("cannot read the project folder {}", root.display()))?;
     let paths = SETTINGS_FILES.into_iter().map(String::from).chain(folders.iter().map(|name| workflow_file(name)));
-    let texts = paths.filter_map(|path| read_text(&root.join(&path)).map(|text| (path, text))).collect();
+    let texts = paths.filter_map(|path| read_text(&file_in(root, &path)).map(|text| (path, text))).collect();
 
     let mut artifacts = BTreeMap::new();
     for outer in folders.iter().filter(|name| name.eq_ignore_ascii_case("Artifacts")) {
@@ -42,6 +42,16 @@ pub fn read_folder(root: &Path) -> Result<Contents> {
     Ok(Contents { texts, artifacts, nested: nested_workflows(root) })
 }
 
+/// A project's file, with its name in any letter case, as Windows would find it.
+pub fn file_in(folder: &Path, path: &str) -> PathBuf {
+    let exact = folder.join(path);
+    let namesake = || {
+        let (name, entries) = (exact.file_name()?, fs::read_dir(exact.parent()?).ok()?);
+        entries.flatten().filter(|entry| entry.file_name().eq_ignore_ascii_case(name)).map(|entry| entry.path()).min()
+    };
+    (!exact.exists()).then(namesake).flatten().unwrap_or(exact)
+}
+
 /// The folders of tools, and of build output, which holds copies of the workflows.
 pub fn is_passed_over(folder: &str) -> bool {
     folder.starts_with('.') || ["node_modules", "bin", "obj"].contains(&folder)
@@ -50,7 +60,8 @@ pub fn is_passed_over(folder: &str) -> bool {
 pub fn nested_workflows(root: &Path) -> Vec<String> {
     let entries = WalkDir::new(root).max_depth(DEEPEST_SEARCH).into_iter();
     let searched = entries.filter_entry(|it| it.depth() == 0 || !is_passed_over(&it.file_name().to_string_lossy()));
-    let nested = searched.flatten().filter(|entry| entry.depth() > 2 && entry.file_name() == WORKFLOW);
+    let nested =
+        searched.flatten().filter(|entry| entry.depth() > 2 && entry.file_name().eq_ignore_ascii_case(WORKFLOW));
     let mut paths: Vec<_> = nested.map(|entry| path_from(root, entry.path())).collect();
     paths.sort();
     paths

@@ -8,16 +8,17 @@ pub mod settings;
 pub mod transfer;
 mod watch;
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::path::Path;
 
 use api::project::FileProblems;
 use bytes::Bytes;
-use engine::{Artifact, ArtifactKind, Artifacts, Configuration, Expect, Managed, Submission};
+use engine::{Artifact, ArtifactKind, Artifacts, Configuration, Expect, Managed, Registry, Submission};
 use wdl::{HostSettings, Json, Problem, Severity};
 
 pub use edit::{Edit, EditableFolder};
-pub use folder::{Contents, is_passed_over, nested_workflows, read_folder};
+pub use folder::{Contents, file_in, is_passed_over, nested_workflows, read_folder};
 pub use watch::serve;
 
 pub const WORKFLOW: &str = "workflow.json";
@@ -119,14 +120,28 @@ impl Project {
             }
         }
         let given = artifacts.clone();
+        let sources = self.workflows.clone();
+        let plans = LazyCell::new(|| Vec::from_iter(sources.values().filter_map(|source| wdl::plan_of(source).ok())));
         for new in given.iter().filter(|new| last_good.get(new.kind, &new.name) != Some(*new)) {
-            let Some(problem) = connectors::artifact_error(new, &given) else { continue };
+            let cut = || connectors::cut_map_error(new, &given, plans.iter().flat_map(|plan| &plan.actions));
+            let Some(problem) = connectors::artifact_error(new, &given).or_else(cut) else { continue };
             let file = contents.artifacts.keys().find(|file| file.eq_ignore_ascii_case(&new.path()));
             self.report(file.unwrap_or(&new.path()), vec![problem]);
             artifacts.remove(new.kind, &new.name);
             last_good.get(new.kind, &new.name).into_iter().for_each(|old| artifacts.insert(old.clone()));
         }
         artifacts
+    }
+
+    /// Checks its maps for the published workflows that it doesn't replace.
+    pub fn check_maps_for(&mut self, registry: &Registry) {
+        let is_replaced = |name: &str| self.workflows.keys().any(|own| own.eq_ignore_ascii_case(name));
+        let others = Vec::from_iter(registry.iter().filter(|workflow| !is_replaced(&workflow.name)));
+        let artifacts = self.configuration.artifacts.clone();
+        for map in artifacts.iter() {
+            let actions = others.iter().flat_map(|workflow| &workflow.version.plan().actions);
+            self.report(&map.path(), Vec::from_iter(connectors::cut_map_error(map, &artifacts, actions)));
+        }
     }
 
     pub fn submissions(&self) -> Vec<Submission> {

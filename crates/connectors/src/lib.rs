@@ -21,9 +21,11 @@ use wdl::connection::EndpointKind;
 pub use engine::HostRule;
 pub use file_system::{Folders, check_mount_path};
 pub use http::{headers, identity_settings};
+pub use rabbitmq::check_broker;
 pub use reach::{check_host, without_link_local};
+pub use script::syntax_error;
 pub use service_bus::{Receivers, Unreceived, check_built_in, log_unreceived, read_message, show_message};
-pub use transform::{action_problem, artifact_error};
+pub use transform::{action_problem, artifact_error, cut_map_error};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {

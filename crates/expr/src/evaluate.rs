@@ -7,7 +7,7 @@ use crate::compile::{Node, Step};
 use crate::error::Result;
 use crate::functions::{Arguments, Body, Function};
 use crate::secrecy::Trace;
-use crate::{Context, Object, Text, Value, access};
+use crate::{Context, Object, Text, Value, access, content};
 
 /// Calls with no more arguments than this, which is nearly all of them, allocate nothing to hold them.
 const INLINE_ARGUMENTS: usize = 4;
@@ -91,7 +91,9 @@ fn interpolate(parts: &[Node], scope: &Scope) -> Result {
         let value = part.borrow_or_evaluate(scope)?;
         value.append_to(&mut text)?;
         // Azure's designer writes `@{body('Read')}` for a field that holds nothing but a file's content.
-        original = value.original().filter(|original| original.is_file && parts.len() == 1).cloned();
+        if parts.len() == 1 {
+            original = content::original_of_text(&value, &text);
+        }
     }
     Ok(Value::from(text).with_original(original))
 }

@@ -23,7 +23,7 @@ mod xml;
 
 pub use compile::{Compiled, evaluate};
 pub use context::{Context, Names};
-pub use data::{DataAction, DataResult};
+pub use data::{DataAction, DataResult, schema_error};
 pub use error::Error;
 pub use failure::Failure;
 pub use functions::function_names;

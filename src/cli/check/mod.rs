@@ -16,7 +16,7 @@ use wdl::{Environment, Loaded, Problem};
 
 use super::sandbox::Sandbox;
 use super::{input, output};
-use crate::project::{self, HOST, Project, WORKFLOW, needs};
+use crate::project::{self, HOST, Project, WORKFLOW, file_in, needs};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -53,9 +53,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 fn find(path: &Path, found: &mut Vec<PathBuf>) {
     let Ok(entries) = fs::read_dir(path) else { return found.push(path.to_owned()) };
     let inner = entries.flatten().map(|entry| entry.path()).filter(|path| path.is_dir() && !is_named(path, is_hidden));
-    let (workflows, others): (BTreeSet<_>, BTreeSet<_>) = inner.partition(|folder| folder.join(WORKFLOW).exists());
-    found.extend(Some(path.join(WORKFLOW)).filter(|file| workflows.is_empty() && file.exists()));
-    if workflows.is_empty() && !path.join(HOST).exists() {
+    let (workflows, others): (BTreeSet<_>, BTreeSet<_>) = inner.partition(|folder| file_in(folder, WORKFLOW).exists());
+    found.extend(Some(file_in(path, WORKFLOW)).filter(|file| workflows.is_empty() && file.exists()));
+    if workflows.is_empty() && !file_in(path, HOST).exists() {
         // A link could lead in a circle.
         let searched =
             others.iter().filter(|folder| !folder.is_symlink() && !is_named(folder, project::is_passed_over));
@@ -80,7 +80,7 @@ fn is_hidden(name: &str) -> bool {
 /// The outermost folder with a `host.json` of its own between a project and a nested workflow's folder.
 fn inner_project(project: &Path, file: &str) -> Option<PathBuf> {
     let between = Path::new(file).ancestors().skip(2).filter(|folder| !folder.as_os_str().is_empty());
-    between.map(|folder| project.join(folder)).filter(|folder| folder.join(HOST).exists()).last()
+    between.map(|folder| project.join(folder)).filter(|folder| file_in(folder, HOST).exists()).last()
 }
 
 fn check_file(file: &Path) -> Report {
@@ -113,10 +113,11 @@ async fn check_project(folder: &Path) -> Result<Report> {
     let mut report = Report { definitions: Vec::new(), settings: Vec::new() };
     for (file, text) in &contents.texts {
         let (mut problems, source) = (project.problems_in(file).to_vec(), text.as_deref().unwrap_or_default());
-        let path = folder.join(file).display().to_string();
+        let path = file_in(folder, file).display().to_string();
         match project::workflow_name(file) {
             Some(name) => {
                 problems.extend(needs::of_workflow(source, &registry.settings));
+                needs::forget_refused(&mut problems, source, contents.artifacts.keys());
                 problems.extend(queues::unreceived(name, source, &receivers));
                 let endpoints = needs::endpoints(source);
                 report.definitions.push(Definition { file: path, name: name.to_owned(), problems, endpoints });

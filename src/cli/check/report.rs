@@ -12,7 +12,7 @@ use crate::project::IN_SUBFOLDER;
 use crate::project::needs::SETUP_CODES;
 
 /// The codes of what can't run through a fault of the project's own.
-const NOT_MISSING: [&str; 3] = ["InvalidMap", "InvalidSchema", IN_SUBFOLDER];
+const NOT_MISSING: [&str; 4] = ["InvalidMap", "InvalidSchema", "InvalidScript", IN_SUBFOLDER];
 
 /// What was found in one file or one project.
 pub struct Report {

@@ -26,14 +26,14 @@ pub struct Subject {
 
 impl Subject {
     pub fn read(path: &Path) -> Result<Self> {
-        let file = if path.is_dir() { path.join(WORKFLOW) } else { path.to_owned() };
+        let file = if path.is_dir() { project::file_in(path, WORKFLOW) } else { path.to_owned() };
         let mut found = input::load(&file).map_err(|problem| refusal(&file, &[problem]))?;
         ensure!(found.len() == 1, "{} holds {} workflows, and only one can be run", file.display(), found.len());
         let loaded = found.remove(0);
         let name = if wdl::is_workflow_name(&loaded.name) { &loaded.name } else { FALLBACK_NAME }.to_owned();
 
         let root = input::workflow_folder(&file).and_then(|folder| Some(folder.parent()?.to_owned()));
-        let root = root.filter(|root| root.join(HOST).exists());
+        let root = root.filter(|root| project::file_in(root, HOST).exists());
         let mut contents = root.as_deref().map_or(Ok(Contents::default()), project::read_folder)?;
         contents.texts.insert(project::workflow_file(&name), Ok(loaded.source.clone()));
         let project = Project::parse(&contents, &Configuration::default());

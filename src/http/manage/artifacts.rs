@@ -122,7 +122,11 @@ fn check_compiles(server: &Server, artifact: &engine::Artifact) -> Result<(), St
         return Ok(());
     }
     artifacts.insert(artifact.clone());
-    connectors::artifact_error(artifact, &artifacts).map_or(Ok(()), |problem| Err(problem.message))
+    let actions = registry.iter().flat_map(|workflow| &workflow.version.plan().actions);
+    let error = connectors::artifact_error(artifact, &artifacts);
+    error
+        .or_else(|| connectors::cut_map_error(artifact, &artifacts, actions))
+        .map_or(Ok(()), |problem| Err(problem.message))
 }
 
 async fn delete(

@@ -42,6 +42,7 @@ async fn deploy(
     };
     let has_settings = check_files(&server, &contents)?;
     let mut project = Project::parse(&contents, &Configuration::default());
+    project.check_maps_for(&server.engine.registry());
     refuse_errors(&project.problems)?;
 
     let merged = transfer::merge(&server.engine.registry().settings.configuration, project.configuration.clone())?;

@@ -9,7 +9,7 @@ use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use engine::{Error, Result};
 use tempfile::NamedTempFile;
 
-use crate::project::LOCAL_SETTINGS;
+use crate::project::{LOCAL_SETTINGS, file_in};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Content {
@@ -70,8 +70,11 @@ fn prepare_move(root: &Path, Move { from, to }: &Move) -> Result<[PathBuf; 2]> {
 /// Gives the path to change, and a hidden file beside it with what it is to hold.
 fn stage(root: &Path, change: &FileChange) -> Result<(PathBuf, Option<NamedTempFile>)> {
     let FileChange { file, new, .. } = change;
-    let Some(new) = new else { return Ok((writable_entry(root, file)?, None)) };
-    let path = within(root, &root.join(file), file)?;
+    let found = file_in(root, file);
+    let Some(new) = new else {
+        return Ok((writable_entry(root, file)?.with_file_name(found.file_name().unwrap_or_default()), None));
+    };
+    let path = within(root, &found, file)?;
     check_writable(&path, file)?;
     let old = read_unchanged(root, change)?.unwrap_or_default();
     let bytes = match new {
@@ -83,7 +86,7 @@ fn stage(root: &Path, change: &FileChange) -> Result<(PathBuf, Option<NamedTempF
 }
 
 fn read_unchanged(root: &Path, FileChange { file, old, .. }: &FileChange) -> Result<Option<Vec<u8>>> {
-    let bytes = match fs::read(root.join(file)) {
+    let bytes = match fs::read(file_in(root, file)) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         read => Some(read.map_err(unwritable(file))?),
     };

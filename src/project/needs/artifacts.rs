@@ -18,15 +18,33 @@ pub(super) fn problems(file: &Json, plan: &Plan, artifacts: &Artifacts) -> Vec<P
             }
         });
         problems.extend(match artifacts.find(kind, wanted) {
-            Some(found) => action_problem(&action.settings.type_name, found, artifacts, &at),
-            None => {
-                let folder = kind.folder().trim_end_matches('/');
-                let message = format!("The {} '{wanted}' is not in {folder}.", kind.word());
-                Some(Problem::warning("ArtifactNotFound", &at, message))
-            }
+            Some(found) => action_problem(action, found, artifacts, &at),
+            None => Some(Problem::warning("ArtifactNotFound", &at, not_found(kind, wanted))),
         });
     }
     problems
+}
+
+fn not_found(kind: ArtifactKind, name: &str) -> String {
+    format!("The {} '{name}' is not in {}.", kind.word(), kind.folder().trim_end_matches('/'))
+}
+
+/// A file at one of these paths is there, so if it was refused, its own error says why.
+pub fn forget_refused<'a>(problems: &mut Vec<Problem>, source: &str, paths: impl Iterator<Item = &'a String>) {
+    let Ok(plan) = wdl::plan_of(source) else { return };
+    let present = named(paths.map(String::as_str));
+    for (kind, naming) in plan.actions.iter().filter_map(Naming::of) {
+        if let Naming::Fixed(name) = naming
+            && present.find(kind, name).is_some()
+        {
+            problems.retain(|problem| problem.message != not_found(kind, name));
+        }
+    }
+}
+
+/// Empty files at these paths from the project's root.
+fn named<'a>(paths: impl IntoIterator<Item = &'a str>) -> Artifacts {
+    paths.into_iter().filter_map(ArtifactKind::of_path).map(|(kind, name)| Artifact::new(kind, name, "")).collect()
 }
 
 /// The problems with the maps and schemas that a version was published with.
@@ -40,6 +58,5 @@ pub fn of_version(version: &Version) -> &[Problem] {
 
 /// Whether an action names the map or schema at this path from the project's root.
 pub fn may_use(plan: &Plan, path: &str) -> bool {
-    let only = Artifacts::from_iter(ArtifactKind::of_path(path).map(|(kind, name)| Artifact::new(kind, name, "")));
-    only.used_by(&plan.actions).iter().next().is_some()
+    named([path]).used_by(&plan.actions).iter().next().is_some()
 }

@@ -53,11 +53,15 @@ fn problem(used: &Use, connections: &Connections) -> Option<Problem> {
         Ok(connection) => Parameters::of_connection(connection),
         Err(failure) => return Some(Problem::warning(&failure.error_code, &used.pointer, failure.message)),
     };
-    // The path is not quoted, as it may come from an app setting.
-    (is_of(used, "FileSystem") && connectors::check_mount_path(connection).is_err()).then(|| {
-        let message = format!("The connection '{reference}' needs a 'mountPath' that is a folder on this machine.");
-        Problem::warning("InvalidConnection", &used.pointer, message)
-    })
+    // The value is not quoted, as it may come from an app setting.
+    let lack = if is_of(used, "FileSystem") && connectors::check_mount_path(connection).is_err() {
+        "a 'mountPath' that is a folder on this machine"
+    } else if is_of(used, "rabbitmq") && connectors::check_broker(connection).is_err() {
+        "a 'connectionString' such as amqp://user:password@host:5672/vhost"
+    } else {
+        return None;
+    };
+    Some(Problem::warning("InvalidConnection", &used.pointer, format!("The connection '{reference}' needs {lack}.")))
 }
 
 /// One whose app settings are absent, as in a fresh clone, is what it was in Azure.

@@ -3,6 +3,7 @@
 mod artifacts;
 mod connections;
 mod identity;
+mod inline;
 
 use std::collections::BTreeSet;
 
@@ -11,13 +12,19 @@ use serde_json::Value;
 use wdl::project::names_read;
 use wdl::{Json, Plan, Problem, pointer};
 
-pub use self::artifacts::{may_use, of_version};
+pub use self::artifacts::{forget_refused, may_use, of_version};
 pub use self::connections::endpoints;
 use super::settings::APP_SETTING;
 
 /// The codes of the warnings that name something which the user must supply before a run can succeed.
-pub const SETUP_CODES: [&str; 5] =
-    ["AppSettingNotSet", "ArtifactNotFound", "ConnectionNotFound", "InvalidConnection", "ManagedIdentityNotConfigured"];
+pub const SETUP_CODES: [&str; 6] = [
+    "AppSettingNotSet",
+    "ArtifactNotFound",
+    "ConnectionNotFound",
+    "InvalidConnection",
+    "KeyVaultReference",
+    "ManagedIdentityNotConfigured",
+];
 
 /// What a workflow's file lacks under these settings.
 pub fn of_workflow(source: &str, settings: &Settings) -> Vec<Problem> {
@@ -27,6 +34,7 @@ pub fn of_workflow(source: &str, settings: &Settings) -> Vec<Problem> {
     problems.extend(identity::problems(&file, settings));
     if let Ok(plan) = wdl::plan_of(source) {
         problems.extend(unset_in_parameters(&plan, settings));
+        problems.extend(inline::problems(&file, &plan));
         problems.extend(artifacts::problems(&file, &plan, &settings.artifacts));
     }
     located(&file, problems)
@@ -35,10 +43,11 @@ pub fn of_workflow(source: &str, settings: &Settings) -> Vec<Problem> {
 /// What can be told of a definition that comes without its project.
 pub fn of_lone_definition(source: &str, settings: &Settings) -> Vec<Problem> {
     let Ok(file) = Json::parse(source) else { return Vec::new() };
-    located(&file, [connections::unseen_buses(&file), identity::problems(&file, settings)].concat())
+    let inline = wdl::plan_of(source).map(|plan| inline::problems(&file, &plan)).unwrap_or_default();
+    located(&file, [connections::unseen_buses(&file), identity::problems(&file, settings), inline].concat())
 }
 
-/// A warning for each app setting that a settings file reads and that has no value.
+/// A warning for each app setting that a settings file reads and that has no value of its own.
 pub fn of_settings_file(text: &str, settings: &Settings) -> Vec<Problem> {
     Json::parse(text).map(|file| located(&file, unset_in(&file.to_value(), settings))).unwrap_or_default()
 }
@@ -54,10 +63,15 @@ fn located(file: &Json, mut problems: Vec<Problem>) -> Vec<Problem> {
 fn unset_in(file: &Value, settings: &Settings) -> Vec<Problem> {
     let mut problems = Vec::new();
     visit_strings(file, "", &mut |pointer, template| {
-        let names = names_read(&template.into(), APP_SETTING);
-        for name in names.into_iter().filter(|name| settings.app_setting(name).is_none()) {
-            let message = format!("The app setting '{name}' is in neither local.settings.json nor the environment.");
-            problems.push(Problem::warning("AppSettingNotSet", pointer, message));
+        for name in names_read(&template.into(), APP_SETTING) {
+            let (code, why) = match settings.app_setting(&name) {
+                None => ("AppSettingNotSet", "is in neither local.settings.json nor the environment"),
+                Some(value) if value.trim_start().to_ascii_lowercase().starts_with("@microsoft.keyvault(") => {
+                    ("KeyVaultReference", "refers to Key Vault, which Millrace doesn't read; give it the secret itself")
+                }
+                Some(_) => continue,
+            };
+            problems.push(Problem::warning(code, pointer, format!("The app setting '{name}' {why}.")));
         }
     });
     problems

@@ -120,7 +120,7 @@ fn using(type_name: &str, file: &str) -> Value {
     let mut action =
         json!({"type": type_name, "inputs": {"content": "<a/>", input: {"source": "LogicApp", "name": name}}});
     if type_name == "Liquid" {
-        action["kind"] = "JsonToText".into();
+        action["kind"] = if name.starts_with("json") { "JsonToJson" } else { "JsonToText" }.into();
     }
     workflow(sequence([("Use", action)]))
 }
@@ -139,6 +139,8 @@ async fn a_broken_map_or_schema_never_replaces_a_working_one() {
         ("Xslt", "Maps/later.xslt", map.clone(), stylesheet("3.0", "")[..90].to_owned()),
         ("Liquid", "Maps/cut.liquid", "{% if a %}b{% endif %}".to_owned(), "{% if a %}b".to_owned()),
         ("Liquid", "Maps/empty.liquid", "a".to_owned(), String::new()),
+        ("Liquid", "Maps/blank.liquid", "a".to_owned(), " \n\0\0".to_owned()),
+        ("Liquid", "Maps/json.liquid", "{\"a\": [{{ 1 }}]}".to_owned(), "{\"a\": [{{ 1 }}]".to_owned()),
         ("XmlValidation", "Schemas/cut.xsd", xsd.clone(), xsd[..xsd.len() - 5].to_owned()),
         ("XmlValidation", "Schemas/wrong.xsd", xsd.clone(), schema("<xs:element name='a' type='Absent'/>")),
         ("FlatFileDecoding", "Schemas/flat.xsd", flat_file_schema("delimited"), flat_file_schema("sideways")),
@@ -161,7 +163,8 @@ async fn a_broken_map_or_schema_never_replaces_a_working_one() {
         };
         write(&format!("Artifacts/{file}"), broken);
         upload(&server, file, broken).await.expect_error(400, "InvalidArtifact");
-        assert_has(&command(&server, "check app", 1).await.stdout, &format!("{file}: error: "));
+        let checked = command(&server, "check app", 1).await.stdout;
+        assert!(checked.contains(&format!("{file}: error: ")) && !checked.contains("is not in"), "{checked}");
         assert_has(&command(&server, "deploy app", 1).await.stderr, name);
         let (deployed, reloaded) = (server.get(&path).await, health_is("Unhealthy").await);
         assert_eq!(

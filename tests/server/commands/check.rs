@@ -167,3 +167,51 @@ async fn a_workflow_in_a_subfolder_is_told_of_by_check_deploy_and_serve() {
     let said = command(&server, "deploy next", 0).await.stderr;
     assert_has(&said, "sales/orders/workflow.json");
 }
+
+#[tokio::test]
+async fn what_would_fail_every_run_is_not_called_runnable() {
+    let folder = Millrace::stopped();
+    let script = |code| json!({"type": "JavaScriptCode", "inputs": {"code": code}});
+    let provider = json!({"connectionName": "mq", "operationId": "sendRabbitMQMessage", "serviceProviderId": "/serviceProviders/rabbitmq"});
+    let send = json!({"parameters": {"queueName": "q", "message": "x"}, "serviceProviderConfiguration": provider});
+    for (file, action) in [
+        ("broker/workflow.json", json!({"type": "ServiceProvider", "inputs": send})),
+        ("capital/Workflow.json", script("while (true) {}")),
+        ("schema/workflow.json", json!({"type": "ParseJson", "inputs": {"content": {}, "schema": {"$ref": "#/no"}}})),
+        ("script/workflow.json", script("return (;")),
+        ("vault/workflow.json", compose("@appsetting('Key')")),
+    ] {
+        folder.write(&format!("app/{file}"), workflow(json!({"Only": action})));
+    }
+    let broker = json!({"parameterValues": {"connectionString": "nonsense"}});
+    folder.write("app/connections.json", json!({"serviceProviderConnections": {"mq": broker}}));
+    folder
+        .write("app/local.settings.json", json!({"Values": {"Key": "@Microsoft.KeyVault(VaultName=v;SecretName=k)"}}));
+    assert_eq!(
+        verdicts(&folder, "app").await,
+        [
+            "broker: needs setup",
+            "capital: runnable",
+            "schema: not runnable",
+            "script: not runnable",
+            "vault: needs setup"
+        ]
+    );
+    assert_eq!(verdicts(&folder, "app/script/workflow.json").await, ["script: not runnable"]);
+}
+
+#[tokio::test]
+async fn a_workflow_beyond_the_limits_of_azure_runs() {
+    let server = Millrace::start().await;
+    let variables = Vec::from_iter((0..300).map(|index| json!({"name": format!("v{index}"), "type": "integer"})));
+    let inner = json!({"é".repeat(400): {"type": "IncrementVariable", "inputs": {"name": "v299", "value": 7}}});
+    let nest = |inner, level| json!({format!("Loop{level}"): {"type": "Foreach", "foreach": [1], "actions": inner}});
+    let mut actions = sequence([
+        ("Start", json!({"type": "InitializeVariable", "inputs": {"variables": variables}})),
+        ("Deep", json!({"type": "Scope", "actions": (0..40).fold(inner, nest)})),
+        ("Reply", crate::harness::respond("@{variables('v299')}")),
+    ]);
+    (0..600).for_each(|index| actions[format!("Step{index}")] = compose(index));
+    server.publish("w", &workflow(actions)).await;
+    assert_eq!(server.invoke("w", &json!({})).await.expect(200).text, "7");
+}

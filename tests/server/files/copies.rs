@@ -25,6 +25,9 @@ fn samples() -> Vec<(&'static str, Vec<u8>)> {
         ("wide.txt", utf_16("Zoë\r\n", u16::to_be_bytes)),
         ("latin.csv", b"Zo\xeb\r\n".into()),
         ("marked.xml", "\u{feff}<a  b='1'/>\r\n".into()),
+        ("wide.xml", utf_16("<a>ë</a>", u16::to_le_bytes)),
+        ("scan.pdf", b"%PDF\xe2\xe3".into()),
+        ("empty-text.json", "\"\"".into()),
     ]
 }
 
@@ -38,22 +41,27 @@ fn bus(id: &str, parameters: Value) -> Value {
     json!({"type": "ServiceProvider", "inputs": {"parameters": parameters, "serviceProviderConfiguration": provider}})
 }
 
+/// Writes each message of the queue `q` to the file that its label names.
+async fn save_messages(server: &Millrace) {
+    let connection = json!({"serviceProvider": {"id": "/serviceProviders/serviceBus"}, "parameterValues": {"connectionString": "builtin"}});
+    let connections = json!({"serviceProviderConnections": {"bus": connection}}).to_string();
+    server.post(path::DEPLOYMENTS, &json!({"files": {"connections.json": connections}})).await.expect(200);
+    let mut receive = bus("receiveQueueMessages", json!({"queueName": "q"}));
+    receive["splitOn"] = "@triggerOutputs()?['body']".into();
+    let save = write("queue", "triggerBody()['label']", "@triggerBody()['contentData']");
+    server.publish("receive", &triggered_by(receive, sequence([("Write", save)]))).await;
+}
+
 #[tokio::test]
 async fn a_file_keeps_its_bytes_on_every_way_and_through_a_restart() {
     let (mut server, mock) = (Millrace::start().await, Mock::start().await);
     let share = server.path("share");
     connect(&server, &share).await;
-    let connection = json!({"serviceProvider": {"id": "/serviceProviders/serviceBus"}, "parameterValues": {"connectionString": "builtin"}});
-    let connections = json!({"serviceProviderConnections": {"bus": connection}}).to_string();
-    server.post(path::DEPLOYMENTS, &json!({"files": {"connections.json": connections}})).await.expect(200);
+    save_messages(&server).await;
 
     let (name, header) = ("triggerBody()", "triggerOutputs()['headers']['x-name']");
     let echo = [("Write", write("received", header, "@triggerBody()")), ("Reply", respond("@triggerBody()"))];
     server.publish("echo", &workflow(sequence(echo))).await;
-    let mut receive = bus("receiveQueueMessages", json!({"queueName": "q"}));
-    receive["splitOn"] = "@triggerOutputs()?['body']".into();
-    let save = write("queue", "triggerBody()['label']", "@triggerBody()['contentData']");
-    server.publish("receive", &triggered_by(receive, sequence([("Write", save)]))).await;
 
     let variable = json!({"name": "files", "type": "array", "value": ["@outputs('Pass')['file']"]});
     let call = json!({"host": {"workflow": {"id": "echo"}}, "headers": {"x-name": "@triggerBody()"}, "body": "@variables('files')[0]"});
@@ -137,4 +145,40 @@ async fn content_that_is_changed_or_given_a_charset_is_encoded_anew() {
         [&b"{\"id\":2.5}"[..], b"{\"id\":1.5}", &bytes]
     );
     assert_eq!(read("log"), utf_16("{ \"id\": 1.50 }{ \"id\": 1.50 }!", u16::to_le_bytes));
+}
+
+#[tokio::test]
+async fn a_lone_interpolation_and_a_queue_keep_any_bytes() {
+    let server = Millrace::start().await;
+    let share = server.path("share");
+    connect(&server, &share).await;
+    save_messages(&server).await;
+    let (name, lone) = ("triggerBody()", "@{body('Read')}");
+    let send = |folder: &str, content: &str| {
+        let message = json!({"contentData": content, "label": format!("{folder}/@{{{name}}}")});
+        bus("sendMessage", json!({"entityName": "q", "message": message}))
+    };
+    let append = json!({"filePath": "appended/@{triggerBody()}", "body": lone, "createFileIfNotPresent": true});
+    let actions = sequence([
+        ("Read", operation("getFileContent", json!({"filePath": "in/@{triggerBody()}"}))),
+        ("Write", write("lone", name, lone)),
+        ("Append", operation("appendFile", append)),
+        ("Send", send("whole", "@body('Read')")),
+        ("Send_lone", send("lone", lone)),
+    ]);
+    server.publish("w", &workflow(actions)).await;
+    let mut samples = samples();
+    let lookalike = r#"{"$content-type":"text/plain","$content":"YQ=="}"#;
+    let values = [("null.json", "null"), ("true.json", "true"), ("number.json", "1.10\n"), ("like.json", lookalike)];
+    samples.extend(values.map(|(name, text)| (name, text.into())));
+    for (name, bytes) in &samples {
+        drop_file(&share.join("in"), name, bytes);
+        server.invoke("w", &json!(name)).await.expect(202);
+    }
+    ended_runs(&server, "receive", 2 * samples.len()).await;
+    for folder in ["lone", "appended", "queue/whole", "queue/lone"] {
+        for (name, bytes) in &samples {
+            assert!(fs::read(share.join(folder).join(name)).unwrap() == *bytes, "{folder}/{name}");
+        }
+    }
 }

@@ -49,8 +49,9 @@ async fn a_child_does_not_delete_what_its_parent_has_not_seen() {
     let mock = Mock::start().await;
     let paused = mock.hold().await;
     let call = json!({"type": "Workflow", "inputs": {"host": {"workflow": {"id": "child"}}, "body": "@triggerBody()", "retryPolicy": {"type": "none"}}});
-    let actions = sequence([("Read", on_own_file("getFileContent")), ("Pause", mock.action("/")), ("Call", call)]);
-    let server = with_half(actions, sequence([("Delete", on_own_file("deleteFile")), ("Reply", respond(""))])).await;
+    let actions = sequence([("Read", on_own_file("getFileContent")), ("Call", call)]);
+    let child = sequence([("Pause", mock.action("/")), ("Delete", on_own_file("deleteFile")), ("Reply", respond(""))]);
+    let server = with_half(actions, child).await;
     mock.called("/").await;
     finish_upload(&server, "in/a.txt");
     drop(paused);
@@ -82,8 +83,32 @@ async fn a_run_that_the_whole_file_has_overtaken_fails_and_leaves_its_output_alo
 
     let runs = ended_runs(&server, "w", 2).await;
     assert_eq!([&runs[0].1, &runs[1].1], ["Succeeded", "Failed"]);
-    assert_eq!(server.action("w", &runs[1].0, "Write").await["error"]["code"], "FileIncomplete");
+    assert_eq!(server.action("w", &runs[1].0, "Pause").await["error"]["code"], "FileIncomplete");
     let again = server.post(&path::resubmit("w", &runs[1].0), &json!({})).await.expect(202).run();
     assert_eq!(server.ended("w", &again).await["status"], "Failed");
     assert_eq!(fs::read_to_string(server.path("share/out.txt")).unwrap(), "half and half");
+}
+
+#[tokio::test]
+async fn no_call_passes_on_a_part_once_the_file_has_grown_but_a_handler_can_tell_of_it() {
+    let mock = Mock::start().await;
+    let paused = mock.hold().await;
+    let append = json!({"filePath": "all.txt", "body": "@body('Read')", "createFileIfNotPresent": true});
+    let call = json!({"type": "Workflow", "inputs": {"host": {"workflow": {"id": "child"}}, "body": "@body('Read')"}});
+    let each = json!({"type": "Foreach", "foreach": [1, 2, 3], "actions": {"Post": mock.action("/part")}});
+    let deliver = json!({"Each": each, "Append": operation("appendFile", append), "Call": call});
+    let mut actions = sequence([
+        ("Read", on_own_file("getFileContent")),
+        ("Pause", mock.action("/")),
+        ("Deliver", json!({"type": "Scope", "actions": deliver})),
+        ("Alert", mock.action("/alert")),
+    ]);
+    actions["Alert"]["runAfter"] = json!({"Deliver": ["Failed"]});
+    let server = with_half(actions, sequence([("Post", mock.action("/part")), ("Reply", respond(""))])).await;
+    mock.called("/").await;
+    finish_upload(&server, "in/a.txt");
+    drop(paused);
+    assert_eq!(ended_runs(&server, "w", 1).await[0].1, "Failed");
+    assert_eq!([mock.calls("/part").len(), mock.calls("/alert").len()], [0, 1]);
+    assert_eq!(names(&server.path("share")), ["in"]);
 }

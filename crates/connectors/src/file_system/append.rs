@@ -15,7 +15,7 @@ use super::memory::Use;
 use super::mount::Mount;
 use super::path::FilePath;
 use super::stamp::{Stamp, digest};
-use super::writing::{Existing, write_by_way_of};
+use super::writing::{Existing, by_way_of, place};
 use super::{Step, Task, growth};
 
 /// A file whose lock is held until this is dropped.
@@ -28,21 +28,29 @@ struct Locked<'a> {
 
 pub fn append(task: &mut Task) -> Result<Step> {
     let (path, key) = (task.path("filePath")?, digest(&[task.key().as_bytes()]));
-    let receipt = receipt_of(&path, key);
     if let Some(stamp) = task.call.state.as_ref().and_then(Stamp::from_value) {
-        task.mount.dir.remove_file(&receipt).unless_absent().at(&path)?;
+        task.mount.dir.remove_file(receipt_of(&path, key)).unless_absent().at(&path)?;
         task.memory.remember(&path, stamp, Use::Written);
         growth::note_settled(task, &path);
         return Ok(Step::OK);
     }
     let body = task.parameters.required("body")?;
-    let mut locked = Locked::open(task.mount, &path, task.flag("createFileIfNotPresent")?)?;
+    let creates = task.flag("createFileIfNotPresent")?;
+    let path = if creates { task.spellings.make(task.mount, &path, |path| created(task.mount, path))? } else { path };
+    let mut locked = Locked::open(task.mount, &path, creates)?;
     locked.finish_intent()?;
-    if task.mount.find(&receipt)?.is_none() {
+    if task.mount.find(&receipt_of(&path, key))?.is_none() {
         let bytes = content::encode_appended(body, &locked.head().at(&path)?)?;
         locked.append(key, &bytes)?;
     }
     Ok(Step::Record(Stamp::of(&Metadata::from_file(&locked.file).at(&path)?).to_value()))
+}
+
+fn created(mount: &Mount, path: FilePath) -> Result<FilePath> {
+    if mount.find(&path)?.is_none() {
+        mount.dir.open_with(&path, OpenOptions::new().append(true).create(true)).at(&path)?;
+    }
+    Ok(path)
 }
 
 fn receipt_of(path: &FilePath, key: i64) -> FilePath {
@@ -51,8 +59,8 @@ fn receipt_of(path: &FilePath, key: i64) -> FilePath {
 
 impl<'a> Locked<'a> {
     fn open(mount: &'a Mount, path: &'a FilePath, creates: bool) -> Result<Self> {
-        if mount.find(path)?.is_none() {
-            creates.then(|| mount.make_folder(&path.parent())).ok_or_else(|| not_found(path))??;
+        if mount.find(path)?.is_none() && !creates {
+            return Err(not_found(path));
         }
         loop {
             let file = mount.dir.open_with(path, OpenOptions::new().read(true).append(true).create(creates));
@@ -77,7 +85,8 @@ impl<'a> Locked<'a> {
         let offset = self.file.metadata().at(self.path)?.len();
         let head = [key.to_le_bytes(), offset.to_le_bytes()].concat();
         let (staged, mut intent) = (self.path.scratch("intending"), head.as_slice().chain(bytes));
-        write_by_way_of(self.mount, &staged, &self.intent, &mut intent, Existing::Replace)?;
+        let rename = |stamp| place(self.mount, &staged, stamp, &self.intent, Existing::Replace);
+        by_way_of(self.mount, &staged, &self.intent, &mut intent, rename)?;
         self.carry_out(key, offset, bytes).inspect_err(|_| {
             // As on a full disk: the action fails, so nobody may finish it.
             _ = self.file.set_len(offset).and_then(|()| self.mount.dir.remove_file(&self.intent));

@@ -11,7 +11,7 @@ use super::error::{Result, failure};
 use super::path::FilePath;
 use super::reading::{self, Source};
 use super::writing::{Existing, check_free, write};
-use super::{Step, Task, growth, number};
+use super::{Step, Task, number};
 use crate::heavy;
 
 const SIZE_SETTING: &str = "FILE_ARCHIVE_LIMIT_MB";
@@ -28,11 +28,13 @@ enum Overwrite {
 }
 
 pub fn extract(task: &mut Task) -> Result<Step> {
+    let is_checked = task.call.state.is_some();
+    if is_checked {
+        task.spellings.hold(task.mount);
+    }
     let (folder, overwrite) = (task.path("folderPath")?, overwrite(task)?);
     let mut archive = open(task)?;
-    growth::check_before_writing(task)?;
     let mut names = HashMap::new();
-    let is_checked = task.call.state.is_some();
     let megabytes = heavy::limit(&task.call.app_settings, SIZE_SETTING, DEFAULT_MEGABYTES)?;
     let (mut room, mut extracted) = (u64::from(megabytes) << 20, Vec::new());
     for index in 0..archive.len() {
@@ -72,8 +74,8 @@ pub fn extract(task: &mut Task) -> Result<Step> {
             }
             (true, true, _) => task.mount.make_folder(&path)?,
             (true, false, Overwrite::Skip) if task.mount.find(&path)?.is_some() => {}
-            (true, false, Overwrite::Always) => write(task, &path, &mut bytes, Existing::Replace)?,
-            (true, false, _) => write(task, &path, &mut bytes, Existing::AcceptEqual)?,
+            (true, false, Overwrite::Always) => _ = write(task, &path, &mut bytes, Existing::Replace)?,
+            (true, false, _) => _ = write(task, &path, &mut bytes, Existing::AcceptEqual)?,
         }
     }
     Ok(if is_checked { Step::giving(extracted.into()) } else { Step::Record(true.into()) })
@@ -93,7 +95,7 @@ fn overwrite(task: &Task) -> Result<Overwrite> {
 fn open(task: &mut Task) -> Result<Archive> {
     let source: Box<dyn Source> = match (task.parameters.text("filePath"), task.parameters.get("body")) {
         (Some(_), _) => task.source_path("filePath").and_then(|path| reading::open(task, &path))?,
-        (None, Some(body)) => Box::new(Cursor::new(content::bytes_of(body)?.into_owned())),
+        (None, Some(body)) => Box::new(Cursor::new(content::encode_file(body)?.into_owned())),
         (None, None) => {
             return Err(Failure::bad_request("InvalidParameter", "The parameter 'filePath' or 'body' is required."));
         }

@@ -1,5 +1,5 @@
 //! A file that grows after it fired was taken for finished too early. It fires again, and the run that got only a
-//! part of it fails: at its next action on a file, or else at its end.
+//! part of it fails: at its next call that has an effect, or else at its end.
 
 use engine::operation::kept::{self, CONFIRM, SHARED, UNTIL};
 use engine::operation::{Call, Parameters, ProviderCall};
@@ -90,18 +90,7 @@ pub fn check(task: &mut Task, path: &FilePath) -> Result<()> {
     }
 }
 
-/// Before a run of one file writes another, which may hold the output of the whole file by now. It fails only once,
-/// so that an error handler can write.
-pub fn check_before_writing(task: &mut Task) -> Result<()> {
-    match Vec::from_iter(all_fired(task.call))[..] {
-        [only] if only.note(task, Fate::Incomplete).is_none() && only.path_if_incomplete(task).is_some() => {
-            only.refuse(task, "The file")
-        }
-        _ => Ok(()),
-    }
-}
-
-/// As the run ends.
+/// As the run ends, and before a run of one file makes a call that has an effect.
 pub fn check_all(task: &mut Task) -> Result<()> {
     let incomplete: Vec<_> = all_fired(task.call).filter_map(|it| Some((it, it.path_if_incomplete(task)?))).collect();
     let refusals: Vec<_> = incomplete.iter().map(|(fired, path)| fired.refuse(task, &format!("'{path}'"))).collect();

@@ -39,7 +39,7 @@ pub fn delete(task: &mut Task) -> Result<Step> {
 pub fn rename(task: &mut Task) -> Result<Step> {
     let from = task.source_path("filePath")?;
     let wanted = from.parent().join(&task.parameters.required_text("newName")?)?;
-    let to = match task.spellings.find(task.mount, &wanted)? {
+    let mut to = match task.spellings.find(task.mount, &wanted)? {
         // Only the case of its letters changes.
         to if to == from => from.parent().child(wanted.name()),
         to => to,
@@ -56,8 +56,12 @@ pub fn rename(task: &mut Task) -> Result<Step> {
         Some(found) if meant.is(found) && !has_begun => return Ok(Step::Record(found.to_value())),
         Some(found) if meant.is(found) => {
             let existing = if task.memory.is_known_to_ancestor(&to) { Existing::AcceptEqual } else { Existing::Refuse };
-            task.mount.make_folder(&to.parent())?;
-            let stamp = place(task.mount, &from, found, &to, existing)?;
+            let stamp;
+            (to, stamp) = task.spellings.make(task.mount, &to, |spelled| {
+                let to = if spelled == from { to.clone() } else { spelled };
+                place(task.mount, &from, found, &to, existing).map(|stamp| (to, stamp))
+            })?;
+            task.mount.sync_name(&to)?;
             if from.parent() != to.parent() {
                 task.mount.sync_name(&from)?;
             }
@@ -88,9 +92,13 @@ fn stamp_at(task: &Task, path: &FilePath) -> Result<Option<Stamp>> {
 fn checked_stamp_at(task: &mut Task, path: &FilePath) -> Result<Option<Stamp>> {
     let found = stamp_at(task, path)?;
     growth::check(task, path)?;
-    // A trigger fires again for its file. Nothing would tell of a change to any other.
-    let read = task.memory.known(path).filter(|known| known.last_use == Use::Read && task.memory.kept(path).is_none());
-    if read.zip(found).is_some_and(|(read, found)| read.stamp.identity == found.identity && read.stamp != found) {
+    let read = task.memory.known(path).filter(|known| known.last_use == Use::Read);
+    let is_rewritten =
+        || task.memory.kept(path).and_then(|kept| kept.tail?.refreshed(task.mount, path).err()).is_some();
+    let is_changed = |(read, found): (Known, Stamp)| {
+        read.stamp.identity == found.identity && (read.stamp != found || is_rewritten())
+    };
+    if read.zip(found).is_some_and(is_changed) {
         return Err(failure(409, "FileChanged", format!("'{path}' has changed since the run read it, so it stays.")));
     }
     Ok(found)

@@ -47,6 +47,18 @@ pub fn created(metadata: &Metadata) -> SystemTime {
     metadata.created().map_or_else(|_| modified(metadata), |time| time.into_std())
 }
 
+/// Moves at every write, and no program can set it back. A new name or new permissions move it too.
+#[cfg(unix)]
+pub fn changed(metadata: &Metadata) -> i64 {
+    use cap_std::fs::MetadataExt;
+    metadata.ctime().wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec())
+}
+
+#[cfg(not(unix))]
+pub fn changed(_: &Metadata) -> i64 {
+    0
+}
+
 #[cfg(unix)]
 fn inode(metadata: &Metadata) -> u64 {
     cap_std::fs::MetadataExt::ino(metadata)

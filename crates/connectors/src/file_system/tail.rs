@@ -1,4 +1,4 @@
-//! Tells a file that has grown from one that was written over.
+//! Tells a file that has grown from one that was written over, and both from one that was only renamed.
 
 use std::cmp::Ordering;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -9,9 +9,11 @@ use expr::Value;
 use super::mount::Mount;
 use super::number;
 use super::path::FilePath;
-use super::stamp::{Stamp, digest, tells_files_apart};
+use super::stamp::{Stamp, changed, digest, tells_files_apart};
 
 const LENGTH: u64 = 4096;
+/// How many pieces of 64 kB from a file's start are compared.
+const HEAD_PIECES: usize = 256;
 
 /// Where a file ended, and with which bytes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -20,7 +22,16 @@ pub struct Tail {
     pub file: i64,
     size: u64,
     digest: i64,
+    /// How many zeros those bytes ended in. Some programs set a file's size first, and then fill it.
+    blank: u64,
+    /// The digest of its start.
+    head: i64,
+    /// See [`changed`].
+    changed: i64,
 }
+
+/// A file holds other bytes, though its size and time may be as they were.
+pub struct Rewritten;
 
 /// Stays the same while a file grows.
 pub fn file_key(path: &FilePath, metadata: &Metadata) -> i64 {
@@ -28,21 +39,39 @@ pub fn file_key(path: &FilePath, metadata: &Metadata) -> i64 {
 }
 
 impl Tail {
-    pub fn read(file: i64, size: u64, source: impl Read + Seek) -> io::Result<Self> {
-        Ok(Self { file, size, digest: digest_before(size, source)? })
+    pub fn read(file: i64, metadata: &Metadata, mut source: impl Read + Seek) -> io::Result<Self> {
+        let (size, head) = (metadata.len(), digest_of_head(&mut source)?);
+        let end = bytes_before(size, source)?;
+        let blank = end.iter().rev().take_while(|byte| **byte == 0).count() as u64;
+        Ok(Self { file, size, digest: digest(&[&end]), blank, head, changed: changed(metadata) })
     }
 
     /// Whether the file at `path` is this one with more in it. None if it is another file, or can't be read.
     pub fn has_grown(self, mount: &Mount, path: &FilePath) -> Option<bool> {
         let (file, metadata) = mount.open(path).ok().filter(|(_, found)| file_key(path, found) == self.file)?;
-        let is_intact = digest_before(self.size, file).ok()? == self.digest;
-        // Windows sets the size of a copy first, and then fills it.
-        let was_blank = self.size > 0 && self.digest == digest(&[&vec![0; self.size.min(LENGTH) as usize]]);
+        let mut end = bytes_before(self.size, file).ok()?;
+        let is_intact = digest(&[&end]) == self.digest;
+        end.iter_mut().rev().take(self.blank as usize).for_each(|byte| *byte = 0);
+        let is_continued = digest(&[&end]) == self.digest;
         Some(match metadata.len().cmp(&self.size) {
             Ordering::Less => false,
-            Ordering::Equal => was_blank && !is_intact,
-            Ordering::Greater => was_blank || is_intact,
+            Ordering::Equal => is_continued && !is_intact,
+            Ordering::Greater => is_continued,
         })
+    }
+
+    /// Whether the file has certainly not been written to since.
+    pub fn is_current(self, metadata: &Metadata) -> bool {
+        self.changed == changed(metadata)
+    }
+
+    /// The same, as of the file at `path` now. One that can't be read is taken to be as it was.
+    pub fn refreshed(self, mount: &Mount, path: &FilePath) -> Result<Self, Rewritten> {
+        let touched = mount.open(path).ok().filter(|(_, metadata)| !self.is_current(metadata));
+        match touched.and_then(|(file, metadata)| Self::read(self.file, &metadata, file).ok()) {
+            Some(now) if (Self { changed: self.changed, ..now }) != self => Err(Rewritten),
+            now => Ok(now.unwrap_or(self)),
+        }
     }
 
     /// Names the file as it was.
@@ -51,17 +80,32 @@ impl Tail {
     }
 
     pub fn to_value(self) -> Value {
-        Value::array([self.file.into(), number(self.size), self.digest.into()])
+        let Self { file, size, digest, blank, head, changed } = self;
+        Value::array([file.into(), number(size), digest.into(), number(blank), head.into(), changed.into()])
     }
 
     pub fn from_value(value: &Value) -> Option<Self> {
-        let [file, size, digest] = value.as_array()? else { return None };
-        Some(Self { file: file.as_integer()?, size: size.as_integer()?.try_into().ok()?, digest: digest.as_integer()? })
+        let numbers: Vec<_> = value.as_array()?.iter().map(Value::as_integer).collect::<Option<_>>()?;
+        let [file, size, digest, blank, head, changed] = numbers[..] else { return None };
+        Some(Self { file, size: size.try_into().ok()?, digest, blank: blank.try_into().ok()?, head, changed })
     }
 }
 
-fn digest_before(end: u64, mut source: impl Read + Seek) -> io::Result<i64> {
+fn bytes_before(end: u64, mut source: impl Read + Seek) -> io::Result<Vec<u8>> {
     let (length, mut bytes) = (end.min(LENGTH), Vec::new());
     source.seek(SeekFrom::Start(end - length))?;
-    source.take(length).read_to_end(&mut bytes).map(|_| digest(&[&bytes]))
+    source.take(length).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+fn digest_of_head(mut source: impl Read + Seek) -> io::Result<i64> {
+    let (mut head, mut piece) = (0_i64, Vec::new());
+    source.rewind()?;
+    for _ in 0..HEAD_PIECES {
+        piece.clear();
+        if source.by_ref().take(64 << 10).read_to_end(&mut piece)? == 0 {
+            break;
+        }
+        head = digest(&[&head.to_le_bytes(), &piece]);
+    }
+    Ok(head)
 }

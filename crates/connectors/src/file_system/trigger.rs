@@ -16,7 +16,7 @@ use super::error::Result;
 use super::memory::Kept;
 use super::mount::Entry;
 use super::reading::{describe, read_within};
-use super::stamp::{Stamp, digest, modified, tells_files_apart};
+use super::stamp::{Stamp, changed, digest, modified, tells_files_apart};
 use super::tail::{Tail, file_key};
 use super::writers::open_for_writing;
 use super::{Shared, Task, blocking, with_task};
@@ -115,6 +115,10 @@ fn look(task: Task) -> Result<Look> {
         descriptions.push(description);
         state.fired.insert(file.content_mark);
         let earlier = state.tails.remove(&file.key).filter(|earlier| earlier.has_grown(task.mount, path) == Some(true));
+        if earlier.is_some() {
+            let workflow = &task.call.origin.workflow;
+            tracing::warn!("A file has grown since it started {workflow}, so a run got a part. Raise {QUIET_SETTING}.");
+        }
         state.outgrown.extend(earlier.map(Tail::mark));
         state.tails.extend(tail.map(|tail| (file.key, tail)));
         state.seen_at.remove(&file.sighting());
@@ -131,8 +135,14 @@ fn survey(task: &Task, quiet: Duration) -> Result<(State, Vec<Candidate>)> {
     let entries = task.mount.entries(&folder)?;
     let now = Timestamp::now().as_millisecond();
     for file in entries.into_iter().filter(is_watched).map(Candidate::new) {
-        state.tails.extend(before.tails.get(&file.key).map(|tail| (file.key, *tail)));
-        if before.fired.contains(&file.content_mark) {
+        let (mut tail, mut has_fired) =
+            (before.tails.get(&file.key).copied(), before.fired.contains(&file.content_mark));
+        // A copy that keeps its source's time can leave the stamp as it was.
+        if let Some(touched) = tail.as_mut().filter(|tail| has_fired && !tail.is_current(&file.entry.metadata)) {
+            has_fired = touched.refreshed(task.mount, &file.entry.path).map(|now| *touched = now).is_ok();
+        }
+        state.tails.extend(tail.map(|tail| (file.key, tail)));
+        if has_fired {
             state.fired.insert(file.content_mark);
         } else if cut_off.is_none_or(|cut_off| modified(&file.entry.metadata) >= cut_off) {
             let since = before.seen_at.get(&file.sighting()).map_or(now, |since| now.min(*since));
@@ -188,7 +198,7 @@ impl Candidate {
     }
 
     fn sighting(&self) -> i64 {
-        self.name_mark.wrapping_add(self.stamp.version)
+        self.name_mark.wrapping_add(self.stamp.version).wrapping_add(changed(&self.entry.metadata))
     }
 
     /// One that can't still fires, so that a failed run tells of it, and fires again once it has a better name.
@@ -204,7 +214,7 @@ impl Candidate {
             Ok(file) if matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) => return None,
             Ok(file) => Reading {
                 content: read_within(&file, limit).ok().flatten().map(|it| content::envelope(content::BINARY, &it)),
-                tail: Tail::read(self.key, self.entry.metadata.len(), &file).ok(),
+                tail: Tail::read(self.key, &self.entry.metadata, &file).ok(),
             },
             Err(_) => Reading::default(),
         };

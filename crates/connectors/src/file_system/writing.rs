@@ -25,9 +25,8 @@ pub enum Existing {
 
 pub fn create(task: &mut Task) -> Result<Step> {
     let path = task.path("filePath")?;
-    growth::check_before_writing(task)?;
     let bytes = content::encode_file(task.parameters.get("body").unwrap_or(&Value::Null))?;
-    write(task, &path, &mut &*bytes, Existing::Replace)?;
+    let path = write(task, &path, &mut &*bytes, Existing::Replace)?;
     Ok(Step::giving(path.described([("size", number(bytes.len() as u64))])))
 }
 
@@ -40,7 +39,6 @@ pub fn update(task: &mut Task) -> Result<Step> {
 pub fn copy(task: &mut Task) -> Result<Step> {
     let (from, to, overwrites) = (task.source_path("source")?, task.path("destination")?, task.flag("overwrite")?);
     let mut source = reading::open(task, &from)?;
-    growth::check_before_writing(task)?;
     if !overwrites && task.call.state.is_none() {
         return check_free(task, &to).map(|()| Step::Record(true.into()));
     }
@@ -56,29 +54,32 @@ pub fn check_free(task: &Task, path: &FilePath) -> Result<()> {
     }
 }
 
-pub fn write(task: &mut Task, path: &FilePath, source: &mut dyn Read, existing: Existing) -> Result<()> {
-    task.mount.make_folder(&path.parent())?;
-    let stamp = write_by_way_of(task.mount, &path.scratch(task.key()), path, source, existing)?;
-    task.memory.remember(path, stamp, Use::Written);
-    growth::note_settled(task, path);
-    Ok(())
+/// Gives the path as it is spelled in the end, since another call may have made it first.
+pub fn write(task: &mut Task, path: &FilePath, source: &mut dyn Read, existing: Existing) -> Result<FilePath> {
+    let (mount, spellings) = (task.mount, &task.spellings);
+    let folder = spellings.make(mount, &path.parent(), |folder| mount.make_folder(&folder).map(|()| folder))?;
+    let path = folder.child(path.name());
+    let staged = path.scratch(task.key());
+    let (path, stamp) = by_way_of(mount, &staged, &path, source, |stamp| {
+        spellings.make(mount, &path, |path| place(mount, &staged, stamp, &path, existing).map(|stamp| (path, stamp)))
+    })?;
+    task.memory.remember(&path, stamp, Use::Written);
+    growth::note_settled(task, &path);
+    Ok(path)
 }
 
-/// `staged` must be the same on every try, so that each clears up after the one before.
-pub fn write_by_way_of(
+/// Writes `staged` for `place` to rename. It must be the same on every try, so that each clears up after the one before.
+pub fn by_way_of<T>(
     mount: &Mount,
     staged: &FilePath,
     path: &FilePath,
     source: &mut dyn Read,
-    existing: Existing,
-) -> Result<Stamp> {
+    place: impl FnOnce(Stamp) -> Result<T>,
+) -> Result<T> {
     let former = mount.find(path)?;
-    let staging = stage(mount, staged, source, former.as_ref()).at(path);
-    let written = staging.and_then(|stamp| place(mount, staged, stamp, path, existing));
-    if written.is_err() {
-        _ = mount.dir.remove_file(staged);
-    }
-    written
+    let placed = stage(mount, staged, source, former.as_ref()).at(path).and_then(place);
+    let placed = placed.inspect_err(|_| _ = mount.dir.remove_file(staged))?;
+    mount.sync_name(path).map(|()| placed)
 }
 
 fn stage(mount: &Mount, staged: &FilePath, source: &mut dyn Read, former: Option<&Metadata>) -> io::Result<Stamp> {
@@ -93,7 +94,7 @@ fn stage(mount: &Mount, staged: &FilePath, source: &mut dyn Read, former: Option
     Ok(Stamp::of(&file.metadata()?))
 }
 
-/// Renames the file with this stamp, and gives the stamp of what is then at `to`.
+/// Renames the file with this stamp, and gives the stamp of what is then at `to`. The name is yet to be synced.
 pub fn place(mount: &Mount, from: &FilePath, mut stamp: Stamp, to: &FilePath, existing: Existing) -> Result<Stamp> {
     let renamed = match existing {
         Existing::Replace => mount.dir.rename(from, &mount.dir, to),
@@ -111,7 +112,7 @@ pub fn place(mount: &Mount, from: &FilePath, mut stamp: Stamp, to: &FilePath, ex
         }
         renamed => renamed.at(to)?,
     }
-    mount.sync_name(to).map(|()| stamp)
+    Ok(stamp)
 }
 
 fn are_equal(mut left: impl Read, mut right: impl Read) -> io::Result<bool> {

@@ -35,7 +35,8 @@ impl<'a> Inputs<'a> {
             headers,
             names,
             authentication: given(inputs, "authentication"),
-            body: given(inputs, "body"),
+            // A file that reads as empty text may still have bytes.
+            body: given(inputs, "body").or_else(|| inputs.get("body").filter(|body| body.file_bytes().is_some())),
         })
     }
 

@@ -35,6 +35,11 @@ pub struct RabbitMq {
     failures: Arc<Failures>,
 }
 
+/// Whether a connection names a broker. Nothing is contacted.
+pub fn check_broker(connection: Parameters) -> Result<(), Failure> {
+    Broker::of(connection, &[]).map(drop)
+}
+
 #[async_trait]
 impl Operation for RabbitMq {
     async fn call(&self, call: Call) -> Outcome {

@@ -42,7 +42,7 @@ impl Publisher {
     pub async fn send(&self, parameters: Parameters<'_>, run: Option<&RunOrigin>) -> Result<Value, Error> {
         let message = parameters.required("message")?;
         let (exchange, routing_key) = route(parameters)?;
-        let encoded = content::encode(message, None).map_err(Failure::from)?;
+        let encoded = content::encode_message(message, None).map_err(Failure::from)?;
         let mut properties = BasicProperties::default().with_delivery_mode(PERSISTENT);
         if let Some(encoded) = &encoded {
             properties = properties.with_content_type(ShortString::truncated(&*encoded.content_type));

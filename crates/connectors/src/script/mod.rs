@@ -8,6 +8,7 @@ use engine::operation::{Call, Operation, Outcome, Reply};
 use expr::{Failure, Value};
 
 use self::sandbox::Stop;
+pub use self::sandbox::syntax_error;
 use crate::heavy::{Slots, limit};
 
 const TIME_SETTING: &str = "SCRIPT_TIME_LIMIT_SECONDS";

@@ -59,13 +59,29 @@ fn evaluate(ctx: &Ctx<'_>, code: &str, workflow_context: &Value) -> rquickjs::Re
     super::locales::install(ctx, code)?;
     ctx.globals().set("console", silent_console(ctx)?)?;
 
+    let result: rquickjs::Value = call(ctx, "", code)?.finish()?;
+    stringify.call((result,))
+}
+
+/// Evaluates `prelude`, and then the code as the body of a function.
+fn call<'js>(ctx: &Ctx<'js>, prelude: &str, code: &str) -> rquickjs::Result<MaybePromise<'js>> {
     let mut options = EvalOptions::default();
     options.strict = false;
     options.filename = Some(FILE_NAME.into());
     // The code starts on the first line, so errors give the author's own line numbers.
-    let result: MaybePromise = ctx.eval_with_options(format!("(function () {{{code}\n}})()"), options)?;
-    let result: rquickjs::Value = result.finish()?;
-    stringify.call((result,))
+    ctx.eval_with_options(format!("{prelude}(function () {{{code}\n}})()"), options)
+}
+
+/// Why a script doesn't compile. None of it is run, since the prelude throws.
+pub fn syntax_error(code: &str) -> Option<String> {
+    let runtime = Runtime::new().ok()?;
+    let context = Context::full(&runtime).ok()?;
+    // The caller's stack is partly used, so a script that is too deep for this passes.
+    runtime.set_max_stack_size(STACK_SIZE / 4);
+    match context.with(|ctx| call(&ctx, "throw 0;", code).catch(&ctx).err().map(explain))? {
+        Stop::Threw(why) if why.starts_with("SyntaxError") && !why.contains("stack") => Some(why),
+        _ => None,
+    }
 }
 
 /// Whether it has a number whose digits a double would change.

@@ -38,7 +38,7 @@ pub fn read(message: &Value) -> Result<(Letter, Timing), Failure> {
     let time_to_live = given.text(TIME_TO_LIVE).map(lifetime).transpose()?;
 
     let content_type = given.text("contentType");
-    let encoded = content::encode(given.get("contentData").unwrap_or(&Value::Null), content_type.as_deref())?;
+    let encoded = content::encode_message(given.get("contentData").unwrap_or(&Value::Null), content_type.as_deref())?;
     let passed_on = PASSED_ON.iter().filter_map(|name| Some(((*name).to_owned(), given.get(name)?.into())));
     let letter = Letter {
         id: given.text("messageId").unwrap_or_else(new_id),

@@ -25,6 +25,7 @@ impl Transform for Decoding {
         let (artifact, layout) = layout(job, &self.0)?;
         let given = job.content()?;
         let decoded = match (given.as_str(), Envelope::of(given)) {
+            _ if let Some(bytes) = content::undecoded(given) => layout.decode(Content::Bytes(bytes, None)),
             (Some(text), _) => layout.decode(Content::Text(text)),
             (_, Some(file)) => layout.decode(Content::Bytes(&file.bytes()?, content::charset(file.content_type)?)),
             _ => {

@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use engine::{Artifact, ArtifactKind, Artifacts, heavy};
+use engine::{Artifact, ArtifactKind, Artifacts, Naming, heavy};
+use expr::content;
 use maps::xslt::{Library, Stylesheet};
 use schemas::{FlatFile, Schema};
+use wdl::plan::Action;
 use wdl::{Problem, Severity};
 
 use super::xslt::Maps;
@@ -44,15 +46,41 @@ pub fn artifact_error(artifact: &Artifact, artifacts: &Artifacts) -> Option<Prob
     Some(Problem::error("InvalidArtifact", "", message))
 }
 
+/// Why a map must not be published beside `artifacts`, given that these actions may use it.
+pub fn cut_map_error<'a>(
+    map: &Artifact,
+    artifacts: &Artifacts,
+    mut actions: impl Iterator<Item = &'a Action>,
+) -> Option<Problem> {
+    let names_it = |action: &Action| match Naming::of(action) {
+        Some((kind, Naming::Fixed(name))) => artifacts.find(kind, name) == Some(map),
+        _ => false,
+    };
+    actions.find(|action| makes_json(action) && names_it(action))?;
+    Some(Problem::error("InvalidArtifact", "", heavy::off_thread(|| open_json(map))?))
+}
+
+fn makes_json(action: &Action) -> bool {
+    let kind = action.settings.kind.as_deref().unwrap_or_default();
+    action.settings.type_name == "Liquid" && kind.to_ascii_lowercase().ends_with("tojson")
+}
+
+fn open_json(map: &Artifact) -> Option<String> {
+    maps::liquid::leaves_json_open(&content::decode_text("", &map.bytes).ok()?)
+        .then(|| format!("The map '{}' is cut short: its JSON has a bracket that is never closed.", map.name))
+}
+
 /// What would make an action fail with this map or schema, whatever its content.
-pub fn action_problem(action_type: &str, artifact: &Artifact, artifacts: &Artifacts, pointer: &str) -> Option<Problem> {
-    let language = match action_type {
+pub fn action_problem(action: &Action, artifact: &Artifact, artifacts: &Artifacts, pointer: &str) -> Option<Problem> {
+    let language = match action.settings.type_name.as_str() {
         "Xslt" => Language::Xslt,
         "Liquid" => Language::Liquid,
         "FlatFileDecoding" | "FlatFileEncoding" => Language::FlatFile,
         _ => Language::Xsd,
     };
-    let (code, message) = match (heavy::off_thread(|| compile(language, artifact, artifacts)).err()?, artifact.kind) {
+    let cut = || makes_json(action).then(|| open_json(artifact)).flatten().map(Fault::Invalid);
+    let fault = heavy::off_thread(|| compile(language, artifact, artifacts).err().or_else(cut))?;
+    let (code, message) = match (fault, artifact.kind) {
         (Fault::Unsupported(message), ArtifactKind::Map) => (map::NOT_SUPPORTED, message),
         (Fault::Unsupported(message), ArtifactKind::Schema) => ("SchemaNotSupported", message),
         (Fault::Invalid(message) | Fault::Incomplete(message), ArtifactKind::Map) => ("InvalidMap", message),
@@ -77,7 +105,10 @@ fn language_of(artifact: &Artifact) -> Option<Language> {
 fn damage(artifact: &Artifact) -> Option<String> {
     let why = match language_of(artifact)? {
         _ if artifact.bytes.is_empty() => "is empty".to_owned(),
-        Language::Liquid => return None,
+        Language::Liquid => {
+            let text = content::decode_text("", &artifact.bytes).ok()?;
+            text.chars().all(|it| it.is_whitespace() || it == '\0').then(|| "is blank".to_owned())?
+        }
         _ => match expr::decode_xml("", &artifact.bytes) {
             Ok(text) => format!("is not valid XML: {}", maps::check_xml(&text).err()?),
             Err(error) => format!("can't be read, as {error}"),

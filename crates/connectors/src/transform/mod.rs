@@ -20,7 +20,7 @@ use expr::content::Envelope;
 use expr::{Failure, Value};
 
 pub use self::cache::Cache;
-pub use self::inspection::{action_problem, artifact_error};
+pub use self::inspection::{action_problem, artifact_error, cut_map_error};
 pub use self::liquid::Liquid;
 pub use self::xslt::Xslt;
 use crate::heavy::{Slots, limit};
@@ -105,6 +105,7 @@ impl Job {
     pub fn xml(&self) -> Result<Cow<'_, str>, Failure> {
         let content = self.content()?;
         let text: Cow<'_, str> = match (content.as_str(), Envelope::of(content)) {
+            _ if let Some(bytes) = expr::content::undecoded(content) => expr::decode_xml("", bytes)?,
             (Some(text), _) => text.into(),
             (_, Some(xml)) => expr::decode_xml(xml.content_type, &xml.bytes()?)?.into_owned().into(),
             _ => return Err(invalid_inputs(format!("'content' must be XML, and is of type {}.", content.type_name()))),

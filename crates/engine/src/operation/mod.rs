@@ -47,7 +47,8 @@ pub trait Operation: Send + Sync {
     /// Called once, before any call, for a connector whose actions must know what its triggers have seen since.
     fn attach_poll_states(&self, _states: &PollStates) {}
 
-    /// Asked as a run with [`kept::CONFIRM`] is about to succeed. A noted reply with an error fails the run.
+    /// Asked as a run with [`kept::CONFIRM`] is about to succeed or to have an effect. A noted reply with an error fails
+    /// the run or the action.
     async fn confirm(&self, _call: Call) -> Outcome {
         Outcome::Done(Reply::succeeded(Value::Null))
     }

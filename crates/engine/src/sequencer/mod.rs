@@ -4,6 +4,7 @@
 //! came with them. Read `flow` for scheduling, then `inline` and `calls` for what actions do.
 
 mod calls;
+mod confirming;
 mod containers;
 pub(crate) mod credentials;
 mod effort;

@@ -84,7 +84,7 @@ impl Sequencer {
     }
 
     /// The call that asks whether what started the run was whole, if its trigger wants that asked.
-    fn confirmation(&self) -> Option<Call> {
+    pub(super) fn confirmation(&self) -> Option<Call> {
         let inputs = kept::items(self.state.start.kept.as_ref()).iter().find_map(|item| item.get(kept::CONFIRM))?;
         let trigger = self.state.program().plan.triggers.get(self.state.start.trigger)?;
         let origin = self.state.version.origin(trigger.name.as_str().into());

@@ -152,7 +152,7 @@ impl Engine {
         }
     }
 
-    /// The run's last commit waits for this, so a connector that can't answer in time is taken to agree.
+    /// The run's commit waits for this, so a connector that can't answer in time is taken to agree.
     pub(super) async fn confirm(&self, call: Call) -> Option<Outcome> {
         const PATIENCE: std::time::Duration = std::time::Duration::from_secs(10);
         tokio::time::timeout(PATIENCE, self.connector_for(&call).ok()?.confirm(call)).await.ok()

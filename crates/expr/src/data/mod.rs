@@ -5,6 +5,7 @@ mod schema_errors;
 mod table;
 
 use parse_json::ParseJson;
+pub use parse_json::schema_error;
 use table::Table;
 use wdl::Template;
 use wdl::plan::{Action, DataOperation};

@@ -29,6 +29,11 @@ impl ParseJson {
     }
 }
 
+/// Why a JSON schema, or the text of one, can't be used.
+pub fn schema_error(schema: &Value) -> Option<String> {
+    compile(schema).err()
+}
+
 fn compile(schema: &Value) -> Result<Schema, String> {
     match schema {
         Value::String(text) => Schema::new(&Json::from(&Value::parse(text).map_err(|error| error.to_string())?)),

@@ -20,8 +20,8 @@ pub struct Loop {
     offset: Option<Operand>,
     limit: Option<Operand>,
     columns: Option<Operand>,
-    body: Body,
-    otherwise: Body,
+    pub body: Body,
+    pub otherwise: Body,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,5 +1,6 @@
 //! Liquid, in the dialect of DotLiquid 2.0 with C#'s naming, which is Azure's.
 
+mod brackets;
 mod condition;
 mod expression;
 mod filters;
@@ -11,6 +12,7 @@ mod value;
 
 pub use rust_decimal::Decimal;
 
+pub use self::brackets::leaves_json_open;
 pub use self::value::Value;
 use crate::{Limits, Result};
 

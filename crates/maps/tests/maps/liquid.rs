@@ -324,3 +324,28 @@ fn an_object_is_a_collection_of_its_members() {
         assert_eq!(render(template, content.clone()).as_deref(), Ok(expected), "{template}");
     }
 }
+
+#[test]
+fn json_is_left_open_wherever_it_is_cut_and_never_when_it_can_close() {
+    let whole = r#"{"a": "{{ content.a }} ]}", /* ] */ 'b]': [{% for b in content.b %}{"c": "\"}"},{% endfor %}]}"#;
+    for end in 1..whole.len() {
+        let cut = &whole[..end];
+        assert!(Template::compile("m", cut).is_err() || maps::liquid::leaves_json_open(cut), "{cut}");
+    }
+    assert!(maps::liquid::leaves_json_open("{% if a %}[1{% else %}[2{% endif %}"));
+    for sound in [
+        whole,
+        "{% if a %}[1{% else %}[2{% endif %}]",
+        "{% if a %}[{% endif %}1{% if a %}]{% endif %}",
+        "[1{% case a %}{% when 1 %}]{% when 2 %},2]{% endcase %}",
+        "[[[1{% for a in (1..3) %}]{% endfor %}",
+        "[{% for a in b %}]{% break %}[{% endfor %}",
+        "[1{{ ']' }}",
+        "{% capture end %}]{% endcapture %}[1{{ end }}",
+        r#"["{{ a | Append: '"' }}]"#,
+        "[1] // [",
+        "{{ content }}",
+    ] {
+        assert!(!maps::liquid::leaves_json_open(sound), "{sound}");
+    }
+}

@@ -13,6 +13,8 @@ const TRIGGERS: usize = 10;
 const PARAMETERS: usize = 50;
 const OUTPUTS: usize = 10;
 const NAME_LENGTH: usize = 80;
+/// Names are keys in the store, and PostgreSQL indexes no more than 2,700 bytes.
+const STORED_NAME_LENGTH: usize = 400;
 const DESCRIPTION_LENGTH: usize = 256;
 const EXPRESSION_LENGTH: usize = 8192;
 const TRACKED_LENGTH: usize = 16_000;
@@ -22,17 +24,16 @@ impl Checker<'_> {
     pub(super) fn check_limits(&mut self) {
         let outline = self.outline;
         let section = |key| outline.parts.definition.get(key);
-        self.at_most(&section("actions").pointer, outline.actions.len(), ACTIONS, "actions in a workflow");
-        self.at_most(&section("actions").pointer, outline.variables.len(), VARIABLES, "variables in a workflow");
-        let triggers = section("triggers");
-        self.at_most(&triggers.pointer, triggers.members().count(), TRIGGERS, "triggers in a workflow");
+        self.as_azure(&section("actions"), outline.actions.len(), ACTIONS, "actions in a workflow");
+        self.as_azure(&section("actions"), outline.variables.len(), VARIABLES, "variables in a workflow");
+        self.members_as_azure(&section("triggers"), TRIGGERS, "triggers in a workflow");
         self.members_as_azure(&section("parameters"), PARAMETERS, "parameters in a workflow");
         self.members_as_azure(&section("outputs"), OUTPUTS, "outputs in a workflow");
         outline.nodes().for_each(|node| self.check_sizes(node));
         for (id, action) in outline.actions.iter().enumerate() {
             // What lies deeper still would only say the same again.
             if outline.containers(id).count() == NESTING + 1 {
-                self.at_most(&action.place.pointer, NESTING + 1, NESTING, "containers around an action");
+                self.as_azure(&action.place, NESTING + 1, NESTING, "containers around an action");
             }
         }
         for usage in self.usages {
@@ -44,7 +45,10 @@ impl Checker<'_> {
         if name.is_empty() {
             self.error(place, "InvalidValue", "A name can't be empty.");
         }
-        self.at_most(&place.pointer, name.chars().count(), NAME_LENGTH, "characters in a name");
+        match name.chars().count() {
+            length @ ..=STORED_NAME_LENGTH => self.as_azure(place, length, NAME_LENGTH, "characters in a name"),
+            length => self.at_most(&place.pointer, length, STORED_NAME_LENGTH, "characters in a name"),
+        }
         let description = place.get("description");
         self.as_azure(&description, length_of(&description), DESCRIPTION_LENGTH, "characters in a description");
         self.members_as_azure(&place.get("cases"), CASES, "cases in a Switch");
@@ -53,7 +57,7 @@ impl Checker<'_> {
         }
         if let Some(tracked) = place.get("trackedProperties").given() {
             let length = tracked.value.to_string().chars().count();
-            self.at_most(&tracked.pointer, length, TRACKED_LENGTH, "characters of tracked properties");
+            self.as_azure(&tracked, length, TRACKED_LENGTH, "characters of tracked properties");
         }
     }
 

@@ -269,17 +269,17 @@ fn each_limit_allows_its_figure_and_no_more() {
         with(workflow(json!({})), &format!("/definition/{key}"), many(count, |_| each.clone()))
     }
     type Sized = fn(usize) -> Value;
-    let limits: [(usize, Sized); 8] = [
+    let limits: [(usize, Sized); 2] = [
+        (8192, |n| only(compose(format!("@'{}'", "é".repeat(n - 2))))),
+        (5000, |n| only(with(until("@true", json!({})), "/limit/count", n.into()))),
+    ];
+    let only_in_azure: [(usize, Sized); 10] = [
         (500, |n| workflow(many(n, |_| compose(1)))),
         (250, |n| workflow(many(n, |index| initialize(&format!("v{index}"))))),
         (8, |n| only((0..n).fold(compose(1), |inner, level| scope(json!({format!("S{level}"): inner}))))),
         (80, |n| workflow(json!({"é".repeat(n): compose(1)}))),
-        (8192, |n| only(compose(format!("@'{}'", "é".repeat(n - 2))))),
         (16_000, |n| only(with(compose(1), "/trackedProperties/a", "x".repeat(n - 8).into()))),
         (10, |n| section("triggers", n, json!({"type": "Request"}))),
-        (5000, |n| only(with(until("@true", json!({})), "/limit/count", n.into()))),
-    ];
-    let only_in_azure: [(usize, Sized); 4] = [
         (25, |n| {
             only(
                 json!({"type": "Switch", "expression": "@triggerBody()", "cases": many(n, |case| json!({"case": case}))}),
@@ -297,6 +297,8 @@ fn each_limit_allows_its_figure_and_no_more() {
             assert!(one.is_error() == is_error && one.message.contains(&most.to_string()), "{one}");
         }
     }
+    let is_refused = |n| problems(&workflow(json!({"é".repeat(n): compose(1)}))).iter().any(wdl::Problem::is_error);
+    assert_eq!([400, 401].map(is_refused), [false, true]);
 }
 
 #[test]

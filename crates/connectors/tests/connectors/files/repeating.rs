@@ -90,9 +90,8 @@ async fn a_file_that_grew_after_it_fired_is_not_read_moved_or_deleted_and_no_res
     let others = [
         ("getFileContent", json!({"filePath": "in/a.txt"})),
         ("copyFile", json!({"source": "in/a.txt", "destination": "b.txt"})),
-        ("createFile", json!({"filePath": "b.txt", "body": "half"})),
     ];
-    let uploads = [("half", "half and half"), ("", "late"), ("\0\0\0\0\0\0", "filled")];
+    let uploads = [("half", "half and half"), ("", "late"), ("\0\0\0\0\0\0", "filled"), ("half\0\0", "half!!")];
     for (operation, parameters) in removals().into_iter().chain(others) {
         for (part, whole) in uploads {
             let share = Share::new();
@@ -116,7 +115,7 @@ async fn a_run_whose_file_was_written_over_has_its_own_bytes_and_leaves_the_new_
     let run = share.triggered().await.remove(0);
     fs::write(share.path("in/a.txt"), "Tuesday").unwrap();
     assert_eq!(run.read("in/a.txt").await, "Monday");
-    assert_eq!(run.code("deleteFile", json!({"filePath": "in/a.txt"})).await, "NewerFileKept");
+    run.fails("deleteFile", json!({"filePath": "in/a.txt"}), "FileChanged").await;
     assert_eq!(share.text("in/a.txt"), "Tuesday");
 }
 

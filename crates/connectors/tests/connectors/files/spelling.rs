@@ -45,3 +45,22 @@ async fn a_resubmit_knows_a_removed_file_in_any_case_and_leaves_a_later_namesake
         assert_eq!(share.names("in"), ["A.TXT"]);
     }
 }
+
+#[tokio::test]
+async fn calls_that_make_one_path_at_once_in_different_cases_make_one_file() {
+    let share = Share::new();
+    for (operation, expected) in [("appendFile", "xxx"), ("createFile", "x")] {
+        for round in 0..20 {
+            let (run, top) = (share.run(), format!("{operation}{round}"));
+            let write = async |path: &str| {
+                let parameters =
+                    json!({"filePath": format!("{top}/{path}"), "body": "x", "createFileIfNotPresent": true});
+                run.code(operation, parameters).await
+            };
+            tokio::join!(write("out/acme.txt"), write("OUT/ACME.txt"), write("Out/Acme.txt"));
+            let [folder] = &share.names(&top)[..] else { panic!("{:?}", share.names(&top)) };
+            assert_eq!(share.names(&format!("{top}/{folder}")).len(), 1);
+            assert_eq!(run.read(&format!("{top}/oUt/aCme.txt")).await, expected);
+        }
+    }
+}

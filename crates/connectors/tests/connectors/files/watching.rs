@@ -153,3 +153,29 @@ async fn a_file_that_cannot_be_kept_fails_only_its_own_run() {
     share.drop_file("in/huge", "another");
     huge.fails("getFileContent", json!({"filePath": "in/huge"}), "FileChanged").await;
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn other_bytes_under_the_same_size_and_time_fire_and_are_not_deleted() {
+    use std::os::unix::fs::MetadataExt;
+    let share = Share::new();
+    let (path, mut trigger) = (share.path("in/a"), share.added());
+    let changed = || fs::metadata(&path).map(|it| (it.ctime(), it.ctime_nsec())).unwrap();
+    let copy_over = |start: &str| {
+        let before = changed();
+        while changed() == before {
+            let mut file = File::create(&path).unwrap();
+            file.write_all((start.to_owned() + &"x".repeat(5000)).as_bytes()).unwrap();
+            file.set_modified(UNIX_EPOCH).unwrap();
+        }
+    };
+    share.drop_file("in/a", "");
+    copy_over("one");
+    assert_eq!(trigger.poll().await, json!(["a"]));
+    let run = share.triggered().await.remove(0);
+    copy_over("one");
+    assert_eq!(trigger.poll().await, json!([]));
+    copy_over("two");
+    run.fails("deleteFile", json!({"filePath": "in/a"}), "FileChanged").await;
+    assert_eq!([trigger.poll().await, trigger.poll().await], [json!(["a"]), json!([])]);
+}

@@ -94,6 +94,12 @@ impl Runner {
             {
                 return events.push(Event::Concluded(place.clone(), reply));
             }
+            if let Some(asking) =
+                self.sequencer.confirmation_before(&effect).map(|it| Box::pin(self.engine.confirm(it)))
+                && let Some(refusal) = asking.await.and_then(|answer| self.sequencer.refusal(place, answer))
+            {
+                return events.push(refusal);
+            }
         }
         let signal = |run, signal| encode_signal(run, &signal, self.engine.keyring());
         match (effect, state.start.caller) {
