@@ -6,6 +6,7 @@
 #![recursion_limit = "256"]
 
 mod access;
+mod artifact_editor;
 mod bulk;
 pub mod canvas;
 pub mod client;

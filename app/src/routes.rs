@@ -7,6 +7,7 @@ use leptos_router::components::{ParentRoute, Route, Router, Routes};
 use leptos_router::{SsrMode, path};
 
 use crate::access::{AccountPage, AuditPage, UsersPage};
+use crate::artifact_editor::ArtifactEditorPage;
 use crate::designer::DesignerPage;
 use crate::frame::Frame;
 use crate::gates::GatesPage;
@@ -63,6 +64,7 @@ pub fn App() -> impl IntoView {
                     <Route path=path!("/connections") view=page(ConnectionsPage) />
                     <Route path=path!("/artifacts") view=page(ArtifactsPage) />
                     <Route path=path!("/settings") view=page(SettingsPage) />
+                    <Route path=path!("/artifacts/:kind") view=page(ArtifactEditorPage) />
                     <Route path=path!("/queues") view=page(QueuesPage) />
                     <Route path=path!("/gates") view=page(GatesPage) />
                     <Route path=path!("/workers") view=page(WorkersPage) />

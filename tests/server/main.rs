@@ -1,6 +1,7 @@
 //! Tests of the real binary, from outside.
 
 mod access;
+mod artifact_editing;
 mod backups;
 mod calls;
 mod causes;
@@ -21,6 +22,7 @@ mod harness;
 #[cfg(target_os = "linux")]
 mod heavy;
 mod idempotency;
+mod inventory;
 mod keys;
 mod lifecycle;
 #[cfg(target_os = "linux")]

@@ -9,8 +9,8 @@ use leptos::prelude::*;
 
 use super::{Dialogs, Row, Usage, nothing, table, upload};
 use crate::client::Query;
-use crate::format;
 use crate::widgets::{Dialog, Icon};
+use crate::{artifact_editor, format};
 
 #[component]
 pub fn ArtifactsPage() -> impl IntoView {
@@ -26,13 +26,19 @@ pub fn ArtifactsPage() -> impl IntoView {
         };
         list.into_any()
     });
-    dialogs.page("Maps and schemas", "Upload", Arc::new(move |close| upload::dialog(query, close)), content)
+    let write =
+        dialogs.text_button("button for-developer", "Write a new one", None, Arc::new(artifact_editor::new_dialog));
+    dialogs.page_with("Maps and schemas", write, "Upload", Arc::new(move |close| upload::dialog(query, close)), content)
 }
 
 fn row(dialogs: Dialogs, artifact: &Artifact) -> AnyView {
     let (Artifact { id, name, kind, properties }, viewed) = (artifact.clone(), artifact.clone());
     let (href, label) = (format!("{}{}", path::BASE, path::artifact_content(&id)), format!("Download {name}"));
+    let (editor, edit_label) = (artifact_editor::address(&kind, &name), format!("Edit and try {name}"));
     let buttons = view! {
+        <a class="button quiet small for-developer" href=editor aria-label=edit_label title="Edit and try">
+            <Icon icon=icons::LuPencil />
+        </a>
         {dialogs.button("View", &name, icons::LuEye, Arc::new(move |close| preview(&viewed, close)))}
         <a class="button quiet small" href=href download="" aria-label=label title="Download"><Icon icon=icons::LuDownload /></a>
     };

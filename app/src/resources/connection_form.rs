@@ -35,6 +35,8 @@ struct Form {
     etag: RwSignal<Option<String>>,
     /// That connection's entry, as the server shows it.
     saved: StoredValue<Json>,
+    /// Told the connection's name once it is saved.
+    on_saved: Option<Callback<String>>,
 }
 
 fn starter(text: &str) -> Option<Json> {
@@ -52,6 +54,7 @@ impl Form {
             submission: Submission::begin(),
             etag: RwSignal::new(None),
             saved: StoredValue::new(entry.clone().unwrap_or_else(|| Value::Null.into())),
+            on_saved: None,
         };
         form.write("", entry.or_else(|| starter(kind.starter)));
         form
@@ -136,9 +139,13 @@ impl Form {
         let refusal = Signal::derive(move || self.mistake.get().or_else(|| refusal.get()));
         let on_submit = move |()| {
             if let Some(body) = may_save.run(()).then(|| self.body()).flatten() {
-                let request = Request::put(self.address(self.name.get_untracked().trim())).json_text(body);
+                let name = self.name.get_untracked().trim().to_owned();
+                let request = Request::put(self.address(&name)).json_text(body);
                 let request = request.expecting(self.etag.get_untracked().as_deref());
-                self.submission.send(request, move |_| on_close.run(()));
+                self.submission.send(request, move |_| {
+                    self.on_saved.inspect(|on_saved| on_saved.run(name));
+                    on_close.run(());
+                });
             }
         };
         let test = move |_| {
@@ -188,18 +195,35 @@ pub fn create(on_close: Callback<()>) -> AnyView {
         form.write("", starter(kind.starter));
         form.kind.set(kind);
     };
+    let options = options(KINDS.iter().map(|kind| (kind.connector, kind.title)));
+    let kind =
+        choice("Kind", options, Signal::derive(move || form.kind.get().connector.to_owned()), Callback::new(on_change));
+    creation(form, "New connection".into(), kind, on_close)
+}
+
+/// For a trigger or an action, which needs this kind. `name` is a suggestion.
+pub fn create_of_kind(
+    kind: &'static Kind,
+    name: &str,
+    on_created: Callback<String>,
+    on_close: Callback<()>,
+) -> AnyView {
+    let form = Form { on_saved: Some(on_created), ..Form::new(name, kind, None) };
+    creation(form, format!("New connection: {}", kind.title), ().into_any(), on_close)
+}
+
+fn creation(form: Form, title: String, kind: AnyView, on_close: Callback<()>) -> AnyView {
     let may_save = move |()| {
         let is_valid = wdl::is_workflow_name(form.name.get_untracked().trim());
         let rule = || format!("A connection is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE);
         form.mistake.set((!is_valid).then(rule));
         is_valid
     };
-    let options = options(KINDS.iter().map(|kind| (kind.connector, kind.title)));
     let head = view! {
         <TextField label="Name" value=form.name help="Triggers and actions use the connection by this name." />
-        {choice("Kind", options, Signal::derive(move || form.kind.get().connector.to_owned()), Callback::new(on_change))}
+        {kind}
     };
-    form.dialog("New connection".into(), "Create", head.into_any(), Callback::new(may_save), on_close)
+    form.dialog(title, "Create", head.into_any(), Callback::new(may_save), on_close)
 }
 
 pub fn edit(kind: &'static Kind, connection: &Connection, on_close: Callback<()>) -> AnyView {

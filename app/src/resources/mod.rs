@@ -1,9 +1,9 @@
 //! What workflows share: connections, maps and schemas.
 
 mod artifacts;
-mod connection_form;
+pub mod connection_form;
 mod connections;
-mod kinds;
+pub mod kinds;
 mod upload;
 
 use std::sync::Arc;
@@ -29,9 +29,22 @@ impl Dialogs {
 
     /// The page around a list, with a button that opens `create`.
     fn page(self, title: &'static str, verb: &'static str, create: Opener, content: AnyView) -> AnyView {
+        self.page_with(title, ().into_any(), verb, create, content)
+    }
+
+    /// The same, with `other` buttons before that one.
+    fn page_with(
+        self,
+        title: &'static str,
+        other: AnyView,
+        verb: &'static str,
+        create: Opener,
+        content: AnyView,
+    ) -> AnyView {
         view! {
             <PageHeader title>
                 <div class="actions">
+                    {other}
                     <button class="button primary for-developer" on:click=move |_| self.open(create.clone())>
                         <Icon icon=icons::LuPlus />{verb}
                     </button>
@@ -130,7 +143,7 @@ impl Row {
     }
 }
 
-fn links(workflows: &[String]) -> AnyView {
+pub fn links(workflows: &[String]) -> AnyView {
     let link = |(place, name): (usize, &String)| {
         view! { {(place > 0).then_some(", ")}<a href=path::workflow(name)>{name.clone()}</a> }
     };

@@ -1,10 +1,16 @@
 //! The list of workflows, and the ways to make and remove one.
 
 mod create;
+mod details;
+mod filters;
 mod manage;
 mod rename;
+mod table;
+
+use std::collections::{HashMap, HashSet};
 
 use api::draft::DraftSummary;
+use api::inventory::{Entry, Inventory};
 use api::path;
 use api::project::Project;
 use api::workflow::Workflow;
@@ -13,25 +19,36 @@ use leptos::prelude::*;
 use wdl::plan::same_name;
 
 pub use self::create::NewWorkflowDialog;
+use self::filters::{FILTERS, SEARCH};
 pub use self::manage::{DeleteDialog, enabled_switch};
 pub use self::rename::RenameDialog;
 use crate::client::Query;
-use crate::url::use_params;
-use crate::widgets::{Clipped, Empty, Icon, PageHeader, Time};
+use crate::designer::remount;
+use crate::url::{Params, use_params};
+use crate::widgets::{Empty, Icon, PageHeader};
 use crate::{drafts, format};
 
 /// A published workflow, the user's draft, or both.
-#[derive(Clone, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 struct Row {
     name: String,
-    workflow: Option<Workflow>,
+    entry: Option<Entry>,
     has_draft: bool,
     /// The other users who have a draft of it.
     colleagues: Vec<String>,
 }
 
+impl Row {
+    fn workflow(&self) -> Option<&Workflow> {
+        self.entry.as_ref().map(|entry| &entry.workflow)
+    }
+}
+
 #[derive(Clone, Copy)]
 struct Page {
+    params: Params,
+    /// The workflow whose relations are unfolded.
+    open: Memo<Option<String>>,
     is_creating: RwSignal<bool>,
     /// The workflow that is about to be deleted.
     deleting: RwSignal<Option<Row>>,
@@ -39,40 +56,53 @@ struct Page {
 
 #[component]
 pub fn WorkflowsPage() -> impl IntoView {
-    let workflows = Query::<Vec<Workflow>>::live(|| path::WORKFLOWS.to_owned());
-    let project = Query::<Project>::deferred(|| path::PROJECT.to_owned()).live_while(|| true);
-    let page = Page { is_creating: RwSignal::new(false), deleting: RwSignal::new(None) };
-    let drafts = drafts::list();
     let params = use_params();
-    let search = params.memo("q");
+    let search = params.memo(SEARCH);
+    let inventory = Query::<Inventory>::live(move || path::inventory(search.read().as_deref()));
+    let project = Query::<Project>::deferred(|| path::PROJECT.to_owned()).live_while(|| true);
+    let (open, is_creating, deleting) = (params.memo(table::OPEN), RwSignal::new(false), RwSignal::new(None));
+    let page = Page { params, open, is_creating, deleting };
+    let drafts = drafts::list();
 
-    let list = workflows.view(move |workflows| {
+    let list = inventory.view(move |inventory| {
         let rows = Memo::new(move |_| {
             let drafts = drafts.get();
-            rows(&workflows.read(), drafts.as_ref().map_or(&[], |all| &all.value), &search.get().unwrap_or_default())
+            rows(&inventory.read(), drafts.as_ref().map_or(&[], |all| &all.value), &search.get().unwrap_or_default())
         });
-        let is_empty = Memo::new(move |_| rows.read().is_empty());
-        let content = move || if is_empty.get() { nothing(page, search.read().is_some()) } else { table(page, rows) };
-        view! { <div class="panel">{content}</div> }.into_any()
+        let groups = Memo::new(move |_| filters::groups(params, rows.read().values()));
+        let is_filtered = move || FILTERS.iter().any(|name| params.get(name).is_some());
+        let state = move || {
+            let when_empty = if is_filtered() { "no match" } else { "none" };
+            Some(if groups.read().is_empty() { when_empty } else { "rows" }.to_owned())
+        };
+        let content = move |state: String| match state.as_str() {
+            "rows" => table::table(page, rows, groups),
+            state => nothing(page, state == "no match"),
+        };
+        let summary = move || summary(&inventory.read(), &groups.read());
+        view! {
+            {filters::bar(Signal::derive(move || inventory.read().tags.clone()))}
+            <div class="panel">
+                {remount(state, content)}
+                <p class="workflow-count dim" role="status" hidden=move || inventory.read().names.is_empty()>{summary}</p>
+            </div>
+        }
+        .into_any()
     });
     let create = move || {
         page.is_creating.get().then(|| {
-            let names = move || workflows.get().iter().flat_map(|all| all.iter().map(|one| one.name.clone())).collect();
-            let taken = Signal::<Vec<String>>::derive(names);
+            let taken = Signal::derive(move || inventory.get().map(|all| all.names.clone()).unwrap_or_default());
             view! { <NewWorkflowDialog taken on_close=Callback::new(move |()| page.is_creating.set(false)) /> }
         })
     };
     let delete = move || {
-        let Row { name, workflow: published, .. } = page.deleting.get()?;
-        let on_close = Callback::new(move |()| page.deleting.set(None));
+        let Row { name, entry, .. } = page.deleting.get()?;
+        let (published, on_close) = (entry.map(|it| it.workflow), Callback::new(move |()| page.deleting.set(None)));
         Some(view! { <DeleteDialog name published on_close /> })
     };
     view! {
         <PageHeader title="Workflows">
             <div class="actions">
-                <input type="search" aria-label="Filter by name" placeholder="Filter by name"
-                    prop:value=move || search.get().unwrap_or_default()
-                    on:input=move |event| params.replace(&[("q", &event_target_value(&event))]) />
                 <button class="button primary for-developer" on:click=move |_| page.is_creating.set(true)>
                     <Icon icon=icons::LuPlus />"New workflow"
                 </button>
@@ -88,50 +118,53 @@ pub fn WorkflowsPage() -> impl IntoView {
     }
 }
 
-fn rows(workflows: &[Workflow], drafts: &[DraftSummary], search: &str) -> Vec<Row> {
-    let row = |name: &String, workflow: Option<&Workflow>| {
-        let is_editable = !workflow.is_some_and(Workflow::is_read_only);
+/// By name. The server searches what is published, so a draft that is nothing more is found only by its name.
+fn rows(inventory: &Inventory, drafts: &[DraftSummary], search: &str) -> HashMap<String, Row> {
+    let row = |name: &String, entry: Option<&Entry>| {
+        let is_editable = !entry.is_some_and(|entry| entry.workflow.is_read_only());
         let (own, others): (Vec<_>, Vec<_>) = drafts
             .iter()
             .filter(|draft| is_editable && same_name(&draft.workflow, name))
             .partition(|draft| draft.is_own);
         let colleagues = others.into_iter().map(|draft| draft.user.clone()).collect();
-        Row { name: name.clone(), workflow: workflow.cloned(), has_draft: !own.is_empty(), colleagues }
+        (name.clone(), Row { name: name.clone(), entry: entry.cloned(), has_draft: !own.is_empty(), colleagues })
     };
-    let is_published = |name: &str| workflows.iter().any(|workflow| same_name(&workflow.name, name));
-    let unpublished = drafts.iter().filter(|draft| draft.is_own && !is_published(&draft.workflow));
-    let published = workflows.iter().map(|workflow| row(&workflow.name, Some(workflow)));
-    let all = published.chain(unpublished.map(|draft| row(&draft.workflow, None)));
-    let mut rows: Vec<Row> = all.filter(|row| row.name.to_lowercase().contains(&search.to_lowercase())).collect();
-    rows.sort_by_cached_key(|row| row.name.to_lowercase());
-    rows
+    let is_published = |name: &str| inventory.names.iter().any(|known| same_name(known, name));
+    let is_wanted = |name: &str| name.to_lowercase().contains(&search.trim().to_lowercase());
+    let unpublished = drafts.iter().filter(|it| it.is_own && !is_published(&it.workflow) && is_wanted(&it.workflow));
+    let published = inventory.value.iter().map(|entry| row(&entry.workflow.name, Some(entry)));
+    published.chain(unpublished.map(|draft| row(&draft.workflow, None))).collect()
+}
+
+/// How many of the published workflows are shown, and how many a search for a host can't vouch for.
+fn summary(inventory: &Inventory, groups: &[filters::Group]) -> String {
+    let shown: HashSet<_> = groups.iter().flat_map(|group| &group.names).collect();
+    let (shown, all) = (inventory.names.iter().filter(|name| shown.contains(name)).count(), inventory.names.len());
+    let part = if shown < all { format!("{} of ", format::number(shown as u64)) } else { String::new() };
+    let caveat = match inventory.uncertain {
+        0 => String::new(),
+        others => format!(
+            ". Not searched: the hosts of {}, which are known only to a run or are hidden from you.",
+            format::count(others, "other workflow")
+        ),
+    };
+    format!("{part}{}{caveat}", format::count(all as u64, "published workflow"))
 }
 
 fn nothing(page: Page, is_filtered: bool) -> AnyView {
     if is_filtered {
-        return view! { <Empty icon=icons::LuSearch title="No workflow has that in its name" /> }.into_any();
+        return view! {
+            <Empty icon=icons::LuSearch title="No workflow matches">
+                <button class="button" on:click=move |_| page.params.set(&FILTERS.map(|name| (name, "")))>"Clear the filters"</button>
+            </Empty>
+        }
+        .into_any();
     }
     view! {
         <Empty icon=icons::LuWorkflow title="No workflows yet">
             <p class="for-developer">"Start from a blank canvas, an example, or a file from Azure Logic Apps."</p>
             <button class="button for-developer" on:click=move |_| page.is_creating.set(true)>"Create the first one"</button>
         </Empty>
-    }
-    .into_any()
-}
-
-fn table(page: Page, rows: Memo<Vec<Row>>) -> AnyView {
-    view! {
-        <table class="table fixed cards workflow-list">
-            <thead>
-                <tr>
-                    <th>"Name"</th><th>"Status"</th><th>"Trigger"</th><th>"Kind"</th>
-                    <th>"Version"</th><th>"Changed"</th>
-                    <th><span class="visually-hidden">"Actions"</span></th>
-                </tr>
-            </thead>
-            <tbody>{move || rows.get().into_iter().map(|one| row(page, one)).collect_view()}</tbody>
-        </table>
     }
     .into_any()
 }
@@ -145,56 +178,6 @@ fn standing(workflow: Option<&Workflow>) -> (&'static str, &'static str) {
         Some(workflow) if workflow.is_disabled => ("neutral", "Disabled"),
         Some(_) => ("succeeded", "Ready"),
     }
-}
-
-fn row(page: Page, target: Row) -> AnyView {
-    let Row { name, workflow, has_draft, colleagues } = target.clone();
-    let workflow = workflow.as_ref();
-    let (tone, status) = standing(workflow);
-    let reason = workflow.and_then(|workflow| Some(workflow.health.error.as_ref()?.message.clone()));
-    let is_read_only = workflow.is_some_and(Workflow::is_read_only);
-    let colleagues = (!colleagues.is_empty()).then(|| {
-        let (count, names) = (format::count(colleagues.len() as u64, "other draft"), colleagues.join(", "));
-        view! { <span class="pill" title=names>{count}</span> }
-    });
-    let triggers = workflow.iter().flat_map(|workflow| workflow.triggers.values());
-    let triggers = triggers.map(|trigger| trigger.type_name.as_str()).collect::<Vec<_>>().join(", ");
-    let changed = workflow.and_then(|workflow| workflow.changed_time);
-    let switch = workflow.map(enabled_switch);
-    let delete_label = format!("Delete {name}");
-    let delete = move |_| page.deleting.set(Some(target.clone()));
-    let (href, whole) = (path::workflow(&name), name.clone());
-    view! {
-        <tr>
-            <td class="name">
-                <div class="row">
-                    <a class="clip" href=href title=whole>{name}</a>
-                    {is_read_only.then(|| view! { <span class="pill">"Project"</span> })}
-                    {has_draft.then(|| view! { <span class="pill waiting">"Draft"</span> })}
-                    {colleagues}
-                </div>
-            </td>
-            <td class="state">
-                <div class="row dim">
-                    <span class=format!("pill {tone}")>{status}</span>
-                    {reason.map(|text| view! { <Clipped text /> })}
-                </div>
-            </td>
-            <td data-label="Trigger">{workflow.map(|_| triggers)}</td>
-            <td data-label="Kind">{workflow.map(|workflow| format!("{:?}", workflow.kind))}</td>
-            <td class="version">{workflow.and_then(|workflow| workflow.version.as_deref()).map(format::version)}</td>
-            <td class="dim" data-label="Changed">{changed.map(|at| view! { <Time at relative=true /> })}</td>
-            <td class="buttons">
-                <div class="row">
-                    {switch}
-                    <button class="button quiet small for-developer" aria-label=delete_label disabled=is_read_only on:click=delete>
-                        <Icon icon=icons::LuTrash2 />
-                    </button>
-                </div>
-            </td>
-        </tr>
-    }
-    .into_any()
 }
 
 /// Errors in the project's files. What is merely not runnable is told in its row.

@@ -14,6 +14,7 @@ pub mod draft;
 pub mod error;
 pub mod filter;
 pub mod gate;
+pub mod inventory;
 pub mod monitor;
 mod monitor_path;
 pub mod odata;

@@ -24,6 +24,7 @@ pub const DEPLOYMENTS: &str = "/deployments";
 pub const EXPORT: &str = "/export";
 pub const CONNECTIONS: &str = "/connections";
 pub const ARTIFACTS: &str = "/artifacts";
+pub const INVENTORY: &str = "/inventory";
 pub const GATES: &str = "/gates";
 pub const WORKERS: &str = "/workers";
 pub const OPENAPI: &str = "/openapi.json";
@@ -83,6 +84,11 @@ pub fn draft(workflow: &str) -> String {
 
 pub fn validate(name: &str) -> String {
     workflow(name) + "/validate"
+}
+
+/// The workflows that have some text in them, or all.
+pub fn inventory(search: Option<&str>) -> String {
+    with_query(INVENTORY.into(), search.map(|text| ("q", text)))
 }
 
 pub fn test(name: &str) -> String {
@@ -204,6 +210,14 @@ pub fn artifact(kind: &str, name: &str) -> String {
 
 pub fn artifact_content(artifact: &str) -> String {
     format!("{artifact}/content")
+}
+
+pub fn artifact_text(artifact: &str) -> String {
+    format!("{artifact}/text")
+}
+
+pub fn test_artifact(artifact: &str) -> String {
+    format!("{artifact}/test")
 }
 
 pub fn gate(name: &str) -> String {

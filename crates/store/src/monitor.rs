@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -31,6 +32,9 @@ pub trait Monitor {
 
     /// Counts unrecorded runs too, and leaves out tests.
     async fn overview(&self, workflow: Option<&str>, window: Window) -> Result<Overview>;
+
+    /// Of each workflow that has runs. Counts unrecorded runs too, and leaves out tests.
+    async fn recent_runs(&self, window: Window) -> Result<HashMap<WorkflowId, RecentRuns>>;
 
     /// Adds runs that keep no history to the overview.
     async fn count_unrecorded(&self, tallies: &[(UnrecordedKey, Durations)]) -> Result<()>;
@@ -153,6 +157,25 @@ pub struct Overview {
     pub waiting: Vec<WaitingGroup>,
     /// Those that most need attention, then the largest.
     pub failures: Vec<FailureGroup>,
+}
+
+/// How a workflow's runs have been going.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct RecentRuns {
+    pub last_run: Option<LastRun>,
+    /// Those that started in the window, here and in `failed`.
+    pub ended: u64,
+    pub failed: u64,
+    /// Whenever they started.
+    pub attention: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct LastRun {
+    /// Absent for a run that kept no history.
+    pub id: Option<RunId>,
+    pub status: Status,
+    pub started_at: Timestamp,
 }
 
 /// A workflow's runs that have one status.

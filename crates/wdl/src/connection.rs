@@ -91,7 +91,7 @@ pub fn uses(file: &Json) -> Vec<Use> {
     Outline::of(file).nodes.iter().filter_map(use_by).collect()
 }
 
-fn use_by(node: &Node) -> Option<Use> {
+pub fn use_by(node: &Node) -> Option<Use> {
     let text = |path: &str| node.text(path);
     let entry = if node.is_trigger { catalogue::trigger(text) } else { catalogue::action(text) };
     let entry = entry.filter(|entry| entry.runnable)?;

@@ -28,6 +28,7 @@ mod retry;
 mod rules;
 mod status;
 pub mod syntax;
+pub mod tags;
 mod template;
 
 pub use compile::{Compiled, Environment, compile, compile_json, plan_of};

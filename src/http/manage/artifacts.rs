@@ -47,7 +47,7 @@ pub fn routes() -> Vec<Route> {
     [all].into_iter().chain(kinds.into_iter().flat_map(of_kind)).collect()
 }
 
-fn collection(kind: ArtifactKind) -> &'static str {
+pub fn collection(kind: ArtifactKind) -> &'static str {
     match kind {
         ArtifactKind::Map => MAPS,
         ArtifactKind::Schema => SCHEMAS,
@@ -80,7 +80,7 @@ async fn download(kind: ArtifactKind, State(server): State<Shared>, Path(name): 
     Ok((headers, artifact.bytes).into_response())
 }
 
-async fn save(
+pub async fn save(
     kind: ArtifactKind,
     State(server): State<Shared>,
     Extension(caller): Extension<Caller>,
@@ -161,12 +161,12 @@ fn editor_of(server: &Shared, caller: Caller, conditional: Conditional, kind: Ar
     })
 }
 
-fn find<'a>(registry: &'a Registry, kind: ArtifactKind, name: &str) -> ApiResult<&'a engine::Artifact> {
+pub fn find<'a>(registry: &'a Registry, kind: ArtifactKind, name: &str) -> ApiResult<&'a engine::Artifact> {
     let absent = || ApiError::not_found("ArtifactNotFound", format!("There is no {} named '{name}'.", kind.word()));
     registry.settings.artifacts.get(kind, name).ok_or_else(absent)
 }
 
-fn present(server: &Server, registry: &Registry, artifact: &engine::Artifact) -> Artifact {
+pub fn present(server: &Server, registry: &Registry, artifact: &engine::Artifact) -> Artifact {
     let (kind, name) = (artifact.kind, &artifact.name);
     let id = path::artifact(collection(kind), name);
     let used_by = used_by(registry, |version| version.artifacts.get(kind, name).is_some());

@@ -1,11 +1,13 @@
 //! The management API: a module per resource, each of which declares its [`Route`]s.
 
 mod actions;
+mod artifact_editing;
 mod artifacts;
 mod audit_log;
 mod connections;
 mod drafts;
 mod gates;
+mod inventory;
 mod lookup;
 mod metrics;
 mod monitor;
@@ -47,11 +49,13 @@ const INERT: HeaderValue = HeaderValue::from_static("sandbox; default-src 'none'
 fn routes() -> Vec<Route> {
     let resources = [
         actions::routes(),
+        artifact_editing::routes(),
         artifacts::routes(),
         connections::routes(),
         audit_log::routes(),
         drafts::routes(),
         gates::routes(),
+        inventory::routes(),
         metrics::routes(),
         monitor::routes(),
         openapi::routes(),

@@ -51,7 +51,7 @@ pub fn routes() -> Vec<Route> {
     ]
 }
 
-async fn list(State(server): State<Shared>, base: Base) -> Json<Vec<Workflow>> {
+pub async fn list(State(server): State<Shared>, base: Base) -> Json<Vec<Workflow>> {
     let (registry, project) = (server.engine.registry(), server.project.borrow());
     let mut workflows: Vec<_> = registry.iter().map(|workflow| present::workflow(&base, workflow, &project)).collect();
     for found in &project.problems {

@@ -10,6 +10,7 @@ mod controls;
 mod known;
 pub mod notation;
 mod rows;
+mod tags;
 
 use leptos::prelude::*;
 use wdl::catalogue::{Control, Field};
@@ -19,6 +20,7 @@ pub(super) use self::controls::{any, checkbox, flag, listing, name_input, pick, 
 pub(super) use self::known::absence;
 use self::notation::Notation;
 pub(super) use self::rows::Rows;
+pub(super) use self::tags::tags;
 use super::dialogs::problem_note;
 use super::expression::{Editor, editor};
 

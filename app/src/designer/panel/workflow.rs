@@ -6,7 +6,7 @@ use wdl::edit::spelt;
 
 use crate::canvas::{label, look};
 use crate::designer::dialogs::Modal;
-use crate::designer::form::Binding;
+use crate::designer::form::{Binding, tags};
 use crate::designer::session::Session;
 use crate::designer::shortcuts::LEGEND;
 use crate::widgets::{Select, download, options};
@@ -39,7 +39,7 @@ pub fn settings(session: Session) -> AnyView {
     view! {
         <header><h2>"Workflow"</h2> <div class="actions">{switch}</div></header>
         <div class="panel-body">
-            <fieldset disabled=session.is_read_only>{kind(session)}</fieldset>
+            <fieldset disabled=session.is_read_only>{tags(session)}{kind(session)}</fieldset>
             {file_field}
             <div class="flags">
                 <button class="button" on:click=save>"Download"</button>

@@ -17,6 +17,7 @@ mod news;
 mod rebuild;
 mod recorder;
 mod runner;
+mod sample;
 mod stateless;
 mod tickets;
 mod trial;

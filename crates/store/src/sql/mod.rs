@@ -26,6 +26,7 @@ mod message_writes;
 mod monitor;
 mod queues;
 mod receipts;
+mod recent_runs;
 mod retention;
 mod rollup;
 mod run_writes;

@@ -6,10 +6,10 @@ use sqlx::Row;
 use super::matching::{Matching, NEEDS_ATTENTION};
 use super::runs::{SELECT_RUNS, run_from};
 use super::{AMONG_IDS, BY_ID, SqlStore, THEN_JOIN, Write, by_index, charts, id_list, now, query, query_as};
-use super::{rollup, scalar, status, storable};
+use super::{recent_runs, rollup, scalar, status, storable};
 use crate::{
-    Change, Changes, Dismissal, Durations, Histogram, ListedRun, Monitor, Overview, Result, RunFilter, RunId,
-    UnrecordedKey, VersionId, Window, WorkflowId,
+    Change, Changes, Dismissal, Durations, Histogram, ListedRun, Monitor, Overview, RecentRuns, Result, RunFilter,
+    RunId, UnrecordedKey, VersionId, Window, WorkflowId,
 };
 
 const FAILED_CHILDREN_SHOWN: u32 = 5;
@@ -76,6 +76,10 @@ impl Monitor for SqlStore {
 
     async fn overview(&self, workflow: Option<&str>, window: Window) -> Result<Overview> {
         charts::overview(self, self.scope(workflow, None).await?, window).await
+    }
+
+    async fn recent_runs(&self, window: Window) -> Result<HashMap<WorkflowId, RecentRuns>> {
+        recent_runs::recent_runs(self, window).await
     }
 
     async fn count_unrecorded(&self, tallies: &[(UnrecordedKey, Durations)]) -> Result<()> {

@@ -9,6 +9,7 @@ mod journal_indexes;
 mod listing;
 mod past_runs;
 mod queues;
+mod recent_runs;
 mod retention;
 mod run_slots;
 mod search;

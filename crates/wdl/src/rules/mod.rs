@@ -9,6 +9,7 @@ mod resubmit;
 mod settings;
 mod slips;
 mod support;
+mod tags;
 mod triggers;
 
 pub use credentials::CREDENTIAL_IN_DEFINITION;
@@ -36,6 +37,7 @@ pub(crate) fn check(outline: &Outline, plan: &Plan, usages: &[Usage], environmen
     checker.check_limits();
     checker.check_fields();
     checker.check_settings();
+    checker.check_tags();
     checker.check_triggers();
     checker.check_control();
     checker.check_references();

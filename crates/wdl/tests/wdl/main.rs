@@ -17,6 +17,7 @@ mod scribe;
 mod slips;
 mod support;
 mod syntax;
+mod tags;
 mod times;
 mod timing;
 mod working_copy;

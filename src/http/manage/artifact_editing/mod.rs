@@ -1,0 +1,128 @@
+//! Editing a map or a schema as text, and trying it on a sample.
+
+mod result;
+mod text;
+
+use api::Permission::{Develop, View};
+use api::artifact::{Artifact, ArtifactEdit, ArtifactTest, ArtifactTestResult, ArtifactText, actions_for};
+use axum::Extension;
+use axum::extract::{Path, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use engine::heavy::{self, NO_WORKFLOW};
+use engine::{ArtifactKind, Registry};
+use expr::Value;
+use wdl::catalogue::Entry;
+
+use super::artifacts::{self, collection, find, present};
+use super::refusable;
+use super::resources::etag;
+use crate::http::{ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, etag_header};
+
+pub fn routes() -> Vec<Route> {
+    let of_kind = |(kind, [reading, saving, testing]): (ArtifactKind, [&'static str; 3])| {
+        let one = format!("/{}/{{{}}}", collection(kind), kind.word());
+        let save = move |server, caller, name, conditional, body| save(kind, server, caller, name, conditional, body);
+        let test = move |server, name, headers, body| test(kind, server, name, headers, body);
+        [
+            Route::get(format!("{one}/text"), View, reading, move |server, name, headers| {
+                read(kind, server, name, headers)
+            })
+            .gives::<ArtifactText>(),
+            Route::put(format!("{one}/text"), Develop, saving, save)
+                .conditional()
+                .takes::<ArtifactEdit>()
+                .gives::<Artifact>()
+                .gives_as::<Artifact>(StatusCode::CREATED),
+            Route::post(format!("{one}/test"), Develop, testing, test)
+                .takes::<ArtifactTest>()
+                .gives::<ArtifactTestResult>()
+                .audited(false),
+        ]
+    };
+    let kinds = [
+        (ArtifactKind::Map, ["Read a map's text", "Save a map's text", "Try a map on a sample"]),
+        (ArtifactKind::Schema, ["Read a schema's text", "Save a schema's text", "Try a schema on a sample"]),
+    ];
+    kinds.into_iter().flat_map(of_kind).collect()
+}
+
+async fn read(
+    kind: ArtifactKind,
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+) -> ApiResult<Response> {
+    let registry = server.engine.registry();
+    let answer = heavy::run(&NO_WORKFLOW, || {
+        let artifact = find(&registry, kind, &name)?;
+        let resource = present(&server, &registry, artifact);
+        let revision = etag(&server, &resource.id, &artifact.digest, &[]);
+        Ok(ArtifactText { text: text::read(artifact)?, revision, etag: resource.properties.etag })
+    });
+    let answer: ApiResult<_> = answer.await;
+    let header = answer.as_ref().ok().map(|text| etag_header(&text.etag));
+    Ok((header, refusable(&headers, answer)?).into_response())
+}
+
+async fn save(
+    kind: ArtifactKind,
+    State(server): State<Shared>,
+    Extension(caller): Extension<Caller>,
+    Path(name): Path<String>,
+    conditional: Conditional,
+    JsonBody(edit): JsonBody<ArtifactEdit>,
+) -> ApiResult<Response> {
+    let artifact = edited(&server.engine.registry(), kind, &name, &edit.text).await?;
+    let (name, bytes) = (Path(artifact.name), artifact.bytes.into());
+    Ok(artifacts::save(kind, State(server), Extension(caller), name, conditional, bytes).await?.into_response())
+}
+
+/// The file that saving this text would make.
+async fn edited(registry: &Registry, kind: ArtifactKind, name: &str, new: &str) -> ApiResult<engine::Artifact> {
+    let absent = engine::Artifact::new(kind, name, Vec::new());
+    let saved = registry.settings.artifacts.get(kind, name).unwrap_or(&absent);
+    let make = || engine::Artifact::checked(kind, &saved.name, text::write(saved, new)?.into()).map_err(text::invalid);
+    heavy::run(&NO_WORKFLOW, make).await
+}
+
+async fn test(
+    kind: ArtifactKind,
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+    headers: HeaderMap,
+    JsonBody(test): JsonBody<ArtifactTest>,
+) -> ApiResult<Response> {
+    refusable(&headers, outcome(&server, kind, &name, test).await)
+}
+
+async fn outcome(server: &Server, kind: ArtifactKind, name: &str, test: ArtifactTest) -> ApiResult<ArtifactTestResult> {
+    let (registry, action) = (server.engine.registry(), action(kind, &test)?);
+    let artifact = match &test.text {
+        Some(text) => edited(&registry, kind, name, text).await?,
+        None => find(&registry, kind, name)?.clone(),
+    };
+    let content = heavy::run(&NO_WORKFLOW, || Value::parse(test.content.as_str())).await;
+    let content = content.map_err(|error| ApiError::invalid_content(format!("'content' can't be read: {error}.")))?;
+    let mut inputs: expr::Object = test.inputs.iter().map(|(key, value)| (key.as_str().into(), value.into())).collect();
+    inputs.set("content", content);
+    inputs.set(kind.word(), Value::object([("name", artifact.name.as_str().into())]));
+    let reply = server.engine.try_artifact(action, inputs.into(), artifact).await;
+    Ok(heavy::run(&NO_WORKFLOW, || result::of(action, reply)).await)
+}
+
+fn action(kind: ArtifactKind, test: &ArtifactTest) -> ApiResult<&'static Entry> {
+    let actions = || actions_for(collection(kind));
+    let is_it = |entry: &&Entry| {
+        let is_kind = |own: &str| test.kind.as_ref().is_some_and(|given| given.eq_ignore_ascii_case(own));
+        entry.type_name.eq_ignore_ascii_case(&test.type_name) && entry.kind.is_none_or(is_kind)
+    };
+    actions().find(is_it).ok_or_else(|| {
+        let describe = |entry: &Entry| match entry.kind {
+            Some(kind) => format!("{} with the 'kind' {kind}", entry.type_name),
+            None => entry.type_name.to_owned(),
+        };
+        let known = actions().map(describe).collect::<Vec<_>>().join(", ");
+        ApiError::invalid_content(format!("The 'type' that applies a {} is one of: {known}.", kind.word()))
+    })
+}
