@@ -12,6 +12,7 @@ use store::{Location, PostgresStore, SqliteStore, Store};
 use crate::auth::{self, private};
 
 pub const SECRET_KEY: (&str, &str) = ("MILLRACE_SECRET_KEY", "secret-key");
+pub const NEW_KEY: (&str, &str) = ("MILLRACE_NEW_SECRET_KEY", "secret-key-next");
 pub const ADMIN_TOKEN: (&str, &str) = ("MILLRACE_ADMIN_TOKEN", "admin-token");
 
 #[derive(clap::Args)]
@@ -72,6 +73,13 @@ impl DataArgs {
     pub async fn secret_key(&self) -> Result<String> {
         let Some(sealed) = self.key_check().await? else { return self.secret(SECRET_KEY) };
         let (variable, file) = (SECRET_KEY.0, self.key_file()?);
+        let next = file.with_file_name(NEW_KEY.1);
+        let is_next = std::fs::read_to_string(&next).is_ok_and(|key| Keyring::new(key.trim()).unseal(&sealed).is_ok());
+        ensure!(
+            !is_next || std::env::var_os(variable).is_some(),
+            "`millrace rotate-key` was cut short: run it again, and keep {}, which the store now needs",
+            next.display()
+        );
         ensure!(
             std::env::var_os(variable).is_some() || file.exists(),
             "the store is sealed with a secret key, and {} is missing: put that file back, or set {variable}",

@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use clap::CommandFactory;
 
-use super::data::{ADMIN_TOKEN, SECRET_KEY};
-use super::{Command, client, rotate_key};
+use super::data::{ADMIN_TOKEN, NEW_KEY, SECRET_KEY};
+use super::{Command, client};
 
 const PREFIX: &str = "MILLRACE_";
 
@@ -12,7 +12,7 @@ const PREFIX: &str = "MILLRACE_";
 pub fn check() -> Result<()> {
     let command = Command::command();
     let flags = command.get_subcommands().flat_map(clap::Command::get_arguments);
-    let secrets = [ADMIN_TOKEN.0, SECRET_KEY.0, rotate_key::NEW_KEY.0, client::TOKEN];
+    let secrets = [ADMIN_TOKEN.0, SECRET_KEY.0, NEW_KEY.0, client::TOKEN];
     let known: Vec<&str> = flags.filter_map(|flag| flag.get_env()?.to_str()).chain(secrets).collect();
     for (name, _) in std::env::vars_os() {
         let name = name.to_string_lossy();

@@ -8,10 +8,9 @@ use anyhow::{Context, Result, ensure};
 use engine::Keyring;
 use jiff::Timestamp;
 
-use super::data::{DataArgs, SECRET_KEY};
+use super::data::{DataArgs, NEW_KEY, SECRET_KEY};
 use super::output;
 
-pub const NEW_KEY: (&str, &str) = ("MILLRACE_NEW_SECRET_KEY", "secret-key-next");
 const PATIENCE: Duration = Duration::from_mins(1);
 
 pub async fn run(data: DataArgs) -> Result<ExitCode> {

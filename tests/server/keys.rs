@@ -49,7 +49,10 @@ async fn rotate_under_an_open_run(database: &[&str]) {
     // As if the last rotation had been cut short after its commit.
     fs::rename(server.path("data/secret-key"), server.path("data/secret-key-next")).unwrap();
     server.write("data/secret-key", &first_key);
-    assert!(printed(&server, &with_store("verify"), 1).await.contains("is not the one"));
+    for command in ["verify", "serve"] {
+        let advice = printed(&server, &with_store(command), 1).await;
+        assert!(advice.contains("run it again") && advice.contains("secret-key-next"), "{advice}");
+    }
     printed(&server, &with_store("rotate-key"), 0).await;
     printed(&server, &with_store("verify"), 0).await;
 

@@ -14,6 +14,8 @@ mod deployments;
 mod disk;
 mod drafts;
 mod draining;
+#[cfg(target_os = "linux")]
+mod echoes;
 mod editing;
 #[cfg(target_os = "linux")]
 mod faults;
@@ -31,7 +33,6 @@ mod limits;
 mod long_runs;
 mod lost_commits;
 mod managed;
-#[cfg(target_os = "linux")]
 mod markers;
 mod memory;
 mod metrics;

@@ -40,7 +40,8 @@ pub enum Error {
     #[error("Stored data can't be read: {0}.")]
     Damaged(String),
     #[error(
-        "The secret key is not the one that this store was sealed with. Restore the key file or MILLRACE_SECRET_KEY."
+        "The secret key is not the one that this store was sealed with. If `millrace rotate-key` was cut short, \
+         run it again. Otherwise restore the key file or MILLRACE_SECRET_KEY."
     )]
     WrongKey,
 }

@@ -65,6 +65,8 @@ pub struct Trigger {
     pub conditions: Vec<Compiled>,
     pub split_on: Option<Compiled>,
     pub client_tracking_id: Option<Compiled>,
+    /// A webhook's request, whose secrets its callbacks may bring back.
+    pub subscribe: Option<Compiled>,
     /// Only when the trigger enforces it.
     pub schema: Option<Schema>,
 }
@@ -243,6 +245,11 @@ fn compile_trigger(plan: &Plan, trigger: &plan::Trigger) -> Trigger {
         conditions: trigger.conditions.iter().map(compile).collect(),
         split_on: trigger.split_on.as_ref().map(compile),
         client_tracking_id: trigger.client_tracking_id.as_ref().map(compile),
+        subscribe: trigger
+            .inputs
+            .field("subscribe")
+            .filter(|_| matches!(trigger.source, TriggerSource::Webhook))
+            .map(compile),
         // A schema that can't be read lets nothing through, rather than everything.
         schema: schema.and_then(|schema| Schema::new(schema).or_else(|_| Schema::new(&false.into())).ok()),
     }

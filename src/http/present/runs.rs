@@ -238,7 +238,13 @@ impl<'a> RunView<'a> {
         if let Some(waiting) = &mut properties.waiting_for
             && let Some(action) = self.waiting_action()?
         {
-            (waiting.action, waiting.until) = (Some(self.name_of(action.place.action).to_owned()), action.wakes_at);
+            // A delay's end gives away its inputs.
+            let is_delay = matches!(self.plan().actions[action.place.action].step, Step::Wait);
+            let is_secret = action.inputs.as_ref().is_some_and(|Payload { secrecy, .. }| {
+                secrecy.has_hidden() || !secrecy.is_clear() && self.links.sight == Sight::Names
+            });
+            waiting.action = Some(self.name_of(action.place.action).to_owned());
+            waiting.until = action.wakes_at.filter(|_| !(is_delay && is_secret));
         }
         Ok(())
     }

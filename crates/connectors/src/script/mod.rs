@@ -4,7 +4,7 @@ mod locales;
 mod sandbox;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Operation, Outcome, Reply};
+use engine::operation::{Call, Operation, Outcome, Reply, SCRIPT_THREW};
 use expr::{Failure, Value};
 
 use self::sandbox::Stop;
@@ -41,7 +41,7 @@ impl Script {
         });
         let message = match ended.await? {
             Some(Ok(outputs)) => return Ok(outputs),
-            Some(Err(Stop::Threw(error))) => format!("The script failed: {error}"),
+            Some(Err(Stop::Threw(error))) => format!("{SCRIPT_THREW}{error}"),
             Some(Err(Stop::OutOfMemory)) => {
                 format!("The script needs over {megabytes} MB (app setting {MEMORY_SETTING}).")
             }

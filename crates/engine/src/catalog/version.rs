@@ -45,6 +45,8 @@ pub struct Version {
     pub(crate) largest_growth: AtomicUsize,
     /// The app settings that its definition names.
     pub(super) settings_named: Vec<String>,
+    /// Whether its definition or one of its parameters names any.
+    pub(crate) reads_settings: bool,
     /// In the order of the plan's parameters, each with whether it is secure.
     values: Vec<(ParameterValue, bool)>,
 }
@@ -60,18 +62,21 @@ enum ParameterValue {
 impl Version {
     pub fn new(stored: store::Version, of: &Identity, keyring: &Keyring, against: &Environment) -> Result<Self> {
         let source = String::from_utf8(keyring.unseal(&stored.content.source)?).map_err(Error::damaged)?;
-        let parameters =
+        let parameters: Parameters =
             serde_json::from_slice(&keyring.unseal(&stored.content.parameters)?).map_err(Error::damaged)?;
         let wdl::Compiled { plan, problems } = wdl::compile(&source, against);
         // What was valid once must go on running, though a limit has been lowered or a child removed since.
         let plan = plan.map_or_else(|| wdl::plan_of(&source), Ok).map_err(Error::Invalid)?;
+        let settings_named = settings_named_in(&source);
+        let names_one = |entry: &serde_json::Value| !settings_named_in(&entry.to_string()).is_empty();
         Ok(Self {
             id: stored.id,
             workflow: stored.workflow,
             workflow_name: of.name.as_str().into(),
             public_id: of.public_id.as_str().into(),
             number: stored.number,
-            settings_named: settings_named_in(&source),
+            reads_settings: !settings_named.is_empty() || parameters.values().any(names_one),
+            settings_named,
             source,
             author: stored.content.author,
             comment: stored.content.comment,

@@ -28,6 +28,9 @@ use crate::queues::Queues;
 use crate::triggers::PollStates;
 use crate::{Artifacts, Connections, Room};
 
+/// The start of the message of a script that threw. The rest is the script's own text, and as secret as its result.
+pub const SCRIPT_THREW: &str = "The script failed: ";
+
 const GATEWAY_TIMEOUT: u16 = 504;
 
 /// Work that leaves the process or is too heavy for the sequencer. The engine has recorded the call's inputs, and

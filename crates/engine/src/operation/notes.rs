@@ -26,6 +26,11 @@ impl Notes {
         }
     }
 
+    /// The rest of each key that starts with `prefix`.
+    pub(crate) fn keys_after(&self, prefix: &str) -> Vec<String> {
+        locked(&self.0).keys().filter_map(|key| key.strip_prefix(prefix)).map(str::to_owned).collect()
+    }
+
     pub(crate) fn records(&self) -> Vec<Record> {
         locked(&self.0).values().cloned().map(Record::Noted).collect()
     }

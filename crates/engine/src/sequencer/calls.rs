@@ -122,6 +122,7 @@ impl Sequencer {
         if !self.passes_gates(&place, &shown) {
             return;
         }
+        self.note_secured_data_sent(&place);
         let slot = self.state.slot(&place);
         let (Some(Opening::Call { credentials, .. }), Some(shown)) = (slot.opening(), slot.inputs()) else { return };
         let inputs = unmask(shown, credentials.as_ref());

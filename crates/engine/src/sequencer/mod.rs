@@ -16,6 +16,7 @@ mod inline;
 mod loading;
 mod rework;
 mod secrets;
+mod sent;
 mod stop;
 mod variables;
 
@@ -64,6 +65,7 @@ pub struct Sequencer {
     caller_waits: bool,
     callback_urls: Option<CallbackUrls>,
     effort: effort::Effort,
+    sent: sent::Sent,
     output: Output,
 }
 
@@ -160,6 +162,7 @@ impl Sequencer {
             is_paused: false,
             callback_urls: None,
             effort: Default::default(),
+            sent: sent::Sent::of(&state.notes),
             output: Output::default(),
             state,
             settings,

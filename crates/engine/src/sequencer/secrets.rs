@@ -1,16 +1,17 @@
 //! How secret the reply to a call is.
 
-use expr::secrecy::{Secrets, derive_opaquely};
+use expr::secrecy::{Secrets, Sight, derive_opaquely};
 use expr::{Object, Value};
 use wdl::Status;
 use wdl::plan::Step;
 
-use super::credentials::secrets_of_call;
+use super::credentials::{secrets_of_call, unmask};
 use super::ending::Ending;
 use super::{Event, Sequencer};
 use crate::heavy;
-use crate::operation::{Outcome, Reply};
-use crate::record::{Opening, Payload, Place, Secrecy, Signal};
+use crate::operation::{Outcome, Reply, SCRIPT_THREW};
+use crate::record::{Opening, Payload, Place, Record, Secrecy, Signal};
+use crate::state::Slot;
 
 impl Sequencer {
     /// Whether handling the event is heavy work, because a large reply must be searched.
@@ -30,7 +31,7 @@ impl Sequencer {
             self.state.program().actions[place.action].is_script() || !self.secrets_sent(place).is_empty()
         };
         outputs.is_some_and(heavy::is_large)
-            && (!self.settings.in_use().is_empty() || self.active.keys().any(has_secrets))
+            && (!self.settings.in_use().is_empty() || !self.sent.is_empty() || self.active.keys().any(has_secrets))
     }
 
     pub(super) fn secrets_sent(&self, place: &Place) -> Secrets {
@@ -43,6 +44,24 @@ impl Sequencer {
             secrets.add_credential(&self.state.client_tracking_id());
         }
         secrets
+    }
+
+    pub(super) fn note_secured_data_sent(&mut self, place: &Place) {
+        let slot = self.state.slot(place);
+        let Some(inputs) = slot.inputs().filter(|inputs| inputs.secrecy.has_hidden() || has_credentials(slot)) else {
+            return;
+        };
+        let action = &self.state.program().actions[place.action];
+        let (false, Some(Opening::Call { credentials, .. })) =
+            (action.is_script() || action.is_transform, slot.opening())
+        else {
+            return;
+        };
+        let mut secrets = Secrets::default();
+        add_data(&unmask(inputs, credentials.as_ref()), &mut secrets);
+        for note in self.sent.note(&secrets, &self.state.notes) {
+            self.record(Record::Noted(note));
+        }
     }
 
     /// `known` is what the reply's sender has said of its secrecy.
@@ -59,6 +78,9 @@ impl Sequencer {
             let operands = [mentioned_in(&code, context), inputs];
             secrets.extend(&Secrets::of(&operands));
             secrecy = derive_opaquely(outputs, &operands, &format!("{code}\0body"));
+            if let Some(error) = &mut reply.error {
+                error.message = masked_throw(&error.message, &operands, &code).into();
+            }
         } else if action.is_transform {
             secrecy = derive_opaquely(outputs, inputs.map(std::slice::from_ref).unwrap_or_default(), "body");
         }
@@ -66,15 +88,55 @@ impl Sequencer {
         if !matches!(self.state.program().step(place.action), Step::Workflow { .. }) || reply.status.is_failure() {
             secrecy = secrecy.joined(secrets.search(outputs)).joined(self.settings.in_use().search(outputs));
         }
+        // A script and a map can give only what they have read.
+        if !action.is_script() && !action.is_transform {
+            secrecy = secrecy.joined(self.sent.search(outputs));
+        }
         if let Some(error) = &mut reply.error {
             error.message = self.settings.in_use().scrub(&error.message).into();
         }
-        Ending::of_reply(reply, &secrets, self.outputs_secrecy(place, secrecy))
+        let mut ending = Ending::of_reply(reply, &secrets, self.outputs_secrecy(place, secrecy));
+        if let Some(error) = &mut ending.error {
+            error.message = self.sent.scrub(&error.message).into();
+        }
+        ending
     }
 }
 
-/// A script's context, less the inputs and the headers unless its code names them. Nearly every call has a secret in
-/// those, and nearly every script reads only bodies.
+fn has_credentials(slot: &Slot) -> bool {
+    matches!(slot.opening(), Some(Opening::Call { credentials: Some(_), .. }))
+}
+
+/// Adds the secrets in a call's inputs, less what only says how to call. Secured inputs hide that too, but any reply may
+/// have a `POST` or an `application/json` of its own.
+fn add_data(inputs: &Payload, secrets: &mut Secrets) {
+    const MANNER: [&str; 6] =
+        ["method", "retryPolicy", "host", "serviceProviderConfiguration", "content-type", "accept"];
+    for (name, _) in inputs.value.as_object().into_iter().flat_map(Object::iter) {
+        let member = inputs.member(name).unwrap_or_default();
+        if name.eq_ignore_ascii_case("headers") && member.value.as_object().is_some() {
+            add_data(&member, secrets);
+        } else if member.secrecy.has_hidden() && !MANNER.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+            secrets.add_credential(&member);
+        }
+    }
+}
+
+/// A script's error, with the text that was thrown masked as its result would be. The kind and the line stay.
+fn masked_throw(message: &str, operands: &[Payload], code: &str) -> String {
+    let Some(thrown) = message.strip_prefix(SCRIPT_THREW) else { return message.to_owned() };
+    let is_kind = |kind: &str| kind.ends_with("Error") && kind.bytes().all(|letter| letter.is_ascii_alphabetic());
+    let start = thrown.find(": ").filter(|at| is_kind(&thrown[..*at])).map_or(0, |at| at + ": ".len());
+    let (kind, rest) = thrown.split_at(start);
+    let is_line = |text: &str| text.strip_suffix(')').is_some_and(|number| number.parse::<u32>().is_ok());
+    let end = rest.rsplit_once(" (line ").filter(|(_, line)| is_line(line)).map_or(rest.len(), |(text, _)| text.len());
+    let (text, line) = (Value::from(&rest[..end]), &rest[end..]);
+    let shown = derive_opaquely(&text, operands, code).masked(&text, Sight::Names);
+    format!("{SCRIPT_THREW}{kind}{}{line}", shown.to_text())
+}
+
+/// A script's context, less the inputs, the headers and the queries unless its code names them. Nearly every call has a
+/// secret in those, and nearly every script reads only bodies.
 fn mentioned_in(code: &str, mut context: Payload) -> Payload {
     if context.secrecy.is_clear() {
         return context;
@@ -84,9 +146,11 @@ fn mentioned_in(code: &str, mut context: Payload) -> Payload {
         if !code.contains("inputs") {
             record.set("inputs", Payload::default());
         }
-        if let Some(mut outputs) = record.member("outputs").filter(|_| !code.contains("headers")) {
-            outputs.set("headers", Payload::default());
-            record.set("outputs", outputs);
+        for part in ["headers", "queries"].into_iter().filter(|part| !code.contains(part)) {
+            if let Some(mut outputs) = record.member("outputs") {
+                outputs.set(part, Payload::default());
+                record.set("outputs", outputs);
+            }
         }
         record
     };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use expr::secrecy::Finder;
 use expr::{Text, Value, Violation};
 use futures_util::TryFutureExt;
 use jiff::Timestamp;
@@ -229,17 +230,29 @@ impl Engine {
     async fn mark_secrets(&self, version: &Version, firing: &mut Firing) {
         let (trigger, outputs) = (&version.plan().triggers[firing.trigger], &firing.outputs);
         let mut found = credentials::of_caller(outputs).hidden_if(trigger.settings.secure_outputs);
-        // A request has a setting's text only by chance, unless a workflow made it.
+        // A request has a setting's text only by chance, unless a workflow made it or this one checks it.
         let is_from_workflow = || outputs.get("headers").and_then(|all| all.get("x-ms-workflow-run-id")).is_some();
-        if !matches!(trigger.source, TriggerSource::Request { .. }) || is_from_workflow() {
-            let finder = self.settings().in_use();
-            let is_large = !finder.is_empty() && heavy::is_large(outputs);
-            let search = heavy::run_if(is_large, &version.workflow_name, || finder.search(outputs));
-            found = found.joined(Box::pin(search).await);
-            let in_id = firing.tracking_id.as_deref().map(|id| finder.search(&id.into())).unwrap_or_default();
+        if !matches!(trigger.source, TriggerSource::Request { .. }) || version.reads_settings || is_from_workflow() {
+            let finders = [Some(self.settings().in_use()), self.sent_to_subscribe(version, firing.trigger)];
+            let finders = || finders.iter().flatten();
+            let search =
+                |value: &Value| finders().map(|finder| finder.search(value)).fold(Secrecy::Clear, Secrecy::joined);
+            let is_large = finders().any(|finder| !finder.is_empty()) && heavy::is_large(outputs);
+            let searching = heavy::run_if(is_large, &version.workflow_name, || search(outputs));
+            found = found.joined(Box::pin(searching).await);
+            let in_id = firing.tracking_id.as_deref().map(|id| search(&id.into())).unwrap_or_default();
             firing.tracking_secrecy = std::mem::take(&mut firing.tracking_secrecy).joined(in_id);
         }
         firing.secrecy = std::mem::take(&mut firing.secrecy).joined(found);
+    }
+
+    /// Finds the secrets that a webhook trigger subscribes with. One that changes makes it subscribe again.
+    fn sent_to_subscribe(&self, version: &Version, trigger: usize) -> Option<Arc<Finder>> {
+        let subscribe = version.program.triggers[trigger].subscribe.as_ref()?;
+        let request = subscribe.trace(&TriggerScope::of_version(self, version, trigger, None)).ok()?;
+        let (shown, apart) =
+            credentials::mask(&request.hidden_if(version.plan().triggers[trigger].settings.secure_inputs));
+        Some(Arc::new(Finder::new(credentials::secrets_of_call(&shown, apart.as_ref(), &self.settings()))))
     }
 
     pub(super) async fn starts(&self, version: &Version, mut firing: Firing) -> Result<Starts, NoRun> {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{Payload, Secrecy, Source, Span};
+use crate::Value;
 use crate::content::{self, CONTENT_KEY, Envelope};
-use crate::{Text, Value};
 
 /// What stands for a hidden field.
 pub const MASK: &str = "*sanitized*";
@@ -22,41 +22,6 @@ impl Payload {
     /// None if all of it is hidden.
     pub fn shown(&self, sight: Sight) -> Option<Value> {
         (!self.is_hidden()).then(|| self.secrecy.masked(&self.value, sight))
-    }
-
-    /// What someone means who was shown this with the settings' names, and has changed that into `edit`. A secret that
-    /// they left as it was shown is kept. The error says why the edit can't be used.
-    pub fn edited(&self, edit: &Value) -> Result<Self, String> {
-        let child = |value: Option<&Value>, secrecy: Secrecy, edit: &Value| match value {
-            Some(value) => Self { value: value.clone(), secrecy }.edited(edit),
-            None => Self::default().edited_whole(edit),
-        };
-        match (&self.secrecy, edit) {
-            (Secrecy::Clear, _) => Ok(Self::clear(edit.clone())),
-            (secrecy, _) if secrecy.masked(&self.value, Sight::Names) == *edit => Ok(self.clone()),
-            (Secrecy::Parts(_), Value::Object(members)) if Envelope::of(edit).is_none() => {
-                let edited = |(name, edit): (&Text, &Value)| {
-                    Ok((name.clone(), child(self.value.get(name), self.secrecy.member(name), edit)?))
-                };
-                members.iter().map(edited).collect::<Result<Vec<_>, String>>().map(Self::object)
-            }
-            (Secrecy::Parts(_), Value::Array(elements)) => {
-                let old = self.value.as_array().unwrap_or_default();
-                let edited =
-                    elements.iter().enumerate().map(|(at, edit)| child(old.get(at), self.secrecy.element(at), edit));
-                edited.collect::<Result<Vec<_>, _>>().map(Self::array)
-            }
-            _ => self.edited_whole(edit),
-        }
-    }
-
-    /// Filling in a stand-in that has been moved would let the editor choose where its secret goes.
-    fn edited_whole(&self, edit: &Value) -> Result<Self, String> {
-        let text = edit.to_text();
-        if text.contains(MASK) || text.contains(STAND_IN) {
-            return Err("a field that holds a secret must be left as it is shown, or replaced whole.".to_owned());
-        }
-        Ok(Self::clear(edit.clone()).hidden_if(self.secrecy.has_hidden()))
     }
 }
 
@@ -98,6 +63,14 @@ impl Secrecy {
         let spans = spans.collect();
         Some((envelope.content_type, bytes, spans))
     }
+}
+
+pub(super) fn has_stand_in(value: &Value) -> bool {
+    if Envelope::of(value).is_none() && matches!(value, Value::Array(_) | Value::Object(_)) {
+        return value.children().any(has_stand_in);
+    }
+    let text = value.to_text();
+    text.contains(MASK) || text.contains(STAND_IN)
 }
 
 /// What stands for a setting's text: the expression that reads it. A hidden text has no name.

@@ -1,9 +1,12 @@
 //! Which parts of a value came from secured data or from an app setting.
 //!
 //! `trace` follows that through an expression. `derive` works it out for a result that was computed in one piece, and
-//! `search` finds secrets again in what comes back from outside. `mask` makes what people are shown.
+//! `search` finds secrets again in what comes back from outside. `mask` makes what people are shown, and `edit` reads
+//! that back.
 
 mod derive;
+mod edit;
+mod forms;
 mod mask;
 mod search;
 mod trace;
@@ -15,7 +18,7 @@ use std::sync::Arc;
 pub use derive::derive_opaquely;
 pub(crate) use derive::{Deriver, concatenated};
 pub use mask::{MASK, Sight};
-pub use search::{Finder, Secrets};
+pub use search::{Finder, MOST_BYTES, Secrets};
 use serde::{Deserialize, Serialize};
 pub use trace::{Failed, Trace};
 
@@ -52,7 +55,7 @@ pub struct Span {
     pub source: Source,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Key {
     Index(usize),
     /// In lower case, since members are found in any case.

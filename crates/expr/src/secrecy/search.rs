@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use base64::prelude::{BASE64_STANDARD_NO_PAD, Engine};
-use foldhash::HashSet;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
+use super::forms::{Unescaped, escaped, from_base64, in_base64, unescaped};
 use super::mask::replaced;
 use super::{Payload, Secrecy, Source, Span, add_span};
 use crate::Value;
@@ -22,10 +21,12 @@ const UNMISTAKABLE_FROM: usize = 12;
 /// Only the start of a longer text is searched for, and the whole string that has it is then secret.
 const LONGEST: usize = 4096;
 /// Past this much text, all that comes back is as secret as the rest was.
-const MOST_BYTES: usize = 64 << 10;
+pub const MOST_BYTES: usize = 64 << 10;
 /// The most that an error quotes before it puts an ellipsis.
 const LONGEST_EXCERPT: usize = 400;
-const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// A stretch of a key that is long enough to be no coincidence, unescaped and in lower case.
+type Stretch = [u8; UNMISTAKABLE_FROM];
 
 /// The secret texts in some values.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +45,7 @@ pub struct Finder {
     secrets: Secrets,
     automaton: Option<AhoCorasick>,
     patterns: Vec<Pattern>,
+    stretches: HashMap<Stretch, Source>,
 }
 
 struct Pattern {
@@ -82,6 +84,22 @@ impl Secrets {
     /// Whether a message may quote secured data, or more than can be searched for.
     pub fn conceal_messages(&self) -> bool {
         self.has_hidden || !self.overflow.is_clear()
+    }
+
+    /// Whether there is more secured data than can be searched for.
+    pub fn hides_everything(&self) -> bool {
+        self.overflow == Secrecy::Hidden
+    }
+
+    /// The length of all the texts.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// The texts that are no setting's, and are long enough to be found.
+    pub fn hidden_texts(&self) -> impl Iterator<Item = &str> {
+        let hidden = self.texts.iter().filter(|(text, source)| source.is_empty() && text.len() >= SHORTEST);
+        hidden.map(|(text, _)| text.as_str())
     }
 
     pub fn add(&mut self, payload: &Payload) {
@@ -150,12 +168,12 @@ impl Secrets {
 
     /// Where they are in a value.
     pub fn search(&self, value: &Value) -> Secrecy {
-        if self.is_empty() { Secrecy::Clear } else { Finder::new(self.clone()).search(value) }
+        if self.is_empty() { Secrecy::Clear } else { Finder::of_echoes(self.clone()).search(value) }
     }
 
     /// A message, with a stand-in for each.
     pub fn scrub<'a>(&self, message: &'a str) -> Cow<'a, str> {
-        if self.is_empty() { message.into() } else { Finder::new(self.clone()).scrub(message) }
+        if self.is_empty() { message.into() } else { Finder::of_echoes(self.clone()).scrub(message) }
     }
 }
 
@@ -163,6 +181,21 @@ impl Finder {
     /// It also finds their parts, such as the host or the key in an address.
     pub fn new(secrets: Secrets) -> Self {
         Self::with(secrets, parts_of)
+    }
+
+    /// For what comes back from whoever was sent the secrets, who may have decoded them or cut them short.
+    ///
+    /// It is not for a caller's own text: masking a stretch of a guess would give a key away letter by letter.
+    pub fn of_echoes(secrets: Secrets) -> Self {
+        let mut stretches = HashMap::default();
+        for (text, source) in &secrets.texts {
+            for key in [text.clone()].into_iter().chain(from_base64(text)).flat_map(|text| keys_in(&text)) {
+                let key = unescaped(&key).to_ascii_lowercase();
+                let all = key.windows(UNMISTAKABLE_FROM).filter_map(|window| Stretch::try_from(window).ok());
+                stretches.extend(all.filter(|it| !is_mostly_blank(it)).map(|it| (it, source.clone())));
+            }
+        }
+        Self { stretches, ..Self::with(secrets, |text| [parts_of(text), from_base64(text)].concat()) }
     }
 
     /// For values that need have nothing to do with these settings, in which only a long text is no coincidence.
@@ -196,14 +229,14 @@ impl Finder {
             let built = builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::ContiguousNFA)).build(forms);
             built.expect("the automaton's limits are far above those on the texts")
         });
-        Self { secrets, automaton, patterns }
+        Self { secrets, automaton, patterns, stretches: HashMap::default() }
     }
 
     pub fn is_empty(&self) -> bool {
         self.automaton.is_none() && self.secrets.overflow.is_clear()
     }
 
-    pub(super) fn secrets(&self) -> &Secrets {
+    pub fn secrets(&self) -> &Secrets {
         &self.secrets
     }
 
@@ -265,22 +298,49 @@ impl Finder {
 
     fn in_text(&self, text: &[u8], found: &mut HashSet<usize>) -> Secrecy {
         let (mut spans, mut whole) = (Vec::new(), Secrecy::Clear);
-        for (pattern, span) in self.matches(text) {
-            found.extend(pattern.text);
-            if pattern.is_cut || pattern.source.is_empty() {
-                whole = whole.joined(secrecy_of(&pattern.source));
+        for (pattern, span) in self.spans_in(text) {
+            found.extend(pattern.and_then(|pattern| pattern.text));
+            if pattern.is_some_and(|pattern| pattern.is_cut) || span.source.is_empty() {
+                whole = whole.joined(secrecy_of(&span.source));
             }
             add_span(&mut spans, span);
         }
         if whole == Secrecy::Hidden { whole } else { whole.joined(Secrecy::of_spans(spans)) }
     }
 
+    /// All that is found in a text, as it is and unescaped, in the order of the ends. A stretch has no pattern.
+    fn spans_in<'a>(&'a self, text: &[u8]) -> Vec<(Option<&'a Pattern>, Span)> {
+        let mut all: Vec<_> = self.matches(text).map(|(pattern, span)| (Some(pattern), span)).collect();
+        if let Some(plain) = Unescaped::of(text) {
+            let whole = self.matches(&plain.bytes).map(|(pattern, span)| (Some(pattern), span));
+            let found = whole.chain(self.stretches_in(&plain.bytes).into_iter().map(|span| (None, span)));
+            all.extend(found.map(|(pattern, span)| (pattern, Span { bytes: plain.original(&span.bytes), ..span })));
+        } else {
+            all.extend(self.stretches_in(text).into_iter().map(|span| (None, span)));
+        }
+        all.sort_by_key(|(_, span)| span.bytes.end);
+        all
+    }
+
+    fn stretches_in(&self, text: &[u8]) -> Vec<Span> {
+        let mut spans = Vec::new();
+        if self.stretches.is_empty() {
+            return spans;
+        }
+        for (start, window) in text.to_ascii_lowercase().windows(UNMISTAKABLE_FROM).enumerate() {
+            if let Some(source) = self.stretches.get(window) {
+                add_span(&mut spans, Span { bytes: start..start + window.len(), source: source.clone() });
+            }
+        }
+        spans
+    }
+
     /// In the order of their ends.
-    fn matches<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = (&'a Pattern, Span)> {
+    fn matches<'a>(&'a self, text: &[u8]) -> impl Iterator<Item = (&'a Pattern, Span)> {
         let is_letter = |at: Option<usize>| at.and_then(|at| text.get(at)).is_some_and(u8::is_ascii_alphanumeric);
         let is_within_word = move |at: usize| is_letter(at.checked_sub(1)) && is_letter(Some(at));
         // The last digit of `%20` is no part of the word that follows it.
-        let follows_escape = |at: usize| at.checked_sub(3).is_some_and(|at| text[at] == b'%');
+        let follows_escape = move |at: usize| at.checked_sub(3).is_some_and(|at| text[at] == b'%');
         self.automaton.iter().flat_map(move |automaton| automaton.find_overlapping_iter(text)).filter_map(
             move |found| {
                 let pattern = &self.patterns[found.pattern().as_usize()];
@@ -296,7 +356,7 @@ impl Finder {
 
     /// A message, with a stand-in for each secret, and for the start of one that it cuts off.
     pub fn scrub<'a>(&self, message: &'a str) -> Cow<'a, str> {
-        let mut all: Vec<Span> = self.matches(message.as_bytes()).map(|(_, span)| span).collect();
+        let mut all: Vec<Span> = self.spans_in(message.as_bytes()).into_iter().map(|(_, span)| span).collect();
         for (end, _) in message.match_indices('…') {
             for (text, source) in &self.secrets.texts {
                 let mut lengths = (SHORTEST..=text.len().min(LONGEST_EXCERPT)).rev();
@@ -325,7 +385,7 @@ fn is_distinctive(text: &str) -> bool {
 
 /// What may travel alone of an address, a connection string, a header or JSON.
 fn parts_of(text: &str) -> Vec<String> {
-    let fields = text.split(|letter: char| letter.is_whitespace() || "?&;,\"'{}[]<>@".contains(letter));
+    let fields = text.split(|letter: char| letter.is_whitespace() || "?#&;,\"'{}[]<>@".contains(letter));
     let fields = fields.flat_map(|field| [field, field.split_once('=').map_or("", |(_, value)| value)]);
     let pieces = fields.flat_map(|field| [field].into_iter().chain(field.split(['/', ':'])));
     let pieces = pieces.filter(|piece| is_distinctive(piece) || piece.len() >= UNMISTAKABLE_FROM);
@@ -338,32 +398,14 @@ fn parts_of(text: &str) -> Vec<String> {
     parts
 }
 
-/// The text as it is, and as an address, a form, JSON and XML have it.
-fn escaped(text: &str) -> Vec<String> {
-    let json = Value::from(text).to_json();
-    let xml = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
-    let mut forms = vec![
-        text.to_owned(),
-        utf8_percent_encode(text, UNRESERVED).to_string(),
-        url::form_urlencoded::byte_serialize(text.as_bytes()).collect(),
-        text.replace(' ', "%20"),
-        percent_decode_str(text).decode_utf8_lossy().into_owned(),
-        json[1..json.len() - 1].to_owned(),
-        xml.replace('"', "&quot;"),
-        xml,
-    ];
-    forms.sort_unstable();
-    forms.dedup();
-    forms
+/// What has stretches worth searching for. Much of an address, such as its scheme and its domain, is in other text too.
+fn keys_in(text: &str) -> Vec<String> {
+    let mut keys = if text.contains("://") { parts_of(text) } else { vec![text.trim().to_owned()] };
+    let is_host = |key: &str| text.split("://").skip(1).any(|rest| rest.starts_with(key));
+    keys.retain(|key| is_distinctive(key) && !key.contains("://") && !is_host(key));
+    keys
 }
 
-/// The letters that the text alone decides, at each of the three places that it may have in base64, with their margins.
-fn in_base64(text: &str) -> impl Iterator<Item = (String, (usize, usize))> {
-    const SHORTEST_FORM: usize = 7;
-    let form = |before: usize| {
-        let encoded = BASE64_STANDARD_NO_PAD.encode([&[0; 2][..before], text.as_bytes()].concat());
-        let margins = (before.min(1), ((before + text.len()) % 3).min(1));
-        (encoded[before + margins.0..encoded.len() - margins.1].to_owned(), margins)
-    };
-    (0..3).map(form).filter(|(form, _)| form.len() >= SHORTEST_FORM)
+fn is_mostly_blank(stretch: &Stretch) -> bool {
+    2 * stretch.iter().filter(|byte| byte.is_ascii_whitespace()).count() >= stretch.len()
 }

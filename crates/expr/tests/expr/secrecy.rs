@@ -119,3 +119,86 @@ fn an_echo_is_found_in_the_forms_that_it_may_take() {
         assert!(echoed(base64).as_str().unwrap().contains(KEY));
     }
 }
+
+#[test]
+fn an_echo_is_found_though_it_was_changed_or_cut() {
+    for (secret, echo) in [
+        ("k9Xw2LpQ7+Zr4TnVb8Ys1==", "k9Xw2LpQ7 Zr4TnVb8Ys1=="),
+        ("Grüße+Winter24", "Gr%C3%BC%C3%9Fe+Winter24"),
+        ("Grüße+W4", "Gr&#252;&#xDF;e&#x2B;W4"),
+        ("a'b/ü&7", "a&#39;b\\/\\u00fc&amp;7"),
+        ("Winter24#7", "Winter24"),
+        ("Alpha4%2BBeta%3D", "Alpha4+Beta="),
+        ("3f9a7c1e5b2d48e6a0c4f8b1d7e3a9c5", "3F9A7C1E5B2D48E6A0C4F8B1D7E3"),
+        ("3f9a7c1e5b2d48e6a0c4f8b1d7e3a9c5", "f8b1d7e3a9c5"),
+        ("https://erp7.example.com/api?code=0123456789abcdefghij", "23456789abcdefg"),
+        ("Basic c3ZjOkh1bnRlcjIy", "Hunter22"),
+    ] {
+        for (sent, expected) in [
+            (Payload::setting("KEY", secret), format!("No%20key {KEY}...")),
+            (Payload::clear(secret.into()).hidden_if(true), MASK.to_owned()),
+        ] {
+            let (secrets, message) = (Secrets::of([&sent]), format!("No%20key {echo}..."));
+            let value = Value::from(message.as_str());
+            assert_eq!(shown(&Payload { secrecy: secrets.search(&value), value }), expected, "{secret}");
+            assert!(!secrets.scrub(&message).contains(echo), "{secret}");
+        }
+    }
+    let address = Secrets::of([&Payload::setting("URL", "https://erp7.example.com/api?code=0123456789abcdefghij")]);
+    assert!(address.search(&"ada@shop.example.com at https://erp7.example.org/".into()).is_clear());
+}
+
+#[test]
+fn a_setting_is_found_once_its_base64_is_decoded() {
+    for user in ["", "a", "ab"] {
+        let sent = compile(format!("Basic @{{base64(concat('{user}:', appsetting('KEY'), '!'))}}"));
+        let secrets = Secrets::of([&sent.trace(&Run::default()).unwrap()]);
+        assert_eq!(secrets.scrub(&format!("bad login {}.", SETTINGS[0].1)), format!("bad login {KEY}."));
+    }
+}
+
+/// Texts that start with `IBAN` are secured, and `*` in the edit is their mask.
+fn edited(old: &Json, edit: Json) -> Result<Json, String> {
+    fn secured(value: &Json) -> Payload {
+        match value {
+            Json::Array(elements) => Payload::array(elements.iter().map(secured)),
+            Json::Object(members) => Payload::object(members.iter().map(|(name, it)| (name.as_str(), secured(it)))),
+            _ => Payload::clear(value.into()).hidden_if(value.as_str().is_some_and(|text| text.starts_with("IBAN"))),
+        }
+    }
+    let edit: Json = serde_json::from_str(&edit.to_string().replace('*', MASK)).unwrap();
+    secured(old).edited(&(&edit).into()).map(|payload| Json::from(&payload.value))
+}
+
+#[test]
+fn an_edit_keeps_each_secret_with_its_own_row_or_is_refused() {
+    let row = |who: &str, sum: u32, iban: &str| json!({"who": who, "sum": sum, "iban": iban});
+    let (alice, bob) = (row("alice", 1, "IBAN-A"), row("bob", 2, "IBAN-B"));
+    let (masked_alice, masked_bob) = (row("alice", 1, "*"), row("bob", 2, "*"));
+    let rows = json!([alice, bob]);
+    assert_eq!(edited(&rows, json!([masked_bob])), Ok(json!([bob])));
+    assert_eq!(edited(&rows, json!([masked_bob, masked_alice])), Ok(json!([bob, alice])));
+    assert_eq!(edited(&rows, json!([masked_alice, row("bob", 9, "*")])), Ok(json!([alice, row("bob", 9, "IBAN-B")])));
+    let added = row("eve", 3, "typed");
+    assert_eq!(edited(&rows, json!([added, masked_alice, masked_bob])), Ok(json!([added, alice, bob])));
+
+    for (old, edit) in [
+        (rows.clone(), json!([row("bob", 9, "*")])),
+        (rows.clone(), json!([row("bob", 8, "*"), row("alice", 9, "*")])),
+        (rows.clone(), json!([row("Bob", 8, "*"), row("Alice", 9, "*")])),
+        (rows.clone(), json!([masked_alice, masked_alice])),
+        (rows.clone(), json!([masked_alice, masked_bob, row("eve", 3, "*")])),
+        (json!({"from": alice, "to": bob}), json!({"from": masked_bob, "to": masked_alice})),
+        (json!({"pay": [alice], "hold": [bob]}), json!({"pay": [masked_bob], "hold": [masked_alice]})),
+        (json!({"pay": [alice], "hold": [bob]}), json!({"pay": [masked_bob], "hold": []})),
+        (json!(["IBAN-A", "IBAN-B"]), json!(["*"])),
+        (json!({"who": ["a", "b"], "to": ["IBAN-A", "IBAN-B"]}), json!({"who": ["b", "a"], "to": ["*", "*"]})),
+        (json!({"note": "", "iban": "IBAN-A"}), json!({"note": "*", "iban": "*"})),
+    ] {
+        let result = edited(&old, edit.clone());
+        assert!(
+            result.as_ref().is_err_and(|why| why.starts_with("body") && !why.contains("IBAN")),
+            "{edit}: {result:?}"
+        );
+    }
+}
