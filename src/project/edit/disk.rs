@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use engine::{Error, Result};
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempDir};
 
 use crate::project::{LOCAL_SETTINGS, file_in};
 
@@ -32,6 +32,12 @@ pub struct Move {
     pub to: String,
 }
 
+/// A file's next content, in a hidden folder beside it. Git ignores that, since a crash may leave secrets in it.
+struct Replacement {
+    file: NamedTempFile,
+    _folder: TempDir,
+}
+
 /// Makes the changes in their order, and then the move. All that can be refused is checked before the first.
 pub fn apply(root: &Path, changes: &[FileChange], moved: Option<&Move>) -> Result<()> {
     let root = root.canonicalize().map_err(unwritable("The project folder"))?;
@@ -41,9 +47,11 @@ pub fn apply(root: &Path, changes: &[FileChange], moved: Option<&Move>) -> Resul
         read_unchanged(&root, change)?;
     }
     for (change, (path, replacement)) in changes.iter().zip(staged) {
+        // Replacing those before it has taken a while.
+        read_unchanged(&root, change)?;
         let done = match replacement {
-            Some(new) if change.old.is_some() => new.persist(&path).map(drop).map_err(io::Error::from),
-            Some(new) => new.persist_noclobber(&path).map(drop).map_err(io::Error::from),
+            Some(new) if change.old.is_some() => new.file.persist(&path).map(drop).map_err(io::Error::from),
+            Some(new) => new.file.persist_noclobber(&path).map(drop).map_err(io::Error::from),
             None => remove(&root, &path),
         };
         done.map_err(unwritable(&change.file))?;
@@ -67,8 +75,8 @@ fn prepare_move(root: &Path, Move { from, to }: &Move) -> Result<[PathBuf; 2]> {
     Ok([writable_entry(root, from)?, writable_entry(root, to)?])
 }
 
-/// Gives the path to change, and a hidden file beside it with what it is to hold.
-fn stage(root: &Path, change: &FileChange) -> Result<(PathBuf, Option<NamedTempFile>)> {
+/// Gives the path to change, and what it is to hold.
+fn stage(root: &Path, change: &FileChange) -> Result<(PathBuf, Option<Replacement>)> {
     let FileChange { file, new, .. } = change;
     let found = file_in(root, file);
     let Some(new) = new else {
@@ -141,16 +149,17 @@ fn encode_like(text: &str, old: &[u8]) -> Vec<u8> {
 }
 
 /// The result has the mode and the owner of the file at `path`. With none there, a private one is only for its owner.
-fn write_beside(path: &Path, bytes: &[u8], is_private: bool) -> io::Result<NamedTempFile> {
+fn write_beside(path: &Path, bytes: &[u8], is_private: bool) -> io::Result<Replacement> {
     let (folder, old) = (path.parent().ok_or(ErrorKind::InvalidInput)?, path.metadata().ok());
     fs::create_dir_all(folder)?;
     let mut builder = tempfile::Builder::new();
-    builder.prefix(".millrace-");
+    let folder = builder.prefix(".millrace-").tempdir_in(folder)?;
+    fs::write(folder.path().join(".gitignore"), "*\n")?;
     if old.is_none() && !is_private {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     }
-    let mut new = builder.tempfile_in(folder)?;
+    let mut new = builder.tempfile_in(&folder)?;
     new.write_all(bytes)?;
     if let Some(old) = old {
         #[cfg(unix)]
@@ -162,7 +171,7 @@ fn write_beside(path: &Path, bytes: &[u8], is_private: bool) -> io::Result<Named
         new.as_file().set_permissions(old.permissions())?;
     }
     new.as_file().sync_all()?;
-    Ok(new)
+    Ok(Replacement { file: new, _folder: folder })
 }
 
 /// Also removes the folders that this leaves empty, as git does.
@@ -179,4 +188,22 @@ fn sync_folder_of(path: &Path) {
 
 fn unwritable(file: &str) -> impl Fn(io::Error) -> Error {
     move |error| Error::conflict("ProjectNotWritable", format!("{file} can't be written: {error}."))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    #[test]
+    fn git_sees_nothing_of_a_replacement_that_a_crash_leaves() {
+        let root = tempfile::tempdir().unwrap();
+        let git = |arguments: &[&str]| Command::new("git").current_dir(&root).args(arguments).output().unwrap().stdout;
+        git(&["init"]);
+        let left = write_beside(&root.path().join(LOCAL_SETTINGS), b"a secret", true).unwrap();
+        fs::write(root.path().join("host.json"), "{}").unwrap();
+        assert_eq!(git(&["status", "--porcelain"]), b"?? host.json\n");
+        assert_eq!(fs::read(left.file.path()).unwrap(), b"a secret");
+    }
 }
