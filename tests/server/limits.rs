@@ -57,11 +57,11 @@ async fn a_body_that_is_too_large_too_deep_or_too_many_values_is_refused() {
 #[tokio::test]
 async fn a_definition_that_is_too_large_or_too_deep_is_refused() {
     let server = capped(&[]).await;
-    let many: serde_json::Map<_, _> = (0..501).map(|number| (format!("A{number}"), compose(1))).collect();
+    let many: serde_json::Map<_, _> = (0..2001).map(|number| (format!("A{number}"), compose(1))).collect();
     let deep_json = workflow(json!({"A": compose("DEEP")})).to_string().replace("\"DEEP\"", &"[".repeat(1_000_000));
     for (file, limit) in [
         (workflow(json!({"A": compose("x".repeat(17 << 20))})).to_string(), "the limit is 16777216"),
-        (workflow(many.into()).to_string(), "500"),
+        (workflow(many.into()).to_string(), "2000"),
         (workflow(json!({"A": compose(format!("@{}1{}", "int(".repeat(1000), ")".repeat(1000)))})).to_string(), "200"),
         (deep_json, "nest"),
     ] {

@@ -144,7 +144,8 @@ impl<'a> Outline<'a> {
         for (name, place) in graph::in_running_order(actions, &mut self.problems) {
             let id = self.actions.len();
             if id == MOST_ACTIONS_READ {
-                self.problems.push(place.error("LimitExceeded", "There are too many actions to read any further."));
+                let message = format!("A workflow may have {MOST_ACTIONS_READ} actions, and this one has more.");
+                self.problems.push(place.error("LimitExceeded", message));
                 break;
             }
             let node = Node { block, ..self.node(name, place, &catalogue::ACTIONS, "action") };
