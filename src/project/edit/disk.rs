@@ -38,7 +38,7 @@ struct Replacement {
     _folder: TempDir,
 }
 
-/// Makes the changes in their order, and then the move. All that can be refused is checked before the first.
+/// Makes the changes in their order, and then the move. All are checked before the first, and each again in its turn.
 pub fn apply(root: &Path, changes: &[FileChange], moved: Option<&Move>) -> Result<()> {
     let root = root.canonicalize().map_err(unwritable("The project folder"))?;
     let moved = moved.map(|moved| prepare_move(&root, moved).map(|paths| (&moved.from, paths))).transpose()?;
