@@ -1,4 +1,4 @@
-use engine::operation::{Outcome, Reply};
+use engine::connector::{Outcome, Reply};
 use expr::{Failure, Value};
 
 /// Why a call has no reply to show. A message names at most an address's origin, as the rest may hold a secret.

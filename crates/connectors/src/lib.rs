@@ -1,4 +1,4 @@
-//! What actions do outside the engine: HTTP calls and scripts, each behind [`engine::operation::Operation`].
+//! What actions do outside the engine: HTTP calls and scripts, each behind [`engine::connector::Operation`].
 //!
 //! A connector makes one attempt and says how it ended. It knows nothing of retries, waits or history.
 
@@ -15,7 +15,7 @@ mod transform;
 
 use std::sync::Arc;
 
-use engine::operation::{Operation, Operations};
+use engine::connector::{Operation, Operations};
 use wdl::connection::EndpointKind;
 
 pub use engine::HostRule;

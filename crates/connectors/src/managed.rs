@@ -5,7 +5,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Endpoint, Operation, Outcome, Purpose, Reply};
+use engine::connector::{Call, Endpoint, Operation, Outcome, Purpose, Reply};
 use expr::{Failure, Object, Value};
 use url::{Url, form_urlencoded};
 use wdl::connection::EndpointKind;

@@ -11,8 +11,8 @@ use store::{Entry, JournalSpan, RunId};
 use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
+use crate::connector::Fault;
 use crate::journal::{Blobs, Large, Missing, Reading, Replay};
-use crate::operation::Fault;
 use crate::record::{Answer, Attempt, CallStep, Cancellation, Finish, Payload, Place, Record, Start};
 use crate::state::{Memory, State, overall_status};
 use crate::twins::Twins;

@@ -12,7 +12,7 @@ use store::{RunId, VersionId};
 use wdl::Status;
 use wdl::plan::{ActionId, BlockId, VariableId};
 
-use crate::operation::Fault;
+use crate::connector::Fault;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Record {
@@ -32,7 +32,7 @@ pub enum Record {
     Forked(Place, Fork),
     /// Who cancelled the run. Its ending follows.
     Cancelled(Arc<Cancellation>),
-    /// What a call noted for later ones: see [`crate::operation::Notes`].
+    /// What a call noted for later ones: see [`crate::connector::Notes`].
     Noted(Payload),
     /// In a snapshot only: the status of each iteration of a loop.
     Tallied(Place, Vec<Option<Status>>),
@@ -200,7 +200,7 @@ pub struct Attempt {
     pub code: Text,
     pub error: Option<Fault>,
     pub outputs: Option<Payload>,
-    /// See [`crate::operation::Reply::in_doubt`].
+    /// See [`crate::connector::Reply::in_doubt`].
     pub in_doubt: bool,
 }
 
@@ -252,7 +252,7 @@ pub struct Ended {
     pub changes: Vec<Change>,
     /// Taken over from the run that this one resumes.
     pub reused: bool,
-    /// See [`crate::operation::Reply::in_doubt`].
+    /// See [`crate::connector::Reply::in_doubt`].
     pub in_doubt: bool,
 }
 

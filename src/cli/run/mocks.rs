@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use engine::StandIn;
-use engine::operation::{Fault, Reply};
+use engine::connector::{Fault, Reply};
 use expr::{Failure, Object, Value};
 use serde::Deserialize;
 use serde_json::Value as Json;

@@ -1,6 +1,6 @@
 //! A finished run, for people and for scripts. Secured values are left out of both.
 
-use engine::operation::Fault;
+use engine::connector::Fault;
 use engine::{ActionView, History, Payload};
 use serde_json::{Map, Value, json};
 

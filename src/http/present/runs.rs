@@ -192,7 +192,7 @@ impl<'a> RunView<'a> {
         shown(self.reader, &self.settings, payload?, self.links.sight).ok()?
     }
 
-    fn fault(&self, error: &engine::operation::Fault) -> Fault {
+    fn fault(&self, error: &engine::connector::Fault) -> Fault {
         fault(&self.settings, &error.code, &error.message)
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use engine::operation::{Endpoint, Parameters};
+use engine::connector::{Endpoint, Parameters};
 use engine::{Connection, Connections};
 use wdl::connection::{self, EndpointKind, PROVIDER_SECTION, Use, name_in};
 use wdl::{Json, Problem, Severity};

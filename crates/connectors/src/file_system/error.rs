@@ -2,7 +2,7 @@
 
 use std::io::{self, ErrorKind};
 
-use engine::operation::Outcome;
+use engine::connector::Outcome;
 use expr::{Failure, Value, content};
 
 use super::path::FilePath;

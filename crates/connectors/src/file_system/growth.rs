@@ -1,8 +1,8 @@
 //! A file that grows after it fired was taken for finished too early. It fires again, and the run that got only a
 //! part of it fails: at its next call that has an effect, or else at its end.
 
-use engine::operation::kept::{self, CONFIRM, SHARED, UNTIL};
-use engine::operation::{Call, Parameters, ProviderCall};
+use engine::connector::kept::{self, CONFIRM, SHARED, UNTIL};
+use engine::connector::{Call, Parameters, ProviderCall};
 use expr::Value;
 use tokio::runtime::Handle;
 use wdl::connection::PROVIDER_SECTION;

@@ -1,6 +1,6 @@
 //! What a run knows of files: those that its trigger kept, and notes on those that it or an ancestor has used since.
 
-use engine::operation::{Call, ProviderCall, kept};
+use engine::connector::{Call, ProviderCall, kept};
 use expr::{Text, Value};
 
 use super::growth;

@@ -24,7 +24,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Operation, Outcome, Parameters, ProviderCall, Purpose, Reply};
+use engine::connector::{Call, Operation, Outcome, Parameters, ProviderCall, Purpose, Reply};
 use engine::triggers::PollStates;
 use expr::{Failure, Value};
 

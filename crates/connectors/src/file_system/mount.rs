@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use cap_std::ambient_authority;
 use cap_std::fs::{Dir, File, Metadata};
-use engine::operation::Parameters;
+use engine::connector::Parameters;
 use expr::Failure;
 
 use super::error::{At, Result, failure, not_found};

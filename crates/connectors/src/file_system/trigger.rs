@@ -7,7 +7,7 @@ use std::fs::TryLockError;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use engine::operation::{Call, Outcome, Reply};
+use engine::connector::{Call, Outcome, Reply};
 use expr::time::parse_timestamp;
 use expr::{Failure, Value, content};
 use jiff::Timestamp;

@@ -1,7 +1,7 @@
 //! Azure's protocol for large messages: uploads as a series of PATCH requests, downloads as a series of ranges.
 
 use bytes::BytesMut;
-use engine::operation::Call;
+use engine::connector::Call;
 use hyper::header::{
     ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE, CONTENT_TYPE, ETAG, HeaderValue, IF_RANGE,
     LAST_MODIFIED, RANGE,

@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use engine::operation::{Call, Purpose};
+use engine::connector::{Call, Purpose};
 use wdl::plan::Kind;
 
 use super::{Error, configured};

@@ -21,7 +21,7 @@ mod transport;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Operation, Outcome, Purpose, Reply};
+use engine::connector::{Call, Operation, Outcome, Purpose, Reply};
 use expr::Value;
 use hyper::header::RANGE;
 use hyper::{Method, StatusCode};

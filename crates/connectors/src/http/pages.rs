@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use engine::operation::Outcome;
+use engine::connector::Outcome;
 use expr::{Text, Value, content};
 use hyper::header::{CONTENT_LENGTH, LINK};
 use hyper::{Method, StatusCode};

@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use engine::operation::{Fault, Outcome, Reply, is_retryable};
+use engine::connector::{Fault, Outcome, Reply, is_retryable};
 use expr::{Failure, Value, content};
 use hyper::StatusCode;
 use hyper::header::{AsHeaderName, CONTENT_TYPE, HeaderMap, LOCATION, RETRY_AFTER};

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
-use engine::operation::{Call, Outcome, Purpose};
+use engine::connector::{Call, Outcome, Purpose};
 use engine::{Room, heavy};
 use expr::Text;
 use hyper::header::{

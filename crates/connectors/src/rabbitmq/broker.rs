@@ -2,7 +2,7 @@
 
 use std::net::Ipv6Addr;
 
-use engine::operation::Parameters;
+use engine::connector::Parameters;
 use expr::Failure;
 use lapin::tcp::OwnedTLSConfig;
 use lapin::types::ShortString;

@@ -7,8 +7,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use engine::connector::{Delivery, Parameters, Receipt, Source};
 use engine::heavy;
-use engine::operation::{Delivery, Parameters, Receipt, Source};
 use expr::{Failure, Text};
 use futures_util::{FutureExt, StreamExt};
 use lapin::options::BasicRejectOptions;

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::operation::{LocalLock, Parameters, Receipt, Reply};
+use engine::connector::{LocalLock, Parameters, Receipt, Reply};
 use expr::Value;
 use tokio::task::AbortHandle;
 

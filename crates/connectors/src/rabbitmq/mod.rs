@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Operation, Outcome, Parameters, ProviderCall, Reply, Source};
+use engine::connector::{Call, Operation, Outcome, Parameters, ProviderCall, Reply, Source};
 use expr::{Failure, Value};
 
 use self::broker::Broker;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use engine::operation::{Parameters, RunOrigin};
+use engine::connector::{Parameters, RunOrigin};
 use expr::{Failure, Value, content};
 use lapin::options::{BasicPublishOptions, ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{FieldTable, ShortString};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::operation::Receipt;
+use engine::connector::Receipt;
 use lapin::message::Delivery;
 use lapin::options::BasicRejectOptions;
 use lapin::types::ShortString;

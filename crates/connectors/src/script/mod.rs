@@ -4,7 +4,7 @@ mod locales;
 mod sandbox;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Operation, Outcome, Reply, SCRIPT_THREW};
+use engine::connector::{Call, Operation, Outcome, Reply, SCRIPT_THREW};
 use expr::{Failure, Value};
 
 use self::sandbox::Stop;

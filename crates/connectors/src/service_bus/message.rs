@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use engine::connector::Parameters;
 use engine::heavy;
-use engine::operation::Parameters;
 use engine::queues::{Letter, Opened, Received, Timing, new_id};
 use expr::secrecy::Payload;
 use expr::time::{format_timestamp, parse_timestamp};

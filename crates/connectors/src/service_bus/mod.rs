@@ -7,7 +7,7 @@ mod trigger;
 use std::sync::OnceLock;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Operation, Outcome, Parameters, ProviderCall, Reply, Source};
+use engine::connector::{Call, Operation, Outcome, Parameters, ProviderCall, Reply, Source};
 use engine::queues::{DeadNote, Inbox, Letter, Queues, Settle, Settled, Which};
 use expr::secrecy::{Payload, Secrets};
 use expr::{Failure, Value};

@@ -5,7 +5,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use engine::operation::{Parameters, ProviderCall};
+use engine::connector::{Parameters, ProviderCall};
 use engine::{Engine, TriggerScope, Workflow};
 use expr::{Compiled, Context, Value};
 use store::{Change, Depth, Queue};

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Delivery, ProviderCall, Receipt, Source};
+use engine::connector::{Call, Delivery, ProviderCall, Receipt, Source};
 use engine::queues::{Hold, Inbox, Queues, Received};
 use expr::secrecy::Payload;
 use expr::{Failure, Text};

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Operation, Outcome, Reply};
+use engine::connector::{Call, Operation, Outcome, Reply};
 use engine::{Artifact, ArtifactKind};
 use expr::content::Envelope;
 use expr::{Failure, Value};

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use engine::operation::{Outcome, Purpose};
+use engine::connector::{Outcome, Purpose};
 use serde_json::json;
 use wdl::plan::Kind;
 

@@ -1,4 +1,4 @@
-use engine::operation::Purpose;
+use engine::connector::Purpose;
 use serde_json::json;
 
 use crate::mock::{Mock, raw};

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use connectors::Options;
-use engine::operation::{Call, Operations, Origin, Outcome, Purpose, Reply, RunOrigin};
+use engine::connector::{Call, Operations, Origin, Outcome, Purpose, Reply, RunOrigin};
 use expr::Value;
 use serde_json::{Value as Json, json};
 use wdl::plan::{Kind, Settings};

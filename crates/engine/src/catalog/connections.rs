@@ -11,7 +11,7 @@ use wdl::plan::{ActionId, VariableId, same_name};
 use super::Settings;
 use super::credentials::{Leaf, leaves, typed_secrets};
 use super::version::has_secure_type;
-use crate::operation::text_at;
+use crate::connector::text_at;
 
 #[derive(Debug, Default)]
 pub struct Connections(Vec<Connection>);

@@ -10,7 +10,7 @@ use wdl::{Environment, Problem, Severity, Template};
 
 use super::settings::settings_named_in;
 use super::{Artifacts, Settings};
-use crate::operation::Origin;
+use crate::connector::Origin;
 use crate::program::{Answers, Program};
 use crate::record::{Payload, Place};
 use crate::{Error, Keyring, Result};

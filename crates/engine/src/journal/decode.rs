@@ -13,8 +13,8 @@ use super::wire::{
     CHANGES, HAS_KEPT, HAS_SECRET_TRACKING_ID, IS_MARKED, IS_TEST, Input, STATUSES, ended_flag, inherited_flag,
     malformed, record_tag as tag,
 };
+use crate::connector::Fault;
 use crate::keyring::Keyring;
-use crate::operation::Fault;
 use crate::program::Program;
 use crate::record::{
     Attempt, Began, CallStep, Caller, Cancellation, Change, EarlierChild, Ended, Finish, Fork, Inheritance,

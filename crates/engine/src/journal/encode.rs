@@ -10,8 +10,8 @@ use super::wire::{
     CHANGES, HAS_KEPT, HAS_SECRET_TRACKING_ID, IS_MARKED, IS_TEST, Output, STATUSES, ended_flag, inherited_flag,
     record_tag as tag,
 };
+use crate::connector::Fault;
 use crate::keyring::Keyring;
-use crate::operation::Fault;
 use crate::program::Program;
 use crate::record::{
     Began, CallStep, Caller, Change, EarlierChild, Ended, Inheritance, Opening, Payload, Place, RawBody, Record, Start,

@@ -13,7 +13,7 @@ use super::credentials::{self, mask, unmask};
 use super::ending::{Ending, Refusal};
 use super::flow::{Started, Task, evaluate};
 use super::{Activity, ChildCall, Effect, Sequencer, after};
-use crate::operation::{Call, Departure, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
+use crate::connector::{Call, Departure, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
 use crate::record::{Answer, Attempt, CallStep, Opening, Payload, Place, Record, Secrecy, Signal, derived_id};
 use crate::retry;
 use crate::state::{CHILD_CANCELLED, Slot, TOO_DEEP};

@@ -4,7 +4,7 @@ use wdl::Status;
 use wdl::plan::{ActionId, Plan};
 
 use super::{Effect, Event, Sequencer};
-use crate::operation::{Call, Outcome, kept};
+use crate::connector::{Call, Outcome, kept};
 use crate::record::Place;
 
 impl Sequencer {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use wdl::Status;
 
 use crate::catalog::CONCEALED;
-use crate::operation::{Fault, Reply};
+use crate::connector::{Fault, Reply};
 use crate::record::{Change, Payload, Secrecy};
 use crate::state::ACTION_FAILED;
 

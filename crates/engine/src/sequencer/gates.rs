@@ -8,7 +8,7 @@ use url::Url;
 use wdl::plan::Step;
 
 use super::{Activity, Sequencer};
-use crate::operation::Endpoint;
+use crate::connector::Endpoint;
 use crate::record::{CallStep, Place};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

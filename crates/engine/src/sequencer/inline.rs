@@ -8,7 +8,7 @@ use super::Sequencer;
 use super::credentials::mask;
 use super::ending::{Ending, Refusal};
 use super::flow::refer;
-use crate::operation::{Fault, Reply};
+use crate::connector::{Fault, Reply};
 use crate::record::{Caller, Payload, Place};
 
 /// The code of an action that didn't run, because an operator gave its result.

@@ -6,7 +6,7 @@ use wdl::Status;
 use super::ending::Refusal;
 use super::flow::{Started, Task};
 use super::{Activity, Sequencer};
-use crate::operation::Reply;
+use crate::connector::Reply;
 use crate::record::Place;
 use crate::state::State;
 

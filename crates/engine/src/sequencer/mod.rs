@@ -28,7 +28,7 @@ use expr::Text;
 use jiff::Timestamp;
 use store::{GateId, QueueChange, RunId};
 
-use crate::operation::{Call, Departure, Outcome, Reply};
+use crate::connector::{Call, Departure, Outcome, Reply};
 use crate::record::{Answer, Caller, EarlierChild, Payload, Place, Record, Signal, Start};
 use crate::state::{Body, Memory, Scope, State};
 use crate::{Settings, Version};

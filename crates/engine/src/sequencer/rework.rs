@@ -8,8 +8,8 @@ use wdl::Status;
 use super::Sequencer;
 use super::flow::Started;
 use crate::Settings;
+use crate::connector::Fault;
 use crate::journal::Large;
-use crate::operation::Fault;
 use crate::record::{Began, Place, Record};
 use crate::state::State;
 

@@ -8,8 +8,8 @@ use wdl::plan::Step;
 use super::credentials::{secrets_of_call, unmask};
 use super::ending::Ending;
 use super::{Event, Sequencer};
+use crate::connector::{Outcome, Reply, SCRIPT_THREW};
 use crate::heavy;
-use crate::operation::{Outcome, Reply, SCRIPT_THREW};
 use crate::record::{Opening, Payload, Place, Record, Secrecy, Signal};
 use crate::state::Slot;
 

@@ -5,7 +5,7 @@
 use expr::Value;
 use expr::secrecy::{Finder, MOST_BYTES, Secrets};
 
-use crate::operation::Notes;
+use crate::connector::Notes;
 use crate::record::{Payload, Secrecy};
 
 /// The start of each note's key. With no text after it, the note says that more was sent than can be searched for.

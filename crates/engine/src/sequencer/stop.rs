@@ -10,7 +10,7 @@ use wdl::plan::Kind;
 use super::ending::{Ending, action_failed, concealed};
 use super::inline::{fault_from, run_status};
 use super::{Effect, Sequencer};
-use crate::operation::{Call, Fault, Outcome, Purpose, Reply, kept};
+use crate::connector::{Call, Fault, Outcome, Purpose, Reply, kept};
 use crate::program::Answers;
 use crate::record::{Cancellation, Finish, Payload, Place, Record};
 use crate::state::{Body, CANCELLED, Scope};

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use store::RunId;
 use wdl::Status;
 
-use crate::operation::Fault;
+use crate::connector::Fault;
 use crate::record::{Began, CallStep, Ended, Opening, Payload};
 
 /// The actions of the top level or of one iteration, with those of the scopes and branches in it.

@@ -23,7 +23,7 @@ pub use stubs::Stubs;
 pub use values::Pin;
 pub use variable::Variable;
 
-use crate::operation::Notes;
+use crate::connector::Notes;
 use crate::program::{Answers, Program};
 use crate::record::{
     Answer, CallStep, Cancellation, Ended, Finish, Inheritance, IterationMark, Opening, Payload, Place, Record, Start,

@@ -11,7 +11,7 @@ use wdl::plan::{Kind, Settings};
 
 use super::cursor::Reason;
 use super::trigger::Trigger;
-use crate::operation::{Call, Origin, Outcome, Purpose, Reply};
+use crate::connector::{Call, Origin, Outcome, Purpose, Reply};
 use crate::{Engine, retry};
 
 /// All that a call needs to know of its trigger or action, in a form that can outlive the workflow.

@@ -15,7 +15,7 @@ use super::cursor::{Reason, Saved};
 use super::scope::Basis;
 use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
-use crate::operation::{Call, Delivery, ProviderCall, Purpose};
+use crate::connector::{Call, Delivery, ProviderCall, Purpose};
 use crate::{Error, Fired, Firing, Result, Started};
 
 /// How many of a workflow's runs may be waiting for a worker before its trigger holds back.

@@ -10,7 +10,7 @@ use super::calls::{Caller, Retries, reason_of, reply_of};
 use super::cursor::{Position, Reason};
 use super::scope::{Basis, Evaluated};
 use super::trigger::Trigger;
-use crate::operation::{Outcome, Purpose};
+use crate::connector::{Outcome, Purpose};
 use crate::{Firing, heavy};
 
 pub struct Poll {

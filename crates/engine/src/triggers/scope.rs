@@ -12,7 +12,7 @@ use wdl::{Part, Template};
 use super::cursor::Reason;
 use super::trigger::Trigger;
 use crate::TriggerScope;
-use crate::operation::Endpoint;
+use crate::connector::Endpoint;
 use crate::sequencer::credentials::{mask, secrets_of_call};
 
 /// A digest of a template and of the settings that it read. Unlike its value, this is the same each time for a

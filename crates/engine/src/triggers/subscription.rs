@@ -11,7 +11,7 @@ use super::cursor::{Reason, Saved, State, Subscription};
 use super::scope::Evaluated;
 use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
-use crate::operation::{Outcome, Purpose};
+use crate::connector::{Outcome, Purpose};
 use crate::{Engine, Result};
 
 /// The wait before a service that is down is asked again for a subscription, and the least that it may name instead.

@@ -6,7 +6,7 @@ use expr::{Text, Value};
 use url::{Position, Url};
 
 use super::{Engine, Work};
-use crate::operation::{Call, Endpoint, ProviderCall};
+use crate::connector::{Call, Endpoint, ProviderCall};
 use crate::record::Start;
 use crate::shares::{CORES, Holder, Slot};
 use crate::{Error, Result, Version};

@@ -13,7 +13,7 @@ use wdl::plan::TriggerSource;
 
 use super::launch::Source;
 use super::{Engine, NewRun, Refusable, TriggerScope, now};
-use crate::operation::LocalLock;
+use crate::connector::LocalLock;
 use crate::operations::is_called;
 use crate::queues::held_in;
 use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};

@@ -11,7 +11,7 @@ use tokio::task::{AbortHandle, JoinError, JoinSet};
 use wdl::plan::ActionId;
 
 use super::Engine;
-use crate::operation::{Call, Operation, Outcome, ProviderCall, Reply};
+use crate::connector::{Call, Operation, Outcome, ProviderCall, Reply};
 use crate::record::Place;
 use crate::sequencer::Event;
 use crate::shares::Waits;

@@ -8,7 +8,7 @@ use std::sync::Mutex;
 use store::RunId;
 
 use super::locked;
-use crate::operation::LocalLock;
+use crate::connector::LocalLock;
 
 #[derive(Default)]
 pub struct LocalLocks(Mutex<HashMap<RunId, LocalLock>>);

@@ -41,8 +41,8 @@ pub(crate) use lifecycle::Phase;
 pub(crate) use loading::room_for;
 pub use trigger_scope::TriggerScope;
 
+use crate::connector::{Operations, Reply};
 use crate::journal::{decode_signal, encode_signal};
-use crate::operation::{Operations, Reply};
 use crate::queues::Queues;
 use crate::record::{Answer, Cancellation, Place, Signal};
 use crate::{Budget, Error, KEY_CHECK, Keyring, Metrics, Registry, Result, Settings, Version, Workflow, heavy};

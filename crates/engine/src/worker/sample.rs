@@ -8,7 +8,7 @@ use wdl::plan::{Kind, Settings};
 
 use super::Engine;
 use crate::Artifact;
-use crate::operation::{Call, Origin, Purpose, Reply};
+use crate::connector::{Call, Origin, Purpose, Reply};
 use crate::triggers::reply_of;
 
 /// All samples take one workflow's share of the worker, under a name that no workflow can have.

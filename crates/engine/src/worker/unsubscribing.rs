@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use store::{Change, Unsubscribe};
 
 use super::{Engine, Phase};
-use crate::operation::{Call, Purpose, RunOrigin};
+use crate::connector::{Call, Purpose, RunOrigin};
 use crate::triggers::{Caller, Retries, reply_of};
 use crate::{Error, Result};
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use engine::Configuration;
-use engine::operation::Purpose;
+use engine::connector::Purpose;
 use expr::Value;
 use jiff::Timestamp;
 use serde_json::{Value as Json, json};

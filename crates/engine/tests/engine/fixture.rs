@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::operation::{Call, Operation, Outcome, Reply};
+use engine::connector::{Call, Operation, Outcome, Reply};
 use engine::{
     ActionView, Answer, Callback, Change, Config, Configuration, Engine, Expect, Fired, Firing, Place, Release,
     Started, Submission,

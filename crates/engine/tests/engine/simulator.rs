@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
+use engine::connector::{Call, Outcome, Reply};
 use engine::journal::{Blobs, Loaded, Reading, Writer, decompress};
-use engine::operation::{Call, Outcome, Reply};
 use engine::record::{Caller, Record};
 use engine::sequencer::{Effect, Event, Sequencer};
 use engine::state::State;

@@ -2,7 +2,7 @@
 
 use api::Fault;
 use api::artifact::{ArtifactProperties, ArtifactTestResult};
-use engine::operation::Reply;
+use engine::connector::Reply;
 use expr::Value;
 use expr::content::{Envelope, decode_text};
 use wdl::catalogue::Entry;

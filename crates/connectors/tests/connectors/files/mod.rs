@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use connectors::{Folders, Options};
-use engine::operation::{Call, Notes, Operation, Outcome, Purpose, Reply};
+use engine::connector::{Call, Notes, Operation, Outcome, Purpose, Reply};
 use engine::{Configuration, Payload, Settings};
 use expr::Value;
 use serde_json::{Value as Json, json};

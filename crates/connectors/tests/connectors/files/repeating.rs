@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use engine::operation::{Call, Outcome};
+use engine::connector::{Call, Outcome};
 use serde_json::{Value as Json, json};
 use wdl::Status;
 

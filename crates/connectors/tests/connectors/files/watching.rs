@@ -2,7 +2,7 @@ use std::fs::{self, File};
 use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
 
-use engine::operation::{Call, Outcome, Purpose};
+use engine::connector::{Call, Outcome, Purpose};
 use serde_json::{Value as Json, json};
 
 use super::{Share, each};

@@ -12,9 +12,9 @@ use tokio::time::Instant;
 
 use super::{PAUSE_AFTER_STORE_FAULT, Runner};
 use crate::budget::Account;
+use crate::connector::Call;
 use crate::heavy::{self, THREAD};
 use crate::journal::{Large, Loaded, Swept};
-use crate::operation::Call;
 use crate::record::Place;
 use crate::shares::{CORES, Holder, Shares, Slot};
 use crate::worker::children::StatelessChild;

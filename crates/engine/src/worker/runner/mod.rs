@@ -21,7 +21,7 @@ use super::trial::Trial;
 use super::wreck::set_aside;
 use super::{Busy, Callback, Engine, Phase, Work, census, locked, tickets};
 use crate::Result;
-use crate::operation::LocalLock;
+use crate::connector::LocalLock;
 use crate::record::{Answer, Caller};
 use crate::sequencer::{Effect, Sequencer};
 use footprint::Footprint;
