@@ -12,7 +12,8 @@ use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
 use crate::connector::Fault;
-use crate::journal::{Blobs, Large, Missing, Reading, Replay};
+use crate::journal::{Blobs, Missing, Reading, Replay};
+use crate::large::Large;
 use crate::record::{Answer, Attempt, CallStep, Cancellation, Finish, Payload, Place, Record, Start};
 use crate::state::{Memory, State, overall_status};
 use crate::twins::Twins;

@@ -6,9 +6,9 @@ use bytes::Bytes;
 use expr::secrecy::Sight;
 pub use expr::secrecy::{Payload, Secrecy};
 use expr::{Text, Value};
+use ids::{RunId, VersionId};
 use jiff::Timestamp;
 use ring::digest;
-use store::{RunId, VersionId};
 use wdl::Status;
 use wdl::plan::{ActionId, BlockId, VariableId};
 

@@ -2,8 +2,8 @@ use jiff::Timestamp;
 use wdl::Status;
 
 use crate::{
-    DispositionKind, Fence, QueueChange, Receipt, RunId, Take, TicketWrite, TriggerWrite, Unsubscribe, VersionId,
-    WorkerId, WorkflowId,
+    BlobHash, DispositionKind, Fence, QueueChange, Receipt, RunId, Take, TicketWrite, TriggerWrite, Unsubscribe,
+    VersionId, WorkerId, WorkflowId,
 };
 
 /// Writes that land together or not at all.
@@ -151,8 +151,6 @@ pub struct Entry {
     pub is_snapshot: bool,
     pub records: Vec<u8>,
 }
-
-pub type BlobHash = [u8; 32];
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Blob {

@@ -12,7 +12,6 @@ mod commit;
 mod drafts;
 mod gates;
 mod health;
-mod ids;
 mod journal_indexes;
 mod location;
 mod monitor;

@@ -11,7 +11,7 @@ use engine::connector::{Call, Operation, Outcome, Parameters, ProviderCall, Repl
 use engine::queues::{DeadNote, Inbox, Letter, Queues, Settle, Settled, Which};
 use expr::secrecy::{Payload, Secrets};
 use expr::{Failure, Value};
-use store::{MessageId, QueueChange, RunId};
+use store::{MessageId, RunId};
 
 pub use self::message::{read as read_message, show as show_message};
 pub use self::receivers::{Receivers, Unreceived, log_unreceived};
@@ -139,7 +139,7 @@ fn batch_size(parameters: Parameters, name: &str, default: u64) -> Result<u32, F
 
 fn send(queues: &Queues, parameters: Parameters, secrets: &Secrets, messages: &[Value]) -> Result<Outcome, Error> {
     let to = parameters.required_text("entityName")?;
-    let prepare = |given| -> Result<QueueChange, Error> {
+    let prepare = |given| -> Result<_, Error> {
         let (letter, timing) = message::read(given)?;
         Ok(queues.prepare_send(&to, &Letter { secrets: secrets.clone(), ..letter }, timing)?)
     };

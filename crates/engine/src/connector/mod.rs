@@ -146,7 +146,7 @@ pub enum Outcome {
     /// Done, once these changes are on disk, which they reach in the commit of the action's own record.
     Staged {
         reply: Reply,
-        changes: Vec<store::QueueChange>,
+        changes: Vec<crate::StagedWrite>,
     },
     /// Done, with notes by key for the later calls of the run and its resubmits. They share the action's commit.
     Noted {

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use expr::{Text, Value};
+use ids::{RunId, VersionId};
 use jiff::Timestamp;
-use store::{RunId, VersionId};
 use wdl::Status;
 
 use super::marked;

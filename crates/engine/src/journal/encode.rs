@@ -3,7 +3,6 @@
 use expr::{Value, content};
 use jiff::Timestamp;
 
-use super::large::address;
 use super::marked;
 use super::value_writer::ValueWriter;
 use super::wire::{
@@ -12,6 +11,7 @@ use super::wire::{
 };
 use crate::connector::Fault;
 use crate::keyring::Keyring;
+use crate::large::address;
 use crate::program::Program;
 use crate::record::{
     Began, CallStep, Caller, Change, EarlierChild, Ended, Inheritance, Opening, Payload, Place, RawBody, Record, Start,

@@ -7,11 +7,11 @@ use std::ops::Range;
 use expr::Value;
 use foldhash::HashMap;
 
-use super::large::{Part, address};
 use super::value_reader::{Missing, Outside, ValueReader};
 use super::wire::{Input, malformed};
 use super::{Blobs, COMPRESSED, FORMAT, body, decode};
 use crate::keyring::Keyring;
+use crate::large::{Part, address};
 use crate::record::Record;
 use crate::{Error, Result, Version};
 

@@ -21,14 +21,13 @@ use foldhash::{HashMap, HashSet};
 use store::{Blob, BlobHash, Entry, RunId};
 
 pub(crate) use excerpt::{Cutter, Excerpt, Piece};
-pub use large::{Form, Large, Loaded, Part};
-pub(crate) use large::{address, own_weight};
 pub(crate) use replay::Replay;
 pub(crate) use reseal::{reseal_entry, reseal_large_value};
 pub use signal::{decode_signal, encode_signal};
 pub use value_reader::Missing;
 
 use crate::keyring::Keyring;
+use crate::large::Loaded;
 use crate::record::Record;
 use crate::state::{Memory, Pin, State};
 use crate::{Error, Result, Version};

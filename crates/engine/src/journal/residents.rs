@@ -5,7 +5,7 @@ use std::sync::Arc;
 use expr::Value;
 use foldhash::{HashMap, HashSet};
 
-use super::large::{Large, Loaded, Part, address};
+use crate::large::{Large, Loaded, Part, address};
 
 /// Tells apart two copies of the same content, as a hash would not.
 type Id = usize;

@@ -6,13 +6,13 @@ use bytes::Bytes;
 use expr::value::{Decimal, Original, Stub};
 use expr::{Object, Text, Value};
 use foldhash::{HashMap, HashSet};
-use store::BlobHash;
+use ids::BlobHash;
 
 use super::Blobs;
-use super::large::{Form, Large, Loaded, Part, own_weight};
 use super::value_writer::shareable_parts;
 use super::wire::{Input, malformed, value_tag as tag};
 use crate::keyring::Keyring;
+use crate::large::{Form, Large, Loaded, Part, own_weight};
 use crate::{Error, Result};
 
 /// Well past what expressions and parsers allow, and well short of the stack's end.

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use expr::{Text, Value};
 use foldhash::HashMap;
+use ids::BlobHash;
 use ring::digest::{SHA256, digest};
-use store::BlobHash;
 
-use super::large::{Form, Large, Loaded, Part, address, own_weight};
 use super::residents::{Residents, Sweep, id_of};
 use super::wire::{Output, value_tag as tag};
 use crate::keyring::Keyring;
+use crate::large::{Form, Large, Loaded, Part, address, own_weight};
 
 /// A shorter value is cheaper to write again than to remember.
 const KEPT_FROM: usize = 32;

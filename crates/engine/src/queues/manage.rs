@@ -27,7 +27,7 @@ impl Queues {
 
     /// Answers once the message is on disk, with the receipt. False, with nothing sent, if the receipt's key is taken.
     pub async fn send(&self, to: &str, letter: &Letter, timing: Timing, receipt: Option<Receipt>) -> Result<bool> {
-        let queue_changes = vec![self.prepare_send(to, letter, timing)?];
+        let queue_changes = vec![self.prepare_send(to, letter, timing)?.into_change()];
         let commit = Commit { queue_changes, receipt: receipt.map(Box::new), ..Commit::default() };
         Ok(self.store.commit(Arc::new(commit)).await? != Committed::Stale)
     }

@@ -20,7 +20,7 @@ pub use self::receiving::{Hold, Inbox, Received};
 pub use self::settling::{Settle, Settled, Which};
 pub(crate) use self::takeover::held_in;
 use crate::sequencer::after;
-use crate::{Engine, Error, Keyring, Result};
+use crate::{Engine, Error, Keyring, Result, StagedWrite};
 
 /// The largest body, which is that of Service Bus's Premium tier.
 pub const LARGEST_MESSAGE: usize = 100 << 20;
@@ -53,7 +53,7 @@ impl Queues {
     }
 
     /// `to` is a queue or a topic.
-    pub fn prepare_send(&self, to: &str, letter: &Letter, timing: Timing) -> Result<QueueChange> {
+    pub fn prepare_send(&self, to: &str, letter: &Letter, timing: Timing) -> Result<StagedWrite> {
         check_name(to)?;
         if letter.body.len() > LARGEST_MESSAGE {
             let message = format!("A message may have {} MB, and no more.", LARGEST_MESSAGE >> 20);
@@ -61,14 +61,14 @@ impl Queues {
         }
         let now = Timestamp::now();
         let due_at = timing.due_at.map_or(now, |due_at| due_at.max(now));
-        Ok(QueueChange::Send(NewMessage {
+        Ok(StagedWrite::new(QueueChange::Send(NewMessage {
             to: to.to_owned(),
             due_at,
             expires_at: timing.time_to_live.map(|time| after(due_at, time)),
             is_hidden: false,
             id_digest: self.digest_of(&letter.id),
             content: self.seal(letter),
-        }))
+        })))
     }
 
     fn digest_of(&self, id: &str) -> [u8; 32] {

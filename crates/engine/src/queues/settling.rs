@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use store::{Commit, Lock, LockKey, QueueChange, RunId, SettledBy, Settlement};
 
 use super::{DeadNote, Queues};
-use crate::Result;
 use crate::sequencer::after;
+use crate::{Result, StagedWrite};
 
 #[derive(Debug, Clone)]
 pub enum Which {
@@ -27,7 +27,7 @@ pub enum Settle {
 
 #[derive(Debug, Clone)]
 pub enum Settled {
-    Prepared(QueueChange),
+    Prepared(StagedWrite),
     /// The run is a resubmit, and an ancestor of it has settled the message.
     Already,
     LockLost,
@@ -43,7 +43,7 @@ impl Queues {
         let mut acting = Some(run);
         while let Some(run) = acting {
             if let Some(lock) = locks.iter().find(|lock| matches!(key, LockKey::Token(_)) || lock.holder == Some(run)) {
-                return Ok(Settled::Prepared(self.settlement(lock, &how)));
+                return Ok(Settled::Prepared(StagedWrite::new(self.settlement(lock, &how))));
             }
             if self.store.settled_by(run, &key).await? == Some(SettledBy::Ancestor) {
                 return Ok(Settled::Already);

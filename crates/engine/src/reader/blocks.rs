@@ -16,7 +16,8 @@ use super::index::Index;
 use super::pages::{Page, malformed};
 use crate::Result;
 use crate::history::RECORD_BYTES;
-use crate::journal::{Blobs, Excerpt, Form, Large, Loaded, Missing, Part, body, decompress};
+use crate::journal::{Blobs, Excerpt, Missing, body, decompress};
+use crate::large::{Form, Large, Loaded, Part};
 use crate::record::{CallStep, Opening, Payload, Record};
 
 const CACHED_BLOCKS: usize = 32;

@@ -8,7 +8,8 @@ use store::{Blob, RunId, RunWrite};
 use super::corrections::computes;
 use super::marks::executions;
 use super::{Corrections, ResumeFrom, Resumption};
-use crate::journal::{Blobs, Large, Missing, Reading};
+use crate::journal::{Blobs, Missing, Reading};
+use crate::large::Large;
 use crate::record::{Opening, Place, Record, Start};
 use crate::{Engine, Error, History, Reader, Result, Version, heavy};
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use expr::{Failure, Text, Value};
+use ids::RunId;
 use jiff::Timestamp;
-use store::{QueueChange, RunId};
 use wdl::plan::{Kind, Settings, Step};
 use wdl::{RetryPolicy, Status};
 
@@ -225,14 +225,9 @@ impl Sequencer {
                 self.progress_call(place, CallStep::Subscribed(reply));
             }
             Outcome::Done(reply) | Outcome::Polled { reply, .. } => self.conclude(place, reply),
-            Outcome::Staged { reply, mut changes } => {
+            Outcome::Staged { reply, changes } => {
                 let is_hidden = self.state.slot(&place).inputs().is_some_and(|inputs| inputs.secrecy.has_hidden());
-                for change in &mut changes {
-                    if let QueueChange::Send(message) = change {
-                        message.is_hidden = is_hidden;
-                    }
-                }
-                self.output.queue_changes.append(&mut changes);
+                self.output.staged.extend(changes.into_iter().map(|write| write.hidden_if(is_hidden)));
                 self.conclude(place, reply);
             }
             Outcome::Noted { reply, notes } => {

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use expr::{Failure, Value};
-use store::{GateId, Lane};
+use ids::GateId;
 use url::Url;
-use wdl::plan::Step;
 
 use super::{Activity, Sequencer};
 use crate::connector::Endpoint;
@@ -20,7 +19,12 @@ pub struct Pass {
 /// What a call asks of the gates, in the commit of the records that come with it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum TicketChange {
-    Request { gate: GateId, lane: Lane, reaches_out: bool, is_in_flight: bool },
+    /// Asks for a slot. `is_first` if the call has no ticket at another gate.
+    Request {
+        gate: GateId,
+        is_first: bool,
+        is_in_flight: bool,
+    },
     Keep,
     Return,
 }
@@ -86,10 +90,9 @@ impl Sequencer {
 
     fn request(&mut self, place: &Place, gate: GateId, is_in_flight: bool) {
         let passes = self.passes.entry(place.clone()).or_default();
-        let lane = if passes.is_empty() { Lane::Depth(self.state.start.depth) } else { Lane::Onward };
-        let reaches_out = !matches!(self.state.program().step(place.action), Step::Workflow { .. });
+        let is_first = passes.is_empty();
         passes.push(Pass { gate, is_granted: is_in_flight });
-        self.output.tickets.push((place.clone(), TicketChange::Request { gate, lane, reaches_out, is_in_flight }));
+        self.output.tickets.push((place.clone(), TicketChange::Request { gate, is_first, is_in_flight }));
     }
 
     /// Gives the calls in flight a slot at each gate that has come to apply to them since they began.

@@ -25,13 +25,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use expr::Text;
+use ids::{GateId, RunId};
 use jiff::Timestamp;
-use store::{GateId, QueueChange, RunId};
 
 use crate::connector::{Call, Departure, Outcome, Reply};
 use crate::record::{Answer, Caller, EarlierChild, Payload, Place, Record, Signal, Start};
 use crate::state::{Body, Memory, Scope, State};
-use crate::{Settings, Version};
+use crate::{Settings, StagedWrite, Version};
 
 pub use calls::MAX_DEPTH;
 pub use effort::Offload;
@@ -85,8 +85,8 @@ pub struct Output {
     pub records: Vec<Record>,
     pub effects: Vec<Effect>,
     pub tickets: Vec<(Place, TicketChange)>,
-    /// They must land with the records.
-    pub queue_changes: Vec<QueueChange>,
+    /// The writes that must land in the same commit as the records.
+    pub staged: Vec<StagedWrite>,
     /// The run is about to succeed. Answer with [`Event::Confirmed`] before the records are committed.
     pub confirmation: Option<Box<Call>>,
 }

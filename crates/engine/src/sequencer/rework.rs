@@ -9,7 +9,7 @@ use super::Sequencer;
 use super::flow::Started;
 use crate::Settings;
 use crate::connector::Fault;
-use crate::journal::Large;
+use crate::large::Large;
 use crate::record::{Began, Place, Record};
 use crate::state::State;
 

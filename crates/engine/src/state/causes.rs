@@ -1,13 +1,13 @@
 //! Walking back through what ran, to find why it ended as it did.
 
 use foldhash::HashSet;
-use store::Cause;
 use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
 use super::reply_text::reply_text;
 use super::{ACTION_FAILED, Body, Slot, State};
 use crate::Sight;
+use crate::connector::Fault;
 use crate::record::Place;
 
 impl State {
@@ -139,14 +139,14 @@ impl State {
         iterations.chain([(place.action, 0)]).collect()
     }
 
-    /// The cause as lists show it.
-    pub fn cause_summary(&self) -> Option<Cause> {
+    /// The cause as lists show it: the name of the action that failed, if one did, and the error.
+    pub fn cause_summary(&self) -> Option<(Option<&str>, Fault)> {
         let finish = self.finish.as_ref().filter(|finish| finish.status.is_failure())?;
         let place = self.cause();
         let slot = place.as_ref().map(|place| self.slot(place));
         let failure = slot.and_then(|slot| slot.ended.as_ref()).filter(|ended| ended.status.is_failure());
-        let (code, message) = match (failure, failure.map_or(&finish.error, |ended| &ended.error)) {
-            (_, Some(error)) => (error.code.to_string(), error.message.to_string()),
+        let error = match (failure, failure.map_or(&finish.error, |ended| &ended.error)) {
+            (_, Some(error)) => error.clone(),
             (Some(ended), None) => {
                 let number = expr::content::status_code(&ended.code).map(|number| format!("{number} "));
                 // The message is stored in clear, and a reply may quote what was sent.
@@ -155,12 +155,13 @@ impl State {
                 let said =
                     reply.and_then(|reply| reply_text(&reply.shown(Sight::Names)?)).map(|text| format!(": {text}"));
                 let (number, said) = (number.unwrap_or_default(), said.unwrap_or_default());
-                (ended.code.to_string(), format!("{number}{}{said}", ended.code))
+                Fault { code: ended.code.clone(), message: format!("{number}{}{said}", ended.code).into() }
             }
-            (None, None) => ("Terminated".to_owned(), "The run was ended by a Terminate action.".to_owned()),
+            (None, None) => {
+                Fault { code: "Terminated".into(), message: "The run was ended by a Terminate action.".into() }
+            }
         };
-        let action = place.map(|place| self.program().actions[place.action].name.to_string());
-        Some(Cause { action, code, message })
+        Some((place.map(|place| &*self.program().actions[place.action].name), error))
     }
 
     /// The Terminate action that ended the run. One can't be in a loop.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ids::RunId;
 use jiff::Timestamp;
-use store::RunId;
 use wdl::Status;
 
 use crate::connector::Fault;

@@ -13,7 +13,7 @@ mod variable;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use store::RunId;
+use ids::RunId;
 use wdl::Status;
 use wdl::plan::{ActionId, BlockId, ROOT, Step};
 

@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 use expr::Value;
 use expr::value::Stub;
 use foldhash::{HashMap, HashSet};
-use store::BlobHash;
+use ids::BlobHash;
 
-use crate::journal::{Large, Loaded, Part};
+use crate::large::{Large, Loaded, Part};
 use crate::worker::locked;
 
 #[derive(Debug, Default)]

@@ -10,7 +10,7 @@ use foldhash::HashSet;
 use wdl::plan::Kind;
 
 use super::{Frame, Slot, State, Variable};
-use crate::journal::{address, own_weight};
+use crate::large::{address, own_weight};
 use crate::program::Program;
 use crate::record::{CallStep, Ended, Opening, Payload, Place};
 

@@ -7,7 +7,8 @@ use store::Entry;
 
 use super::Engine;
 use crate::heavy::{self, NO_WORKFLOW};
-use crate::journal::{Blobs, Large, Loaded, Missing, Reading, decompress, stored_size};
+use crate::journal::{Blobs, Missing, Reading, decompress, stored_size};
+use crate::large::{Large, Loaded};
 use crate::{Error, Result, Room, Version};
 
 /// What loading takes: each value, and the bytes of one at a time, compressed and not.

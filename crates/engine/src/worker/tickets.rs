@@ -1,6 +1,7 @@
 //! A run's tickets, between the sequencer's terms and the store's.
 
-use store::{CallKey, Ticket, TicketRequest, TicketWrite, WorkerId};
+use store::{CallKey, Lane, Ticket, TicketRequest, TicketWrite, WorkerId};
+use wdl::plan::Step;
 
 use crate::record::Place;
 use crate::sequencer::{Event, Pass, TicketChange};
@@ -9,9 +10,11 @@ use crate::state::State;
 pub fn write_of(state: &State, unrecorded_on: Option<WorkerId>, changes: Vec<(Place, TicketChange)>) -> TicketWrite {
     let (mut left, mut requested, mut kept) = (Vec::new(), Vec::<TicketRequest>::new(), Vec::new());
     for (place, change) in changes {
+        let reaches_out = !matches!(state.program().step(place.action), Step::Workflow { .. });
         let call = key_of(state, place);
         match change {
-            TicketChange::Request { gate, lane, reaches_out, is_in_flight } => {
+            TicketChange::Request { gate, is_first, is_in_flight } => {
+                let lane = if is_first { Lane::Depth(state.start.depth) } else { Lane::Onward };
                 requested.push(TicketRequest { gate, call, lane, reaches_out, is_in_flight });
             }
             TicketChange::Keep => kept.push(call),

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use engine::journal::{Blobs, Part, Reading};
+use engine::journal::{Blobs, Reading};
+use engine::large::Part;
 use engine::reader::{Filter, Journal, Layout, LoopTally, Source, Span};
 use engine::record::Record;
 use engine::resubmit::Resumption;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use engine::connector::{Call, Outcome, Reply};
-use engine::journal::{Blobs, Loaded, Reading, Writer, decompress};
+use engine::journal::{Blobs, Reading, Writer, decompress};
+use engine::large::Loaded;
 use engine::record::{Caller, Record};
 use engine::sequencer::{Effect, Event, Sequencer};
 use engine::state::State;

@@ -5,6 +5,7 @@ use wdl::plan::Kind;
 
 use super::stepping::Slice;
 use super::{LONG_WAIT, Runner};
+use crate::StagedWrite;
 use crate::heavy;
 use crate::journal::encode_signal;
 use crate::record::{Caller, Place, Record, Signal};
@@ -48,7 +49,7 @@ impl Runner {
                 records.append(&mut output.records)
             }
             tickets.append(&mut output.tickets);
-            turn.commit.queue_changes.append(&mut output.queue_changes);
+            turn.commit.queue_changes.extend(output.staged.into_iter().map(StagedWrite::into_change));
             let mut events = Vec::new();
             for effect in output.effects {
                 self.prepare(effect, &mut turn, &mut events).await;
@@ -196,7 +197,12 @@ impl Runner {
     fn next_state(&self, turn: &Turn) -> Option<RunState> {
         let state = self.sequencer.state();
         if let Some(finish) = &state.finish {
-            let (status, started_at, cause) = (finish.status, state.start.at, state.cause_summary());
+            let (status, started_at) = (finish.status, state.start.at);
+            let cause = state.cause_summary().map(|(action, error)| store::Cause {
+                action: action.map(str::to_owned),
+                code: error.code.to_string(),
+                message: error.message.to_string(),
+            });
             return Some(RunState::Ended(Ending { status, started_at, ended_at: finish.at, cause }));
         }
         let recorder = self.recorder.as_ref()?;

@@ -1,3 +1,7 @@
+//! The ids of runs, versions, gates and all else that is stored, and the names of runs.
+//!
+//! They are a crate of their own so that the sequencer can name a run or a gate without importing the store.
+
 use std::fmt;
 use std::str::FromStr;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -31,11 +35,14 @@ pub struct TokenId(pub i64);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct WorkerId(pub i64);
 
-/// Rises each time a run changes hands, so that a former owner's writes are refused.
+/// A fencing token. It rises each time a run changes hands, so that a former owner's writes are refused.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Fence(pub i64);
 
-/// Microseconds since the epoch, then bits of the worker's id: unique without coordination, and sorted by time.
+/// The hash by which a large value is stored.
+pub type BlobHash = [u8; 32];
+
+/// A run's id: microseconds since the epoch, then bits of the worker's id. Ids need no coordination, and sort by time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct RunId(pub i64);
 
@@ -100,20 +107,21 @@ impl ShortName {
     /// How many letters pages show.
     const SHORTEST: usize = 6;
     /// The last letters are the low bits of the start time, so they come round again after so many ids: 18 minutes.
-    pub(crate) const PERIOD: i64 = 1 << (5 * Self::SHORTEST as u32 + WORKER_BITS);
+    pub const PERIOD: i64 = 1 << (5 * Self::SHORTEST as u32 + WORKER_BITS);
     /// How many ids start in the same microsecond.
-    pub(crate) const WIDTH: i64 = 1 << WORKER_BITS;
+    pub const WIDTH: i64 = 1 << WORKER_BITS;
 
     /// Where in each period the ids with these last letters begin.
-    pub(crate) fn offset(&self) -> i64 {
+    pub fn offset(&self) -> i64 {
         (self.bits << WORKER_BITS).cast_signed() & (Self::PERIOD - 1)
     }
 
-    pub(crate) fn whole(&self) -> Option<RunId> {
+    /// The run, if this is a whole name.
+    pub fn whole(&self) -> Option<RunId> {
         self.letters.parse().ok()
     }
 
-    pub(crate) fn fits(&self, run: RunId) -> bool {
+    pub fn fits(&self, run: RunId) -> bool {
         run.name().ends_with(self.letters.as_bytes())
     }
 }
