@@ -1,26 +1,45 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import path from "node:path";
+import { createInterface } from "node:readline";
 import { test as base } from "./fixtures.ts";
 import { Millrace, REPOSITORY } from "./millrace.ts";
 
 const SECRET_KEY = "end2end-secret-key-0123456789abcdef0123456789abcdef";
-
-const postgres = (...command: string[]) =>
-  execFileSync(path.join(REPOSITORY, "scripts/postgres"), command, { encoding: "utf8" }).trim();
+const SCRIPT = path.join(REPOSITORY, "scripts/postgres");
 
 interface Fixtures {
   /** Starts one more worker on the test's database. */
   startWorker: (name: string, ...flags: string[]) => Promise<Millrace>;
 }
 
-/** Tests on a throw-away PostgreSQL. The browser talks to the worker `north:7071`. */
-export const test = base.extend<Fixtures>({
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's dependencies from this pattern.
-  startWorker: async ({}, use) => {
+interface SharedFixtures {
+  /** The URL of the PostgreSQL server that the tests of this process share. */
+  postgres: string;
+}
+
+/** Tests that each have a PostgreSQL database. The browser talks to the worker `north:7071`. */
+export const test = base.extend<Fixtures, SharedFixtures>({
+  postgres: [
+    // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's dependencies from this pattern.
+    async ({}, use) => {
+      const script = spawn(SCRIPT, ["serve"], { stdio: ["pipe", "pipe", "inherit"] });
+      const [line] = (await once(createInterface(script.stdout), "line")) as [string];
+      await use(line.slice(0, line.indexOf(" ")));
+      script.stdin.end();
+      await once(script, "exit");
+    },
+    { scope: "worker" },
+  ],
+
+  startWorker: async ({ postgres }, use) => {
+    const database = randomUUID();
+    execFileSync(SCRIPT, ["sql", postgres, `CREATE DATABASE "${database}"`]);
     const folder = await mkdtemp(path.join(tmpdir(), "millrace-"));
-    const shared = ["--database", postgres("start", folder), "--data", path.join(folder, "worker")];
+    const shared = ["--database", new URL(database, postgres).href, "--data", path.join(folder, "worker")];
     const workers: Millrace[] = [];
     await use(async (name, ...flags) => {
       const worker = new Millrace([...shared, "--worker", name, ...flags], { MILLRACE_SECRET_KEY: SECRET_KEY });
@@ -29,7 +48,6 @@ export const test = base.extend<Fixtures>({
       return worker;
     });
     await Promise.all(workers.map((worker) => worker.stop()));
-    postgres("crash", folder);
     await rm(folder, { recursive: true });
   },
 

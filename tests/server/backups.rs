@@ -59,10 +59,8 @@ async fn a_sqlite_store_is_backed_up_while_it_serves_and_restored() {
 
 #[tokio::test]
 async fn a_postgres_store_is_backed_up_while_it_serves_and_restored() {
-    let postgres = Postgres::start();
-    postgres.execute("CREATE DATABASE copy");
-    let copy_url = format!("{}/copy", postgres.url.rsplit_once('/').unwrap().0);
-    let [from, to] = [&postgres.url, &copy_url].map(|url| ["--data", "data", "--database", url]);
+    let (postgres, copy) = (Postgres::shared(), Postgres::shared());
+    let [from, to] = [&postgres.url, &copy.url].map(|url| ["--data", "data", "--database", url]);
     round_trip(Millrace::stopped().flags(&from[2..]), Millrace::stopped().flags(&to[2..]), &from, &to).await;
 
     let server = Millrace::stopped();

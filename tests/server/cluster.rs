@@ -1,4 +1,4 @@
-//! Several workers, each a process, on a PostgreSQL server of the test's own.
+//! Several workers, each a process, on a PostgreSQL database of the test's own.
 
 use std::time::Duration;
 
@@ -58,7 +58,7 @@ async fn assert_gate_is_free(server: &Millrace) {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_thousand_calls_from_three_workers_pass_a_gate_of_four() {
-    let (postgres, erp) = (Postgres::start(), Gauge::start(Duration::from_millis(200)).await);
+    let (postgres, erp) = (Postgres::shared(), Gauge::start(Duration::from_millis(200)).await);
     let workers = workers(&postgres, 3, &[]).await;
     publish_gated(&workers[0], &erp).await;
     for (name, worker) in ["ten"; 75].into_iter().chain(["single"; 250]).zip(workers.iter().cycle()) {
@@ -72,7 +72,7 @@ async fn a_thousand_calls_from_three_workers_pass_a_gate_of_four() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn failures_cancels_and_a_killed_worker_leak_no_slot() {
-    let (postgres, erp) = (Postgres::start(), Gauge::start(Duration::from_millis(200)).await);
+    let (postgres, erp) = (Postgres::shared(), Gauge::start(Duration::from_millis(200)).await);
     let mut workers = workers(&postgres, 3, SHORT_LEASE).await;
     publish_gated(&workers[0], &erp).await;
     for number in 0..48 {
@@ -93,7 +93,7 @@ async fn failures_cancels_and_a_killed_worker_leak_no_slot() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_rolling_restart_under_load_loses_no_run_and_repeats_no_call() {
-    let (postgres, erp) = (Postgres::start(), Gauge::start(Duration::from_millis(300)).await);
+    let (postgres, erp) = (Postgres::shared(), Gauge::start(Duration::from_millis(300)).await);
     let mut workers = workers(&postgres, 3, &[]).await;
     let steps = [("A", erp.action()), ("Pause", wait_seconds(1)), ("B", erp.action()), ("C", erp.action())];
     workers[0].publish("w", &workflow(sequence(steps))).await;
@@ -117,7 +117,7 @@ async fn a_rolling_restart_under_load_loses_no_run_and_repeats_no_call() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_frozen_worker_loses_its_runs_and_none_of_its_writes_land() {
-    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let (postgres, mock) = (Postgres::shared(), Mock::start().await);
     let workers = workers(&postgres, 2, SHORT_LEASE).await;
     let steps = [("First", mock.action("/first")), ("Pause", wait_seconds(3600)), ("Never", mock.action("/never"))];
     workers[0].publish("w", &workflow(sequence(steps))).await;
@@ -140,7 +140,7 @@ async fn a_frozen_worker_loses_its_runs_and_none_of_its_writes_land() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_singleton_stays_single_under_triggers_and_resubmits_on_every_worker() {
-    let (postgres, erp) = (Postgres::start(), Gauge::start(Duration::from_millis(50)).await);
+    let (postgres, erp) = (Postgres::shared(), Gauge::start(Duration::from_millis(50)).await);
     let workers = workers(&postgres, 3, &[]).await;
     let trigger = json!({"type": "Request", "kind": "Http", "runtimeConfiguration": {"concurrency": {"runs": 1, "maximumWaitingRuns": 100}}});
     workers[0].publish("w", &triggered_by(trigger, sequence([("A", erp.action()), ("B", erp.action())]))).await;
@@ -171,7 +171,7 @@ fn runs_at_once(runs: u32) -> Value {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_stateless_singleton_stays_single_across_workers() {
-    let (postgres, erp) = (Postgres::start(), Gauge::start(Duration::from_millis(50)).await);
+    let (postgres, erp) = (Postgres::shared(), Gauge::start(Duration::from_millis(50)).await);
     let workers = workers(&postgres, 3, &[]).await;
     workers[0].publish("w", &stateless(runs_at_once(1), erp.action())).await;
     join_all(workers.iter().cycle().take(18).map(async |worker| worker.invoke("w", &json!("order")).await.expect(202)))
@@ -182,7 +182,7 @@ async fn a_stateless_singleton_stays_single_across_workers() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn stateless_runs_share_a_queue_that_moves_when_a_worker_dies_or_the_limit_rises() {
-    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let (postgres, mock) = (Postgres::shared(), Mock::start().await);
     let mut workers = workers(&postgres, 3, SHORT_LEASE).await;
     let calls_reach = async |count| {
         eventually("more calls", async || (mock.calls("/slow").len() >= count).then_some(())).await;
@@ -209,7 +209,7 @@ async fn stateless_runs_share_a_queue_that_moves_when_a_worker_dies_or_the_limit
 
 #[tokio::test(flavor = "multi_thread")]
 async fn what_one_worker_publishes_the_next_request_to_another_sees() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let workers = workers(&postgres, 2, &[]).await;
     let call = json!({"type": "Workflow", "inputs": {"host": {"workflow": {"id": "child"}}}});
     workers[0].publish("child", &workflow(sequence([("Answer", respond(0))]))).await;
@@ -222,7 +222,7 @@ async fn what_one_worker_publishes_the_next_request_to_another_sees() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_callback_and_a_cancel_reach_a_run_on_another_worker() {
-    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let (postgres, mock) = (Postgres::shared(), Mock::start().await);
     let workers = workers(&postgres, 2, &[]).await;
     let subscribe = json!({"method": "POST", "uri": mock.url("/subscribe"), "body": "@listCallbackUrl()"});
     let hook = json!({"type": "HttpWebhook", "inputs": {"subscribe": subscribe, "unsubscribe": {}}});
@@ -242,7 +242,7 @@ async fn a_callback_and_a_cancel_reach_a_run_on_another_worker() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_poll_is_made_by_one_worker_and_goes_on_when_that_one_stops() {
-    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let (postgres, mock) = (Postgres::shared(), Mock::start().await);
     let mut workers = workers(&postgres, 3, &[]).await;
     let mut trigger = mock.action("/poll");
     trigger["recurrence"] = json!({"frequency": "Second", "interval": 1});
@@ -284,7 +284,7 @@ async fn workers_ride_out_a_crash_of_the_database() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_pulse_finds_work_that_nothing_announced() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let worker = postgres.worker("w0").flags(&["--project", "project"]);
     let pulse = |interval| json!({"extensions": {"workflow": {"settings": {"Jobs.BackgroundJobs.DispatchingWorkersPulseInterval": interval}}}});
     worker.write("project/host.json", pulse("01:00:00"));
@@ -308,7 +308,7 @@ async fn the_pulse_finds_work_that_nothing_announced() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_taken_name_and_a_wrong_key_are_refused_and_a_killed_sole_worker_returns_at_once() {
-    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let (postgres, mock) = (Postgres::shared(), Mock::start().await);
     let mut worker = postgres.worker("w0").flags(&["--lease-time", "1h"]).launched().await;
     for (mut other, cause) in [
         (postgres.worker("w0"), "a live worker is named 'w0'"),

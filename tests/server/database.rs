@@ -43,7 +43,7 @@ fn presences(postgres: &Postgres) -> String {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_idle_worker_s_listener_and_presence_come_back_after_its_connections_go_silent() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let line = Line::to(&postgres).await;
     let worker = Postgres::worker_at(&line.url, "w0").flags(SHORT_LEASE).flags(&["--project", "project"]);
     let pulse = json!({"Jobs.BackgroundJobs.DispatchingWorkersPulseInterval": "01:00:00"});
@@ -69,7 +69,7 @@ async fn an_idle_worker_s_listener_and_presence_come_back_after_its_connections_
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_caller_whose_write_goes_silent_is_refused_and_the_next_is_served() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let line = Line::to(&postgres).await;
     let worker = serving(Postgres::worker_at(&line.url, "w0").flags(SHORT_LEASE)).await;
     line.lose(Loss::Silence, "order-17");
@@ -82,7 +82,7 @@ async fn a_caller_whose_write_goes_silent_is_refused_and_the_next_is_served() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_statement_that_is_only_slow_is_waited_for_even_through_pgbouncer() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let pooler = PgBouncer::before(&postgres);
     let worker = serving(Postgres::worker_at(&pooler.url, "w0").flags(&["--lease-time", "6s"])).await;
     postgres.execute(
@@ -95,7 +95,7 @@ async fn a_statement_that_is_only_slow_is_waited_for_even_through_pgbouncer() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn workers_and_commands_work_through_pgbouncer() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let pooler = PgBouncer::before(&postgres);
     let mut first = serving(Postgres::worker_at(&pooler.url, "w0").flags(&["--lease-time", "1h"])).await;
     takes_a_run(&Postgres::worker_at(&pooler.url, "w1").launched().await).await;
@@ -251,7 +251,7 @@ async fn a_root_certificate_is_checked_as_psql_checks_it() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_database_that_is_not_utf_8_is_refused_and_left_empty() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     for encoding in ["LATIN1", "SQL_ASCII"] {
         postgres.execute(&format!(r#"CREATE DATABASE "{encoding}" ENCODING '{encoding}' TEMPLATE template0"#));
         let url = format!("postgres://millrace@{}/{encoding}", postgres.address());
@@ -263,17 +263,15 @@ async fn a_database_that_is_not_utf_8_is_refused_and_left_empty() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_worker_is_not_ready_while_its_tables_are_locked() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let worker = serving(postgres.worker("w0")).await;
-    let sleeper = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
     let lock = "DO $$ BEGIN LOCK runs; PERFORM pg_sleep(600); EXCEPTION WHEN query_canceled THEN END $$";
     let holder = postgres.execute_meanwhile(lock);
-    eventually("the lock", async || (postgres.execute(&format!("SELECT count(*) {sleeper}")) == "1").then_some(()))
-        .await;
+    eventually("the lock", async || (postgres.sleepers("count(*)") == "1").then_some(())).await;
 
     let freed = async {
         worker.readiness_is(503).await;
-        postgres.execute(&format!("SELECT pg_cancel_backend(pid) {sleeper}"));
+        postgres.sleepers("pg_cancel_backend(pid)");
     };
     tokio::join!(async { worker.invoke("w", &json!({})).await }, freed);
     assert!(holder.wait_with_output().unwrap().status.success());

@@ -104,7 +104,7 @@ async fn a_worker_that_is_stopping_answers_the_callers_in_a_gate_s_queue() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn with_another_worker_active_a_drain_changes_nobody_s_turn() {
-    let (postgres, back_end) = (Postgres::start(), Mock::start().await);
+    let (postgres, back_end) = (Postgres::shared(), Mock::start().await);
     let (one, two) = tokio::join!(postgres.worker("one").launched(), postgres.worker("two").launched());
     publish(&one, &back_end, 1).await;
     let held = back_end.hold().await;
@@ -165,7 +165,7 @@ async fn stateless_runs_that_end_with_their_process_are_counted_once() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn the_stateless_runs_of_a_frozen_worker_are_counted_by_another_and_not_again_by_itself() {
-    let (postgres, back_end) = (Postgres::start(), Mock::start().await);
+    let (postgres, back_end) = (Postgres::shared(), Mock::start().await);
     let start = |name| postgres.worker(name).flags(&["--lease-time", "6s"]).launched();
     let (one, two) = tokio::join!(start("one"), start("two"));
     publish(&one, &back_end, 2).await;

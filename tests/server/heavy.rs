@@ -44,7 +44,7 @@ async fn with_host_setting(name: &str, value: &str) -> Millrace {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn queries_on_every_core_cost_no_health_check_no_lease_and_no_repeated_call() {
-    let (postgres, bank) = (Postgres::start(), Mock::start().await);
+    let (postgres, bank) = (Postgres::shared(), Mock::start().await);
     let worker = async |name| postgres.worker(name).capped().flags(&["--lease-time", "6s"]).launched().await;
     let (busy, other) = (worker("busy").await, worker("other").await);
     busy.publish("pay", &workflow(sequence([("Pay", bank.action("/pay"))]))).await;

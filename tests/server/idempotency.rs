@@ -50,7 +50,7 @@ async fn a_message_a_token_and_a_run_are_made_once_even_across_a_restart() {
 
 #[tokio::test]
 async fn workers_share_their_keys() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let (one, other) = (postgres.worker("one").launched().await, postgres.worker("other").launched().await);
     one.publish("w", &workflow(sequence([("Note", compose(1))]))).await;
     send_all(&[&one, &other]).await;

@@ -73,7 +73,7 @@ async fn the_key_of_a_sqlite_store_is_rotated() {
 
 #[tokio::test]
 async fn the_key_of_a_postgres_store_is_rotated() {
-    rotate_under_an_open_run(&["--database", &Postgres::start().url]).await;
+    rotate_under_an_open_run(&["--database", &Postgres::shared().url]).await;
 }
 
 #[tokio::test]
@@ -150,7 +150,7 @@ async fn rotate_history(postgres: Option<&Postgres>) {
     assert!(output.status.success(), "{output:?}");
     let folder = postgres.map_or(server.path("data"), |postgres| {
         postgres.execute("CHECKPOINT");
-        std::path::Path::new(postgres.execute("SHOW data_directory").trim()).join("base")
+        postgres.path("base")
     });
     assert_eq!(count(files_in(&folder)), 0);
     assert_eq!(count(unpacked(&*open().await, &runs).await), 0);

@@ -15,7 +15,7 @@ async fn worker_on(line: &Line, mock: &Mock) -> Millrace {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_caller_is_told_truly_whether_its_run_was_accepted() {
-    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let (postgres, mock) = (Postgres::shared(), Mock::start().await);
     let line = Line::to(&postgres).await;
     let worker = worker_on(&line, &mock).await;
     let order = async |loss| {
@@ -34,7 +34,7 @@ async fn a_caller_is_told_truly_whether_its_run_was_accepted() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_run_s_progress_is_recorded_once_and_no_call_is_repeated() {
-    let (postgres, mock) = (Postgres::start(), Mock::start().await);
+    let (postgres, mock) = (Postgres::shared(), Mock::start().await);
     let line = Line::to(&postgres).await;
     let worker = worker_on(&line, &mock).await;
     for (runs, loss) in [(1, Loss::Commit), (2, Loss::Answer), (3, Loss::Silence)] {

@@ -188,7 +188,7 @@ async fn a_project_s_own_are_read_only_and_its_reloads_keep_the_others() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn edits_made_at_once_on_several_workers_are_all_kept() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let workers = join_all(["a", "b", "c"].map(|name| postgres.worker(name).launched())).await;
     let entry = function("http://127.0.0.1:1", "hush");
     let edit = async |(number, worker): (usize, &Millrace)| {

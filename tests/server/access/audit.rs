@@ -60,7 +60,7 @@ async fn the_log_says_who_did_what_or_was_refused_and_leaves_out_what_changes_no
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_change_is_not_made_without_its_entry() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let server = postgres.worker("w0").launched().await;
     let waiting = workflow(sequence([("Pause", wait_seconds(3600))]));
     server.publish("w", &waiting).await;
@@ -98,7 +98,7 @@ async fn a_change_is_not_made_without_its_entry() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_kill_between_a_change_and_its_answer_leaves_the_entry() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let mut server = postgres.worker("w0").launched().await;
     postgres.execute(
         "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(600); RETURN NEW; END';
@@ -106,11 +106,9 @@ async fn a_kill_between_a_change_and_its_answer_leaves_the_entry() {
     );
     let user = json!({"name": "ada", "role": "admin", "password": "a long enough one"});
     tokio::spawn(server.manage(Method::POST, path::USERS).json(&user).send());
-    let stalled = "FROM pg_stat_activity WHERE wait_event = 'PgSleep'";
-    eventually("the change", async || (postgres.execute(&format!("SELECT count(*) {stalled}")) == "1").then_some(()))
-        .await;
+    eventually("the change", async || (postgres.sleepers("count(*)") == "1").then_some(())).await;
     server.kill();
-    postgres.execute(&format!("SELECT pg_terminate_backend(pid) {stalled}"));
+    postgres.sleepers("pg_terminate_backend(pid)");
 
     server.launch().await;
     server.get("/users/ada").await;

@@ -136,7 +136,7 @@ async fn a_users_sign_in_link_is_that_users() {
 
 #[tokio::test]
 async fn a_change_on_one_worker_holds_on_another_at_once_and_ends_its_streams() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let (one, other) = (postgres.worker("one").launched().await, postgres.worker("other").launched().await);
     one.post(path::USERS, &json!({"name": "ana", "role": "developer", "password": PASSWORD})).await.expect(201);
     let session = Visitor::signed_in(&other, "ana", PASSWORD).await;

@@ -143,7 +143,7 @@ async fn a_connection_reaches_neither_the_data_folder_nor_beyond_the_allowed_one
 
 #[tokio::test(flavor = "multi_thread")]
 async fn each_file_fires_once_though_three_workers_poll_and_the_first_dies() {
-    let (postgres, share) = (Postgres::start(), TempDir::new().unwrap());
+    let (postgres, share) = (Postgres::shared(), TempDir::new().unwrap());
     let start = |name| impatient(postgres.worker(name)).flags(&["--lease-time", "6s"]).launched();
     let mut workers = vec![start("w0").await];
     workers.extend(join_all(["w1", "w2"].map(start)).await);

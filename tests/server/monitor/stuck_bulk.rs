@@ -14,7 +14,7 @@ const TRAP: &str = "
         END LOOP;
         RETURN true;
     END $$;
-    CREATE TABLE trap AS SELECT 1 AS is_set; GRANT SELECT ON trap TO worker;
+    CREATE TABLE trap AS SELECT 1 AS is_set; GRANT SELECT ON trap TO PUBLIC;
     ALTER TABLE journal ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
     CREATE POLICY stick ON journal USING (stick(run_id))";
 
@@ -28,10 +28,12 @@ struct Stuck {
 
 impl Stuck {
     async fn start() -> Self {
-        let (postgres, back_end) = (Postgres::start(), Mock::start().await);
+        let (postgres, back_end) = (Postgres::shared(), Mock::start().await);
         // A superuser would pass the trap.
-        postgres.execute("CREATE ROLE worker LOGIN; GRANT ALL ON SCHEMA public TO worker");
-        let server = Postgres::worker_at(&postgres.url.replace("millrace@", "worker@"), "w0").launched().await;
+        let role = postgres.name();
+        postgres.execute(&format!("CREATE ROLE {role} LOGIN; GRANT ALL ON SCHEMA public TO {role}"));
+        let server =
+            Postgres::worker_at(&postgres.url.replace("millrace@", &format!("{role}@")), "w0").launched().await;
         back_end.answer("/", 500);
         server.publish("w", &workflow(sequence([("Call", back_end.action("/"))]))).await;
         let mut runs = Vec::new();
@@ -46,7 +48,7 @@ impl Stuck {
 
     /// Waits until the operation has been caught this many times. A dead worker's statement stays in the trap.
     async fn caught(&self, times: usize) {
-        let sleepers = || self.postgres.execute("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'");
+        let sleepers = || self.postgres.sleepers("count(*)");
         eventually("the operation to stick", async || (sleepers() == times.to_string()).then_some(())).await;
     }
 

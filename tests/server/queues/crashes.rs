@@ -56,7 +56,7 @@ async fn a_thousand_messages_are_each_relayed_once_through_kills() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_thousand_messages_are_each_relayed_once_when_the_listening_worker_is_killed() {
-    let postgres = Postgres::start();
+    let postgres = Postgres::shared();
     let worker = |name| with_bus(postgres.worker(name)).flags(&["--lease-time", "6s"]).launched();
     let (mut leader, other) = (worker("one").await, worker("two").await);
     begin_relay(&other).await;

@@ -29,7 +29,7 @@ async fn assert_each_was_handled_once(server: &Millrace, mock: &Mock) {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn through_a_run_limit_a_gate_a_wait_and_a_child() {
-    let (postgres, rabbit, mock) = (Postgres::start(), Rabbit::shared().await, Mock::start().await);
+    let (postgres, rabbit, mock) = (Postgres::shared(), Rabbit::shared().await, Mock::start().await);
     let (queue, [mut first, second]) = (rabbit.queue("shared").await, two_workers(&postgres, &rabbit).await);
     first.manage(Method::PUT, "/gates/erp").json(&json!({"limit": 1})).reply().await.expect(201);
     let (mut trigger, mut work) = (listening(PEEK_LOCK, "shared"), process(&mock));
@@ -53,7 +53,7 @@ async fn through_a_run_limit_a_gate_a_wait_and_a_child() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn through_a_drain() {
-    let (postgres, rabbit, mock) = (Postgres::start(), Rabbit::shared().await, Mock::start().await);
+    let (postgres, rabbit, mock) = (Postgres::shared(), Rabbit::shared().await, Mock::start().await);
     let (queue, [mut first, mut second]) = (rabbit.queue("drained").await, two_workers(&postgres, &rabbit).await);
     let steps = [("Work", process(&mock)), ("Pause", wait_seconds(4)), ("Settle", settle("Complete"))];
     first.publish("w", &triggered_by(listening(PEEK_LOCK, "drained"), sequence(steps))).await;

@@ -27,7 +27,7 @@ struct Site {
 
 impl Site {
     fn new(kind: &str) -> Self {
-        let postgres = (kind == "postgres").then(Postgres::start);
+        let postgres = (kind == "postgres").then(Postgres::shared);
         let database: Vec<&str> = postgres.iter().flat_map(|postgres| ["--database", &postgres.url]).collect();
         let server = Millrace::stopped().flags(&database).variable("MILLRACE_SECRET_KEY", Some(KEY));
         let flags = [&["--data", "data"], &database[..]].concat().into_iter().map(String::from).collect();
