@@ -19,8 +19,8 @@ mod viewport;
 use std::sync::Arc;
 
 use leptos::prelude::*;
+use wdl::edit::InsertionPoint;
 pub use wdl::edit::Outline;
-use wdl::edit::Place;
 
 use self::controls::{Controls, Minimap};
 pub use self::pointer::{card_name, closest};
@@ -61,9 +61,9 @@ pub struct Editing {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Gesture {
-    Insert(Place),
+    Insert(InsertionPoint),
     AddTrigger,
-    Move(String, Place),
+    Move(String, InsertionPoint),
     Connect {
         from: String,
         to: String,

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use wdl::edit::Place;
+use wdl::edit::InsertionPoint;
 
 use super::geometry::Rect;
 use super::layout::{Edge, Layout};
@@ -79,13 +79,13 @@ impl Scene {
     }
 
     /// Where an action that is put on this edge goes.
-    pub fn place(&self, edge: &Edge) -> Place {
+    pub fn place(&self, edge: &Edge) -> InsertionPoint {
         self.outline.place(edge.branch, edge.from, edge.to)
     }
 }
 
 /// A place in words, such as "after Get order".
-pub fn describe(outline: &Outline, place: &Place) -> String {
+pub fn describe(outline: &Outline, place: &InsertionPoint) -> String {
     match (&place.after, &place.before) {
         (Some(after), Some(before)) => format!("between {} and {}", label(after), label(before)),
         (Some(after), None) => format!("after {}", label(after)),

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use wdl::Json;
-use wdl::edit::{self, Edited, Note, Outline, Place, Refusal};
+use wdl::edit::{self, Edited, InsertionPoint, Note, Outline, Refusal};
 
 use super::dialogs::{Modal, Proposal};
 use super::session::Session;
@@ -46,7 +46,7 @@ impl Session {
     }
 
     /// The places around the selected card: first the one after it, last a new branch from it.
-    fn places(self) -> Vec<Place> {
+    fn places(self) -> Vec<InsertionPoint> {
         let outline = self.outline.get_untracked();
         let Some(index) = self.selected.get_untracked().and_then(|name| outline.index(&name)) else {
             return vec![outline.place_in(Outline::ROOT)];
@@ -88,7 +88,7 @@ impl Session {
         self.modal.set(self.selected.get_untracked().map(Modal::Move));
     }
 
-    pub fn move_to(self, name: &str, place: &Place) {
+    pub fn move_to(self, name: &str, place: &InsertionPoint) {
         if self.propose(Command::Move(name), edit::move_to(&self.json.get_untracked(), name, place)) {
             focus_soon(CARD);
         }
@@ -123,7 +123,7 @@ impl Session {
         edit::copy(&self.json.get(), &self.selection()).ok().map(|fragment| fragment.to_string())
     }
 
-    pub fn paste(self, text: &str, place: Option<Place>) {
+    pub fn paste(self, text: &str, place: Option<InsertionPoint>) {
         let place = place.unwrap_or_else(|| self.places().swap_remove(0));
         let pasted = Json::parse(text).map_err(|_| Refusal::NoActions);
         if self.propose(

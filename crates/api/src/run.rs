@@ -60,7 +60,7 @@ pub struct RunProperties {
     pub worker: Option<String>,
     /// The run whose Workflow action started this one.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub caller: Option<Caller>,
+    pub caller: Option<CallingRun>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failure: Option<FailureSummary>,
     /// A test of a draft.
@@ -209,7 +209,8 @@ pub struct RunLink {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub struct Caller {
+#[schemars(rename = "Caller")]
+pub struct CallingRun {
     pub workflow: String,
     pub run: String,
     pub action: String,

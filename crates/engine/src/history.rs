@@ -11,10 +11,9 @@ use store::{Entry, JournalSpan, RunId};
 use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
-use crate::connector::Fault;
 use crate::journal::{Blobs, Missing, Reading, Replay};
 use crate::large::Large;
-use crate::record::{Answer, Attempt, CallStep, Cancellation, Finish, Payload, Place, Record, Start};
+use crate::record::{Answer, Attempt, CallStep, Cancellation, Fault, Finish, Payload, Place, Record, Start};
 use crate::state::{Memory, State, overall_status};
 use crate::twins::Twins;
 use crate::{Engine, Error, Reader, Result, Room, Settings, Version, heavy};

@@ -3,11 +3,11 @@
 //! [`sequencer`] and [`state`] are pure, and know nothing of the store or of time passing. [`Engine`] is the handle
 //! that does the I/O around them. This crate knows no wire protocol: connectors come in through [`connector`].
 
+pub mod archive;
 mod budget;
-mod catalog;
 pub mod connector;
+mod enqueuer;
 mod error;
-mod evaluation;
 pub mod heavy;
 mod history;
 mod hosts;
@@ -15,26 +15,29 @@ pub mod journal;
 mod keyring;
 pub mod large;
 mod metrics;
-pub mod operations;
+pub mod operator;
 mod program;
+mod publishing;
 pub mod queues;
 pub mod reader;
 pub mod record;
+mod registry;
 pub mod resubmit;
 pub mod retry;
 pub mod sequencer;
+mod settings;
 pub mod shares;
 mod staged;
 pub mod state;
+mod sync;
+mod time;
+mod trigger_state;
 pub mod triggers;
 mod twins;
+mod version;
 mod worker;
 
 pub use budget::{Budget, OverBudget, Room};
-pub use catalog::{
-    Artifact, ArtifactKind, Artifacts, Change, Configuration, Connection, Connections, Editor, Expect, Gates, KeyKind,
-    Managed, Naming, Published, Registry, Rejection, Release, Settings, Submission, Version, Workflow, credentials,
-};
 pub use connector::Operations;
 pub use error::{Error, Result};
 pub use expr::secrecy::Sight;
@@ -43,8 +46,15 @@ pub use hosts::{HostRule, InvalidHostRule};
 pub use keyring::{KEY_CHECK, Keyring};
 pub use metrics::Metrics;
 pub use program::Answers;
+pub use publishing::{Change, Editor, Expect, Published, Rejection, Release, Submission};
 pub use reader::Reader;
 pub use record::{Answer, Attempt, Cancellation, Finish, Payload, Place, RawBody, Secrecy, Start, derived_id};
+pub use registry::{KeyKind, Registry, Workflow};
 pub use resubmit::{Resubmit, ResumeFrom, VersionChoice};
+pub use settings::{
+    Artifact, ArtifactKind, Artifacts, Configuration, Connection, Connections, Gates, Managed, Naming, Settings,
+    credentials,
+};
 pub use staged::StagedWrite;
+pub use version::Version;
 pub use worker::{Callback, CallbackUrl, Config, Engine, Fired, Firing, StandIn, Started, TriggerScope};

@@ -12,8 +12,6 @@ use ring::digest;
 use wdl::Status;
 use wdl::plan::{ActionId, BlockId, VariableId};
 
-use crate::connector::Fault;
-
 #[derive(Debug, Clone, PartialEq)]
 pub enum Record {
     Started(Arc<Start>),
@@ -105,7 +103,7 @@ pub struct Start {
     pub tracking_secrecy: Secrecy,
     /// The run began under a release that didn't mark the text of app settings.
     pub is_unmarked: bool,
-    pub caller: Caller,
+    pub reply_to: ReplyTo,
     /// How many parent runs are above this one.
     pub depth: u32,
     /// A run of a draft, or one that such a run started.
@@ -134,9 +132,16 @@ impl RawBody {
     }
 }
 
+/// The `error` of an action or a run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Fault {
+    pub code: Text,
+    pub message: Text,
+}
+
 /// Who wants the run's Response.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Caller {
+pub enum ReplyTo {
     Nobody,
     /// Someone on an open connection, which a restart loses.
     Connected,

@@ -80,7 +80,7 @@ impl Seeder {
             return Err("the folder needs a run that succeeded and one that failed, to copy".into());
         }
         let worker = store.register_worker("seed", std::time::Duration::ZERO).await?;
-        store.release_worker(worker, Letting::Exiting).await?;
+        store.release_worker(worker, ReleaseReason::Exiting).await?;
         let (ids, random) = (RunIds::new(worker), fastrand::Rng::with_seed(1));
         Ok(Self { succeeded, failed, count, first_start: Timestamp::now() - SPAN, ids, random })
     }

@@ -31,7 +31,7 @@ pub trait Queues {
     async fn delete_queue(&self, name: &str, newest: MessageId, precondition: &Precondition) -> Result<bool>;
 
     /// Those that may be taken now, oldest first. After the first, only as many as fit in a few megabytes.
-    async fn ready_messages(&self, queue: QueueId, tray: Tray, limit: u32) -> Result<Vec<Message>>;
+    async fn ready_messages(&self, queue: QueueId, sub_queue: SubQueue, limit: u32) -> Result<Vec<Message>>;
 
     /// In the order that it asks for, and as few as [`Self::ready_messages`] gives.
     async fn browse_messages(&self, query: &Browse) -> Result<Vec<Message>>;
@@ -84,9 +84,9 @@ pub struct Depth {
     pub dead_letters_etag: String,
 }
 
-/// Where in its queue a message lies, locked or not.
+/// The part of its queue that a message is in, locked or not. The `tray` column stores it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Tray {
+pub enum SubQueue {
     Active,
     Deferred,
     Dead,
@@ -116,7 +116,7 @@ pub struct Browse {
 pub struct Message {
     pub id: MessageId,
     pub queue: QueueId,
-    pub tray: Tray,
+    pub sub_queue: SubQueue,
     pub revision: i64,
     pub due_at: Timestamp,
     pub deliveries: u32,
@@ -155,7 +155,7 @@ pub struct Take {
     pub token: String,
     pub until: Timestamp,
     /// Where it lies from now on.
-    pub tray: Tray,
+    pub sub_queue: SubQueue,
     pub holder: Option<RunId>,
     /// Set for a stateless holder, whose locks end with this worker.
     pub unrecorded_on: Option<WorkerId>,
@@ -208,7 +208,7 @@ impl Message {
     }
 }
 
-impl Tray {
+impl SubQueue {
     pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Active => "Active",

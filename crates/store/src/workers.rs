@@ -15,7 +15,7 @@ pub trait Workers {
     async fn heartbeat(&self, worker: WorkerId, lease: Duration, vitals: Vitals) -> Result<Orders>;
 
     /// Releases whatever the worker holds, for the next to claim at once. It must have stopped working on it.
-    async fn release_worker(&self, worker: WorkerId, why: Letting) -> Result<()>;
+    async fn release_worker(&self, worker: WorkerId, why: ReleaseReason) -> Result<()>;
 
     /// Tells a worker to drain within a time, or with None to be active. False unless it is alive.
     async fn order_worker(
@@ -129,9 +129,9 @@ pub enum Orders {
     Quit,
 }
 
-/// Why a worker lets go of its runs.
+/// Why a worker releases its runs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Letting {
+pub enum ReleaseReason {
     Drained,
     Rejoining,
     Exiting,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::lenient::whole_number;
-use crate::place::{Place, read_file};
+use crate::located::{Located, read_file};
 use crate::plan::Kind;
 use crate::queue::{self, QueueSettings};
 use crate::{GATE_NAME_RULE, GateSettings, Problem, duration, is_workflow_name, suggestion};
@@ -185,7 +185,7 @@ impl HostSettings {
         slots
     }
 
-    fn with_extension(extension: &Place, problems: &mut Vec<Problem>) -> Self {
+    fn with_extension(extension: &Located, problems: &mut Vec<Problem>) -> Self {
         const KEYS: [&str; 2] = ["gates", "queues"];
         problems.extend(extension.expect_object());
         for (key, place) in extension.members().filter(|(key, _)| !KEYS.iter().any(|own| own.eq_ignore_ascii_case(key)))
@@ -205,7 +205,7 @@ impl HostSettings {
 }
 
 fn declared<T>(
-    entries: &Place,
+    entries: &Located,
     problems: &mut Vec<Problem>,
     read: impl Fn(&str, &Value) -> Result<T, String>,
 ) -> BTreeMap<String, T> {

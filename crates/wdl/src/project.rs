@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::catalogue::{self, Subject};
-use crate::place::{Place, read_file};
+use crate::located::{Located, read_file};
 use crate::syntax::ExprKind;
 use crate::{Problem, Template};
 
@@ -29,7 +29,7 @@ pub struct Connection {
 /// Reads `parameters.json`.
 pub fn parameters(text: &str) -> (Vec<Parameter>, Vec<Problem>) {
     read_file(text, |file, problems| {
-        let read = |(name, entry): (&str, Place)| {
+        let read = |(name, entry): (&str, Located)| {
             if !entry.has("value") {
                 let message = format!("The parameter '{name}' needs a 'type' and a 'value'.");
                 problems.push(entry.error("InvalidParameter", message));
@@ -70,7 +70,7 @@ pub fn app_settings(text: &str) -> (Vec<(String, String)>, Vec<Problem>) {
             return Vec::new();
         }
         problems.extend(values.expect_object());
-        let read = |(name, setting): (&str, Place)| match setting.value {
+        let read = |(name, setting): (&str, Located)| match setting.value {
             Value::String(text) => Some((name.to_owned(), text.clone())),
             Value::Bool(_) | Value::Number(_) => Some((name.to_owned(), setting.value.to_string())),
             Value::Null => None,
@@ -99,13 +99,13 @@ pub fn names_read(value: &Value, function: &str) -> Vec<String> {
 }
 
 /// Whether a parameter is declared as `SecureString` or `SecureObject`.
-pub(crate) fn is_secure(declaration: &Place) -> bool {
+pub(crate) fn is_secure(declaration: &Located) -> bool {
     let kind = declaration.get("type");
     kind.is("SecureString") || kind.is("SecureObject")
 }
 
 /// These files are evaluated outside any run, so only `allowed` can be read.
-fn check_expressions(place: &Place, allowed: Option<Subject>, problems: &mut Vec<Problem>) {
+fn check_expressions(place: &Located, allowed: Option<Subject>, problems: &mut Vec<Problem>) {
     Template::observed(place.value, &place.pointer, &mut |pointer, parsed| match parsed {
         Ok(source) => source.expr.walk(&mut |expr| {
             let ExprKind::Call { name, .. } = &expr.kind else { return };

@@ -3,8 +3,8 @@ use std::sync::Arc;
 use api::action::{ActionProperties, RepetitionIndex, Retry};
 use api::resource::ContentMetadata;
 use api::run::{
-    Caller, Cancellation, Disposition, FailureSummary, Lineage, QueuePlace, Run, RunLink, RunProperties, RunResponse,
-    RunTrigger, RunVersion, WaitingFor,
+    CallingRun, Cancellation, Disposition, FailureSummary, Lineage, QueuePlace, Run, RunLink, RunProperties,
+    RunResponse, RunTrigger, RunVersion, WaitingFor,
 };
 use api::{ContentLink, Correlation, Fault, path};
 use engine::resubmit::Correction;
@@ -149,9 +149,9 @@ pub async fn waiters(engine: &Engine, row: &store::Run) -> engine::Result<Vec<st
 }
 
 /// Absent once the caller has expired.
-async fn caller(engine: &Engine, row: &store::Run) -> engine::Result<Option<Caller>> {
+async fn caller(engine: &Engine, row: &store::Run) -> engine::Result<Option<CallingRun>> {
     let Some(caller) = &row.caller else { return Ok(None) };
-    let link = |run: store::Run| Caller {
+    let link = |run: store::Run| CallingRun {
         workflow: run.workflow_name,
         run: run.id.to_string(),
         action: caller.action.clone(),

@@ -6,7 +6,7 @@ mod publish;
 mod run;
 
 use leptos::prelude::*;
-use wdl::edit::Place;
+use wdl::edit::InsertionPoint;
 
 pub use self::problems::{Proposal, problem_note};
 use super::session::Session;
@@ -15,7 +15,7 @@ use crate::workflows::{DeleteDialog, NewWorkflowDialog, RenameDialog};
 #[derive(Clone)]
 pub enum Modal {
     /// The palette, with the places that the new action may go.
-    Actions(Vec<Place>),
+    Actions(Vec<InsertionPoint>),
     Triggers,
     Move(String),
     Confirm(Proposal),

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wasm_bindgen_futures::JsFuture;
 use wdl::catalogue::{self, Entry};
-use wdl::edit::{self, Edited, Place, Refusal};
+use wdl::edit::{self, Edited, InsertionPoint, Refusal};
 use wdl::{Json, pointer};
 use web_sys::{ClipboardEvent, KeyboardEvent};
 
@@ -32,7 +32,7 @@ struct Row {
     keywords: String,
 }
 
-pub fn actions(session: Session, places: Vec<Place>, on_close: Callback<()>) -> AnyView {
+pub fn actions(session: Session, places: Vec<InsertionPoint>, on_close: Callback<()>) -> AnyView {
     let outline = session.outline.get();
     let choices: Vec<_> =
         places.iter().enumerate().map(|(i, place)| (i.to_string(), describe(&outline, place))).collect();
@@ -88,11 +88,11 @@ pub fn destinations(session: Session, name: String, on_close: Callback<()>) -> A
     let mut edges = Layout::of(&outline, &HashSet::new()).edges;
     edges.sort_by_key(|edge| edge.handle.y);
     let places = edges.iter().map(|edge| outline.place(edge.branch, edge.from, edge.to));
-    let is_elsewhere = |place: &Place| {
+    let is_elsewhere = |place: &InsertionPoint| {
         !pointer::is_within(&place.branch, &own) && ![&place.after, &place.before].contains(&&Some(name.clone()))
     };
-    let places: Vec<Place> = places.filter(is_elsewhere).collect();
-    let row = |place: &Place| {
+    let places: Vec<InsertionPoint> = places.filter(is_elsewhere).collect();
+    let row = |place: &InsertionPoint| {
         let owner = outline.branch_at(&place.branch).and_then(|branch| outline.branches[branch].owner);
         let help =
             owner.map_or("At the top level".to_owned(), |owner| format!("In {}", label(&outline.nodes[owner].name)));

@@ -132,7 +132,7 @@ impl Budget {
 
     /// Changes the queue, and then gives room to all who can have it.
     fn with_queue(&self, change: impl FnOnce(&mut Queue)) {
-        let mut queue = crate::worker::locked(&self.0.queue);
+        let mut queue = crate::sync::locked(&self.0.queue);
         change(&mut queue);
         // Before `used` is read, so that bytes which come back meanwhile bring their owner here.
         self.0.waiting.store(queue.len(), Ordering::SeqCst);

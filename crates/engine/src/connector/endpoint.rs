@@ -4,9 +4,8 @@ use expr::{Failure, Value};
 use url::Url;
 use wdl::connection::{EndpointKind, name_in};
 use wdl::plan::same_name;
-use wdl::pointer;
 
-use crate::Connections;
+use crate::settings::{Connections, text_at};
 
 pub struct Endpoint<'a> {
     pub kind: EndpointKind,
@@ -51,8 +50,4 @@ impl<'a> Endpoint<'a> {
         })?;
         Ok(Self { kind, connection, address })
     }
-}
-
-pub(crate) fn text_at<'a>(object: &'a Value, path: &str) -> Option<&'a str> {
-    pointer::keys(path).try_fold(object, |value, key| value.get(&key))?.as_str().filter(|text| !text.is_empty())
 }

@@ -20,12 +20,12 @@ use wdl::{HostSettings, Status};
 
 pub use self::departure::Departure;
 pub use self::endpoint::Endpoint;
-pub(crate) use self::endpoint::text_at;
 pub use self::notes::Notes;
 pub use self::provider::{Parameters, ProviderCall};
 pub use self::source::{Delivery, LocalLock, Receipt, Source};
 use crate::queues::Queues;
-use crate::triggers::PollStates;
+pub use crate::record::Fault;
+use crate::trigger_state::PollStates;
 use crate::{Artifacts, Connections, Room};
 
 /// The start of the message of a script that threw. The rest is the script's own text, and as secret as its result.
@@ -190,13 +190,6 @@ pub struct Reply {
     pub error: Option<Fault>,
     /// It failed, yet may have taken effect: the request went out, and no usable answer came back.
     pub in_doubt: bool,
-}
-
-/// The `error` of an action or a run.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Fault {
-    pub code: Text,
-    pub message: Text,
 }
 
 impl Reply {

@@ -6,7 +6,7 @@ use expr::{Text, Value};
 use foldhash::HashMap;
 
 use crate::record::{Payload, Record};
-use crate::worker::locked;
+use crate::sync::locked;
 
 /// The latest note under each key. A resubmit starts with those of the run that it repeats.
 ///

@@ -13,12 +13,11 @@ use super::wire::{
     CHANGES, HAS_KEPT, HAS_SECRET_TRACKING_ID, IS_MARKED, IS_TEST, Input, STATUSES, ended_flag, inherited_flag,
     malformed, record_tag as tag,
 };
-use crate::connector::Fault;
 use crate::keyring::Keyring;
 use crate::program::Program;
 use crate::record::{
-    Attempt, Began, CallStep, Caller, Cancellation, Change, EarlierChild, Ended, Finish, Fork, Inheritance,
-    IterationMark, KeptIteration, Opening, Payload, Place, RawBody, Record, Secrecy, Start,
+    Attempt, Began, CallStep, Cancellation, Change, EarlierChild, Ended, Fault, Finish, Fork, Inheritance,
+    IterationMark, KeptIteration, Opening, Payload, Place, RawBody, Record, ReplyTo, Secrecy, Start,
 };
 use crate::{Error, Result};
 
@@ -116,11 +115,11 @@ impl Decoder<'_, '_> {
             is_unmarked: flags & IS_MARKED == 0,
             depth,
             is_test: flags & IS_TEST != 0,
-            caller: match self.input.byte()? {
-                0 => Caller::Nobody,
-                1 => Caller::Connected,
-                2 => Caller::Polling,
-                3 => Caller::Parent(self.run()?),
+            reply_to: match self.input.byte()? {
+                0 => ReplyTo::Nobody,
+                1 => ReplyTo::Connected,
+                2 => ReplyTo::Polling,
+                3 => ReplyTo::Parent(self.run()?),
                 _ => return Err(malformed()),
             },
             raw: self.raw_body()?,

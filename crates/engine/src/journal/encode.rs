@@ -9,12 +9,12 @@ use super::wire::{
     CHANGES, HAS_KEPT, HAS_SECRET_TRACKING_ID, IS_MARKED, IS_TEST, Output, STATUSES, ended_flag, inherited_flag,
     record_tag as tag,
 };
-use crate::connector::Fault;
 use crate::keyring::Keyring;
 use crate::large::address;
 use crate::program::Program;
 use crate::record::{
-    Began, CallStep, Caller, Change, EarlierChild, Ended, Inheritance, Opening, Payload, Place, RawBody, Record, Start,
+    Began, CallStep, Change, EarlierChild, Ended, Fault, Inheritance, Opening, Payload, Place, RawBody, Record,
+    ReplyTo, Start,
 };
 
 pub fn records(records: &[Record], values: &mut ValueWriter, program: &Program, keyring: &Keyring) {
@@ -81,11 +81,11 @@ impl Encoder<'_> {
             (secret_id.is_some(), HAS_SECRET_TRACKING_ID),
         ];
         self.tag(flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, flag)| flag).sum());
-        match start.caller {
-            Caller::Nobody => self.tag(0),
-            Caller::Connected => self.tag(1),
-            Caller::Polling => self.tag(2),
-            Caller::Parent(run) => self.tag(3).id(run.0),
+        match start.reply_to {
+            ReplyTo::Nobody => self.tag(0),
+            ReplyTo::Connected => self.tag(1),
+            ReplyTo::Polling => self.tag(2),
+            ReplyTo::Parent(run) => self.tag(3).id(run.0),
         };
         let body = start.outputs.value.get("body").unwrap_or(&Value::Null);
         match start.raw.as_ref().filter(|raw| raw.stub.is_some() || !gives_back(body, raw)) {

@@ -19,7 +19,7 @@ pub use self::letter::{DeadNote, Letter, Opened};
 pub use self::receiving::{Hold, Inbox, Received};
 pub use self::settling::{Settle, Settled, Which};
 pub(crate) use self::takeover::held_in;
-use crate::sequencer::after;
+use crate::time::after;
 use crate::{Engine, Error, Keyring, Result, StagedWrite};
 
 /// The largest body, which is that of Service Bus's Premium tier.

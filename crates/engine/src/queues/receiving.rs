@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use expr::Value;
 use jiff::Timestamp;
-use store::{Commit, Committed, Message, MessageId, Queue, RunId, Take, Tray};
+use store::{Commit, Committed, Message, MessageId, Queue, RunId, SubQueue, Take};
 use wdl::plan::Kind;
 
 use super::{Opened, Queues, check_name, new_id, takeover};
-use crate::sequencer::after;
+use crate::time::after;
 use crate::{Error, Result};
 
 const DEAD_LETTERS: &str = "/$deadletterqueue";
@@ -18,7 +18,7 @@ const DEAD_LETTERS: &str = "/$deadletterqueue";
 #[derive(Debug, Clone)]
 pub struct Inbox {
     name: String,
-    tray: Tray,
+    sub_queue: SubQueue,
 }
 
 /// What a delivery does to its message.
@@ -40,16 +40,16 @@ pub struct Received {
 impl Inbox {
     /// As in Service Bus, a path that ends in `/$DeadLetterQueue` means the dead letters.
     pub fn at(path: &str) -> Result<Self> {
-        let (name, tray) = match path.to_ascii_lowercase().strip_suffix(DEAD_LETTERS) {
-            Some(queue) => (&path[..queue.len()], Tray::Dead),
-            None => (path, Tray::Active),
+        let (name, sub_queue) = match path.to_ascii_lowercase().strip_suffix(DEAD_LETTERS) {
+            Some(queue) => (&path[..queue.len()], SubQueue::Dead),
+            None => (path, SubQueue::Active),
         };
-        check_name(name).map(|()| Self { name: name.to_owned(), tray })
+        check_name(name).map(|()| Self { name: name.to_owned(), sub_queue })
     }
 
     /// The queue whose messages it gives. None for dead letters.
     pub fn queue(&self) -> Option<&str> {
-        (self.tray == Tray::Active).then_some(&self.name)
+        (self.sub_queue == SubQueue::Active).then_some(&self.name)
     }
 }
 
@@ -64,7 +64,7 @@ impl Queues {
     /// The next messages. They are not delivered until their takes are committed.
     pub async fn prepare_delivery(&self, inbox: &Inbox, limit: u32, hold: Hold) -> Result<Vec<Received>> {
         let queue = self.made_on_first_use(&inbox.name).await?;
-        let ready = self.store.ready_messages(queue.id, inbox.tray, limit).await?;
+        let ready = self.store.ready_messages(queue.id, inbox.sub_queue, limit).await?;
         ready.into_iter().map(|message| self.received(message, &queue, hold)).collect()
     }
 
@@ -94,8 +94,9 @@ impl Queues {
         kind: Kind,
     ) -> Result<Option<Received>> {
         let queue = self.made_on_first_use(&inbox.name).await?;
-        let is_free =
-            |found: &Message| found.queue == queue.id && found.tray == Tray::Deferred && found.locked_until.is_none();
+        let is_free = |found: &Message| {
+            found.queue == queue.id && found.sub_queue == SubQueue::Deferred && found.locked_until.is_none()
+        };
         let Some(message) = self.store.message(id).await?.filter(is_free) else { return Ok(None) };
         let received = self.received(message, &queue, Hold::Lock(kind))?;
         Ok(self.lock_for(run, std::slice::from_ref(&received)).await?.then_some(received))
@@ -126,7 +127,7 @@ impl Queues {
             revision: message.revision,
             token: new_id(),
             until: after(Timestamp::now(), queue.settings.lock_duration.saturating_add(extra)),
-            tray: message.tray,
+            sub_queue: message.sub_queue,
             holder: None,
             unrecorded_on: is_stateless.then_some(self.worker),
             consumes: matches!(hold, Hold::Consume),

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use store::{Commit, Lock, LockKey, QueueChange, RunId, SettledBy, Settlement};
 
 use super::{DeadNote, Queues};
-use crate::sequencer::after;
+use crate::time::after;
 use crate::{Result, StagedWrite};
 
 #[derive(Debug, Clone)]

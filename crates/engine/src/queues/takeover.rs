@@ -2,11 +2,11 @@
 
 use expr::Value;
 use jiff::Timestamp;
-use store::{LockKey, Message, MessageId, Take, Tray};
+use store::{LockKey, Message, MessageId, SubQueue, Take};
 
 use super::Queues;
 use crate::record::Start;
-use crate::sequencer::after;
+use crate::time::after;
 use crate::{Error, Result};
 
 const MESSAGE: &str = "queuedMessage";
@@ -17,11 +17,11 @@ const IS_DEAD: &str = "isDead";
 pub struct Held<'a> {
     pub message: MessageId,
     pub token: &'a str,
-    tray: Tray,
+    sub_queue: SubQueue,
 }
 
 pub fn kept(take: &Take) -> Value {
-    let is_dead = Value::Bool(take.tray == Tray::Dead);
+    let is_dead = Value::Bool(take.sub_queue == SubQueue::Dead);
     Value::object([(MESSAGE, Value::Integer(take.message.0)), (TOKEN, take.token.as_str().into()), (IS_DEAD, is_dead)])
 }
 
@@ -30,7 +30,7 @@ pub fn held_in(start: &Start) -> impl Iterator<Item = Held<'_>> {
         Some(Held {
             message: MessageId(kept.get(MESSAGE)?.as_integer()?),
             token: kept.get(TOKEN)?.as_str()?,
-            tray: if kept.get(IS_DEAD)?.as_bool()? { Tray::Dead } else { Tray::Active },
+            sub_queue: if kept.get(IS_DEAD)?.as_bool()? { SubQueue::Dead } else { SubQueue::Active },
         })
     })
 }
@@ -39,7 +39,7 @@ impl Queues {
     /// What a resubmit of `parent` must lock. The takes have no holder yet.
     pub(crate) async fn prepare_takeover(&self, parent: &store::Run, start: &Start) -> Result<Vec<Take>> {
         let mut takes = Vec::new();
-        for Held { message, token, tray } in held_in(start) {
+        for Held { message, token, sub_queue } in held_in(start) {
             if self.store.settled_by(parent.id, &LockKey::Token(token.to_owned())).await?.is_some() {
                 continue;
             }
@@ -54,7 +54,7 @@ impl Queues {
                 revision,
                 token,
                 until,
-                tray,
+                sub_queue,
                 holder: None,
                 unrecorded_on: None,
                 consumes: false,

@@ -11,7 +11,6 @@ mod index;
 mod pages;
 mod references;
 mod rows;
-mod stored;
 mod tree;
 mod views;
 
@@ -22,7 +21,6 @@ use std::sync::Arc;
 use store::{BlobHash, Entry, IndexWrite, JournalExtent, RunId};
 
 pub use rows::Filter;
-pub(crate) use stored::Turns;
 pub use views::{LoopTally, Span};
 
 use crate::keyring::Keyring;

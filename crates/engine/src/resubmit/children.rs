@@ -12,7 +12,7 @@ use super::counterparts::namesake;
 use super::marks::NOTHING_FAILED;
 use super::plan::{Launch, Plan, check_ended};
 use super::{Author, Corrections, ResumeFrom, VersionChoice};
-use crate::record::{Answer, Caller, EarlierChild, Inheritance, Place, Record};
+use crate::record::{Answer, EarlierChild, Inheritance, Place, Record, ReplyTo};
 use crate::sequencer::ChildCall;
 use crate::state::State;
 use crate::{Answers, Engine, Error, History, Reader, Result, Version};
@@ -234,8 +234,8 @@ impl Engine {
             Fate::Answered(child, answer) => Ok(Continuation::Answered(child.id, answer)),
             Fate::Resumed(plan) => {
                 let (run, waits) = (self.next_id(), call.waits && plan.version.answers() != Answers::Never);
-                let answers = if waits { Caller::Parent(parent.run) } else { Caller::Nobody };
-                let launch = Launch { id: run, called_by: caller, answers, depth: parent.start.depth + 1, key: None };
+                let reply_to = if waits { ReplyTo::Parent(parent.run) } else { ReplyTo::Nobody };
+                let launch = Launch { id: run, called_by: caller, reply_to, depth: parent.start.depth + 1, key: None };
                 Ok(Continuation::Resumed { run, writes: self.writes_of(*plan, launch, &author).await?, waits })
             }
             Fate::Restarted(child) => {

@@ -33,7 +33,7 @@ pub(crate) use preview::revision_of;
 pub use preview::{KeptItems, Preview, PreviewedAction};
 pub use resumption::Resumption;
 
-use crate::record::{Caller, Payload, Start};
+use crate::record::{Payload, ReplyTo, Start};
 use crate::{Engine, Error, Result};
 
 /// How often a resubmit is planned, if something that it counted on moves each time before its commit.
@@ -142,7 +142,7 @@ impl Engine {
         expected.extend((request.unless_handled || request.revision.is_some()).then(|| plan.handling()));
         let id = self.next_id();
         takes.iter_mut().for_each(|take| take.holder = Some(id));
-        let launch = Launch { id, called_by: None, answers: Caller::Nobody, depth: 0, key: request.key.clone() };
+        let launch = Launch { id, called_by: None, reply_to: ReplyTo::Nobody, depth: 0, key: request.key.clone() };
         // The history has the room for the writes, until they are committed.
         let _history = plan.history.clone();
         let runs = self.writes_of(plan, launch, &Author { by: request.by.clone(), note: request.note.clone() }).await?;

@@ -15,8 +15,9 @@ use super::data_flow::evaluated_for;
 use super::effects::{Trace, trace};
 use super::marks::Marks;
 use super::{Author, Corrections, Resubmit, ResumeFrom, Resumption, VersionChoice};
-use crate::record::{Caller, Place};
-use crate::worker::{NewRun, Refusable, now};
+use crate::record::{Place, ReplyTo};
+use crate::time::now;
+use crate::worker::{NewRun, Refusable};
 use crate::{Engine, Error, History, Result, Version, heavy};
 
 const LONGEST_CORRECTION: Duration = Duration::from_secs(60);
@@ -44,7 +45,7 @@ pub struct Plan {
 pub struct Launch {
     pub id: RunId,
     pub called_by: Option<CallingAction>,
-    pub answers: Caller,
+    pub reply_to: ReplyTo,
     pub depth: u32,
     /// The idempotency key of the request.
     pub key: Option<String>,
@@ -172,7 +173,7 @@ impl Engine {
             }
             let start = &mut resumption.start;
             start.is_test = version.number.is_none() || (launch.called_by.is_some() && start.is_test);
-            (start.caller, start.depth) = (launch.answers, launch.depth);
+            (start.reply_to, start.depth) = (launch.reply_to, launch.depth);
             let described = Some(&resumption.corrections).filter(|corrections| !corrections.is_empty());
             let corrections = described.map(serde_json::to_string).transpose().map_err(Error::damaged)?;
             let resubmission =
@@ -186,7 +187,7 @@ impl Engine {
                     called_by.first().map(|action| CallingAction { run: launch.id, action: action.to_string() });
                 let depth = plan.history.start().depth;
                 let launch =
-                    Launch { id: self.next_id(), called_by: caller, answers: Caller::Nobody, depth, key: None };
+                    Launch { id: self.next_id(), called_by: caller, reply_to: ReplyTo::Nobody, depth, key: None };
                 writes.extend(self.writes_of(plan, launch, author).await?);
             }
             Ok(writes)

@@ -172,7 +172,7 @@ fn is_of_removed_item(record: &Record, version: &Version, item_counts: &HashMap<
     record.place().is_some_and(|place| version.iterations_around(place).any(is_removed))
 }
 
-fn failed(version: &Version, place: &Place, fault: Option<crate::connector::Fault>) -> Error {
+fn failed(version: &Version, place: &Place, fault: Option<crate::record::Fault>) -> Error {
     let (name, why) = (&version.plan().actions[place.action].name, fault.map(|it| it.message).unwrap_or_default());
     Error::conflict("CorrectionFails", format!("'{name}' can't take the corrected body. {why}"))
 }

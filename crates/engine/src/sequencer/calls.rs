@@ -9,13 +9,14 @@ use jiff::Timestamp;
 use wdl::plan::{Kind, Settings, Step};
 use wdl::{RetryPolicy, Status};
 
-use super::credentials::{self, mask, unmask};
+use super::credentials::{mask, unmask};
 use super::ending::{Ending, Refusal};
 use super::flow::{Started, Task, evaluate};
 use super::{Activity, ChildCall, Effect, Sequencer, after};
 use crate::connector::{Call, Departure, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
 use crate::record::{Answer, Attempt, CallStep, Opening, Payload, Place, Record, Secrecy, Signal, derived_id};
 use crate::retry;
+use crate::settings::secrecy_of_request;
 use crate::state::{CHILD_CANCELLED, Slot, TOO_DEEP};
 
 /// How many parent runs a run may have above it.
@@ -296,7 +297,7 @@ impl Sequencer {
                 let program = self.state.program();
                 if let Some(action) = program.action_id(&action).filter(|action| program.actions[*action].is_webhook())
                 {
-                    let secrecy = credentials::of_caller(&outputs);
+                    let secrecy = secrecy_of_request(&outputs);
                     self.conclude_knowing(Place { action, indexes }, Reply::succeeded(outputs), secrecy);
                 }
             }

@@ -1,10 +1,8 @@
-//! Credentials: a call's are kept apart from the inputs that history shows, and a caller's are hidden.
+//! Keeps a call's credentials apart from the inputs that history shows.
 
 use expr::secrecy::{MASK, Secrets, Sight, Span};
 use expr::{Object, Value};
-use wdl::credentials::{
-    credentials_in, holds_credential, is_authentication_secret, is_credential_header, is_credential_query,
-};
+use wdl::credentials::{credentials_in, is_authentication_secret, is_credential_header, is_credential_query};
 
 use crate::Settings;
 use crate::record::{Payload, Secrecy};
@@ -55,25 +53,6 @@ pub fn secrets_of_call(shown: &Payload, credentials: Option<&Payload>, settings:
     credentials.into_iter().for_each(|credentials| secrets.add_credential(credentials));
     settings.connections.named_in(&shown.value).for_each(|connection| secrets.extend(&connection.secrets));
     secrets
-}
-
-/// The secrecy of a request that has come in: its credentials are hidden.
-pub fn of_caller(outputs: &Value) -> Secrecy {
-    let hidden = |part: &str, is_credential: fn(&str, &str) -> bool| {
-        let mut secrecy = Secrecy::Clear;
-        for (name, value) in outputs.get(part).and_then(Value::as_object).into_iter().flat_map(Object::iter) {
-            secrecy
-                .add_to_member(name, Secrecy::Clear.hidden_if(is_credential(name, value.as_str().unwrap_or_default())));
-        }
-        secrecy
-    };
-    let mut secrecy = Secrecy::Clear;
-    // A proxy may pass on the whole address, with its signature.
-    let is_in_header =
-        |name: &str, value: &str| is_credential_header(name) || value.contains('?') && holds_credential(value);
-    secrecy.add_to_member("headers", hidden("headers", is_in_header));
-    secrecy.add_to_member("queries", hidden("queries", is_credential_query));
-    secrecy
 }
 
 /// What is shown, and the real value with its credentials marked. None if it has none.

@@ -5,9 +5,9 @@ use expr::{Failure, Text};
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::catalog::CONCEALED;
-use crate::connector::{Fault, Reply};
-use crate::record::{Change, Payload, Secrecy};
+use crate::connector::Reply;
+use crate::record::{Change, Fault, Payload, Secrecy};
+use crate::settings::CONCEALED;
 use crate::state::ACTION_FAILED;
 
 pub struct Ending {

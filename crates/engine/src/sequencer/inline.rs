@@ -8,8 +8,8 @@ use super::Sequencer;
 use super::credentials::mask;
 use super::ending::{Ending, Refusal};
 use super::flow::refer;
-use crate::connector::{Fault, Reply};
-use crate::record::{Caller, Payload, Place};
+use crate::connector::Reply;
+use crate::record::{Fault, Payload, Place, ReplyTo};
 
 /// The code of an action that didn't run, because an operator gave its result.
 pub const RESULT_GIVEN: &str = "ResultGiven";
@@ -61,7 +61,7 @@ impl Sequencer {
             outputs.insert("headers", headers.clone());
         }
         if let Some(body) = given("body") {
-            if !matches!(self.state.start.caller, Caller::Parent(_)) {
+            if !matches!(self.state.start.reply_to, ReplyTo::Parent(_)) {
                 check_charset(body, given("headers"))
                     .map_err(|error| invalid(format!("Its body can't be sent: {error}.")))?;
             }

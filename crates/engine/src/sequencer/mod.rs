@@ -22,15 +22,15 @@ mod variables;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
-use std::time::Duration;
 
 use expr::Text;
 use ids::{GateId, RunId};
 use jiff::Timestamp;
 
 use crate::connector::{Call, Departure, Outcome, Reply};
-use crate::record::{Answer, Caller, EarlierChild, Payload, Place, Record, Signal, Start};
+use crate::record::{Answer, EarlierChild, Payload, Place, Record, ReplyTo, Signal, Start};
 use crate::state::{Body, Memory, Scope, State};
+use crate::time::after;
 use crate::{Settings, StagedWrite, Version};
 
 pub use calls::MAX_DEPTH;
@@ -140,7 +140,7 @@ impl Sequencer {
     pub fn start(run: RunId, version: Arc<Version>, start: Start, settings: Arc<Settings>) -> Self {
         let (now, start) = (start.at, Arc::new(start));
         let mut sequencer = Self::resume(State::new(run, version, start.clone(), Memory::Working), settings, now);
-        sequencer.caller_waits = start.caller != Caller::Nobody;
+        sequencer.caller_waits = start.reply_to != ReplyTo::Nobody;
         sequencer.output.records.reserve(2 + sequencer.state.program().root_slots);
         sequencer.output.records.push(Record::Started(start));
         sequencer
@@ -149,7 +149,7 @@ impl Sequencer {
     /// Goes on from a rebuilt state, whether after a crash, a hand-over, a long wait or a resume.
     pub fn resume(state: State, settings: Arc<Settings>, now: Timestamp) -> Self {
         let mut sequencer = Self {
-            caller_waits: matches!(state.start.caller, Caller::Polling | Caller::Parent(_)),
+            caller_waits: matches!(state.start.reply_to, ReplyTo::Polling | ReplyTo::Parent(_)),
             agenda: VecDeque::new(),
             active: BTreeMap::new(),
             timers: BTreeSet::new(),
@@ -191,7 +191,7 @@ impl Sequencer {
 
     /// Whether a caller on an open connection is still there.
     pub fn set_caller_waits(&mut self, waits: bool) {
-        if self.state.start.caller == Caller::Connected {
+        if self.state.start.reply_to == ReplyTo::Connected {
             self.caller_waits = waits;
         }
     }
@@ -311,8 +311,4 @@ impl Sequencer {
         }
         scope
     }
-}
-
-pub fn after(time: Timestamp, wait: Duration) -> Timestamp {
-    time.checked_add(wait).unwrap_or(Timestamp::MAX)
 }

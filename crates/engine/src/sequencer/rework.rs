@@ -8,9 +8,8 @@ use wdl::Status;
 use super::Sequencer;
 use super::flow::Started;
 use crate::Settings;
-use crate::connector::Fault;
 use crate::large::Large;
-use crate::record::{Began, Place, Record};
+use crate::record::{Began, Fault, Place, Record};
 use crate::state::State;
 
 /// A run's state, built up record by record. It makes no call and starts nothing.

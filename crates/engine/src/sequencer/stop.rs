@@ -10,9 +10,9 @@ use wdl::plan::Kind;
 use super::ending::{Ending, action_failed, concealed};
 use super::inline::{fault_from, run_status};
 use super::{Effect, Sequencer};
-use crate::connector::{Call, Fault, Outcome, Purpose, Reply, kept};
+use crate::connector::{Call, Outcome, Purpose, Reply, kept};
 use crate::program::Answers;
-use crate::record::{Cancellation, Finish, Payload, Place, Record};
+use crate::record::{Cancellation, Fault, Finish, Payload, Place, Record};
 use crate::state::{Body, CANCELLED, Scope};
 
 impl Sequencer {

@@ -14,7 +14,7 @@ use foldhash::HashMap;
 use tokio::sync::oneshot;
 
 pub use self::waits::{Waits, waiting_for};
-use crate::worker::locked;
+use crate::sync::locked;
 
 pub static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
 

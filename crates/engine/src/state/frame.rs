@@ -7,8 +7,7 @@ use ids::RunId;
 use jiff::Timestamp;
 use wdl::Status;
 
-use crate::connector::Fault;
-use crate::record::{Began, CallStep, Ended, Opening, Payload};
+use crate::record::{Began, CallStep, Ended, Fault, Opening, Payload};
 
 /// The actions of the top level or of one iteration, with those of the scopes and branches in it.
 #[derive(Debug, Default)]

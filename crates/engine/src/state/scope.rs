@@ -122,7 +122,7 @@ impl<'a> Scope<'a> {
             CallStep::Subscribed(Some(reply)) => Some(Payload::object([("subscribe", reply.clone())])),
             _ => None,
         });
-        let error = |error: &crate::connector::Fault| {
+        let error = |error: &crate::record::Fault| {
             clear(Value::object([("code", error.code.clone().into()), ("message", error.message.clone().into())]))
         };
         present([

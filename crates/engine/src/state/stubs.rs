@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 use ids::BlobHash;
 
 use crate::large::{Large, Loaded, Part};
-use crate::worker::locked;
+use crate::sync::locked;
 
 #[derive(Debug, Default)]
 pub struct Stubs {

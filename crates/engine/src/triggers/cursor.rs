@@ -1,16 +1,18 @@
-//! What a trigger keeps between its steps. It is sealed, as an address or an unsubscribe request may hold a secret.
-
-use std::sync::Arc;
+//! Reads and moves a trigger's cursor, and records why it started no run.
 
 use expr::Value;
+use expr::secrecy::Secrets;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
-use store::{Commit, Cursor, Miss, Store, TriggerWrite, WorkflowId};
+use store::{Commit, Cursor, Miss, TriggerWrite, WorkflowId};
 use wdl::Status;
 
-use super::calls::Caller;
-use super::scope::Basis;
-use crate::{Engine, Error, Keyring, Result};
+use crate::connector::Reply;
+use crate::trigger_state::{Fingerprint, Position, TriggerState};
+use crate::worker::CallSpec;
+use crate::{Engine, Error, Result};
+
+pub type State = TriggerState<Subscription>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Key {
@@ -20,36 +22,16 @@ pub struct Key {
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub enum State {
-    Idle,
-    Timetable(Position),
-    Subscribed(Subscription),
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Position {
-    pub basis: Basis,
-    /// As it was evaluated at `saved_at`.
-    pub recurrence: Value,
-    pub saved_at: Timestamp,
-    /// The last occurrence that was dealt with, and the next.
-    pub last: Option<Timestamp>,
-    pub next: Option<Timestamp>,
-    /// What a polling connector asked to have back, and the inputs that it belongs to.
-    pub poll: Option<(Basis, Value)>,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
 pub struct Subscription {
-    pub basis: Basis,
-    pub caller: Caller,
+    #[serde(rename = "basis")]
+    pub fingerprint: Fingerprint,
+    #[serde(rename = "caller")]
+    pub spec: CallSpec,
     /// Evaluated when subscribing, because the definition may be gone by the time that it is needed.
     pub unsubscribe: Option<Value>,
     /// Those in its two requests.
     #[serde(default)]
-    pub secrets: expr::secrecy::Secrets,
+    pub secrets: Secrets,
 }
 
 /// Why a trigger started no run, for its history.
@@ -67,32 +49,6 @@ impl Reason {
 
     pub fn failed(code: &str, message: impl Into<String>) -> Self {
         Self { status: Status::Failed, ..Self::skipped(code, message) }
-    }
-}
-
-impl State {
-    fn of(cursor: &Cursor, keyring: &Keyring) -> Result<Self> {
-        serde_json::from_slice(&keyring.unseal(&cursor.state)?).map_err(Error::damaged)
-    }
-}
-
-/// Lets a connector read what its polls last asked to have back.
-#[derive(Clone)]
-pub struct PollStates {
-    pub(crate) store: Arc<dyn Store>,
-    pub(crate) keyring: Arc<Keyring>,
-}
-
-impl PollStates {
-    /// `workflow_id` is that of a call's origin.
-    pub async fn get(&self, workflow_id: &str, trigger: &str) -> Result<Option<Value>> {
-        let workflows = self.store.workflows().await?;
-        let Some(workflow) = workflows.iter().find(|row| row.identity.public_id == workflow_id) else {
-            return Ok(None);
-        };
-        let Some(cursor) = self.store.trigger_cursor(workflow.id, trigger).await? else { return Ok(None) };
-        let State::Timetable(position) = State::of(&cursor, &self.keyring)? else { return Ok(None) };
-        Ok(position.poll.map(|(_, state)| state))
     }
 }
 
@@ -148,5 +104,19 @@ impl<'a> Saved<'a> {
         };
         self.engine.commit(Commit { trigger: Some(write), ..Commit::default() }).await?;
         Ok(())
+    }
+}
+
+/// `what` names the call, as the subject of a sentence. `sent` has the secrets that its error may quote.
+pub fn reason_of(what: &str, reply: &Reply, engine: &Engine, sent: &Secrets) -> Reason {
+    let status_code = reply.outputs.as_ref().and_then(|outputs| outputs.get("statusCode")).cloned().unwrap_or_default();
+    let answered = format!("{what} was answered with status {}", status_code.to_text());
+    match &reply.error {
+        Some(error) => {
+            Reason::failed(&error.code, format!("{what} failed. {}", engine.settings().scrub(&error.message, sent)))
+        }
+        None if reply.status.is_failure() => Reason::failed(&reply.code, answered + "."),
+        None if status_code.is_null() => Reason::skipped(&reply.code, format!("{what} found nothing new.")),
+        None => Reason::skipped(&reply.code, answered + ", which means that there is nothing new."),
     }
 }

@@ -10,12 +10,11 @@ use tokio::task::JoinSet;
 use wdl::Status;
 use wdl::plan::Kind;
 
-use super::calls::Caller;
 use super::cursor::{Reason, Saved};
-use super::scope::Basis;
 use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
 use crate::connector::{Call, Delivery, ProviderCall, Purpose};
+use crate::trigger_state::Fingerprint;
 use crate::{Error, Fired, Firing, Result, Started};
 
 /// How many of a workflow's runs may be waiting for a worker before its trigger holds back.
@@ -26,7 +25,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(15);
 /// The task that listens stops when this is dropped.
 pub struct Listener {
     /// What it listens to, and with which connection. A new version that leaves these alone doesn't interrupt it.
-    basis: (Basis, Option<Value>, Kind),
+    fingerprint: (Fingerprint, Option<Value>, Kind),
     trigger: watch::Sender<Trigger>,
 }
 
@@ -48,19 +47,19 @@ pub async fn step(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory) -> 
             return memory.give_up(saved, reason).await;
         }
     };
-    let call = Caller::of(trigger).describe(&trigger.engine, Purpose::Listen, inputs.value, None);
+    let call = trigger.call_spec().describe(&trigger.engine, Purpose::Listen, inputs.value, None);
     let call = Call { secrets: inputs.secrets, ..call };
     let connection = ProviderCall::of(&call.inputs).connection(&call).ok().map(|values| values.0.clone());
-    let basis = (inputs.basis, connection, call.origin.kind);
+    let fingerprint = (inputs.fingerprint, connection, call.origin.kind);
     match &memory.listener {
-        Some(listener) if listener.basis == basis => drop(listener.trigger.send_replace(trigger.clone())),
+        Some(listener) if listener.fingerprint == fingerprint => drop(listener.trigger.send_replace(trigger.clone())),
         _ => {
             let run_changes = trigger.engine.store().changes_of(&[Change::Runs]);
             let (sender, trigger) = watch::channel(trigger.clone());
             let task =
                 Task { trigger, call, run_changes, stateless_runs: JoinSet::new(), reported: None, pause: FIRST_PAUSE };
             tokio::spawn(task.run());
-            memory.listener = Some(Listener { basis, trigger: sender });
+            memory.listener = Some(Listener { fingerprint, trigger: sender });
         }
     }
     Ok(Next::OnChange)

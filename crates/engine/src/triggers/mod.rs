@@ -3,7 +3,6 @@
 //! Each has a task (see [`watcher`]) that compares what is published with the trigger's stored cursor, and does the next
 //! thing that is due. A firing and the cursor's move share a commit, so nothing fires twice, whoever tries.
 
-mod calls;
 mod cursor;
 mod forecast;
 mod listening;
@@ -23,13 +22,12 @@ use store::{HistoryEntry, HistoryQuery, RunId};
 use wdl::Status;
 use wdl::plan::TriggerSource;
 
-pub(crate) use self::calls::{Caller, Retries, reply_of};
-pub use self::cursor::PollStates;
 use self::cursor::Saved;
 pub use self::forecast::{Forecast, Planned};
 pub use self::schedule::Schedule;
 use self::trigger::Trigger;
 pub(crate) use self::watcher::Watchers;
+pub use crate::trigger_state::PollStates;
 use crate::{Engine, Result, Workflow};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -6,17 +6,18 @@ use expr::Value;
 use jiff::Timestamp;
 use wdl::Template;
 
-use super::calls::{Caller, Retries, reason_of, reply_of};
-use super::cursor::{Position, Reason};
-use super::scope::{Basis, Evaluated};
+use super::cursor::{Reason, reason_of};
+use super::scope::Evaluated;
 use super::trigger::Trigger;
 use crate::connector::{Outcome, Purpose};
+use crate::trigger_state::{Fingerprint, Position};
+use crate::worker::{Retries, reply_of};
 use crate::{Firing, heavy};
 
 pub struct Poll {
     /// What the trigger fires with, or why it doesn't.
     pub news: Result<Firing, Reason>,
-    pub state: Option<(Basis, Value)>,
+    pub state: Option<(Fingerprint, Value)>,
     /// The wait that the other side asked for.
     pub after: Option<Wait>,
     /// The poll failed, and the retry policy wants it made again after this wait.
@@ -41,13 +42,13 @@ impl Wait {
 }
 
 pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries) -> Poll {
-    let Evaluated { value: inputs, basis, secrets } = match trigger.evaluate(&trigger.plan().inputs, None) {
+    let Evaluated { value: inputs, fingerprint, secrets } = match trigger.evaluate(&trigger.plan().inputs, None) {
         Ok(inputs) => inputs,
         Err(reason) => return Poll { news: Err(reason), state: position.poll.clone(), after: None, retry: None },
     };
-    let address = address_basis(trigger).unwrap_or(basis);
+    let address = address_fingerprint(trigger).unwrap_or(fingerprint);
     let before = position.poll.clone().filter(|(belongs_to, _)| *belongs_to == address).map(|(_, state)| state);
-    let outcome = Caller::of(trigger).call(&trigger.engine, Purpose::Poll, inputs.clone(), before.clone()).await;
+    let outcome = trigger.call_spec().call(&trigger.engine, Purpose::Poll, inputs.clone(), before.clone()).await;
     let retry = retries.wait(&trigger.engine, Purpose::Poll, &inputs, &outcome);
     // A call that ended otherwise has no reply that could be read, whatever its status was.
     let is_answered = matches!(outcome, Outcome::Polled { .. } | Outcome::Retryable { .. });
@@ -84,14 +85,14 @@ fn is_built_in(trigger: &Trigger) -> bool {
 }
 
 /// A place to continue from is kept when a password or a header changes, but not when the trigger asks elsewhere.
-fn address_basis(trigger: &Trigger) -> Option<Basis> {
+fn address_fingerprint(trigger: &Trigger) -> Option<Fingerprint> {
     let inputs = &trigger.plan().inputs;
     let address = match inputs.field("serviceProviderConfiguration") {
         // Only the provider knows which of its parameters matter, so it judges its own state.
         Some(configuration) => vec![configuration.field("serviceProviderId")?.clone()],
         None => [inputs.field("uri")?].into_iter().chain(inputs.field("queries")).cloned().collect(),
     };
-    trigger.evaluate(&Template::Array(address), None).ok().map(|address| address.basis)
+    trigger.evaluate(&Template::Array(address), None).ok().map(|address| address.fingerprint)
 }
 
 /// A built-in connector is polled every few seconds, so the history has the same answer only once in a row.

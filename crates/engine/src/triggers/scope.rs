@@ -5,7 +5,6 @@ use std::cell::RefCell;
 use expr::secrecy::{Failed, Secrets, Trace};
 use expr::{Compiled, Context, Names, Value};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use url::Position;
 use wdl::{Part, Template};
 
@@ -14,15 +13,11 @@ use super::trigger::Trigger;
 use crate::TriggerScope;
 use crate::connector::Endpoint;
 use crate::sequencer::credentials::{mask, secrets_of_call};
-
-/// A digest of a template and of the settings that it read. Unlike its value, this is the same each time for a
-/// template that uses `utcNow()` or `guid()`, so a restart doesn't look like an edit.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Basis(u128);
+use crate::trigger_state::Fingerprint;
 
 pub struct Evaluated {
     pub value: Value,
-    pub basis: Basis,
+    pub fingerprint: Fingerprint,
     /// Those that a call with this value sends.
     pub secrets: Secrets,
 }
@@ -40,7 +35,7 @@ impl Trigger {
         let scope = TriggerScope::new(&self.engine, &self.workflow, self.index);
         let noting = Noting { scope: &scope, outputs, read: RefCell::default() };
         let compiled = Compiled::new(template, scope.names());
-        // Tracing reads some values twice, so it is no part of the basis.
+        // Tracing reads some values twice, so it is no part of the fingerprint.
         let traced = compiled.trace(&noting);
         noting.read.take();
         let value = compiled.evaluate(&noting).map_err(|error| {
@@ -55,7 +50,11 @@ impl Trigger {
         noting.note(endpoint.map(|address| address[..Position::AfterPath].into()));
         let inputs = Value::array([spelling(template), noting.read.take().into()]);
         let digest = self.engine.keyring().digest("trigger basis", inputs.to_json().as_bytes());
-        Ok(Evaluated { value, secrets, basis: Basis(u128::from_le_bytes(std::array::from_fn(|byte| digest[byte]))) })
+        Ok(Evaluated {
+            value,
+            secrets,
+            fingerprint: Fingerprint(u128::from_le_bytes(std::array::from_fn(|byte| digest[byte]))),
+        })
     }
 }
 

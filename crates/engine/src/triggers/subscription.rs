@@ -6,12 +6,12 @@ use expr::Value;
 use wdl::Template;
 use wdl::plan::TriggerSource;
 
-use super::calls::{Caller, reason_of, reply_of};
-use super::cursor::{Reason, Saved, State, Subscription};
+use super::cursor::{Reason, Saved, State, Subscription, reason_of};
 use super::scope::Evaluated;
 use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
 use crate::connector::{Outcome, Purpose};
+use crate::worker::reply_of;
 use crate::{Engine, Result};
 
 /// The wait before a service that is down is asked again for a subscription, and the least that it may name instead.
@@ -23,17 +23,17 @@ pub fn is_wanted(trigger: &Trigger, subscription: &Subscription) -> bool {
     matches!(trigger.plan().source, TriggerSource::Webhook)
         && trigger.is_active()
         // While the request can't be evaluated, the subscription that works is better than none.
-        && request(trigger, "subscribe", None).ok().is_none_or(|request| request.basis == subscription.basis)
+        && request(trigger, "subscribe", None).ok().is_none_or(|request| request.fingerprint == subscription.fingerprint)
 }
 
 /// A crash between the call and its commit subscribes again, with the same callback address.
 pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory) -> Result<Next> {
-    let Evaluated { value: inputs, basis, mut secrets } = match request(trigger, "subscribe", None) {
+    let Evaluated { value: inputs, fingerprint, mut secrets } = match request(trigger, "subscribe", None) {
         Ok(request) => request,
         Err(reason) => return memory.give_up(saved, reason).await,
     };
-    let caller = Caller::of(trigger);
-    let outcome = caller.call(&trigger.engine, Purpose::Subscribe, inputs.clone(), None).await;
+    let spec = trigger.call_spec();
+    let outcome = spec.call(&trigger.engine, Purpose::Subscribe, inputs.clone(), None).await;
     if let Some(wait) = memory.retries.wait(&trigger.engine, Purpose::Subscribe, &inputs, &outcome) {
         return Ok(Next::after(wait));
     }
@@ -58,7 +58,7 @@ pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory
         }
         Err(reason) => (None, Some(reason)),
     };
-    let state = State::Subscribed(Subscription { basis, caller, unsubscribe, secrets });
+    let state = State::Subscribed(Subscription { fingerprint, spec, unsubscribe, secrets });
     match fault {
         Some(reason) => saved.miss(reason, None, Some(saved.moved_to(&state)?)).await?,
         None => saved.save(&state).await?,
@@ -74,7 +74,7 @@ pub async fn unsubscribe(
     memory: &mut Memory,
 ) -> Result<Next> {
     if let Some(inputs) = &subscription.unsubscribe {
-        let outcome = subscription.caller.call(engine, Purpose::Unsubscribe, inputs.clone(), None).await;
+        let outcome = subscription.spec.call(engine, Purpose::Unsubscribe, inputs.clone(), None).await;
         if let Some(wait) = memory.retries.wait(engine, Purpose::Unsubscribe, inputs, &outcome) {
             return Ok(Next::after(wait));
         }

@@ -10,10 +10,11 @@ use wdl::Template;
 use wdl::plan::TriggerSource;
 
 use super::Schedule;
-use super::cursor::{Position, Reason, Saved, State};
+use super::cursor::{Reason, Saved, State};
 use super::polling::{self, Poll};
 use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
+use crate::trigger_state::Position;
 use crate::{Error, Firing, Result};
 
 /// An occurrence that is later than this, as after a jump of the clock, stands for all those that have passed since.
@@ -71,11 +72,11 @@ pub fn first_occurrence(schedule: &Schedule, last: Option<Timestamp>, is_window:
 impl<'a> Timetable<'a> {
     fn read(trigger: &'a Trigger, saved: &'a Saved<'a>) -> Result<Self, Reason> {
         let recurrence = trigger.evaluate(trigger.plan().recurrence.as_ref().unwrap_or(&Template::NULL), None)?;
-        let is_new = saved.position().is_none_or(|position| position.basis != recurrence.basis);
+        let is_new = saved.position().is_none_or(|position| position.fingerprint != recurrence.fingerprint);
         let mut position = match saved.position() {
             Some(position) if !is_new => position.clone(),
             former => Position {
-                basis: recurrence.basis,
+                fingerprint: recurrence.fingerprint,
                 recurrence: recurrence.value,
                 saved_at: Timestamp::now(),
                 last: former.and_then(|former| former.last),

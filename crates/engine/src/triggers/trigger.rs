@@ -3,7 +3,7 @@ use std::sync::Arc;
 use store::RunId;
 
 use super::cursor::{Key, Reason};
-use crate::worker::max_waiting;
+use crate::worker::{CallSpec, max_waiting};
 use crate::{Engine, Error, Fired, Firing, Result, Workflow};
 
 /// One trigger of a workflow as it is published.
@@ -21,6 +21,10 @@ impl Trigger {
 
     pub fn plan(&self) -> &wdl::plan::Trigger {
         &self.workflow.version.plan().triggers[self.index]
+    }
+
+    pub fn call_spec(&self) -> CallSpec {
+        CallSpec::of_trigger(&self.workflow.version, self.index)
     }
 
     pub fn key(&self) -> Key {

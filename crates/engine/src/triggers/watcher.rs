@@ -10,11 +10,11 @@ use store::RunId;
 use tokio::sync::{mpsc, oneshot, watch};
 use wdl::plan::TriggerSource;
 
-use super::calls::Retries;
 use super::cursor::{Key, Reason, Saved, State};
 use super::trigger::Trigger;
 use super::{listening, subscription, timetable};
-use crate::worker::locked;
+use crate::sync::locked;
+use crate::worker::Retries;
 use crate::{Engine, Error, Registry, Result, Workflow};
 
 /// Timers don't follow the wall clock, so a long wait looks at it this often.

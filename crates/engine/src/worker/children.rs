@@ -13,7 +13,7 @@ use wdl::plan::{Kind, TriggerSource};
 use super::firing::{Starts, are_large};
 use super::launch::Source;
 use super::{Busy, Engine, Fired, Firing, NewRun, Refusable, Started};
-use crate::record::{Answer, Caller, Payload, Place, Record, Start};
+use crate::record::{Answer, Payload, Place, Record, ReplyTo, Start};
 use crate::resubmit::Continuation;
 use crate::sequencer::{ChildCall, Event};
 use crate::state::State;
@@ -42,7 +42,7 @@ impl StatelessChild {
             let answer = match engine
                 .launch(
                     &self.workflow,
-                    Start { caller: Caller::Connected, ..self.start },
+                    Start { reply_to: ReplyTo::Connected, ..self.start },
                     None,
                     Source::Parent(self.called_by),
                 )
@@ -159,7 +159,7 @@ impl Engine {
         }
 
         let waits = call.waits && workflow.version.answers() != Answers::Never;
-        let start = Start { caller: if waits { Caller::Parent(parent.run) } else { Caller::Nobody }, ..start };
+        let start = Start { reply_to: if waits { ReplyTo::Parent(parent.run) } else { ReplyTo::Nobody }, ..start };
         let mut run = NewRun { resubmission, ..new_run(start) };
         run.records.append(&mut inherited);
         // A parent that doesn't wait records its 202 in this commit, so it could never hear of a refusal.

@@ -6,8 +6,8 @@ use std::time::Duration;
 use store::{Change, Claim, Claimant};
 
 use super::claimed::{Claimed, Room};
+use super::force_fail::force_fail;
 use super::runner::{PAUSE_AFTER_STORE_FAULT, Runner};
-use super::wreck::set_aside;
 use super::{Busy, Engine, Phase, Work, locked, now};
 use crate::sequencer::Sequencer;
 use crate::{Error, Result};
@@ -92,7 +92,7 @@ async fn take_over(engine: Busy, claim: Claim) {
                 return runner.carry_on(claim.is_home).await;
             }
             Err(error @ Error::Store(_)) => error,
-            Err(error) => match set_aside(&engine, claim.run, claim.fence, error.code(), &error.to_string()).await {
+            Err(error) => match force_fail(&engine, claim.run, claim.fence, error.code(), &error.to_string()).await {
                 Ok(()) => return,
                 Err(error) => error,
             },

@@ -12,12 +12,13 @@ use wdl::Status;
 use wdl::plan::TriggerSource;
 
 use super::launch::Source;
+use super::refusals::is_called;
 use super::{Engine, NewRun, Refusable, TriggerScope, now};
 use crate::connector::LocalLock;
-use crate::operations::is_called;
 use crate::queues::held_in;
-use crate::record::{Answer, Caller, Payload, RawBody, Record, Secrecy, Start};
+use crate::record::{Answer, Payload, RawBody, Record, ReplyTo, Secrecy, Start};
 use crate::sequencer::credentials;
+use crate::settings::secrecy_of_request;
 use crate::{Answers, Error, Result, Version, Workflow, heavy};
 
 const LONGEST_TRACKING_ID: usize = 255;
@@ -229,7 +230,7 @@ impl Engine {
 
     async fn mark_secrets(&self, version: &Version, firing: &mut Firing) {
         let (trigger, outputs) = (&version.plan().triggers[firing.trigger], &firing.outputs);
-        let mut found = credentials::of_caller(outputs).hidden_if(trigger.settings.secure_outputs);
+        let mut found = secrecy_of_request(outputs).hidden_if(trigger.settings.secure_outputs);
         // A request has a setting's text only by chance, unless a workflow made it or this one checks it.
         let is_from_workflow = || outputs.get("headers").and_then(|all| all.get("x-ms-workflow-run-id")).is_some();
         if !matches!(trigger.source, TriggerSource::Request { .. }) || version.reads_settings || is_from_workflow() {
@@ -380,10 +381,10 @@ impl Engine {
             tracking_id,
             tracking_secrecy: tracking_secrecy.unwrap_or_default(),
             is_unmarked: false,
-            caller: match version.answers() {
-                Answers::Synchronously if firing.caller_waits => Caller::Connected,
-                Answers::Asynchronously if firing.caller_waits => Caller::Polling,
-                _ => Caller::Nobody,
+            reply_to: match version.answers() {
+                Answers::Synchronously if firing.caller_waits => ReplyTo::Connected,
+                Answers::Asynchronously if firing.caller_waits => ReplyTo::Polling,
+                _ => ReplyTo::Nobody,
             },
             depth: 0,
             is_test: version.number.is_none(),

@@ -5,6 +5,7 @@ use tokio::task::JoinHandle;
 
 use super::Engine;
 use crate::Error;
+use crate::enqueuer::Recorder;
 use crate::journal::stored_size;
 
 /// A run that records less is indexed only if someone reads it.
@@ -23,9 +24,10 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    /// Of a run that comes into memory with this many records.
-    pub fn new(records: usize, from_snapshot: bool) -> Self {
-        Self { records, is_long: from_snapshot, ..Self::default() }
+    /// The backlog of a run that comes into memory.
+    pub fn of(recorder: &Recorder) -> Self {
+        let (has_snapshot, records) = recorder.writer.since_snapshot();
+        Self { records, is_long: has_snapshot, ..Self::default() }
     }
 
     /// Whether to index the run once this write is on disk.

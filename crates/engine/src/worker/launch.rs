@@ -7,13 +7,13 @@ use tokio::sync::oneshot;
 use wdl::plan::{Kind, TriggerSource};
 
 use super::firing::give_locks;
-use super::recorder::Recorder;
 use super::runner::Runner;
 use super::{Engine, Fired, Started, locked, now};
-use crate::catalog::max_runs;
 use crate::connector::LocalLock;
+use crate::enqueuer::Recorder;
 use crate::journal::{Writer, encode_signal};
-use crate::record::{Answer, Caller, Record, Signal, Start};
+use crate::record::{Answer, Record, ReplyTo, Signal, Start};
+use crate::registry::max_runs;
 use crate::sequencer::Sequencer;
 use crate::{Error, Result, Version, Workflow, heavy};
 
@@ -79,7 +79,7 @@ impl Engine {
     }
 
     /// With the recorder that can add to the write.
-    pub(super) fn queue_with_recorder(&self, run: NewRun, refusable: Refusable) -> (RunWrite, Recorder) {
+    pub(crate) fn queue_with_recorder(&self, run: NewRun, refusable: Refusable) -> (RunWrite, Recorder) {
         let NewRun { id, version, records, caller, resubmission } = run;
         let Some(Record::Started(start)) = records.first() else { unreachable!("a run begins with its trigger") };
         // The limit is the serving version's, whichever version the run is on.
@@ -114,7 +114,7 @@ impl Engine {
     ) -> Result<Fired> {
         let is_delivery = matches!(source, Source::Delivery(_));
         let version = workflow.version.clone();
-        let (caller, answer) = (start.caller == Caller::Connected).then(oneshot::channel).unzip();
+        let (caller, answer) = (start.reply_to == ReplyTo::Connected).then(oneshot::channel).unzip();
         let (run, tracking_id) = (self.shared.ids.next(start.at), start.tracking_id.clone());
         let mut started = Started { run, tracking_id, answer, ended: None };
         trigger.iter_mut().for_each(|trigger| give_locks(&mut trigger.takes, &start, run));

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use store::{Change, Letting, Orders, Precondition, Vitals, Worker, WorkerState};
+use store::{Change, Orders, Precondition, ReleaseReason, Vitals, Worker, WorkerState};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::time::{Instant, sleep, timeout};
 use wdl::Interruption;
@@ -88,7 +88,7 @@ impl Engine {
         let farewell = async {
             self.flush_refusals().await;
             self.flush_tallies().await;
-            self.store().release_worker(self.shared.worker, Letting::Exiting).await
+            self.store().release_worker(self.shared.worker, ReleaseReason::Exiting).await
         };
         if !matches!(timeout(FAREWELL_TIME, farewell).await, Ok(Ok(()))) {
             tracing::error!("cannot release this worker's runs; they will be taken over when its lease lapses");
@@ -155,8 +155,8 @@ impl Engine {
     }
 
     /// Stops every run where it is, and only then gives them up, so that none goes on in two places.
-    async fn let_go(&self, why: Letting) -> Result<()> {
-        if why == Letting::Rejoining {
+    async fn release_runs(&self, why: ReleaseReason) -> Result<()> {
+        if why == ReleaseReason::Rejoining {
             // Before they stop, which would count as the end of a drain.
             self.cut_all_short(Interruption::Lost);
         }
@@ -181,18 +181,18 @@ impl Engine {
             Orders::Serve { .. } | Orders::Drain { .. }
                 if self.phase() == Phase::Drained && self.holds_runs().await? =>
             {
-                return self.let_go(Letting::Drained).await;
+                return self.release_runs(ReleaseReason::Drained).await;
             }
             Orders::Serve { leads } => _ = self.enter(if leads { Phase::Leading } else { Phase::Serving }),
             Orders::Drain { time_left } if self.enter(Phase::Draining) => {
                 return tokio::select! {
-                    _ = timeout(time_left, self.idle()) => self.let_go(Letting::Drained).await,
+                    _ = timeout(time_left, self.idle()) => self.release_runs(ReleaseReason::Drained).await,
                     _ = timeout(interval.min(DRAINING_HEARTBEAT), news) => Ok(()),
                 };
             }
             Orders::Rejoin if self.phase() != Phase::Closing => {
                 tracing::warn!("this worker's lease lapsed, and others have its runs; it joins them again");
-                return self.let_go(Letting::Rejoining).await;
+                return self.release_runs(ReleaseReason::Rejoining).await;
             }
             Orders::Quit => _ = self.shared.phase.send_replace(Phase::Closed),
             Orders::Drain { .. } | Orders::Rejoin | Orders::Rest => {}

@@ -1,50 +1,51 @@
 //! The worker: everything around the sequencer that touches the store, the clock or the connectors.
 
+mod calls;
 mod capacity;
 mod census;
 mod children;
 mod claimed;
-mod copying;
 mod dispatcher;
 mod firing;
+mod force_fail;
 mod indexing;
 mod jobs;
 mod launch;
 mod lifecycle;
-mod loading;
 mod local_locks;
 mod news;
 mod rebuild;
-mod recorder;
+mod refusals;
 mod runner;
 mod sample;
 mod stateless;
+mod tallies;
 mod tickets;
 mod trial;
 mod trigger_scope;
 mod unsubscribing;
-mod wreck;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use expr::Value;
-use jiff::Timestamp;
 use store::{Commit, Committed, Orders, RunId, RunIds, Store, VersionId, Vitals, WorkerId};
 use tokio::sync::{Notify, oneshot, watch};
 
+pub(crate) use calls::{CallSpec, Retries, reply_of};
 pub use firing::{Fired, Firing, Started};
 pub(crate) use launch::{NewRun, Refusable, max_waiting};
 pub(crate) use lifecycle::Phase;
-pub(crate) use loading::room_for;
 pub use trigger_scope::TriggerScope;
 
 use crate::connector::{Operations, Reply};
 use crate::journal::{decode_signal, encode_signal};
 use crate::queues::Queues;
 use crate::record::{Answer, Cancellation, Place, Signal};
+use crate::sync::locked;
+use crate::time::now;
 use crate::{Budget, Error, KEY_CHECK, Keyring, Metrics, Registry, Result, Settings, Version, Workflow, heavy};
 
 pub struct Config {
@@ -89,7 +90,9 @@ pub(crate) struct Shared {
     queues: Queues,
     metrics: Metrics,
     budget: Budget,
-    operations: crate::operations::State,
+    operations: crate::operator::State,
+    refusals: refusals::Unstored,
+    tallies: tallies::Tallies,
     pub watchers: crate::triggers::Watchers,
     pub environment: HashMap<String, String>,
     callback_url: CallbackUrl,
@@ -109,7 +112,7 @@ pub(crate) struct Shared {
     stateless_runs: stateless::OpenRuns,
     local_locks: local_locks::LocalLocks,
     trials: Arc<trial::Trials>,
-    pub index_turns: crate::reader::Turns,
+    pub index_turns: crate::archive::Turns,
     /// Tells each run in memory that the store has a signal for it.
     mailboxes: Mutex<HashMap<RunId, Arc<Notify>>>,
     /// Those waiting for the answer of a run that is queued.
@@ -124,21 +127,10 @@ enum Work {
     Chore,
 }
 
-/// The maps behind these locks are whole after every statement, so a panic elsewhere spoils nothing.
-pub(crate) fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 impl Shared {
     pub fn versions(&self) -> MutexGuard<'_, HashMap<VersionId, Arc<Version>>> {
         locked(&self.versions)
     }
-}
-
-/// The time, as precisely as the journal keeps it.
-pub(crate) fn now() -> Timestamp {
-    let now = Timestamp::now();
-    Timestamp::from_microsecond(now.as_microsecond()).unwrap_or(now)
 }
 
 impl Engine {
@@ -156,7 +148,7 @@ impl Engine {
             store.heartbeat(worker, config.lease_time, Vitals::default()).await? == Orders::Serve { leads: true };
         let queues = Queues::new(store.clone(), keyring.clone(), worker);
         config.operations.values().for_each(|connector| connector.attach(&queues));
-        let poll_states = crate::triggers::PollStates { store: store.clone(), keyring: keyring.clone() };
+        let poll_states = crate::trigger_state::PollStates { store: store.clone(), keyring: keyring.clone() };
         config.operations.values().for_each(|connector| connector.attach_poll_states(&poll_states));
         let shared = Shared {
             store,
@@ -169,6 +161,8 @@ impl Engine {
             metrics: Metrics::default(),
             budget: Budget::new(config.memory_budget),
             operations: Default::default(),
+            refusals: Default::default(),
+            tallies: Default::default(),
             watchers: Default::default(),
             environment: config.environment,
             callback_url: config.callback_url,
@@ -201,7 +195,9 @@ impl Engine {
         tokio::spawn(stateless::count_the_lost(self.clone()));
         tokio::spawn(unsubscribing::adopt(self.clone()));
         tokio::spawn(crate::queues::tend(self.clone()));
-        crate::operations::start(self);
+        tokio::spawn(refusals::keep_flushing(self.clone()));
+        tokio::spawn(tallies::keep_flushing(self.clone()));
+        crate::operator::start(self);
     }
 
     pub fn store(&self) -> &Arc<dyn Store> {
@@ -232,7 +228,7 @@ impl Engine {
         self.shared.registry.subscribe()
     }
 
-    pub(crate) fn operations(&self) -> &crate::operations::State {
+    pub(crate) fn operations(&self) -> &crate::operator::State {
         &self.shared.operations
     }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use store::{Author, Claim, Commit, JournalSpan, RunState};
 
 use super::Engine;
-use super::loading::room_for;
-use super::recorder::Recorder;
+use crate::archive::room_for;
+use crate::enqueuer::Recorder;
 use crate::journal::{Missing, Writer, unfolded_size};
 use crate::shares::Waits;
 use crate::state::State;

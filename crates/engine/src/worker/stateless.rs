@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use store::{Cause, Change, Cohort, Ending, RunId};
 use wdl::{Interruption, Status};
 
+use super::tallies::minute_of;
 use super::{Engine, locked, now};
-use crate::operations::minute_of;
 use crate::state::State;
 use crate::{Result, Version};
 

@@ -5,8 +5,8 @@ use expr::{Context, Names, Value};
 use jiff::Timestamp;
 
 use super::{Callback, Engine, now};
-use crate::catalog::CONCEALED;
 use crate::record::Payload;
+use crate::settings::CONCEALED;
 use crate::{Settings, Version, Workflow};
 
 /// What a trigger's own expressions see, before there is a run.

@@ -7,23 +7,26 @@ use expr::Value;
 use serde::{Deserialize, Serialize};
 use store::{Change, Unsubscribe};
 
-use super::{Engine, Phase};
+use super::{CallSpec, Engine, Phase, Retries, reply_of};
 use crate::connector::{Call, Purpose, RunOrigin};
-use crate::triggers::{Caller, Retries, reply_of};
 use crate::{Error, Result};
 
 /// All that the call needs, in a form that can outlive its run and its workflow.
 #[derive(Serialize, Deserialize)]
 struct Request {
-    caller: Caller,
+    #[serde(rename = "caller")]
+    spec: CallSpec,
     run: Option<RunOrigin>,
     inputs: Value,
 }
 
 impl Engine {
     pub(super) fn prepare_unsubscribe(&self, call: &Call) -> Unsubscribe {
-        let request =
-            Request { caller: Caller::of_call(call), run: call.origin.run.clone(), inputs: call.inputs.clone() };
+        let request = Request {
+            spec: CallSpec::new(&call.origin, &call.settings),
+            run: call.origin.run.clone(),
+            inputs: call.inputs.clone(),
+        };
         let request = serde_json::to_vec(&request).expect("values and text can always be written");
         Unsubscribe { id: self.next_id(), worker: self.shared.worker, request: self.keyring().seal(&request) }
     }
@@ -52,9 +55,9 @@ impl Engine {
 
     /// Answers with the wait before another try, if its retry policy calls for one.
     async fn try_to_unsubscribe(&self, stored: &Unsubscribe, retries: &mut Retries) -> Result<Option<Duration>> {
-        let Request { caller, run, inputs } =
+        let Request { spec, run, inputs } =
             serde_json::from_slice(&self.keyring().unseal(&stored.request)?).map_err(Error::damaged)?;
-        let mut call = caller.describe(self, Purpose::Unsubscribe, inputs.clone(), None);
+        let mut call = spec.describe(self, Purpose::Unsubscribe, inputs.clone(), None);
         call.origin.run = run;
         let (workflow, action) = (call.origin.workflow.clone(), call.origin.operation.clone());
         let outcome = self.perform(call).await;

@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use engine::operations::{BulkAction, BulkRequest, Selection};
+use engine::operator::{BulkAction, BulkRequest, Selection};
 use engine::{Resubmit, ResumeFrom};
 use serde_json::json;
 use store::{NewOperation, OperationId, Outcome, OutcomePage, RunId};

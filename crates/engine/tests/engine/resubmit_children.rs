@@ -1,6 +1,6 @@
 //! What resubmits, retries and cancellations do to child runs, and what the preview says of it.
 
-use engine::operations::{BulkAction, Selection};
+use engine::operator::{BulkAction, Selection};
 use engine::{Configuration, Resubmit, ResumeFrom, VersionChoice};
 use serde_json::{Value as Json, json};
 use store::{RunFilter, RunId};

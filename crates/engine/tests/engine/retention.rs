@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use engine::operations::Tree;
+use engine::archive::Tree;
 use engine::{Configuration, Resubmit, ResumeFrom};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;

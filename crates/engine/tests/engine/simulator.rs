@@ -7,7 +7,7 @@ use std::time::Duration;
 use engine::connector::{Call, Outcome, Reply};
 use engine::journal::{Blobs, Reading, Writer, decompress};
 use engine::large::Loaded;
-use engine::record::{Caller, Record};
+use engine::record::{Record, ReplyTo};
 use engine::sequencer::{Effect, Event, Sequencer};
 use engine::state::State;
 use engine::{History, Keyring, Payload, Place, Start, Version};
@@ -83,7 +83,7 @@ impl Simulator {
 
     pub fn start(&self) -> Start {
         let outputs = Payload::clear(Value::object([("body", self.body.clone())]));
-        let caller = Caller::Connected;
+        let reply_to = ReplyTo::Connected;
         Start {
             trigger: 0,
             at: self.now,
@@ -94,7 +94,7 @@ impl Simulator {
             tracking_id: None,
             tracking_secrecy: Default::default(),
             is_unmarked: false,
-            caller,
+            reply_to,
             depth: 0,
             is_test: false,
         }

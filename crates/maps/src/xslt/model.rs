@@ -32,7 +32,7 @@ pub struct Stylesheet {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Place {
+pub struct SourceLine {
     pub file: usize,
     pub line: u32,
 }
@@ -61,7 +61,7 @@ pub struct Rule {
 pub struct Global {
     pub binding: Binding,
     pub is_parameter: bool,
-    pub place: Place,
+    pub place: SourceLine,
 }
 
 #[derive(Debug)]
@@ -135,7 +135,7 @@ pub enum Source {
 
 /// An attribute value template, as the pieces to join.
 pub type Pieces = Vec<Expr>;
-pub type Body = Vec<(Place, Instruction)>;
+pub type Body = Vec<(SourceLine, Instruction)>;
 
 #[derive(Debug)]
 pub enum Instruction {

@@ -45,7 +45,7 @@ pub async fn take(write: &mut Write, takes: &[&Take]) -> Result<()> {
     write.note(Change::Queues);
     with_values(write, statement, &locked, |row, take| {
         row.push_bind(take.message.0).push_bind(&take.token).push_bind(take.until.as_microsecond());
-        row.push_bind(take.tray.as_str()).push_bind(take.holder.map(|run| run.0));
+        row.push_bind(take.sub_queue.as_str()).push_bind(take.holder.map(|run| run.0));
         row.push_bind(take.unrecorded_on.map(|worker| worker.0));
     })
     .await

@@ -8,7 +8,7 @@ use wdl::queue::{QueueSettings, topic_of};
 use super::{DbRow, SqlStore, Write, by_index, message_writes, microseconds, now, query, query_as, scalar};
 use super::{time, time_if_any};
 use crate::{Browse, Change, Depth, Lock, LockKey, Message, MessageId, Queue, QueueId, Queues};
-use crate::{MessageState, Precondition, Result, RunId, SettledBy, Tray, WorkerId};
+use crate::{MessageState, Precondition, Result, RunId, SettledBy, SubQueue, WorkerId};
 
 /// How many bytes of messages one read gives, besides its first message.
 const PAGE_SIZE: i64 = 16 << 20;
@@ -93,9 +93,10 @@ impl Queues for SqlStore {
         Ok(true)
     }
 
-    async fn ready_messages(&self, queue: QueueId, tray: Tray, limit: u32) -> Result<Vec<Message>> {
+    async fn ready_messages(&self, queue: QueueId, sub_queue: SubQueue, limit: u32) -> Result<Vec<Message>> {
         let ready = "tray = $4 AND is_locked = false AND due_at <= $2 AND coalesce(expires_at > $2, true)";
-        let select = query(page(ready, "ASC")).bind(queue.0).bind(now()).bind(i64::from(limit)).bind(tray.as_str());
+        let select =
+            query(page(ready, "ASC")).bind(queue.0).bind(now()).bind(i64::from(limit)).bind(sub_queue.as_str());
         select.fetch_all(&self.readers).await?.iter().map(message_from).collect()
     }
 
@@ -239,7 +240,7 @@ pub fn key_of(name: &str) -> String {
     super::storable(name).to_lowercase()
 }
 
-/// Reads the time from `$2`. Each names the tray, so that all can use the one index.
+/// Reads the time from `$2`. Each names the `tray` column, so that all can use the one index.
 fn condition(state: MessageState) -> &'static str {
     match state {
         MessageState::Active => "tray = 'Active' AND is_locked = false AND due_at <= $2",
@@ -279,10 +280,10 @@ fn message_from(row: &DbRow) -> Result<Message> {
     Ok(Message {
         id: MessageId(row.try_get("message_id")?),
         queue: QueueId(row.try_get("queue_id")?),
-        tray: match row.try_get("tray")? {
-            "Active" => Tray::Active,
-            "Deferred" => Tray::Deferred,
-            _ => Tray::Dead,
+        sub_queue: match row.try_get("tray")? {
+            "Active" => SubQueue::Active,
+            "Deferred" => SubQueue::Deferred,
+            _ => SubQueue::Dead,
         },
         revision: row.try_get("revision")?,
         due_at: time(row.try_get("due_at")?)?,

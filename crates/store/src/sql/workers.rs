@@ -7,7 +7,7 @@ use sqlx::Row;
 use super::dialect::{CLOCK, IS_ABSENT};
 use super::{DbRow, SqlStore, Write, claims, message_writes, microseconds, now, query, query_as, scalar, tickets};
 use super::{time, time_if_any, unrecorded, unsubscribes};
-use crate::{Change, Claim, Claimant, Cohort, Error, Letting, LostRuns, Orders, Precondition, Result, RunId};
+use crate::{Change, Claim, Claimant, Cohort, Error, LostRuns, Orders, Precondition, ReleaseReason, Result, RunId};
 use crate::{Vitals, Worker, WorkerId, WorkerState, Workers};
 
 const ALIVE: &str = "NOT is_lost AND state <> 'Exited'";
@@ -85,14 +85,14 @@ impl Workers for SqlStore {
         })
     }
 
-    async fn release_worker(&self, worker: WorkerId, why: Letting) -> Result<()> {
+    async fn release_worker(&self, worker: WorkerId, why: ReleaseReason) -> Result<()> {
         let mut write = self.writer.begin().await?;
         release(&mut write, worker).await?;
         let change = match why {
             // It may have been activated meanwhile.
-            Letting::Drained => "state = CASE state WHEN 'Draining' THEN 'Drained' ELSE state END",
-            Letting::Rejoining => "is_lost = false",
-            Letting::Exiting => "state = 'Exited', is_lost = false, cpu_percent = 0, memory_bytes = 0",
+            ReleaseReason::Drained => "state = CASE state WHEN 'Draining' THEN 'Drained' ELSE state END",
+            ReleaseReason::Rejoining => "is_lost = false",
+            ReleaseReason::Exiting => "state = 'Exited', is_lost = false, cpu_percent = 0, memory_bytes = 0",
         };
         let update = query(format!("UPDATE workers SET {change}, jobs = 0 WHERE worker_id = $1"));
         update.bind(worker.0).execute(write.db()).await?;

@@ -116,7 +116,7 @@ async fn a_lost_worker_frees_its_slots_but_those_whose_work_goes_on() {
     assert_eq!(holders(&fixture, erp).await.len(), 3);
 
     gate(&fixture, 0).await;
-    fixture.store.release_worker(fixture.worker, Letting::Exiting).await.unwrap();
+    fixture.store.release_worker(fixture.worker, ReleaseReason::Exiting).await.unwrap();
     assert_eq!(holders(&fixture, erp).await, [polling]);
     gate(&fixture, 2).await;
     assert_eq!(holders(&fixture, erp).await, [polling], "no worker could make the others' calls");

@@ -20,9 +20,9 @@ fn letter(to: &str, content: &[u8]) -> NewMessage {
 }
 
 fn lock(message: &Message, token: &str, holder: Option<RunId>, seconds: i64) -> Take {
-    let Message { id: message, revision, tray, .. } = *message;
+    let Message { id: message, revision, sub_queue, .. } = *message;
     let (token, until) = (token.into(), in_seconds(seconds));
-    Take { message, revision, token, until, tray, holder, unrecorded_on: None, consumes: false }
+    Take { message, revision, token, until, sub_queue, holder, unrecorded_on: None, consumes: false }
 }
 
 fn settle(token: &str, how: Settlement) -> QueueChange {
@@ -50,12 +50,12 @@ impl Fixture {
         self.store.queue(name).await.unwrap().unwrap().id
     }
 
-    async fn ready(&self, name: &str, tray: Tray) -> Vec<Message> {
-        self.store.ready_messages(self.queue_id(name).await, tray, 100).await.unwrap()
+    async fn ready(&self, name: &str, sub_queue: SubQueue) -> Vec<Message> {
+        self.store.ready_messages(self.queue_id(name).await, sub_queue, 100).await.unwrap()
     }
 
     async fn first(&self) -> Message {
-        self.ready("in", Tray::Active).await.remove(0)
+        self.ready("in", SubQueue::Active).await.remove(0)
     }
 
     /// Active, locked, scheduled, deferred and dead-lettered.
@@ -128,7 +128,7 @@ async fn spent_and_expired_messages_become_dead_letters_which_can_be_requeued() 
         assert_eq!(fixture.depth().await, depth);
     }
     let reasons: Vec<_> =
-        fixture.ready("in", Tray::Dead).await.into_iter().filter_map(|dead| dead.dead_reason).collect();
+        fixture.ready("in", SubQueue::Dead).await.into_iter().filter_map(|dead| dead.dead_reason).collect();
     assert_eq!(reasons, ["MaxDeliveryCountExceeded", "TTLExpiredException"]);
 
     let queue = fixture.queue_id("in").await;
@@ -186,7 +186,7 @@ async fn a_resubmit_inherits_what_its_parent_settled() {
 async fn large_messages_are_read_a_few_at_a_time() {
     let fixture = Fixture::new().await;
     fixture.send((0..3).map(|number| letter("in", &vec![number; 9 << 20]))).await;
-    let page = fixture.ready("in", Tray::Active).await;
+    let page = fixture.ready("in", SubQueue::Active).await;
     assert_eq!(page.len(), 2);
     let after = Some((page[1].due_at, page[1].id));
     let rest = Browse { queue: page[1].queue, state: MessageState::Active, after, newest_first: false, limit: 100 };

@@ -22,7 +22,7 @@ async fn states(fixture: &Fixture) -> Vec<(String, WorkerState)> {
 async fn a_live_worker_s_name_is_refused_and_a_stopped_one_s_is_free() {
     let fixture = Fixture::new().await;
     assert!(matches!(fixture.store.register_worker("one", LEASE).await, Err(Error::NameTaken(_))));
-    fixture.store.release_worker(fixture.worker, Letting::Exiting).await.unwrap();
+    fixture.store.release_worker(fixture.worker, ReleaseReason::Exiting).await.unwrap();
     assert!(fixture.store.workers().await.unwrap()[0].has_exited);
     assert!(!fixture.store.order_worker(fixture.worker, None, &Precondition::NONE).await.unwrap());
 
@@ -43,7 +43,7 @@ async fn the_oldest_active_worker_leads_and_a_draining_one_claims_nothing() {
     let run = fixture.start(due()).await;
     assert_eq!(fixture.claim().await, []);
 
-    fixture.store.release_worker(one, Letting::Drained).await.unwrap();
+    fixture.store.release_worker(one, ReleaseReason::Drained).await.unwrap();
     assert_eq!(fixture.heartbeat(one).await, Orders::Rest);
     assert_eq!(states(&fixture).await, [("two".into(), WorkerState::Active), ("one".into(), WorkerState::Drained)]);
     fixture.store.order_worker(one, None, &Precondition::NONE).await.unwrap();
@@ -124,7 +124,7 @@ async fn a_run_with_a_home_is_claimed_only_there_until_that_worker_goes() {
     assert!(fixture.store.claim(&Claimant::new(home, 0)).await.unwrap()[0].is_home);
 
     fixture.write(at_home()).await;
-    fixture.store.release_worker(home, Letting::Exiting).await.unwrap();
+    fixture.store.release_worker(home, ReleaseReason::Exiting).await.unwrap();
     assert_eq!(fixture.claim().await.iter().map(|claim| claim.is_home).collect::<Vec<_>>(), [false, false]);
 }
 

@@ -3,8 +3,8 @@ use serde_json::Value;
 use super::builder::{Builder, concurrency, settings};
 use super::{Owner, managed, script};
 use crate::catalogue::{Role, Subject};
+use crate::located::Located;
 use crate::outline::Node;
-use crate::place::Place;
 use crate::plan::{Action, ActionId, Case, Reads, Settings, Step, VariableId};
 use crate::{Template, pointer};
 
@@ -102,7 +102,7 @@ impl Builder<'_> {
         let cases = node.place.get("cases");
         self.problems.extend(cases.expect_object());
         let on = self.template(&node.place.get("expression"));
-        let case = |((name, case), &body): ((&str, Place), _)| Case {
+        let case = |((name, case), &body): ((&str, Located), _)| Case {
             name: name.to_owned(),
             value: self.template(&case.get("case")),
             body,
@@ -111,7 +111,7 @@ impl Builder<'_> {
         Step::Switch { on, default: node.blocks[cases.len()], cases }
     }
 
-    fn changed_variable(&mut self, name: &Place) -> Option<VariableId> {
+    fn changed_variable(&mut self, name: &Located) -> Option<VariableId> {
         let text = name.text().filter(|text| !text.is_empty());
         let variable = text.and_then(|text| self.outline.variable_id(text));
         if variable.is_none() {
@@ -126,7 +126,7 @@ impl Builder<'_> {
         if !node.is(Role::Script) || !inputs.value.is_object() {
             return managed::normalize(node, self.template(&inputs), "action()?['outputs']");
         }
-        let member = |(key, value): (&str, Place)| {
+        let member = |(key, value): (&str, Located)| {
             let is_code = key.eq_ignore_ascii_case("code") && value.text().is_some();
             let value = if is_code { Template::Literal(value.value.clone()) } else { self.template(&value) };
             (Template::Literal(key.into()), value)
@@ -172,8 +172,8 @@ fn left_out_of_source(node: &Node) -> Vec<String> {
 }
 
 /// An object that held only parts which are left out is left out too, as it would be had they never been set.
-fn without(place: &Place, left_out: &[String]) -> Value {
-    let holds_some = |place: &Place| left_out.iter().any(|part| pointer::is_within(part, &place.pointer));
+fn without(place: &Located, left_out: &[String]) -> Value {
+    let holds_some = |place: &Located| left_out.iter().any(|part| pointer::is_within(part, &place.pointer));
     if !place.value.is_object() || !holds_some(place) {
         return place.value.clone();
     }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::builder::Builder;
 use crate::catalogue::{self, Function, Role, Subject};
-use crate::place::Place;
+use crate::located::Located;
 use crate::plan::{ActionId, DataOperation, Reads};
 use crate::syntax::{Expr, ExprKind};
 use crate::{Problem, Template, pointer};
@@ -49,7 +49,7 @@ impl Call {
 }
 
 impl Builder<'_> {
-    pub(super) fn template(&mut self, place: &Place) -> Template {
+    pub(super) fn template(&mut self, place: &Located) -> Template {
         Template::observed(place.value, &place.pointer, &mut |pointer, parsed| match parsed {
             Ok(source) => {
                 let mut calls = Vec::new();
@@ -61,12 +61,12 @@ impl Builder<'_> {
         })
     }
 
-    pub(super) fn optional(&mut self, place: &Place) -> Option<Template> {
+    pub(super) fn optional(&mut self, place: &Located) -> Option<Template> {
         place.exists().then(|| self.template(place))
     }
 
     /// An expression, or an object such as `{"and": [{"equals": [a, b]}]}`.
-    pub(super) fn condition(&mut self, place: &Place) -> Template {
+    pub(super) fn condition(&mut self, place: &Located) -> Template {
         let Some(members) = place.value.as_object() else { return self.template(place) };
         let Some((name, operands)) = place.members().next().filter(|_| members.len() == 1) else {
             let message = "A condition in object form has exactly one key, which names a function.";
@@ -75,7 +75,7 @@ impl Builder<'_> {
         };
         let takes_conditions = ["and", "or", "not"].iter().any(|logic| logic.eq_ignore_ascii_case(name));
         let each: Vec<_> = if operands.value.is_array() { operands.items().collect() } else { vec![operands.clone()] };
-        let argument = |operand: &Place| {
+        let argument = |operand: &Located| {
             if takes_conditions || is_call(operand.value) { self.condition(operand) } else { self.template(operand) }
         };
         let arguments: Vec<_> = each.iter().map(argument).collect();
@@ -127,7 +127,7 @@ impl Builder<'_> {
     }
 
     /// Whether a usage from this one on, within `place`, reads an action's outputs.
-    pub(super) fn reads_an_action(&self, first_usage: usize, place: &Place) -> bool {
+    pub(super) fn reads_an_action(&self, first_usage: usize, place: &Located) -> bool {
         let within =
             self.usages[first_usage..].iter().filter(|usage| pointer::is_within(&usage.pointer, &place.pointer));
         within.flat_map(|usage| &usage.calls).any(|call| matches!(call.subject(), Some(Subject::Action)))

@@ -16,8 +16,8 @@ use serde_json::Value;
 
 pub(crate) use expressions::{Call, Owner, Usage};
 
+use crate::located::Located;
 use crate::outline::{Outline, Parts};
-use crate::place::Place;
 use crate::{HostSettings, Json, Plan, Position, Problem, Severity, rules};
 
 /// What surrounds a definition. With the default it is a lone file.
@@ -82,7 +82,7 @@ pub fn compile_json(file: &Json, environment: &Environment) -> Compiled {
 
 /// Builds the plan, and adds the problems that `check` finds. They have no positions yet.
 pub(crate) fn compile_value(file: &Value, check: impl FnOnce(&Outline, &Plan, &[Usage]) -> Vec<Problem>) -> Compiled {
-    let Some(parts) = Parts::find(&Place::root(file)).filter(|parts| parts.definition.value.is_object()) else {
+    let Some(parts) = Parts::find(&Located::root(file)).filter(|parts| parts.definition.value.is_object()) else {
         return Compiled::refused(not_a_definition());
     };
     let outline = Outline::read(parts);

@@ -1,6 +1,6 @@
 //! What a script reads of its run, as far as its text tells.
 
-use crate::place::Place;
+use crate::located::Located;
 
 #[derive(Default)]
 pub(crate) struct Mentions<'a> {
@@ -11,7 +11,7 @@ pub(crate) struct Mentions<'a> {
 }
 
 /// Takes the `inputs` of a JavaScriptCode action.
-pub(crate) fn mentions<'a>(inputs: &Place<'a>) -> Mentions<'a> {
+pub(crate) fn mentions<'a>(inputs: &Located<'a>) -> Mentions<'a> {
     let declared = inputs.get("explicitDependencies");
     let mut mentions = Mentions {
         actions: declared.get("actions").items().filter_map(|name| name.text()).collect(),

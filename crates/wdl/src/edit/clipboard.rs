@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::references::{Named, declarations, refers_to};
 use super::structure::add_action;
-use super::{Edited, Outline, Place, Refusal, free_name, links, rename, rename_variable, same_name, spelt};
+use super::{Edited, InsertionPoint, Outline, Refusal, free_name, links, rename, rename_variable, same_name, spelt};
 use crate::{Json, pointer};
 
 const STATIC_RESULT: &str = "/runtimeConfiguration/staticResult/name";
@@ -45,11 +45,11 @@ fn copy_from(file: &Json, outline: &Outline, names: &[String]) -> Result<Json, R
 
 /// Takes what [`copy`] gives, a whole workflow, an `actions` object or one action. Names that are taken get a number,
 /// and the references among the pasted actions follow.
-pub fn paste(file: &Json, place: &Place, pasted: &Json) -> Result<Edited, Refusal> {
+pub fn paste(file: &Json, place: &InsertionPoint, pasted: &Json) -> Result<Edited, Refusal> {
     paste_into(file, &Outline::of(file), place, pasted)
 }
 
-fn paste_into(file: &Json, outline: &Outline, place: &Place, pasted: &Json) -> Result<Edited, Refusal> {
+fn paste_into(file: &Json, outline: &Outline, place: &InsertionPoint, pasted: &Json) -> Result<Edited, Refusal> {
     links::check(outline, place)?;
     let mut json = file.clone();
     let mut fragment = with_free_names(outline, as_fragment(pasted)?)?;

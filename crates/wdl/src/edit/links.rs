@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Edited, Node, Outline, Place, Refusal, same_name, spelt};
+use super::{Edited, InsertionPoint, Node, Outline, Refusal, same_name, spelt};
 use crate::{Json, Status, StatusSet, pointer};
 
 /// An entry of `runAfter`: the name of an action, and a list of statuses.
@@ -81,7 +81,7 @@ pub(super) fn add(file: &mut Json, action: &str, links: &[Link]) -> Result<(), R
 }
 
 /// Checks that a place is still there, with the edge that it is on.
-pub(super) fn check(outline: &Outline, place: &Place) -> Result<(), Refusal> {
+pub(super) fn check(outline: &Outline, place: &InsertionPoint) -> Result<(), Refusal> {
     let branch = outline.branch_at(&place.branch).ok_or(Refusal::NoSuchPlace)?;
     let member = |name: &Option<String>| match name {
         None => Ok(None),
@@ -94,7 +94,12 @@ pub(super) fn check(outline: &Outline, place: &Place) -> Result<(), Refusal> {
 }
 
 /// Links in a group of actions that is already in the place's branch. Its `heads` take over the edge's statuses.
-pub(super) fn splice(file: &mut Json, place: &Place, heads: &[String], tails: &[String]) -> Result<(), Refusal> {
+pub(super) fn splice(
+    file: &mut Json,
+    place: &InsertionPoint,
+    heads: &[String],
+    tails: &[String],
+) -> Result<(), Refusal> {
     let locate = |name: &str| pointer::child(&place.branch, name);
     if let Some(after) = &place.after {
         let statuses = place.before.as_ref().and_then(|before| take(file, &locate(before), after));

@@ -22,7 +22,7 @@ pub use clipboard::{copy, duplicate, paste};
 pub use history::History;
 pub use links::{connect, disconnect, set_statuses};
 pub use merge::{Choices, Clash, Merged, Side, merge, merge_workflows};
-pub use outline::{Branch, Node, Outline, Place, spelt};
+pub use outline::{Branch, InsertionPoint, Node, Outline, spelt};
 pub use references::{may_be_missed, mentions, rename, rename_parameter, rename_variable, with_action_names};
 pub use structure::{add_trigger, delete, insert, move_to, wrap};
 pub use timing::{Shift, describe, shifts};

@@ -49,7 +49,7 @@ pub struct Branch {
 
 /// Where an action goes: on the edge between two actions, or on a new path from, or to, one of them.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Place {
+pub struct InsertionPoint {
     /// The pointer of a [`Branch`].
     pub branch: String,
     pub after: Option<String>,
@@ -243,21 +243,21 @@ impl Outline {
     }
 
     /// The place between two nodes of a branch. A trigger counts as the start of the branch.
-    pub fn place(&self, branch: usize, after: Option<usize>, before: Option<usize>) -> Place {
+    pub fn place(&self, branch: usize, after: Option<usize>, before: Option<usize>) -> InsertionPoint {
         let name = |index: Option<usize>| {
             index.map(|index| &self.nodes[index]).filter(|node| !node.is_trigger).map(|node| node.name.clone())
         };
-        Place { branch: self.branches[branch].pointer.clone(), after: name(after), before: name(before) }
+        InsertionPoint { branch: self.branches[branch].pointer.clone(), after: name(after), before: name(before) }
     }
 
     /// The place at the start of a branch: before its first action, if it has any.
-    pub fn place_in(&self, branch: usize) -> Place {
+    pub fn place_in(&self, branch: usize) -> InsertionPoint {
         let mut actions = self.branches[branch].actions.iter().copied();
         self.place(branch, None, actions.find(|&action| self.nodes[action].run_after.is_empty()))
     }
 
     /// The place that follows a node on the path that is taken when it succeeds.
-    pub fn place_after(&self, index: usize) -> Place {
+    pub fn place_after(&self, index: usize) -> InsertionPoint {
         if self.nodes[index].is_trigger {
             return self.place_in(Self::ROOT);
         }

@@ -6,11 +6,11 @@ use serde_json::json;
 
 use super::graph::Graph;
 use super::links::{self, Link};
-use super::{Edited, Outline, Place, Refusal, free_name, paste, spelt};
+use super::{Edited, InsertionPoint, Outline, Refusal, free_name, paste, spelt};
 use crate::{Json, Status, pointer};
 
 /// Adds an action under `name`, or under a numbered name if that is taken.
-pub fn insert(file: &Json, place: &Place, name: &str, action: &Json) -> Result<Edited, Refusal> {
+pub fn insert(file: &Json, place: &InsertionPoint, name: &str, action: &Json) -> Result<Edited, Refusal> {
     let mut fragment = Json::from(json!({}));
     fragment.set(&pointer::child("/actions", name), action.clone())?;
     paste(file, place, &fragment)
@@ -55,7 +55,7 @@ fn check_handlers(action: &str, mut stranded: Vec<String>) -> Result<(), Refusal
 }
 
 /// Within its branch, an action keeps its error handlers.
-pub fn move_to(file: &Json, name: &str, place: &Place) -> Result<Edited, Refusal> {
+pub fn move_to(file: &Json, name: &str, place: &InsertionPoint) -> Result<Edited, Refusal> {
     let outline = Outline::of(file);
     let index = outline.action(name)?;
     let node = &outline.nodes[index];

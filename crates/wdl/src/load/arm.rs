@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::evaluate::{Scope, WORK_ALLOWED};
 use crate::compile::compile_value;
-use crate::place::Place;
+use crate::located::Located;
 use crate::problem::excerpt;
 use crate::{Compiled, Environment, Problem, pointer, rules, syntax};
 
@@ -26,13 +26,13 @@ pub(super) struct Expansion {
 }
 
 /// Each workflow, with its name if that can be worked out.
-pub(super) fn workflows(template: &Place) -> Vec<(Option<String>, Expansion)> {
+pub(super) fn workflows(template: &Located) -> Vec<(Option<String>, Expansion)> {
     let (mut found, work_left) = (Vec::new(), Cell::new(WORK_ALLOWED));
     collect(template, Scope::new(template.value, &work_left), &mut found);
     found
 }
 
-fn collect(parent: &Place, scope: Scope, found: &mut Vec<(Option<String>, Expansion)>) {
+fn collect(parent: &Located, scope: Scope, found: &mut Vec<(Option<String>, Expansion)>) {
     let resources = parent.get("resources");
     for resource in resources.items().chain(resources.members().map(|(_, resource)| resource)) {
         let properties = resource.get("properties");
@@ -49,14 +49,14 @@ fn collect(parent: &Place, scope: Scope, found: &mut Vec<(Option<String>, Expans
 }
 
 impl Expansion {
-    fn of(properties: &Place, scope: Scope) -> Self {
+    fn of(properties: &Located, scope: Scope) -> Self {
         let mut expander = Expander { scope, unknown: Vec::new() };
         let mut workflow = json!({"definition": null, "kind": "Stateful"});
         for key in ["definition", "parameters"].into_iter().filter(|key| properties.get(key).exists()) {
-            let place = Place { value: properties.get(key).value, pointer: format!("/{key}") };
+            let place = Located { value: properties.get(key).value, pointer: format!("/{key}") };
             workflow[key] = expander.expand(&place);
         }
-        if scope.expand(properties.get("state").value).is_ok_and(|state| Place::root(&state).is("Disabled")) {
+        if scope.expand(properties.get("state").value).is_ok_and(|state| Located::root(&state).is("Disabled")) {
             workflow["state"] = "Disabled".into();
         }
         Self { workflow, origin: properties.pointer.clone(), unknown: expander.unknown }
@@ -79,7 +79,7 @@ struct Expander<'a> {
 }
 
 impl Expander<'_> {
-    fn expand(&mut self, place: &Place) -> Value {
+    fn expand(&mut self, place: &Located) -> Value {
         match place.value {
             Value::String(text) => self.string(text, place),
             Value::Array(_) => place.items().map(|item| self.expand(&item)).collect(),
@@ -88,7 +88,7 @@ impl Expander<'_> {
         }
     }
 
-    fn member(&mut self, key: &str, member: &Place, parent: &Place) -> Option<(String, Value)> {
+    fn member(&mut self, key: &str, member: &Located, parent: &Located) -> Option<(String, Value)> {
         let key = match self.scope.expand(&key.into()) {
             Ok(Value::String(key)) => key,
             other => {
@@ -96,14 +96,14 @@ impl Expander<'_> {
                 key.to_owned()
             }
         };
-        let member = Place { value: member.value, pointer: pointer::child(&parent.pointer, &key) };
+        let member = Located { value: member.value, pointer: pointer::child(&parent.pointer, &key) };
         let known_before = self.unknown.len();
         let value = self.expand(&member);
         // A parameter's value is plain data, where a stand-in would be taken for the real thing.
         (self.unknown.len() == known_before || !is_parameter_value(&member.pointer)).then_some((key, value))
     }
 
-    fn string(&mut self, text: &str, place: &Place) -> Value {
+    fn string(&mut self, text: &str, place: &Located) -> Value {
         let names_a_child = place.pointer.to_ascii_lowercase().ends_with("/host/workflow/id");
         let scope = if names_a_child { self.scope.without_a_subscription() } else { self.scope };
         scope.expand(place.value).unwrap_or_else(|reason| {
@@ -112,7 +112,7 @@ impl Expander<'_> {
         })
     }
 
-    fn note(&mut self, expression: &str, place: &Place, reason: &str) {
+    fn note(&mut self, expression: &str, place: &Located, reason: &str) {
         let message = format!("The ARM expression {} can't be worked out offline: {reason}.", excerpt(expression));
         self.unknown.push(place.warning("UnresolvedArmExpression", message));
     }

@@ -7,8 +7,8 @@ mod functions;
 use serde_json::json;
 
 use crate::compile::{compile_json, not_a_definition};
+use crate::located::Located;
 use crate::outline::Parts;
-use crate::place::Place;
 use crate::{Compiled, Environment, Json, Problem};
 
 /// A workflow found in a file.
@@ -27,7 +27,7 @@ pub struct Loaded {
 pub fn load(text: &str, name: &str) -> Result<Vec<Loaded>, Problem> {
     let file = Json::parse(text)?;
     let value = file.to_value();
-    let root = Place::root(&value);
+    let root = Located::root(&value);
     if let Some(parts) = Parts::find(&root) {
         let (name, source) = match root.has("definition") {
             true => (name, text.to_owned()),
@@ -66,7 +66,7 @@ impl Loaded {
 }
 
 /// Wraps the definition as it is written, comments and all.
-fn standalone(file: &Json, root: &Place, parts: &Parts) -> String {
+fn standalone(file: &Json, root: &Located, parts: &Parts) -> String {
     let mut workflow = Json::from(json!({"definition": {}, "kind": "Stateful"})).pretty();
     let state = root.at("/properties/state");
     let copies = [

@@ -6,12 +6,12 @@ use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
 use super::{Node, Outline};
-use crate::place::Place;
+use crate::located::Located;
 use crate::plan::ActionId;
 use crate::{Problem, Status, StatusSet};
 
 /// Puts each action after those it runs after, and otherwise keeps the order of the file. Reports cycles.
-pub(super) fn in_running_order<'a>(actions: &Place<'a>, problems: &mut Vec<Problem>) -> Vec<(&'a str, Place<'a>)> {
+pub(super) fn in_running_order<'a>(actions: &Located<'a>, problems: &mut Vec<Problem>) -> Vec<(&'a str, Located<'a>)> {
     let members: Vec<_> = actions.members().collect();
     let mut graph = DiGraph::<usize, ()>::new();
     // Unrelated nodes come out of `kosaraju_scc` last first.
@@ -35,7 +35,7 @@ pub(super) fn in_running_order<'a>(actions: &Place<'a>, problems: &mut Vec<Probl
     ordered
 }
 
-fn cycle(actions: &[(&str, Place)]) -> Problem {
+fn cycle(actions: &[(&str, Located)]) -> Problem {
     let names: Vec<_> = actions.iter().map(|(name, _)| format!("'{name}'")).collect();
     let message = format!("These actions wait for each other in a circle: {}.", names.join(", "));
     actions[0].1.get("runAfter").error("RunAfterCycle", message)
@@ -88,12 +88,12 @@ impl Outline<'_> {
     }
 }
 
-fn statuses(name: &str, edge: &Place, problems: &mut Vec<Problem>) -> StatusSet {
+fn statuses(name: &str, edge: &Located, problems: &mut Vec<Problem>) -> StatusSet {
     const ALLOWED: &str = "Succeeded, Failed, Skipped or TimedOut";
     if edge.items().next().is_none() {
         problems.push(edge.error("InvalidRunAfter", format!("'{name}' needs a list of statuses: {ALLOWED}.")));
     }
-    let read = |item: Place| {
+    let read = |item: Located| {
         let status = item.text().and_then(Status::parse).filter(|status| Status::RUN_AFTER.contains(status));
         if status.is_none() {
             problems

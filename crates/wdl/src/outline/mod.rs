@@ -11,7 +11,7 @@ use serde_json::Value;
 pub use sight::{Visible, visible};
 
 use crate::catalogue::{self, Entry, Role};
-use crate::place::Place;
+use crate::located::Located;
 use crate::plan::{ActionId, Block, BlockId, VariableId};
 use crate::{Problem, StatusSet, suggestion};
 
@@ -21,10 +21,10 @@ const MOST_SUGGESTIONS: usize = 50;
 
 /// Where a file keeps the parts of a workflow.
 pub(crate) struct Parts<'a> {
-    pub definition: Place<'a>,
-    pub kind: Place<'a>,
+    pub definition: Located<'a>,
+    pub kind: Located<'a>,
     /// The `parameters` beside the definition.
-    pub values: Place<'a>,
+    pub values: Located<'a>,
 }
 
 pub(crate) struct Outline<'a> {
@@ -44,7 +44,7 @@ pub(crate) struct Outline<'a> {
 /// A trigger or an action.
 pub(crate) struct Node<'a> {
     pub name: &'a str,
-    pub place: Place<'a>,
+    pub place: Located<'a>,
     /// None when the type is unknown.
     pub entry: Option<&'static Entry>,
     pub block: BlockId,
@@ -58,13 +58,13 @@ pub(crate) struct Node<'a> {
 /// An entry of an InitializeVariable action.
 pub(crate) struct Declaration<'a> {
     pub name: &'a str,
-    pub place: Place<'a>,
+    pub place: Located<'a>,
     pub action: ActionId,
 }
 
 impl<'a> Parts<'a> {
     /// Takes a `workflow.json`, a code view, an exported resource or a bare definition.
-    pub fn find(file: &Place<'a>) -> Option<Self> {
+    pub fn find(file: &Located<'a>) -> Option<Self> {
         if let Some(host) = [file.clone(), file.get("properties")].into_iter().find(|host| host.has("definition")) {
             let (definition, values) = (host.get("definition"), host.get("parameters"));
             return Some(Self { definition, kind: file.get("kind"), values });
@@ -73,7 +73,7 @@ impl<'a> Parts<'a> {
         (names_schema || file.has("triggers") || file.has("actions")).then(|| Self {
             definition: file.clone(),
             kind: file.get("kind"),
-            values: Place::root(&Value::Null),
+            values: Located::root(&Value::Null),
         })
     }
 }
@@ -137,7 +137,7 @@ impl<'a> Outline<'a> {
         format!("No variable '{name}' is initialized.{nearest}")
     }
 
-    fn read_block(&mut self, actions: &Place<'a>, owner: Option<ActionId>) -> BlockId {
+    fn read_block(&mut self, actions: &Located<'a>, owner: Option<ActionId>) -> BlockId {
         let block = self.blocks.len();
         self.blocks.push(Block { owner, actions: Vec::new() });
         self.problems.extend(actions.expect_object());
@@ -162,7 +162,7 @@ impl<'a> Outline<'a> {
         block
     }
 
-    fn node(&mut self, name: &'a str, place: Place<'a>, entries: &'static [Entry], noun: &str) -> Node<'a> {
+    fn node(&mut self, name: &'a str, place: Located<'a>, entries: &'static [Entry], noun: &str) -> Node<'a> {
         let entry = catalogue::find(entries, &|path| place.at(path).text());
         if entry.is_none() {
             self.problems.push(self.unknown_type(name, &place, entries, noun));
@@ -170,7 +170,7 @@ impl<'a> Outline<'a> {
         Node { name, place, entry, block: 0, run_after: Vec::new(), blocks: Vec::new(), end: 0 }
     }
 
-    fn unknown_type(&self, name: &str, place: &Place, entries: &[Entry], noun: &str) -> Problem {
+    fn unknown_type(&self, name: &str, place: &Located, entries: &[Entry], noun: &str) -> Problem {
         let given = place.get("type");
         let Some(type_name) = given.text() else {
             return place.error("UnknownType", format!("The {noun} '{name}' must be an object with a 'type'."));
@@ -242,7 +242,7 @@ impl<'a> Node<'a> {
     }
 
     /// The objects whose `actions` it holds.
-    pub fn branches(&self) -> Vec<Place<'a>> {
+    pub fn branches(&self) -> Vec<Located<'a>> {
         let place = &self.place;
         let each = |key| place.get(key).members().map(|(_, branch)| branch);
         match self.role() {

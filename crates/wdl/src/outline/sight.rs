@@ -3,7 +3,7 @@
 use super::{Outline, Parts};
 use crate::Json;
 use crate::catalogue::Role;
-use crate::place::Place;
+use crate::located::Located;
 use crate::plan::ActionId;
 
 /// The names that an action's own expressions may use. Each list has the nearest first.
@@ -21,7 +21,7 @@ pub struct Visible {
 /// What can be read from the named action, even in a half-finished definition. A trigger sees only parameters.
 pub fn visible(file: &Json, action: &str) -> Visible {
     let file = file.to_value();
-    let Some(outline) = Parts::find(&Place::root(&file)).map(Outline::read) else { return Visible::default() };
+    let Some(outline) = Parts::find(&Located::root(&file)).map(Outline::read) else { return Visible::default() };
     let parameters = outline.parts.definition.get("parameters").members().map(|(name, _)| name.to_owned()).collect();
     let Some(id) = outline.action_id(action) else { return Visible { parameters, ..Visible::default() } };
     let mut seen = outline.before(id);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::catalogue::{self, Entry};
-use crate::place::Place;
+use crate::located::Located;
 use crate::{StatusSet, Template};
 
 /// An index into [`Plan::actions`].
@@ -91,7 +91,7 @@ pub struct Settings {
 
 impl Action {
     pub fn entry(&self) -> Option<&'static Entry> {
-        catalogue::action(|path| Place::root(&self.source).at(path).text())
+        catalogue::action(|path| Located::root(&self.source).at(path).text())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Checker;
 use crate::credentials::{holds_credential, is_authentication_secret, is_credential_header, is_credential_query};
-use crate::place::Place;
+use crate::located::Located;
 use crate::project::is_secure;
 
 /// The code of the warning. The server masks each place that has it, for those who may not publish.
@@ -19,14 +19,14 @@ impl Checker<'_> {
         }
         for (name, declaration) in outline.parts.definition.get("parameters").members() {
             let values = [declaration.get("defaultValue"), outline.parts.values.get(name).get("value")];
-            let is_filled = |value: &&Place| is_typed_in(value) || value.members().next().is_some();
+            let is_filled = |value: &&Located| is_typed_in(value) || value.members().next().is_some();
             values.iter().filter(|_| is_secure(&declaration)).filter(is_filled).for_each(|value| self.found(value));
         }
     }
 
-    fn check_call_of(&mut self, call: &Place) {
+    fn check_call_of(&mut self, call: &Located) {
         for section in ["authentication", "headers", "queries"] {
-            let is_credential = |name: &str, value: &Place| match section {
+            let is_credential = |name: &str, value: &Located| match section {
                 "authentication" => is_authentication_secret(name),
                 "headers" => is_credential_header(name),
                 _ => is_credential_query(name, value.text().unwrap_or_default()),
@@ -49,7 +49,7 @@ impl Checker<'_> {
         }
     }
 
-    fn found(&mut self, place: &Place) {
+    fn found(&mut self, place: &Located) {
         let message = format!(
             "'{}' holds a credential that anyone who can read the file will see. \
              Keep it in an app setting, and read it with appsetting() or a secure parameter.",
@@ -59,6 +59,6 @@ impl Checker<'_> {
     }
 }
 
-fn is_typed_in(place: &Place) -> bool {
+fn is_typed_in(place: &Located) -> bool {
     place.text().is_some_and(|text| !text.is_empty()) && !place.is_computed()
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::Checker;
 use crate::catalogue::{Control, Entry, Field, Role};
+use crate::located::Located;
 use crate::outline::Node;
-use crate::place::Place;
 use crate::{RetryPolicy, duration, pointer};
 
 const STATELESS_RETRY_INTERVALS: [Duration; 2] = [Duration::from_secs(1), Duration::from_mins(1)];
@@ -83,7 +83,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_value(&mut self, place: &Place, control: Control) {
+    fn check_value(&mut self, place: &Located, control: Control) {
         let expected = match control {
             Control::RetryPolicy => return self.check_retry_policy(place),
             Control::Authentication if place.value.is_object() => {
@@ -108,7 +108,7 @@ impl Checker<'_> {
         self.error(place, "InvalidValue", format!("'{}' must be {expected}.", place.key()));
     }
 
-    fn check_retry_policy(&mut self, policy: &Place) {
+    fn check_retry_policy(&mut self, policy: &Located) {
         let stand_ins = [("type", "none".into()), ("count", 1.into()), ("interval", "PT5S".into())];
         match RetryPolicy::from_value(&settled(policy, &stand_ins)) {
             Err(message) => return self.error(policy, "InvalidRetryPolicy", message),
@@ -142,8 +142,8 @@ impl Checker<'_> {
 }
 
 /// An object whose computed members are replaced by their stand-ins, or else dropped, so that the rest can be checked.
-pub(super) fn settled(object: &Place, stand_ins: &[(&str, Value)]) -> Value {
-    let settle = |(key, member): (&str, Place)| {
+pub(super) fn settled(object: &Located, stand_ins: &[(&str, Value)]) -> Value {
+    let settle = |(key, member): (&str, Located)| {
         let stand_in = || stand_ins.iter().find(|(name, _)| name.eq_ignore_ascii_case(key)).map(|found| &found.1);
         let value = if member.holds_expression() { stand_in()? } else { member.value };
         Some((key.to_owned(), value.clone()))

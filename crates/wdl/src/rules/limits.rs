@@ -2,8 +2,8 @@
 
 use super::Checker;
 use crate::Problem;
+use crate::located::Located;
 use crate::outline::Node;
-use crate::place::Place;
 
 const ACTIONS: usize = 500;
 const NESTING: usize = 8;
@@ -61,12 +61,12 @@ impl Checker<'_> {
         }
     }
 
-    fn members_as_azure(&mut self, place: &Place, most: usize, what: &str) {
+    fn members_as_azure(&mut self, place: &Located, most: usize, what: &str) {
         self.as_azure(place, place.members().count(), most, what);
     }
 
     /// For a limit that protects nothing in Millrace.
-    fn as_azure(&mut self, place: &Place, count: usize, most: usize, what: &str) {
+    fn as_azure(&mut self, place: &Located, count: usize, most: usize, what: &str) {
         if count > most {
             let message = format!("Azure may refuse more than {most} {what}, and here there are {count}.");
             self.warn(place, "AzureLimitExceeded", message);
@@ -81,6 +81,6 @@ impl Checker<'_> {
     }
 }
 
-fn length_of(place: &Place) -> usize {
+fn length_of(place: &Located) -> usize {
     place.text().map_or(0, |text| text.chars().count())
 }

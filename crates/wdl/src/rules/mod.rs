@@ -15,8 +15,8 @@ mod triggers;
 pub use credentials::CREDENTIAL_IN_DEFINITION;
 
 use crate::compile::Usage;
+use crate::located::Located;
 use crate::outline::Outline;
-use crate::place::Place;
 use crate::plan::Kind;
 use crate::{Environment, Plan, Problem};
 
@@ -49,11 +49,11 @@ pub(crate) fn check(outline: &Outline, plan: &Plan, usages: &[Usage], environmen
 }
 
 impl Checker<'_> {
-    fn error(&mut self, place: &Place, code: &str, message: impl Into<String>) {
+    fn error(&mut self, place: &Located, code: &str, message: impl Into<String>) {
         self.problems.push(place.error(code, message));
     }
 
-    fn warn(&mut self, place: &Place, code: &str, message: impl Into<String>) {
+    fn warn(&mut self, place: &Located, code: &str, message: impl Into<String>) {
         self.problems.push(place.warning(code, message));
     }
 
@@ -62,7 +62,7 @@ impl Checker<'_> {
     }
 
     /// If there is a value here, it must be a whole number from 1 to `most`.
-    fn check_count(&mut self, place: &Place, most: u32) {
+    fn check_count(&mut self, place: &Located, most: u32) {
         if place.exists() && place.whole_number().is_none_or(|count| !(1..=most.into()).contains(&count)) {
             let message = format!("'{}' must be a whole number from 1 to {most}, not {}.", place.key(), place.quoted());
             self.error(place, "OutOfRange", message);

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::Checker;
 use crate::catalogue::{Control, Role};
+use crate::located::Located;
 use crate::outline::Node;
-use crate::place::Place;
 use crate::plan::{Step, VariableChange, VariableType};
 
 impl Checker<'_> {
@@ -40,7 +40,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_assignment(&mut self, given: &Place, name: &str, kind: VariableType) {
+    fn check_assignment(&mut self, given: &Located, name: &str, kind: VariableType) {
         let (found, fits) = match given.value {
             Value::Null => return,
             Value::String(_) if given.is_computed() => return,
@@ -78,7 +78,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_condition(&mut self, clause: &Place) {
+    fn check_condition(&mut self, clause: &Located) {
         for (function, operands) in clause.members() {
             if function.eq_ignore_ascii_case("not") && operands.value.is_object() {
                 self.check_condition(&operands);

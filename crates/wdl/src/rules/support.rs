@@ -4,8 +4,8 @@ use super::Checker;
 use crate::catalogue::{Entry, Role};
 use crate::compile::Owner;
 use crate::connection::consumption_name;
+use crate::located::Located;
 use crate::outline::Node;
-use crate::place::Place;
 use crate::{Problem, Severity};
 
 impl Checker<'_> {
@@ -41,7 +41,7 @@ impl Checker<'_> {
             let inputs = node.place.get("inputs");
             let enforced_schema = node.has_option("EnableSchemaValidation").then(|| inputs.get("schema"));
             let fixed = [inputs.get("method"), inputs.get("relativePath")].into_iter().chain(enforced_schema);
-            for place in fixed.filter(Place::holds_expression).chain(Some(inputs).filter(Place::is_computed)) {
+            for place in fixed.filter(Located::holds_expression).chain(Some(inputs).filter(Located::is_computed)) {
                 let message = format!("Millrace can't take an expression in a Request trigger's '{}'.", place.key());
                 self.unsupported(&place.pointer, message);
             }

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::Checker;
 use super::fields::settled;
 use crate::catalogue::{Entry, Role};
+use crate::located::Located;
 use crate::outline::Node;
-use crate::place::Place;
 use crate::plan::Trigger;
 use crate::{Recurrence, suggestion};
 
@@ -53,7 +53,7 @@ impl Checker<'_> {
     }
 
     /// What to say, if this names a time zone that there isn't.
-    pub(super) fn unknown_time_zone(&self, zone: &Place) -> Option<String> {
+    pub(super) fn unknown_time_zone(&self, zone: &Located) -> Option<String> {
         let name = zone.text().filter(|name| !name.is_empty() && !zone.holds_expression())?;
         let known =
             self.environment.time_zones.filter(|known| !known.iter().any(|it| it.eq_ignore_ascii_case(name)))?;

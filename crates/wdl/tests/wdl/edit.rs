@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use wdl::edit::{self, Edited, History, Outline, Place, Refusal};
+use wdl::edit::{self, Edited, History, InsertionPoint, Outline, Refusal};
 use wdl::{Environment, Json, Status};
 
 fn workflow(actions: Value) -> Json {
@@ -20,9 +20,9 @@ fn chain() -> Json {
     }))
 }
 
-fn place(after: &str, before: &str) -> Place {
+fn place(after: &str, before: &str) -> InsertionPoint {
     let name = |name: &str| (!name.is_empty()).then(|| name.to_owned());
-    Place { branch: "/definition/actions".into(), after: name(after), before: name(before) }
+    InsertionPoint { branch: "/definition/actions".into(), after: name(after), before: name(before) }
 }
 
 fn names(names: &[&str]) -> Vec<String> {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use serde_json::json;
-use wdl::edit::{self, Edited, History, Node, Outline, Place, Refusal};
+use wdl::edit::{self, Edited, History, InsertionPoint, Node, Outline, Refusal};
 use wdl::syntax::{self, quote};
 use wdl::{Environment, Json, Severity, Status};
 
@@ -15,7 +15,7 @@ const START: &str = "{\r\n\t\"definition\": { // As people save it.\r\n\t\t\"tri
 const NAMES: [&str; 5] = ["Step", "It's", "a/b~c", "Größe", "Get_(all)"];
 
 /// Its description is a mark that no edit changes. A Compose reads the action that it follows.
-fn random_action(random: &mut Rng, place: &Place) -> Json {
+fn random_action(random: &mut Rng, place: &InsertionPoint) -> Json {
     let reference = place.after.as_deref().map(|name| format!("@actions({})", quote(name)));
     let mut action = match random.u8(..6) {
         0 => json!({ "type": "Scope", "actions": {} }),

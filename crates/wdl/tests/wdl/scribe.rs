@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use wdl::edit::{self, Edited, Outline, Place, Refusal};
+use wdl::edit::{self, Edited, InsertionPoint, Outline, Refusal};
 use wdl::{Json, Status};
 
 pub fn file(actions: Value) -> Json {
@@ -23,7 +23,7 @@ pub fn chain(names: &[&str]) -> Json {
 }
 
 /// The place that follows an action, or with no name the start of the workflow.
-pub fn behind(json: &Json, name: &str) -> Place {
+pub fn behind(json: &Json, name: &str) -> InsertionPoint {
     let outline = Outline::of(json);
     outline.index(name).map_or_else(|| outline.place_in(Outline::ROOT), |index| outline.place_after(index))
 }
@@ -48,7 +48,7 @@ pub fn get(json: &Json, action: &str, path: &str) -> Value {
 
 /// Adds a call that runs when `action` has failed.
 pub fn handle(json: &Json, action: &str, handler: &str) -> Json {
-    let place = Place { before: None, ..behind(json, action) };
+    let place = InsertionPoint { before: None, ..behind(json, action) };
     let added = edit::insert(json, &place, handler, &call(handler).into()).unwrap().json;
     set(&added, handler, &format!("/runAfter/{action}"), json!(["Failed"]))
 }
@@ -70,7 +70,7 @@ pub fn actions(outline: &Outline) -> Vec<usize> {
     (0..outline.nodes.len()).filter(|&index| !outline.nodes[index].is_trigger).collect()
 }
 
-pub fn random_place(random: &mut Rng, outline: &Outline) -> Place {
+pub fn random_place(random: &mut Rng, outline: &Outline) -> InsertionPoint {
     let branch = random.usize(..outline.branches.len());
     match random.choice(&outline.branches[branch].actions) {
         Some(&action) if random.bool() => outline.place_after(action),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use fastrand::Rng;
 use serde_json::json;
-use wdl::edit::{self, Outline, Place, Refusal};
+use wdl::edit::{self, InsertionPoint, Outline, Refusal};
 use wdl::{Json, Status, StatusSet};
 
 use crate::scribe::{Restructuring, actions, behind, chain, delete, file, get, handle, links, restructure};
@@ -57,7 +57,7 @@ fn a_scope_widens_a_handler_and_a_branch_beside_one_fails_its_scope() {
     assert_eq!(said(&before, &wrapped, None), ["'H' would also run when 'A' fails."]);
 
     let before = handle(&edit::wrap(&chain(&["A", "Next"]), &["A".into()]).unwrap().json, "A", "H");
-    let place = Place { before: None, ..behind(&before, "A") };
+    let place = InsertionPoint { before: None, ..behind(&before, "A") };
     let after = edit::insert(&before, &place, "B", &json!({ "type": "Compose" }).into()).unwrap().json;
     assert_eq!(said(&before, &after, None), ["'Next' would no longer run when 'A' fails."]);
 }

@@ -9,7 +9,7 @@ use axum::http::header::LOCATION;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use axum::{Extension, Json};
-use engine::operations::{BulkAction, BulkRequest, Selection};
+use engine::operator::{BulkAction, BulkRequest, Selection};
 
 use super::filter::run_filter;
 use super::operations;
@@ -93,7 +93,7 @@ fn selection(request: &Request) -> ApiResult<Selection> {
     }
 }
 
-fn count(count: engine::operations::Count) -> Count {
+fn count(count: engine::operator::Count) -> Count {
     let reasons = |reasons: BTreeMap<store::Reason, u64>| {
         reasons.into_iter().map(|(store::Reason { code, message }, count)| Reason { code, message, count }).collect()
     };

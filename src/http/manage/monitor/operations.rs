@@ -4,7 +4,7 @@ use api::{Fault, List, path};
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use engine::Engine;
-use engine::operations::{BulkAction, BulkOperation};
+use engine::operator::{BulkAction, BulkOperation};
 use serde::Deserialize;
 use store::{OperationId, OutcomeKind, OutcomePage};
 

@@ -4,7 +4,7 @@ use api::Permission::View;
 use api::monitor::{Tree, TreeNode};
 use axum::extract::State;
 use axum::{Extension, Json};
-use engine::{Engine, operations};
+use engine::{Engine, archive};
 
 use super::list::row;
 use crate::http::manage::lookup::StoredRun;
@@ -40,19 +40,19 @@ async fn process(
     Ok(caller.shown(tree(&server.engine, server.engine.process(&run).await?)))
 }
 
-fn tree(engine: &Engine, tree: operations::Tree) -> Tree {
+fn tree(engine: &Engine, tree: archive::Tree) -> Tree {
     let kept = tree.nodes.iter().filter_map(|node| node.run.as_ref());
     let workflows: HashMap<_, _> = kept.map(|listed| (listed.run.id, listed.run.workflow_name.clone())).collect();
     let with_caller = |listed: store::ListedRun| {
         let caller = listed.run.caller.as_ref().and_then(|caller| {
             let workflow = workflows.get(&caller.run)?.clone();
-            Some(api::run::Caller { workflow, run: caller.run.to_string(), action: caller.action.clone() })
+            Some(api::run::CallingRun { workflow, run: caller.run.to_string(), action: caller.action.clone() })
         });
         let mut row = row(engine, listed);
         row.properties.run.caller = caller;
         row
     };
-    let node = |operations::TreeNode { id, depth, run }| TreeNode {
+    let node = |archive::TreeNode { id, depth, run }| TreeNode {
         name: id.to_string(),
         depth,
         expired: run.is_none(),

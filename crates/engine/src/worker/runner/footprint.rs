@@ -11,17 +11,17 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use super::{PAUSE_AFTER_STORE_FAULT, Runner};
+use crate::archive::room_for;
 use crate::budget::Account;
 use crate::connector::Call;
+use crate::enqueuer::Recorder;
 use crate::heavy::{self, THREAD};
 use crate::journal::Swept;
 use crate::large::{Large, Loaded};
 use crate::record::Place;
 use crate::shares::{CORES, Holder, Shares, Slot};
 use crate::worker::children::StatelessChild;
-use crate::worker::loading::room_for;
 use crate::worker::now;
-use crate::worker::recorder::Recorder;
 use crate::{Error, Result, Room};
 
 /// A run's state is counted in these units, so that a small run touches nothing that other threads do.

@@ -14,15 +14,15 @@ use tokio::sync::{Notify, oneshot};
 use wdl::plan::Kind;
 use wdl::{Interruption, Status};
 
+use super::force_fail::force_fail;
 use super::indexing::Backlog;
 use super::jobs::Jobs;
-use super::recorder::Recorder;
 use super::trial::Trial;
-use super::wreck::set_aside;
 use super::{Busy, Callback, Engine, Phase, Work, census, locked, tickets};
 use crate::Result;
 use crate::connector::LocalLock;
-use crate::record::{Answer, Caller};
+use crate::enqueuer::Recorder;
+use crate::record::{Answer, ReplyTo};
 use crate::sequencer::{Effect, Sequencer};
 use footprint::Footprint;
 use turn::{SLICE, Turn};
@@ -91,7 +91,7 @@ impl Runner {
             bytes: engine.add_load(&sequencer.state().version, &sequencer.state().start),
             engine: engine.busy_with(Work::Run),
             footprint: Footprint::of(recorder.as_ref()),
-            backlog: recorder.as_ref().map(Recorder::backlog).unwrap_or_default(),
+            backlog: recorder.as_ref().map(Backlog::of).unwrap_or_default(),
             sequencer,
             recorder,
             caller,
@@ -144,7 +144,7 @@ impl Runner {
 
     /// Goes on with a run that was rebuilt. Its signals come first, so that a cancelled run does nothing more.
     pub async fn carry_on(mut self: Box<Self>, is_home: bool) {
-        self.is_awaited = is_home && matches!(self.sequencer.state().start.caller, Caller::Parent(_));
+        self.is_awaited = is_home && matches!(self.sequencer.state().start.reply_to, ReplyTo::Parent(_));
         if is_home {
             self.lock = self.engine.shared.local_locks.of(self.sequencer.state().run);
         }
@@ -157,7 +157,7 @@ impl Runner {
         loop {
             let mut turn = self.take_turn(SLICE).await;
             let (commit, leaves_memory) = (Arc::new(std::mem::take(&mut turn.commit)), turn.leaves_memory);
-            if turn.only_tidies {
+            if turn.is_bookkeeping {
                 self.act(std::mem::take(&mut turn));
             }
             if !self.commit_in_the_end(commit.clone()).await {
@@ -262,7 +262,7 @@ impl Runner {
         tokio::spawn(async move {
             let (run, message) = (returned.run, "Millrace failed while running the workflow. Its log says why.");
             let ended = match fence {
-                Some(fence) => set_aside(&engine, run, fence, "InternalError", message).await,
+                Some(fence) => force_fail(&engine, run, fence, "InternalError", message).await,
                 None => engine.commit(Commit { tickets: Some(returned), ..Commit::default() }).await.map(drop),
             };
             ended.unwrap_or_else(|error| tracing::error!(%run, %error, "cannot end the run"));

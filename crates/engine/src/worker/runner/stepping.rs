@@ -14,8 +14,9 @@ use super::Runner;
 use crate::heavy;
 use crate::journal::decode_signal;
 use crate::record::{Answer, Signal};
-use crate::sequencer::{Offload, after};
+use crate::sequencer::Offload;
 use crate::shares::Request;
+use crate::time::after;
 use crate::worker::{Engine, Phase, now};
 
 /// A turn leaves the async thread once it has had both. Time alone may only mean that the thread was preempted.

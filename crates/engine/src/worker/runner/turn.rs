@@ -8,8 +8,9 @@ use super::{LONG_WAIT, Runner};
 use crate::StagedWrite;
 use crate::heavy;
 use crate::journal::encode_signal;
-use crate::record::{Caller, Place, Record, Signal};
-use crate::sequencer::{Effect, Event, TicketChange, after};
+use crate::record::{Place, Record, ReplyTo, Signal};
+use crate::sequencer::{Effect, Event, TicketChange};
+use crate::time::after;
 use crate::worker::children::{ChildStart, StatelessChild};
 use crate::worker::{census, now, tickets};
 
@@ -25,7 +26,7 @@ pub struct Turn {
     pub unsubscribes: Vec<Unsubscribe>,
     pub leaves_memory: bool,
     /// The commit only says that signals were read and what the run waits for, so no effect need wait for it.
-    pub only_tidies: bool,
+    pub is_bookkeeping: bool,
     pub ending: Option<Ending>,
     /// The count of calls in flight that waits for this commit.
     census: Option<census::Part>,
@@ -67,7 +68,7 @@ impl Runner {
         turn.leaves_memory = matches!(state, Some(RunState::Ended(_) | RunState::Released { .. }));
         let withheld = self.withheld_tickets(turn.leaves_memory);
         let changes_tickets = !tickets.is_empty() || withheld.is_some();
-        turn.only_tidies = records.is_empty() && !changes_tickets && turn.commit.is_empty() && !turn.leaves_memory;
+        turn.is_bookkeeping = records.is_empty() && !changes_tickets && turn.commit.is_empty() && !turn.leaves_memory;
         if let Some(RunState::Ended(ending)) = &state {
             turn.ending = Some(ending.clone());
         }
@@ -103,13 +104,13 @@ impl Runner {
             }
         }
         let signal = |run, signal| encode_signal(run, &signal, self.engine.keyring());
-        match (effect, state.start.caller) {
+        match (effect, state.start.reply_to) {
             (Effect::CancelChild(child), _) => {
                 turn.commit.cascades.push(signal(child, Signal::Cancel(state.cancellation.clone())))
             }
             // Before the commit, which may give the call's slot at a gate to another.
             (Effect::Abandon(place), _) => self.jobs.abandon(&place),
-            (Effect::Answer(answer), Caller::Parent(parent)) => {
+            (Effect::Answer(answer), ReplyTo::Parent(parent)) => {
                 self.is_awaited = false;
                 let is_large = answer.body.as_ref().is_some_and(heavy::is_large);
                 let seal = || signal(parent, Signal::ChildAnswered { child: state.run, answer });

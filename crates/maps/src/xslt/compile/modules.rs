@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use uppsala::NodeId;
 use xpath::{Axis, Builder, Kind, Node};
 
-use crate::xslt::model::{Key, Place, Prefixes};
+use crate::xslt::model::{Key, Prefixes, SourceLine};
 use crate::xslt::{Library, XSLT, library};
 use crate::{Error, Result, fail, parse_xml};
 
@@ -144,9 +144,9 @@ impl Deref for Element {
 }
 
 impl Element {
-    pub fn place(&self) -> Place {
+    pub fn place(&self) -> SourceLine {
         let line = self.origin().and_then(|id| self.module.lines.get(&id).copied());
-        Place { file: self.module.number, line: line.unwrap_or(1) }
+        SourceLine { file: self.module.number, line: line.unwrap_or(1) }
     }
 
     pub fn locate<T>(&self, result: Result<T>) -> Result<T> {

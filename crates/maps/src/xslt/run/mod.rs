@@ -15,7 +15,7 @@ use xpath::{Builder, Evaluator, Expr, Focus, Host, Kind, Name, Node, NodeKey, Ob
 
 use self::functions::Index;
 use self::variables::{Argument, Lazy};
-use super::model::{Key, Place, Rule, Template};
+use super::model::{Key, Rule, SourceLine, Template};
 use super::stack::Stack;
 use super::{Request, Stylesheet};
 use crate::{Error, Result, parse_xml};
@@ -141,7 +141,7 @@ impl Run<'_> {
         tree.finish(self.trees.replace(self.trees.get() + 1))
     }
 
-    fn locate(&self, error: Error, place: Place) -> Error {
+    fn locate(&self, error: Error, place: SourceLine) -> Error {
         error.at(&self.sheet.files[place.file], place.line)
     }
 

@@ -3,7 +3,6 @@
 use expr::secrecy::{Secrecy, Sight};
 use store::{Author, Fence, RunId, RunState, RunWrite};
 
-use super::indexing::Backlog;
 use crate::journal::Writer;
 use crate::record::Record;
 use crate::state::State;
@@ -45,11 +44,6 @@ impl Recorder {
             state,
             home: None,
         }
-    }
-
-    pub fn backlog(&self) -> Backlog {
-        let (has_snapshot, records) = self.writer.since_snapshot();
-        Backlog::new(records, has_snapshot)
     }
 
     pub fn fence(&self) -> Fence {

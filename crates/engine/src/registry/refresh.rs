@@ -37,7 +37,7 @@ impl Engine {
     }
 
     /// The caller holds the publishing lock.
-    pub(super) async fn reload(&self) -> Result<()> {
+    pub(crate) async fn reload(&self) -> Result<()> {
         let (store, earlier) = (self.store().as_ref(), self.registry());
         if Some(store.revision().await?) > earlier.revision {
             let registry = Registry::load(store, self.keyring(), &self.shared.environment, &earlier).await?;

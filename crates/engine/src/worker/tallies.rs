@@ -7,7 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use store::{Durations, Ending, UnrecordedKey};
 
-use crate::worker::locked;
+use crate::sync::locked;
 use crate::{Engine, Version};
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
@@ -34,13 +34,13 @@ impl Engine {
             error_code: ending.cause.as_ref().map(|cause| cause.code.clone()),
         };
         let took = ending.ended_at.duration_since(ending.started_at).try_into().unwrap_or_default();
-        locked(&self.operations().tallies.counts).entry(key).or_default().add(Durations::of_one(took));
+        locked(&self.shared.tallies.counts).entry(key).or_default().add(Durations::of_one(took));
     }
 
     /// Stores the counts that have gathered. If that fails they are dropped, so that memory stays bounded.
     pub(crate) async fn flush_tallies(&self) {
-        let _flushing = self.operations().tallies.flushing.lock().await;
-        let tallies: Vec<_> = locked(&self.operations().tallies.counts).drain().collect();
+        let _flushing = self.shared.tallies.flushing.lock().await;
+        let tallies: Vec<_> = locked(&self.shared.tallies.counts).drain().collect();
         // First, so that no crash finds a run both open and counted.
         if let Err(error) = self.report_stateless_runs().await {
             tracing::warn!("The number of open stateless runs was not stored: {error}");

@@ -18,7 +18,7 @@ use wdl::Status;
 
 use super::selection::Skip;
 use super::{BulkAction, BulkOperation, BulkRequest};
-use crate::worker::locked;
+use crate::sync::locked;
 use crate::{Engine, Error, Resubmit, Result};
 
 /// Small, since outcomes show only when their batch ends. Dismissals are one write, however many.

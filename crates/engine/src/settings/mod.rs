@@ -1,3 +1,12 @@
+//! What workflows share: `host.json`, app settings, parameters, connections, maps, schemas and gates. It does no I/O.
+
+mod artifacts;
+mod connections;
+pub mod credentials;
+mod gates;
+mod pinning;
+mod request;
+
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex};
 
@@ -6,11 +15,18 @@ use expr::{Compiled, Context, Value};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use wdl::HostSettings;
+use wdl::lenient::member;
+use wdl::pointer;
 
-use super::{Artifacts, Connections, Gates};
+pub use artifacts::{Artifact, ArtifactKind, Artifacts};
+pub use connections::{Connection, Connections};
+pub use gates::Gates;
+pub(crate) use gates::{check_gate, is_named};
+pub use pinning::Naming;
+pub(crate) use request::secrecy_of_request;
+
 use crate::record::Start;
-use crate::sequencer::credentials;
-use crate::worker::locked;
+use crate::sync::locked;
 
 /// The name of the store's property that holds the [`Configuration`].
 pub const CONFIGURATION: &str = "configuration";
@@ -56,7 +72,7 @@ pub struct Settings {
     pub configuration: Configuration,
     pub gates: Gates,
     /// See [`Self::in_use`]. It changes with the workflows, which a new `Settings` isn't made for.
-    pub(super) in_use: Mutex<Arc<Finder>>,
+    pub(crate) in_use: Mutex<Arc<Finder>>,
 }
 
 impl Settings {
@@ -99,7 +115,7 @@ impl Settings {
         locked(&self.in_use).clone()
     }
 
-    pub(super) fn set_in_use<'a>(&self, by_workflows: impl Iterator<Item = &'a String>) {
+    pub(crate) fn set_in_use<'a>(&self, by_workflows: impl Iterator<Item = &'a String>) {
         let Configuration { connections, parameters, managed, .. } = &self.configuration;
         let shared = settings_named_in(&serde_json::json!([connections, managed.connections, parameters]).to_string());
         let identities = self.app_settings.keys().filter(|name| name.starts_with(MANAGED_IDENTITY)).cloned();
@@ -111,7 +127,7 @@ impl Settings {
     /// A run's payload with its secrets marked, also if the run is from before they were.
     pub fn marked(&self, start: &Start, Payload { value, mut secrecy }: Payload) -> Payload {
         if start.is_unmarked {
-            secrecy = secrecy.joined(credentials::of_caller(&value)).joined(self.in_use().search(&value));
+            secrecy = secrecy.joined(secrecy_of_request(&value)).joined(self.in_use().search(&value));
         }
         Payload { value, secrecy }
     }
@@ -133,7 +149,7 @@ impl Settings {
 }
 
 /// The names in each `appsetting('Name')` of a file.
-pub(super) fn settings_named_in(text: &str) -> Vec<String> {
+pub(crate) fn settings_named_in(text: &str) -> Vec<String> {
     const CALL: &str = "appsetting(";
     let name_at = |at: usize| text[at + CALL.len()..].trim_start().strip_prefix('\'')?.split('\'').next();
     text.to_ascii_lowercase().match_indices(CALL).filter_map(|(at, _)| name_at(at)).map(str::to_owned).collect()
@@ -155,4 +171,16 @@ impl Context for Scope<'_> {
     fn trace(&self) -> Option<&Trace> {
         Some(&self.1)
     }
+}
+
+/// Whether an entry of `parameters.json` is a `securestring` or a `secureobject`.
+pub(crate) fn has_secure_type(entry: &serde_json::Value) -> bool {
+    member(entry, "type")
+        .and_then(|kind| kind.as_str())
+        .is_some_and(|kind| kind.to_ascii_lowercase().starts_with("secure"))
+}
+
+/// The text at a JSON pointer, unless it is empty.
+pub(crate) fn text_at<'a>(object: &'a Value, path: &str) -> Option<&'a str> {
+    pointer::keys(path).try_fold(object, |value, key| value.get(&key))?.as_str().filter(|text| !text.is_empty())
 }

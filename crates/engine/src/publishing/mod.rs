@@ -1,15 +1,20 @@
 //! Turning sources into versions.
 
+mod managed;
+mod workflows;
+
 use std::sync::Arc;
 
-use store::{Alongside, NewVersion, Origin, WorkflowChange};
+use store::{Alongside, NewVersion, Origin, Precondition, WorkflowChange};
 use wdl::plan::{Plan, same_name};
 use wdl::{Compiled, Problem, is_workflow_name};
 
-use super::registry::{CHANGED, environment, max_runs};
-use super::settings::CONFIGURATION;
-use super::version::{Parameters, used_parameters};
-use super::{Configuration, Registry, Settings, Version, library};
+pub use managed::Editor;
+use workflows::CHANGED;
+
+use crate::registry::{Registry, environment, library, max_runs};
+use crate::settings::{CONFIGURATION, Configuration, Settings, check_gate};
+use crate::version::{Parameters, Version, used_parameters};
 use crate::{Engine, Error, Result};
 
 /// From the API it is all or nothing. From a project, each good workflow is published, each of the others keeps its last
@@ -87,7 +92,7 @@ impl Engine {
         self.publish_by(release, move |current| new.clone().map(|new| merge(current, new)).transpose()).await
     }
 
-    pub(super) async fn publish_by(
+    async fn publish_by(
         &self,
         release: Release,
         configure: impl Fn(&Configuration) -> Result<Option<Configuration>> + Send + Sync + 'static,
@@ -174,6 +179,17 @@ impl Engine {
         }
         self.reload().await?;
         Ok(outcomes)
+    }
+
+    /// An entry of `host.json` that is as it was leaves its gate alone, so that an operator's change outlasts a restart.
+    async fn declare_gates(&self, new: &Settings, old: &Settings, dry_run: bool) -> Result<()> {
+        new.host.gates.iter().try_for_each(|(name, settings)| check_gate(name, settings))?;
+        for (name, settings) in &new.host.gates {
+            if !dry_run && (old.host.gates.get(name) != Some(settings) || old.gates.named(name).is_none()) {
+                self.store().save_gate(name, settings, &Precondition::NONE).await?;
+            }
+        }
+        Ok(())
     }
 
     /// A deleted workflow's numbers count too.

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::journal::encode_signal;
 use crate::record::{Answer, Signal};
 
-pub async fn set_aside(engine: &Engine, run: RunId, fence: Fence, code: &str, message: &str) -> Result<()> {
+pub async fn force_fail(engine: &Engine, run: RunId, fence: Fence, code: &str, message: &str) -> Result<()> {
     let row = engine.run(run).await?;
     let workflow = &row.workflow_name;
     tracing::error!(%run, %workflow, error = message, "the run can't go on, and is set aside as failed");

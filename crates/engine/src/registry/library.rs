@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use store::{Alongside, Library, Store, VersionId};
 
-use super::{Artifact, ArtifactKind, Artifacts, Configuration};
+use crate::settings::{Artifact, ArtifactKind, Artifacts, Configuration};
 use crate::{Error, Keyring, Result};
 
 /// Reads from the store only what isn't in memory already.
@@ -57,7 +57,7 @@ fn missing() -> Error {
 }
 
 /// Adds what it takes to get from one library to another.
-pub(super) fn write(alongside: &mut Alongside, old: &Configuration, new: &Configuration, keyring: &Keyring) {
+pub fn write(alongside: &mut Alongside, old: &Configuration, new: &Configuration, keyring: &Keyring) {
     if (&old.artifacts, &old.managed.artifacts) == (&new.artifacts, &new.managed.artifacts) {
         return;
     }
@@ -68,7 +68,7 @@ pub(super) fn write(alongside: &mut Alongside, old: &Configuration, new: &Config
         Some(Library { from_files: list(&new.artifacts, keyring), managed: list(&new.managed.artifacts, keyring) });
 }
 
-pub(super) fn list(artifacts: &Artifacts, keyring: &Keyring) -> Vec<store::Artifact> {
+pub fn list(artifacts: &Artifacts, keyring: &Keyring) -> Vec<store::Artifact> {
     artifacts.iter().map(|artifact| store::Artifact { path: artifact.path(), hash: hash(artifact, keyring) }).collect()
 }
 

@@ -127,7 +127,7 @@ fn addresses(entry: &Value) -> Vec<(String, String)> {
 }
 
 /// The secrets that are typed into an entry. Of an address, that is its password and its query.
-pub(super) fn typed_secrets(entry: &Value) -> Secrets {
+pub(crate) fn typed_secrets(entry: &Value) -> Secrets {
     let mut secrets = Secrets::default();
     for text in leaves(entry).iter().filter(|leaf| leaf.is_secret()).filter_map(|leaf| leaf.value.as_str()) {
         let url = Url::parse(text).ok().filter(Url::has_host);

@@ -1,3 +1,5 @@
+//! One published version of a workflow.
+
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 
@@ -8,11 +10,10 @@ use wdl::lenient::member;
 use wdl::plan::{ActionId, Plan, same_name};
 use wdl::{Environment, Problem, Severity, Template};
 
-use super::settings::settings_named_in;
-use super::{Artifacts, Settings};
 use crate::connector::Origin;
 use crate::program::{Answers, Program};
 use crate::record::{Payload, Place};
+use crate::settings::{Artifacts, Settings, has_secure_type, settings_named_in};
 use crate::{Error, Keyring, Result};
 
 pub type Parameters = serde_json::Map<String, serde_json::Value>;
@@ -44,7 +45,7 @@ pub struct Version {
     /// The most memory that the inline steps of one turn have taken, if that was much.
     pub(crate) largest_growth: AtomicUsize,
     /// The app settings that its definition names.
-    pub(super) settings_named: Vec<String>,
+    pub(crate) settings_named: Vec<String>,
     /// Whether its definition or one of its parameters names any.
     pub(crate) reads_settings: bool,
     /// In the order of the plan's parameters, each with whether it is secure.
@@ -194,11 +195,4 @@ fn value_of(parameter: &wdl::plan::Parameter, given: &Parameters) -> (ParameterV
         (None, None) => ParameterValue::Missing,
     };
     (value, parameter.secure || entry.is_some_and(has_secure_type))
-}
-
-/// Of an entry of `parameters.json`.
-pub(super) fn has_secure_type(entry: &serde_json::Value) -> bool {
-    member(entry, "type")
-        .and_then(|kind| kind.as_str())
-        .is_some_and(|kind| kind.to_ascii_lowercase().starts_with("secure"))
 }

@@ -11,7 +11,7 @@ use super::driver::refused;
 use super::selection::Skip;
 use super::{BulkAction, Selection};
 use crate::resubmit::{Coverage, Preview, RepeatedEffect, outdated_preview, revision_of};
-use crate::worker::now;
+use crate::time::now;
 use crate::{Engine, Error, Result, ResumeFrom};
 
 /// How many runs are previewed side by side.

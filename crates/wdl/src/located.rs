@@ -7,13 +7,13 @@ use crate::{Json, Problem, lenient, pointer, syntax};
 
 /// A value in a file, perhaps a missing one, with the pointer to it.
 #[derive(Clone)]
-pub(crate) struct Place<'a> {
+pub(crate) struct Located<'a> {
     /// Null when it is missing.
     pub value: &'a Value,
     pub pointer: String,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Located<'a> {
     pub fn root(value: &'a Value) -> Self {
         Self { value, pointer: String::new() }
     }
@@ -127,14 +127,14 @@ impl<'a> Place<'a> {
 /// Parses a file that holds an object, hands it to `read`, and gives lines and columns to the problems found.
 pub(crate) fn read_file<T: Default>(
     text: &str,
-    read: impl FnOnce(&Place, &mut Vec<Problem>) -> T,
+    read: impl FnOnce(&Located, &mut Vec<Problem>) -> T,
 ) -> (T, Vec<Problem>) {
     let file = match Json::parse(text) {
         Ok(file) => file,
         Err(problem) => return (T::default(), vec![problem]),
     };
     let value = file.to_value();
-    let root = Place::root(&value);
+    let root = Located::root(&value);
     let mut problems = Vec::from_iter(root.expect_object());
     let content = read(&root, &mut problems);
     file.locate(&mut problems);

@@ -2,11 +2,11 @@
 
 use store::RunWrite;
 
-use super::launch::{NewRun, Refusable};
-use super::{Engine, room_for};
+use crate::archive::room_for;
 use crate::journal::{Blobs, Missing, Replay};
 use crate::record::Record;
 use crate::state::{Memory, State};
+use crate::worker::{Engine, NewRun, Refusable};
 use crate::{Error, History, Result, heavy};
 
 const ENTRIES_AT_ONCE: u32 = 1024;

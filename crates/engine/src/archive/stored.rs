@@ -9,10 +9,10 @@ use futures_util::future::BoxFuture;
 use store::{BlobHash, Entry, IndexWrite, JournalExtent, RunId, Store};
 use tokio::sync::{OwnedMutexGuard, mpsc, oneshot};
 
-use super::{Journal, Layout, Reader, Source};
 use crate::history::grow_in_time;
 use crate::journal::stored_size;
-use crate::worker::locked;
+use crate::reader::{Journal, Layout, Reader, Source};
+use crate::sync::locked;
 use crate::{Engine, Error, Payload, Result, Room, Start};
 
 /// About how many times more memory entries and pages take once they are decoded.

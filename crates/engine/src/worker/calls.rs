@@ -1,4 +1,4 @@
-//! A trigger's calls to its connector.
+//! Calls to a connector that are no step of a run: a trigger's, and a webhook action's `unsubscribe`.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,15 +9,13 @@ use serde::{Deserialize, Serialize};
 use wdl::RetryPolicy;
 use wdl::plan::{Kind, Settings};
 
-use super::cursor::Reason;
-use super::trigger::Trigger;
 use crate::connector::{Call, Origin, Outcome, Purpose, Reply};
-use crate::{Engine, retry};
+use crate::{Engine, Version, retry};
 
 /// All that a call needs to know of its trigger or action, in a form that can outlive the workflow.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Caller {
+pub struct CallSpec {
     workflow: Text,
     workflow_id: Text,
     version: u32,
@@ -32,22 +30,13 @@ pub struct Caller {
 #[derive(Debug, Default)]
 pub struct Retries(u32);
 
-impl Caller {
-    pub fn of(trigger: &Trigger) -> Self {
-        let (workflow, settings) = (&trigger.workflow, &trigger.plan().settings);
-        Self {
-            workflow: workflow.name.clone(),
-            workflow_id: workflow.public_id.clone(),
-            version: workflow.version.number.unwrap_or_default(),
-            kind: workflow.version.plan().kind,
-            trigger: trigger.plan().name.as_str().into(),
-            type_name: settings.type_name.clone(),
-            options: settings.options.clone(),
-            runtime_configuration: settings.runtime_configuration.clone(),
-        }
+impl CallSpec {
+    pub fn of_trigger(version: &Version, trigger: usize) -> Self {
+        let trigger = &version.plan().triggers[trigger];
+        Self::new(&version.origin(trigger.name.as_str().into()), &trigger.settings)
     }
 
-    pub fn of_call(Call { origin, settings, .. }: &Call) -> Self {
+    pub fn new(origin: &Origin, settings: &Settings) -> Self {
         Self {
             workflow: origin.workflow.clone(),
             workflow_id: origin.workflow_id.clone(),
@@ -112,19 +101,5 @@ pub fn reply_of(outcome: Outcome) -> Reply {
         Outcome::Pending { .. } | Outcome::Staged { .. } => {
             Failure::new("NotSupported", "A trigger's call can't be left pending.").into()
         }
-    }
-}
-
-/// `what` names the call, as the subject of a sentence. `sent` has the secrets that its error may quote.
-pub fn reason_of(what: &str, reply: &Reply, engine: &Engine, sent: &Secrets) -> Reason {
-    let status_code = reply.outputs.as_ref().and_then(|outputs| outputs.get("statusCode")).cloned().unwrap_or_default();
-    let answered = format!("{what} was answered with status {}", status_code.to_text());
-    match &reply.error {
-        Some(error) => {
-            Reason::failed(&error.code, format!("{what} failed. {}", engine.settings().scrub(&error.message, sent)))
-        }
-        None if reply.status.is_failure() => Reason::failed(&reply.code, answered + "."),
-        None if status_code.is_null() => Reason::skipped(&reply.code, format!("{what} found nothing new.")),
-        None => Reason::skipped(&reply.code, answered + ", which means that there is nothing new."),
     }
 }

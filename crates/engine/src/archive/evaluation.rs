@@ -9,10 +9,11 @@ use store::JournalSpan;
 use wdl::Template;
 use wdl::plan::ActionId;
 
+use super::room_for;
 use crate::journal::{Missing, unfolded_size};
 use crate::record::{Ended, Payload, Place, Record};
 use crate::state::{Memory, Scope, State};
-use crate::worker::{now, room_for};
+use crate::time::now;
 use crate::{Engine, Error, Reader, Result, Room, heavy};
 
 /// An expression's value, or why it has none.

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use store::Entry;
 
-use super::Engine;
 use crate::heavy::{self, NO_WORKFLOW};
 use crate::journal::{Blobs, Missing, Reading, decompress, stored_size};
 use crate::large::{Large, Loaded};
-use crate::{Error, Result, Room, Version};
+use crate::{Engine, Error, Result, Room, Version};
 
 /// What loading takes: each value, and the bytes of one at a time, compressed and not.
 pub fn room_for(wanted: &[Arc<Large>]) -> usize {

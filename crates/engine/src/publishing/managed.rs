@@ -1,17 +1,15 @@
 //! Connections, maps and schemas that are changed one at a time, through the API.
 
-use std::time::Duration;
-
 use serde_json::{Value, json};
 use store::Origin;
 use wdl::lenient::member;
 use wdl::plan::same_name;
 
-use super::credentials::{keep_secrets, typed_secrets};
-use super::{Artifact, ArtifactKind, Configuration, Registry, Release};
+use super::Release;
+use crate::registry::Registry;
+use crate::settings::credentials::keep_secrets;
+use crate::settings::{Artifact, ArtifactKind, Configuration};
 use crate::{Engine, Error, Result};
-
-const TEST_TIME: Duration = Duration::from_secs(30);
 
 type Check = Box<dyn Fn(&Registry) -> store::Result<()> + Send + Sync>;
 
@@ -118,26 +116,6 @@ impl Engine {
     pub async fn delete_connection(&self, editor: Editor, section: &'static str, name: &str) -> Result<()> {
         let name = name.to_owned();
         self.edit(editor, None, move |editor, from| editor.take_connection(from, section, &name).map(drop)).await
-    }
-
-    /// Tries an evaluated entry. Either answer says what was found, and holds none of the entry's secrets.
-    pub async fn test_connection(&self, connector: &str, entry: &expr::Value) -> Result<String, String> {
-        let operation = self.connector(connector).map_err(|failure| failure.message)?;
-        let outcome = tokio::time::timeout(TEST_TIME, operation.test(entry)).await;
-        let outcome = outcome.map_err(|_| format!("There was no answer in {} seconds.", TEST_TIME.as_secs()))?;
-        let secrets = typed_secrets(&entry.into());
-        outcome.map(|found| secrets.scrub(&found).into()).map_err(|failure| secrets.scrub(&failure.message).into())
-    }
-
-    /// Whether a test that succeeds shows that calls would work.
-    pub fn is_test_conclusive(&self, connector: &str) -> bool {
-        self.connector(connector).is_ok_and(|operation| operation.is_test_conclusive())
-    }
-
-    /// Says why the address of an evaluated entry can never work. That of an unknown connector passes.
-    pub fn check_address(&self, connector: &str, entry: &expr::Value) -> Result<(), String> {
-        let checked = self.connector(connector).map_or(Ok(()), |operation| operation.check_address(entry));
-        checked.map_err(|failure| failure.message)
     }
 
     /// Each workflow that uses it gets a new version.

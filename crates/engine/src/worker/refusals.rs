@@ -11,7 +11,7 @@ use store::{Refusal, RefusalKey, Refusals};
 use wdl::Status;
 use wdl::plan::TriggerSource;
 
-use crate::worker::locked;
+use crate::sync::locked;
 use crate::{Engine, Error, Workflow};
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
@@ -47,7 +47,7 @@ impl Engine {
         };
         let trigger = workflow.version.plan().triggers[trigger].name.clone();
         let key = RefusalKey { workflow: workflow.id, trigger, code: code.to_owned() };
-        locked(&self.operations().refusals.gathered).entry(key).or_default().add(refusal);
+        locked(&self.shared.refusals.gathered).entry(key).or_default().add(refusal);
     }
 
     /// Stores the refusals that have gathered. If that fails they are dropped.
@@ -55,7 +55,7 @@ impl Engine {
         // On a task of its own, since a reader that hangs up must not take them along.
         let engine = self.clone();
         let flush = tokio::spawn(async move {
-            let Unstored { gathered, flushing } = &engine.operations().refusals;
+            let Unstored { gathered, flushing } = &engine.shared.refusals;
             let _flushing = flushing.lock().await;
             let refusals = std::mem::take(&mut *locked(gathered));
             if refusals.is_empty() { Ok(()) } else { engine.store().add_refusals(refusals).await }

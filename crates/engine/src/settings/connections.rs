@@ -8,10 +8,8 @@ use wdl::connection::{EndpointKind, name_in};
 use wdl::lenient::member;
 use wdl::plan::{ActionId, VariableId, same_name};
 
-use super::Settings;
 use super::credentials::{Leaf, leaves, typed_secrets};
-use super::version::has_secure_type;
-use crate::connector::text_at;
+use super::{Settings, has_secure_type, text_at};
 
 #[derive(Debug, Default)]
 pub struct Connections(Vec<Connection>);

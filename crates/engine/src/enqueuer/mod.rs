@@ -1,0 +1,6 @@
+//! Making the writes that create runs.
+
+mod copying;
+mod recorder;
+
+pub use recorder::Recorder;
