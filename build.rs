@@ -21,6 +21,9 @@ const INPUTS: [&str; 8] =
 
 /// Set while working on the server alone: the build is quicker, and its pages don't respond to input.
 const SKIP_WASM: &str = "MILLRACE_SKIP_WASM";
+/// Only the command line or a config file can give a flag to a dependency, and `cargo install --git` reads none of ours.
+const WITHOUT_CONFIG: &str = "this build lacks the flag in .cargo/config.toml, so the binary will be half as large again. \
+    Add --config 'build.rustflags=[\"--cfg\", \"erase_components\"]', or if RUSTFLAGS is set, add the flag there";
 
 fn main() -> Result<()> {
     for input in INPUTS {
@@ -58,6 +61,9 @@ fn compile_app(out_dir: &Path, release: bool) -> Result<PathBuf> {
     let profile = if release { "wasm" } else { "wasm-dev" };
     // Hydration fails unless both sides erase their view types or neither does.
     let erase = env::var_os("CARGO_CFG_ERASE_COMPONENTS").is_some();
+    if !erase {
+        println!("cargo::warning={WITHOUT_CONFIG}");
+    }
 
     let status = Command::new(env::var("CARGO")?)
         .args(["rustc", "-p", "millrace-app", "--lib", "--crate-type", "cdylib", "--features", "hydrate"])

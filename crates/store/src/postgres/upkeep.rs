@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use futures_util::TryStreamExt;
-use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode};
+use sqlx::sqlite::SqliteJournalMode;
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection, Executor, SqliteConnection};
 
 use super::hosts::{Hosts, LONGEST_SILENCE, Need};
@@ -14,6 +14,7 @@ use super::session::Session;
 use super::sql::invariants;
 use super::{MIGRATIONS, run_migrations};
 use crate::location::{SCHEMA_VERSION, is_current};
+use crate::sqlite::tuning;
 use crate::{Error, Result};
 
 pub const ROWS: &str = "postgres_rows";
@@ -53,8 +54,8 @@ async fn schema_version(connection: &mut Session) -> Result<i64> {
 pub async fn back_up(url: &str, file: &Path) -> Result<()> {
     let mut moment = one_moment(url).await?;
     let version = schema_version(&mut moment).await?;
-    let file = SqliteConnectOptions::new().filename(file).create_if_missing(true).journal_mode(SqliteJournalMode::Off);
-    let mut file = file.disable_statement_logging().connect().await?;
+    let file = tuning::options(file).create_if_missing(true).journal_mode(SqliteJournalMode::Off);
+    let mut file = file.connect().await?;
     sqlx::raw_sql(FILE_TABLES).execute(&mut file).await?;
     sqlx::query("INSERT INTO postgres_schema VALUES ($1)").bind(version).execute(&mut file).await?;
 

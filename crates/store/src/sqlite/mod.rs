@@ -7,6 +7,7 @@ mod reserve;
 #[path = "../sql/mod.rs"]
 mod sql;
 mod text_index;
+pub mod tuning;
 pub mod upkeep;
 
 use std::fs::{File, TryLockError};
@@ -14,9 +15,8 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use sqlx::ConnectOptions;
 use sqlx::migrate::Migrator;
-use sqlx::sqlite::{SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::sqlite::{SqliteAutoVacuum, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
 
 use crate::{Error, Result};
 pub use sql::SqlStore as SqliteStore;
@@ -35,7 +35,7 @@ impl SqliteStore {
     pub async fn open(folder: &Path) -> Result<Self> {
         let (lock, reserve) = (lock(folder)?, reserve::Reserve::of(folder));
         reserve.make_room_to_open();
-        let options = SqliteConnectOptions::new().filename(folder.join(DATABASE_FILE)).disable_statement_logging();
+        let options = tuning::options(&folder.join(DATABASE_FILE));
         let writing = options
             .clone()
             .create_if_missing(true)
@@ -46,7 +46,6 @@ impl SqliteStore {
             .pragma("fullfsync", "on")
             .statement_cache_capacity(crate::CACHED_STATEMENTS)
             .pragma("journal_size_limit", log::USUAL_BYTES.to_string());
-        let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
         let writers = pool(1).idle_timeout(None).max_lifetime(None).acquire_timeout(WRITER_WAIT);
         let writers = writers.connect_with(writing).await?;
         MIGRATIONS.run_direct(None, &mut *writers.acquire().await?, false).await?;
@@ -57,6 +56,11 @@ impl SqliteStore {
         dismiss_workers(&writer).await?;
         Ok(Self::new(writer, pool(READERS).connect_lazy_with(options.read_only(true)), lock))
     }
+}
+
+fn pool(size: u32) -> SqlitePoolOptions {
+    let pool = SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
+    pool.after_connect(|connection, _| Box::pin(tuning::keep_plans(connection)))
 }
 
 /// The lock shows that every earlier worker is gone, so there is no need to wait for its lease.

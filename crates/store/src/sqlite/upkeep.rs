@@ -3,12 +3,11 @@
 use std::fs::{self, File};
 use std::path::Path;
 
-use sqlx::sqlite::SqliteConnectOptions;
 use sqlx::{ConnectOptions, Connection, SqliteConnection};
 
 use super::reserve::Reserve;
 use super::sql::invariants;
-use super::{DATABASE_FILE, MIGRATIONS, lock};
+use super::{DATABASE_FILE, MIGRATIONS, lock, tuning};
 use crate::location::{SCHEMA_VERSION, is_current};
 use crate::{Error, Result};
 
@@ -16,7 +15,7 @@ pub async fn read(file: &Path) -> Result<SqliteConnection> {
     if !file.is_file() {
         return Err(Error::Absent(file.display().to_string()));
     }
-    Ok(SqliteConnectOptions::new().filename(file).read_only(true).disable_statement_logging().connect().await?)
+    Ok(tuning::options(file).read_only(true).connect().await?)
 }
 
 /// Even a reader needs room, for the log's index.
