@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use engine::{Config, Engine, Operations, StandIn};
+use engine::{Config, Connectors, Engine, StandIn};
 use store::SqliteStore;
 use tempfile::TempDir;
 
@@ -21,7 +21,7 @@ pub struct Sandbox {
 
 impl Sandbox {
     pub async fn open(
-        operations: Operations,
+        connectors: Connectors,
         stand_in: Option<StandIn>,
         environment: HashMap<String, String>,
     ) -> Result<Self> {
@@ -31,7 +31,7 @@ impl Sandbox {
             lease_time: LEASE_TIME,
             memory_budget: super::memory_budget::default(),
             secret_key: crate::auth::random_secret()?,
-            operations,
+            connectors,
             environment,
             callback_url: Arc::new(|_, _, _| CALLBACK_URL.to_owned()),
             stand_in,

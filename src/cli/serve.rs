@@ -193,7 +193,7 @@ async fn engine_config(args: &Args, port: u16, base: String) -> Result<engine::C
         lease_time: args.lease_time,
         memory_budget: args.memory_budget.unwrap_or_else(memory_budget::default),
         secret_key: args.data.secret_key().await?,
-        operations: connectors::operations(connectors::Options {
+        connectors: connectors::all(connectors::Options {
             allowed_hosts: args.allow_host.clone(),
             folders: args.folders.beside(Some(args.data.folder()?))?,
         }),

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use wdl::catalogue::Entry;
+use wdl::catalogue::{Entry, Language};
 use web_sys::HtmlInputElement;
 
 use super::code::CodeArea;
@@ -58,8 +58,8 @@ fn offered(document: Document) -> Vec<&'static Entry> {
     let is_flat_file = text.contains("http://schemas.microsoft.com/BizTalk/2003") && text.contains("Flat File");
     let mut actions: Vec<_> = actions_for(document.kind).collect();
     actions.sort_by_key(|entry| match document.kind {
-        MAPS => (entry.type_name == "Xslt") != is_xslt,
-        _ => entry.type_name.starts_with("FlatFile") != is_flat_file,
+        MAPS => (entry.language == Some(Language::Xslt)) != is_xslt,
+        _ => (entry.language == Some(Language::FlatFile)) != is_flat_file,
     });
     actions
 }
@@ -85,8 +85,7 @@ impl Trial {
     fn request(self) -> Result<ArtifactTest, String> {
         let action = self.action.get();
         let content = match self.file.get() {
-            // This action alone takes no text or bytes, only the JSON itself.
-            file if action.type_name == "XmlCompose" => match file {
+            file if action.takes_only_json => match file {
                 Some(file) => wdl::decode(&BASE64_STANDARD.decode(file.base64).unwrap_or_default())
                     .map_err(|problem| problem.message)?,
                 None => self.sample.get(),

@@ -7,10 +7,10 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 use serde_json::Value;
 use wdl::Json;
+use wdl::catalogue::{ConnectionField, Holds, PROVIDERS, Provider};
 use wdl::edit::{merge, spelt};
 use wdl::plan::same_name;
 
-use super::kinds::{self, Input, KINDS, Kind, NONE};
 use crate::client::{Query, Request, Submission};
 use crate::designer::remount;
 use crate::widgets::{FormDialog, Icon, Select, TextDiff, TextField, options};
@@ -19,13 +19,16 @@ const AUTHENTICATION: &str = "/authentication";
 
 /// None if the entry has nothing there, and Some(None) for a secret that the server has withheld.
 pub fn read(entry: &Json, path: &str) -> Option<Option<String>> {
-    entry.get(&spelt(entry, "", path)).map(|value| value.as_str().map(str::to_owned))
+    entry.get(&spelt(entry, "", path)).map(|value| match value.as_scalar() {
+        Some(Value::Bool(_) | Value::Number(_)) => Some(value.to_value().to_string()),
+        _ => value.as_str().map(str::to_owned),
+    })
 }
 
 #[derive(Clone, Copy)]
 struct Form {
     name: RwSignal<String>,
-    kind: RwSignal<&'static Kind>,
+    kind: RwSignal<&'static Provider>,
     entry: RwSignal<Json>,
     /// The test whose verdict is on show. Any change takes it away.
     test: RwSignal<Option<Request>>,
@@ -39,12 +42,21 @@ struct Form {
     on_saved: Option<Callback<String>>,
 }
 
+/// The providers that have connections.
+fn kinds() -> impl Iterator<Item = &'static Provider> {
+    PROVIDERS.iter().filter(|provider| provider.section.is_some())
+}
+
+fn first_kind() -> &'static Provider {
+    kinds().next().unwrap_or(&PROVIDERS[0])
+}
+
 fn starter(text: &str) -> Option<Json> {
     Json::parse(text).ok()
 }
 
 impl Form {
-    fn new(name: &str, kind: &'static Kind, entry: Option<Json>) -> Self {
+    fn new(name: &str, kind: &'static Provider, entry: Option<Json>) -> Self {
         let form = Self {
             name: RwSignal::new(name.to_owned()),
             kind: RwSignal::new(kind),
@@ -56,7 +68,7 @@ impl Form {
             saved: StoredValue::new(entry.clone().unwrap_or_else(|| Value::Null.into())),
             on_saved: None,
         };
-        form.write("", entry.or_else(|| starter(kind.starter)));
+        form.write("", entry.or_else(|| Some(kind.new_connection())));
         form
     }
 
@@ -72,27 +84,31 @@ impl Form {
     }
 
     fn address(self, name: &str) -> String {
-        path::connection(self.kind.get_untracked().section.key, name)
+        path::connection(self.kind.get_untracked().section.map_or("", |section| section.key), name)
     }
 
     /// Absent until the form says where the connection leads.
     fn body(self) -> Option<String> {
-        let (entry, first) = (self.entry.get_untracked(), &self.kind.get_untracked().inputs[0]);
+        let (entry, first) = (self.entry.get_untracked(), &self.kind.get_untracked().connection[0]);
         let body = read(&entry, first.path).map(|_| entry.to_string());
         self.mistake.set(body.is_none().then(|| format!("{} is required.", first.label)));
         body
     }
 
-    fn input(self, input: &'static Input) -> AnyView {
+    fn input(self, input: &'static ConnectionField) -> AnyView {
         let first = read(&self.entry.read_untracked(), input.path);
+        if input.holds == Holds::Flag {
+            return self.flag(input);
+        }
         let is_saved_secret = first == Some(None);
         let text = first.flatten().unwrap_or_default();
         // What the server has shown, such as a reference to a setting, is no secret.
-        let is_shown = !text.is_empty() && read(&self.saved.read_value(), input.path).flatten().as_ref() == Some(&text);
-        let kind = if input.is_secret && !is_shown { "password" } else { "text" };
+        let saved = read(&self.saved.read_value(), input.path).flatten();
+        let is_shown = !text.is_empty() && (saved.as_ref() == Some(&text) || text == input.initial);
+        let kind = if input.holds.is_secret() && !is_shown { "password" } else { "text" };
         let on_input = move |event| {
             let text = event_target_value(&event);
-            let text = if input.is_secret { text.as_str() } else { text.trim() };
+            let text = if input.holds.is_secret() { text.as_str() } else { text.trim() };
             let when_empty = is_saved_secret.then(|| Value::Null.into());
             self.write(input.path, if text.is_empty() { when_empty } else { Some(text.into()) });
         };
@@ -100,7 +116,7 @@ impl Form {
             <label class="field">
                 <span>{input.label}</span>
                 <input type=kind aria-label=input.label aria-description=input.help spellcheck="false"
-                    autocomplete=if input.is_secret { "new-password" } else { "off" }
+                    autocomplete=if input.holds.is_secret() { "new-password" } else { "off" }
                     placeholder=is_saved_secret.then_some("Saved. Leave empty to keep it.") prop:value=text on:input=on_input />
                 {(!input.help.is_empty()).then(|| view! { <small>{input.help}</small> })}
             </label>
@@ -108,21 +124,31 @@ impl Form {
         .into_any()
     }
 
-    fn inputs(self, inputs: &'static [Input]) -> AnyView {
+    /// A choice and not a tick box, since a flag that is left out may mean yes. An expression shows as itself.
+    fn flag(self, input: &'static ConnectionField) -> AnyView {
+        let value = Signal::derive(move || read(&self.entry.read(), input.path).flatten().unwrap_or_default());
+        let on_change = move |text: String| self.write(input.path, starter(&text));
+        let options = options([("", "Default"), ("true", "Yes"), ("false", "No")]);
+        choice(input.label, options, value, Callback::new(on_change), input.help)
+    }
+
+    fn inputs(self, inputs: &'static [ConnectionField]) -> AnyView {
         inputs.iter().map(|input| self.input(input)).collect_view().into_any()
     }
 
-    fn authentication(self, kind: &'static Kind) -> AnyView {
+    fn authentication(self, kind: &'static Provider) -> AnyView {
         let find = move |name: &str| kind.authentications.iter().find(|known| same_name(known.type_name, name));
         let chosen = Memo::new(move |_| {
-            let given = read(&self.entry.read(), "/authentication/type").flatten().unwrap_or(NONE.type_name.into());
+            // An expression may stand for the whole of it.
+            let text = |path| read(&self.entry.read(), path).map(|text| text.unwrap_or_else(|| "Hidden".into()));
+            let given = text("/authentication/type").or_else(|| text(AUTHENTICATION)).unwrap_or_else(|| "None".into());
             find(&given).map_or(given, |known| known.type_name.to_owned())
         });
         let options = options(kind.authentications.iter().map(|known| (known.type_name, known.title)));
         let on_change = move |name: String| self.write(AUTHENTICATION, find(&name).and_then(|it| starter(it.starter)));
         view! {
-            {choice("Authentication", options, chosen.into(), Callback::new(on_change))}
-            {remount(move || Some(chosen.get()), move |name| self.inputs(find(&name).map_or(&[], |known| known.inputs)))}
+            {choice("Authentication", options, chosen.into(), Callback::new(on_change), "")}
+            {remount(move || Some(chosen.get()), move |name| self.inputs(find(&name).map_or(&[], |known| known.fields)))}
         }
         .into_any()
     }
@@ -159,10 +185,10 @@ impl Form {
             false => "Secrets are sealed and never shown again.",
         };
         let fields = remount(
-            move || Some(format!("{} {:?}", self.kind.get().connector, self.etag.get())),
+            move || Some(format!("{} {:?}", self.kind.get().id, self.etag.get())),
             move |_| {
                 let kind = self.kind.get();
-                (self.inputs(kind.inputs), (!kind.authentications.is_empty()).then(|| self.authentication(kind)))
+                (self.inputs(kind.connection), (!kind.authentications.is_empty()).then(|| self.authentication(kind)))
                     .into_any()
             },
         );
@@ -184,26 +210,28 @@ fn choice(
     options: Vec<(String, String)>,
     value: Signal<String>,
     on_change: Callback<String>,
+    help: &'static str,
 ) -> AnyView {
-    view! { <div class="field"><span>{label}</span><Select label options value on_change /></div> }.into_any()
+    let help = (!help.is_empty()).then(|| view! { <small>{help}</small> });
+    view! { <div class="field"><span>{label}</span><Select label options value on_change />{help}</div> }.into_any()
 }
 
 pub fn create(on_close: Callback<()>) -> AnyView {
-    let form = Form::new("", &KINDS[0], None);
+    let form = Form::new("", first_kind(), None);
     let on_change = move |connector: String| {
-        let kind = kinds::find(&connector).unwrap_or(&KINDS[0]);
-        form.write("", starter(kind.starter));
+        let kind = Provider::named(&connector).unwrap_or(first_kind());
+        form.write("", Some(kind.new_connection()));
         form.kind.set(kind);
     };
-    let options = options(KINDS.iter().map(|kind| (kind.connector, kind.title)));
+    let options = options(kinds().map(|kind| (kind.id, kind.title)));
     let kind =
-        choice("Kind", options, Signal::derive(move || form.kind.get().connector.to_owned()), Callback::new(on_change));
+        choice("Kind", options, Signal::derive(move || form.kind.get().id.to_owned()), Callback::new(on_change), "");
     creation(form, "New connection".into(), kind, on_close)
 }
 
 /// For a trigger or an action, which needs this kind. `name` is a suggestion.
 pub fn create_of_kind(
-    kind: &'static Kind,
+    kind: &'static Provider,
     name: &str,
     on_created: Callback<String>,
     on_close: Callback<()>,
@@ -226,7 +254,7 @@ fn creation(form: Form, title: String, kind: AnyView, on_close: Callback<()>) ->
     form.dialog(title, "Create", head.into_any(), Callback::new(may_save), on_close)
 }
 
-pub fn edit(kind: &'static Kind, connection: &Connection, on_close: Callback<()>) -> AnyView {
+pub fn edit(kind: &'static Provider, connection: &Connection, on_close: Callback<()>) -> AnyView {
     let entry = Some(connection.properties.entry.clone()).filter(Value::is_object).map(Into::into);
     let form = Form::new(&connection.name, kind, entry);
     form.etag.set(Some(connection.properties.etag.clone()));
@@ -236,7 +264,7 @@ pub fn edit(kind: &'static Kind, connection: &Connection, on_close: Callback<()>
     let take_over = move |new: &ConnectionProperties, old: Option<&ConnectionProperties>, _| {
         let Some(old) = old else { return };
         let (base, saved) = (Json::from(&old.entry), Json::from(&new.entry));
-        match kinds::find(&new.connector).filter(|_| new.connector != old.connector) {
+        match Provider::named(&new.connector).filter(|_| new.connector != old.connector) {
             Some(kind) => {
                 form.write("", Some(saved.clone()));
                 form.kind.set(kind);

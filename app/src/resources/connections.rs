@@ -7,9 +7,10 @@ use api::{List, path};
 use icondata_lu as icons;
 use leptos::prelude::*;
 use wdl::Json;
+use wdl::catalogue::Provider;
 
 use super::connection_form::{self, verdict};
-use super::{Dialogs, Row, Usage, kinds, nothing, table};
+use super::{Dialogs, Row, Usage, nothing, table};
 use crate::client::{Query, Request};
 use crate::widgets::Dialog;
 
@@ -32,8 +33,8 @@ pub fn ConnectionsPage() -> impl IntoView {
 
 fn row(dialogs: Dialogs, connection: &Connection) -> AnyView {
     let Connection { id, name, properties, .. } = connection.clone();
-    let kind = kinds::find(&properties.connector);
-    let address = kind.and_then(|kind| connection_form::read(&Json::from(&properties.entry), kind.inputs[0].path));
+    let kind = Provider::named(&properties.connector).filter(|provider| provider.section.is_some());
+    let address = kind.and_then(|kind| connection_form::read(&Json::from(&properties.entry), kind.connection[0].path));
     let (tested, edited) = (connection.clone(), connection.clone());
     let test = dialogs.button("Test", &name, icons::LuPlugZap, Arc::new(move |close| test(&tested, close)));
     let edit = kind.filter(|_| !properties.read_only).map(|kind| {

@@ -3,7 +3,6 @@
 mod artifacts;
 pub mod connection_form;
 mod connections;
-pub mod kinds;
 mod upload;
 
 use std::sync::Arc;

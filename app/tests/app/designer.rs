@@ -1,11 +1,11 @@
-use app::canvas::{Outline, look, split_label};
+use app::canvas::{Outline, split_label};
 use app::designer::compare::comparable;
 use app::designer::expression::caret::slot_at;
 use app::designer::expression::highlight;
 use app::designer::expression::suggest::Vantage;
 use app::designer::form::notation::{Notation, schema_of};
 use serde_json::{Value, json};
-use wdl::{Json, catalogue};
+use wdl::Json;
 
 fn orders() -> Json {
     let line =
@@ -122,13 +122,6 @@ fn files_in_different_layouts_differ_only_where_their_content_does() {
     assert_eq!(comparable([old.clone(), new.clone()]), ([old.clone(), new.clone()], false));
     for imported in [new.replace("  ", "    "), new.replace('\n', " ")] {
         assert_eq!(comparable([old.clone(), imported]), ([old.clone(), new.clone()], true));
-    }
-}
-
-#[test]
-fn every_entry_of_the_catalogue_has_its_icon() {
-    for entry in catalogue::TRIGGERS.iter().chain(catalogue::ACTIONS.iter()) {
-        assert!(look::icon(entry.icon).is_some(), "{}", entry.icon);
     }
 }
 

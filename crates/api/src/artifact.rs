@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use wdl::catalogue::{ACTIONS, Entry};
+use wdl::catalogue::{ACTIONS, Entry, Named};
 
 use crate::{Fault, RawJson, Resource};
 
@@ -87,8 +87,8 @@ pub struct ArtifactTestResult {
 
 /// The actions that apply a file of this `type`.
 pub fn actions_for(kind: &str) -> impl Iterator<Item = &'static Entry> + use<> {
-    let path = if kind == MAPS { "/inputs/map/name" } else { "/inputs/schema/name" };
-    ACTIONS.iter().filter(move |entry| entry.fields.iter().any(|field| field.path == path))
+    let named = if kind == MAPS { Named::Map } else { Named::Schema };
+    ACTIONS.iter().filter(move |entry| entry.naming(named).next().is_some())
 }
 
 /// Whether a map is a Liquid template by its name.

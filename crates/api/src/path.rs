@@ -182,7 +182,7 @@ pub fn repetition_name(indexes: &[u32]) -> String {
     indexes.iter().map(|index| format!("{index:06}")).collect::<Vec<_>>().join("-")
 }
 
-/// `section` is the key of a [`crate::connection::Section`].
+/// `section` is the key of a [`wdl::connection::Section`].
 pub fn connection(section: &str, name: &str) -> String {
     format!("/{section}/{}", escape(name))
 }

@@ -1,6 +1,8 @@
 use engine::connector::{Outcome, Reply};
 use expr::{Failure, Value};
 
+use crate::parameters::Invalid;
+
 /// Why a call has no reply to show. A message names at most an address's origin, as the rest may hold a secret.
 #[derive(Debug)]
 pub struct Error {
@@ -16,7 +18,25 @@ impl Error {
     }
 
     pub fn retryable(code: &'static str, message: impl Into<String>) -> Self {
-        Self { failure: Failure::new(code, message), retryable: true, in_doubt: false }
+        Self::fatal(code, message).may_pass()
+    }
+
+    /// Lets the retry policy try again.
+    pub fn may_pass(self) -> Self {
+        Self { retryable: true, ..self }
+    }
+
+    /// `what` goes on from "Millrace can't".
+    pub fn unsupported(what: &str) -> Self {
+        Self::fatal("NotSupported", format!("Millrace can't {what}."))
+    }
+
+    /// Names the connection in a message that calls it "it".
+    pub fn about_connection(mut self, name: &str) -> Self {
+        if self.failure.error_code == "InvalidConnection" {
+            self.failure.message = format!("The connection '{name}' can't be used. {}", self.failure.message);
+        }
+        self
     }
 
     /// For a fault that came after the request had gone out, so that it may have taken effect.
@@ -42,6 +62,22 @@ impl Error {
 impl From<Failure> for Error {
     fn from(failure: Failure) -> Self {
         Self { failure, retryable: false, in_doubt: false }
+    }
+}
+
+impl From<Invalid> for Error {
+    fn from(invalid: Invalid) -> Self {
+        Failure::from(invalid).into()
+    }
+}
+
+impl From<engine::Error> for Error {
+    fn from(error: engine::Error) -> Self {
+        match error {
+            // The store may be back for the next try.
+            engine::Error::Store(_) => Self::retryable(error.code(), error.to_string()),
+            _ => Failure::bad_request(error.code(), error.to_string()).into(),
+        }
     }
 }
 

@@ -1,31 +1,36 @@
-//! What actions do outside the engine: HTTP calls and scripts, each behind [`engine::connector::Operation`].
+//! What triggers and actions do outside the engine: HTTP, files, queues, scripts and transforms.
 //!
-//! A connector makes one attempt and says how it ended. It knows nothing of retries, waits or history.
+//! A connector makes one attempt and says how it ended. It knows nothing of retries, gates or history. Start at
+//! `connector.rs`, and at `docs/writing-a-connector.md`.
 
+mod adapter;
+mod broker;
+mod connector;
 mod error;
+mod file_store;
 mod file_system;
 mod heavy;
 mod http;
 mod managed;
+mod parameters;
 mod rabbitmq;
 mod reach;
 mod script;
 mod service_bus;
 mod transform;
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
-use engine::connector::{Operation, Operations};
-use wdl::connection::EndpointKind;
-
+use engine::Connectors;
 pub use engine::HostRule;
-pub use file_system::{Folders, check_mount_path};
+use expr::{Failure, Value};
+pub use file_system::Folders;
 pub use http::{headers, identity_settings};
-pub use rabbitmq::check_broker;
 pub use reach::{check_host, without_link_local};
 pub use script::syntax_error;
-pub use service_bus::{Receivers, Unreceived, check_built_in, log_unreceived, read_message, show_message};
+pub use service_bus::{Receivers, Unreceived, log_unreceived, read_message, show_message};
 pub use transform::{action_problem, artifact_error, cut_map_error};
+use wdl::catalogue::Provider;
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -34,30 +39,28 @@ pub struct Options {
     pub folders: Folders,
 }
 
-/// Every connector, by the trigger or action type that it serves. Nothing is loaded or connected until its first use.
-pub fn operations(options: Options) -> Operations {
+/// Every connector, under the id of its provider in the catalogue. Nothing is loaded or connected until its first use.
+pub fn all(Options { allowed_hosts, folders }: Options) -> Connectors {
     install_tls();
-    let http = Arc::new(http::Http::new(options.allowed_hosts.clone()));
-    let managed = |kind| -> Arc<dyn Operation> { Arc::new(managed::Managed { http: http.clone(), kind }) };
-    let script: Arc<dyn Operation> = Arc::new(script::Script::default());
-    let transforms = transform::Transforms::default();
-    let operations: [(_, Arc<dyn Operation>); _] = [
-        ("JavaScriptCode", script),
-        ("Http", http.clone()),
-        ("HttpWebhook", http.clone()),
-        ("ApiConnection", managed(EndpointKind::Managed)),
-        ("ApiConnectionWebhook", managed(EndpointKind::Managed)),
-        ("Function", managed(EndpointKind::Function)),
-        ("ApiManagement", managed(EndpointKind::ApiManagement)),
-        ("filesystem", Arc::new(file_system::FileSystem::new(options.folders))),
-        ("servicebus", Arc::new(service_bus::ServiceBus::default())),
-        ("rabbitmq", Arc::new(rabbitmq::RabbitMq::new(options.allowed_hosts))),
-        ("Liquid", transforms.operation(transform::Liquid::default())),
-        ("Xslt", transforms.operation(transform::Xslt::default())),
-    ];
-    let mut operations = Operations::from(operations);
-    operations.extend(transforms.with_schemas());
-    operations
+    let http = Arc::new(http::Http::new(allowed_hosts.clone()));
+    let services = engine::Services::default();
+    let mut registry = adapter::Registry::new(allowed_hosts);
+    registry.add("Http", http.clone());
+    registry.add("JavaScriptCode", script::Script::default());
+    registry.add("FileSystem", file_system::FileSystem::new(folders, services.clone()));
+    registry.add("Transforms", Arc::new(transform::Transforms::default()));
+    registry.add("serviceBus", service_bus::ServiceBus(services.clone()));
+    registry.add("rabbitmq", rabbitmq::RabbitMq::default());
+    for id in ["ApiConnection", "Function", "ApiManagement"] {
+        registry.add(id, managed::Managed(http.clone()));
+    }
+    Connectors { handlers: registry.handlers, services }
+}
+
+/// Says why an evaluated entry of `connections.json` can never work. It contacts nothing.
+pub fn check_connection(provider: &Provider, connection: &Value) -> Result<(), Failure> {
+    static UNATTACHED: LazyLock<Connectors> = LazyLock::new(|| all(Options::default()));
+    UNATTACHED.of(provider)?.check(connection)
 }
 
 /// Chooses the process's TLS cryptography, which any HTTP client needs before it is built.

@@ -4,58 +4,82 @@
 
 use std::sync::Arc;
 
-use async_trait::async_trait;
-use engine::connector::{Call, Endpoint, Operation, Outcome, Purpose, Reply};
-use expr::{Failure, Object, Value};
+use engine::connector::{Call, Outcome, Purpose, Reply, Tested};
+use expr::{Object, Value};
+use serde::Deserialize;
 use url::{Url, form_urlencoded};
-use wdl::connection::EndpointKind;
 
+use crate::connector::{Connector, TimeLimit};
 use crate::error::Error;
 use crate::http::{Http, given};
+use crate::parameters::Content;
+use crate::reach::Dialer;
 
 const SUBSCRIPTION_KEY: &str = "Ocp-Apim-Subscription-Key";
 
-pub struct Managed {
-    pub http: Arc<Http>,
-    pub kind: EndpointKind,
+pub struct Managed(pub Arc<Http>);
+
+/// The type of a trigger or an action.
+#[derive(Clone, Copy, Deserialize)]
+pub enum Type {
+    #[serde(alias = "ApiConnectionWebhook")]
+    ApiConnection,
+    Function,
+    ApiManagement,
 }
 
-#[async_trait]
-impl Operation for Managed {
-    async fn call(&self, call: Call) -> Outcome {
-        self.attempt(call).await.unwrap_or_else(Outcome::from)
-    }
-
-    async fn test(&self, connection: &Value) -> Result<String, Failure> {
-        // Any request to the address itself might run the function behind it.
-        let origin = self.http.reach(&Endpoint::at(self.kind, connection)?.address).await?;
-        Ok(format!("{origin} takes connections. No request was sent, so its path and key are untried."))
-    }
-
-    fn is_test_conclusive(&self) -> bool {
-        false
-    }
-
-    fn check_address(&self, connection: &Value) -> Result<(), Failure> {
-        Endpoint::at(self.kind, connection).map(drop)
-    }
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Config {
+    authentication: Option<Content>,
+    subscription_key: Option<Content>,
 }
 
-impl Managed {
-    async fn attempt(&self, call: Call) -> Result<Outcome, Error> {
+pub struct Endpoint {
+    config: Config,
+    /// It may hold a key, so no message shows more than its origin.
+    address: Url,
+    dialer: Dialer,
+}
+
+impl Connector for Managed {
+    type Config = Config;
+    type Client = Endpoint;
+    type Action = Type;
+    type Trigger = Type;
+
+    const TIME_LIMIT: Option<TimeLimit> = None;
+
+    fn client(&self, config: Config, dialer: Dialer) -> Result<Endpoint, Error> {
+        let address = dialer.url.clone().ok_or_else(|| Error::unsupported("call a connection that has no address"))?;
+        Ok(Endpoint { config, address, dialer })
+    }
+
+    /// Sends nothing, since any request to the address might run the function behind it.
+    async fn test(&self, endpoint: Arc<Endpoint>) -> Result<Tested, Error> {
+        endpoint.dialer.connect().await?;
+        let origin = &endpoint.dialer.origin;
+        Ok(Tested::Reached(format!(
+            "{origin} takes connections. No request was sent, so its path and key are untried."
+        )))
+    }
+
+    async fn poll(&self, endpoint: Arc<Endpoint>, trigger: Type, call: Call) -> Result<Outcome, Error> {
+        self.act(endpoint, trigger, call).await
+    }
+
+    async fn act(&self, endpoint: Arc<Endpoint>, kind: Type, call: Call) -> Result<Outcome, Error> {
         // A subscription with no `Location` has nothing to delete.
         if call.purpose == Purpose::Unsubscribe && given(&call.inputs, "uri").is_none() {
             return Ok(Outcome::Done(Reply::succeeded(Value::Null)));
         }
-        let endpoint = Endpoint::of(self.kind, &call.inputs, &call.connections)?;
         let keys = secret_query(&endpoint);
-        let inputs = request(&endpoint, &call, &keys)?.into();
+        let inputs = request(&endpoint, kind, &call, &keys)?.into();
         let state = call.state.as_ref().map(|state| with_keys(state, &endpoint.address, &keys));
-        let home = endpoint.address.clone();
-        let mut outcome = self.http.call(Call { inputs, state, ..call }).await;
+        let mut outcome = self.0.attempt(&Call { inputs, state, ..call }).await.unwrap_or_else(Outcome::from);
         // The address that is polled next is stored, so it gets its keys back only when it is called.
         if let Outcome::Pending { state, .. } | Outcome::Polled { state: Some(state), .. } = &mut outcome
-            && at_home(state, &home).is_some()
+            && at_home(state, &endpoint.address).is_some()
         {
             *state = without_keys(&state.to_text(), &keys).into();
         }
@@ -67,10 +91,10 @@ impl Managed {
 }
 
 /// The inputs of an Http action.
-fn request(endpoint: &Endpoint, call: &Call, keys: &[String]) -> Result<Object, Error> {
-    let Endpoint { kind, connection, address } = endpoint;
+fn request(endpoint: &Endpoint, kind: Type, call: &Call, keys: &[String]) -> Result<Object, Error> {
+    let Endpoint { config, address, .. } = endpoint;
     let mut request = call.inputs.as_object().cloned().unwrap_or_default();
-    let mut url = below(address, &path(*kind, &call.inputs)?)?;
+    let mut url = below(address, &path(kind, &call.inputs)?)?;
     if call.purpose == Purpose::Unsubscribe {
         let location = given(&call.inputs, "uri").map(Value::to_text).unwrap_or_default();
         url =
@@ -81,10 +105,10 @@ fn request(endpoint: &Endpoint, call: &Call, keys: &[String]) -> Result<Object, 
         let query: Vec<&str> = url.query().into_iter().chain(keys.iter().map(String::as_str)).collect();
         let query = query.join("&");
         url.set_query(Some(&*query).filter(|query| !query.is_empty()));
-        if let Some(authentication) = given(connection, "authentication").filter(|it| !is_in_query(it)) {
+        if let Some(authentication) = config.authentication.as_ref().map(|it| &it.0).filter(|it| !is_in_query(it)) {
             request.set("authentication", authentication.clone());
         }
-        if let Some(key) = given(&call.inputs, "subscriptionKey").or(given(connection, "subscriptionKey")) {
+        if let Some(key) = given(&call.inputs, "subscriptionKey").or(config.subscription_key.as_ref().map(|it| &it.0)) {
             let mut headers = given(&call.inputs, "headers").cloned().unwrap_or_else(|| Object::default().into());
             if let Value::Object(headers) = &mut headers {
                 Arc::make_mut(headers).set(SUBSCRIPTION_KEY, key.clone());
@@ -99,12 +123,12 @@ fn request(endpoint: &Endpoint, call: &Call, keys: &[String]) -> Result<Object, 
     Ok(request)
 }
 
-fn path(kind: EndpointKind, inputs: &Value) -> Result<String, Error> {
+fn path(kind: Type, inputs: &Value) -> Result<String, Error> {
     let text = |object: &Value, name| given(object, name).map(|text| text.to_text().into_owned()).unwrap_or_default();
     let template = match kind {
-        EndpointKind::Function => return Ok(String::new()),
-        EndpointKind::Managed => return Ok(text(inputs, "path")),
-        EndpointKind::ApiManagement => inputs.get("pathTemplate").unwrap_or(&Value::Null),
+        Type::Function => return Ok(String::new()),
+        Type::ApiConnection => return Ok(text(inputs, "path")),
+        Type::ApiManagement => inputs.get("pathTemplate").unwrap_or(&Value::Null),
     };
     let written = text(template, "template");
     let mut pieces = written.split('{');
@@ -138,7 +162,7 @@ fn is_in_query(authentication: &Value) -> bool {
 
 /// The encoded `name=value` pairs that the connection adds to each address.
 fn secret_query(endpoint: &Endpoint) -> Vec<String> {
-    let authentication = given(endpoint.connection, "authentication").filter(|it| is_in_query(it));
+    let authentication = endpoint.config.authentication.as_ref().map(|it| &it.0).filter(|it| is_in_query(it));
     let key = authentication.and_then(|it| Some((given(it, "name")?.to_text(), given(it, "value")?.to_text())));
     let key =
         key.map(|(name, value)| form_urlencoded::Serializer::new(String::new()).append_pair(&name, &value).finish());

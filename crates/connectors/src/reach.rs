@@ -1,18 +1,22 @@
-//! Which hosts workflows may reach.
+//! Which hosts workflows may reach, and connecting to one.
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
 
 use expr::Failure;
+use tokio::net::TcpStream;
 use url::{Host, Url};
 
 use crate::HostRule;
+use crate::error::Error;
 
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LINK_LOCAL: &str = "a link-local address, where clouds keep a machine's credentials. Only --allow-host opens one";
 
 /// With no rules, any host but a link-local address. It looks nothing up.
 pub fn check_host(rules: &[HostRule], url: &Url) -> Result<(), Failure> {
-    let address: Option<IpAddr> = match url.host() {
+    let address: Option<IpAddr> = match engine::host_of(url) {
         Some(Host::Ipv4(address)) => Some(address.into()),
         Some(Host::Ipv6(address)) => Some(address.into()),
         _ => None,
@@ -22,7 +26,15 @@ pub fn check_host(rules: &[HostRule], url: &Url) -> Result<(), Failure> {
         [_, ..] if !rules.iter().any(|rule| rule.allows(url)) => "not among the hosts of --allow-host",
         _ => return Ok(()),
     };
-    Err(Failure::new("HostNotAllowed", format!("{} is {what}.", url.origin().ascii_serialization())))
+    Err(Failure::new("HostNotAllowed", format!("{} is {what}.", origin(url))))
+}
+
+/// As much of an address as a message may show. The rest may hold a secret.
+pub fn origin(url: &Url) -> String {
+    match url.is_special() {
+        true => url.origin().ascii_serialization(),
+        false => url[url::Position::BeforeHost..url::Position::AfterPort].to_owned(),
+    }
 }
 
 fn is_link_local(address: IpAddr) -> bool {
@@ -39,4 +51,48 @@ pub fn without_link_local(found: impl IntoIterator<Item = SocketAddr>) -> io::Re
         return Err(io::Error::other(format!("it leads to {LINK_LOCAL}")));
     }
     Ok(others)
+}
+
+/// Looks a name up. Only a host that a rule has allowed may lead to a link-local address.
+pub async fn look_up(name: &str, port: u16, is_allowed_by_rule: bool) -> io::Result<Vec<SocketAddr>> {
+    let found = tokio::net::lookup_host((name, port)).await?;
+    if is_allowed_by_rule { Ok(found.collect()) } else { without_link_local(found) }
+}
+
+/// The way to a connection's host, which `--allow-host` has already allowed.
+#[derive(Debug, Clone, Default)]
+pub struct Dialer {
+    /// A name or an IP address. Empty if the provider's description has no host.
+    pub host: String,
+    pub port: u16,
+    /// The whole address, which may hold a secret.
+    pub url: Option<Url>,
+    /// How a message names the host.
+    pub origin: String,
+    is_allowed_by_rule: bool,
+}
+
+impl Dialer {
+    pub fn new(address: Option<Url>, rules: &[HostRule]) -> Self {
+        let Some(address) = address else { return Self::default() };
+        let host = address.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
+        let port = address.port_or_known_default().unwrap_or_default();
+        Self { host, port, origin: origin(&address), url: Some(address), is_allowed_by_rule: !rules.is_empty() }
+    }
+
+    /// The host's addresses, for a library that makes its own connections.
+    pub async fn look_up(&self) -> Result<Vec<SocketAddr>, Error> {
+        look_up(&self.host, self.port, self.is_allowed_by_rule).await.map_err(|error| self.unreachable(error))
+    }
+
+    pub async fn connect(&self) -> Result<TcpStream, Error> {
+        let addresses = self.look_up().await?;
+        let connected = tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(&addresses[..])).await;
+        let stream = connected.unwrap_or_else(|late| Err(late.into())).map_err(|error| self.unreachable(error))?;
+        stream.set_nodelay(true).map(|()| stream).map_err(|error| self.unreachable(error))
+    }
+
+    fn unreachable(&self, error: io::Error) -> Error {
+        Error::retryable("ConnectionFailed", format!("{} can't be reached: {error}.", self.origin))
+    }
 }

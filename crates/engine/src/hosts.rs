@@ -17,9 +17,14 @@ pub struct InvalidHostRule(String);
 impl HostRule {
     /// Compares the address as it is written, so nothing is looked up.
     pub fn allows(&self, url: &Url) -> bool {
-        url.host().is_some_and(|host| host == self.host)
+        host_of(url).is_some_and(|host| host == self.host)
             && self.port.is_none_or(|port| url.port_or_known_default() == Some(port))
     }
+}
+
+/// An address's host. `url` leaves it unparsed under a scheme that it doesn't know, such as `amqp`.
+pub fn host_of(url: &Url) -> Option<Host> {
+    if url.is_special() { url.host().map(|host| host.to_owned()) } else { Host::parse(url.host_str()?).ok() }
 }
 
 impl FromStr for HostRule {

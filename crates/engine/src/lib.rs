@@ -12,6 +12,7 @@ pub mod heavy;
 mod history;
 mod hosts;
 pub mod journal;
+mod kept;
 mod keyring;
 pub mod large;
 mod metrics;
@@ -25,6 +26,7 @@ mod registry;
 pub mod resubmit;
 pub mod retry;
 pub mod sequencer;
+mod services;
 mod settings;
 pub mod shares;
 mod staged;
@@ -38,11 +40,10 @@ mod version;
 mod worker;
 
 pub use budget::{Budget, OverBudget, Room};
-pub use connector::Operations;
 pub use error::{Error, Result};
 pub use expr::secrecy::Sight;
 pub use history::{ActionView, History, Iteration};
-pub use hosts::{HostRule, InvalidHostRule};
+pub use hosts::{HostRule, InvalidHostRule, host_of};
 pub use keyring::{KEY_CHECK, Keyring};
 pub use metrics::Metrics;
 pub use program::Answers;
@@ -51,6 +52,7 @@ pub use reader::Reader;
 pub use record::{Answer, Attempt, Cancellation, Finish, Payload, Place, RawBody, Secrecy, Start, derived_id};
 pub use registry::{KeyKind, Registry, Workflow};
 pub use resubmit::{Resubmit, ResumeFrom, VersionChoice};
+pub use services::{Connectors, Services};
 pub use settings::{
     Artifact, ArtifactKind, Artifacts, Configuration, Connection, Connections, Gates, Managed, Naming, Settings,
     credentials,

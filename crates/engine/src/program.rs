@@ -79,15 +79,13 @@ pub enum Answers {
     Asynchronously,
 }
 
-const SCRIPT: &str = "JavaScriptCode";
-
 impl Action {
     pub fn is_webhook(&self) -> bool {
         self.settings.is_webhook()
     }
 
     pub fn is_script(&self) -> bool {
-        self.settings.type_name == SCRIPT
+        self.settings.entry.is_some_and(|entry| entry.role == wdl::catalogue::Role::Script)
     }
 }
 
@@ -178,10 +176,10 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
         slot: 0,
         inner_slots: 0,
         read_afterwards: false,
-        is_transform: action.entry().is_some_and(|entry| entry.category == wdl::catalogue::Category::Transforms),
+        is_transform: action.settings.entry.is_some_and(|entry| entry.category == wdl::catalogue::Category::Transforms),
         has_effect: matches!(action.step, Step::Operation)
             && action.static_result.is_none()
-            && action.entry().is_some_and(|entry| entry.effect && !entry.repeatable),
+            && action.settings.entry.is_some_and(|entry| entry.effect && !entry.repeatable),
         is_pinned: false,
         last_room: AtomicUsize::new(0),
         inputs: compile(Some(authentication.map(|_| without(inputs, "authentication")).as_ref().unwrap_or(inputs))),

@@ -1,76 +1,63 @@
-//! How triggers and actions name their connections.
+//! How triggers and actions say where they lead: by naming a connection, or by an address of their own.
 
 use crate::Json;
-use crate::catalogue::{self, Entry};
+use crate::catalogue::{self, Provider};
 use crate::edit::{Node, Outline};
 use crate::syntax::expression_spans;
 
-pub const PROVIDER_SECTION: &str = "serviceProviderConnections";
+/// The input that holds the address of a request which has no connection.
+pub const URI: &str = "uri";
+/// The input whose members are added to the [`URI`].
+pub const QUERIES: &str = "queries";
 
-/// The types that are an HTTP call to an address in their connection.
+/// A part of `connections.json`. A name is unique only within one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum EndpointKind {
-    Managed,
-    Function,
-    ApiManagement,
+pub struct Section {
+    pub key: &'static str,
+    /// Where `inputs` name a connection: Standard by its name, then Consumption by a resource id.
+    pub reference_paths: &'static [&'static str],
+    /// Where a connection has its resource id.
+    pub id_path: Option<&'static str>,
+}
+
+impl Section {
+    pub const SERVICE_PROVIDERS: Self = Self {
+        key: "serviceProviderConnections",
+        reference_paths: &["/serviceProviderConfiguration/connectionName"],
+        id_path: None,
+    };
+    pub const MANAGED: Self = Self {
+        key: "managedApiConnections",
+        reference_paths: &["/host/connection/referenceName", "/host/connection/name"],
+        id_path: Some("/connection/id"),
+    };
+    pub const FUNCTIONS: Self = Self {
+        key: "functionConnections",
+        reference_paths: &["/function/connectionName", "/function/id"],
+        id_path: Some("/function/id"),
+    };
+    pub const API_MANAGEMENT: Self = Self {
+        key: "apiManagementConnections",
+        reference_paths: &["/apiManagement/connection", "/api/id"],
+        id_path: Some("/apiId"),
+    };
+    pub const ALL: [Self; 4] = [Self::SERVICE_PROVIDERS, Self::MANAGED, Self::FUNCTIONS, Self::API_MANAGEMENT];
+
+    /// The connection's name in a reference to it.
+    pub fn name_in(self, reference: &str) -> &str {
+        if self.id_path.is_some() { name_in(reference) } else { reference }
+    }
 }
 
 /// A trigger's or action's need of a connection.
 #[derive(Debug, Clone)]
 pub struct Use {
-    pub entry: &'static Entry,
+    pub provider: &'static Provider,
+    pub section: Section,
     /// A name or a resource id. Absent when it is computed.
     pub reference: Option<String>,
     /// To where it is named.
     pub pointer: String,
-}
-
-impl EndpointKind {
-    /// `type_name` is in the catalogue's spelling.
-    pub fn of(type_name: &str) -> Option<Self> {
-        match type_name {
-            "ApiConnection" | "ApiConnectionWebhook" => Some(Self::Managed),
-            "Function" => Some(Self::Function),
-            "ApiManagement" => Some(Self::ApiManagement),
-            _ => None,
-        }
-    }
-
-    /// Of `connections.json`.
-    pub const fn section(self) -> &'static str {
-        match self {
-            Self::Managed => "managedApiConnections",
-            Self::Function => "functionConnections",
-            Self::ApiManagement => "apiManagementConnections",
-        }
-    }
-
-    /// The member of a connection that holds its address.
-    pub const fn address_key(self) -> &'static str {
-        match self {
-            Self::Managed => "connectionRuntimeUrl",
-            Self::Function => "triggerUrl",
-            Self::ApiManagement => "baseUrl",
-        }
-    }
-
-    /// Where a connection has its resource id.
-    pub fn id_path(self) -> &'static str {
-        match self {
-            Self::Managed => "/connection/id",
-            Self::Function => "/function/id",
-            Self::ApiManagement => "/apiId",
-        }
-    }
-
-    /// Where `inputs` name the connection: Standard by its name, Consumption by a resource id.
-    pub fn reference_paths(self) -> [&'static str; 2] {
-        match self {
-            Self::Managed => ["/host/connection/referenceName", "/host/connection/name"],
-            Self::Function => ["/function/connectionName", "/function/id"],
-            Self::ApiManagement => ["/apiManagement/connection", "/api/id"],
-        }
-    }
 }
 
 /// A resource id ends in a name.
@@ -94,13 +81,11 @@ pub fn uses(file: &Json) -> Vec<Use> {
 pub fn use_by(node: &Node) -> Option<Use> {
     let text = |path: &str| node.text(path);
     let entry = if node.is_trigger { catalogue::trigger(text) } else { catalogue::action(text) };
-    let entry = entry.filter(|entry| entry.runnable)?;
-    let paths = match entry.operation {
-        Some(_) => vec!["/serviceProviderConfiguration/connectionName"],
-        None => EndpointKind::of(entry.type_name)?.reference_paths().to_vec(),
-    };
-    let path = paths.iter().map(|path| format!("/inputs{path}")).find(|path| node.text(path).is_some())?;
+    let provider = entry?.provider?;
+    let section = provider.section?;
+    let mut paths = section.reference_paths.iter().map(|path| format!("/inputs{path}"));
+    let path = paths.find(|path| node.text(path).is_some())?;
     let written = node.text(&path)?;
     let reference = consumption_name(written).or(Some(written).filter(|text| expression_spans(text).is_empty()));
-    Some(Use { entry, reference: reference.map(str::to_owned), pointer: node.locate(&path) })
+    Some(Use { provider, section, reference: reference.map(str::to_owned), pointer: node.locate(&path) })
 }

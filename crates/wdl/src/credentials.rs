@@ -17,6 +17,24 @@ const SHORTEST_FUNCTION_KEY: usize = 40;
 const IDENTIFYING: [&str; 10] =
     ["type", "name", "username", "tenant", "audience", "clientId", "authority", "identity", "scheme", "credentialType"];
 
+/// The inputs and headers that say only how to call. Any reply may have a `POST` or an `application/json` of its own.
+const MANNER: [&str; 6] = ["method", "retryPolicy", "host", "serviceProviderConfiguration", "content-type", "accept"];
+
+pub fn is_manner_of_calling(name: &str) -> bool {
+    is_among(&MANNER, name)
+}
+
+/// For an input that may hold credentials: what tells them among its members, by name and value.
+pub fn credential_test(input: &str, is_object: bool) -> Option<fn(&str, &str) -> bool> {
+    Some(match input.to_ascii_lowercase().as_str() {
+        "authentication" => |member, _| is_authentication_secret(member),
+        "headers" => |header, _| is_credential_header(header),
+        "queries" if is_object => is_credential_query,
+        "cookie" | "subscriptionkey" => |_, _| true,
+        _ => return None,
+    })
+}
+
 fn is_among(names: &[&str], name: &str) -> bool {
     names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }

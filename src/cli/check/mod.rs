@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use api::project::FileProblems;
-use engine::{Configuration, Operations, Settings};
+use engine::{Configuration, Connectors, Settings};
 use report::{Definition, Report};
 use wdl::{Environment, Loaded, Problem};
 
@@ -105,7 +105,7 @@ fn check_file(file: &Path) -> Report {
 async fn check_project(folder: &Path) -> Result<Report> {
     let contents = project::read_folder(folder)?;
     let mut project = Project::parse(&contents, &Configuration::default());
-    let sandbox = Sandbox::open(Operations::new(), None, project::environment()).await?;
+    let sandbox = Sandbox::open(Connectors::default(), None, project::environment()).await?;
     project.publish(&sandbox.engine).await?;
     let registry = sandbox.engine.registry();
     let receivers = connectors::Receivers::of(&sandbox.engine);

@@ -119,7 +119,8 @@ impl Mocks {
 
 /// Scripts do no I/O, and a child that is at hand runs under the same mocks.
 fn leaves(action: &Action, subject: &Subject) -> bool {
-    matches!(action.step, Step::Operation) && action.settings.type_name != "JavaScriptCode"
+    matches!(action.step, Step::Operation)
+        && action.settings.entry.is_none_or(|entry| entry.role != wdl::catalogue::Role::Script)
         || subject.absent_child(action).is_some()
 }
 

@@ -72,10 +72,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         None => subject.check_needs_no_mocks().map(|()| None)?,
     };
     let folders = args.folders.beside(default_folder())?;
-    let operations = connectors::operations(connectors::Options { allowed_hosts: args.allow_host, folders });
+    let connectors = connectors::all(connectors::Options { allowed_hosts: args.allow_host, folders });
     let mut environment = project::environment();
     environment.extend(subject.settings_to_run());
-    let sandbox = Sandbox::open(operations, stand_in, environment).await?;
+    let sandbox = Sandbox::open(connectors, stand_in, environment).await?;
     let engine = &sandbox.engine;
     let workflow = subject.publish(engine).await?;
     engine.start();

@@ -286,8 +286,8 @@ fn exchanged(action: &ActionView) -> Vec<&Payload> {
 
 fn calls(view: &RunView, action: &ActionView, paging: &Paging) -> ApiResult<List<RequestHistory>> {
     let owner = address::action(view.name_of(action.place.action), &action.place.indexes);
-    let type_name = &view.plan().actions[action.place.action].settings.type_name;
-    let is_http = type_name.starts_with("Http") || wdl::connection::EndpointKind::of(type_name).is_some();
+    let entry = view.plan().actions[action.place.action].settings.entry;
+    let is_http = entry.is_some_and(|entry| entry.effect && entry.provider.is_some_and(|it| !it.is_service()));
     let is_call = is_http && action.inputs.is_some();
 
     let retried = action.attempts.iter().enumerate().map(|(number, attempt)| {

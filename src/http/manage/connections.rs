@@ -1,15 +1,17 @@
 //! Connections. Each section of `connections.json` has the same routes.
 
 use api::Permission::{Develop, View};
-use api::connection::{Connection, ConnectionProperties, Section, Verdict};
+use api::connection::{Connection, ConnectionProperties, Verdict};
 use api::{List, path};
 use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
+use engine::connector::{Tested, address_in};
 use engine::{Editor, Registry, Version, credentials};
 use serde_json::{Map, Value, json};
-use wdl::Template;
+use wdl::catalogue::Provider;
+use wdl::connection::{Section, name_in};
 use wdl::lenient::member;
 use wdl::plan::same_name;
 
@@ -147,21 +149,25 @@ async fn verdict(server: &Server, section: Section, name: &str, given: &Value) -
         check(section, &entry)?;
         engine::Connection::evaluate(&entry, &settings)
     };
-    let (outcome, is_conclusive) = match evaluated {
-        Ok(entry) => {
-            let connector = connector(section, &Value::from(&entry));
-            (server.engine.test_connection(&connector, &entry).await, server.engine.is_test_conclusive(&connector))
-        }
-        Err(reason) => (Err(reason), true),
+    let tested = async {
+        let entry = evaluated?;
+        let unknown = || format!("Millrace has no connector for '{}'.", connector(section, &Value::from(&entry)));
+        let provider = Provider::of_connection(section, &Value::from(&entry)).ok_or_else(unknown)?;
+        server.engine.test_connection(provider, &entry).await
     };
-    let (succeeded, conclusive) = (outcome.is_ok(), is_conclusive || outcome.is_err());
-    Ok(Verdict { succeeded, conclusive, message: outcome.unwrap_or_else(|reason| reason) })
+    let (succeeded, conclusive, message) = match tested.await {
+        Ok(Tested::Works(found)) => (true, true, found),
+        Ok(Tested::Reached(found)) => (true, false, found),
+        Err(reason) => (false, true, reason),
+    };
+    Ok(Verdict { succeeded, conclusive, message })
 }
 
-/// An entry that can't be evaluated yet passes, since the setting that it needs may come later.
+/// Refuses an address that can never work. An entry that can't be evaluated passes, since its setting may come later.
 fn check_address(server: &Server, section: Section, entry: &Value) -> ApiResult<()> {
     let Ok(entry) = engine::Connection::evaluate(entry, &server.engine.registry().settings) else { return Ok(()) };
-    server.engine.check_address(&connector(section, &Value::from(&entry)), &entry).map_err(invalid)
+    let Some(provider) = Provider::of_connection(section, &Value::from(&entry)) else { return Ok(()) };
+    address_in(provider, &entry).map(drop).map_err(|failure| invalid(failure.message))
 }
 
 fn completed(name: &str, given: &Value, saved: Option<&engine::Connection>) -> ApiResult<Value> {
@@ -170,8 +176,13 @@ fn completed(name: &str, given: &Value, saved: Option<&engine::Connection>) -> A
 }
 
 fn check(section: Section, entry: &Value) -> ApiResult<()> {
-    if member(entry, section.required).is_none_or(|given| given == "") || connector(section, entry).is_empty() {
-        let needed = if section.connector.is_some() { section.required } else { "serviceProvider.id" };
+    let (needed, is_given) = match Provider::of_connection(section, entry).filter(|provider| !provider.is_service()) {
+        Some(Provider { connection: [address, ..], .. }) => {
+            (address.key(), member(entry, address.key()).is_some_and(|given| given != ""))
+        }
+        _ => ("serviceProvider.id", !connector(section, entry).is_empty()),
+    };
+    if !is_given {
         return Err(invalid(format!("An entry of {} is an object with '{needed}'.", section.key)));
     }
     let problems = wdl::project::connections(&json!({"section": {"name": entry}}).to_string()).1;
@@ -218,20 +229,18 @@ fn present(server: &Server, registry: &Registry, section: Section, connection: &
 }
 
 fn connector(section: Section, entry: &Value) -> String {
-    let id = member(entry, "serviceProvider").and_then(|provider| member(provider, "id")?.as_str());
-    section.connector_of(id.unwrap_or_default())
+    match Provider::of_connection(section, entry).filter(|provider| !provider.is_service()) {
+        Some(provider) => provider.id.to_owned(),
+        None => name_in(Provider::id_in(entry).unwrap_or_default().trim_end_matches('/')).to_ascii_lowercase(),
+    }
 }
 
 fn names(version: &Version, section: Section, name: &str) -> bool {
     let plan = version.plan();
     let triggers = plan.triggers.iter().map(|trigger| &trigger.inputs);
     triggers.chain(plan.actions.iter().map(|action| &action.inputs)).any(|inputs| {
-        let at = |pointer: &str| pointer.split('/').skip(2).try_fold(inputs, Template::field);
-        // Consumption has `parameters('$connections')['name']['connectionId']`.
-        let is_indexed = |given: &Template| {
-            matches!(given, Template::Expression(source) if source.text.contains(&format!("['{name}']")))
-        };
-        at(section.named_at).and_then(Template::as_str).is_some_and(|given| same_name(given, name))
-            || (section == Section::MANAGED && at("/inputs/host/connection/name").is_some_and(is_indexed))
+        let inputs = inputs.field("subscribe").unwrap_or(inputs);
+        let given = |path: &&str| wdl::pointer::keys(path).try_fold(inputs, |inner, key| inner.field(&key))?.as_str();
+        section.reference_paths.iter().filter_map(given).any(|given| same_name(section.name_in(given), name))
     })
 }

@@ -2,20 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use engine::connector::{Endpoint, Parameters};
-use engine::{Connection, Connections};
-use wdl::connection::{self, EndpointKind, PROVIDER_SECTION, Use, name_in};
+use engine::Connections;
+use expr::Failure;
+use wdl::connection::{self, Use};
 use wdl::{Json, Problem, Severity};
-
-const NO_REAL_BUS: &str =
-    "A real Service Bus is not supported; for Millrace's own queues, make its 'connectionString' the word builtin.";
 
 /// Each address that the user must supply, as its place in `connections.json`.
 pub fn endpoints(source: &str) -> BTreeSet<String> {
-    let place = |used: Use| {
-        let kind = EndpointKind::of(used.entry.type_name)?;
-        let name = used.reference.as_deref().map_or("(computed)", name_in);
-        Some(format!("{}.{name}.{}", kind.section(), kind.address_key()))
+    let place = |Use { provider, section, reference, .. }: Use| {
+        let name = section.name_in(reference.as_deref().unwrap_or("(computed)"));
+        (!provider.is_service()).then(|| format!("{}.{name}.{}", section.key, provider.connection[0].key()))
     };
     Json::parse(source).iter().flat_map(connection::uses).filter_map(place).collect()
 }
@@ -25,47 +21,34 @@ pub(super) fn problems(file: &Json, connections: &Connections) -> Vec<Problem> {
     connection::uses(file).iter().filter_map(|used| problem(used, connections)).collect()
 }
 
-/// A lone file can't show whether its Service Bus connections are built in.
-pub(super) fn unseen_buses(file: &Json) -> Vec<Problem> {
+/// Warns of each connection that Millrace runs only in some forms, which a lone file can't show.
+pub(super) fn unseen(file: &Json) -> Vec<Problem> {
     let warn = |used: Use| {
-        let name = used.reference.as_deref().unwrap_or("(computed)");
-        let message = format!("The Service Bus connection '{name}' must be Millrace's own queues. {NO_REAL_BUS}");
-        Problem::warning("ConnectionNotFound", &used.pointer, message)
+        let (name, title) = (used.reference.as_deref().unwrap_or("(computed)"), used.provider.title);
+        let why = unsupported(&used, &Default::default())?.message;
+        let message = format!("The {title} connection '{name}' must be one that Millrace can run. {why}");
+        Some(Problem::warning("ConnectionNotFound", &used.pointer, message))
     };
-    connection::uses(file).into_iter().filter(|used| is_of(used, "serviceBus")).map(warn).collect()
+    connection::uses(file).into_iter().filter_map(warn).collect()
 }
 
-fn is_of(used: &Use, provider: &str) -> bool {
-    used.entry.operation.is_some_and(|operation| operation.provider.eq_ignore_ascii_case(provider))
+fn unsupported(used: &Use, entry: &expr::Value) -> Option<Failure> {
+    connectors::check_connection(used.provider, entry).err().filter(|failure| failure.error_code == "NotSupported")
 }
 
 fn problem(used: &Use, connections: &Connections) -> Option<Problem> {
-    let reference = used.reference.as_deref()?;
-    if is_of(used, "serviceBus") && connections.find(PROVIDER_SECTION, reference).is_some_and(is_real_bus) {
-        let message = format!("Millrace can't run the Service Bus connection '{reference}' yet. {NO_REAL_BUS}");
+    let (reference, title) = (used.reference.as_deref()?, used.provider.title);
+    let name = used.section.name_in(reference);
+    let known = connections.find(used.section.key, name);
+    // One whose app settings are absent, as in a fresh clone, is what it was in Azure.
+    let entry = known.map(|it| it.value.clone().unwrap_or_else(|_| (&it.written.clone().unwrap_or_default()).into()));
+    if let Some(Failure { message, .. }) = entry.and_then(|entry| unsupported(used, &entry)) {
+        let message = format!("Millrace can't run the {title} connection '{name}' yet. {message}");
         return Some(Problem::new(Severity::Unsupported, "NotRunnable", &used.pointer, message));
     }
-    let found = match EndpointKind::of(used.entry.type_name) {
-        Some(kind) => Endpoint::named(kind, reference, connections).map(|endpoint| endpoint.connection),
-        None => connections.get(PROVIDER_SECTION, reference),
-    };
-    let connection = match found {
-        Ok(connection) => Parameters::of_connection(connection),
+    let why = match connections.referred_to(used.section, reference) {
+        Ok(connection) => connectors::check_connection(used.provider, connection).err()?.message,
         Err(failure) => return Some(Problem::warning(&failure.error_code, &used.pointer, failure.message)),
     };
-    // The value is not quoted, as it may come from an app setting.
-    let lack = if is_of(used, "FileSystem") && connectors::check_mount_path(connection).is_err() {
-        "a 'mountPath' that is a folder on this machine"
-    } else if is_of(used, "rabbitmq") && connectors::check_broker(connection).is_err() {
-        "a 'connectionString' such as amqp://user:password@host:5672/vhost"
-    } else {
-        return None;
-    };
-    Some(Problem::warning("InvalidConnection", &used.pointer, format!("The connection '{reference}' needs {lack}.")))
-}
-
-/// One whose app settings are absent, as in a fresh clone, is what it was in Azure.
-fn is_real_bus(connection: &Connection) -> bool {
-    let entry = connection.value.clone().ok().or_else(|| connection.written.as_ref().map(Into::into));
-    connectors::check_built_in(Parameters::of_connection(&entry.unwrap_or_default())).is_err()
+    Some(Problem::warning("InvalidConnection", &used.pointer, format!("The connection '{name}' can't be used. {why}")))
 }

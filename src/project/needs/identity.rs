@@ -2,7 +2,7 @@
 
 use engine::{Connection, Settings};
 use expr::Value;
-use wdl::connection::{self, EndpointKind, Use, name_in};
+use wdl::connection::{self, Use};
 use wdl::edit::Outline;
 use wdl::lenient::member;
 use wdl::{Json, Problem};
@@ -28,8 +28,8 @@ pub(super) fn problems(file: &Json, settings: &Settings) -> Vec<Problem> {
 
 /// As it is written, since the rest of the connection may be impossible to evaluate.
 fn of_connection(used: &Use, settings: &Settings) -> Option<serde_json::Value> {
-    let section = EndpointKind::of(used.entry.type_name)?.section();
-    let connection = settings.connections.find(section, name_in(used.reference.as_deref()?))?;
+    let name = used.section.name_in(used.reference.as_deref()?);
+    let connection = settings.connections.find(used.section.key, name).filter(|_| !used.provider.is_service())?;
     let entry = connection.written.clone().or_else(|| connection.value.as_ref().ok().map(Into::into))?;
     member(&entry, "authentication").cloned()
 }

@@ -44,7 +44,7 @@ pub fn of_workflow(source: &str, settings: &Settings) -> Vec<Problem> {
 pub fn of_lone_definition(source: &str, settings: &Settings) -> Vec<Problem> {
     let Ok(file) = Json::parse(source) else { return Vec::new() };
     let inline = wdl::plan_of(source).map(|plan| inline::problems(&file, &plan)).unwrap_or_default();
-    located(&file, [connections::unseen_buses(&file), identity::problems(&file, settings), inline].concat())
+    located(&file, [connections::unseen(&file), identity::problems(&file, settings), inline].concat())
 }
 
 /// A warning for each app setting that a settings file reads and that has no value of its own.

@@ -117,7 +117,7 @@ fn catalogue_list(
     let entries: Vec<&Entry> = entries.iter().filter(|entry| entry.runnable && !entry.superseded).collect();
     let row = |entry: &&'static Entry| {
         let caveat = if is_stateless && !entry.stateless { "Not in a stateless workflow. " } else { "" };
-        let (provider, id) = entry.operation.map_or(("", ""), |operation| (operation.provider, operation.id));
+        let (provider, id) = entry.provider.zip(entry.operation).map_or(("", ""), |(provider, id)| (provider.id, id));
         Row {
             look: Some(Look::of_entry(entry)),
             title: entry.title.to_owned(),

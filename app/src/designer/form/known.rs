@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use api::artifact::{Artifact, MAPS, SCHEMAS};
-use api::connection::{Connection, Section};
+use api::connection::Connection;
 use api::{List, path};
 use icondata_lu as icons;
 use leptos::prelude::*;
-use wdl::catalogue::Field;
+use wdl::catalogue::{self, Field, Named, Provider};
 use wdl::edit::free_name;
 use wdl::plan::same_name;
 
@@ -15,19 +15,17 @@ use super::Binding;
 use super::controls::choice_of;
 use crate::artifact_editor;
 use crate::client::Query;
-use crate::resources::{connection_form, kinds};
+use crate::resources::connection_form;
 use crate::widgets::{Dialogs, Icon};
 
 type Names = Memo<Option<Vec<String>>>;
 
 pub fn control(owner: Binding, binding: Binding, field: &Field) -> Option<AnyView> {
-    let (noun, (names, tools)) = match field.path {
-        "/inputs/map/name" => ("map", artifacts(binding, MAPS, "map")),
-        "/inputs/schema/name" => ("schema", artifacts(binding, SCHEMAS, "schema")),
-        path => {
-            let section = Section::ALL.into_iter().find(|section| section.named_at == path)?;
-            ("connection", connections(owner, binding, section))
-        }
+    let (noun, (names, tools)) = match field.names? {
+        Named::Map => ("map", artifacts(binding, MAPS, "map")),
+        Named::Schema => ("schema", artifacts(binding, SCHEMAS, "schema")),
+        Named::Connection => ("connection", connections(owner, binding)),
+        Named::Queue => return None,
     };
     let offered = Signal::derive(move || names.get().unwrap_or_default());
     Some((choice_of(binding, field.label, offered, field.required), absence(binding, noun, names), tools).into_any())
@@ -58,22 +56,28 @@ fn artifacts(binding: Binding, kind: &'static str, noun: &'static str) -> (Names
     (names, link.into_any())
 }
 
-fn connections(owner: Binding, binding: Binding, section: Section) -> (Names, AnyView) {
+fn connections(owner: Binding, binding: Binding) -> (Names, AnyView) {
     let query = Query::<List<Connection>>::deferred(|| path::CONNECTIONS.to_owned()).live_while(|| true);
-    let provider = owner.at("/inputs/serviceProviderConfiguration/serviceProviderId");
-    let connector = Memo::new(move |_| section.connector_of(&provider.text()));
+    let (service, type_name) = (owner.at("/inputs/serviceProviderConfiguration/serviceProviderId"), owner.at("/type"));
+    let provider = Memo::new(move |_| {
+        let type_name = type_name.text();
+        let of_type = || catalogue::action(|path| (path == "/type").then_some(type_name.as_str()))?.provider;
+        Provider::named(&service.text()).or_else(of_type)
+    });
     let fitting = Memo::new(move |_| {
-        let fits = |it: &&Connection| it.properties.connector == *connector.read();
+        let fits = |it: &&Connection| Provider::named(&it.properties.connector) == provider.get();
         Some(query.get()?.value.iter().filter(fits).cloned().collect::<Vec<_>>())
     });
     let names = Memo::new(move |_| Some(fitting.get()?.into_iter().map(|it| it.name).collect()));
     let chosen = move || fitting.get()?.into_iter().find(|it| same_name(&it.name, &binding.text()));
-    let (kind, dialogs) = (move || kinds::find(&connector.read()), Dialogs::default());
+    let (kind, dialogs) = (move || provider.get(), Dialogs::default());
 
     let create = move |_| {
         let Some((kind, all)) = untrack(|| kind().zip(query.get())) else { return };
         // A name is unique within its section, whatever the connector.
-        let is_taken = |name: &str| all.value.iter().any(|it| it.kind == section.key && same_name(&it.name, name));
+        let is_taken = |name: &str| {
+            all.value.iter().any(|it| kind.section.is_some_and(|own| own.key == it.kind) && same_name(&it.name, name))
+        };
         let missing = untrack(|| fixed_name(binding)).filter(|name| wdl::is_workflow_name(name) && !is_taken(name));
         let name = missing.unwrap_or_else(|| free_name(&kind.title.to_lowercase().replace(' ', "-"), is_taken));
         let choose = Callback::new(move |name: String| binding.set(Some(name.as_str().into())));

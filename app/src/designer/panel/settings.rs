@@ -10,7 +10,7 @@ use crate::client::Query;
 use crate::designer::form::{self, Binding, Rows};
 
 pub const fn setting(path: &'static str, label: &'static str, control: Control, help: &'static str) -> Field {
-    Field { path, label, control, required: false, help }
+    Field { path, label, control, required: false, help, names: None, initial: "" }
 }
 
 const DESCRIPTION: Field = setting("/description", "Description", Control::Code, "");

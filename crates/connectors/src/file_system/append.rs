@@ -8,15 +8,16 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use cap_std::fs::{Metadata, OpenOptions};
-use expr::content;
+use expr::{Value, content};
 
-use super::error::{At, Result, failure, not_found};
-use super::memory::Use;
 use super::mount::Mount;
-use super::path::FilePath;
-use super::stamp::{Stamp, digest};
-use super::writing::{Existing, by_way_of, place};
-use super::{Step, Task, growth};
+use crate::file_store::error::{At, Result, failure, not_found};
+use crate::file_store::memory::Use;
+use crate::file_store::path::FilePath;
+use crate::file_store::stamp::{Stamp, digest};
+use crate::file_store::store::FileStore;
+use crate::file_store::writing::{Existing, by_way_of, place};
+use crate::file_store::{Step, Task, growth};
 
 /// A file whose lock is held until this is dropped.
 struct Locked<'a> {
@@ -26,24 +27,22 @@ struct Locked<'a> {
     intent: FilePath,
 }
 
-pub fn append(task: &mut Task) -> Result<Step> {
-    let (path, key) = (task.path("filePath")?, digest(&[task.key().as_bytes()]));
+pub fn append(task: &mut Task, mount: &Mount, path: &str, body: &Value, creates: bool) -> Result<Step> {
+    let (path, key) = (task.path(path)?, digest(&[task.key().as_bytes()]));
     if let Some(stamp) = task.call.state.as_ref().and_then(Stamp::from_value) {
-        task.mount.dir.remove_file(receipt_of(&path, key)).unless_absent().at(&path)?;
+        mount.delete(&receipt_of(&path, key)).unless_absent().at(&path)?;
         task.memory.remember(&path, stamp, Use::Written);
         growth::note_settled(task, &path);
         return Ok(Step::OK);
     }
-    let body = task.parameters.required("body")?;
-    let creates = task.flag("createFileIfNotPresent")?;
-    let path = if creates { task.spellings.make(task.mount, &path, |path| created(task.mount, path))? } else { path };
-    let mut locked = Locked::open(task.mount, &path, creates)?;
+    let path = if creates { task.spellings.make(mount, &path, |path| created(mount, path))? } else { path };
+    let mut locked = Locked::open(mount, &path, creates)?;
     locked.finish_intent()?;
-    if task.mount.find(&receipt_of(&path, key))?.is_none() {
+    if mount.find(&receipt_of(&path, key))?.is_none() {
         let bytes = content::encode_appended(body, &locked.head().at(&path)?)?;
         locked.append(key, &bytes)?;
     }
-    Ok(Step::Record(Stamp::of(&Metadata::from_file(&locked.file).at(&path)?).to_value()))
+    Ok(Step::Record(Stamp::of(&Metadata::from_file(&locked.file).at(&path)?.into()).to_value()))
 }
 
 fn created(mount: &Mount, path: FilePath) -> Result<FilePath> {
@@ -67,7 +66,7 @@ impl<'a> Locked<'a> {
             let file = file.at(path)?.into_std();
             file.lock().at(path)?;
             // It may have been moved away or replaced while this waited.
-            let own = Stamp::of(&Metadata::from_file(&file).at(path)?);
+            let own = Stamp::of(&Metadata::from_file(&file).at(path)?.into());
             if mount.find(path)?.is_some_and(|found| Stamp::of(&found).identity == own.identity) {
                 return Ok(Self { mount, path, file, intent: path.scratch("appending") });
             }
@@ -89,7 +88,7 @@ impl<'a> Locked<'a> {
         by_way_of(self.mount, &staged, &self.intent, &mut intent, rename)?;
         self.carry_out(key, offset, bytes).inspect_err(|_| {
             // As on a full disk: the action fails, so nobody may finish it.
-            _ = self.file.set_len(offset).and_then(|()| self.mount.dir.remove_file(&self.intent));
+            _ = self.file.set_len(offset).and_then(|()| self.mount.delete(&self.intent));
         })
     }
 
@@ -106,7 +105,7 @@ impl<'a> Locked<'a> {
 
     fn carry_out(&mut self, key: i64, offset: u64, bytes: &[u8]) -> Result<()> {
         self.write_the_rest(offset, bytes).at(self.path)?;
-        self.mount.dir.rename(&self.intent, &self.mount.dir, receipt_of(self.path, key)).at(self.path)
+        self.mount.rename(&self.intent, &receipt_of(self.path, key)).at(self.path)
     }
 
     fn write_the_rest(&mut self, offset: u64, bytes: &[u8]) -> io::Result<()> {

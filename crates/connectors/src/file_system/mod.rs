@@ -1,214 +1,196 @@
-//! The `FileSystem` service provider.
-//!
-//! Every call may be made again, after a crash or in a resubmit, and the folder may have changed in between. So a file
-//! is told from a namesake by its [`stamp`], and a run has a [`memory`] of the files that it has met.
+//! The `FileSystem` service provider: a [file store](crate::file_store) in a folder of this machine.
 
 mod append;
-mod archive;
-mod error;
-mod growth;
-mod memory;
+mod folders;
 mod mount;
-mod path;
-mod reading;
-mod removal;
-mod spelling;
-mod stamp;
-mod tail;
-mod trigger;
 mod writers;
-mod writing;
 
-use std::ops::ControlFlow::{self, Break, Continue};
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::Arc;
+use std::time::SystemTime;
 
-use async_trait::async_trait;
-use engine::connector::{Call, Operation, Outcome, Parameters, ProviderCall, Purpose, Reply};
-use engine::triggers::PollStates;
-use expr::{Failure, Value};
+use engine::Services;
+use engine::connector::{Call, Outcome, Tested};
+use expr::time::parse_timestamp;
+use serde::Deserialize;
 
-use self::error::Result;
-use self::memory::Memory;
+pub use self::folders::Folders;
 use self::mount::Mount;
-pub use self::mount::{Folders, check_mount_path};
-use self::path::FilePath;
-use self::spelling::Spellings;
-use crate::heavy;
+use crate::connector::{Clients, Connector, Result, TimeLimit};
+use crate::file_store::archive::{self, Overwrite};
+use crate::file_store::error::{self, classified};
+use crate::file_store::path::FilePath;
+use crate::file_store::store::FileStore;
+use crate::file_store::trigger::{self, MOST_FILES, Watch};
+use crate::file_store::{self, Client, Step, Task, growth, reading, removal, writing};
+use crate::parameters::{Content, Invalid};
+use crate::reach::Dialer;
 
-const SIZE_SETTING: &str = "FILE_SIZE_LIMIT_MB";
-const DEFAULT_MEGABYTES: u32 = 100;
-
-pub struct FileSystem(Arc<Shared>);
-
-/// What every call has.
-struct Shared {
+#[derive(Clone)]
+pub struct FileSystem {
     folders: Folders,
-    poll_states: OnceLock<PollStates>,
+    services: Services,
 }
 
-/// One call, with its folder open. All of it blocks.
-struct Task<'a> {
-    shared: &'a Shared,
-    call: &'a Call,
-    parameters: Parameters<'a>,
-    mount: &'a Mount,
-    memory: Memory<'a>,
-    spellings: Spellings,
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Config {
+    mount_path: String,
 }
 
-enum Step {
-    /// With the action's `code` and `body`.
-    Done(&'static str, Option<Value>),
-    /// Put this on disk, and call again with it.
-    Record(Value),
-    /// Call again with this much room in the memory budget.
-    MakeRoom(usize),
+/// A connection's folder. Each call opens it anew, since a share may be mounted again at any time.
+pub struct Folder {
+    file_system: FileSystem,
+    mount_path: String,
 }
 
-#[async_trait]
-impl Operation for FileSystem {
-    async fn call(&self, call: Call) -> Outcome {
-        let shared = self.0.clone();
-        let outcome = match call.purpose {
-            Purpose::Poll => trigger::poll(shared, call).await,
-            _ => act_with_room(shared, call).await,
-        };
-        outcome.unwrap_or_else(error::outcome)
-    }
+#[derive(Deserialize)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Trigger {
+    #[serde(alias = "whenFilesAreAddedOrModified")]
+    WhenFilesAreAdded { folder_path: String, max_file_count: Option<u64>, old_file_cut_off_timestamp: Option<String> },
+}
 
-    fn attach_poll_states(&self, states: &PollStates) {
-        _ = self.0.poll_states.set(states.clone());
-    }
-
-    async fn confirm(&self, call: Call) -> Outcome {
-        let shared = self.0.clone();
-        let confirm = |mut task: Task| {
-            let reply = growth::check_all(&mut task).map_or_else(Reply::from, |()| Reply::succeeded(Value::Null));
-            Ok(Outcome::Noted { reply, notes: task.memory.into_notes() })
-        };
-        blocking(move || with_task(&shared, &call, confirm)).await.unwrap_or_else(error::outcome)
-    }
-
-    async fn test(&self, connection: &Value) -> Result<String> {
-        let (shared, connection) = (self.0.clone(), connection.clone());
-        blocking(move || {
-            let mount = shared.folders.open(Parameters::of_connection(&connection))?;
-            let entries = mount.entries(&FilePath::default())?.len();
-            Ok(format!("{} can be read. Files and folders in it: {entries}.", mount.root.display()))
-        })
-        .await
-    }
+#[derive(Deserialize)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Action {
+    #[serde(rename = "getFileContent", alias = "getFileContentV2")]
+    Read {
+        file_path: String,
+        infer_content_type: Option<bool>,
+    },
+    GetFileMetadata {
+        file_path: String,
+    },
+    ListFolder {
+        folder_path: String,
+        enable_recursive_listing: Option<bool>,
+    },
+    CreateFile {
+        file_path: String,
+        body: Option<Content>,
+    },
+    UpdateFile {
+        file_path: String,
+        body: Option<Content>,
+    },
+    CopyFile {
+        source: String,
+        destination: String,
+        overwrite: Option<bool>,
+    },
+    AppendFile {
+        file_path: String,
+        body: Content,
+        create_file_if_not_present: Option<bool>,
+    },
+    DeleteFile {
+        file_path: String,
+        skip_if_file_not_present: Option<bool>,
+    },
+    RenameFile {
+        file_path: String,
+        new_name: String,
+    },
+    ExtractArchive {
+        folder_path: String,
+        file_path: Option<String>,
+        body: Option<Content>,
+        overwrite: Option<Overwrite>,
+    },
 }
 
 impl FileSystem {
-    pub fn new(folders: Folders) -> Self {
-        Self(Arc::new(Shared { folders, poll_states: OnceLock::new() }))
+    pub fn new(folders: Folders, services: Services) -> Self {
+        Self { folders, services }
     }
 }
 
-async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Failure::new("InternalError", error.to_string()))?
+impl Connector for FileSystem {
+    type Config = Config;
+    type Client = Folder;
+    type Action = Action;
+    type Trigger = Trigger;
+
+    /// A thread that a share has blocked can't be stopped, and giving it up would only add another.
+    const TIME_LIMIT: Option<TimeLimit> = None;
+
+    fn client(&self, Config { mount_path }: Config, _: Dialer) -> Result<Folder> {
+        folders::check_is_local(&mount_path)?;
+        Ok(Folder { file_system: self.clone(), mount_path })
+    }
+
+    async fn test(&self, folder: Arc<Folder>) -> Result<Tested> {
+        let read = move || {
+            let mount = folder.open()?;
+            let entries = mount.entries(&FilePath::default())?.len();
+            Ok(Tested::Works(format!("{} can be read. Files and folders in it: {entries}.", mount.root.display())))
+        };
+        Ok(file_store::blocking(read).await?)
+    }
+
+    async fn poll(&self, folder: Arc<Folder>, trigger: Trigger, call: Call) -> Result<Outcome> {
+        let Trigger::WhenFilesAreAdded { folder_path, max_file_count, old_file_cut_off_timestamp } = trigger;
+        let most_files = match max_file_count.unwrap_or(MOST_FILES) {
+            count @ 1..=MOST_FILES => count as usize,
+            _ => return Err(Invalid::new("maxFileCount", format_args!("must be 1 to {MOST_FILES}")).into()),
+        };
+        let parse = |text: String| {
+            let time = parse_timestamp(&text).ok().and_then(|time| SystemTime::try_from(time).ok());
+            time.ok_or_else(|| Invalid::new("oldFileCutOffTimestamp", "must be a time such as 2026-01-31T08:00:00"))
+        };
+        let cut_off = old_file_cut_off_timestamp.map(parse).transpose()?;
+        trigger::poll(folder, Watch { folder: folder_path, most_files, cut_off }, call).await.map_err(classified)
+    }
+
+    async fn act(&self, folder: Arc<Folder>, action: Action, call: Call) -> Result<Outcome> {
+        file_store::act(folder, call, move |task, mount| action.step(task, mount)).await.map_err(classified)
+    }
+
+    async fn confirm(&self, folders: Clients<'_, Folder>, call: Call) -> Result<Outcome> {
+        Ok(growth::confirm(folders, self.services.clone(), call).await?)
+    }
 }
 
-fn with_task<T>(shared: &Shared, call: &Call, work: impl FnOnce(Task) -> Result<T>) -> Result<T> {
-    let provider = ProviderCall::of(&call.inputs);
-    let mount = &shared.folders.open(provider.connection(call)?)?;
-    let (memory, spellings) = (Memory::new(call, mount), Spellings::default());
-    work(Task { shared, call, parameters: provider.parameters, mount, memory, spellings })
+impl Client for Folder {
+    type Store = Mount;
+
+    fn open(&self) -> error::Result<Mount> {
+        self.file_system.folders.open(&self.mount_path)
+    }
+
+    fn services(&self) -> &Services {
+        &self.file_system.services
+    }
 }
 
-/// The wait for room holds no thread.
-async fn act_with_room(shared: Arc<Shared>, call: Call) -> Result<Outcome> {
-    let call = Arc::new(call);
-    loop {
-        let (shared, own_call) = (shared.clone(), call.clone());
-        match blocking(move || with_task(&shared, &own_call, act)).await? {
-            Break(outcome) => return Ok(outcome),
-            Continue(size) => call.room.grow_to(size).await?,
+impl Action {
+    fn step(&self, task: &mut Task, mount: &Mount) -> error::Result<Step> {
+        let (is_set, value) =
+            (|flag: &Option<bool>| *flag == Some(true), |body: &Option<Content>| body.clone().map(|it| it.0));
+        match self {
+            Self::Read { file_path, infer_content_type } => {
+                reading::content(task, file_path, infer_content_type.unwrap_or(true))
+            }
+            Self::GetFileMetadata { file_path } => reading::metadata(task, file_path),
+            Self::ListFolder { folder_path, enable_recursive_listing } => {
+                reading::list(task, folder_path, is_set(enable_recursive_listing))
+            }
+            Self::CreateFile { file_path, body } => writing::create(task, file_path, &value(body).unwrap_or_default()),
+            Self::UpdateFile { file_path, body } => writing::update(task, file_path, &value(body).unwrap_or_default()),
+            Self::CopyFile { source, destination, overwrite } => {
+                writing::copy(task, source, destination, is_set(overwrite))
+            }
+            Self::AppendFile { file_path, body, create_file_if_not_present } => {
+                append::append(task, mount, file_path, &body.0, is_set(create_file_if_not_present))
+            }
+            Self::DeleteFile { file_path, skip_if_file_not_present } => {
+                removal::delete(task, file_path, is_set(skip_if_file_not_present))
+            }
+            Self::RenameFile { file_path, new_name } => removal::rename(task, file_path, new_name),
+            Self::ExtractArchive { folder_path, file_path, body, overwrite } => {
+                let overwrite = overwrite.unwrap_or(Overwrite::Fail);
+                archive::extract(task, folder_path, file_path.as_deref(), value(body).as_ref(), overwrite)
+            }
         }
     }
-}
-
-fn act(mut task: Task) -> Result<ControlFlow<Outcome, usize>> {
-    let operation = ProviderCall::of(&task.call.inputs).operation;
-    let action = match operation.to_ascii_lowercase().as_str() {
-        "getfilecontent" | "getfilecontentv2" => reading::content,
-        "getfilemetadata" => reading::metadata,
-        "listfolder" => reading::list,
-        "createfile" => writing::create,
-        "updatefile" => writing::update,
-        "copyfile" => writing::copy,
-        "appendfile" => append::append,
-        "deletefile" => removal::delete,
-        "renamefile" => removal::rename,
-        "extractarchive" => archive::extract,
-        _ => return Err(Failure::new("NotSupported", format!("The file system has no action '{operation}'."))),
-    };
-    let step = match action(&mut task) {
-        Err(failure) if failure.error_code == growth::INCOMPLETE => {
-            return Ok(Break(Outcome::Noted { reply: failure.into(), notes: task.memory.into_notes() }));
-        }
-        step => step?,
-    };
-    Ok(match step {
-        Step::Done(code, body) => {
-            let outputs = [("statusCode", Value::Integer(200))].into_iter().chain(body.map(|body| ("body", body)));
-            let reply = Reply { code: code.into(), ..Reply::succeeded(Value::object(outputs)) };
-            Break(Outcome::Noted { reply, notes: task.memory.into_notes() })
-        }
-        Step::Record(state) => Break(Outcome::Pending { state, after: Duration::ZERO }),
-        Step::MakeRoom(size) => Continue(size),
-    })
-}
-
-impl Step {
-    fn giving(body: Value) -> Self {
-        Self::Done("OK", Some(body))
-    }
-
-    const OK: Self = Self::Done("OK", None);
-}
-
-impl Task<'_> {
-    /// As the workflow spelled it.
-    fn given_path(&self, parameter: &str) -> Result<FilePath> {
-        FilePath::default().join(&self.parameters.required_text(parameter)?)
-    }
-
-    fn path(&self, parameter: &str) -> Result<FilePath> {
-        self.spellings.find(self.mount, &self.given_path(parameter)?)
-    }
-
-    /// The path of a file that the run may know though it is gone, and must not take a later namesake for.
-    fn source_path(&mut self, parameter: &str) -> Result<FilePath> {
-        let given = self.given_path(parameter)?;
-        if spelling::is_exact(self.mount, &given) {
-            return Ok(given);
-        }
-        if let Some(known) = self.memory.spelling_of(&given) {
-            return Ok(known);
-        }
-        let found = self.spellings.find(self.mount, &given)?;
-        self.memory.remember_spelling(&given, &found);
-        Ok(found)
-    }
-
-    fn flag(&self, parameter: &str) -> Result<bool> {
-        Ok(self.parameters.flag(parameter)?.unwrap_or_default())
-    }
-
-    /// The same each time that this call is made.
-    fn key(&self) -> &str {
-        self.call.origin.run.as_ref().map_or("", |run| &run.idempotency_key)
-    }
-
-    /// The most bytes of one file that are read into memory.
-    fn size_limit(&self) -> Result<u64> {
-        Ok(u64::from(heavy::limit(&self.call.app_settings, SIZE_SETTING, DEFAULT_MEGABYTES)?) << 20)
-    }
-}
-
-fn number(count: u64) -> Value {
-    Value::Integer(count.try_into().unwrap_or(i64::MAX))
 }

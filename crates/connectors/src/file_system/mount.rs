@@ -1,112 +1,52 @@
 //! A connection's folder. Every path is opened through its handle, which `cap-std` lets nothing leave.
 
-use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::any::Any;
+use std::collections::HashSet;
+use std::fs::TryLockError;
+use std::io::{self, ErrorKind, Read};
+use std::path::PathBuf;
+use std::time::UNIX_EPOCH;
 
-use cap_std::ambient_authority;
-use cap_std::fs::{Dir, File, Metadata};
-use engine::connector::Parameters;
-use expr::Failure;
+use cap_std::fs::{Dir, Metadata, OpenOptions};
 
-use super::error::{At, Result, failure, not_found};
-use super::path::{FilePath, SCRATCH};
-
-const NOT_ABSOLUTE: &str = "is not an absolute path on this machine. A share must be mounted first";
-
-/// What a connection's `mountPath` may name.
-#[derive(Debug, Clone, Default)]
-pub struct Folders {
-    /// Where a relative one is. Folders are made there as they are needed.
-    pub own: Option<PathBuf>,
-    /// An absolute one must be within one of these. Empty allows any.
-    pub allowed: Vec<PathBuf>,
-    /// It must neither hold one of these nor be within one.
-    pub protected: Vec<PathBuf>,
-}
+use super::writers;
+use crate::file_store::error::{At, Result};
+use crate::file_store::path::FilePath;
+use crate::file_store::store::{Entry, FileStore, Source, Stat};
 
 pub struct Mount {
     pub dir: Dir,
     /// Absolute, with no links.
     pub root: PathBuf,
-    is_own: bool,
+    /// It is among Millrace's own, where folders are made as they are needed.
+    pub is_own: bool,
 }
 
-pub struct Entry {
-    pub path: FilePath,
-    /// Of what it leads to, if it is a link.
-    pub metadata: Metadata,
-    pub is_link: bool,
-}
-
-impl Folders {
-    pub fn open(&self, connection: Parameters) -> Result<Mount> {
-        let text = connection.required_text("mountPath")?;
-        check_mount_path(connection)?;
-        let refused = |why: String| not_allowed(&text, &why);
-        let unusable = |error: io::Error| {
-            failure(400, "InvalidMountPath", format!("The mountPath '{text}' can't be opened: {error}."))
+impl From<Metadata> for Stat {
+    fn from(metadata: Metadata) -> Self {
+        #[cfg(unix)]
+        let (number, changed) = {
+            use cap_std::fs::MetadataExt;
+            (metadata.ino(), metadata.ctime().wrapping_mul(1_000_000_000).wrapping_add(metadata.ctime_nsec()))
         };
-        let is_own = !Path::new(&text).is_absolute();
-        let folder = match &self.own {
-            _ if !is_own => PathBuf::from(&text),
-            Some(own) => {
-                let folder = own.join(FilePath::default().join(&text)?);
-                std::fs::create_dir_all(&folder).map(|()| folder).map_err(unusable)?
-            }
-            None => return Err(not_allowed(&text, NOT_ABSOLUTE)),
-        };
-        let root = folder.canonicalize().map_err(unusable)?;
-        if !self.own.as_deref().is_some_and(|own| root.starts_with(resolved(own))) {
-            let overlaps = |other: &PathBuf| root.starts_with(other) || other.starts_with(&root);
-            if let Some(protected) = self.protected.iter().map(|folder| resolved(folder)).find(overlaps) {
-                return Err(refused(format!("overlaps {}, where Millrace has its own secrets", protected.display())));
-            }
-            if !self.allowed.is_empty() && !self.allowed.iter().any(|allowed| root.starts_with(resolved(allowed))) {
-                return Err(refused("is not within a folder that --allow-folder names".into()));
-            }
-        }
-        Ok(Mount { dir: Dir::open_ambient_dir(&root, ambient_authority()).map_err(unusable)?, root, is_own })
+        #[cfg(not(unix))]
+        let (number, changed) = (0, 0);
+        let modified = metadata.modified().map_or(UNIX_EPOCH, |time| time.into_std());
+        let created = metadata.created().ok().map(|time| time.into_std());
+        // An inode's number is used again at once, so it takes the time of birth too, which not every file system has.
+        let tells_files_apart = cfg!(unix) && created.is_some_and(|time| time > UNIX_EPOCH);
+        let (is_file, is_folder, size) = (metadata.is_file(), metadata.is_dir(), metadata.len());
+        let created = created.unwrap_or(modified);
+        Self { is_file, is_folder, size, created, modified, changed, number, tells_files_apart }
     }
 }
 
-/// `\\server\share` or `C:\in` must not quietly become a local folder.
-pub fn check_mount_path(connection: Parameters) -> Result<()> {
-    let text = connection.required_text("mountPath")?;
-    let is_foreign = !Path::new(&text).is_absolute() && text.contains(['\\', ':', '~']);
-    if is_foreign { Err(not_allowed(&text, NOT_ABSOLUTE)) } else { Ok(()) }
-}
-
-fn not_allowed(mount_path: &str, why: &str) -> Failure {
-    failure(403, "FolderNotAllowed", format!("The mountPath '{mount_path}' {why}."))
-}
-
-fn resolved(folder: &Path) -> PathBuf {
-    folder.canonicalize().unwrap_or_else(|_| folder.to_owned())
-}
-
-impl Mount {
-    /// Names a file whichever connection leads to it.
-    pub fn location(&self, path: &FilePath) -> String {
+impl FileStore for Mount {
+    fn location(&self, path: &FilePath) -> String {
         self.root.join(path).to_string_lossy().into_owned()
     }
 
-    /// None if there is nothing of that name. Whatever isn't a plain file is refused: opening a pipe could hang.
-    pub fn find(&self, path: &FilePath) -> Result<Option<Metadata>> {
-        match self.dir.metadata(path).unless_absent().at(path)? {
-            Some(other) if !other.is_file() => Err(failure(400, "InvalidPath", format!("'{path}' is not a file."))),
-            found => Ok(found),
-        }
-    }
-
-    pub fn open(&self, path: &FilePath) -> Result<(File, Metadata)> {
-        self.find(path)?.ok_or_else(|| not_found(path))?;
-        let file = self.dir.open(path).at(path)?;
-        let metadata = file.metadata().at(path)?;
-        Ok((file, metadata))
-    }
-
-    /// In order of name, without the links that lead nowhere or outside.
-    pub fn entries(&self, folder: &FilePath) -> Result<Vec<Entry>> {
+    fn list(&self, folder: &FilePath) -> Result<Vec<Entry>> {
         if self.is_own {
             self.make_folder(folder)?;
         }
@@ -116,16 +56,68 @@ impl Mount {
             let path = folder.child(&entry.file_name().to_string_lossy());
             let Some(own) = entry.metadata().unless_absent().at(&path)? else { continue };
             let is_link = own.is_symlink();
-            let metadata = if is_link { self.dir.metadata(&path).ok() } else { Some(own) };
-            if let Some(metadata) = metadata.filter(|_| !path.name().starts_with(SCRATCH)) {
-                entries.push(Entry { path, metadata, is_link });
-            }
+            let stat = if is_link { self.stat(&path).ok() } else { Some(own.into()) };
+            entries.extend(stat.map(|stat| Entry { path, stat, is_link }));
         }
-        entries.sort_by(|left, right| left.path.cmp(&right.path));
         Ok(entries)
     }
 
-    pub fn make_folder(&self, folder: &FilePath) -> Result<()> {
+    fn stat(&self, path: &FilePath) -> io::Result<Stat> {
+        self.dir.metadata(path).map(Stat::from)
+    }
+
+    fn read(&self, path: &FilePath) -> io::Result<(Box<dyn Source>, Stat)> {
+        let file = self.dir.open(path)?;
+        file.metadata().map(|metadata| (Box::new(file.into_std()) as _, metadata.into()))
+    }
+
+    fn read_unless_locked(&self, path: &FilePath) -> io::Result<Box<dyn Source>> {
+        let file = self.dir.open(path)?.into_std();
+        match file.try_lock_shared() {
+            Err(TryLockError::WouldBlock) => Err(ErrorKind::WouldBlock.into()),
+            _ => Ok(Box::new(file)),
+        }
+    }
+
+    fn open_for_writing(&self, names: &HashSet<&str>) -> HashSet<i64> {
+        writers::open_for_writing(names)
+    }
+
+    fn write(&self, path: &FilePath, source: &mut dyn Read, replaces: &FilePath) -> io::Result<Stat> {
+        let mut file = self.dir.open_with(path, OpenOptions::new().write(true).create_new(true))?;
+        // Some network shares have no permissions to set.
+        _ = self.dir.metadata(replaces).and_then(|former| file.set_permissions(former.permissions()));
+        io::copy(source, &mut file)?;
+        file.sync_all()?;
+        file.metadata().map(Stat::from)
+    }
+
+    fn rename(&self, from: &FilePath, to: &FilePath) -> io::Result<()> {
+        self.dir.rename(from, &self.dir, to)
+    }
+
+    fn delete(&self, path: &FilePath) -> io::Result<()> {
+        self.dir.remove_file(path)
+    }
+
+    /// Paths ignore letter case, as on Azure's shares. One that can't be looked up is left for its action to refuse.
+    fn is_exact(&self, path: &FilePath) -> bool {
+        !self.dir.symlink_metadata(path).is_err_and(|error| error.kind() == ErrorKind::NotFound)
+    }
+
+    /// None for a folder that is yet to be made, or a drop folder that is closed to reading.
+    fn names_in(&self, folder: &FilePath) -> Vec<String> {
+        let entries = self.dir.read_dir(folder).into_iter().flatten().flatten();
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+    }
+
+    /// None where a folder can't be locked, as on Windows, which ignores case itself.
+    fn lock_names(&self) -> Option<Box<dyn Any>> {
+        let root = self.dir.open(FilePath::default()).ok()?.into_std();
+        root.lock().ok().map(|()| Box::new(root) as _)
+    }
+
+    fn make_folder(&self, folder: &FilePath) -> Result<()> {
         if self.dir.open_dir(folder).unless_absent().at(folder)?.is_some() || folder.is_root() {
             return Ok(());
         }
@@ -136,8 +128,7 @@ impl Mount {
         }
     }
 
-    /// Makes it last through a power cut that `path` has appeared or gone.
-    pub fn sync_name(&self, path: &FilePath) -> Result<()> {
+    fn sync_name(&self, path: &FilePath) -> Result<()> {
         // Windows has no such call.
         if cfg!(windows) {
             return Ok(());
@@ -150,8 +141,7 @@ impl Mount {
         }
     }
 
-    /// Fails if `to` exists.
-    pub fn rename_to_new(&self, from: &FilePath, to: &FilePath) -> io::Result<()> {
+    fn rename_to_new(&self, from: &FilePath, to: &FilePath) -> io::Result<()> {
         #[cfg(target_os = "linux")]
         {
             use rustix::fs::{RenameFlags, renameat_with};

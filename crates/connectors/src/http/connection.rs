@@ -22,7 +22,7 @@ use rustls::ClientConfig;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tower_service::Service;
 
-use crate::reach::without_link_local;
+use crate::reach::look_up;
 
 const KEEPALIVE: Duration = Duration::from_secs(15);
 const KEEPALIVE_PROBES: u32 = 3;
@@ -97,10 +97,7 @@ impl Service<Name> for Resolver {
 
     fn call(&mut self, name: Name) -> Self::Future {
         let allows_link_local = self.allows_link_local;
-        Box::pin(async move {
-            let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            Ok(if allows_link_local { found.collect() } else { without_link_local(found)? }.into_iter())
-        })
+        Box::pin(async move { Ok(look_up(name.as_str(), 0, allows_link_local).await?.into_iter()) })
     }
 }
 

@@ -18,13 +18,14 @@ mod spelling;
 mod tls;
 mod transport;
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use engine::connector::{Call, Operation, Outcome, Purpose, Reply};
+use engine::connector::{Call, Outcome, Purpose, Reply};
 use expr::Value;
 use hyper::header::RANGE;
 use hyper::{Method, StatusCode};
+use serde::Deserialize;
 use url::Url;
 use wdl::Status;
 use wdl::plan::Kind;
@@ -36,22 +37,44 @@ pub use self::inputs::given;
 use self::session::Session;
 use self::transport::Transport;
 use crate::HostRule;
+use crate::connector::{Connector, TimeLimit};
 use crate::error::Error;
+use crate::reach::Dialer;
 
 /// The wait after a 202 that names none, and the least that one may name.
 const DEFAULT_POLLING_INTERVAL: Duration = Duration::from_secs(5);
 const SHORTEST_POLLING_INTERVAL: Duration = Duration::from_secs(1);
-const REACH_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub struct Http {
     transport: Transport,
     authenticator: Authenticator,
 }
 
-#[async_trait]
-impl Operation for Http {
-    async fn call(&self, call: Call) -> Outcome {
-        self.attempt(&call).await.unwrap_or_else(Outcome::from)
+/// The type of a trigger or an action. Its request is read by [`Inputs`], which borrows where serde would copy.
+#[derive(Deserialize)]
+pub enum Type {
+    Http,
+    HttpWebhook,
+}
+
+impl Connector for Arc<Http> {
+    type Config = ();
+    type Client = ();
+    type Action = Type;
+    type Trigger = Type;
+
+    const TIME_LIMIT: Option<TimeLimit> = None;
+
+    fn client(&self, (): (), _: Dialer) -> Result<(), Error> {
+        Ok(())
+    }
+
+    async fn act(&self, _: Arc<()>, _: Type, call: Call) -> Result<Outcome, Error> {
+        self.attempt(&call).await
+    }
+
+    async fn poll(&self, _: Arc<()>, _: Type, call: Call) -> Result<Outcome, Error> {
+        self.attempt(&call).await
     }
 }
 
@@ -60,22 +83,8 @@ impl Http {
         Self { transport: Transport::new(allowed_hosts), authenticator: Authenticator::default() }
     }
 
-    /// Connects to an address's host and sends nothing. Gives its origin.
-    pub async fn reach(&self, address: &Url) -> Result<String, Error> {
-        self.transport.check(address)?;
-        let origin = transport::origin(address);
-        let host =
-            format!("{}:{}", address.host_str().unwrap_or_default(), address.port_or_known_default().unwrap_or(0));
-        let reason = match tokio::time::timeout(REACH_TIMEOUT, tokio::net::TcpStream::connect(host)).await {
-            Ok(Ok(_)) => return Ok(origin),
-            Ok(Err(error)) => error.to_string(),
-            Err(elapsed) => elapsed.to_string(),
-        };
-        Err(Error::retryable("ConnectionFailed", format!("{origin} can't be reached: {reason}.")))
-    }
-
     /// What few calls need is boxed, here and below, so that each call's future is small to move.
-    async fn attempt(&self, call: &Call) -> Result<Outcome, Error> {
+    pub async fn attempt(&self, call: &Call) -> Result<Outcome, Error> {
         let inputs = Inputs::read(&call.inputs)?;
         let session = Session::open(self, call, &inputs).await?;
         match call.purpose {

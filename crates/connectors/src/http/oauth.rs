@@ -17,7 +17,8 @@ use super::cache::Fingerprint;
 use super::certificate::Certificate;
 use super::inputs::header_value;
 use super::response::Response;
-use super::transport::{Channel, Request, origin};
+use super::transport::{Channel, Request};
+use crate::reach::origin;
 
 const DEFAULT_AUTHORITY: &str = "https://login.microsoftonline.com";
 const ASSERTION_LIFETIME_SECONDS: i64 = 600;

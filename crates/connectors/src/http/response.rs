@@ -12,7 +12,7 @@ use wdl::Status;
 use super::Error;
 use super::compression::is_compressed;
 use super::headers::{Spellings, joined};
-use super::transport::origin;
+use crate::reach::origin;
 
 /// No server gets to park a run for longer than this at a time.
 const LONGEST_WAIT: Duration = Duration::from_secs(24 * 60 * 60);

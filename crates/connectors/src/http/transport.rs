@@ -34,7 +34,7 @@ use super::room::BodyRoom;
 use super::spelling::Spellings;
 use super::{Error, compression, tls};
 use crate::HostRule;
-use crate::reach::check_host;
+use crate::reach::{check_host, origin};
 
 const MOST_REPLY_HEADERS: usize = 1000;
 /// A server that hangs up after a shorter wait had another reason.
@@ -252,10 +252,6 @@ fn explain(url: &Url, error: &legacy::Error) -> Error {
     }
     let failed = Error::retryable("ConnectionFailed", format!("The call to {origin} failed: {cause}."));
     if error.is_connect() { failed } else { failed.in_doubt() }
-}
-
-pub fn origin(url: &Url) -> String {
-    url.origin().ascii_serialization()
 }
 
 /// The address without its user, password and fragment.

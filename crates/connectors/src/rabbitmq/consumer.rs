@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use engine::connector::{Delivery, Parameters, Receipt, Source};
+use engine::connector::{Delivery, Receipt, Source};
 use engine::heavy;
 use expr::{Failure, Text};
 use futures_util::{FutureExt, StreamExt};
@@ -17,13 +17,13 @@ use lapin::{Channel, Consumer};
 use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 
-use super::broker::{Broker, short};
-use super::dead_letters::{DeadLetters, MOST_DELIVERIES};
-use super::failures::Failures;
-use super::held::{Held, SELF_SETTLING};
-use super::unsettled::Unsettled;
-use super::{Error, message};
+use super::dead_letters::DeadLetters;
+use super::unsettled::Unacked;
+use super::{Error, Server, message};
+use crate::broker::{Failures, Locks, MOST_DELIVERIES, SelfSettling};
 
+/// How the consumer tags of a trigger that settles its own messages begin.
+pub const SELF_SETTLING: &str = "millrace-receive";
 const FIRST_WINDOW: u16 = 4;
 const WIDEST_WINDOW: u16 = 32;
 
@@ -32,7 +32,7 @@ pub struct Subscription {
     channel: Channel,
     queue: ShortString,
     /// For a peek-lock trigger: where deliveries wait for their workflow.
-    held: Option<Arc<Held>>,
+    locks: Option<Arc<Locks<Unacked>>>,
     failures: Arc<Failures>,
     dead_letters: Arc<DeadLetters>,
     window: Option<Window>,
@@ -51,23 +51,27 @@ struct Window {
     runtime: Handle,
 }
 
+/// What a peek-locked message is held under.
+pub fn lock_token(consumer_tag: &str, delivery_tag: u64) -> String {
+    format!("{consumer_tag} {delivery_tag}")
+}
+
 impl Subscription {
     /// On a connection of its own, which the broker won't block as it does a publisher's.
     pub async fn open(
-        broker: Broker,
+        server: Server,
         workflow: Text,
-        parameters: Parameters<'_>,
-        held: Option<Arc<Held>>,
+        queue: ShortString,
+        locks: Option<Arc<Locks<Unacked>>>,
         failures: Arc<Failures>,
     ) -> Result<Self, Error> {
-        let queue = short(parameters, "queueName")?;
-        let channel = broker.connect(&format!("Millrace: {workflow}")).await?.create_channel().await?;
-        let dead_letters = Arc::new(DeadLetters::of(workflow.clone(), broker, &queue));
+        let channel = server.connect(&format!("Millrace: {workflow}")).await?.create_channel().await?;
+        let dead_letters = Arc::new(DeadLetters::of(workflow.clone(), server, &queue));
         Ok(Self {
             workflow,
             channel,
             queue,
-            held,
+            locks,
             failures,
             dead_letters,
             window: None,
@@ -77,7 +81,7 @@ impl Subscription {
     }
 
     async fn open_window(&mut self) -> Result<Window, Error> {
-        let prefix = if self.held.is_some() { "millrace-lock" } else { SELF_SETTLING };
+        let prefix = if self.locks.is_some() { "millrace-lock" } else { SELF_SETTLING };
         let open = || tokio::spawn(Window::open(self.channel.clone(), self.queue.clone(), prefix, self.next_size));
         let opened = self.opening.get_or_insert_with(open).await;
         self.opening = None;
@@ -99,7 +103,7 @@ impl Source for Subscription {
             };
             let (acker, channel, share) = (delivery.acker.clone(), self.channel.clone(), window.share.clone());
             // Made before anything is awaited, so that the message goes back if this future is dropped.
-            let mut unsettled = Unsettled::new(acker, channel, self.failures.clone(), share);
+            let mut unsettled = Unacked::new(acker, channel, self.failures.clone(), share);
             let read = || {
                 let has_deliveries_left = unsettled.recall_failures(&self.queue, &delivery) < MOST_DELIVERIES;
                 has_deliveries_left.then(|| message::outputs(&delivery, tag.as_str()))
@@ -108,17 +112,11 @@ impl Source for Subscription {
                 tokio::spawn(self.dead_letters.clone().add(delivery, unsettled));
                 continue;
             };
-            let receipt: Box<dyn Receipt> = match &self.held {
-                Some(held) => Box::new(held.keep((tag.into(), delivery.delivery_tag), unsettled)),
-                None => Box::new(unsettled),
+            let receipt: Box<dyn Receipt> = match &self.locks {
+                Some(locks) => Box::new(locks.lock(lock_token(tag.as_str(), delivery.delivery_tag), unsettled)),
+                None => Box::new(SelfSettling(unsettled)),
             };
-            return Ok(Delivery {
-                outputs,
-                secrecy: Default::default(),
-                kept: Vec::new(),
-                takes: Vec::new(),
-                receipt: Some(receipt),
-            });
+            return Ok(Delivery { outputs, secrecy: Default::default(), takes: Vec::new(), receipt: Some(receipt) });
         }
     }
 }

@@ -11,13 +11,11 @@ use lapin::options::QueueDeclareOptions;
 use lapin::types::{AMQPValue, FieldTable, ShortString};
 use lapin::{BasicProperties, Connection};
 
-use super::failures::DELIVERY_COUNT;
 use super::publisher::{PERSISTENT, confirming_channel, publish};
-use super::unsettled::Unsettled;
-use super::{Broker, Error, patiently};
+use super::unsettled::{DELIVERY_COUNT, Unacked};
+use super::{Error, PATIENCE, Server};
+use crate::broker::{MOST_DELIVERIES, Unsettled};
 
-/// As in Service Bus.
-pub const MOST_DELIVERIES: u32 = 10;
 const SUFFIX: &str = ".dead-letter";
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_mins(1);
 /// The broker would act on these again: `CC` and `BCC` route copies to other queues.
@@ -25,24 +23,24 @@ const DROPPED_HEADERS: [&str; 3] = [DELIVERY_COUNT, "CC", "BCC"];
 
 pub struct DeadLetters {
     workflow: Text,
-    broker: Broker,
+    server: Server,
     queue: ShortString,
     /// Apart from the consumer's, since the broker may block one that publishes.
     connection: tokio::sync::Mutex<Option<Connection>>,
 }
 
 impl DeadLetters {
-    pub fn of(workflow: Text, broker: Broker, queue: &ShortString) -> Self {
+    pub fn of(workflow: Text, server: Server, queue: &ShortString) -> Self {
         let name = queue.as_str();
         let name = &name[..name.floor_char_boundary(usize::from(u8::MAX) - SUFFIX.len())];
-        Self { workflow, broker, queue: format!("{name}{SUFFIX}").into(), connection: Default::default() }
+        Self { workflow, server, queue: format!("{name}{SUFFIX}").into(), connection: Default::default() }
     }
 
     /// The message leaves its queue only once the broker has confirmed the copy.
-    pub async fn add(self: Arc<Self>, delivery: Delivery, original: Unsettled) {
+    pub async fn add(self: Arc<Self>, delivery: Delivery, original: Unacked) {
         // The queue's name may come from an app setting, and so stays out of the log.
         let workflow = &*self.workflow;
-        match patiently(self.copy(&delivery)).await {
+        match PATIENCE.apply(false, self.copy(&delivery)).await {
             Ok(()) => {
                 original.complete().await;
                 tracing::warn!(workflow, "a message failed {MOST_DELIVERIES} times, and is now a dead letter");
@@ -61,7 +59,7 @@ impl DeadLetters {
         let mut kept = self.connection.lock().await;
         let connection = match kept.take().filter(|connection| connection.status().connected()) {
             Some(connection) => kept.insert(connection),
-            None => kept.insert(self.broker.connect("Millrace: dead letters").await?),
+            None => kept.insert(self.server.connect("Millrace: dead letters").await?),
         };
         // One that is there may be of any type, and declaring it anew would be refused.
         let mut channel = confirming_channel(connection).await?;

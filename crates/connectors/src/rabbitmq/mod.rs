@@ -1,97 +1,112 @@
 //! The `rabbitmq` service provider.
 
-mod broker;
 mod consumer;
 mod dead_letters;
 mod error;
-mod failures;
-mod held;
 mod message;
 mod publisher;
+mod server;
 mod unsettled;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
-use engine::connector::{Call, Operation, Outcome, Parameters, ProviderCall, Reply, Source};
-use expr::{Failure, Value};
+use engine::connector::{Call, Outcome, Reply, Source, Tested};
+use expr::Value;
+use serde::Deserialize;
 
-use self::broker::Broker;
-use self::consumer::Subscription;
-use self::failures::Failures;
-use self::held::Held;
-use self::publisher::Publishers;
-use crate::HostRule;
+use self::consumer::{SELF_SETTLING, Subscription, lock_token};
+use self::publisher::{NewQueue, Publisher, Sending};
+use self::server::{Config, Name, Server};
+use self::unsettled::Unacked;
+use crate::broker::{Failures, Locks, Unsettled, nothing_to_settle};
+use crate::connector::{Connector, TimeLimit};
 use crate::error::Error;
+use crate::reach::Dialer;
 
 /// A broker that is short of memory or disk stops reading from publishers, and says nothing more.
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: TimeLimit = TimeLimit { time: Duration::from_secs(30), code: "BrokerTimedOut" };
 
+#[derive(Default)]
 pub struct RabbitMq {
-    allowed_hosts: Vec<HostRule>,
-    publishers: Publishers,
-    held: Arc<Held>,
+    locks: Arc<Locks<Unacked>>,
     failures: Arc<Failures>,
 }
 
-/// Whether a connection names a broker. Nothing is contacted.
-pub fn check_broker(connection: Parameters) -> Result<(), Failure> {
-    Broker::of(connection, &[]).map(drop)
+#[derive(Deserialize)]
+#[serde(rename_all_fields = "camelCase")]
+pub enum Trigger {
+    ReceiveRabbitMqMessages { queue_name: Name },
+    PeekLockRabbitMqMessages { queue_name: Name },
 }
 
-#[async_trait]
-impl Operation for RabbitMq {
-    async fn call(&self, call: Call) -> Outcome {
-        patiently(self.act(&call)).await.map_or_else(Outcome::from, Outcome::Done)
+#[derive(Deserialize)]
+pub enum Action {
+    SendRabbitMqMessage(Sending),
+    CreateQueue(NewQueue),
+    CompleteMessage(Settling),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Settling {
+    delivery_tag: u64,
+    consumer_tag: String,
+    acknowledgement: Acknowledgement,
+    #[serde(default)]
+    requeue_on_reject: bool,
+}
+
+#[derive(Deserialize)]
+enum Acknowledgement {
+    Complete,
+    Reject,
+}
+
+impl Connector for RabbitMq {
+    type Config = Config;
+    type Client = Publisher;
+    type Action = Action;
+    type Trigger = Trigger;
+
+    const TIME_LIMIT: Option<TimeLimit> = Some(PATIENCE);
+
+    fn client(&self, config: Config, dialer: Dialer) -> Result<Publisher, Error> {
+        Server::new(config, dialer).map(Publisher::new)
     }
 
-    async fn listen(&self, call: Call) -> Result<Box<dyn Source>, Failure> {
-        let request = ProviderCall::of(&call.inputs);
-        let broker = Broker::of(request.connection(&call)?, &self.allowed_hosts)?;
-        let held = request.operation.eq_ignore_ascii_case("peeklockRabbitMQMessages").then(|| self.held.clone());
-        let (workflow, failures) = (call.origin.workflow.clone(), self.failures.clone());
-        Ok(Box::new(patiently(Subscription::open(broker, workflow, request.parameters, held, failures)).await?))
+    async fn test(&self, publisher: Arc<Publisher>) -> Result<Tested, Error> {
+        publisher.server.connect("Millrace: test").await?;
+        Ok(Tested::Works(format!("Signed in to the broker at {}.", publisher.server.dialer.origin)))
     }
 
-    async fn test(&self, connection: &Value) -> Result<String, Failure> {
-        let broker = Broker::of(Parameters::of_connection(connection), &self.allowed_hosts)?;
-        patiently(broker.connect("Millrace: test")).await?;
-        Ok(format!("Signed in to the broker at {}.", broker.address))
+    async fn listen(&self, publisher: Arc<Publisher>, trigger: Trigger, call: Call) -> Result<Box<dyn Source>, Error> {
+        let (queue, locks) = match trigger {
+            Trigger::ReceiveRabbitMqMessages { queue_name } => (queue_name.0, None),
+            Trigger::PeekLockRabbitMqMessages { queue_name } => (queue_name.0, Some(self.locks.clone())),
+        };
+        let (server, failures) = (publisher.server.clone(), self.failures.clone());
+        Ok(Box::new(Subscription::open(server, call.origin.workflow, queue, locks, failures).await?))
     }
 
-    fn check_address(&self, connection: &Value) -> Result<(), Failure> {
-        let parameters = Parameters::of_connection(connection);
-        parameters.text("connectionString").map_or(Ok(()), |_| Broker::of(parameters, &[]).map(drop))
+    async fn act(&self, publisher: Arc<Publisher>, action: Action, call: Call) -> Result<Outcome, Error> {
+        let body = match action {
+            Action::SendRabbitMqMessage(sending) => publisher.send(sending, call.origin.run.as_ref()).await?,
+            Action::CreateQueue(queue) => publisher.create_queue(queue).await?,
+            Action::CompleteMessage(settling) => return self.settle(settling).await,
+        };
+        Ok(Outcome::Done(Reply::succeeded(Value::object([("body", body)]))))
     }
 }
 
 impl RabbitMq {
-    pub fn new(allowed_hosts: Vec<HostRule>) -> Self {
-        Self { allowed_hosts, publishers: Publishers::default(), held: Arc::default(), failures: Arc::default() }
+    async fn settle(&self, settling: Settling) -> Result<Outcome, Error> {
+        let token = lock_token(&settling.consumer_tag, settling.delivery_tag);
+        let done = Reply::succeeded(Value::Object(Arc::default()));
+        match settling.acknowledgement {
+            _ if settling.consumer_tag.starts_with(SELF_SETTLING) => Ok(nothing_to_settle(done)),
+            Acknowledgement::Complete => self.locks.settle(token, done, Unacked::complete).await,
+            Acknowledgement::Reject => self.locks.settle(token, done, |it| it.reject(settling.requeue_on_reject)).await,
+        }
     }
-
-    async fn act(&self, call: &Call) -> Result<Reply, Error> {
-        let request = ProviderCall::of(&call.inputs);
-        let publisher = || {
-            let broker = Broker::of(request.connection(call)?, &self.allowed_hosts)?;
-            Ok::<_, Failure>(self.publishers.of(request.connection_name, broker))
-        };
-        let body = match request.operation.to_ascii_lowercase().as_str() {
-            "completemessage" => return self.held.settle(request.parameters).await,
-            "sendrabbitmqmessage" => publisher()?.send(request.parameters, call.origin.run.as_ref()).await?,
-            "createqueue" => publisher()?.create_queue(request.parameters).await?,
-            _ => {
-                return Err(
-                    Failure::new("NotSupported", format!("RabbitMQ has no action '{}'.", request.operation)).into()
-                );
-            }
-        };
-        Ok(Reply::succeeded(Value::object([("body", body)])))
-    }
-}
-
-async fn patiently<T>(work: impl Future<Output = Result<T, Error>>) -> Result<T, Error> {
-    let late = |_| Error::retryable("BrokerTimedOut", format!("The broker didn't answer in {} s.", PATIENCE.as_secs()));
-    tokio::time::timeout(PATIENCE, work).await.map_err(late)?
 }

@@ -1,48 +1,66 @@
 //! Sends messages and declares queues, over one lasting connection for each of `connections.json`.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use engine::connector::{Parameters, RunOrigin};
+use engine::connector::RunOrigin;
 use expr::{Failure, Value, content};
 use lapin::options::{BasicPublishOptions, ExchangeDeclareOptions, QueueDeclareOptions};
 use lapin::types::{FieldTable, ShortString};
 use lapin::{BasicProperties, Channel, Confirmation, Connection, ErrorKind, ExchangeKind};
+use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::Error;
-use super::broker::{Broker, short};
+use super::server::{Name, Server};
+use crate::parameters::{Content, Invalid};
 
 pub const PERSISTENT: u8 = 2;
 
-#[derive(Default)]
-pub struct Publishers(std::sync::Mutex<HashMap<String, Arc<Publisher>>>);
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Sending {
+    queue_name: Option<Name>,
+    message: Content,
+    exchange_name: Option<Name>,
+    routing_key: Option<Name>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct NewQueue {
+    queue_name: Name,
+    #[serde(default)]
+    durable: bool,
+    exchange_name: Name,
+    exchange_type: ExchangeType,
+    binding_key: Name,
+}
+
+#[derive(Deserialize)]
+enum ExchangeType {
+    Direct,
+    Topic,
+}
 
 pub struct Publisher {
-    broker: Broker,
+    pub server: Server,
     connection: Mutex<Option<Arc<Connection>>>,
     /// A call has a channel to itself, since a refusal closes the channel under all who use it.
     idle: Mutex<Vec<Channel>>,
 }
 
-impl Publishers {
-    /// A connection that has been edited gets a new publisher, and the old one closes.
-    pub fn of(&self, name: &str, broker: Broker) -> Arc<Publisher> {
-        let (mut publishers, name) = (self.0.lock().unwrap(), name.to_lowercase());
-        if let Some(publisher) = publishers.get(&name).filter(|publisher| publisher.broker == broker) {
-            return publisher.clone();
-        }
-        let publisher = Arc::new(Publisher { broker, connection: Mutex::default(), idle: Mutex::default() });
-        publishers.insert(name, publisher.clone());
-        publisher
-    }
-}
-
 impl Publisher {
-    pub async fn send(&self, parameters: Parameters<'_>, run: Option<&RunOrigin>) -> Result<Value, Error> {
-        let message = parameters.required("message")?;
-        let (exchange, routing_key) = route(parameters)?;
-        let encoded = content::encode_message(message, None).map_err(Failure::from)?;
+    pub fn new(server: Server) -> Self {
+        Self { server, connection: Mutex::default(), idle: Mutex::default() }
+    }
+
+    pub async fn send(&self, sending: Sending, run: Option<&RunOrigin>) -> Result<Value, Error> {
+        let Sending { queue_name, message: Content(message), exchange_name, routing_key } = sending;
+        // The nameless exchange leads straight to the queue that the key names.
+        let routing_key = routing_key.filter(|_| exchange_name.is_some()).or(queue_name);
+        let routing_key = routing_key.ok_or_else(|| Invalid::missing("queueName"))?.0;
+        let exchange = exchange_name.map(|name| name.0).unwrap_or_default();
+        let encoded = content::encode_message(&message, None).map_err(Failure::from)?;
         let mut properties = BasicProperties::default().with_delivery_mode(PERSISTENT);
         if let Some(encoded) = &encoded {
             properties = properties.with_content_type(ShortString::truncated(&*encoded.content_type));
@@ -54,16 +72,15 @@ impl Publisher {
         let channel = self.channel().await?;
         let sent = publish(&channel, exchange, routing_key, &bytes, properties).await;
         self.idle.lock().await.push(channel);
-        sent.map(|()| message.clone())
+        sent.map(|()| message)
     }
 
-    pub async fn create_queue(&self, parameters: Parameters<'_>) -> Result<Value, Error> {
-        let (name, exchange) = (short(parameters, "queueName")?, short(parameters, "exchangeName")?);
-        let (key, durable) = (short(parameters, "bindingKey")?, parameters.flag("durable")?.unwrap_or_default());
-        let kind = match parameters.required_text("exchangeType")?.to_ascii_lowercase().as_str() {
-            "direct" => ExchangeKind::Direct,
-            "topic" => ExchangeKind::Topic,
-            _ => return Err(Error::invalid_inputs("'exchangeType' must be Direct or Topic.")),
+    pub async fn create_queue(&self, queue: NewQueue) -> Result<Value, Error> {
+        let NewQueue { queue_name: Name(name), exchange_name: Name(exchange), binding_key: Name(key), durable, .. } =
+            queue;
+        let kind = match queue.exchange_type {
+            ExchangeType::Direct => ExchangeKind::Direct,
+            ExchangeType::Topic => ExchangeKind::Topic,
         };
         let channel = self.channel().await?;
         // The broker's own exchanges can't be declared.
@@ -96,7 +113,7 @@ impl Publisher {
         let mut current = self.connection.lock().await;
         match current.clone().filter(|connection| connection.status().connected()) {
             Some(connection) => Ok(connection),
-            None => Ok(current.insert(Arc::new(self.broker.connect("Millrace: sending").await?)).clone()),
+            None => Ok(current.insert(Arc::new(self.server.connect("Millrace: sending").await?)).clone()),
         }
     }
 }
@@ -129,13 +146,4 @@ pub async fn publish(
         }
         _ => Err(Error::retryable("MessageRefused", "The broker didn't take the message. Its queue may be full.")),
     }
-}
-
-/// The exchange and the routing key. The nameless exchange leads straight to the queue that the key names.
-fn route(parameters: Parameters) -> Result<(ShortString, ShortString), Failure> {
-    let given = |name| parameters.text(name).map(|_| short(parameters, name)).transpose();
-    Ok(match (given("exchangeName")?, given("routingKey")?) {
-        (Some(exchange), Some(key)) => (exchange, key),
-        (exchange, _) => (exchange.unwrap_or_default(), short(parameters, "queueName")?),
-    })
 }

@@ -1,23 +1,20 @@
 //! A delivery that has yet to be settled. Only the channel that got it can settle it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
-use async_trait::async_trait;
-use engine::connector::Receipt;
 use lapin::message::Delivery;
 use lapin::options::BasicRejectOptions;
-use lapin::types::ShortString;
+use lapin::types::{AMQPValue, ShortString};
 use lapin::{Acker, Channel};
 use tokio::runtime::Handle;
 
-use super::failures::{Count, Failures};
+use crate::broker::{Count, Failures, Unsettled};
 
-/// Without it, a short outage of a back end would use up a message's deliveries.
-const PAUSE_BEFORE_REQUEUE: Duration = Duration::from_secs(3);
+/// A quorum queue's own count of a message's earlier deliveries.
+pub const DELIVERY_COUNT: &str = "x-delivery-count";
 
 /// It keeps its channel open, and goes back to its queue when dropped.
-pub struct Unsettled {
+pub struct Unacked {
     acker: Acker,
     channel: Channel,
     count: Count,
@@ -26,53 +23,36 @@ pub struct Unsettled {
     runtime: Handle,
 }
 
-impl Unsettled {
+impl Unacked {
     pub fn new(acker: Acker, channel: Channel, failures: Arc<Failures>, window_share: Arc<()>) -> Self {
         let count = Count::default();
         Self { acker, channel, count, failures, _window_share: window_share, runtime: Handle::current() }
     }
 
-    /// How often the message has failed before.
+    /// How often the message has failed before. It reads the whole body.
     pub fn recall_failures(&mut self, queue: &ShortString, delivery: &Delivery) -> u32 {
-        self.count = self.failures.take(queue, delivery);
+        let id = delivery.properties.message_id().as_ref().map(ShortString::as_str);
+        let counted = delivery.redelivered.then(|| counted_by_broker(delivery).unwrap_or_default());
+        self.count = self.failures.take((queue.as_str(), id, &delivery.data), counted);
         self.count.failures
     }
+}
 
-    /// False if the channel has closed, in which case the broker delivers the message again.
-    pub async fn complete(self) -> bool {
+impl Unsettled for Unacked {
+    async fn complete(self) -> bool {
         matches!(self.acker.ack(Default::default()).await, Ok(true))
     }
 
-    /// Counts as a failure of the message. False as for [`Self::complete`].
-    pub async fn reject(mut self, requeue: bool) -> bool {
+    async fn reject(mut self, requeue: bool) -> bool {
         if requeue {
             self.count.failures += 1;
             self.failures.remember(self.count);
         }
         matches!(self.acker.reject(BasicRejectOptions { requeue }).await, Ok(true))
     }
-
-    /// The pause is on a task of its own, so that it holds up no other message.
-    pub fn requeue_later(self) {
-        tokio::spawn(async move {
-            tokio::time::sleep(PAUSE_BEFORE_REQUEUE).await;
-            self.reject(true).await;
-        });
-    }
 }
 
-#[async_trait]
-impl Receipt for Unsettled {
-    async fn accept(self: Box<Self>) {
-        self.complete().await;
-    }
-
-    async fn abandon(self: Box<Self>) {
-        self.requeue_later();
-    }
-}
-
-impl Drop for Unsettled {
+impl Drop for Unacked {
     fn drop(&mut self) {
         if self.acker.usable() {
             self.failures.remember(self.count);
@@ -82,5 +62,12 @@ impl Drop for Unsettled {
                 drop(channel);
             });
         }
+    }
+}
+
+fn counted_by_broker(delivery: &Delivery) -> Option<u32> {
+    match delivery.properties.headers().as_ref()?.inner().get(DELIVERY_COUNT)? {
+        AMQPValue::LongLongInt(count) => (*count).try_into().ok(),
+        _ => None,
     }
 }

@@ -3,13 +3,18 @@
 mod locales;
 mod sandbox;
 
-use async_trait::async_trait;
-use engine::connector::{Call, Operation, Outcome, Reply, SCRIPT_THREW};
-use expr::{Failure, Value};
+use std::sync::Arc;
+
+use engine::connector::{Call, Outcome, Reply, SCRIPT_THREW};
+use serde::Deserialize;
 
 use self::sandbox::Stop;
 pub use self::sandbox::syntax_error;
+use crate::connector::{Connector, NoTrigger, Result, TimeLimit};
+use crate::error::Error;
 use crate::heavy::{Slots, limit};
+use crate::parameters::Content;
+use crate::reach::Dialer;
 
 const TIME_SETTING: &str = "SCRIPT_TIME_LIMIT_SECONDS";
 const MEMORY_SETTING: &str = "SCRIPT_MEMORY_LIMIT_MB";
@@ -21,18 +26,25 @@ pub struct Script {
     slots: Slots,
 }
 
-#[async_trait]
-impl Operation for Script {
-    async fn call(&self, call: Call) -> Outcome {
-        Outcome::Done(self.run(call).await.map_or_else(Reply::from, Reply::succeeded))
-    }
+#[derive(Deserialize)]
+pub enum Action {
+    JavaScriptCode { code: Content },
 }
 
-impl Script {
-    async fn run(&self, call: Call) -> Result<Value, Failure> {
-        let Some(Value::String(code)) = call.inputs.get("code").cloned() else {
-            return Err(Failure::bad_request("InvalidRequestInputs", "'code' must be text."));
-        };
+impl Connector for Script {
+    type Config = ();
+    type Client = ();
+    type Action = Action;
+    type Trigger = NoTrigger;
+
+    const TIME_LIMIT: Option<TimeLimit> = None;
+
+    fn client(&self, (): (), _: Dialer) -> Result<()> {
+        Ok(())
+    }
+
+    async fn act(&self, _: Arc<()>, Action::JavaScriptCode { code }: Action, call: Call) -> Result<Outcome> {
+        let expr::Value::String(code) = code.0 else { return Err(Error::invalid_inputs("'code' must be text.")) };
         let seconds = limit(&call.app_settings, TIME_SETTING, DEFAULT_SECONDS)?;
         let megabytes = limit(&call.app_settings, MEMORY_SETTING, DEFAULT_MEGABYTES)?;
 
@@ -40,13 +52,13 @@ impl Script {
             sandbox::run(&code, &call.context.unwrap_or_default(), (megabytes as usize) << 20, abandoned)
         });
         let message = match ended.await? {
-            Some(Ok(outputs)) => return Ok(outputs),
+            Some(Ok(outputs)) => return Ok(Outcome::Done(Reply::succeeded(outputs))),
             Some(Err(Stop::Threw(error))) => format!("{SCRIPT_THREW}{error}"),
             Some(Err(Stop::OutOfMemory)) => {
                 format!("The script needs over {megabytes} MB (app setting {MEMORY_SETTING}).")
             }
             None => format!("The script ran past its limit of {seconds} s (app setting {TIME_SETTING})."),
         };
-        Err(Failure::new("InlineCodeScriptRuntimeFailure", message))
+        Err(Error::fatal("InlineCodeScriptRuntimeFailure", message))
     }
 }

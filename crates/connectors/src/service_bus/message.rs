@@ -2,30 +2,50 @@
 
 use std::time::Duration;
 
-use engine::connector::Parameters;
 use engine::heavy;
 use engine::queues::{Letter, Opened, Received, Timing, new_id};
 use expr::secrecy::Payload;
 use expr::time::{format_timestamp, parse_timestamp};
 use expr::{Failure, Object, Value, content};
+use serde::Deserialize;
+
+use crate::parameters::{self, Content};
 
 const USER_PROPERTIES: &str = "userProperties";
-const DUE_AT: &str = "scheduledEnqueueTimeUtc";
-const TIME_TO_LIVE: &str = "timeToLive";
 /// Fewer ticks than this were meant as a number of seconds or minutes.
 const FEWEST_TICKS: Duration = Duration::from_millis(100);
 /// These reach the receiver as they were sent.
-const PASSED_ON: [&str; 9] =
-    ["correlationId", "sessionId", "label", "to", "replyTo", "replyToSession", USER_PROPERTIES, DUE_AT, TIME_TO_LIVE];
+const PASSED_ON: [&str; 9] = [
+    "correlationId",
+    "sessionId",
+    "label",
+    "to",
+    "replyTo",
+    "replyToSession",
+    USER_PROPERTIES,
+    "scheduledEnqueueTimeUtc",
+    "timeToLive",
+];
 
-/// A `message` of the `sendMessage` action.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Message {
+    #[serde(default)]
+    content_data: Content,
+    content_type: Option<String>,
+    message_id: Option<String>,
+    scheduled_enqueue_time_utc: Option<String>,
+    time_to_live: Option<String>,
+}
+
+/// Reads a `message` of the `sendMessage` action.
 pub fn read(message: &Value) -> Result<(Letter, Timing), Failure> {
     let invalid = |message: &str| Failure::bad_request("InvalidMessage", message);
     if message.as_object().is_none() {
         return Err(invalid("A message must be an object, with its content in 'contentData'."));
     }
-    let given = Parameters(message);
-    let due_at = given.text(DUE_AT).map(|text| parse_timestamp(&text)).transpose()?;
+    let given: Message = parameters::read(message)?;
+    let due_at = given.scheduled_enqueue_time_utc.map(|text| parse_timestamp(&text)).transpose()?;
     let lifetime = |text: String| {
         let time = match wdl::duration::ticks(&text) {
             Some(time) => Some(time).filter(|time| *time >= FEWEST_TICKS),
@@ -35,13 +55,14 @@ pub fn read(message: &Value) -> Result<(Letter, Timing), Failure> {
             "A message's 'timeToLive' must be a time above 0, such as 06:00:00, or at least 1000000 ticks of 100 ns.";
         time.ok_or_else(|| invalid(rule))
     };
-    let time_to_live = given.text(TIME_TO_LIVE).map(lifetime).transpose()?;
+    let time_to_live = given.time_to_live.map(lifetime).transpose()?;
 
-    let content_type = given.text("contentType");
-    let encoded = content::encode_message(given.get("contentData").unwrap_or(&Value::Null), content_type.as_deref())?;
-    let passed_on = PASSED_ON.iter().filter_map(|name| Some(((*name).to_owned(), given.get(name)?.into())));
+    let content_type = given.content_type;
+    let encoded = content::encode_message(&given.content_data.0, content_type.as_deref())?;
+    let member = |name| message.get(name).filter(|value| !value.is_null());
+    let passed_on = PASSED_ON.into_iter().filter_map(|name| Some((name.to_owned(), member(name)?.into())));
     let letter = Letter {
-        id: given.text("messageId").unwrap_or_else(new_id),
+        id: given.message_id.unwrap_or_else(new_id),
         content_type: encoded.as_ref().map(|encoded| encoded.content_type.clone()).or(content_type),
         properties: passed_on.collect(),
         secrets: Default::default(),

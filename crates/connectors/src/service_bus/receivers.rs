@@ -5,15 +5,16 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use engine::connector::{Parameters, ProviderCall};
 use engine::{Engine, TriggerScope, Workflow};
 use expr::{Compiled, Context, Value};
 use store::{Change, Depth, Queue};
-use wdl::Template;
-use wdl::connection::PROVIDER_SECTION;
+use wdl::plan::Settings;
 use wdl::queue::topic_of;
+use wdl::{Template, catalogue};
 
-use super::{check_built_in, inbox, verb};
+use super::Receiving;
+use crate::http::given;
+use crate::parameters;
 
 const NAMING_PARAMETERS: [&str; 4] = ["queueName", "topicName", "subscriptionName", "entityName"];
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
@@ -124,24 +125,23 @@ fn uses_by(engine: &Engine, workflow: &Workflow) -> Vec<Use> {
     // What a trigger can read is what is known before any run: parameters and app settings.
     let (scope, connections) = (TriggerScope::new(engine, workflow, 0), engine.registry().settings.connections.clone());
     let evaluate = |template: &Template| Compiled::new(template, scope.names()).evaluate(&scope).ok();
-    let use_by = |(name, inputs): (&String, &Template)| {
-        const CONFIGURATION: &str = "serviceProviderConfiguration";
-        let configuration = Value::object([(CONFIGURATION, evaluate(inputs.field(CONFIGURATION)?)?)]);
-        let call =
-            Some(ProviderCall::of(&configuration)).filter(|it| it.provider.eq_ignore_ascii_case("serviceBus"))?;
-        check_built_in(Parameters::of_connection(connections.get(PROVIDER_SECTION, call.connection_name).ok()?))
+    let use_by = |(name, settings, inputs): (&String, &Settings, &Template)| {
+        let entry = settings.entry?;
+        let provider = entry.provider.filter(|provider| provider.id == "serviceBus")?;
+        let connection = evaluate(inputs.field("serviceProviderConfiguration")?.field("connectionName")?)?;
+        crate::check_connection(provider, connections.referred_to(provider.section?, connection.as_str()?).ok()?)
             .ok()?;
-        let role = match verb(call.operation).as_str() {
-            "peeklockmessages" | "receivemessages" | "getmessagesfrom" => Role::Receives,
-            "sendmessage" | "sendmessages" => Role::Sends,
+        let role = match entry.name() {
+            name if name.starts_with("sendMessage") => Role::Sends,
+            name if name.starts_with("getMessagesFrom") || entry.role == catalogue::Role::Listening => Role::Receives,
             _ => return None,
         };
         let parameters = inputs.field("parameters")?;
-        let given = NAMING_PARAMETERS.into_iter().filter_map(|key| Some((key, parameters.field(key)?)));
-        let names: Option<Vec<_>> = given.map(|(key, template)| Some((key, evaluate(template)?))).collect();
+        let written = NAMING_PARAMETERS.into_iter().filter_map(|key| Some((key, parameters.field(key)?)));
+        let names: Option<Vec<_>> = written.map(|(key, template)| Some((key, evaluate(template)?))).collect();
         let names = Value::object(names.unwrap_or_default());
-        let entity = match (role, inbox(Parameters(&names))) {
-            (Role::Sends, _) => Parameters(&names).text("entityName"),
+        let entity = match (role, parameters::read::<Receiving>(&names).ok()?.inbox()) {
+            (Role::Sends, _) => given(&names, "entityName").map(|name| name.to_text().into_owned()),
             (Role::Receives, Ok(inbox)) => Some(inbox.queue()?.to_owned()),
             (Role::Receives, Err(_)) => None,
         };
@@ -153,8 +153,11 @@ fn uses_by(engine: &Engine, workflow: &Workflow) -> Vec<Use> {
             is_live: workflow.enabled && workflow.version.unsupported().is_none(),
         })
     };
-    let triggers = plan.triggers.iter().map(|trigger| (&trigger.name, &trigger.inputs));
-    triggers.chain(plan.actions.iter().map(|action| (&action.name, &action.inputs))).filter_map(use_by).collect()
+    let triggers = plan.triggers.iter().map(|trigger| (&trigger.name, &trigger.settings, &trigger.inputs));
+    triggers
+        .chain(plan.actions.iter().map(|action| (&action.name, &action.settings, &action.inputs)))
+        .filter_map(use_by)
+        .collect()
 }
 
 /// Logs each queue when it comes to hold messages that nothing will receive.

@@ -3,16 +3,26 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::connector::{Call, Delivery, ProviderCall, Receipt, Source};
+use engine::connector::{Call, Delivery, Receipt, Source};
 use engine::queues::{Hold, Inbox, Queues, Received};
 use expr::secrecy::Payload;
 use expr::{Failure, Text};
+use serde::Deserialize;
 use store::{Changes, Settlement};
 use wdl::plan::Kind;
 
-use super::{Error, batch_size, inbox, message, unknown, verb};
+use super::{Receiving, batch_size, message};
+use crate::error::Error;
 
 const BATCH_BY_DEFAULT: u64 = 100;
+
+#[derive(Deserialize)]
+pub enum Trigger {
+    #[serde(alias = "peekLockTopicMessages", alias = "peekLockQueueMessagesV2", alias = "peekLockTopicMessagesV2")]
+    PeekLockQueueMessages(Receiving),
+    #[serde(alias = "receiveTopicMessages")]
+    ReceiveQueueMessages(Receiving),
+}
 
 pub struct Receiver {
     workflow: Text,
@@ -32,21 +42,19 @@ struct Locks {
 }
 
 impl Receiver {
-    pub fn new(queues: Queues, call: &Call) -> Result<Self, Failure> {
-        let ProviderCall { operation, parameters, .. } = ProviderCall::of(&call.inputs);
-        if parameters.flag("isSessionsEnabled")? == Some(true) {
-            return Err(Failure::new("NotSupported", "Millrace's queues have no sessions yet."));
-        }
-        let hold = match (verb(operation).as_str(), call.origin.kind) {
-            ("peeklockmessages", kind) => Hold::Lock(kind),
-            ("receivemessages", Kind::Stateful) => Hold::Consume,
-            ("receivemessages", kind) => Hold::WhileRunning(call.host.run_timeout.of(kind)),
-            _ => return Err(unknown(operation)),
+    pub fn new(queues: Queues, trigger: Trigger, call: &Call) -> Result<Self, Error> {
+        let (from, hold) = match (trigger, call.origin.kind) {
+            (Trigger::PeekLockQueueMessages(from), kind) => (from, Hold::Lock(kind)),
+            (Trigger::ReceiveQueueMessages(from), Kind::Stateful) => (from, Hold::Consume),
+            (Trigger::ReceiveQueueMessages(from), kind) => (from, Hold::WhileRunning(call.host.run_timeout.of(kind))),
         };
+        if from.is_sessions_enabled {
+            return Err(Error::fatal("NotSupported", "Millrace's queues have no sessions yet."));
+        }
         Ok(Self {
             workflow: call.origin.workflow.clone(),
-            inbox: inbox(parameters)?,
-            batch_size: batch_size(parameters, "maxMessageBatchSize", BATCH_BY_DEFAULT)?,
+            inbox: from.inbox()?,
+            batch_size: batch_size(from.max_message_batch_size, BATCH_BY_DEFAULT),
             hold,
             changes: queues.changes(),
             pulse: call.host.dispatcher.pulse,
@@ -59,12 +67,10 @@ impl Receiver {
             let tokens = received.iter().map(|received| received.take.token.clone()).collect();
             Box::new(Locks { queues: self.queues.clone(), tokens }) as Box<dyn Receipt>
         });
-        let stays_locked = matches!(self.hold, Hold::Lock(_));
         let outputs = Payload::object([("body", message::present_all(&self.workflow, &received).await)]);
         Delivery {
             outputs: outputs.value,
             secrecy: outputs.secrecy,
-            kept: received.iter().filter(|_| stays_locked).map(Received::kept).collect(),
             takes: received.into_iter().map(|received| received.take).collect(),
             receipt,
         }

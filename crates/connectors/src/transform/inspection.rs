@@ -6,21 +6,12 @@ use engine::{Artifact, ArtifactKind, Artifacts, Naming, heavy};
 use expr::content;
 use maps::xslt::{Library, Stylesheet};
 use schemas::{FlatFile, Schema};
+use wdl::catalogue::Language;
 use wdl::plan::Action;
 use wdl::{Problem, Severity};
 
 use super::xslt::Maps;
 use super::{liquid, map, schema};
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Language {
-    Xslt,
-    Liquid,
-    Xsd,
-    FlatFile,
-    /// Such as a table that a map reads with `document()`.
-    Xml,
-}
 
 /// Why a file doesn't compile, as a sentence.
 enum Fault {
@@ -61,8 +52,10 @@ pub fn cut_map_error<'a>(
 }
 
 fn makes_json(action: &Action) -> bool {
-    let kind = action.settings.kind.as_deref().unwrap_or_default();
-    action.settings.type_name == "Liquid" && kind.to_ascii_lowercase().ends_with("tojson")
+    action
+        .settings
+        .entry
+        .is_some_and(|entry| entry.language == Some(Language::Liquid) && entry.name().ends_with("Json"))
 }
 
 fn open_json(map: &Artifact) -> Option<String> {
@@ -72,12 +65,7 @@ fn open_json(map: &Artifact) -> Option<String> {
 
 /// What would make an action fail with this map or schema, whatever its content.
 pub fn action_problem(action: &Action, artifact: &Artifact, artifacts: &Artifacts, pointer: &str) -> Option<Problem> {
-    let language = match action.settings.type_name.as_str() {
-        "Xslt" => Language::Xslt,
-        "Liquid" => Language::Liquid,
-        "FlatFileDecoding" | "FlatFileEncoding" => Language::FlatFile,
-        _ => Language::Xsd,
-    };
+    let language = action.settings.entry?.language?;
     let cut = || makes_json(action).then(|| open_json(artifact)).flatten().map(Fault::Invalid);
     let fault = heavy::off_thread(|| compile(language, artifact, artifacts).err().or_else(cut))?;
     let (code, message) = match (fault, artifact.kind) {
@@ -96,16 +84,18 @@ fn language_of(artifact: &Artifact) -> Option<Language> {
         (ArtifactKind::Map, Some("xslt" | "xsl")) => Some(Language::Xslt),
         (ArtifactKind::Map, Some("liquid")) => Some(Language::Liquid),
         (ArtifactKind::Schema, Some("xsd") | None) => Some(Language::Xsd),
-        (_, Some("xml")) => Some(Language::Xml),
         _ => None,
     }
 }
 
 /// What is wrong with a file by itself, as when it has been cut short.
 fn damage(artifact: &Artifact) -> Option<String> {
-    let why = match language_of(artifact)? {
+    // Such as a table that a map reads with `document()`.
+    let is_xml = artifact.name.to_ascii_lowercase().ends_with(".xml");
+    let why = match language_of(artifact) {
+        None if !is_xml => return None,
         _ if artifact.bytes.is_empty() => "is empty".to_owned(),
-        Language::Liquid => {
+        Some(Language::Liquid) => {
             let text = content::decode_text("", &artifact.bytes).ok()?;
             text.chars().all(|it| it.is_whitespace() || it == '\0').then(|| "is blank".to_owned())?
         }
@@ -150,7 +140,6 @@ fn compile(language: Language, artifact: &Artifact, artifacts: &Artifacts) -> Re
     let of_schema =
         |error: schemas::Error| parts.fault(schema::unusable(artifact, &error).message, error.is_unsupported());
     match language {
-        Language::Xml => Ok(()),
         Language::Xslt => Stylesheet::compile(&artifact.name, &parts).map(drop).map_err(of_map),
         Language::Liquid => liquid::compile(artifact).map(drop).map_err(of_map),
         Language::Xsd | Language::FlatFile => {

@@ -9,14 +9,19 @@ use expr::effort::Limit;
 use expr::{Failure, Schema, Value, time};
 use jiff::Timestamp;
 use maps::liquid::{self, Decimal, Formats, Template};
+use serde::Deserialize;
 
 use super::map::{failure, limits};
-use super::{Cache, Job, Transform, invalid_inputs};
+use super::{Cache, Job, invalid_inputs};
+use crate::parameters::Content;
 
-#[derive(Default)]
-pub struct Liquid(Cache<Template>);
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Options {
+    transformed_content_schema: Option<Content>,
+}
 
-/// With the time at which the action began.
+/// .NET's formats, with the time at which the action began.
 struct DotNet(Timestamp);
 
 impl Formats for DotNet {
@@ -41,28 +46,23 @@ pub fn compile(map: &Artifact) -> Result<Template, maps::Error> {
     Template::compile(&map.name, &text)
 }
 
-impl Transform for Liquid {
-    fn run(&self, job: &Job) -> Result<Value, Failure> {
-        let kind = job.call.settings.kind.as_deref().unwrap_or_default().to_ascii_lowercase();
-        let Some((from @ ("json" | "xml"), to @ ("json" | "text"))) = kind.split_once("to") else {
-            return Err(invalid_inputs("'kind' must be JsonToJson, JsonToText, XmlToJson or XmlToText."));
-        };
-        let map = job.artifact(ArtifactKind::Map)?;
-        let template = self.0.get(job, map, || compile(map).map_err(|error| failure(job, map, "InvalidMap", error)))?;
-        let failed = |error| failure(job, map, "MapFailed", error);
-        let content = match from {
-            "xml" => liquid::Value::from_xml(&job.xml()?).map_err(failed)?,
-            _ => convert(&json(job.content()?)?),
-        };
-        let text = template.render(content, &DotNet(Timestamp::now()), limits(job)).map_err(failed)?;
-        if to == "text" {
-            return Ok(Value::object([("body", text.into())]));
-        }
-        let not_json = |error| failed(maps::Error::new(format!("what it wrote is not valid JSON: {error}")));
-        let body = Value::parse(&text).map_err(not_json)?;
-        job.input("transformedContentSchema").map_or(Ok(()), |schema| validate(job, &body, schema))?;
-        Ok(Value::object([("body", body)]))
+pub fn apply(job: &Job, cache: &Cache<Template>, options: Options) -> Result<Value, Failure> {
+    let (from, to) = job.call.settings.entry.and_then(|entry| entry.name().split_once("To")).unwrap_or_default();
+    let map = job.artifact(ArtifactKind::Map)?;
+    let template = cache.get(job, map, || compile(map).map_err(|error| failure(job, map, "InvalidMap", error)))?;
+    let failed = |error| failure(job, map, "MapFailed", error);
+    let content = match from {
+        "Xml" => liquid::Value::from_xml(&job.xml()?).map_err(failed)?,
+        _ => convert(&json(job.content()?)?),
+    };
+    let text = template.render(content, &DotNet(Timestamp::now()), limits(job)).map_err(failed)?;
+    if to == "Text" {
+        return Ok(Value::object([("body", text.into())]));
     }
+    let not_json = |error| failed(maps::Error::new(format!("what it wrote is not valid JSON: {error}")));
+    let body = Value::parse(&text).map_err(not_json)?;
+    options.transformed_content_schema.map_or(Ok(()), |schema| validate(job, &body, &schema.0))?;
+    Ok(Value::object([("body", body)]))
 }
 
 /// A file's content or a string is read as JSON. A string that isn't JSON is the content itself.

@@ -13,73 +13,89 @@ use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use async_trait::async_trait;
-use engine::connector::{Call, Operation, Outcome, Reply};
+use engine::connector::{Call, Outcome, Reply};
 use engine::{Artifact, ArtifactKind};
 use expr::content::Envelope;
 use expr::{Failure, Value};
+use maps::liquid::Template;
+use maps::xslt::Stylesheet;
+use schemas::{FlatFile, Schema};
+use serde::Deserialize;
 
 pub use self::cache::Cache;
 pub use self::inspection::{action_problem, artifact_error, cut_map_error};
-pub use self::liquid::Liquid;
-pub use self::xslt::Xslt;
+use crate::connector::{Connector, NoTrigger, TimeLimit};
+use crate::error::Error;
 use crate::heavy::{Slots, limit};
+use crate::reach::Dialer;
 
 const TIME_SETTING: &str = "TRANSFORM_TIME_LIMIT_SECONDS";
 const OUTPUT_SETTING: &str = "TRANSFORM_OUTPUT_LIMIT_MB";
 const DEFAULT_SECONDS: u32 = 60;
 const DEFAULT_MEGABYTES: u32 = 64;
 
-pub trait Transform: Send + Sync + 'static {
-    /// Gives the action's outputs. It has a thread to itself, and must end soon after [`Job::abandoned`] is set.
-    fn run(&self, job: &Job) -> Result<Value, Failure>;
-}
-
-/// Makes operations of transforms, which then share one bound on parallel jobs.
+/// The compiled maps and schemas, and one bound on all their parallel jobs.
 #[derive(Default)]
-pub struct Transforms(Slots);
-
-impl Transforms {
-    /// The actions that take a schema.
-    pub fn with_schemas(&self) -> [(&'static str, Arc<dyn Operation>); 5] {
-        [
-            ("FlatFileDecoding", self.operation(flat_file::Decoding::default())),
-            ("FlatFileEncoding", self.operation(flat_file::Encoding::default())),
-            ("XmlValidation", self.operation(xml::Validation::default())),
-            ("XmlParse", self.operation(xml::Parse::default())),
-            ("XmlCompose", self.operation(xml::Compose::default())),
-        ]
-    }
-
-    pub fn operation(&self, transform: impl Transform) -> Arc<dyn Operation> {
-        Arc::new(Limited { transform: Arc::new(transform), slots: self.0.clone() })
-    }
-}
-
-struct Limited {
-    transform: Arc<dyn Transform>,
+pub struct Transforms {
     slots: Slots,
+    stylesheets: Cache<Stylesheet>,
+    templates: Cache<Template>,
+    schemas: Cache<Schema>,
+    layouts: Cache<FlatFile>,
 }
 
-#[async_trait]
-impl Operation for Limited {
-    async fn call(&self, call: Call) -> Outcome {
-        Outcome::Done(self.run(call).await.map_or_else(Reply::from, Reply::succeeded))
+/// Each has its own options. The `content` and the map or schema, which all have, are read through the [`Job`].
+#[derive(Deserialize)]
+pub enum Action {
+    Xslt(xslt::Options),
+    #[serde(alias = "JsonToText", alias = "XmlToJson", alias = "XmlToText")]
+    JsonToJson(liquid::Options),
+    XmlValidation,
+    XmlParse(xml::Parsing),
+    XmlCompose(xml::Composing),
+    FlatFileDecoding,
+    FlatFileEncoding(flat_file::Encoding),
+}
+
+impl Connector for Arc<Transforms> {
+    type Config = ();
+    type Client = ();
+    type Action = Action;
+    type Trigger = NoTrigger;
+
+    const TIME_LIMIT: Option<TimeLimit> = None;
+
+    fn client(&self, (): (), _: Dialer) -> Result<(), Error> {
+        Ok(())
     }
-}
 
-impl Limited {
-    async fn run(&self, call: Call) -> Result<Value, Failure> {
+    async fn act(&self, _: Arc<()>, action: Action, call: Call) -> Result<Outcome, Error> {
         let seconds = limit(&call.app_settings, TIME_SETTING, DEFAULT_SECONDS)?;
         let max_output = (limit(&call.app_settings, OUTPUT_SETTING, DEFAULT_MEGABYTES)? as usize) << 20;
-        let (transform, workflow) = (self.transform.clone(), call.origin.workflow.clone());
+        let (transforms, workflow) = (self.clone(), call.origin.workflow.clone());
         let ended = self.slots.run(workflow, seconds, move |abandoned| {
-            schemas::stoppable(abandoned.clone(), || transform.run(&Job { call, abandoned, max_output }))
+            schemas::stoppable(abandoned.clone(), || transforms.run(action, &Job { call, abandoned, max_output }))
         });
-        ended.await?.unwrap_or_else(|| {
+        let outputs = ended.await?.unwrap_or_else(|| {
             let message = format!("The transform ran past its limit of {seconds} s (app setting {TIME_SETTING}).");
             Err(Failure::new("TransformTimedOut", message))
-        })
+        });
+        Ok(Outcome::Done(Reply::succeeded(outputs?)))
+    }
+}
+
+impl Transforms {
+    /// Gives the action's outputs. It has a thread to itself, and must end soon after [`Job::abandoned`] is set.
+    fn run(&self, action: Action, job: &Job) -> Result<Value, Failure> {
+        match action {
+            Action::Xslt(options) => xslt::apply(job, &self.stylesheets, options),
+            Action::JsonToJson(options) => liquid::apply(job, &self.templates, options),
+            Action::XmlValidation => xml::validate(job, &self.schemas),
+            Action::XmlParse(options) => xml::parse(job, &self.schemas, options),
+            Action::XmlCompose(options) => xml::compose(job, &self.schemas, options),
+            Action::FlatFileDecoding => flat_file::decode(job, &self.layouts),
+            Action::FlatFileEncoding(options) => flat_file::encode(job, &self.layouts, options),
+        }
     }
 }
 
@@ -93,7 +109,7 @@ pub struct Job {
 
 impl Job {
     /// An input that is there and not null.
-    pub fn input(&self, name: &str) -> Option<&Value> {
+    fn input(&self, name: &str) -> Option<&Value> {
         self.call.inputs.get(name).filter(|value| !value.is_null())
     }
 

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use schemas::{DateFormats, Encoded, Schema, SchemaFile};
 
-use super::{Job, invalid_inputs};
+use super::Job;
 
 pub const DATES: DateFormats = DateFormats {
     read: |text, format| time::parse_exact(text, format, Timestamp::now()).ok(),
@@ -62,27 +62,4 @@ pub fn envelope(job: &Job, media_type: &str, Encoded { mut text, encoding }: Enc
 
 pub fn check_size(job: &Job, text: &str) -> Result<(), Failure> {
     if text.len() > job.max_output { Err(job.too_large()) } else { Ok(()) }
-}
-
-/// Reads an input by a path such as `xmlWriterSettings.indent`.
-pub struct Inputs<'a>(pub &'a Job);
-
-impl Inputs<'_> {
-    pub fn text(&self, path: &str) -> Option<String> {
-        let value = path.split('.').try_fold(&self.0.call.inputs, |value, name| value.get(name))?;
-        Some(value.to_text().into_owned()).filter(|text| !text.is_empty())
-    }
-
-    pub fn flag(&self, path: &str) -> Result<Option<bool>, Failure> {
-        self.choice(path, &[("true", true), ("false", false)])
-    }
-
-    pub fn choice<T: Copy>(&self, path: &str, words: &[(&str, T)]) -> Result<Option<T>, Failure> {
-        let Some(given) = self.text(path) else { return Ok(None) };
-        let found = words.iter().find(|(word, _)| word.eq_ignore_ascii_case(&given));
-        found.map(|&(_, meaning)| Some(meaning)).ok_or_else(|| {
-            let words: Vec<_> = words.iter().map(|(word, _)| *word).collect();
-            invalid_inputs(format!("'{path}' must be one of {}, not '{given}'.", words.join(", ")))
-        })
-    }
 }

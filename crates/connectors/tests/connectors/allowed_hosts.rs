@@ -15,6 +15,8 @@ fn a_rule_matches_its_host_on_any_port_unless_it_names_one() {
         ("erp.example", "http://erp.example.other.example", false),
         ("erp.example", "http://erp.example@other.example", false),
         ("127.0.0.1", "http://localhost", false),
+        ("127.0.0.1:5672", "amqp://user:password@127.0.0.1:5672/", true),
+        ("erp.example", "amqp://ERP.example:5672/", true),
         ("::1", "http://[::1]:80", true),
         ("[::1]", "http://[::1]:80", true),
         ("[::1]:81", "http://[::1]:80", false),
@@ -48,7 +50,7 @@ fn a_link_local_address_is_refused_unless_it_is_named() {
 async fn with_no_rules_a_name_is_looked_up_and_reached() {
     let mock = Mock::ok().await;
     let mut case = get(mock.url.replace("127.0.0.1", "localhost"));
-    case.operations = connectors::operations(connectors::Options::default());
+    case.connectors = connectors::all(connectors::Options::default());
     case.succeeds().await;
     assert_eq!(mock.seen().len(), 1);
 }

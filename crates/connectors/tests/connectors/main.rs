@@ -1,5 +1,6 @@
 mod allowed_hosts;
 mod authentication;
+mod catalogue;
 mod certificates;
 mod chunks;
 mod files;

@@ -26,8 +26,10 @@ fn xslt(declarations: &str) -> Case {
 
 fn liquid(kind: &str, template: &str, content: Json) -> Case {
     let case = Case::new("Liquid", json!({"content": content, "map": {"name": "map.liquid"}}));
-    with_maps(case, &[("map.liquid", template.as_bytes())])
-        .with(|call| Arc::make_mut(&mut call.settings).kind = Some(kind.into()))
+    with_maps(case, &[("map.liquid", template.as_bytes())]).with(|call| {
+        Arc::make_mut(&mut call.settings).entry =
+            wdl::catalogue::ACTIONS.iter().find(|entry| entry.name().eq_ignore_ascii_case(kind))
+    })
 }
 
 fn binary(content_type: &str, bytes: &[u8]) -> Json {
@@ -101,7 +103,6 @@ async fn each_kind_of_failure_has_its_code() {
         (liquid("JsonToText", "{% if a %}", json!({})), "InvalidMap", "'endif'"),
         (liquid("JsonToJson", "{\n\"a\": {{content}}}", json!("b")), "MapFailed", "not valid JSON"),
         (liquid("JsonToJson", "1", json!("{\"a\":")), "InvalidRequestContent", "not valid JSON"),
-        (liquid("TextToJson", "", json!({})), "InvalidRequestInputs", "'kind'"),
     ] {
         let message = case.fails(code).await;
         assert!(message.contains(reason), "{message}");

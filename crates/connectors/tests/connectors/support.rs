@@ -2,7 +2,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use connectors::Options;
-use engine::connector::{Call, Operations, Origin, Outcome, Purpose, Reply, RunOrigin};
+use engine::Connectors;
+use engine::connector::{Call, Origin, Outcome, Purpose, Reply, RunOrigin};
 use expr::Value;
 use serde_json::{Value as Json, json};
 use wdl::plan::{Kind, Settings};
@@ -12,7 +13,7 @@ use wdl::{HostSettings, Status};
 #[derive(Clone)]
 pub struct Case {
     pub call: Call,
-    pub operations: Operations,
+    pub connectors: Connectors,
 }
 
 pub fn get(uri: impl Into<String>) -> Case {
@@ -35,13 +36,16 @@ impl Case {
             operation: "Send".into(),
             run: Some(run),
         };
+        let written = json!({"type": type_name, "inputs": inputs});
+        let text = |path: &str| written.pointer(path)?.as_str();
+        let entry = wdl::catalogue::action(text).filter(|entry| entry.runnable).or(wdl::catalogue::trigger(text));
         let call = Call {
             secrets: Default::default(),
             purpose: Purpose::Action,
             inputs: Value::from(&inputs),
             state: None,
             context: None,
-            settings: Arc::new(Settings { type_name: type_name.into(), ..Settings::default() }),
+            settings: Arc::new(Settings { entry, type_name: type_name.into(), ..Settings::default() }),
             origin,
             host: Arc::default(),
             app_settings: Arc::default(),
@@ -52,15 +56,12 @@ impl Case {
             departure: None,
             room: Default::default(),
         };
-        Self { call, operations: Operations::new() }.allowing("127.0.0.1")
+        Self { call, connectors: Connectors::default() }.allowing("127.0.0.1")
     }
 
     pub fn allowing(self, host: &str) -> Self {
         Self {
-            operations: connectors::operations(Options {
-                allowed_hosts: vec![host.parse().unwrap()],
-                ..Options::default()
-            }),
+            connectors: connectors::all(Options { allowed_hosts: vec![host.parse().unwrap()], ..Options::default() }),
             ..self
         }
     }
@@ -107,7 +108,7 @@ impl Case {
     }
 
     pub async fn outcome(&self) -> Outcome {
-        self.operations[self.call.settings.type_name.as_str()].call(self.call.clone()).await
+        self.connectors.of(self.call.settings.provider().unwrap()).unwrap().call(self.call.clone()).await
     }
 
     pub async fn done(&self) -> Reply {

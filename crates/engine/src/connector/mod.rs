@@ -1,10 +1,8 @@
 //! The one interface between the engine and the connectors.
 
+mod address;
 mod departure;
-mod endpoint;
-pub mod kept;
 mod notes;
-mod provider;
 mod source;
 
 use std::collections::HashMap;
@@ -18,25 +16,26 @@ use serde::{Deserialize, Serialize};
 use wdl::plan::{Kind, Settings};
 use wdl::{HostSettings, Status};
 
+pub use self::address::{address_from, address_in};
+pub(crate) use self::address::{address_of, connection_address};
 pub use self::departure::Departure;
-pub use self::endpoint::Endpoint;
 pub use self::notes::Notes;
-pub use self::provider::{Parameters, ProviderCall};
 pub use self::source::{Delivery, LocalLock, Receipt, Source};
-use crate::queues::Queues;
+use crate::budget::Room;
+pub use crate::kept::Kept;
 pub use crate::record::Fault;
-use crate::trigger_state::PollStates;
-use crate::{Artifacts, Connections, Room};
+use crate::settings::{Artifacts, Connections, reference_in};
 
 /// The start of the message of a script that threw. The rest is the script's own text, and as secret as its result.
 pub const SCRIPT_THREW: &str = "The script failed: ";
 
 const GATEWAY_TIMEOUT: u16 = 504;
 
-/// Work that leaves the process or is too heavy for the sequencer. The engine has recorded the call's inputs, and
-/// owns retries, waits and `limit.timeout`. Dropping the future abandons the call.
+/// A connector as the engine sees it: work that leaves the process or is too heavy for the sequencer. The engine has
+/// recorded the call's inputs, and owns retries, waits and `limit.timeout`.
+/// Dropping the future abandons the call.
 #[async_trait]
-pub trait Operation: Send + Sync {
+pub trait Handler: Send + Sync {
     async fn call(&self, call: Call) -> Outcome;
 
     /// Starts to take messages for a trigger that waits for them. Dropping the source stops that.
@@ -44,38 +43,33 @@ pub trait Operation: Send + Sync {
         Err(Failure::new("NotSupported", format!("A {} trigger can't wait for messages.", call.settings.type_name)))
     }
 
-    /// Called once, before any call, for a connector that serves Millrace's own queues.
-    fn attach(&self, _queues: &Queues) {}
-
-    /// Called once, before any call, for a connector whose actions must know what its triggers have seen since.
-    fn attach_poll_states(&self, _states: &PollStates) {}
-
-    /// Asked as a run with [`kept::CONFIRM`] is about to succeed or to have an effect. A noted reply with an error fails
+    /// Asked as a run with [`Kept::confirm`] is about to succeed or to have an effect. A noted reply with an error fails
     /// the run or the action.
     async fn confirm(&self, _call: Call) -> Outcome {
         Outcome::Done(Reply::succeeded(Value::Null))
     }
 
-    /// Tries an entry of `connections.json` without changing anything behind it, and says what it found.
-    async fn test(&self, _connection: &Value) -> Result<String, Failure> {
+    /// Tries an evaluated entry of `connections.json` without changing anything behind it.
+    async fn test(&self, _connection: &Value) -> Result<Tested, Failure> {
         Err(Failure::new("NotSupported", "Millrace can't test this kind of connection."))
     }
 
-    /// False if a test can only show that something is at the address, and not that a call would work.
-    fn is_test_conclusive(&self) -> bool {
-        true
-    }
-
-    /// Refuses an entry of `connections.json` whose address can never work. It contacts nothing.
-    fn check_address(&self, _connection: &Value) -> Result<(), Failure> {
+    /// Refuses an evaluated entry of `connections.json` that can never work. It contacts nothing.
+    fn check(&self, _connection: &Value) -> Result<(), Failure> {
         Ok(())
     }
 }
 
-/// The operations, by the catalogue's spelling of the trigger or action type that each serves. A service provider is
-/// under its id in lower case, such as `filesystem`.
-pub type Operations = HashMap<&'static str, Arc<dyn Operation>>;
+/// What a connection's test found, in a sentence or two.
+#[derive(Debug, Clone)]
+pub enum Tested {
+    /// Calls would work.
+    Works(String),
+    /// Something is at the address, but no call was tried.
+    Reached(String),
+}
 
+/// One try of a trigger's or an action's call.
 #[derive(Debug, Clone)]
 pub struct Call {
     pub purpose: Purpose,
@@ -97,7 +91,7 @@ pub struct Call {
     pub connections: Arc<Connections>,
     /// The maps and schemas of the run's version.
     pub artifacts: Arc<Artifacts>,
-    /// An array of what the run's trigger kept: see [`Outcome::Polled`].
+    /// What the run's trigger kept, for [`Kept::all`] to read.
     pub kept: Option<Value>,
     /// See [`Outcome::Noted`].
     pub notes: Notes,
@@ -105,6 +99,14 @@ pub struct Call {
     pub departure: Option<Departure>,
     /// Grown before anything large is read into memory. It is kept until the reply is on disk.
     pub room: Room,
+}
+
+impl Call {
+    /// The name or the resource id by which the inputs refer to their connection. Empty if they have none.
+    pub fn connection_name(&self) -> &str {
+        let section = self.settings.provider().and_then(|provider| provider.section);
+        section.map_or("", |section| reference_in(section, &self.inputs))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -172,9 +174,8 @@ pub enum Outcome {
     Polled {
         reply: Reply,
         fired: bool,
-        /// Nothing, or a value for each item of the reply's `body`. It is stored with the run that gets the item, and
-        /// comes back in the calls of that run and its resubmits. Expressions don't see it.
-        kept: Vec<Value>,
+        /// Nothing, or one for each item of the reply's `body`.
+        kept: Vec<Kept>,
         state: Option<Value>,
         after: Option<Duration>,
     },
@@ -195,6 +196,12 @@ pub struct Reply {
 impl Reply {
     pub fn succeeded(outputs: Value) -> Self {
         Self { status: Status::Succeeded, code: "OK".into(), outputs: Some(outputs), error: None, in_doubt: false }
+    }
+
+    /// The success of a service provider's action, as `{statusCode: 200, body}`.
+    pub fn ok(body: Option<Value>) -> Self {
+        let outputs = [("statusCode", Value::Integer(200))].into_iter().chain(body.map(|body| ("body", body)));
+        Self::succeeded(Value::object(outputs))
     }
 
     /// An answer from a server or a child workflow, as `{statusCode, headers, body}`. 400 and above is a failure.

@@ -18,8 +18,6 @@ pub struct Delivery {
     pub outputs: Value,
     /// What the messages' senders have marked in the outputs.
     pub secrecy: Secrecy,
-    /// As in [`super::Outcome::Polled`]. When the `body` is not an array, one value for all of it.
-    pub kept: Vec<Value>,
     /// For Millrace's own queues: what is done to the messages, in the commit that starts their runs.
     pub takes: Vec<store::Take>,
     /// Absent when the takes settle the message, or lock it for the workflow to settle.

@@ -18,7 +18,7 @@ use store::{Change, Changes, NewMessage, QueueChange, Store, WorkerId};
 pub use self::letter::{DeadNote, Letter, Opened};
 pub use self::receiving::{Hold, Inbox, Received};
 pub use self::settling::{Settle, Settled, Which};
-pub(crate) use self::takeover::held_in;
+pub(crate) use self::takeover::{held_in, kept_for};
 use crate::time::after;
 use crate::{Engine, Error, Keyring, Result, StagedWrite};
 

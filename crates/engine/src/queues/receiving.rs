@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use expr::Value;
 use jiff::Timestamp;
 use store::{Commit, Committed, Message, MessageId, Queue, RunId, SubQueue, Take};
 use wdl::plan::Kind;
 
-use super::{Opened, Queues, check_name, new_id, takeover};
+use super::{Opened, Queues, check_name, new_id};
 use crate::time::after;
 use crate::{Error, Result};
 
@@ -50,13 +49,6 @@ impl Inbox {
     /// The queue whose messages it gives. None for dead letters.
     pub fn queue(&self) -> Option<&str> {
         (self.sub_queue == SubQueue::Active).then_some(&self.name)
-    }
-}
-
-impl Received {
-    /// What a trigger keeps with the run, so that the run and its resubmits hold the lock.
-    pub fn kept(&self) -> Value {
-        takeover::kept(&self.take)
     }
 }
 

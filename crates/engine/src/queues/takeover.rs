@@ -1,45 +1,32 @@
 //! A resubmit takes over the messages that its trigger locked, under the tokens that the trigger's outputs hold.
 
-use expr::Value;
 use jiff::Timestamp;
 use store::{LockKey, Message, MessageId, SubQueue, Take};
 
 use super::Queues;
+use crate::kept::{Kept, LockedMessage};
 use crate::record::Start;
 use crate::time::after;
 use crate::{Error, Result};
 
-const MESSAGE: &str = "queuedMessage";
-const TOKEN: &str = "lockToken";
-const IS_DEAD: &str = "isDead";
-
-/// A message that a trigger locked for its run.
-pub struct Held<'a> {
-    pub message: MessageId,
-    pub token: &'a str,
-    sub_queue: SubQueue,
+/// The messages that a trigger locked for a run.
+pub fn held_in(start: &Start) -> impl Iterator<Item = LockedMessage> {
+    Kept::all(start.kept.as_ref()).filter_map(|kept| kept.message)
 }
 
-pub fn kept(take: &Take) -> Value {
-    let is_dead = Value::Bool(take.sub_queue == SubQueue::Dead);
-    Value::object([(MESSAGE, Value::Integer(take.message.0)), (TOKEN, take.token.as_str().into()), (IS_DEAD, is_dead)])
-}
-
-pub fn held_in(start: &Start) -> impl Iterator<Item = Held<'_>> {
-    start.kept.as_ref().and_then(Value::as_array).unwrap_or_default().iter().filter_map(|kept| {
-        Some(Held {
-            message: MessageId(kept.get(MESSAGE)?.as_integer()?),
-            token: kept.get(TOKEN)?.as_str()?,
-            sub_queue: if kept.get(IS_DEAD)?.as_bool()? { SubQueue::Dead } else { SubQueue::Active },
-        })
-    })
+/// What a trigger keeps with a run, so that the run and its resubmits hold the message's lock.
+pub fn kept_for(take: &Take) -> Kept {
+    let (token, is_dead_letter) = (take.token.as_str().into(), take.sub_queue == SubQueue::Dead);
+    Kept { message: Some(LockedMessage { id: take.message.0, token, is_dead_letter }), ..Kept::default() }
 }
 
 impl Queues {
     /// What a resubmit of `parent` must lock. The takes have no holder yet.
     pub(crate) async fn prepare_takeover(&self, parent: &store::Run, start: &Start) -> Result<Vec<Take>> {
         let mut takes = Vec::new();
-        for Held { message, token, sub_queue } in held_in(start) {
+        for LockedMessage { id, token, is_dead_letter } in held_in(start) {
+            let (message, token) = (MessageId(id), &*token);
+            let sub_queue = if is_dead_letter { SubQueue::Dead } else { SubQueue::Active };
             if self.store.settled_by(parent.id, &LockKey::Token(token.to_owned())).await?.is_some() {
                 continue;
             }

@@ -356,7 +356,7 @@ impl Sequencer {
         let unsubscribe = &self.state.program().actions[place.action].unsubscribe;
         let unsubscribe = self.evaluate_now(|| self.scope(place).evaluate(unsubscribe));
         if let Ok(Payload { value: request @ Value::Object(_), .. }) = unsubscribe
-            && request.get("uri").is_some()
+            && request.get(wdl::connection::URI).is_some()
         {
             let call = self.describe_call(place, Purpose::Unsubscribe, request);
             self.output.effects.push(Effect::Unsubscribe(Box::new(call)));

@@ -4,14 +4,16 @@ use wdl::Status;
 use wdl::plan::{ActionId, Plan};
 
 use super::{Effect, Event, Sequencer};
-use crate::connector::{Call, Outcome, kept};
+use crate::connector::{Call, Kept, Outcome};
 use crate::record::Place;
 
 impl Sequencer {
     /// What to ask the trigger's connector before an effect. A run of several items goes on for the sake of the others,
     /// and a call that has begun is finished.
     pub fn confirmation_before(&self, effect: &Effect) -> Option<Call> {
-        let [_] = kept::items(self.state.start.kept.as_ref()) else { return None };
+        if Kept::all(self.state.start.kept.as_ref()).len() != 1 {
+            return None;
+        }
         let reaches_out = match effect {
             Effect::Call(place, call) => call.state.is_none() && self.state.program().actions[place.action].has_effect,
             other => matches!(other, Effect::CallChild(..)),

@@ -2,7 +2,8 @@
 
 use expr::secrecy::{MASK, Secrets, Sight, Span};
 use expr::{Object, Value};
-use wdl::credentials::{credentials_in, is_authentication_secret, is_credential_header, is_credential_query};
+use wdl::connection::URI;
+use wdl::credentials::{credential_test, credentials_in};
 
 use crate::Settings;
 use crate::record::{Payload, Secrecy};
@@ -10,29 +11,19 @@ use crate::record::{Payload, Secrecy};
 /// The inputs as shown, and the real value of each member that differs.
 pub fn mask(inputs: &Payload) -> (Payload, Option<Payload>) {
     let (mut shown, mut credentials) = (inputs.clone(), Vec::new());
-    for (name, _) in inputs.value.as_object().into_iter().flat_map(Object::iter) {
-        let is_secret: fn(&str, &str) -> bool = match name.to_ascii_lowercase().as_str() {
-            "authentication" => |member, _| is_authentication_secret(member),
-            "headers" => |header, _| is_credential_header(header),
-            "queries" if inputs.value.get(name).is_some_and(|queries| queries.as_object().is_some()) => {
-                is_credential_query
-            }
-            "cookie" | "subscriptionkey" => |_, _| true,
-            _ => continue,
-        };
+    for (name, value) in inputs.value.as_object().into_iter().flat_map(Object::iter) {
+        let Some(is_secret) = credential_test(name, value.as_object().is_some()) else { continue };
         let Some((masked, real)) = inputs.member(name).and_then(|real| mask_members(real, is_secret)) else { continue };
         shown.set(name, masked);
         credentials.push((name.clone(), real));
     }
-    if let Some(uri) =
-        inputs.value.get("uri").and_then(Value::as_str).filter(|_| inputs.secrecy.member("uri").is_clear())
-    {
+    if let Some(uri) = inputs.value.get(URI).and_then(Value::as_str).filter(|_| inputs.secrecy.member(URI).is_clear()) {
         // The rest of the address stays in the inputs, for gates and for people.
         let span = |secret: &str| {
             let start = secret.as_ptr().addr() - uri.as_ptr().addr();
             Span { bytes: start..start + secret.len(), source: Default::default() }
         };
-        shown.secrecy.add_to_member("uri", Secrecy::of_spans(credentials_in(uri).map(span).collect()));
+        shown.secrecy.add_to_member(URI, Secrecy::of_spans(credentials_in(uri).map(span).collect()));
     }
     (shown, (!credentials.is_empty()).then(|| Payload::object(credentials)))
 }

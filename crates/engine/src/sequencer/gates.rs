@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use expr::{Failure, Value};
 use ids::GateId;
-use url::Url;
 
 use super::{Activity, Sequencer};
-use crate::connector::Endpoint;
+use crate::connector::address_of;
 use crate::record::{CallStep, Place};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -81,11 +80,9 @@ impl Sequencer {
     /// The gates that apply to a call, by name or by host.
     fn gates_of(&self, place: &Place, inputs: &Value) -> BTreeSet<GateId> {
         let (gates, program) = (&self.settings.gates, self.state.program());
-        let type_name = &program.actions[place.action].settings.type_name;
-        let endpoint = Endpoint::address_of(type_name, inputs, &self.settings.connections);
-        let address = endpoint.as_ref().map(Url::as_str).or(inputs.get("uri").and_then(Value::as_str));
+        let address = || address_of(&program.actions[place.action].settings, inputs, &self.settings.connections);
         let named = program.plan.actions[place.action].gate.as_deref().and_then(|name| gates.named(name));
-        address.into_iter().flat_map(|address| gates.guarding(address)).chain(named).collect()
+        gates.guarding(address).chain(named).collect()
     }
 
     fn request(&mut self, place: &Place, gate: GateId, is_in_flight: bool) {

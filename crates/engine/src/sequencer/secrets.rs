@@ -107,16 +107,13 @@ fn has_credentials(slot: &Slot) -> bool {
     matches!(slot.opening(), Some(Opening::Call { credentials: Some(_), .. }))
 }
 
-/// Adds the secrets in a call's inputs, less what only says how to call. Secured inputs hide that too, but any reply may
-/// have a `POST` or an `application/json` of its own.
+/// Adds the secrets in a call's inputs, less what only says how to call, which secured inputs hide too.
 fn add_data(inputs: &Payload, secrets: &mut Secrets) {
-    const MANNER: [&str; 6] =
-        ["method", "retryPolicy", "host", "serviceProviderConfiguration", "content-type", "accept"];
     for (name, _) in inputs.value.as_object().into_iter().flat_map(Object::iter) {
         let member = inputs.member(name).unwrap_or_default();
         if name.eq_ignore_ascii_case("headers") && member.value.as_object().is_some() {
             add_data(&member, secrets);
-        } else if member.secrecy.has_hidden() && !MANNER.iter().any(|known| known.eq_ignore_ascii_case(name)) {
+        } else if member.secrecy.has_hidden() && !wdl::credentials::is_manner_of_calling(name) {
             secrets.add_credential(&member);
         }
     }

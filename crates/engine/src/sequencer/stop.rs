@@ -10,7 +10,7 @@ use wdl::plan::Kind;
 use super::ending::{Ending, action_failed, concealed};
 use super::inline::{fault_from, run_status};
 use super::{Effect, Sequencer};
-use crate::connector::{Call, Outcome, Purpose, Reply, kept};
+use crate::connector::{Call, Kept, Outcome, Purpose, Reply};
 use crate::program::Answers;
 use crate::record::{Cancellation, Fault, Finish, Payload, Place, Record};
 use crate::state::{Body, CANCELLED, Scope};
@@ -85,10 +85,10 @@ impl Sequencer {
 
     /// The call that asks whether what started the run was whole, if its trigger wants that asked.
     pub(super) fn confirmation(&self) -> Option<Call> {
-        let inputs = kept::items(self.state.start.kept.as_ref()).iter().find_map(|item| item.get(kept::CONFIRM))?;
+        let inputs = Kept::all(self.state.start.kept.as_ref()).find_map(|kept| kept.confirm)?;
         let trigger = self.state.program().plan.triggers.get(self.state.start.trigger)?;
         let origin = self.state.version.origin(trigger.name.as_str().into());
-        Some(self.call_from(origin, Arc::new(trigger.settings.clone()), Purpose::Action, inputs.clone()))
+        Some(self.call_from(origin, Arc::new(trigger.settings.clone()), Purpose::Action, inputs))
     }
 
     pub(super) fn finish_as_confirmed(&mut self, outcome: Option<Outcome>) {

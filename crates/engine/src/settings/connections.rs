@@ -4,12 +4,12 @@ use expr::secrecy::{Payload, Secrets, Trace};
 use expr::{Compiled, Context, Failure, Names, Value};
 use jiff::Timestamp;
 use wdl::Template;
-use wdl::connection::{EndpointKind, name_in};
+use wdl::connection::Section;
 use wdl::lenient::member;
 use wdl::plan::{ActionId, VariableId, same_name};
 
 use super::credentials::{Leaf, leaves, typed_secrets};
-use super::{Settings, has_secure_type, text_at};
+use super::{Settings, has_secure_type, reference_in, value_at};
 
 #[derive(Debug, Default)]
 pub struct Connections(Vec<Connection>);
@@ -96,15 +96,19 @@ impl Connections {
 
     /// Those that a call's inputs name, in whichever section.
     pub(crate) fn named_in<'a>(&'a self, inputs: &'a Value) -> impl Iterator<Item = &'a Connection> {
-        let kinds = [EndpointKind::Managed, EndpointKind::Function, EndpointKind::ApiManagement];
-        let paths = kinds.into_iter().flat_map(EndpointKind::reference_paths);
-        let paths = paths.chain(["/serviceProviderConfiguration/connectionName"]).filter(|_| !self.0.is_empty());
-        let names = paths.filter_map(|path| text_at(inputs, path)).map(name_in);
+        let sections = Section::ALL.into_iter().filter(|_| !self.0.is_empty());
+        let names = sections.map(|section| section.name_in(reference_in(section, inputs)));
         names.flat_map(|name| self.iter().filter(move |known| same_name(&known.name, name)))
     }
 
-    /// The evaluated entry, for a call.
-    pub fn get(&self, section: &str, name: &str) -> Result<&Value, Failure> {
+    /// The evaluated entry that a call refers to: by its name, or by a resource id that it has or that ends in its name.
+    pub fn referred_to(&self, section: Section, reference: &str) -> Result<&Value, Failure> {
+        let id_of = |entry| value_at(entry, section.id_path?)?.as_str().filter(|id| !id.is_empty());
+        let mut entries = self.iter().filter(|known| same_name(&known.section, section.key)).flat_map(|it| &it.value);
+        if let Some(entry) = entries.find(|entry| id_of(*entry).is_some_and(|id| id.eq_ignore_ascii_case(reference))) {
+            return Ok(entry);
+        }
+        let (name, section) = (section.name_in(reference), section.key);
         let connection = self.find(section, name).ok_or_else(|| {
             Failure::bad_request("ConnectionNotFound", format!("There is no connection named '{name}' in '{section}'."))
         })?;

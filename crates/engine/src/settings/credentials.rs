@@ -3,67 +3,64 @@
 use expr::secrecy::{Payload, Secrets};
 use serde_json::Value;
 use url::Url;
+use wdl::catalogue::{ConnectionField, OTHER_CONNECTION_FIELDS, PROVIDERS, Provider};
+use wdl::connection::Section;
 use wdl::credentials::is_authentication_secret;
 use wdl::lenient::member;
+use wdl::plan::same_name;
 
 use crate::{Error, Result};
-
-/// The members that say where a secret is sent, in lower case. Here and below, any other member is a secret.
-const ADDRESSES: [&str; 9] = [
-    "authority",
-    "baseurl",
-    "connectionruntimeurl",
-    "fullyqualifiednamespace",
-    "port",
-    "portnumber",
-    "serveraddress",
-    "sshhostaddress",
-    "triggerurl",
-];
-/// Beside those that say who is calling.
-const DESCRIPTIONS: [&str; 7] =
-    ["apiid", "displayname", "enablessl", "id", "mountpath", "parametersetname", "rootdirectory"];
-/// An address and a secret in one.
-const CONNECTION_STRING: &str = "connectionstring";
 
 /// A value of an entry that is neither an object nor an array.
 pub(super) struct Leaf<'a> {
     /// Such as `authentication.value`.
     pub path: String,
     pub value: &'a Value,
+    provider: Option<&'static Provider>,
 }
 
 impl Leaf<'_> {
-    fn key(&self) -> String {
-        self.path.rsplit('.').next().unwrap_or_default().to_ascii_lowercase()
+    fn key(&self) -> &str {
+        self.path.rsplit('.').next().unwrap_or_default()
     }
 
     pub fn is_secret(&self) -> bool {
-        is_secret(&self.key(), self.value)
+        is_secret(self.provider, self.key(), self.value)
     }
 }
 
 pub(super) fn leaves(entry: &Value) -> Vec<Leaf<'_>> {
-    let (mut found, mut waiting) = (Vec::new(), vec![(String::new(), entry)]);
+    let (mut found, mut waiting, provider) = (Vec::new(), vec![(String::new(), entry)], service_provider(entry));
     while let Some((path, value)) = waiting.pop() {
         let below = |key: &str| if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
         match value {
             Value::Object(members) => waiting.extend(members.iter().rev().map(|(key, inner)| (below(key), inner))),
             Value::Array(items) => waiting.extend(items.iter().rev().map(|item| (path.clone(), item))),
-            _ => found.push(Leaf { path, value }),
+            _ => found.push(Leaf { path, value, provider }),
         }
     }
     found
 }
 
-fn is_secret(key: &str, value: &Value) -> bool {
-    match value {
-        Value::Null | Value::Bool(_) => false,
-        Value::String(text) if text.is_empty() || is_reference(text) => false,
-        Value::String(text) if key == CONNECTION_STRING => !text.trim().eq_ignore_ascii_case("builtin"),
+fn service_provider(entry: &Value) -> Option<&'static Provider> {
+    Provider::of_connection(Section::SERVICE_PROVIDERS, entry)
+}
+
+/// The description of a member. An entry that names no service provider may be of any of the other sections.
+fn described(provider: Option<&'static Provider>, key: &str) -> Option<&'static ConnectionField> {
+    let own = provider.into_iter().chain(PROVIDERS.iter().filter(|other| !other.is_service()));
+    own.flat_map(Provider::all_fields).chain(OTHER_CONNECTION_FIELDS).find(|field| same_name(field.key(), key))
+}
+
+fn is_secret(provider: Option<&'static Provider>, key: &str, value: &Value) -> bool {
+    match (value, described(provider, key)) {
+        (Value::Null | Value::Bool(_), _) => false,
+        (Value::String(text), _) if text.is_empty() || is_reference(text) => false,
+        (Value::String(text), Some(field)) if field.holds.is_secret() => !same_name(text.trim(), field.initial),
         // A user's password or a function's key may be part of an address.
-        Value::String(text) if ADDRESSES.contains(&key) => text.replace("@{", "").contains(['@', '?']),
-        _ => !ADDRESSES.contains(&key) && !DESCRIPTIONS.contains(&key) && is_authentication_secret(key),
+        (Value::String(text), Some(field)) if field.holds.is_address() => text.replace("@{", "").contains(['@', '?']),
+        (_, Some(field)) => field.holds.is_secret(),
+        (_, None) => is_authentication_secret(key),
     }
 }
 
@@ -76,17 +73,18 @@ pub fn is_reference(text: &str) -> bool {
 
 /// Puts null in place of each secret.
 pub fn withhold(entry: &mut Value) {
-    withhold_at("", entry);
+    withhold_at(None, "", entry);
 }
 
-fn withhold_at(key: &str, value: &mut Value) {
+fn withhold_at(provider: Option<&'static Provider>, key: &str, value: &mut Value) {
+    let provider = provider.or_else(|| service_provider(value));
     match value {
         Value::Object(members) => {
-            members.iter_mut().for_each(|(key, inner)| withhold_at(&key.to_ascii_lowercase(), inner));
+            members.iter_mut().for_each(|(key, inner)| withhold_at(provider, key, inner));
         }
         // An array is kept or replaced whole.
         Value::Array(_) if leaves(value).iter().all(|leaf| !leaf.is_secret()) => {}
-        _ if is_secret(key, value) => *value = Value::Null,
+        _ if is_secret(provider, key, value) => *value = Value::Null,
         _ => {}
     }
 }
@@ -119,7 +117,7 @@ fn fill(given: &mut Value, saved: &Value) {
 }
 
 fn addresses(entry: &Value) -> Vec<(String, String)> {
-    let is_address = |leaf: &Leaf| ADDRESSES.contains(&&*leaf.key()) || leaf.key() == CONNECTION_STRING;
+    let is_address = |leaf: &Leaf| described(leaf.provider, leaf.key()).is_some_and(|field| field.holds.is_address());
     let found = leaves(entry).into_iter().filter(|leaf| is_address(leaf) && !leaf.value.is_null());
     let mut found: Vec<_> = found.map(|leaf| (leaf.path.to_ascii_lowercase(), leaf.value.to_string())).collect();
     found.sort();

@@ -40,8 +40,8 @@ impl Gates {
     }
 
     /// Those that list the host of an address.
-    pub fn guarding(&self, address: &str) -> impl Iterator<Item = GateId> {
-        let url = self.0.iter().any(|gate| !gate.hosts.is_empty()).then(|| Url::parse(address).ok()).flatten();
+    pub fn guarding(&self, address: impl FnOnce() -> Option<Url>) -> impl Iterator<Item = GateId> {
+        let url = self.0.iter().any(|gate| !gate.hosts.is_empty()).then(address).flatten();
         let guards = move |gate: &&Gate| url.as_ref().is_some_and(|url| gate.hosts.iter().any(|host| host.allows(url)));
         self.0.iter().filter(guards).map(|gate| gate.id)
     }

@@ -181,6 +181,13 @@ pub(crate) fn has_secure_type(entry: &serde_json::Value) -> bool {
 }
 
 /// The text at a JSON pointer, unless it is empty.
-pub(crate) fn text_at<'a>(object: &'a Value, path: &str) -> Option<&'a str> {
-    pointer::keys(path).try_fold(object, |value, key| value.get(&key))?.as_str().filter(|text| !text.is_empty())
+/// The value at a JSON pointer, whose keys match in any letter case.
+pub(crate) fn value_at<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
+    pointer::keys(path).try_fold(object, |value, key| value.get(&key))
+}
+
+/// The name or the resource id by which a call's inputs refer to a connection of this section. Empty if they don't.
+pub(crate) fn reference_in(section: wdl::connection::Section, inputs: &Value) -> &str {
+    let mut given = section.reference_paths.iter().filter_map(|path| value_at(inputs, path)?.as_str());
+    given.find(|text| !text.is_empty()).unwrap_or_default()
 }

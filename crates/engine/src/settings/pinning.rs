@@ -1,21 +1,11 @@
 //! Which maps and schemas an action can come to use. Where that can't be known, it is taken to use all that might fit.
 
 use percent_encoding::percent_decode_str;
-use wdl::plan::{Action, Step};
+use wdl::catalogue::Named;
+use wdl::plan::Action;
 use wdl::{Part, Template};
 
 use super::{Artifact, ArtifactKind, Artifacts};
-
-/// The types of action that name an artifact, each with the kind that it names.
-const USERS: [(&str, ArtifactKind); 7] = [
-    ("Xslt", ArtifactKind::Map),
-    ("Liquid", ArtifactKind::Map),
-    ("FlatFileDecoding", ArtifactKind::Schema),
-    ("FlatFileEncoding", ArtifactKind::Schema),
-    ("XmlValidation", ArtifactKind::Schema),
-    ("XmlParse", ArtifactKind::Schema),
-    ("XmlCompose", ArtifactKind::Schema),
-];
 
 /// How an action names its map or schema.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,8 +17,9 @@ pub enum Naming<'a> {
 
 impl<'a> Naming<'a> {
     pub fn of(action: &'a Action) -> Option<(ArtifactKind, Self)> {
-        let is_user = |name: &str| name.eq_ignore_ascii_case(&action.settings.type_name);
-        let (_, kind) = USERS.into_iter().find(|(name, _)| matches!(action.step, Step::Operation) && is_user(name))?;
+        let names = |named| action.settings.entry.is_some_and(|entry| entry.naming(named).next().is_some());
+        let kinds = [(Named::Map, ArtifactKind::Map), (Named::Schema, ArtifactKind::Schema)];
+        let (_, kind) = kinds.into_iter().find(|(named, _)| names(*named))?;
         let direct = follow(&action.inputs, &[kind.word(), "name"]);
         let name = direct.or_else(|| follow(&action.inputs, &["integrationAccount", kind.word(), "name"]))?;
         let text = |part: Option<&'a Part>| if let Some(Part::Text(text)) = part { text.as_str() } else { "" };

@@ -13,7 +13,7 @@ use wdl::plan::Kind;
 use super::cursor::{Reason, Saved};
 use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
-use crate::connector::{Call, Delivery, ProviderCall, Purpose};
+use crate::connector::{Call, Delivery, Purpose};
 use crate::trigger_state::Fingerprint;
 use crate::{Error, Fired, Firing, Result, Started};
 
@@ -49,7 +49,8 @@ pub async fn step(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory) -> 
     };
     let call = trigger.call_spec().describe(&trigger.engine, Purpose::Listen, inputs.value, None);
     let call = Call { secrets: inputs.secrets, ..call };
-    let connection = ProviderCall::of(&call.inputs).connection(&call).ok().map(|values| values.0.clone());
+    let section = call.settings.provider().and_then(|provider| provider.section);
+    let connection = section.and_then(|it| call.connections.referred_to(it, call.connection_name()).ok().cloned());
     let fingerprint = (inputs.fingerprint, connection, call.origin.kind);
     match &memory.listener {
         Some(listener) if listener.fingerprint == fingerprint => drop(listener.trigger.send_replace(trigger.clone())),
@@ -142,9 +143,11 @@ impl Task {
         Ok(if plan.split_on.is_some() || runs == 0 { runs.min(most) } else { most })
     }
 
-    async fn deliver(&mut self, Delivery { outputs, secrecy, kept, takes, receipt }: Delivery) -> Result<()> {
+    async fn deliver(&mut self, Delivery { outputs, secrecy, takes, receipt }: Delivery) -> Result<()> {
         let Trigger { engine, workflow, index } = self.trigger();
         let busy = engine.busy();
+        let for_the_workflow_to_settle = takes.iter().filter(|take| receipt.is_none() && !take.consumes);
+        let kept = for_the_workflow_to_settle.map(|take| crate::queues::kept_for(take).into()).collect();
         let lock = receipt.as_ref().and_then(|receipt| receipt.lock());
         let firing =
             Firing { trigger: index, outputs, secrecy, kept, takes, is_delivery: true, lock, ..Firing::default() };

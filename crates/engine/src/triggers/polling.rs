@@ -5,6 +5,7 @@ use std::time::Duration;
 use expr::Value;
 use jiff::Timestamp;
 use wdl::Template;
+use wdl::connection::{QUERIES, URI};
 
 use super::cursor::{Reason, reason_of};
 use super::scope::Evaluated;
@@ -63,6 +64,7 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
         Some(outputs) if fired || is_answered && trigger.plan().conditions_read_the_status => {
             let is_large = !secrets.is_empty() && heavy::is_large(outputs);
             let secrecy = heavy::run_if(is_large, &trigger.workflow.name, || secrets.search(outputs)).await;
+            let kept = kept.into_iter().map(Value::from).collect();
             Ok(Firing { outputs: outputs.clone(), secrecy, kept, ..Firing::default() })
         }
         _ => Err(reason_of("The poll", &reply, &trigger.engine, &secrets)),
@@ -90,7 +92,7 @@ fn address_fingerprint(trigger: &Trigger) -> Option<Fingerprint> {
     let address = match inputs.field("serviceProviderConfiguration") {
         // Only the provider knows which of its parameters matter, so it judges its own state.
         Some(configuration) => vec![configuration.field("serviceProviderId")?.clone()],
-        None => [inputs.field("uri")?].into_iter().chain(inputs.field("queries")).cloned().collect(),
+        None => [inputs.field(URI)?].into_iter().chain(inputs.field(QUERIES)).cloned().collect(),
     };
     trigger.evaluate(&Template::Array(address), None).ok().map(|address| address.fingerprint)
 }

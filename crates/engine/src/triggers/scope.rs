@@ -11,7 +11,7 @@ use wdl::{Part, Template};
 use super::cursor::Reason;
 use super::trigger::Trigger;
 use crate::TriggerScope;
-use crate::connector::Endpoint;
+use crate::connector::connection_address;
 use crate::sequencer::credentials::{mask, secrets_of_call};
 use crate::trigger_state::Fingerprint;
 
@@ -46,7 +46,7 @@ impl Trigger {
         let secrets = secrets_of_call(&shown, credentials.as_ref(), &self.engine.settings());
         // A connection that leads elsewhere needs a new subscription, and polling from the start.
         let connections = self.engine.settings().connections.clone();
-        let endpoint = Endpoint::address_of(&self.plan().settings.type_name, &value, &connections);
+        let endpoint = connection_address(&self.plan().settings, &value, &connections);
         noting.note(endpoint.map(|address| address[..Position::AfterPath].into()));
         let inputs = Value::array([spelling(template), noting.read.take().into()]);
         let digest = self.engine.keyring().digest("trigger basis", inputs.to_json().as_bytes());

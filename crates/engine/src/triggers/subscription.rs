@@ -54,7 +54,7 @@ pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory
     let (unsubscribe, fault) = match request(trigger, "unsubscribe", Some(outputs)) {
         Ok(request) => {
             secrets.extend(&request.secrets);
-            (Some(request.value).filter(|inputs| inputs.get("uri").is_some()), None)
+            (Some(request.value).filter(|inputs| inputs.get(wdl::connection::URI).is_some()), None)
         }
         Err(reason) => (None, Some(reason)),
     };

@@ -10,6 +10,7 @@ use wdl::RetryPolicy;
 use wdl::plan::{Kind, Settings};
 
 use crate::connector::{Call, Origin, Outcome, Purpose, Reply};
+use crate::settings::value_at;
 use crate::{Engine, Version, retry};
 
 /// All that a call needs to know of its trigger or action, in a form that can outlive the workflow.
@@ -57,13 +58,16 @@ impl CallSpec {
         let Self { workflow, workflow_id, version, kind, trigger, type_name, options, runtime_configuration } =
             self.clone();
         let (live, room) = (engine.settings(), engine.budget().room_of(&workflow));
+        // A stored call has only its type and its inputs. A webhook action has the provider of the trigger of its type.
+        let input = |path: &str| value_at(&inputs, path.strip_prefix("/inputs")?)?.as_str();
+        let entry = wdl::catalogue::trigger(|path| if path == "/type" { Some(&type_name) } else { input(path) });
         Call {
             purpose,
             inputs,
             secrets: Secrets::default(),
             state,
             context: None,
-            settings: Arc::new(Settings { type_name, options, runtime_configuration, ..Settings::default() }),
+            settings: Arc::new(Settings { entry, type_name, options, runtime_configuration, ..Settings::default() }),
             origin: Origin { workflow, workflow_id, version, kind, operation: trigger, run: None },
             host: live.host.clone(),
             app_settings: live.app_settings.clone(),

@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering;
 
 use expr::{Text, Value};
-use url::{Position, Url};
+use url::Position;
 
 use super::{Engine, Work};
-use crate::connector::{Call, Endpoint, ProviderCall};
+use crate::connector::{Call, address_of};
 use crate::record::Start;
 use crate::shares::{CORES, Holder, Slot};
 use crate::{Error, Result, Version};
@@ -67,14 +67,10 @@ impl Engine {
     }
 }
 
-/// What a call may hang on: a host and port, a service provider's connection, or else its kind of action.
+/// What a call may hang on: a host and port, a connection, or else its kind of action.
 fn back_end_of(call: &Call) -> Text {
-    let type_name = call.settings.type_name.as_str();
-    let address = Endpoint::address_of(type_name, &call.inputs, &call.connections)
-        .or_else(|| Url::parse(call.inputs.get("uri")?.as_str()?).ok());
-    match &address {
+    match address_of(&call.settings, &call.inputs, &call.connections) {
         Some(address) => address[Position::BeforeHost..Position::AfterPort].into(),
-        None if type_name == "ServiceProvider" => ProviderCall::of(&call.inputs).connection_name.into(),
-        None => type_name.into(),
+        None => Some(call.connection_name()).filter(|name| !name.is_empty()).unwrap_or(&call.settings.type_name).into(),
     }
 }

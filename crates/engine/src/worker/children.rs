@@ -127,7 +127,7 @@ impl Engine {
                     return Ok(ChildStart::Stored { writes, news });
                 }
             };
-        let kept = crate::connector::kept::for_child(parent.start.kept.as_ref(), &parent.notes);
+        let kept = crate::kept::Kept::for_child(parent.start.kept.as_ref(), |key| parent.notes.get(key).is_some());
         let nested =
             |start| Start { depth: parent.start.depth + 1, is_test: parent.start.is_test, kept: kept.clone(), ..start };
         let trigger = called_trigger(&workflow, call)?;

@@ -423,6 +423,6 @@ fn position_of(item: &Value, index: usize, outputs: &Value) -> Option<usize> {
 /// Makes a run the holder of the messages that its trigger brought.
 pub(super) fn give_locks(takes: &mut [Take], start: &Start, run: RunId) {
     for held in held_in(start) {
-        takes.iter_mut().filter(|take| take.message == held.message).for_each(|take| take.holder = Some(run));
+        takes.iter_mut().filter(|take| take.message.0 == held.id).for_each(|take| take.holder = Some(run));
     }
 }

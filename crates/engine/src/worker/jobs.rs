@@ -11,7 +11,7 @@ use tokio::task::{AbortHandle, JoinError, JoinSet};
 use wdl::plan::ActionId;
 
 use super::Engine;
-use crate::connector::{Call, Operation, Outcome, ProviderCall, Reply};
+use crate::connector::{Call, Handler, Outcome, Reply};
 use crate::record::Place;
 use crate::sequencer::Event;
 use crate::shares::Waits;
@@ -158,16 +158,9 @@ impl Engine {
         tokio::time::timeout(PATIENCE, self.connector_for(&call).ok()?.confirm(call)).await.ok()
     }
 
-    pub(crate) fn connector_for(&self, call: &Call) -> Result<&Arc<dyn Operation>, Failure> {
-        match call.settings.type_name.as_str() {
-            "ServiceProvider" => self.connector(&ProviderCall::of(&call.inputs).provider.to_ascii_lowercase()),
-            type_name => self.connector(type_name),
-        }
-    }
-
-    /// By its key among the [`crate::Operations`].
-    pub fn connector(&self, key: &str) -> Result<&Arc<dyn Operation>, Failure> {
-        let absent = || Failure::new("NotSupported", format!("Millrace has no connector for '{key}'."));
-        self.shared.connectors.get(key).ok_or_else(absent)
+    pub(crate) fn connector_for(&self, call: &Call) -> Result<&Arc<dyn Handler>, Failure> {
+        let absent =
+            || Failure::new("NotSupported", format!("Millrace can't run the type {}.", call.settings.type_name));
+        self.shared.connectors.of(call.settings.provider().ok_or_else(absent)?)
     }
 }

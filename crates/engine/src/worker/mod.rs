@@ -40,10 +40,11 @@ pub(crate) use launch::{NewRun, Refusable, max_waiting};
 pub(crate) use lifecycle::Phase;
 pub use trigger_scope::TriggerScope;
 
-use crate::connector::{Operations, Reply};
+use crate::connector::Reply;
 use crate::journal::{decode_signal, encode_signal};
 use crate::queues::Queues;
 use crate::record::{Answer, Cancellation, Place, Signal};
+use crate::services::Connectors;
 use crate::sync::locked;
 use crate::time::now;
 use crate::{Budget, Error, KEY_CHECK, Keyring, Metrics, Registry, Result, Settings, Version, Workflow, heavy};
@@ -54,7 +55,7 @@ pub struct Config {
     /// In bytes.
     pub memory_budget: usize,
     pub secret_key: String,
-    pub operations: Operations,
+    pub connectors: Connectors,
     /// App settings that win over the project's.
     pub environment: HashMap<String, String>,
     pub callback_url: CallbackUrl,
@@ -86,7 +87,7 @@ pub(crate) struct Shared {
     worker: WorkerId,
     lease_time: Duration,
     ids: RunIds,
-    connectors: Operations,
+    connectors: Connectors,
     queues: Queues,
     metrics: Metrics,
     budget: Budget,
@@ -147,16 +148,15 @@ impl Engine {
         let leads =
             store.heartbeat(worker, config.lease_time, Vitals::default()).await? == Orders::Serve { leads: true };
         let queues = Queues::new(store.clone(), keyring.clone(), worker);
-        config.operations.values().for_each(|connector| connector.attach(&queues));
         let poll_states = crate::trigger_state::PollStates { store: store.clone(), keyring: keyring.clone() };
-        config.operations.values().for_each(|connector| connector.attach_poll_states(&poll_states));
+        config.connectors.services.provide(queues.clone(), poll_states);
         let shared = Shared {
             store,
             keyring,
             worker,
             lease_time: config.lease_time,
             ids: RunIds::new(worker),
-            connectors: config.operations,
+            connectors: config.connectors,
             queues,
             metrics: Metrics::default(),
             budget: Budget::new(config.memory_budget),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use engine::connector::{Call, Operation, Outcome, Reply};
+use engine::connector::{Call, Handler, Outcome, Reply};
 use engine::{
     ActionView, Answer, Callback, Change, Config, Configuration, Engine, Expect, Fired, Firing, Place, Release,
     Started, Submission,
@@ -46,7 +46,7 @@ pub enum Rule {
 }
 
 #[async_trait]
-impl Operation for Backend {
+impl Handler for Backend {
     async fn call(&self, call: Call) -> Outcome {
         let (uri, body) = (uri(&call).to_owned(), call.inputs.get("body").cloned());
         self.calls.send_modify(|calls| calls.push(Call { room: Default::default(), ..call }));
@@ -113,13 +113,13 @@ pub async fn patiently<T>(future: impl Future<Output = T>) -> T {
 }
 
 pub fn config(backend: Arc<Backend>) -> Config {
-    let backend: Arc<dyn Operation> = backend;
+    let backend: Arc<dyn Handler> = backend;
     Config {
         worker_name: "test".into(),
         lease_time: Duration::from_secs(600),
         memory_budget: 1 << 30,
         secret_key: "a key for tests".into(),
-        operations: HashMap::from([("Http", backend.clone()), ("HttpWebhook", backend)]),
+        connectors: engine::Connectors { handlers: HashMap::from([("Http", backend)]), ..Default::default() },
         environment: HashMap::new(),
         callback_url: Arc::new(|_, workflow, callback| match callback {
             Callback::Trigger { name } => format!("callback/{}/{name}", workflow.name),

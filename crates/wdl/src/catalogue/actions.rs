@@ -1,9 +1,8 @@
-//! The actions that need no connection, map or schema.
+//! The actions that the engine does itself.
 
-use super::fields::{
-    AUTHENTICATION, BODY, CALLBACK, COOKIE, HEADERS, HTTP_METHOD, QUERIES, REPLY, RETRY_POLICY, SUBSCRIPTION, URI,
-    optional, output, required,
-};
+use icondata_lu as icons;
+
+use super::fields::{BODY, HEADERS, REPLY, RETRY_POLICY, optional, output, required};
 use super::{Category, Control, Entry, Field, Role};
 use crate::plan::{DataOperation, VariableChange};
 
@@ -20,12 +19,13 @@ const TIME_UNIT: Field = required(
 );
 
 const fn data(type_name: &'static str, title: &'static str, operation: DataOperation) -> Entry {
-    Entry::new(type_name, title, Category::Data, Role::Data(operation))
+    Entry { summary: &[FROM.path], ..Entry::new(type_name, title, Category::Data, Role::Data(operation)) }
 }
 
 const fn variable(type_name: &'static str, title: &'static str, change: VariableChange) -> Entry {
     Entry {
         fields: &[VARIABLE, VALUE],
+        summary: &[VARIABLE.path],
         ..Entry::new(type_name, title, Category::Variables, Role::ChangeVariable(change))
     }
 }
@@ -40,32 +40,8 @@ const fn time(kind: &'static str, title: &'static str) -> Entry {
 
 pub(super) const ALL: &[Entry] = &[
     Entry {
-        help: "Calls an address. A reply of 400 or above fails; a 202 with a `Location` is polled until it ends.",
-        fields: &[HTTP_METHOD, URI, QUERIES, HEADERS, BODY, COOKIE, AUTHENTICATION, RETRY_POLICY],
-        outputs: REPLY,
-        options: &["DisableAsyncPattern", "DisableAutomaticDecompression", "SuppressWorkflowHeaders"],
-        effect: true,
-        starter: r#"{"type":"Http","inputs":{"method":"GET","uri":""}}"#,
-        ..Entry::new("Http", "HTTP", Category::Http, Role::Operation)
-    },
-    Entry {
-        help: "Subscribes to a service, then waits until it calls back.",
-        icon: "webhook",
-        fields: SUBSCRIPTION,
-        outputs: CALLBACK,
-        options: &[
-            "SuppressWorkflowHeaders",
-            "SuppressWorkflowHeadersOnResponse",
-            "IncludeAuthorizationHeadersInOutputs",
-        ],
-        effect: true,
-        stateless: false,
-        starter: r#"{"type":"HttpWebhook","inputs":{"subscribe":{"method":"POST","uri":"","body":{"callbackUrl":"@listCallbackUrl()"}},"unsubscribe":{}}}"#,
-        ..Entry::new("HttpWebhook", "HTTP webhook", Category::Http, Role::Operation)
-    },
-    Entry {
         help: "Answers the request that started the run. It can't be inside a loop.",
-        icon: "reply",
+        icon: icons::LuReply,
         fields: &[
             required("/inputs/statusCode", "Status code", Control::Integer).help("2xx, 4xx or 5xx."),
             HEADERS,
@@ -73,69 +49,76 @@ pub(super) const ALL: &[Entry] = &[
             optional("/inputs/schema", "Body schema", Control::Schema).help("For callers to read; never enforced."),
         ],
         options: &["Asynchronous", "SuppressWorkflowHeaders", "SuppressWorkflowHeadersOnResponse"],
+        summary: &["/inputs/statusCode"],
         starter: r#"{"type":"Response","kind":"Http","inputs":{"statusCode":200}}"#,
         ..Entry::new("Response", "Response", Category::Http, Role::Response)
     },
     Entry {
         help: "Takes one of two branches.",
         fields: &[required("/expression", "Condition", Control::Condition)],
+        summary: &["/expression"],
         starter: r#"{"type":"If","expression":{"and":[{"equals":["",""]}]},"actions":{},"else":{"actions":{}}}"#,
         ..Entry::new("If", "Condition", Category::Control, Role::If)
     },
     Entry {
         help: "Takes the branch whose case equals a value, or else the default.",
-        icon: "split",
+        icon: icons::LuSplit,
         fields: &[
             required("/expression", "On", Control::Text).help("An expression that gives a string or an integer."),
             optional("/cases", "Cases", Control::Cases).help("Strings match by exact letter case."),
         ],
+        summary: &["/expression"],
         starter: r#"{"type":"Switch","expression":"","cases":{"Case":{"case":"","actions":{}}},"default":{"actions":{}}}"#,
         ..Entry::new("Switch", "Switch", Category::Control, Role::Switch)
     },
     Entry {
         help: "Runs its actions for each item of an array, 20 at a time unless set otherwise.",
-        icon: "repeat",
+        icon: icons::LuRepeat,
         fields: &[required("/foreach", "Items", Control::Any).help("An array.")],
         options: &["Sequential"],
+        summary: &["/foreach"],
         starter: r#"{"type":"Foreach","foreach":"@triggerBody()","actions":{}}"#,
         ..Entry::new("Foreach", "For each", Category::Control, Role::Foreach)
     },
     Entry {
         help: "Runs its actions again and again, until a condition holds or a limit is reached.",
-        icon: "refresh-cw",
+        icon: icons::LuRefreshCw,
         fields: &[
             required("/expression", "Until", Control::Condition).help("Tested after each pass."),
             optional("/limit/count", "Most passes", Control::Integer).help("60 if left out."),
             optional("/limit/timeout", "Time limit", Control::Duration).help("Checked between passes."),
         ],
         options: &["FailWhenLimitsReached", "FailWhenIterationFailed"],
+        summary: &["/expression"],
         starter: r#"{"type":"Until","expression":"@equals(true, true)","limit":{"count":60,"timeout":"PT1H"},"actions":{}}"#,
         ..Entry::new("Until", "Until", Category::Control, Role::Until)
     },
     Entry {
         help: "Groups actions under one status, so that a later action can catch their failure.",
-        icon: "box",
+        icon: icons::LuBox,
         starter: r#"{"type":"Scope","actions":{}}"#,
         ..Entry::new("Scope", "Scope", Category::Control, Role::Scope)
     },
     Entry {
         help: "Ends the run with a status. It can't be inside a loop.",
-        icon: "octagon-x",
+        icon: icons::LuOctagonX,
         fields: &[
             required("/inputs/runStatus", "Status", Control::Choice(&["Failed", "Cancelled", "Succeeded"])),
             optional("/inputs/runError/code", "Error code", Control::Text).help("Only with Failed."),
             optional("/inputs/runError/message", "Error message", Control::Multiline).help("Only with Failed."),
         ],
+        summary: &["/inputs/runStatus"],
         starter: r#"{"type":"Terminate","inputs":{"runStatus":"Failed"}}"#,
         ..Entry::new("Terminate", "Terminate", Category::Control, Role::Terminate)
     },
     Entry {
         help: "Starts another workflow and waits for its response. A stateless workflow doesn't wait for a stateful one: it gets 202 and no body.",
-        icon: "workflow",
+        icon: icons::LuWorkflow,
         fields: &[required("/inputs/host/workflow/id", "Workflow", Control::Workflow), HEADERS, BODY, RETRY_POLICY],
         outputs: REPLY,
         options: &["DisableAsyncPattern", "SuppressWorkflowHeaders"],
         effect: true,
+        summary: &["/inputs/host/workflow/id"],
         starter: r#"{"type":"Workflow","inputs":{"host":{"workflow":{"id":""}}}}"#,
         ..Entry::new("Workflow", "Call a workflow", Category::Control, Role::Workflow)
     },
@@ -143,23 +126,25 @@ pub(super) const ALL: &[Entry] = &[
         help: "Builds a value for later actions to read.",
         fields: &[required("/inputs", "Value", Control::Any)],
         outputs: &[output("", "The value")],
+        summary: &["/inputs"],
         starter: r#"{"type":"Compose","inputs":""}"#,
         ..Entry::new("Compose", "Compose", Category::Data, Role::Compose)
     },
     Entry {
         help: "Reads JSON, and fails if it doesn't match a schema.",
-        icon: "file-json",
+        icon: icons::LuFileJson,
         fields: &[
             required("/inputs/content", "Content", Control::Any).help("JSON, or text that holds it."),
             optional("/inputs/schema", "Schema", Control::Schema),
         ],
         outputs: &[output("/body", "The parsed value")],
+        summary: &["/inputs/content"],
         starter: r#"{"type":"ParseJson","inputs":{"content":"@triggerBody()","schema":{}}}"#,
         ..data("ParseJson", "Parse JSON", DataOperation::ParseJson)
     },
     Entry {
         help: "Keeps the items of an array for which a condition holds.",
-        icon: "funnel",
+        icon: icons::LuFunnel,
         fields: &[FROM, required("/inputs/where", "Where", Control::Any).help("An expression that tests `item()`.")],
         outputs: &[output("/body", "The items that were kept")],
         starter: r#"{"type":"Query","inputs":{"from":"@triggerBody()","where":"@not(equals(item(), null))"}}"#,
@@ -167,7 +152,7 @@ pub(super) const ALL: &[Entry] = &[
     },
     Entry {
         help: "Makes a new value from each item of an array.",
-        icon: "list-checks",
+        icon: icons::LuListChecks,
         fields: &[FROM, required("/inputs/select", "Map", Control::Any).help("Evaluated for each `item()`.")],
         outputs: &[output("/body", "The new items")],
         starter: r#"{"type":"Select","inputs":{"from":"@triggerBody()","select":"@item()"}}"#,
@@ -175,7 +160,7 @@ pub(super) const ALL: &[Entry] = &[
     },
     Entry {
         help: "Joins the items of an array into one string.",
-        icon: "merge",
+        icon: icons::LuMerge,
         fields: &[FROM, required("/inputs/joinWith", "Join with", Control::Any)],
         outputs: &[output("/body", "The joined text")],
         starter: r#"{"type":"Join","inputs":{"from":"@triggerBody()","joinWith":","}}"#,
@@ -183,7 +168,7 @@ pub(super) const ALL: &[Entry] = &[
     },
     Entry {
         help: "Writes an array as a CSV or HTML table.",
-        icon: "table",
+        icon: icons::LuTable,
         fields: &[
             FROM,
             required("/inputs/format", "Format", Control::Choice(&["CSV", "HTML"])),
@@ -196,44 +181,45 @@ pub(super) const ALL: &[Entry] = &[
     Entry {
         help: "Declares variables for the whole run. It must be at the top level.",
         fields: &[required("/inputs/variables", "Variables", Control::Variables)],
+        summary: &["/inputs/variables/0/name"],
         starter: r#"{"type":"InitializeVariable","inputs":{"variables":[{"name":"","type":"string"}]}}"#,
         ..Entry::new("InitializeVariable", "Initialize variables", Category::Variables, Role::InitializeVariables)
     },
     Entry {
         help: "Gives a variable a new value, which can't be computed from the old one.",
-        icon: "pencil-line",
+        icon: icons::LuPencilLine,
         starter: r#"{"type":"SetVariable","inputs":{"name":"","value":""}}"#,
         ..variable("SetVariable", "Set variable", VariableChange::Set)
     },
     Entry {
         help: "Adds to an integer or float variable.",
-        icon: "plus",
+        icon: icons::LuPlus,
         fields: &[VARIABLE, STEP],
         starter: r#"{"type":"IncrementVariable","inputs":{"name":"","value":1}}"#,
         ..variable("IncrementVariable", "Increment variable", VariableChange::Increment)
     },
     Entry {
         help: "Subtracts from an integer or float variable.",
-        icon: "minus",
+        icon: icons::LuMinus,
         fields: &[VARIABLE, STEP],
         starter: r#"{"type":"DecrementVariable","inputs":{"name":"","value":1}}"#,
         ..variable("DecrementVariable", "Decrement variable", VariableChange::Decrement)
     },
     Entry {
         help: "Adds an item to the end of an array variable.",
-        icon: "list-plus",
+        icon: icons::LuListPlus,
         starter: r#"{"type":"AppendToArrayVariable","inputs":{"name":"","value":""}}"#,
         ..variable("AppendToArrayVariable", "Append to array variable", VariableChange::AppendToArray)
     },
     Entry {
         help: "Adds text to the end of a string variable.",
-        icon: "text-cursor-input",
+        icon: icons::LuTextCursorInput,
         starter: r#"{"type":"AppendToStringVariable","inputs":{"name":"","value":""}}"#,
         ..variable("AppendToStringVariable", "Append to string variable", VariableChange::AppendToString)
     },
     Entry {
         help: "Waits for a length of time, or until a moment.",
-        icon: "hourglass",
+        icon: icons::LuHourglass,
         fields: &[
             optional("/inputs/interval/count", "Count", Control::Integer),
             optional(
@@ -244,6 +230,7 @@ pub(super) const ALL: &[Entry] = &[
             optional("/inputs/until/timestamp", "Until", Control::Timestamp).help("In place of a count and a unit."),
         ],
         stateless: false,
+        summary: &["/inputs/interval/count", "/inputs/interval/unit", "/inputs/until/timestamp"],
         starter: r#"{"type":"Wait","inputs":{"interval":{"count":1,"unit":"Minute"}}}"#,
         ..Entry::new("Wait", "Delay", Category::Time, Role::Wait)
     },
@@ -254,35 +241,35 @@ pub(super) const ALL: &[Entry] = &[
     },
     Entry {
         help: "Gives the time some while from now.",
-        icon: "calendar-plus",
+        icon: icons::LuCalendarPlus,
         fields: &[INTERVAL, TIME_UNIT],
         starter: r#"{"type":"Expression","kind":"GetFutureTime","inputs":{"interval":1,"timeUnit":"Day"}}"#,
         ..time("GetFutureTime", "Get future time")
     },
     Entry {
         help: "Gives the time some while ago.",
-        icon: "calendar-minus",
+        icon: icons::LuCalendarMinus,
         fields: &[INTERVAL, TIME_UNIT],
         starter: r#"{"type":"Expression","kind":"GetPastTime","inputs":{"interval":1,"timeUnit":"Day"}}"#,
         ..time("GetPastTime", "Get past time")
     },
     Entry {
         help: "Moves a time forward.",
-        icon: "calendar-plus",
+        icon: icons::LuCalendarPlus,
         fields: &[BASE_TIME, INTERVAL, TIME_UNIT],
         starter: r#"{"type":"Expression","kind":"AddToTime","inputs":{"baseTime":"@utcNow()","interval":1,"timeUnit":"Day"}}"#,
         ..time("AddToTime", "Add to time")
     },
     Entry {
         help: "Moves a time back.",
-        icon: "calendar-minus",
+        icon: icons::LuCalendarMinus,
         fields: &[BASE_TIME, INTERVAL, TIME_UNIT],
         starter: r#"{"type":"Expression","kind":"SubtractFromTime","inputs":{"baseTime":"@utcNow()","interval":1,"timeUnit":"Day"}}"#,
         ..time("SubtractFromTime", "Subtract from time")
     },
     Entry {
         help: "Gives what the clocks of another zone show at a time.",
-        icon: "earth",
+        icon: icons::LuEarth,
         fields: &[
             BASE_TIME,
             required("/inputs/sourceTimeZone", "From zone", Control::TimeZone),
@@ -291,17 +278,5 @@ pub(super) const ALL: &[Entry] = &[
         ],
         starter: r#"{"type":"Expression","kind":"ConvertTimeZone","inputs":{"baseTime":"@utcNow()","sourceTimeZone":"UTC","destinationTimeZone":"UTC"}}"#,
         ..time("ConvertTimeZone", "Convert time zone")
-    },
-    Entry {
-        help: "Runs a script that reads `workflowContext` and returns a value. It can do no I/O.",
-        fields: &[
-            required("/inputs/code", "Code", Control::Code).help("The body of a function."),
-            optional("/inputs/explicitDependencies/actions", "Actions read", Control::Any)
-                .help("The names of actions that the code reads without spelling them out."),
-            optional("/inputs/explicitDependencies/includeTrigger", "Reads the trigger", Control::Boolean),
-        ],
-        outputs: &[output("", "The returned value")],
-        starter: r#"{"type":"JavaScriptCode","inputs":{"code":"return workflowContext.trigger.outputs.body;"}}"#,
-        ..Entry::new("JavaScriptCode", "Run JavaScript", Category::Code, Role::Script)
     },
 ];

@@ -1,8 +1,27 @@
 //! The types that Azure has and Millrace doesn't run. A definition that uses one is valid, but not runnable.
 
+use icondata_lu as icons;
+
 use super::Category::{Ai, BusinessToBusiness, Code, Connectors, Control, Http, Transforms};
+use super::connection_fields::field;
 use super::fields::output;
-use super::{Category, Entry, Role};
+use super::{Category, ConnectionField, Entry, Holds, Role};
+
+/// The fields that the connections of Azure's other providers have, beside secrets.
+pub const OTHER_CONNECTION_FIELDS: &[ConnectionField] = &[
+    field("/parameterValues/connectionString", "", Holds::ConnectionString(&[])),
+    field("/parameterValues/fullyQualifiedNamespace", "", Holds::Host),
+    field("/parameterValues/serverAddress", "", Holds::Host),
+    field("/parameterValues/sshHostAddress", "", Holds::Host),
+    field("/parameterValues/port", "", Holds::Port(0)),
+    field("/parameterValues/portNumber", "", Holds::Port(0)),
+    field("/parameterValues/enableSSL", "", Holds::Flag),
+    field("/parameterValues/rootDirectory", "", Holds::Text),
+    field("/parameterSetName", "", Holds::Text),
+    field("/displayName", "", Holds::Text),
+    field("/apiId", "", Holds::Text),
+    field("/api/id", "", Holds::Text),
+];
 
 /// Every flag that Azure has. Which of them each of these types takes is not published.
 const ANY_OPTION: &[&str] = &[
@@ -26,6 +45,7 @@ const fn known(type_name: &'static str, title: &'static str, category: Category,
         help: "Millrace can't run this type.",
         outputs: const { &[output("/body", "The result")] },
         options: ANY_OPTION,
+        summary: &["/inputs/serviceProviderConfiguration/operationId", "/inputs/map/name", "/inputs/content"],
         effect: matches!(category, Connectors | Http),
         runnable: false,
         ..Entry::new(type_name, title, category, role)
@@ -50,7 +70,7 @@ pub(super) const TRIGGERS: &[Entry] = &[
     known("ApiApp", "API app", Http, Role::Polling),
     known("Manual", "Manual", Http, Role::Request),
     known("Batch", "Batch", Control, Role::Webhook),
-    Entry { kind: Some("Agent"), icon: "bot", ..known("Request", "Agent conversation", Ai, Role::Request) },
+    Entry { kind: Some("Agent"), icon: icons::LuBot, ..known("Request", "Agent conversation", Ai, Role::Request) },
 ];
 
 pub(super) const ACTIONS: &[Entry] = &[
@@ -82,7 +102,7 @@ pub(super) const ACTIONS: &[Entry] = &[
     action("SwiftEncode", "Encode SWIFT", BusinessToBusiness),
     action("SwiftMTDecode", "Decode SWIFT MT", BusinessToBusiness),
     action("SwiftMTEncode", "Encode SWIFT MT", BusinessToBusiness),
-    Entry { icon: "bot", ..known("Agent", "Agent", Ai, Role::Agent) },
+    Entry { icon: icons::LuBot, ..known("Agent", "Agent", Ai, Role::Agent) },
     action("ParseDocument", "Parse a document", Ai),
     action("ParseDocumentWithMetadata", "Parse a document with metadata", Ai),
     action("ChunkText", "Chunk text", Ai),

@@ -9,6 +9,19 @@ pub struct Field {
     pub control: Control,
     pub required: bool,
     pub help: &'static str,
+    pub names: Option<Named>,
+    /// The JSON that a service provider's new trigger or action has here. A required field starts as empty text.
+    pub initial: &'static str,
+}
+
+/// Something outside the workflow that a field gives the name of.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Named {
+    Connection,
+    Map,
+    Schema,
+    /// A queue or a topic.
+    Queue,
 }
 
 /// What a field holds, and so how it is edited and checked. Most may hold an expression instead.
@@ -59,7 +72,7 @@ pub struct Output {
 }
 
 pub(super) const fn optional(path: &'static str, label: &'static str, control: Control) -> Field {
-    Field { path, label, control, required: false, help: "" }
+    Field { path, label, control, required: false, help: "", names: None, initial: "" }
 }
 
 pub(super) const fn required(path: &'static str, label: &'static str, control: Control) -> Field {
@@ -73,6 +86,14 @@ pub(super) const fn output(path: &'static str, help: &'static str) -> Output {
 impl Field {
     pub(super) const fn help(self, help: &'static str) -> Self {
         Self { help, ..self }
+    }
+
+    pub(super) const fn naming(self, named: Named) -> Self {
+        Self { names: Some(named), ..self }
+    }
+
+    pub(super) const fn initially(self, initial: &'static str) -> Self {
+        Self { initial, ..self }
     }
 
     /// Where a Consumption definition says the same, if that is elsewhere.
@@ -91,11 +112,9 @@ impl Field {
 pub(super) const METHOD: Control = Control::Choice(&["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"]);
 
 pub(super) const HTTP_METHOD: Field = required("/inputs/method", "Method", METHOD);
-pub(super) const URI: Field = required("/inputs/uri", "URI", Control::Text);
 pub(super) const QUERIES: Field = optional("/inputs/queries", "Queries", Control::Map).help("Added to the URI.");
 pub(super) const HEADERS: Field = optional("/inputs/headers", "Headers", Control::Map);
 pub(super) const BODY: Field = optional("/inputs/body", "Body", Control::Any);
-pub(super) const COOKIE: Field = optional("/inputs/cookie", "Cookie", Control::Text);
 pub(super) const AUTHENTICATION: Field = optional("/inputs/authentication", "Authentication", Control::Authentication);
 pub(super) const RETRY_POLICY: Field = optional("/inputs/retryPolicy", "Retry policy", Control::RetryPolicy)
     .help("Applies to 408, 429, 5xx and connection errors.");
@@ -113,22 +132,7 @@ pub(super) const SCHEDULE: Field = optional("/recurrence/schedule", "Schedule", 
     .help("The hours, minutes and days on which a daily, weekly or monthly recurrence fires.");
 pub(super) const SPLIT_ON: Field =
     optional("/splitOn", "Split on", Control::Text).help("An expression that gives an array. Each item starts a run.");
-
-pub(super) const SUBSCRIPTION: &[Field] = &[
-    required("/inputs/subscribe/method", "Subscribe method", METHOD),
-    required("/inputs/subscribe/uri", "Subscribe URI", Control::Text),
-    optional("/inputs/subscribe/headers", "Subscribe headers", Control::Map),
-    optional("/inputs/subscribe/body", "Subscribe body", Control::Any)
-        .help("Pass on `listCallbackUrl()`, the address to call back."),
-    optional("/inputs/subscribe/authentication", "Subscribe authentication", Control::Authentication),
-    optional("/inputs/subscribe/retryPolicy", "Subscribe retry policy", Control::RetryPolicy),
-    optional("/inputs/unsubscribe/method", "Unsubscribe method", METHOD),
-    optional("/inputs/unsubscribe/uri", "Unsubscribe URI", Control::Text),
-    optional("/inputs/unsubscribe/headers", "Unsubscribe headers", Control::Map),
-    optional("/inputs/unsubscribe/body", "Unsubscribe body", Control::Any),
-    optional("/inputs/unsubscribe/authentication", "Unsubscribe authentication", Control::Authentication),
-    optional("/inputs/unsubscribe/retryPolicy", "Unsubscribe retry policy", Control::RetryPolicy),
-];
+pub(super) const SPLIT_ON_BODY: Field = SPLIT_ON.initially(r#""@triggerOutputs()?['body']""#);
 
 pub(super) const REPLY: &[Output] = &[
     output("/statusCode", "The reply's status code"),

@@ -1,21 +1,42 @@
 //! The `FileSystem` service provider.
 
-use super::fields::{
-    FREQUENCY, INTERVAL, RETRY_POLICY, SCHEDULE, SPLIT_ON, START_TIME, TIME_ZONE, optional, output, required,
+use icondata_lu as icons;
+
+use super::connection_fields::field;
+use super::fields::{FREQUENCY, INTERVAL, SCHEDULE, SPLIT_ON_BODY, START_TIME, TIME_ZONE, optional, output, required};
+use super::provider::{operation, repeatable, superseded};
+use super::{Control, Entry, Field, Holds, Output, Provider, Role};
+
+pub(super) const PROVIDER: Provider = Provider {
+    connection: &[
+        field("/parameterValues/mountPath", "Root folder", Holds::Text).help("On the server. No path can leave it.")
+    ],
+    summary: &[FILE.path, FOLDER.path, "/inputs/parameters/destination"],
+    triggers: TRIGGERS,
+    actions: ACTIONS,
+    ..Provider::service("FileSystem", "File system", icons::LuFilePen)
 };
-use super::provider::{CONNECTION, provided, repeatable};
-use super::{Control, Entry, Field, Output, Role};
 
 const FILE: Field = required("/inputs/parameters/filePath", "File", Control::Text).help("From the connection's root.");
 const FOLDER: Field =
     required("/inputs/parameters/folderPath", "Folder", Control::Text).help("From the connection's root.");
 const CONTENT: Field = optional("/inputs/parameters/body", "Content", Control::Any);
+const WRITING: &[Field] = &[FILE, CONTENT.initially(r#""""#)];
 const READING: &[Field] = &[
-    CONNECTION,
     FILE,
     optional("/inputs/parameters/inferContentType", "Infer the content type", Control::Any)
         .help("With `false`, the content is binary whatever the file's name."),
-    RETRY_POLICY,
+];
+const WATCHING: &[Field] = &[
+    FOLDER,
+    FREQUENCY.initially(r#""Second""#),
+    INTERVAL.initially("10"),
+    SPLIT_ON_BODY,
+    optional("/inputs/parameters/maxFileCount", "Most files", Control::Integer).help("For one poll, from 1 to 100."),
+    optional("/inputs/parameters/oldFileCutOffTimestamp", "Ignore files before", Control::Timestamp),
+    START_TIME,
+    TIME_ZONE,
+    SCHEDULE,
 ];
 
 const NAME: Output = output("/body/name", "The file's name");
@@ -31,159 +52,126 @@ const METADATA: &[Output] = &[
 ];
 
 const fn watching(entry: Entry) -> Entry {
-    Entry {
-        role: Role::Polling,
-        icon: "folder-input",
-        fields: const {
-            &[
-                CONNECTION,
-                FOLDER,
-                FREQUENCY,
-                INTERVAL,
-                SPLIT_ON,
-                optional("/inputs/parameters/maxFileCount", "Most files", Control::Integer)
-                    .help("For one poll, from 1 to 100."),
-                optional("/inputs/parameters/oldFileCutOffTimestamp", "Ignore files before", Control::Timestamp),
-                START_TIME,
-                TIME_ZONE,
-                SCHEDULE,
-            ]
-        },
-        outputs: METADATA,
-        options: &["SingleInstance"],
-        ..entry
-    }
+    Entry { role: Role::Polling, icon: icons::LuFolderInput, outputs: METADATA, options: &["SingleInstance"], ..entry }
 }
 
 const fn reading(entry: Entry) -> Entry {
     Entry {
         help: "Reads a file. If it is the one that started the run, gives the content that the trigger saw.",
-        icon: "file-text",
-        fields: READING,
+        icon: icons::LuFileText,
         outputs: const { &[output("/body", "The file's content")] },
         ..repeatable(entry)
     }
 }
 
 const fn writing(entry: Entry) -> Entry {
-    Entry { fields: &[CONNECTION, FILE, CONTENT, RETRY_POLICY], outputs: &[NAME, PATH, SIZE], ..repeatable(entry) }
+    Entry { outputs: &[NAME, PATH, SIZE], ..repeatable(entry) }
 }
 
-pub(super) const TRIGGERS: &[Entry] = &[
+const TRIGGERS: &[Entry] = &[
     Entry {
         help: "Looks in a folder for new files. The body lists them; with `splitOn`, each starts a run.",
-        ..watching(provided!(
-            "FileSystem",
-            "whenFilesAreAdded",
-            "When a file is added",
-            r#""folderPath":"""#,
-            r#""kind":"Polling","recurrence":{"frequency":"Second","interval":10},"splitOn":"@triggerOutputs()?['body']""#
-        ))
+        ..watching(operation("whenFilesAreAdded", "When a file is added", WATCHING))
     },
     Entry {
         help: "Looks in a folder for new and changed files. The body lists them; with `splitOn`, each starts a run.",
-        ..watching(provided!(
-            "FileSystem",
-            "whenFilesAreAddedOrModified",
-            "When a file is added or changed",
-            r#""folderPath":"""#,
-            r#""kind":"Polling","recurrence":{"frequency":"Second","interval":10},"splitOn":"@triggerOutputs()?['body']""#
-        ))
+        ..watching(operation("whenFilesAreAddedOrModified", "When a file is added or changed", WATCHING))
     },
 ];
 
-pub(super) const ACTIONS: &[Entry] = &[
-    reading(provided!("FileSystem", "getFileContentV2", "Read file", r#""filePath":"""#)),
-    Entry {
-        superseded: true,
-        ..reading(provided!("FileSystem", "getFileContent", "Get file content", r#""filePath":"""#))
-    },
+const ACTIONS: &[Entry] = &[
+    reading(operation("getFileContentV2", "Read file", READING)),
+    superseded(reading(operation("getFileContent", "Get file content", READING))),
     Entry {
         help: "Gives a file's size and times.",
-        icon: "file-search",
-        fields: &[CONNECTION, FILE, RETRY_POLICY],
+        icon: icons::LuFileSearch,
         outputs: METADATA,
-        ..repeatable(provided!("FileSystem", "getFileMetadata", "Get file metadata", r#""filePath":"""#))
+        ..repeatable(operation("getFileMetadata", "Get file metadata", &[FILE]))
     },
     Entry {
         help: "Writes a file, in place of any of the same name.",
-        icon: "file-plus",
-        ..writing(provided!("FileSystem", "createFile", "Create file", r#""filePath":"","body":"""#))
+        icon: icons::LuFilePlus,
+        ..writing(operation("createFile", "Create file", WRITING))
     },
-    Entry {
-        help: "Replaces a file's content.",
-        icon: "file-pen",
-        ..writing(provided!("FileSystem", "updateFile", "Update file", r#""filePath":"","body":"""#))
-    },
+    Entry { help: "Replaces a file's content.", ..writing(operation("updateFile", "Update file", WRITING)) },
     Entry {
         help: "Adds to the end of a file.",
-        icon: "file-pen",
-        fields: &[
-            CONNECTION,
-            FILE,
-            Field { required: true, ..CONTENT },
-            optional("/inputs/parameters/createFileIfNotPresent", "Create the file if it is missing", Control::Boolean),
-            RETRY_POLICY,
-        ],
-        ..provided!("FileSystem", "appendFile", "Append to file", r#""filePath":"","body":"""#)
+        ..operation(
+            "appendFile",
+            "Append to file",
+            &[
+                FILE,
+                Field { required: true, ..CONTENT },
+                optional(
+                    "/inputs/parameters/createFileIfNotPresent",
+                    "Create the file if it is missing",
+                    Control::Boolean,
+                ),
+            ],
+        )
     },
     Entry {
         help: "Deletes a file. On a resubmit it succeeds if the run's file has gone already.",
-        icon: "file-x",
-        fields: &[
-            CONNECTION,
-            FILE,
-            optional("/inputs/parameters/skipIfFileNotPresent", "Succeed if the file is missing", Control::Boolean),
-            RETRY_POLICY,
-        ],
-        ..repeatable(provided!("FileSystem", "deleteFile", "Delete file", r#""filePath":"""#))
+        icon: icons::LuFileX,
+        ..repeatable(operation(
+            "deleteFile",
+            "Delete file",
+            &[
+                FILE,
+                optional("/inputs/parameters/skipIfFileNotPresent", "Succeed if the file is missing", Control::Boolean),
+            ],
+        ))
     },
     Entry {
         help: "Copies a file to another path of the same connection.",
-        icon: "files",
-        fields: &[
-            CONNECTION,
-            required("/inputs/parameters/source", "From", Control::Text),
-            required("/inputs/parameters/destination", "To", Control::Text),
-            optional("/inputs/parameters/overwrite", "Replace a file that is there", Control::Boolean),
-            RETRY_POLICY,
-        ],
-        ..provided!("FileSystem", "copyFile", "Copy file", r#""source":"","destination":"""#)
+        icon: icons::LuFiles,
+        ..operation(
+            "copyFile",
+            "Copy file",
+            &[
+                required("/inputs/parameters/source", "From", Control::Text),
+                required("/inputs/parameters/destination", "To", Control::Text),
+                optional("/inputs/parameters/overwrite", "Replace a file that is there", Control::Boolean),
+            ],
+        )
     },
     Entry {
         help: "Gives a file another name. On a resubmit it succeeds if the run's file has been renamed already.",
-        icon: "file-pen",
-        fields: &[CONNECTION, FILE, required("/inputs/parameters/newName", "New name", Control::Text), RETRY_POLICY],
-        ..repeatable(provided!("FileSystem", "renameFile", "Rename file", r#""filePath":"","newName":"""#))
+        ..repeatable(operation(
+            "renameFile",
+            "Rename file",
+            &[FILE, required("/inputs/parameters/newName", "New name", Control::Text)],
+        ))
     },
     Entry {
         help: "Lists the files and folders in a folder.",
-        icon: "folder-open",
-        fields: &[
-            CONNECTION,
-            FOLDER,
-            optional("/inputs/parameters/enableRecursiveListing", "Include subfolders", Control::Boolean),
-            RETRY_POLICY,
-        ],
+        icon: icons::LuFolderOpen,
         outputs: &[output("/body", "An array of `name`, `path`, `isFolder`, `createdTime` and `lastUpdatedTime`")],
-        ..repeatable(provided!("FileSystem", "listFolder", "List folder", r#""folderPath":"""#))
+        ..repeatable(operation(
+            "listFolder",
+            "List folder",
+            &[FOLDER, optional("/inputs/parameters/enableRecursiveListing", "Include subfolders", Control::Boolean)],
+        ))
     },
     Entry {
         help: "Unpacks a ZIP archive into a folder.",
-        icon: "file-archive",
-        fields: &[
-            CONNECTION,
-            FOLDER,
-            optional("/inputs/parameters/filePath", "Archive", Control::Text).help("The path of the ZIP file."),
-            CONTENT.help("The archive itself, in place of a path."),
-            optional(
-                "/inputs/parameters/overwrite",
-                "If a file exists",
-                Control::Choice(&["Fail", "Skip", "Overwrite"]),
-            ),
-            RETRY_POLICY,
-        ],
+        icon: icons::LuFileArchive,
         outputs: &[output("/body", "The files that were written")],
-        ..provided!("FileSystem", "extractArchive", "Extract archive", r#""folderPath":"","filePath":"""#)
+        ..operation(
+            "extractArchive",
+            "Extract archive",
+            &[
+                FOLDER,
+                optional("/inputs/parameters/filePath", "Archive", Control::Text)
+                    .help("The path of the ZIP file.")
+                    .initially(r#""""#),
+                CONTENT.help("The archive itself, in place of a path."),
+                optional(
+                    "/inputs/parameters/overwrite",
+                    "If a file exists",
+                    Control::Choice(&["Fail", "Skip", "Overwrite"]),
+                ),
+            ],
+        )
     },
 ];

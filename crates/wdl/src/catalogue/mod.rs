@@ -4,43 +4,58 @@
 
 mod actions;
 mod azure;
+mod connection_fields;
 mod fields;
 mod files;
 mod functions;
+mod http;
 mod managed;
 mod provider;
 mod rabbitmq;
+mod script;
 mod service_bus;
 mod transforms;
 mod triggers;
 
 use std::sync::LazyLock;
 
-pub use fields::{Control, Field, Output};
+pub use azure::OTHER_CONNECTION_FIELDS;
+pub use connection_fields::{Authentication, ConnectionField, Holds};
+pub use fields::{Control, Field, Named, Output};
 pub use functions::{FUNCTIONS, Function, FunctionCategory, Subject, function};
-pub use provider::ProviderOperation;
+use icondata_core::Icon;
+use icondata_lu as icons;
+pub use provider::Provider;
+pub use transforms::Language;
 
 use crate::plan::{DataOperation, VariableChange};
 
-/// Those that Millrace runs come first.
-pub static TRIGGERS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    [triggers::ALL, files::TRIGGERS, service_bus::TRIGGERS, rabbitmq::TRIGGERS, managed::TRIGGERS, azure::TRIGGERS]
-        .concat()
-});
-/// Those that Millrace runs come first.
+/// Every connector's description, in the order of the designer's palette.
+pub static PROVIDERS: &[Provider] = &[
+    http::PROVIDER,
+    script::PROVIDER,
+    files::PROVIDER,
+    transforms::PROVIDER,
+    service_bus::PROVIDER,
+    rabbitmq::PROVIDER,
+    managed::CONNECTOR,
+    managed::FUNCTION,
+    managed::API_MANAGEMENT,
+];
+
+/// Every type of trigger. Those that Millrace runs come first.
+pub static TRIGGERS: LazyLock<Vec<Entry>> =
+    LazyLock::new(|| [triggers::ALL, &provided(|provider| provider.triggers), azure::TRIGGERS].concat());
+/// Every type of action. Http's come first, as they are used most, and those that Millrace doesn't run come last.
 pub static ACTIONS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    [
-        actions::ALL,
-        files::ACTIONS,
-        transforms::ACTIONS,
-        service_bus::ACTIONS,
-        service_bus::OLDER_ACTIONS,
-        rabbitmq::ACTIONS,
-        managed::ACTIONS,
-        azure::ACTIONS,
-    ]
-    .concat()
+    let provided = provided(|provider| provider.actions);
+    let (http, others) = provided.split_at(http::PROVIDER.actions.len());
+    [http, actions::ALL, others, azure::ACTIONS].concat()
 });
+
+fn provided(entries: fn(&Provider) -> &[Entry]) -> Vec<Entry> {
+    PROVIDERS.iter().flat_map(|provider| entries(provider).iter().map(|entry| provider.complete(entry))).collect()
+}
 
 /// A type of trigger or action.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,13 +63,20 @@ pub struct Entry {
     pub type_name: &'static str,
     /// Set only where the `kind` tells entries of one type apart.
     pub kind: Option<&'static str>,
-    /// Set for the operations of a `ServiceProvider` that Millrace runs.
-    pub operation: Option<ProviderOperation>,
+    /// The connector that runs it. Absent for what the engine does itself, and for what Millrace doesn't run.
+    pub provider: Option<&'static Provider>,
+    /// The `operationId` of a service provider's trigger or action.
+    pub operation: Option<&'static str>,
     pub title: &'static str,
     pub help: &'static str,
     pub category: Category,
-    /// The name of a Lucide icon.
-    pub icon: &'static str,
+    pub icon: Icon,
+    /// JSON pointers to what sums it up on its card. The parts that it has are joined.
+    pub summary: &'static [&'static str],
+    /// That of the map or schema that it applies.
+    pub language: Option<Language>,
+    /// Its content can't be text or bytes.
+    pub takes_only_json: bool,
     pub fields: &'static [Field],
     pub outputs: &'static [Output],
     /// The flags that `operationOptions` may hold.
@@ -131,15 +153,15 @@ pub fn action<'a>(text: impl Fn(&str) -> Option<&'a str>) -> Option<&'static Ent
 pub(crate) fn find<'a>(entries: &'static [Entry], text: &dyn Fn(&str) -> Option<&'a str>) -> Option<&'static Entry> {
     let type_name = text("/type")?;
     let is = |given: Option<&str>, own: &str| given.is_some_and(|given| given.eq_ignore_ascii_case(own));
-    let is_called = |operation: ProviderOperation| {
-        let provider = text("/inputs/serviceProviderConfiguration/serviceProviderId");
-        is(provider.and_then(|id| id.trim_end_matches('/').rsplit('/').next()), operation.provider)
-            && is(text("/inputs/serviceProviderConfiguration/operationId"), operation.id)
+    let is_called = |entry: &Entry, operation| {
+        is(text("/inputs/serviceProviderConfiguration/operationId"), operation)
+            && text("/inputs/serviceProviderConfiguration/serviceProviderId").and_then(Provider::named)
+                == entry.provider
     };
     let fits = |entry: &&Entry| {
         entry.type_name.eq_ignore_ascii_case(type_name)
             && entry.kind.is_none_or(|kind| is(text("/kind"), kind))
-            && entry.operation.is_none_or(is_called)
+            && entry.operation.is_none_or(|operation| is_called(entry, operation))
     };
     entries.iter().filter(fits).min_by_key(|entry| entry.kind.is_none() && entry.operation.is_none())
 }
@@ -149,11 +171,15 @@ impl Entry {
         Self {
             type_name,
             kind: None,
+            provider: None,
             operation: None,
             title,
             help: "",
             category,
             icon: category.icon(),
+            summary: &[],
+            language: None,
+            takes_only_json: false,
             fields: &[],
             outputs: &[],
             options: &[],
@@ -165,6 +191,16 @@ impl Entry {
             starter: "",
             role,
         }
+    }
+
+    /// What tells it from its provider's other triggers or actions: its `operationId`, its kind or else its type.
+    pub fn name(&self) -> &'static str {
+        self.operation.or(self.kind).unwrap_or(self.type_name)
+    }
+
+    /// The fields that give the name of this kind of thing.
+    pub fn naming(&self, named: Named) -> impl Iterator<Item = &'static Field> + use<> {
+        self.fields.iter().filter(move |field| field.names == Some(named))
     }
 }
 
@@ -196,22 +232,22 @@ impl Category {
         self.label_and_icon().0
     }
 
-    pub const fn icon(self) -> &'static str {
+    pub const fn icon(self) -> Icon {
         self.label_and_icon().1
     }
 
-    const fn label_and_icon(self) -> (&'static str, &'static str) {
+    const fn label_and_icon(self) -> (&'static str, Icon) {
         match self {
-            Self::Http => ("HTTP", "globe"),
-            Self::Control => ("Control", "git-branch"),
-            Self::Data => ("Data", "braces"),
-            Self::Variables => ("Variables", "variable"),
-            Self::Time => ("Time", "clock"),
-            Self::Code => ("Code", "code"),
-            Self::Connectors => ("Connectors", "plug"),
-            Self::Transforms => ("Transforms", "file-code"),
-            Self::BusinessToBusiness => ("B2B", "handshake"),
-            Self::Ai => ("AI", "sparkles"),
+            Self::Http => ("HTTP", icons::LuGlobe),
+            Self::Control => ("Control", icons::LuGitBranch),
+            Self::Data => ("Data", icons::LuBraces),
+            Self::Variables => ("Variables", icons::LuVariable),
+            Self::Time => ("Time", icons::LuClock),
+            Self::Code => ("Code", icons::LuCode),
+            Self::Connectors => ("Connectors", icons::LuPlug),
+            Self::Transforms => ("Transforms", icons::LuFileCode),
+            Self::BusinessToBusiness => ("B2B", icons::LuHandshake),
+            Self::Ai => ("AI", icons::LuSparkles),
         }
     }
 }

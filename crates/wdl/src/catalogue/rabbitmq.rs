@@ -1,15 +1,26 @@
 //! The `rabbitmq` service provider.
 
-use super::fields::{RETRY_POLICY, optional, output, required};
-use super::provider::{CONNECTION, listening, provided, repeatable};
-use super::{Control, Entry, Field};
+use icondata_lu as icons;
 
-const QUEUE: Field = required("/inputs/parameters/queueName", "Queue", Control::Text);
+use super::connection_fields::field;
+use super::fields::{optional, output, required};
+use super::provider::{listening, operation, repeatable};
+use super::{Control, Entry, Field, Holds, Named, Provider};
+
+pub(super) const PROVIDER: Provider = Provider {
+    connection: &[field("/parameterValues/connectionString", "Connection string", Holds::ConnectionString(SCHEMES))
+        .help("Such as amqp://user:password@host:5672/vhost. Percent-encode any / ? or # in the password.")],
+    summary: &[QUEUE.path],
+    triggers: TRIGGERS,
+    actions: ACTIONS,
+    ..Provider::service("rabbitmq", "RabbitMQ", icons::LuRabbit)
+};
+
+const SCHEMES: &[(&str, u16)] = &[("amqp", 5672), ("amqps", 5671)];
+const QUEUE: Field = required("/inputs/parameters/queueName", "Queue", Control::Text).naming(Named::Queue);
 
 const fn consuming(entry: Entry) -> Entry {
     Entry {
-        icon: "rabbit",
-        fields: &[CONNECTION, QUEUE],
         outputs: const {
             &[
                 output("/body/contentData", "The message's content"),
@@ -23,83 +34,69 @@ const fn consuming(entry: Entry) -> Entry {
     }
 }
 
-pub(super) const TRIGGERS: &[Entry] = &[
+const TRIGGERS: &[Entry] = &[
     Entry {
         help: "Starts a run for each message, and acknowledges it.",
-        ..consuming(provided!(
-            "rabbitmq",
-            "receiveRabbitMQMessages",
-            "When RabbitMQ has a message",
-            r#""queueName":"""#
-        ))
+        ..consuming(operation("receiveRabbitMQMessages", "When RabbitMQ has a message", &[QUEUE]))
     },
     Entry {
         help: "Starts a run for each message, and leaves it for the workflow to settle.",
-        ..consuming(provided!(
-            "rabbitmq",
-            "peeklockRabbitMQMessages",
-            "When RabbitMQ has a message to lock",
-            r#""queueName":"""#
-        ))
+        ..consuming(operation("peeklockRabbitMQMessages", "When RabbitMQ has a message to lock", &[QUEUE]))
     },
 ];
 
-pub(super) const ACTIONS: &[Entry] = &[
+const ACTIONS: &[Entry] = &[
     Entry {
         help: "Publishes a message, and waits until the broker confirms it.",
-        icon: "rabbit",
-        fields: &[
-            CONNECTION,
-            QUEUE,
-            required("/inputs/parameters/message", "Message", Control::Any),
-            optional("/inputs/parameters/exchangeName", "Exchange", Control::Text)
-                .help("If left out, the message goes straight to the queue."),
-            optional("/inputs/parameters/routingKey", "Routing key", Control::Text)
-                .help("For the exchange. The queue's name if left out."),
-            RETRY_POLICY,
-        ],
         outputs: &[output("/body", "The message that was sent")],
-        ..provided!("rabbitmq", "sendRabbitMQMessage", "Send RabbitMQ message", r#""queueName":"","message":"""#)
+        ..operation(
+            "sendRabbitMQMessage",
+            "Send RabbitMQ message",
+            &[
+                QUEUE,
+                required("/inputs/parameters/message", "Message", Control::Any),
+                optional("/inputs/parameters/exchangeName", "Exchange", Control::Text)
+                    .help("If left out, the message goes straight to the queue."),
+                optional("/inputs/parameters/routingKey", "Routing key", Control::Text)
+                    .help("For the exchange. The queue's name if left out."),
+            ],
+        )
     },
     Entry {
         help: "Acknowledges or rejects a message that a peek-lock trigger got.",
-        icon: "rabbit",
-        fields: &[
-            CONNECTION,
-            required("/inputs/parameters/deliveryTag", "Delivery tag", Control::Integer),
-            required("/inputs/parameters/consumerTag", "Consumer tag", Control::Text),
-            required("/inputs/parameters/acknowledgement", "Outcome", Control::Choice(&["Complete", "Reject"])),
-            optional("/inputs/parameters/requeueOnReject", "Requeue a rejected message", Control::Boolean),
-        ],
-        ..repeatable(provided!(
-            "rabbitmq",
+        ..repeatable(operation(
             "completeMessage",
             "Settle RabbitMQ message",
-            r#""deliveryTag":"@triggerBody()?['deliveryTag']","consumerTag":"@triggerBody()?['consumerTag']","acknowledgement":"Complete""#
+            &[
+                required("/inputs/parameters/deliveryTag", "Delivery tag", Control::Integer)
+                    .initially(r#""@triggerBody()?['deliveryTag']""#),
+                required("/inputs/parameters/consumerTag", "Consumer tag", Control::Text)
+                    .initially(r#""@triggerBody()?['consumerTag']""#),
+                required("/inputs/parameters/acknowledgement", "Outcome", Control::Choice(&["Complete", "Reject"]))
+                    .initially(r#""Complete""#),
+                optional("/inputs/parameters/requeueOnReject", "Requeue a rejected message", Control::Boolean),
+            ],
         ))
     },
     Entry {
         help: "Declares a queue and an exchange, and binds the two.",
-        icon: "rabbit",
-        fields: &[
-            CONNECTION,
-            QUEUE,
-            optional("/inputs/parameters/durable", "Survives a restart of the broker", Control::Boolean),
-            required("/inputs/parameters/exchangeName", "Exchange", Control::Text),
-            required("/inputs/parameters/exchangeType", "Exchange type", Control::Choice(&["Direct", "Topic"])),
-            required("/inputs/parameters/bindingKey", "Binding key", Control::Text),
-            RETRY_POLICY,
-        ],
         outputs: &[
             output("/body/queueName", "The queue's name"),
             output("/body/messageCount", "How many messages wait in it"),
             output("/body/consumerCount", "How many consumers it has"),
         ],
-        ..repeatable(provided!(
-            "rabbitmq",
+        ..repeatable(operation(
             "createQueue",
             "Create RabbitMQ queue",
-            r#""queueName":"","durable":true,"exchangeName":"","exchangeType":"Direct","bindingKey":"""#
+            &[
+                QUEUE,
+                optional("/inputs/parameters/durable", "Survives a restart of the broker", Control::Boolean)
+                    .initially("true"),
+                required("/inputs/parameters/exchangeName", "Exchange", Control::Text),
+                required("/inputs/parameters/exchangeType", "Exchange type", Control::Choice(&["Direct", "Topic"]))
+                    .initially(r#""Direct""#),
+                required("/inputs/parameters/bindingKey", "Binding key", Control::Text),
+            ],
         ))
     },
 ];

@@ -1,15 +1,14 @@
-//! The triggers that need no connection.
+//! The triggers that the engine serves itself.
 
-use super::fields::{
-    AUTHENTICATION, BODY, CALLBACK, COOKIE, FREQUENCY, HEADERS, HTTP_METHOD, INTERVAL, METHOD, QUERIES, REPLY,
-    RETRY_POLICY, SCHEDULE, SPLIT_ON, START_TIME, SUBSCRIPTION, TIME_ZONE, URI, optional, output,
-};
+use icondata_lu as icons;
+
+use super::fields::{FREQUENCY, INTERVAL, METHOD, SCHEDULE, SPLIT_ON, START_TIME, TIME_ZONE, optional, output};
 use super::{Category, Control, Entry, Role};
 
 pub(super) const ALL: &[Entry] = &[
     Entry {
         help: "Starts a run for each HTTP request to the workflow's address.",
-        icon: "inbox",
+        icon: icons::LuInbox,
         fields: &[
             optional("/inputs/method", "Method", METHOD).help("If given, other methods are refused."),
             optional("/inputs/relativePath", "Relative path", Control::Text)
@@ -30,21 +29,23 @@ pub(super) const ALL: &[Entry] = &[
             "SuppressWorkflowHeadersOnResponse",
             "SingleInstance",
         ],
+        summary: &["/inputs/method", "/inputs/relativePath"],
         starter: r#"{"type":"Request","kind":"Http"}"#,
         ..Entry::new("Request", "When a request is received", Category::Http, Role::Request)
     },
     Entry {
         help: "Starts a run on a schedule. Occurrences missed while Millrace was down are dropped.",
-        icon: "calendar-clock",
+        icon: icons::LuCalendarClock,
         fields: &[FREQUENCY, INTERVAL, START_TIME, TIME_ZONE, SCHEDULE],
         options: &["SingleInstance"],
         stateless: false,
+        summary: &[INTERVAL.path, FREQUENCY.path],
         starter: r#"{"type":"Recurrence","recurrence":{"frequency":"Hour","interval":1}}"#,
         ..Entry::new("Recurrence", "Recurrence", Category::Time, Role::Recurrence)
     },
     Entry {
         help: "Starts a run for each window of time, and makes up for those that were missed.",
-        icon: "timer",
+        icon: icons::LuTimer,
         fields: &[
             FREQUENCY,
             INTERVAL,
@@ -57,44 +58,5 @@ pub(super) const ALL: &[Entry] = &[
         stateless: false,
         starter: r#"{"type":"SlidingWindow","recurrence":{"frequency":"Hour","interval":1}}"#,
         ..Entry::new("SlidingWindow", "Sliding window", Category::Time, Role::SlidingWindow)
-    },
-    Entry {
-        help: "Calls an address on a schedule, and starts a run when the reply is 200.",
-        fields: &[
-            HTTP_METHOD,
-            URI,
-            FREQUENCY,
-            INTERVAL,
-            START_TIME,
-            TIME_ZONE,
-            SCHEDULE,
-            QUERIES,
-            HEADERS,
-            BODY,
-            COOKIE,
-            AUTHENTICATION,
-            RETRY_POLICY,
-            SPLIT_ON,
-        ],
-        outputs: REPLY,
-        options: &["DisableAutomaticDecompression", "SingleInstance", "SuppressWorkflowHeaders"],
-        effect: true,
-        starter: r#"{"type":"Http","inputs":{"method":"GET","uri":""},"recurrence":{"frequency":"Minute","interval":5}}"#,
-        ..Entry::new("Http", "Poll an address", Category::Http, Role::Polling)
-    },
-    Entry {
-        help: "Subscribes to a service while the workflow is enabled, and starts a run for each call back.",
-        icon: "webhook",
-        fields: SUBSCRIPTION,
-        outputs: CALLBACK,
-        options: &[
-            "SingleInstance",
-            "SuppressWorkflowHeaders",
-            "SuppressWorkflowHeadersOnResponse",
-            "IncludeAuthorizationHeadersInOutputs",
-        ],
-        effect: true,
-        starter: r#"{"type":"HttpWebhook","inputs":{"subscribe":{"method":"POST","uri":"","body":{"callbackUrl":"@listCallbackUrl()"}},"unsubscribe":{}}}"#,
-        ..Entry::new("HttpWebhook", "When a webhook is called", Category::Http, Role::Webhook)
     },
 ];

@@ -110,6 +110,7 @@ pub(super) fn settings(node: &Node) -> Settings {
     let configuration = node.place.get("runtimeConfiguration");
     let secured = configuration.at("/secureData/properties");
     Settings {
+        entry: node.entry,
         type_name: node.entry.map(|entry| entry.type_name.to_owned()).unwrap_or_default(),
         kind: node.entry.and_then(|entry| entry.kind).or(node.place.get("kind").text()).map(str::to_owned),
         options: node.options().map(str::to_owned).collect(),

@@ -4,8 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::catalogue::{self, Entry};
-use crate::located::Located;
+use crate::catalogue::{Entry, Provider};
 use crate::{StatusSet, Template};
 
 /// An index into [`Plan::actions`].
@@ -76,6 +75,7 @@ pub struct Action {
 /// What triggers and actions have in common.
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
+    pub entry: Option<&'static Entry>,
     /// The `type`, in the catalogue's spelling.
     pub type_name: String,
     pub kind: Option<String>,
@@ -89,13 +89,12 @@ pub struct Settings {
     pub body_reads_an_action: bool,
 }
 
-impl Action {
-    pub fn entry(&self) -> Option<&'static Entry> {
-        catalogue::action(|path| Located::root(&self.source).at(path).text())
-    }
-}
-
 impl Settings {
+    /// The connector that runs it.
+    pub fn provider(&self) -> Option<&'static Provider> {
+        self.entry?.provider
+    }
+
     /// Its inputs are a `subscribe` and an `unsubscribe`.
     pub fn is_webhook(&self) -> bool {
         matches!(self.type_name.as_str(), "HttpWebhook" | "ApiConnectionWebhook")

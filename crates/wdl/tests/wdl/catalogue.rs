@@ -16,10 +16,10 @@ fn find(node: &Value, is_trigger: bool) -> Option<&'static Entry> {
 #[test]
 fn every_entry_and_function_is_found_by_its_own_name() {
     for (entry, is_trigger) in entries() {
-        let configuration = entry.operation.map(|operation| {
+        let configuration = entry.provider.zip(entry.operation).map(|(provider, operation)| {
             json!({
-                "serviceProviderId": format!("/serviceProviders/{}", operation.provider.to_uppercase()),
-                "operationId": operation.id.to_lowercase(),
+                "serviceProviderId": format!("/serviceProviders/{}", provider.id.to_uppercase()),
+                "operationId": operation.to_lowercase(),
             })
         });
         let inputs = json!({"serviceProviderConfiguration": configuration});

@@ -115,7 +115,8 @@ fn field_row(field: &Field) -> [String; 3] {
 
 fn type_of(entry: &Entry) -> String {
     let kind = entry.kind.map(|kind| format!(" of kind `{kind}`")).unwrap_or_default();
-    let operation = entry.operation.map(|it| format!(" `{}`, operation `{}`", it.provider, it.id)).unwrap_or_default();
+    let operation = entry.provider.zip(entry.operation).map(|(it, id)| format!(" `{}`, operation `{id}`", it.id));
+    let operation = operation.unwrap_or_default();
     format!("`{}`{kind}{operation}", entry.type_name)
 }
 

@@ -2,17 +2,16 @@
 
 use api::inventory::{Dependency, DependencyKind};
 use api::{Permission, Role};
+use engine::connector::address_from;
 use engine::{ArtifactKind, Naming, Settings, Version, credentials};
 use url::Url;
-use wdl::connection::{EndpointKind, PROVIDER_SECTION, name_in};
+use wdl::catalogue::{Holds, Named, OTHER_CONNECTION_FIELDS, Provider};
+use wdl::connection::{Section, URI};
 use wdl::plan::{self, Action, Step, same_name};
 use wdl::{Json, Template, pointer};
 
 use super::passage::lines_of;
 use super::scope::Scope;
-
-/// The parameters by which a service provider's operation names a queue or a topic.
-const QUEUE_PARAMETERS: [&str; 3] = ["queueName", "topicName", "entityName"];
 
 /// Finds dependencies, as far as a role may see them.
 pub struct Finder<'a> {
@@ -74,8 +73,8 @@ impl Finder<'_> {
             found.add(artifact_kind(kind), version.artifacts.find(kind, name).map_or(name, |file| &file.name));
         }
         let (gates, addresses) = (&self.settings.gates, std::mem::take(&mut found.addresses));
-        let over_http = addresses.iter().filter(|address| address.scheme().starts_with("http"));
-        let by_host = over_http.flat_map(|address| gates.guarding(address.as_str())).filter_map(|it| gates.name_of(it));
+        let by_host =
+            addresses.into_iter().flat_map(|it| gates.guarding(|| Some(it))).filter_map(|it| gates.name_of(it));
         by_host.chain(action.gate.as_deref()).for_each(|gate| found.add(DependencyKind::Gate, gate));
         found
     }
@@ -85,50 +84,54 @@ impl Finder<'_> {
         let mut found = Found::default();
         let call = if settings.is_webhook() { inputs.field("subscribe").unwrap_or(inputs) } else { inputs };
         let text = |path: &str| self.scope.text(at(call, path)?);
-        match (settings.type_name.as_str(), EndpointKind::of(&settings.type_name)) {
-            ("Http" | "HttpWebhook", _) => {
-                found.add_address(call.field("uri").and_then(|uri| self.scope.address(uri)));
-                let farewell = at(inputs, "/unsubscribe/uri").and_then(|uri| self.scope.address(uri));
+        let Some(entry) = settings.entry else { return found };
+        let queues = entry.naming(Named::Queue).filter_map(|field| text(field.path.strip_prefix("/inputs")?));
+        queues.for_each(|queue| found.add(DependencyKind::Queue, &queue));
+        // A service provider that Millrace lacks still names a connection.
+        let unknown = (entry.type_name == "ServiceProvider").then_some(Section::SERVICE_PROVIDERS);
+        match entry.provider.map_or(unknown, |provider| provider.section) {
+            Some(section) => {
+                let mut references = section.reference_paths.iter().filter_map(|path| text(path));
+                let reference = references.find(|text| !text.is_empty()).unwrap_or_default();
+                self.add_use(&mut found, entry.provider, section, &reference);
+            }
+            None if entry.effect && entry.provider.is_some() => {
+                found.add_address(call.field(URI).and_then(|uri| self.scope.address(uri)));
+                let farewell = inputs.field("unsubscribe").and_then(|call| self.scope.address(call.field(URI)?));
                 farewell.into_iter().for_each(|address| found.add_address(Some(address)));
             }
-            ("ServiceProvider", _) => {
-                let queues = QUEUE_PARAMETERS.iter().filter_map(|key| text(&format!("/parameters/{key}")));
-                queues.for_each(|queue| found.add(DependencyKind::Queue, &queue));
-                let name = text("/serviceProviderConfiguration/connectionName").unwrap_or_default();
-                self.add_provider(&mut found, &name);
-            }
-            (_, Some(kind)) => {
-                let reference = kind.reference_paths().into_iter().filter_map(text).find(|text| !text.is_empty());
-                self.add_endpoint(&mut found, kind, &reference.unwrap_or_default());
-            }
-            _ => {}
+            None => {}
         }
         found
     }
 
-    fn add_provider(&self, found: &mut Found, name: &str) {
-        let entry = self.add_connection(found, PROVIDER_SECTION, name);
-        let Some(string) = at(&entry, "/parameterValues/connectionString") else { return };
-        // A connection string that is known may be no address at all, such as `builtin`.
-        let address = self.of_connections.address(string);
-        if address.is_some() || self.of_connections.text(string).is_none() {
-            found.add_address(address);
-        }
-    }
-
-    fn add_endpoint(&self, found: &mut Found, kind: EndpointKind, reference: &str) {
+    /// Adds a connection, and the host that it leads to.
+    fn add_use(&self, found: &mut Found, provider: Option<&Provider>, section: Section, reference: &str) {
         let has_id = |connection: &&engine::Connection| {
-            let id = at(&self.template(connection), kind.id_path()).and_then(|id| self.of_connections.text(id));
-            id.is_some_and(|id| id.eq_ignore_ascii_case(reference))
+            let id = || self.of_connections.text(at(&self.template(connection), section.id_path?)?);
+            reference.contains('/') && id().is_some_and(|id| id.eq_ignore_ascii_case(reference))
         };
-        let mut section = self.settings.connections.iter().filter(|known| same_name(&known.section, kind.section()));
-        let by_id = reference.contains('/').then(|| section.find(has_id)).flatten();
-        let entry = self.add_connection(found, kind.section(), by_id.map_or(name_in(reference), |it| &it.name));
-        // A call through a connection that doesn't exist reaches no host at all.
-        if reference.is_empty()
-            || by_id.or(self.settings.connections.find(kind.section(), name_in(reference))).is_some()
-        {
-            found.add_address(entry.field(kind.address_key()).and_then(|address| self.of_connections.address(address)));
+        let by_id =
+            self.settings.connections.iter().filter(|known| same_name(&known.section, section.key)).find(has_id);
+        let entry = self.add_connection(found, section.key, by_id.map_or(section.name_in(reference), |it| &it.name));
+        let field = provider.map_or(&OTHER_CONNECTION_FIELDS[0], |provider| &provider.connection[0]);
+        let text = |path: &str| self.of_connections.text(at(&entry, path)?);
+        match (at(&entry, field.path), provider) {
+            _ if !field.holds.is_address() => {}
+            // A call through a connection that doesn't exist reaches no host at all.
+            (None, _) if !reference.is_empty() => {}
+            (None, _) => found.add_address(None),
+            (_, Some(provider)) if field.holds == Holds::Host => {
+                found.add_address(address_from(provider, text).ok().flatten());
+            }
+            (Some(written), _) => match self.of_connections.address(written) {
+                // A connection string that is known may be no address at all, such as `builtin`.
+                None if field.holds != Holds::Url && text(field.path).is_some() => {}
+                address => {
+                    let with_port = provider.and_then(|provider| address_from(provider, text).ok().flatten());
+                    found.add_address(with_port.or(address));
+                }
+            },
         }
     }
 

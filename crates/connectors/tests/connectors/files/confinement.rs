@@ -68,7 +68,7 @@ async fn a_mount_path_is_bounded_by_the_operator() {
     ] {
         share.mount_path = mount_path.replace("HOME", home);
         let found = share.connector().test(&Value::from(&share.connection())).await;
-        let found = found.unwrap_or_else(|failure| failure.message);
+        let found = found.map_or_else(|failure| failure.message, |tested| format!("{tested:?}"));
         assert!(found.contains(said), "{mount_path}: {found}");
     }
 }

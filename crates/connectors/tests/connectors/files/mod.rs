@@ -15,7 +15,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use connectors::{Folders, Options};
-use engine::connector::{Call, Notes, Operation, Outcome, Purpose, Reply};
+use engine::connector::{Call, Handler, Notes, Outcome, Purpose, Reply};
 use engine::{Configuration, Payload, Settings};
 use expr::Value;
 use serde_json::{Value as Json, json};
@@ -86,8 +86,8 @@ impl Share {
         json!({"parameterValues": {"mountPath": self.mount_path}})
     }
 
-    fn connector(&self) -> Arc<dyn Operation> {
-        connectors::operations(Options { folders: self.folders.clone(), ..Options::default() })["filesystem"].clone()
+    fn connector(&self) -> Arc<dyn Handler> {
+        connectors::all(Options { folders: self.folders.clone(), ..Options::default() }).handlers["FileSystem"].clone()
     }
 
     fn call(&self, operation: &str, parameters: Json) -> Call {
@@ -108,7 +108,7 @@ impl Share {
     async fn triggered(&self) -> Vec<Run<'_>> {
         let call = Call { purpose: Purpose::Poll, ..self.call("whenFilesAreAdded", json!({"folderPath": "in"})) };
         let Outcome::Polled { kept, .. } = self.connector().call(call).await else { panic!("the poll failed") };
-        kept.into_iter().map(|kept| Run { kept: Some(Value::array([kept])), ..self.run() }).collect()
+        kept.into_iter().map(|kept| Run { kept: Some(Value::array([kept.into()])), ..self.run() }).collect()
     }
 }
 

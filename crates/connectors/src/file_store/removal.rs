@@ -9,8 +9,8 @@ use super::stamp::Stamp;
 use super::writing::{Existing, place};
 use super::{Step, Task, growth};
 
-pub fn delete(task: &mut Task) -> Result<Step> {
-    let (path, may_be_absent) = (task.source_path("filePath")?, task.flag("skipIfFileNotPresent")?);
+pub fn delete(task: &mut Task, path: &str, may_be_absent: bool) -> Result<Step> {
+    let path = task.source_path(path)?;
     let found = checked_stamp_at(task, &path)?;
     let Some(meant) = meant(task, &path) else {
         return match found {
@@ -23,28 +23,28 @@ pub fn delete(task: &mut Task) -> Result<Step> {
     // The file is checked again under a hidden name, where no namesake can take its place before it is deleted.
     let aside = path.scratch(&format!("deleting {}", task.key()));
     if found.is_some_and(|found| meant.is(found)) {
-        task.mount.dir.rename(&path, &task.mount.dir, &aside).unless_absent().at(&path)?;
+        task.store.rename(&path, &aside).unless_absent().at(&path)?;
     }
     match stamp_at(task, &aside)? {
         Some(taken) if meant.is(taken) => {
-            task.mount.dir.remove_file(&aside).at(&path)?;
+            task.store.delete(&aside).at(&path)?;
             growth::note_settled(task, &path);
-            task.mount.sync_name(&path).map(|()| Step::OK)
+            task.store.sync_name(&path).map(|()| Step::OK)
         }
         Some(other) => put_back(task, &aside, other, &path),
         None => Ok(nothing_to_do(found)),
     }
 }
 
-pub fn rename(task: &mut Task) -> Result<Step> {
-    let from = task.source_path("filePath")?;
-    let wanted = from.parent().join(&task.parameters.required_text("newName")?)?;
-    let mut to = match task.spellings.find(task.mount, &wanted)? {
+pub fn rename(task: &mut Task, path: &str, new_name: &str) -> Result<Step> {
+    let from = task.source_path(path)?;
+    let wanted = from.parent().join(new_name)?;
+    let mut to = match task.spellings.find(task.store, &wanted)? {
         // Only the case of its letters changes.
         to if to == from => from.parent().child(wanted.name()),
         to => to,
     };
-    if to == from && from.name() != task.given_path("filePath")?.name() {
+    if to == from && from.name() != FilePath::parse(path)?.name() {
         return Ok(nothing_to_do(None));
     }
     let (found, target) = (checked_stamp_at(task, &from)?, stamp_at(task, &to)?);
@@ -57,13 +57,13 @@ pub fn rename(task: &mut Task) -> Result<Step> {
         Some(found) if meant.is(found) => {
             let existing = if task.memory.is_known_to_ancestor(&to) { Existing::AcceptEqual } else { Existing::Refuse };
             let stamp;
-            (to, stamp) = task.spellings.make(task.mount, &to, |spelled| {
+            (to, stamp) = task.spellings.make(task.store, &to, |spelled| {
                 let to = if spelled == from { to.clone() } else { spelled };
-                place(task.mount, &from, found, &to, existing).map(|stamp| (to, stamp))
+                place(task.store, &from, found, &to, existing).map(|stamp| (to, stamp))
             })?;
-            task.mount.sync_name(&to)?;
+            task.store.sync_name(&to)?;
             if from.parent() != to.parent() {
-                task.mount.sync_name(&from)?;
+                task.store.sync_name(&from)?;
             }
             // A namesake or more bytes may have come between the check and the move.
             if let Some(other) = stamp_at(task, &to)?.filter(|moved| *moved != stamp && !meant.is(*moved)) {
@@ -85,7 +85,7 @@ pub fn rename(task: &mut Task) -> Result<Step> {
 }
 
 fn stamp_at(task: &Task, path: &FilePath) -> Result<Option<Stamp>> {
-    Ok(task.mount.find(path)?.as_ref().map(Stamp::of))
+    Ok(task.store.find(path)?.as_ref().map(Stamp::of))
 }
 
 /// Fails if the run has seen only a part of the file.
@@ -94,7 +94,7 @@ fn checked_stamp_at(task: &mut Task, path: &FilePath) -> Result<Option<Stamp>> {
     growth::check(task, path)?;
     let read = task.memory.known(path).filter(|known| known.last_use == Use::Read);
     let is_rewritten =
-        || task.memory.kept(path).and_then(|kept| kept.tail?.refreshed(task.mount, path).err()).is_some();
+        || task.memory.kept(path).and_then(|kept| kept.tail?.refreshed(task.store, path).err()).is_some();
     let is_changed = |(read, found): (Known, Stamp)| {
         read.stamp.identity == found.identity && (read.stamp != found || is_rewritten())
     };
@@ -106,14 +106,14 @@ fn checked_stamp_at(task: &mut Task, path: &FilePath) -> Result<Option<Stamp>> {
 
 /// Returns a file that was moved by mistake. If yet another has its name by now, it gets a longer one.
 fn put_back(task: &Task, now: &FilePath, stamp: Stamp, former: &FilePath) -> Result<Step> {
-    match task.mount.rename_to_new(now, former) {
+    match task.store.rename_to_new(now, former) {
         Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-            task.mount.rename_to_new(now, &former.parent().child(&format!("{:016x}-{}", stamp.version, former.name())))
+            task.store.rename_to_new(now, &former.parent().child(&format!("{:016x}-{}", stamp.version, former.name())))
         }
         renamed => renamed,
     }
     .at(former)?;
-    task.mount.sync_name(former).map(|()| nothing_to_do(Some(stamp)))
+    task.store.sync_name(former).map(|()| nothing_to_do(Some(stamp)))
 }
 
 /// The file that the run knows by this name, or else the one that this call found on its first step. The run hasn't

@@ -2,10 +2,10 @@
 
 use std::io::{self, ErrorKind};
 
-use engine::connector::Outcome;
 use expr::{Failure, Value, content};
 
 use super::path::FilePath;
+use crate::error::Error;
 
 /// A fault of the disk or the network share, which may pass.
 const FILE_SYSTEM_ERROR: &str = "FileSystemError";
@@ -30,11 +30,9 @@ pub fn outside(path: &str) -> Failure {
     failure(403, "PathOutsideRoot", format!("'{path}' leads out of the connection's folder."))
 }
 
-pub fn outcome(failure: Failure) -> Outcome {
-    match &*failure.error_code {
-        FILE_SYSTEM_ERROR => Outcome::Retryable { reply: failure.into(), after: None },
-        _ => Outcome::Done(failure.into()),
-    }
+/// Lets the retry policy try a fault of the disk or the share again.
+pub fn classified(failure: Failure) -> Error {
+    if failure.error_code == FILE_SYSTEM_ERROR { Error::from(failure).may_pass() } else { failure.into() }
 }
 
 /// Says which path an error of the system is about.

@@ -3,13 +3,12 @@
 use std::cmp::Ordering;
 use std::io::{self, Read, Seek, SeekFrom};
 
-use cap_std::fs::Metadata;
 use expr::Value;
 
-use super::mount::Mount;
 use super::number;
 use super::path::FilePath;
-use super::stamp::{Stamp, changed, digest, tells_files_apart};
+use super::stamp::{Stamp, digest};
+use super::store::{FileStore, Stat};
 
 const LENGTH: u64 = 4096;
 /// How many pieces of 64 kB from a file's start are compared.
@@ -26,7 +25,7 @@ pub struct Tail {
     blank: u64,
     /// The digest of its start.
     head: i64,
-    /// See [`changed`].
+    /// See [`Stat::changed`].
     changed: i64,
 }
 
@@ -34,26 +33,26 @@ pub struct Tail {
 pub struct Rewritten;
 
 /// Stays the same while a file grows.
-pub fn file_key(path: &FilePath, metadata: &Metadata) -> i64 {
-    if tells_files_apart(metadata) { Stamp::of(metadata).identity } else { digest(&[path.name().as_bytes()]) }
+pub fn file_key(path: &FilePath, stat: &Stat) -> i64 {
+    if stat.tells_files_apart { Stamp::of(stat).identity } else { digest(&[path.name().as_bytes()]) }
 }
 
 impl Tail {
-    pub fn read(file: i64, metadata: &Metadata, mut source: impl Read + Seek) -> io::Result<Self> {
-        let (size, head) = (metadata.len(), digest_of_head(&mut source)?);
+    pub fn read(file: i64, stat: &Stat, mut source: impl Read + Seek) -> io::Result<Self> {
+        let (size, head) = (stat.size, digest_of_head(&mut source)?);
         let end = bytes_before(size, source)?;
         let blank = end.iter().rev().take_while(|byte| **byte == 0).count() as u64;
-        Ok(Self { file, size, digest: digest(&[&end]), blank, head, changed: changed(metadata) })
+        Ok(Self { file, size, digest: digest(&[&end]), blank, head, changed: stat.changed })
     }
 
     /// Whether the file at `path` is this one with more in it. None if it is another file, or can't be read.
-    pub fn has_grown(self, mount: &Mount, path: &FilePath) -> Option<bool> {
-        let (file, metadata) = mount.open(path).ok().filter(|(_, found)| file_key(path, found) == self.file)?;
+    pub fn has_grown(self, store: &dyn FileStore, path: &FilePath) -> Option<bool> {
+        let (file, stat) = store.open(path).ok().filter(|(_, found)| file_key(path, found) == self.file)?;
         let mut end = bytes_before(self.size, file).ok()?;
         let is_intact = digest(&[&end]) == self.digest;
         end.iter_mut().rev().take(self.blank as usize).for_each(|byte| *byte = 0);
         let is_continued = digest(&[&end]) == self.digest;
-        Some(match metadata.len().cmp(&self.size) {
+        Some(match stat.size.cmp(&self.size) {
             Ordering::Less => false,
             Ordering::Equal => is_continued && !is_intact,
             Ordering::Greater => is_continued,
@@ -61,14 +60,14 @@ impl Tail {
     }
 
     /// Whether the file has certainly not been written to since.
-    pub fn is_current(self, metadata: &Metadata) -> bool {
-        self.changed == changed(metadata)
+    pub fn is_current(self, stat: &Stat) -> bool {
+        self.changed == stat.changed
     }
 
     /// The same, as of the file at `path` now. One that can't be read is taken to be as it was.
-    pub fn refreshed(self, mount: &Mount, path: &FilePath) -> Result<Self, Rewritten> {
-        let touched = mount.open(path).ok().filter(|(_, metadata)| !self.is_current(metadata));
-        match touched.and_then(|(file, metadata)| Self::read(self.file, &metadata, file).ok()) {
+    pub fn refreshed(self, store: &dyn FileStore, path: &FilePath) -> Result<Self, Rewritten> {
+        let touched = store.open(path).ok().filter(|(_, stat)| !self.is_current(stat));
+        match touched.and_then(|(file, stat)| Self::read(self.file, &stat, file).ok()) {
             Some(now) if (Self { changed: self.changed, ..now }) != self => Err(Rewritten),
             now => Ok(now.unwrap_or(self)),
         }

@@ -1,3 +1,5 @@
+//! Paths within a store.
+
 use std::fmt;
 use std::path::Path;
 
@@ -15,7 +17,11 @@ const SEPARATORS: [char; 2] = ['/', '\\'];
 pub struct FilePath(String);
 
 impl FilePath {
-    /// Definitions come from Windows, so `\` separates too. Links are left to the [`super::mount::Mount`].
+    pub fn parse(text: &str) -> Result<Self> {
+        Self::default().join(text)
+    }
+
+    /// Definitions come from Windows, so `\` separates too. Links are left to the store.
     pub fn join(&self, text: &str) -> Result<Self> {
         let mut path = if text.starts_with(SEPARATORS) { Self::default() } else { self.clone() };
         for part in text.split(SEPARATORS) {

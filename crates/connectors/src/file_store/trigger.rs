@@ -2,31 +2,28 @@
 //! and are still there.
 
 use std::collections::{HashMap, HashSet};
-use std::ffi::OsStr;
-use std::fs::TryLockError;
+use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use engine::connector::{Call, Outcome, Reply};
-use expr::time::parse_timestamp;
-use expr::{Failure, Value, content};
+use engine::connector::{Call, Kept, Outcome, Reply};
+use expr::{Value, content};
 use jiff::Timestamp;
 
 use super::error::Result;
-use super::memory::Kept;
-use super::mount::Entry;
+use super::memory::Seen;
 use super::reading::{describe, read_within};
-use super::stamp::{Stamp, changed, digest, modified, tells_files_apart};
+use super::stamp::{Stamp, digest};
+use super::store::Entry;
 use super::tail::{Tail, file_key};
-use super::writers::open_for_writing;
-use super::{Shared, Task, blocking, with_task};
+use super::{Client, Task, blocking, with_task};
 use crate::heavy;
 
 const QUIET_SETTING: &str = "FILE_QUIET_SECONDS";
 const DEFAULT_QUIET: Duration = Duration::from_secs(3);
 /// A poll holds up a drain, so a longer quiet time is left to a later poll.
 const LONGEST_WAIT: Duration = Duration::from_secs(5);
-const MOST_FILES: u64 = 100;
+pub const MOST_FILES: u64 = 100;
 /// A batch takes no further file once it holds this many bytes.
 const BATCH_BYTES: u64 = 16 << 20;
 const MOST_OUTGROWN: usize = 256;
@@ -66,16 +63,26 @@ struct Reading {
 struct Look {
     state: Value,
     descriptions: Vec<Value>,
-    kept: Vec<Value>,
+    kept: Vec<Kept>,
     /// Some new file was left for later.
     has_more: bool,
     quiet: Duration,
 }
 
-pub async fn poll(shared: Arc<Shared>, call: Call) -> Result<Outcome> {
+/// What a trigger looks for.
+#[derive(Clone)]
+pub struct Watch {
+    pub folder: String,
+    /// For one poll.
+    pub most_files: usize,
+    /// Files that were last written before this are ignored.
+    pub cut_off: Option<SystemTime>,
+}
+
+pub async fn poll(client: Arc<impl Client>, watch: Watch, call: Call) -> Result<Outcome> {
     let look_after = |state| {
-        let (shared, call) = (shared.clone(), Call { state, ..call.clone() });
-        blocking(move || with_task(&shared, &call, look))
+        let (client, watch, call) = (client.clone(), watch.clone(), Call { state, ..call.clone() });
+        blocking(move || with_task(&*client, &call, |task, _| look(task, &watch)))
     };
     let mut look = look_after(call.state.clone()).await?;
     if look.descriptions.is_empty() && look.has_more && look.quiet <= LONGEST_WAIT {
@@ -93,28 +100,28 @@ pub async fn poll(shared: Arc<Shared>, call: Call) -> Result<Outcome> {
     })
 }
 
-fn look(task: Task) -> Result<Look> {
+fn look(task: Task, watch: &Watch) -> Result<Look> {
     let quiet = heavy::setting(&task.call.app_settings, QUIET_SETTING, "a whole number of 0 or more")?;
     let quiet = quiet.map_or(DEFAULT_QUIET, Duration::from_secs);
-    let (most_files, size_limit) = (most_files(&task)?, task.size_limit()?);
-    let (mut state, ready) = survey(&task, quiet)?;
-    let names: HashSet<_> = ready.iter().map(|file| OsStr::new(file.entry.path.name())).collect();
-    let being_written = if ready.is_empty() { HashSet::new() } else { open_for_writing(&names) };
+    let size_limit = task.size_limit()?;
+    let (mut state, ready) = survey(&task, watch, quiet)?;
+    let names: HashSet<_> = ready.iter().map(|file| file.entry.path.name()).collect();
+    let being_written = if ready.is_empty() { HashSet::new() } else { task.store.open_for_writing(&names) };
 
     let (mut descriptions, mut kept, mut bytes) = (Vec::new(), Vec::new(), 0);
     for file in ready.iter().filter(|file| !being_written.contains(&file.stamp.identity)) {
-        if descriptions.len() == most_files || bytes >= BATCH_BYTES {
+        if descriptions.len() == watch.most_files || bytes >= BATCH_BYTES {
             break;
         }
         let Some(Reading { content, tail }) = file.read(&task, size_limit) else { continue };
-        let Entry { path, metadata, .. } = &file.entry;
-        let description = describe(path, metadata);
-        bytes += if content.is_some() { metadata.len() } else { 0 };
-        let own = Kept { stamp: file.stamp, description: &description, content: content.as_ref(), tail };
-        kept.push(if file.can_be_named() { task.memory.keep(path, own) } else { Value::Null });
+        let Entry { path, stat, .. } = &file.entry;
+        let description = describe(path, stat);
+        bytes += if content.is_some() { stat.size } else { 0 };
+        let own = Seen { stamp: file.stamp, description: description.clone(), content, tail };
+        kept.push(if file.can_be_named() { task.memory.keep(path, own) } else { Kept::default() });
         descriptions.push(description);
         state.fired.insert(file.content_mark);
-        let earlier = state.tails.remove(&file.key).filter(|earlier| earlier.has_grown(task.mount, path) == Some(true));
+        let earlier = state.tails.remove(&file.key).filter(|earlier| earlier.has_grown(task.store, path) == Some(true));
         if earlier.is_some() {
             let workflow = &task.call.origin.workflow;
             tracing::warn!("A file has grown since it started {workflow}, so a run got a part. Raise {QUIET_SETTING}.");
@@ -127,24 +134,24 @@ fn look(task: Task) -> Result<Look> {
 }
 
 /// The state as the folder is now, and the new files that haven't changed for the quiet time, oldest first.
-fn survey(task: &Task, quiet: Duration) -> Result<(State, Vec<Candidate>)> {
-    let (folder, cut_off) = (task.path("folderPath")?, cut_off(task)?);
+fn survey(task: &Task, watch: &Watch, quiet: Duration) -> Result<(State, Vec<Candidate>)> {
+    let (folder, cut_off) = (task.path(&watch.folder)?, watch.cut_off);
     let before = task.call.state.as_ref().map(State::from_value).unwrap_or_default();
     let outgrown = before.outgrown[before.outgrown.len().saturating_sub(MOST_OUTGROWN)..].to_vec();
     let (mut state, mut ready) = (State { outgrown, ..State::default() }, Vec::new());
-    let entries = task.mount.entries(&folder)?;
+    let entries = task.store.entries(&folder)?;
     let now = Timestamp::now().as_millisecond();
     for file in entries.into_iter().filter(is_watched).map(Candidate::new) {
         let (mut tail, mut has_fired) =
             (before.tails.get(&file.key).copied(), before.fired.contains(&file.content_mark));
         // A copy that keeps its source's time can leave the stamp as it was.
-        if let Some(touched) = tail.as_mut().filter(|tail| has_fired && !tail.is_current(&file.entry.metadata)) {
-            has_fired = touched.refreshed(task.mount, &file.entry.path).map(|now| *touched = now).is_ok();
+        if let Some(touched) = tail.as_mut().filter(|tail| has_fired && !tail.is_current(&file.entry.stat)) {
+            has_fired = touched.refreshed(task.store, &file.entry.path).map(|now| *touched = now).is_ok();
         }
         state.tails.extend(tail.map(|tail| (file.key, tail)));
         if has_fired {
             state.fired.insert(file.content_mark);
-        } else if cut_off.is_none_or(|cut_off| modified(&file.entry.metadata) >= cut_off) {
+        } else if cut_off.is_none_or(|cut_off| file.entry.stat.modified >= cut_off) {
             let since = before.seen_at.get(&file.sighting()).map_or(now, |since| now.min(*since));
             state.seen_at.insert(file.sighting(), since);
             if Duration::from_millis(now.abs_diff(since)) >= quiet {
@@ -152,7 +159,7 @@ fn survey(task: &Task, quiet: Duration) -> Result<(State, Vec<Candidate>)> {
             }
         }
     }
-    ready.sort_by_key(|file| modified(&file.entry.metadata));
+    ready.sort_by_key(|file| file.entry.stat.modified);
     Ok((state, ready))
 }
 
@@ -163,42 +170,23 @@ pub fn was_outgrown(state: &Value, tail: Tail) -> bool {
 
 fn is_watched(entry: &Entry) -> bool {
     let name = entry.path.name().to_ascii_lowercase();
-    entry.metadata.is_file() && !name.starts_with('.') && !UNFINISHED.iter().any(|ending| name.ends_with(ending))
-}
-
-fn most_files(task: &Task) -> Result<usize> {
-    match task.parameters.count("maxFileCount")?.unwrap_or(MOST_FILES) {
-        count @ 1..=MOST_FILES => Ok(count as usize),
-        _ => Err(Failure::bad_request(
-            "InvalidParameter",
-            format!("The parameter 'maxFileCount' must be 1 to {MOST_FILES}."),
-        )),
-    }
-}
-
-fn cut_off(task: &Task) -> Result<Option<SystemTime>> {
-    let message = "The parameter 'oldFileCutOffTimestamp' must be a time such as 2026-01-31T08:00:00.";
-    let parse = |text: String| {
-        let time = parse_timestamp(&text).ok().and_then(|time| SystemTime::try_from(time).ok());
-        time.ok_or_else(|| Failure::bad_request("InvalidParameter", message))
-    };
-    task.parameters.text("oldFileCutOffTimestamp").map(parse).transpose()
+    entry.stat.is_file && !name.starts_with('.') && !UNFINISHED.iter().any(|ending| name.ends_with(ending))
 }
 
 impl Candidate {
     fn new(entry: Entry) -> Self {
-        let stamp = Stamp::of(&entry.metadata);
+        let stamp = Stamp::of(&entry.stat);
         let name_mark = digest(&[entry.path.name().as_bytes(), &stamp.identity.to_le_bytes()]);
         let mut file =
-            Self { key: file_key(&entry.path, &entry.metadata), entry, stamp, name_mark, content_mark: name_mark };
-        if tells_files_apart(&file.entry.metadata) && file.can_be_named() {
+            Self { key: file_key(&entry.path, &entry.stat), entry, stamp, name_mark, content_mark: name_mark };
+        if file.entry.stat.tells_files_apart && file.can_be_named() {
             file.content_mark = stamp.version;
         }
         file
     }
 
     fn sighting(&self) -> i64 {
-        self.name_mark.wrapping_add(self.stamp.version).wrapping_add(changed(&self.entry.metadata))
+        self.name_mark.wrapping_add(self.stamp.version).wrapping_add(self.entry.stat.changed)
     }
 
     /// One that can't still fires, so that a failed run tells of it, and fires again once it has a better name.
@@ -210,15 +198,16 @@ impl Candidate {
     /// that fails, and not the poll.
     fn read(&self, task: &Task, limit: u64) -> Option<Reading> {
         let path = &self.entry.path;
-        let reading = match task.mount.open(path).map(|(file, _)| file.into_std()) {
-            Ok(file) if matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)) => return None,
-            Ok(file) => Reading {
-                content: read_within(&file, limit).ok().flatten().map(|it| content::envelope(content::BINARY, &it)),
-                tail: Tail::read(self.key, &self.entry.metadata, &file).ok(),
+        let opened = task.store.find(path).ok().flatten().map(|_| task.store.read_unless_locked(path));
+        let reading = match opened {
+            Some(Ok(mut file)) => Reading {
+                content: read_within(&mut file, limit).ok().flatten().map(|it| content::envelope(content::BINARY, &it)),
+                tail: Tail::read(self.key, &self.entry.stat, file).ok(),
             },
-            Err(_) => Reading::default(),
+            Some(Err(error)) if error.kind() == ErrorKind::WouldBlock => return None,
+            _ => Reading::default(),
         };
-        let is_unchanged = task.mount.find(path).ok().flatten().is_some_and(|now| Stamp::of(&now) == self.stamp);
+        let is_unchanged = task.store.find(path).ok().flatten().is_some_and(|now| Stamp::of(&now) == self.stamp);
         (is_unchanged || !self.can_be_named()).then_some(reading)
     }
 }

@@ -5,14 +5,17 @@ use std::fmt::Display;
 use std::io::{self, Cursor, Read};
 
 use expr::{Failure, Value, content};
+use serde::Deserialize;
 use zip::ZipArchive;
 
 use super::error::{Result, failure};
 use super::path::FilePath;
-use super::reading::{self, Source};
+use super::reading;
+use super::store::Source;
 use super::writing::{Existing, check_free, write};
 use super::{Step, Task, number};
 use crate::heavy;
+use crate::parameters::Invalid;
 
 const SIZE_SETTING: &str = "FILE_ARCHIVE_LIMIT_MB";
 const DEFAULT_MEGABYTES: u32 = 1024;
@@ -20,20 +23,29 @@ const MOST_ENTRIES: usize = 10_000;
 
 type Archive = ZipArchive<Box<dyn Source>>;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Overwrite {
+/// What is done about a file that exists.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+pub enum Overwrite {
     Fail,
     Skip,
+    #[serde(rename = "Overwrite")]
     Always,
 }
 
-pub fn extract(task: &mut Task) -> Result<Step> {
+/// Unpacks the archive at `path`, or else the one in `body`.
+pub fn extract(
+    task: &mut Task,
+    folder: &str,
+    path: Option<&str>,
+    body: Option<&Value>,
+    overwrite: Overwrite,
+) -> Result<Step> {
     let is_checked = task.call.state.is_some();
     if is_checked {
-        task.spellings.hold(task.mount);
+        task.spellings.hold(task.store);
     }
-    let (folder, overwrite) = (task.path("folderPath")?, overwrite(task)?);
-    let mut archive = open(task)?;
+    let folder = task.path(folder)?;
+    let mut archive = open(task, path, body)?;
     let mut names = HashMap::new();
     let megabytes = heavy::limit(&task.call.app_settings, SIZE_SETTING, DEFAULT_MEGABYTES)?;
     let (mut room, mut extracted) = (u64::from(megabytes) << 20, Vec::new());
@@ -41,7 +53,7 @@ pub fn extract(task: &mut Task) -> Result<Step> {
         let mut entry = archive.by_index(index).map_err(invalid)?;
         let (name, size) = (entry.name().to_owned(), entry.size());
         let (path, is_folder) =
-            (task.spellings.find(task.mount, &destination(&folder, &name)?)?, name.ends_with(['/', '\\']));
+            (task.spellings.find(task.store, &destination(&folder, &name)?)?, name.ends_with(['/', '\\']));
         if let Some(twin) = names.insert(path.clone(), name.clone()).filter(|_| !is_folder) {
             return Err(invalid(format!("'{twin}' and '{name}' would be the same file")));
         }
@@ -69,11 +81,11 @@ pub fn extract(task: &mut Task) -> Result<Step> {
                 match overwrite {
                     Overwrite::Fail => check_free(task, &path)?,
                     // A folder of that name would be in the way all the same.
-                    _ => _ = task.mount.find(&path)?,
+                    _ => _ = task.store.find(&path)?,
                 }
             }
-            (true, true, _) => task.mount.make_folder(&path)?,
-            (true, false, Overwrite::Skip) if task.mount.find(&path)?.is_some() => {}
+            (true, true, _) => task.store.make_folder(&path)?,
+            (true, false, Overwrite::Skip) if task.store.find(&path)?.is_some() => {}
             (true, false, Overwrite::Always) => _ = write(task, &path, &mut bytes, Existing::Replace)?,
             (true, false, _) => _ = write(task, &path, &mut bytes, Existing::AcceptEqual)?,
         }
@@ -81,24 +93,11 @@ pub fn extract(task: &mut Task) -> Result<Step> {
     Ok(if is_checked { Step::giving(extracted.into()) } else { Step::Record(true.into()) })
 }
 
-fn overwrite(task: &Task) -> Result<Overwrite> {
-    match task.parameters.text("overwrite").map(|text| text.to_ascii_lowercase()).as_deref() {
-        None | Some("fail") => Ok(Overwrite::Fail),
-        Some("skip") => Ok(Overwrite::Skip),
-        Some("overwrite") => Ok(Overwrite::Always),
-        Some(_) => {
-            Err(Failure::bad_request("InvalidParameter", "The parameter 'overwrite' must be Fail, Skip or Overwrite."))
-        }
-    }
-}
-
-fn open(task: &mut Task) -> Result<Archive> {
-    let source: Box<dyn Source> = match (task.parameters.text("filePath"), task.parameters.get("body")) {
-        (Some(_), _) => task.source_path("filePath").and_then(|path| reading::open(task, &path))?,
+fn open(task: &mut Task, path: Option<&str>, body: Option<&Value>) -> Result<Archive> {
+    let source: Box<dyn Source> = match (path, body) {
+        (Some(path), _) => task.source_path(path).and_then(|path| reading::open(task, &path))?,
         (None, Some(body)) => Box::new(Cursor::new(content::encode_file(body)?.into_owned())),
-        (None, None) => {
-            return Err(Failure::bad_request("InvalidParameter", "The parameter 'filePath' or 'body' is required."));
-        }
+        (None, None) => return Err(Invalid::new("filePath", "or 'body' is required").into()),
     };
     let archive = ZipArchive::new(source).map_err(invalid)?;
     if archive.len() > MOST_ENTRIES {
@@ -108,7 +107,7 @@ fn open(task: &mut Task) -> Result<Archive> {
 }
 
 fn destination(folder: &FilePath, name: &str) -> Result<FilePath> {
-    let within = FilePath::default().join(name).map_err(|_| invalid(format!("'{name}' leads out of its folder")))?;
+    let within = FilePath::parse(name).map_err(|_| invalid(format!("'{name}' leads out of its folder")))?;
     folder.join(&within.as_ref().to_string_lossy())
 }
 

@@ -1,15 +1,10 @@
-//! How often each message has failed. A classic queue counts no deliveries and gives a message no lasting id, so the
+//! How often each message has failed. A broker may count no deliveries and give a message no lasting id, so the
 //! count is kept here, by the message's content.
 
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Mutex;
 
-use lapin::message::Delivery;
-use lapin::types::{AMQPValue, ShortString};
-
-/// A quorum queue's own count of a message's earlier deliveries.
-pub const DELIVERY_COUNT: &str = "x-delivery-count";
 /// Another consumer may get a message that was given back, and its count is then never asked for.
 const REMEMBERED: usize = 10_000;
 
@@ -24,18 +19,16 @@ pub struct Count {
 }
 
 impl Failures {
-    /// Reads the whole body.
-    pub fn take(&self, queue: &ShortString, delivery: &Delivery) -> Count {
-        let (mut hasher, id) = (DefaultHasher::new(), delivery.properties.message_id().as_ref());
-        (queue.as_str(), id.map(ShortString::as_str), &delivery.data).hash(&mut hasher);
+    /// The count of the message with this `content`. If it was delivered before, `counted` is the broker's count, or 0.
+    pub fn take(&self, content: impl Hash, counted: Option<u32>) -> Count {
+        let mut hasher = DefaultHasher::new();
+        content.hash(&mut hasher);
         let fingerprint = hasher.finish();
-        if !delivery.redelivered {
-            return Count { fingerprint, failures: 0 };
-        }
+        let Some(counted) = counted else { return Count { fingerprint, failures: 0 } };
         let mut counts = self.0.lock().unwrap();
         let position = counts.iter().position(|count| count.fingerprint == fingerprint);
         let own = position.and_then(|position| counts.remove(position)).unwrap_or_default();
-        Count { fingerprint, failures: own.failures.max(counted_by_broker(delivery).unwrap_or_default()) }
+        Count { fingerprint, failures: own.failures.max(counted) }
     }
 
     /// Before the message goes back to its queue.
@@ -45,12 +38,5 @@ impl Failures {
             counts.truncate(REMEMBERED - 1);
             counts.push_front(count);
         }
-    }
-}
-
-fn counted_by_broker(delivery: &Delivery) -> Option<u32> {
-    match delivery.properties.headers().as_ref()?.inner().get(DELIVERY_COUNT)? {
-        AMQPValue::LongLongInt(count) => (*count).try_into().ok(),
-        _ => None,
     }
 }

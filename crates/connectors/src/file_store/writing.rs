@@ -2,14 +2,13 @@
 
 use std::io::{self, ErrorKind, Read};
 
-use cap_std::fs::{Metadata, OpenOptions};
 use expr::{Value, content};
 
 use super::error::{At, Result, exists, not_found};
 use super::memory::Use;
-use super::mount::Mount;
 use super::path::FilePath;
 use super::stamp::Stamp;
+use super::store::FileStore;
 use super::{Step, Task, growth, number, reading};
 
 const COMPARED_AT_ONCE: u64 = 64 * 1024;
@@ -23,21 +22,20 @@ pub enum Existing {
     AcceptEqual,
 }
 
-pub fn create(task: &mut Task) -> Result<Step> {
-    let path = task.path("filePath")?;
-    let bytes = content::encode_file(task.parameters.get("body").unwrap_or(&Value::Null))?;
+pub fn create(task: &mut Task, path: &str, body: &Value) -> Result<Step> {
+    let (path, bytes) = (task.path(path)?, content::encode_file(body)?);
     let path = write(task, &path, &mut &*bytes, Existing::Replace)?;
     Ok(Step::giving(path.described([("size", number(bytes.len() as u64))])))
 }
 
-pub fn update(task: &mut Task) -> Result<Step> {
-    let path = task.path("filePath")?;
-    task.mount.find(&path)?.ok_or_else(|| not_found(&path))?;
-    create(task)
+pub fn update(task: &mut Task, path: &str, body: &Value) -> Result<Step> {
+    let found = task.path(path)?;
+    task.store.find(&found)?.ok_or_else(|| not_found(&found))?;
+    create(task, path, body)
 }
 
-pub fn copy(task: &mut Task) -> Result<Step> {
-    let (from, to, overwrites) = (task.source_path("source")?, task.path("destination")?, task.flag("overwrite")?);
+pub fn copy(task: &mut Task, from: &str, to: &str, overwrites: bool) -> Result<Step> {
+    let (from, to) = (task.source_path(from)?, task.path(to)?);
     let mut source = reading::open(task, &from)?;
     if !overwrites && task.call.state.is_none() {
         return check_free(task, &to).map(|()| Step::Record(true.into()));
@@ -48,7 +46,7 @@ pub fn copy(task: &mut Task) -> Result<Step> {
 
 /// Once this is on record, a file of that name may be the call's own work from before a crash.
 pub fn check_free(task: &Task, path: &FilePath) -> Result<()> {
-    match task.mount.find(path)? {
+    match task.store.find(path)? {
         Some(_) if !task.memory.is_known_to_ancestor(path) => Err(exists(path)),
         _ => Ok(()),
     }
@@ -56,12 +54,12 @@ pub fn check_free(task: &Task, path: &FilePath) -> Result<()> {
 
 /// Gives the path as it is spelled in the end, since another call may have made it first.
 pub fn write(task: &mut Task, path: &FilePath, source: &mut dyn Read, existing: Existing) -> Result<FilePath> {
-    let (mount, spellings) = (task.mount, &task.spellings);
-    let folder = spellings.make(mount, &path.parent(), |folder| mount.make_folder(&folder).map(|()| folder))?;
+    let (store, spellings) = (task.store, &task.spellings);
+    let folder = spellings.make(store, &path.parent(), |folder| store.make_folder(&folder).map(|()| folder))?;
     let path = folder.child(path.name());
     let staged = path.scratch(task.key());
-    let (path, stamp) = by_way_of(mount, &staged, &path, source, |stamp| {
-        spellings.make(mount, &path, |path| place(mount, &staged, stamp, &path, existing).map(|stamp| (path, stamp)))
+    let (path, stamp) = by_way_of(store, &staged, &path, source, |stamp| {
+        spellings.make(store, &path, |path| place(store, &staged, stamp, &path, existing).map(|stamp| (path, stamp)))
     })?;
     task.memory.remember(&path, stamp, Use::Written);
     growth::note_settled(task, &path);
@@ -70,45 +68,40 @@ pub fn write(task: &mut Task, path: &FilePath, source: &mut dyn Read, existing: 
 
 /// Writes `staged` for `place` to rename. It must be the same on every try, so that each clears up after the one before.
 pub fn by_way_of<T>(
-    mount: &Mount,
+    store: &dyn FileStore,
     staged: &FilePath,
     path: &FilePath,
     source: &mut dyn Read,
     place: impl FnOnce(Stamp) -> Result<T>,
 ) -> Result<T> {
-    let former = mount.find(path)?;
-    let placed = stage(mount, staged, source, former.as_ref()).at(path).and_then(place);
-    let placed = placed.inspect_err(|_| _ = mount.dir.remove_file(staged))?;
-    mount.sync_name(path).map(|()| placed)
-}
-
-fn stage(mount: &Mount, staged: &FilePath, source: &mut dyn Read, former: Option<&Metadata>) -> io::Result<Stamp> {
-    mount.dir.remove_file(staged).unless_absent()?;
-    let mut file = mount.dir.open_with(staged, OpenOptions::new().write(true).create_new(true))?;
-    if let Some(former) = former {
-        // Some network shares have no permissions to set.
-        _ = file.set_permissions(former.permissions());
-    }
-    io::copy(source, &mut file)?;
-    file.sync_all()?;
-    Ok(Stamp::of(&file.metadata()?))
+    store.find(path)?;
+    let written = store.delete(staged).unless_absent().and_then(|_| store.write(staged, source, path));
+    let placed = written.at(path).and_then(|stat| place(Stamp::of(&stat)));
+    let placed = placed.inspect_err(|_| _ = store.delete(staged))?;
+    store.sync_name(path).map(|()| placed)
 }
 
 /// Renames the file with this stamp, and gives the stamp of what is then at `to`. The name is yet to be synced.
-pub fn place(mount: &Mount, from: &FilePath, mut stamp: Stamp, to: &FilePath, existing: Existing) -> Result<Stamp> {
+pub fn place(
+    store: &dyn FileStore,
+    from: &FilePath,
+    mut stamp: Stamp,
+    to: &FilePath,
+    existing: Existing,
+) -> Result<Stamp> {
     let renamed = match existing {
-        Existing::Replace => mount.dir.rename(from, &mount.dir, to),
-        Existing::Refuse | Existing::AcceptEqual => mount.rename_to_new(from, to),
+        Existing::Replace => store.rename(from, to),
+        Existing::Refuse | Existing::AcceptEqual => store.rename_to_new(from, to),
     };
     match renamed {
         Err(error) if error.kind() == ErrorKind::AlreadyExists && existing == Existing::AcceptEqual => {
-            let ((own, _), (other, metadata)) = (mount.open(from)?, mount.open(to)?);
+            let ((own, _), (other, stat)) = (store.open(from)?, store.open(to)?);
             // Two names for one file would be equal too.
-            if Stamp::of(&metadata) == stamp || !are_equal(own, other).at(to)? {
+            if Stamp::of(&stat) == stamp || !are_equal(own, other).at(to)? {
                 return Err(exists(to));
             }
-            mount.dir.remove_file(from).at(from)?;
-            stamp = Stamp::of(&metadata);
+            store.delete(from).at(from)?;
+            stamp = Stamp::of(&stat);
         }
         renamed => renamed.at(to)?,
     }

@@ -1,18 +1,18 @@
 //! What a run knows of files: those that its trigger kept, and notes on those that it or an ancestor has used since.
 
-use engine::connector::{Call, ProviderCall, kept};
+use engine::connector::{Call, Kept};
 use expr::{Text, Value};
 
 use super::growth;
-use super::mount::Mount;
 use super::path::FilePath;
 use super::spelling::folded;
 use super::stamp::Stamp;
+use super::store::FileStore;
 use super::tail::Tail;
 
 pub struct Memory<'a> {
     call: &'a Call,
-    mount: &'a Mount,
+    store: &'a dyn FileStore,
     new_notes: Vec<(Text, Value)>,
 }
 
@@ -34,11 +34,11 @@ pub struct Known {
 }
 
 /// A file as the trigger saw it.
-pub struct Kept<'a> {
+pub struct Seen {
     pub stamp: Stamp,
-    pub description: &'a Value,
+    pub description: Value,
     /// Absent if it was too large or couldn't be read.
-    pub content: Option<&'a Value>,
+    pub content: Option<Value>,
     /// Absent if it couldn't be read.
     pub tail: Option<Tail>,
 }
@@ -55,33 +55,33 @@ impl Known {
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(call: &'a Call, mount: &'a Mount) -> Self {
-        Self { call, mount, new_notes: Vec::new() }
+    pub fn new(call: &'a Call, store: &'a dyn FileStore) -> Self {
+        Self { call, store, new_notes: Vec::new() }
     }
 
     /// What a trigger stores with the run that gets this file.
-    pub fn keep(&self, path: &FilePath, Kept { stamp, description, content, tail }: Kept) -> Value {
-        let members = [
+    pub fn keep(&self, path: &FilePath, Seen { stamp, description, content, tail }: Seen) -> Kept {
+        let own = Value::object([
             ("names", Value::array(self.names(path))),
             ("stamp", stamp.to_value()),
-            ("description", description.clone()),
-            ("content", content.cloned().unwrap_or_default()),
-        ];
-        Value::object(
-            members.into_iter().chain(tail.into_iter().flat_map(|tail| growth::members(self.call, path, tail))),
-        )
+            ("description", description),
+            ("content", content.unwrap_or_default()),
+        ]);
+        Kept { own, ..tail.map(|tail| growth::follow(self.call, path, tail)).unwrap_or_default() }
     }
 
     /// The trigger's file, under its own name or one that the run gave it, unless the run has written over it.
-    pub fn kept(&self, path: &FilePath) -> Option<Kept<'a>> {
+    pub fn kept(&self, path: &FilePath) -> Option<Seen> {
         let (note, names) = (self.note(path), self.names(path));
         let is_overwritten = note.is_some_and(|note| note.last_use == Use::Written && !note.by_ancestor);
-        kept::items(self.call.kept.as_ref()).iter().find_map(|file| {
+        Kept::all(self.call.kept.as_ref()).find_map(|kept| {
+            let file = &kept.own;
             let stamp = Stamp::from_value(file.get("stamp")?)?;
             let has_name = file.get("names")?.as_array()?.iter().any(|name| names.contains(name));
-            let content = file.get("content").filter(|content| !content.is_null());
-            let kept = Kept { stamp, description: file.get("description")?, content, tail: growth::tail_in(file) };
-            ((has_name && !is_overwritten) || note.is_some_and(|note| note.stamp == stamp)).then_some(kept)
+            let content = file.get("content").filter(|content| !content.is_null()).cloned();
+            let seen =
+                Seen { stamp, description: file.get("description")?.clone(), content, tail: growth::tail_in(&kept) };
+            ((has_name && !is_overwritten) || note.is_some_and(|note| note.stamp == stamp)).then_some(seen)
         })
     }
 
@@ -97,7 +97,7 @@ impl<'a> Memory<'a> {
 
     pub fn remember(&mut self, path: &FilePath, stamp: Stamp, last_use: Use) {
         let note = Value::array([stamp.to_value(), Value::Integer(last_use as i64), self.run().into()]);
-        self.add_note(self.mount.location(path), note);
+        self.add_note(self.store.location(path), note);
     }
 
     pub fn add_note(&mut self, key: String, note: Value) {
@@ -108,9 +108,10 @@ impl<'a> Memory<'a> {
     pub fn spelling_of(&self, given: &FilePath) -> Option<FilePath> {
         let is_known = |path: &FilePath| self.kept(path).is_some() || self.is_known_to_ancestor(path);
         let (noted, wanted) = (self.call.notes.get(&self.spelling_key(given)), folded(&given.to_string()));
-        let kept = kept::items(self.call.kept.as_ref()).iter().filter_map(|file| file.get("description")?.get("path"));
-        let fitting = noted.iter().chain(kept).filter_map(Value::as_str).filter(|path| folded(path) == wanted);
-        let fitting = fitting.filter_map(|path| FilePath::default().join(path).ok());
+        let kept =
+            Kept::all(self.call.kept.as_ref()).filter_map(|file| file.own.get("description")?.get("path").cloned());
+        let fitting = |path: Value| FilePath::parse(path.as_str().filter(|path| folded(path) == wanted)?).ok();
+        let fitting = noted.into_iter().chain(kept).filter_map(fitting);
         [given.clone()].into_iter().chain(fitting).find(is_known)
     }
 
@@ -121,7 +122,7 @@ impl<'a> Memory<'a> {
     }
 
     fn spelling_key(&self, given: &FilePath) -> String {
-        format!("spelling:{}", self.mount.location(given))
+        format!("spelling:{}", self.store.location(given))
     }
 
     /// Reading what the run has written leaves it the run's own.
@@ -136,7 +137,7 @@ impl<'a> Memory<'a> {
     }
 
     fn note(&self, path: &FilePath) -> Option<Known> {
-        let note = self.call.notes.get(&self.mount.location(path))?;
+        let note = self.call.notes.get(&self.store.location(path))?;
         let [stamp, last_use, run] = note.as_array()? else { return None };
         let last_use = [Use::Read, Use::Written, Use::Removed].into_iter().nth(last_use.as_integer()? as usize)?;
         Some(Known { stamp: Stamp::from_value(stamp)?, last_use, by_ancestor: run.as_str()? != self.run() })
@@ -144,8 +145,8 @@ impl<'a> Memory<'a> {
 
     /// One holds for another connection to the same folder, and the other after the folder has moved.
     fn names(&self, path: &FilePath) -> [Value; 2] {
-        let connection = ProviderCall::of(&self.call.inputs).connection_name.to_lowercase();
-        [self.mount.location(path).into(), format!("{connection}:{path}").into()]
+        let connection = self.call.connection_name().to_lowercase();
+        [self.store.location(path).into(), format!("{connection}:{path}").into()]
     }
 
     fn run(&self) -> &'a str {

@@ -3,39 +3,34 @@
 use std::io::{Cursor, Read, Seek};
 use std::time::SystemTime;
 
-use cap_std::fs::Metadata;
 use expr::time::format_timestamp;
 use expr::{Value, content};
 use jiff::Timestamp;
 
 use super::error::{At, Result, failure, not_found};
-use super::memory::Kept;
-use super::mount::Entry;
+use super::memory::Seen;
 use super::path::FilePath;
-use super::stamp::{Stamp, created, modified};
+use super::stamp::Stamp;
+use super::store::{Entry, Source, Stat};
 use super::{SIZE_SETTING, Step, Task, growth, number};
 
 const MOST_ENTRIES: usize = 100_000;
 
-pub trait Source: Read + Seek {}
-
-impl<T: Read + Seek> Source for T {}
-
-/// The bytes that the trigger kept if it is that file, and otherwise those on the disk.
+/// The bytes that the trigger kept if it is that file, and otherwise those in the store.
 pub fn open(task: &mut Task, path: &FilePath) -> Result<Box<dyn Source>> {
     growth::check(task, path)?;
     let kept = task.memory.kept(path);
-    if let Some(Kept { content: Some(content), .. }) = kept {
+    if let Some(Seen { content: Some(content), .. }) = &kept {
         return Ok(Box::new(Cursor::new(content::bytes_of(content)?.into_owned())));
     }
-    let (file, metadata) = task.mount.open(path)?;
-    let stamp = Stamp::of(&metadata);
+    let (file, stat) = task.store.open(path)?;
+    let stamp = Stamp::of(&stat);
     if kept.is_some_and(|kept| kept.stamp != stamp) {
         let message = format!("'{path}' has changed since it started the run, and its content could not be kept.");
         return Err(failure(409, "FileChanged", message));
     }
     task.memory.remember_reading(path, stamp);
-    Ok(Box::new(file.into_std()))
+    Ok(file)
 }
 
 /// None if there are more than `limit`.
@@ -50,9 +45,8 @@ pub fn read_within(mut source: impl Source, limit: u64) -> std::io::Result<Optio
     Ok(Some(bytes))
 }
 
-pub fn content(task: &mut Task) -> Result<Step> {
-    let (path, limit) = (task.source_path("filePath")?, task.size_limit()?);
-    let infers = task.parameters.flag("inferContentType")?.unwrap_or(true);
+pub fn content(task: &mut Task, path: &str, infers: bool) -> Result<Step> {
+    let (path, limit) = (task.source_path(path)?, task.size_limit()?);
     let mut source = open(task, &path)?;
     let size = source.seek(std::io::SeekFrom::End(0)).at(&path)?;
     let room = content::least_footprint(size as usize);
@@ -71,17 +65,17 @@ pub fn content(task: &mut Task) -> Result<Step> {
     Ok(Step::giving(content::decode_file(content_type, bytes)))
 }
 
-pub fn metadata(task: &mut Task) -> Result<Step> {
-    let path = task.source_path("filePath")?;
+pub fn metadata(task: &mut Task, path: &str) -> Result<Step> {
+    let path = task.source_path(path)?;
     if let Some(kept) = task.memory.kept(&path) {
         let member = |name| kept.description.get(name).cloned().unwrap_or_default();
         return Ok(Step::giving(description(&path, ["size", "createdTime", "lastUpdatedTime"].map(member))));
     }
-    Ok(Step::giving(describe(&path, &task.mount.find(&path)?.ok_or_else(|| not_found(&path))?)))
+    Ok(Step::giving(describe(&path, &task.store.find(&path)?.ok_or_else(|| not_found(&path))?)))
 }
 
-pub fn describe(path: &FilePath, metadata: &Metadata) -> Value {
-    description(path, [number(metadata.len()), time(created(metadata)), time(modified(metadata))])
+pub fn describe(path: &FilePath, stat: &Stat) -> Value {
+    description(path, [number(stat.size), time(stat.created), time(stat.modified)])
 }
 
 fn description(path: &FilePath, [size, created, updated]: [Value; 3]) -> Value {
@@ -98,22 +92,22 @@ fn time(time: SystemTime) -> Value {
     format_timestamp(Timestamp::try_from(time).unwrap_or_default()).into()
 }
 
-pub fn list(task: &mut Task) -> Result<Step> {
-    let (top, is_recursive) = (task.path("folderPath")?, task.flag("enableRecursiveListing")?);
-    let (mut unlisted, mut listed) = (task.mount.entries(&top)?, Vec::new());
+pub fn list(task: &mut Task, folder: &str, is_recursive: bool) -> Result<Step> {
+    let top = task.path(folder)?;
+    let (mut unlisted, mut listed) = (task.store.entries(&top)?, Vec::new());
     unlisted.reverse();
-    while let Some(Entry { path, metadata, is_link }) = unlisted.pop() {
+    while let Some(Entry { path, stat, is_link }) = unlisted.pop() {
         if listed.len() + unlisted.len() >= MOST_ENTRIES {
             return Err(failure(413, "TooManyFiles", format!("'{top}' holds over {MOST_ENTRIES} files and folders.")));
         }
         // A link could lead in a circle.
-        if is_recursive && metadata.is_dir() && !is_link {
-            unlisted.extend(task.mount.entries(&path)?.into_iter().rev());
+        if is_recursive && stat.is_folder && !is_link {
+            unlisted.extend(task.store.entries(&path)?.into_iter().rev());
         }
         listed.push(path.described([
-            ("isFolder", metadata.is_dir().into()),
-            ("createdTime", time(created(&metadata))),
-            ("lastUpdatedTime", time(modified(&metadata))),
+            ("isFolder", stat.is_folder.into()),
+            ("createdTime", time(stat.created)),
+            ("lastUpdatedTime", time(stat.modified)),
         ]));
     }
     Ok(Step::giving(listed.into()))

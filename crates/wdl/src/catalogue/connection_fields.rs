@@ -1,0 +1,65 @@
+//! The fields of a connection, and what each holds.
+
+/// A member of an entry of `connections.json`. One that no provider describes is taken for a secret.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ConnectionField {
+    /// A JSON pointer into the entry.
+    pub path: &'static str,
+    pub label: &'static str,
+    pub help: &'static str,
+    pub holds: Holds,
+    /// The text that a new connection starts with. It is no secret, whatever the field holds.
+    pub initial: &'static str,
+}
+
+/// What a connection's field holds. Whoever changes an address must give the connection's secrets again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    Text,
+    /// True or false.
+    Flag,
+    Secret,
+    /// A host's name or IP address.
+    Host,
+    /// The host's port, with the one that is used if it is left out.
+    Port(u16),
+    /// An address that starts with `http://` or `https://`.
+    Url,
+    /// An address and a secret in one. If it is a URL, these are its schemes, each with its usual port.
+    ConnectionString(&'static [(&'static str, u16)]),
+}
+
+/// A type of a connection's `authentication`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Authentication {
+    pub title: &'static str,
+    pub type_name: &'static str,
+    /// The JSON that it starts as.
+    pub starter: &'static str,
+    pub fields: &'static [ConnectionField],
+}
+
+pub(super) const fn field(path: &'static str, label: &'static str, holds: Holds) -> ConnectionField {
+    ConnectionField { path, label, help: "", holds, initial: "" }
+}
+
+impl ConnectionField {
+    pub(super) const fn help(self, help: &'static str) -> Self {
+        Self { help, ..self }
+    }
+
+    /// The member's own name.
+    pub fn key(&self) -> &'static str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+impl Holds {
+    pub fn is_secret(self) -> bool {
+        matches!(self, Self::Secret | Self::ConnectionString(_))
+    }
+
+    pub fn is_address(self) -> bool {
+        matches!(self, Self::Host | Self::Port(_) | Self::Url | Self::ConnectionString(_))
+    }
+}
