@@ -17,6 +17,7 @@ mod draining;
 #[cfg(target_os = "linux")]
 mod echoes;
 mod editing;
+mod families;
 #[cfg(target_os = "linux")]
 mod faults;
 mod files;

@@ -3,6 +3,7 @@
 mod copies;
 mod crashes;
 mod examples;
+mod family;
 mod growth;
 mod triggers;
 

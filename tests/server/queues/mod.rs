@@ -1,6 +1,7 @@
 //! The `serviceBus` operations on Millrace's own queues.
 
 mod crashes;
+mod family;
 mod operations;
 mod resubmits;
 mod unreceived;

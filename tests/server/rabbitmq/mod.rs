@@ -1,6 +1,7 @@
 //! The `rabbitmq` triggers and actions, against a real broker.
 
 mod failing;
+mod family;
 mod workers;
 
 use std::collections::BTreeSet;
