@@ -116,6 +116,26 @@ test("workflows are made, renamed and deleted as files", async ({ page, reposito
   await expect.poll(() => millrace.list("/drafts")).toEqual([]);
 });
 
+test("an open draft follows a colleague's rename, and still merges with what it had missed", async ({ page, repository, millrace }) => {
+  const designer = new Designer(page);
+  await designer.open("shipping-quote", "?action=Give_quote");
+  await designer.field("Status code").fill("201");
+  await expect(page.locator(".page-header")).toContainText("Draft of v1 · saved");
+  repository.edit(QUOTE, (text) => text.replaceAll("Start_price", "Base_price"));
+  await expect(page.getByText("Version 2 was published")).toBeVisible();
+
+  await millrace.api("POST", "/workflows/shipping-quote/rename", { name: "quote" });
+  await expect(page).toHaveURL(/workflows\/quote$/);
+  await expect(page.locator(".page-header")).toContainText("Draft of v1 of shipping-quote · saved");
+  await designer.button("Review and publish").click();
+  await designer.button("Merge it into my draft").click();
+  await designer.button("Publish").click();
+  await expect(designer.dialog).toBeHidden();
+  expect(repository.read("quote/workflow.json")).toContain("Base_price");
+  expect(repository.read("quote/workflow.json")).toContain('"statusCode": 201');
+  await expect.poll(() => millrace.list("/drafts")).toEqual([]);
+});
+
 test("a connection's secret is on the Settings page when asked for, and never in git", async ({ page, repository, backend }) => {
   const { dialog } = new Designer(page);
   const press = (name: string) => page.getByRole("button", { name, exact: true }).click();

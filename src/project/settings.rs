@@ -34,7 +34,7 @@ impl Change {
             }
             Self::Parameter { name, given: None } => _ = parameters.shift_remove(&name),
             Self::Host { text, .. } => {
-                refuse_errors(wdl::HostSettings::parse(&text).1)?;
+                check_host(&text)?;
                 *host = Some(text);
             }
         }
@@ -67,6 +67,14 @@ pub(super) fn parameter_entry(name: &str, given: ParameterBody, old: &Value) -> 
     let mut problems = wdl::project::parameters(&json!({name: new}).to_string()).1;
     problems.iter_mut().for_each(|problem| problem.position = None);
     refuse_errors(problems).map(|()| new)
+}
+
+/// A file of just `null` would load, as one with no settings, but nobody means to save that.
+pub(super) fn check_host(text: &str) -> Result<()> {
+    if Json::parse(text).is_ok_and(|file| file.to_value().is_null()) {
+        return Err(Error::bad_request("InvalidSetting", "host.json must be an object."));
+    }
+    refuse_errors(wdl::HostSettings::parse(text).1)
 }
 
 fn refuse_errors(problems: Vec<Problem>) -> Result<()> {

@@ -9,8 +9,10 @@ use api::project::{FileProblems, Project as Report};
 use engine::{Engine, Published, Release};
 use jiff::Timestamp;
 use notify::{RecursiveMode, Watcher};
+use store::Origin;
 use tokio::sync::{Mutex, mpsc, watch};
 use wdl::Problem;
+use wdl::plan::same_name;
 
 use super::{Contents, EditableFolder, Project, read_folder};
 
@@ -36,7 +38,10 @@ pub async fn serve(
 
     let (reports, receiver) =
         watch::channel(Report { folder: Some(folder.display().to_string()), editable, ..Report::default() });
-    let mut loader = Loader { engine: engine.clone(), folder, published: None, reports };
+    let mut loader = Loader { engine: engine.clone(), folder, published: Contents::default(), is_stale: true, reports };
+    if editable {
+        loader.recover().await?;
+    }
     loader.reload().await?;
     let (engine, loader) = (engine.clone(), Arc::new(Mutex::new(loader)));
     let editable = editable.then(|| EditableFolder(loader.clone()));
@@ -50,7 +55,7 @@ pub async fn serve(
             tokio::time::sleep(SETTLING_TIME).await;
             let mut loader = loader.lock().await;
             if let Err(error) = loader.reload().await {
-                loader.published = None;
+                loader.is_stale = true;
                 let problems = vec![Problem::error("ProjectNotLoaded", "", format!("{error:#}"))];
                 loader.report(vec![FileProblems { file: ".".into(), problems }]);
             }
@@ -62,14 +67,17 @@ pub async fn serve(
 pub(super) struct Loader {
     pub engine: Engine,
     pub folder: PathBuf,
-    pub published: Option<Contents>,
+    /// The files as they were last published.
+    pub published: Contents,
+    /// Whether to publish the folder even if it has not changed, as after a failure.
+    pub is_stale: bool,
     pub reports: watch::Sender<Report>,
 }
 
 impl Loader {
     pub async fn reload(&mut self) -> Result<()> {
         let contents = self.read().await?;
-        if self.published.as_ref() != Some(&contents) {
+        if self.is_stale || self.published != contents {
             self.publish(contents, |_| {}).await?;
         }
         Ok(())
@@ -86,10 +94,29 @@ impl Loader {
         adjust: impl FnOnce(&mut Release),
     ) -> engine::Result<Vec<Published>> {
         let mut project = Project::parse(&contents, &self.engine.registry().settings.configuration);
+        let disabled = self.deleted_while_disabled(&project).await?;
+        let adjust = |release: &mut Release| {
+            let returning =
+                release.workflows.iter_mut().filter(|it| disabled.iter().any(|name| same_name(name, &it.name)));
+            returning.for_each(|workflow| workflow.enabled = Some(false));
+            adjust(release);
+        };
         let outcomes = project.publish_as(&self.engine, adjust).await?;
-        self.published = Some(contents);
+        (self.published, self.is_stale) = (contents, false);
+        let is_in_use = |name: &str| project.workflows.keys().any(|own| same_name(own, name));
+        self.reports.send_modify(|report| report.former_names.retain(|new, old| is_in_use(new) && !is_in_use(old)));
         self.report(project.problems);
         Ok(outcomes)
+    }
+
+    /// The project's workflows that were disabled when they were deleted or renamed. A checkout must not start them.
+    async fn deleted_while_disabled(&self, project: &Project) -> engine::Result<Vec<String>> {
+        if project.workflows.keys().all(|name| self.engine.workflow(name).is_some()) {
+            return Ok(Vec::new());
+        }
+        let rows = self.engine.store().workflows().await?.into_iter();
+        let disabled = rows.filter(|row| row.version.is_none() && row.origin == Origin::Removed && !row.enabled);
+        Ok(disabled.map(|row| row.identity.name).collect())
     }
 
     /// Logs only what is news.

@@ -1,7 +1,6 @@
 //! A full disk, a clock that jumps, readers that never pause, and a run that kills its worker.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use api::path;
@@ -10,7 +9,9 @@ use jiff::{SignedDuration, Timestamp};
 use rlimit::{INFINITY, Resource, prlimit};
 use serde_json::json;
 
-use crate::harness::{Millrace, Mock, Sendable, compose, eventually, noise, sequence, triggered_by, workflow};
+use crate::harness::{
+    Millrace, Mock, Sendable, compose, eventually, noise, preloading, sequence, triggered_by, workflow,
+};
 
 #[tokio::test]
 async fn a_full_disk_refuses_new_runs_loses_none_and_ends_when_there_is_room() {
@@ -48,23 +49,12 @@ async fn a_full_disk_refuses_new_runs_loses_none_and_ends_when_there_is_room() {
     assert!(server.cli(&["verify", "--data", "data"]).await.status.success());
 }
 
-fn build_shifted_clock(library: PathBuf) -> PathBuf {
-    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/server/harness/shifted_clock.c");
-    let mut compiler = std::process::Command::new("cc");
-    assert!(
-        compiler.args(["-shared", "-fPIC", "-Wall", "-Werror", source, "-o"]).arg(&library).status().unwrap().success()
-    );
-    library
-}
-
 #[tokio::test]
 async fn a_clock_that_jumps_fires_nothing_twice() {
     let server = Millrace::stopped();
     server.write("clock", "+0");
     let clock = server.path("clock");
-    let library = build_shifted_clock(server.path("clock.so"));
-    let mut server =
-        server.variable("LD_PRELOAD", library.to_str()).variable("CLOCK_SHIFT_FILE", clock.to_str()).launched().await;
+    let mut server = preloading(server, "shifted_clock").variable("CLOCK_SHIFT_FILE", clock.to_str()).launched().await;
     let set_clock = |offset: &str| {
         std::fs::write(clock.with_extension("next"), offset).unwrap();
         std::fs::rename(clock.with_extension("next"), &clock).unwrap();

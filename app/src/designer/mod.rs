@@ -36,7 +36,7 @@ use crate::drafts::Keeper;
 use crate::role;
 use crate::runs::WorkflowRuns;
 use crate::triggers::TriggerHistory;
-use crate::url::use_segment;
+use crate::url::{use_params, use_segment};
 use crate::widgets::{Empty, Failure, Loading, PageHeader, Tabs, subtree, use_tab};
 
 const TABS: &[(&str, &str)] = &[
@@ -75,6 +75,7 @@ fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
         Memo::new(move |_| workflows.read().iter().find(|one| one.name.eq_ignore_ascii_case(&wanted)).cloned());
     // Names ignore letter case, but a draft is kept under just one spelling.
     let name = StoredValue::new(listed.get_untracked().map_or(name, |workflow| workflow.name));
+    follow_rename(name, workflows);
     let workflow_names =
         Memo::new(move |_| workflows.read().iter().map(|workflow| workflow.name.clone()).collect::<Vec<_>>());
     let environment = follow_environment(name, workflow_names);
@@ -109,6 +110,15 @@ fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
         Some(Ok(())) => untrack(|| Session::open(remote).map_or_else(|| missing(remote), editor)),
     };
     page.into_any()
+}
+
+/// Goes to the workflow's new name, where its drafts are, when someone renames it.
+fn follow_rename(name: StoredValue<String>, workflows: Signal<Arc<Vec<Workflow>>>) {
+    let is_successor = move |one: &&Workflow| one.former_name.as_ref() == Some(&*name.read_value());
+    let new_name = Memo::new(move |_| workflows.read().iter().find(is_successor).map(|one| one.name.clone()));
+    let params = use_params();
+    let go = move |name: &Option<String>| name.iter().for_each(|name| params.go(&path::workflow(name)));
+    Effect::watch(move || new_name.get(), move |name, _, _| go(name), false);
 }
 
 /// What the server would check the draft against, so that both find the same problems.

@@ -17,7 +17,7 @@ pub fn expecting(request: Request, workflow: &Workflow) -> Request {
     }
 }
 
-pub fn discard_draft(workflow: String, toasts: Toasts) {
+fn discard_draft(workflow: String, toasts: Toasts) {
     spawn_local(async move { _ = drafts::discard(&workflow).await.map_err(|error| toasts.error(error)) });
 }
 

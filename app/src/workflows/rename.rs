@@ -4,32 +4,28 @@ use api::path;
 use api::workflow::{Rename, Workflow};
 use leptos::prelude::*;
 
-use super::manage::{discard_draft, expecting};
+use super::manage::expecting;
 use crate::client::{Request, Submission};
 use crate::url::use_params;
-use crate::widgets::{FormDialog, TextField, Toasts};
+use crate::widgets::{FormDialog, TextField};
 
 #[component]
 pub fn RenameDialog(workflow: Workflow, on_close: Callback<()>) -> impl IntoView {
-    let (submission, params, toasts) = (Submission::begin(), use_params(), Toasts::expect());
+    let (submission, params) = (Submission::begin(), use_params());
     let (title, name) = (format!("Rename {}", workflow.name), RwSignal::new(workflow.name.clone()));
     let shown = submission.showing(workflow.clone(), path::workflow(&workflow.name));
     let ready = Signal::derive(move || submission.is_possible().get() && name.read().trim() != shown.read().name);
     let on_submit = move |()| {
         let (old, name) = (shown.get_untracked(), name.get_untracked().trim().to_owned());
         let request = Request::post(path::rename(&old.name)).json(&Rename { name: name.clone() });
-        submission.send(expecting(request, &old), move |_| {
-            // The open page makes one if it sees the workflow go before this reply comes.
-            discard_draft(old.name, toasts);
-            params.go(&path::workflow(&name));
-        });
+        submission.send(expecting(request, &old), move |_| params.go(&path::workflow(&name)));
     };
     view! {
         <FormDialog title label="Rename" ready refusal=submission.refusal() on_submit on_close>
-            <TextField label="Name" value=name help="Its folder moves, and the workflows that call it follow." />
+            <TextField label="Name" value=name help="Its folder moves. Its callers and everyone's drafts follow." />
             <p class="notice waiting">
-                "It starts as a new workflow: its trigger gets a new address, and its runs and versions stay under the \
-                 old name, as do colleagues' drafts."
+                "Unless only the letter case changes, it starts as a new workflow: its trigger gets a new address, and \
+                 its runs and versions stay under the old name."
             </p>
         </FormDialog>
     }

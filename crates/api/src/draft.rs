@@ -110,3 +110,17 @@ pub struct Occurrences {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Fault>,
 }
+
+/// Parts a version's number from its workflow's former name, in a draft's base: `3 of payments`.
+const OF: &str = " of ";
+
+/// A draft's base, for when its workflow is no longer called `workflow`. Versions stay under the name that they had.
+pub fn base_under(workflow: &str, base: &str) -> String {
+    if base.contains(OF) { base.to_owned() } else { format!("{base}{OF}{workflow}") }
+}
+
+/// The address of the version that a draft of `workflow` began from.
+pub fn base_path(workflow: &str, base: &str) -> String {
+    let (version, workflow) = base.split_once(OF).unwrap_or((base, workflow));
+    crate::path::version(workflow, version)
+}

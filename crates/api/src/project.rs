@@ -30,6 +30,9 @@ pub struct Project {
     #[schemars(with = "Option<Time>")]
     pub loaded_time: Option<Timestamp>,
     pub problems: Vec<FileProblems>,
+    /// What each workflow that this server has renamed was called. It is sent with that workflow.
+    #[serde(skip)]
+    pub former_names: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

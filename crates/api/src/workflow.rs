@@ -36,6 +36,9 @@ pub struct Workflow {
     /// With `--editable`, the file that publishing writes, from the project's root.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
+    /// Its name before a rename, by which open pages follow it. A restart forgets it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub former_name: Option<String>,
     /// Left out of lists.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub definition: Option<RawJson>,

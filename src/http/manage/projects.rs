@@ -10,6 +10,7 @@ use engine::{Configuration, Engine, Rejection, Release, Settings};
 use store::Origin;
 use wdl::Problem;
 
+use super::resources::begin_edit;
 use super::workflows::refusal;
 use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared, audit};
 use crate::project::{self, Contents, Project, needs, transfer};
@@ -55,8 +56,17 @@ async fn deploy(
         comment: deployment.comment,
         dry_run: deployment.dry_run,
     };
+    let edit = match &server.editable {
+        // A dry run leaves no entry in the audit log.
+        Some(folder) if deployment.dry_run => Some(folder.edit().await?),
+        _ => begin_edit(&server).await?,
+    };
+    let outcomes = match edit {
+        Some(edit) => edit.deploy(release).await?,
+        None => server.engine.publish_merging(release, transfer::merge).await?,
+    };
     let mut workflows = Vec::new();
-    for published in server.engine.publish_merging(release, transfer::merge).await? {
+    for published in outcomes {
         let change = match published.change {
             engine::Change::Created => Change::Created,
             engine::Change::Changed => Change::Updated,

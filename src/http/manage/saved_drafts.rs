@@ -1,4 +1,4 @@
-//! Each user's unpublished work. It is text that only the designer understands, and only its owner reads.
+//! Each user's unpublished work. It is the designer's text, which only its owner reads.
 
 use api::Permission::{Develop, View};
 use api::draft::{DraftSummary, SavedDraft};

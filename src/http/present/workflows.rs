@@ -59,6 +59,7 @@ pub fn broken_workflow(base: &Base, name: &str, problems: &[Problem], project: &
         problems: problems.to_vec(),
         from_project: true,
         file: project.editable.then(|| workflow_file(name)),
+        former_name: project.former_names.get(name).cloned(),
         definition: None,
         source: None,
     }

@@ -1,15 +1,18 @@
-//! Writing a project's files: each one whole or not at all, and only if it still holds what was read.
+//! Writing a project's files: all of an edit's or none, and each only if it still holds what was read.
 
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use engine::{Error, Result};
-use tempfile::{NamedTempFile, TempDir};
+use wdl::plan::same_name;
 
+use super::journal::{Journal, Move, names_in, rename_synced};
 use crate::project::{LOCAL_SETTINGS, file_in};
+
+const FOLDER: &str = "The project folder";
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Content {
@@ -26,88 +29,103 @@ pub struct FileChange {
     pub new: Option<Content>,
 }
 
-/// A folder's move, by paths from the project's root.
-pub struct Move {
-    pub from: String,
-    pub to: String,
+/// A change as the disk has it: at its real path, and in bytes.
+struct Target<'a> {
+    file: &'a str,
+    path: PathBuf,
+    old: Option<Bytes>,
+    new: Option<Bytes>,
 }
 
-/// A file's next content, in a hidden folder beside it. Git ignores that, since a crash may leave secrets in it.
-struct Replacement {
-    file: NamedTempFile,
-    _folder: TempDir,
+/// Makes the changes in their order, and then the move. Gives the journal, which the caller closes or undoes.
+pub fn apply(root: &Path, changes: &[FileChange], moved: Option<Move>) -> Result<Option<Journal>> {
+    let root = real_root(root)?;
+    moved.iter().try_for_each(|moved| check_move(&root, moved))?;
+    let targets = changes.iter().map(|change| locate(&root, change)).collect::<Result<Vec<_>>>()?;
+    // One file's journal is beside it, so that it can be saved where the root is read-only or on another disk.
+    let (subject, parent) = match (&targets[..], &moved) {
+        ([], None) => return Ok(None),
+        ([one], None) => (one.file, one.path.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(&root)),
+        _ => (FOLDER, root.as_path()),
+    };
+    let mut journal = Journal::open(&root, parent, moved).map_err(unwritable(subject))?;
+    match write(&root, &targets, &mut journal) {
+        Ok(()) => Ok(Some(journal)),
+        Err(refusal) => {
+            journal.undo();
+            Err(refusal)
+        }
+    }
 }
 
-/// Makes the changes in their order, and then the move. All are checked before the first, and each again in its turn.
-pub fn apply(root: &Path, changes: &[FileChange], moved: Option<&Move>) -> Result<()> {
-    let root = root.canonicalize().map_err(unwritable("The project folder"))?;
-    let moved = moved.map(|moved| prepare_move(&root, moved).map(|paths| (&moved.from, paths))).transpose()?;
-    let staged = changes.iter().map(|change| stage(&root, change)).collect::<Result<Vec<_>>>()?;
-    for change in changes {
-        read_unchanged(&root, change)?;
+/// Takes all the room that it needs before it changes the first file, so that undoing needs none.
+fn write(root: &Path, targets: &[Target], journal: &mut Journal) -> Result<()> {
+    for (step, target) in targets.iter().enumerate() {
+        stage(target, journal.copies(step)).map_err(unwritable(target.file))?;
+        journal.add(&target.path, target.new.as_deref());
     }
-    for (change, (path, replacement)) in changes.iter().zip(staged) {
-        // Replacing those before it has taken a while.
-        read_unchanged(&root, change)?;
-        let done = match replacement {
-            Some(new) if change.old.is_some() => new.file.persist(&path).map(drop).map_err(io::Error::from),
-            Some(new) => new.file.persist_noclobber(&path).map(drop).map_err(io::Error::from),
-            None => remove(&root, &path),
-        };
-        done.map_err(unwritable(&change.file))?;
-        sync_folder_of(&path);
+    journal.begin().map_err(unwritable(FOLDER))?;
+    for (step, target) in targets.iter().enumerate() {
+        let (Target { file, path, .. }, [old, new]) = (target, journal.copies(step));
+        path.parent().map_or(Ok(()), fs::create_dir_all).map_err(unwritable(file))?;
+        check_unchanged(root, target)?;
+        let done = if target.new.is_some() { rename_synced(&new, path) } else { rename_synced(path, &old) };
+        done.map_err(unwritable(file))?;
     }
-    if let Some((folder, [from, to])) = moved {
-        fs::rename(from, &to).map_err(unwritable(folder))?;
-        sync_folder_of(&to);
+    if let Some(Move { from, to }) = journal.moved() {
+        rename_synced(&root.join(from), &root.join(to)).map_err(unwritable(from))?;
     }
-    Ok(())
+    journal.commit().map_err(unwritable(FOLDER))
 }
 
 pub fn changed_on_disk(file: &str) -> Error {
     store::Error::PreconditionFailed(format!("{file} has changed on disk since it was read.")).into()
 }
 
-fn prepare_move(root: &Path, Move { from, to }: &Move) -> Result<[PathBuf; 2]> {
-    if root.join(to).symlink_metadata().is_ok() {
+pub fn real_root(root: &Path) -> Result<PathBuf> {
+    root.canonicalize().map_err(unwritable(FOLDER))
+}
+
+fn check_move(root: &Path, Move { from, to }: &Move) -> Result<()> {
+    if names_in(root).map_err(unwritable(FOLDER))?.iter().any(|name| name != from && same_name(name, to)) {
         return Err(Error::conflict("NameTaken", format!("The project folder already has something named '{to}'.")));
     }
-    Ok([writable_entry(root, from)?, writable_entry(root, to)?])
+    writable_entry(root, from).map(drop)
 }
 
-/// Gives the path to change, and what it is to hold.
-fn stage(root: &Path, change: &FileChange) -> Result<(PathBuf, Option<Replacement>)> {
-    let FileChange { file, new, .. } = change;
+fn locate<'a>(root: &Path, FileChange { file, old, new }: &'a FileChange) -> Result<Target<'a>> {
     let found = file_in(root, file);
-    let Some(new) = new else {
-        return Ok((writable_entry(root, file)?.with_file_name(found.file_name().unwrap_or_default()), None));
+    let path = match new {
+        Some(_) => within(root, &found, file).and_then(|path| check_writable(&path, file).map(|()| path))?,
+        None => writable_entry(root, file)?.with_file_name(found.file_name().unwrap_or_default()),
     };
-    let path = within(root, &found, file)?;
-    check_writable(&path, file)?;
-    let old = read_unchanged(root, change)?.unwrap_or_default();
-    let bytes = match new {
-        Content::Text(text) => encode_like(text, &old).into(),
+    // If this fails, so does the check before the file is replaced.
+    let mut mark = Vec::new();
+    _ = File::open(&path).and_then(|file| file.take(3).read_to_end(&mut mark));
+    let bytes = |content: &Content| match content {
+        Content::Text(text) => Bytes::from(encode_like(text, &mark)),
         Content::Bytes(bytes) => bytes.clone(),
     };
-    let replacement = write_beside(&path, &bytes, file == LOCAL_SETTINGS).map_err(unwritable(file))?;
-    Ok((path, Some(replacement)))
+    Ok(Target { file, path, old: old.as_ref().map(bytes), new: new.as_ref().map(bytes) })
 }
 
-fn read_unchanged(root: &Path, FileChange { file, old, .. }: &FileChange) -> Result<Option<Vec<u8>>> {
-    let bytes = match fs::read(file_in(root, file)) {
+/// Writes the journal's copies. A file that is removed needs none: it moves into the journal.
+fn stage(target: &Target, [old, new]: [PathBuf; 2]) -> io::Result<()> {
+    let Some(content) = &target.new else { return Ok(()) };
+    target.old.iter().try_for_each(|content| write_like(target, &old, content))?;
+    write_like(target, &new, content)
+}
+
+fn check_unchanged(root: &Path, Target { file, old, .. }: &Target) -> Result<()> {
+    let found = match fs::read(file_in(root, file)) {
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         read => Some(read.map_err(unwritable(file))?),
     };
-    let is_unchanged = match (old, &bytes) {
-        (Some(Content::Text(text)), Some(bytes)) => wdl::decode(bytes).as_ref() == Ok(text),
-        (Some(Content::Bytes(old)), Some(bytes)) => old == bytes,
-        (old, bytes) => old.is_none() && bytes.is_none(),
-    };
-    if is_unchanged { Ok(bytes) } else { Err(changed_on_disk(file)) }
+    if found.as_deref() == old.as_deref() { Ok(()) } else { Err(changed_on_disk(file)) }
 }
 
 /// Where a path leads once its links are followed, which must be in the project. Its end need not exist.
-fn within(root: &Path, path: &Path, file: &str) -> Result<PathBuf> {
+pub fn within(root: &Path, path: &Path, file: &str) -> Result<PathBuf> {
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(root);
     let mut real = existing.canonicalize().map_err(unwritable(file))?;
     real.extend(path.strip_prefix(existing).into_iter().flatten());
@@ -148,18 +166,14 @@ fn encode_like(text: &str, old: &[u8]) -> Vec<u8> {
     bytes
 }
 
-/// The result has the mode and the owner of the file at `path`. With none there, a private one is only for its owner.
-fn write_beside(path: &Path, bytes: &[u8], is_private: bool) -> io::Result<Replacement> {
-    let (folder, old) = (path.parent().ok_or(ErrorKind::InvalidInput)?, path.metadata().ok());
-    fs::create_dir_all(folder)?;
-    let mut builder = tempfile::Builder::new();
-    let folder = builder.prefix(".millrace-").tempdir_in(folder)?;
-    fs::write(folder.path().join(".gitignore"), "*\n")?;
-    if old.is_none() && !is_private {
+/// The copy has the target's mode and owner. New local settings are only for their owner.
+fn write_like(target: &Target, copy: &Path, bytes: &[u8]) -> io::Result<()> {
+    let (mut options, old) = (File::options(), target.path.metadata().ok());
+    if old.is_some() || target.file == LOCAL_SETTINGS {
         #[cfg(unix)]
-        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
     }
-    let mut new = builder.tempfile_in(&folder)?;
+    let mut new = options.write(true).create_new(true).open(copy)?;
     new.write_all(bytes)?;
     if let Some(old) = old {
         #[cfg(unix)]
@@ -168,42 +182,11 @@ fn write_beside(path: &Path, bytes: &[u8], is_private: bool) -> io::Result<Repla
             // Only root may give a file away, and anyone else may still keep its group.
             _ = fchown(&new, Some(old.uid()), Some(old.gid())).or_else(|_| fchown(&new, None, Some(old.gid())));
         }
-        new.as_file().set_permissions(old.permissions())?;
+        new.set_permissions(old.permissions())?;
     }
-    new.as_file().sync_all()?;
-    Ok(Replacement { file: new, _folder: folder })
+    new.sync_all()
 }
 
-/// Also removes the folders that this leaves empty, as git does.
-fn remove(root: &Path, path: &Path) -> io::Result<()> {
-    fs::remove_file(path)?;
-    _ = path.ancestors().skip(1).take_while(|folder| *folder != root).try_for_each(fs::remove_dir);
-    Ok(())
-}
-
-/// Makes a rename outlast a power cut, on the systems that can sync a folder.
-fn sync_folder_of(path: &Path) {
-    _ = path.parent().map(|folder| File::open(folder)?.sync_all());
-}
-
-fn unwritable(file: &str) -> impl Fn(io::Error) -> Error {
+pub fn unwritable(file: &str) -> impl Fn(io::Error) -> Error {
     move |error| Error::conflict("ProjectNotWritable", format!("{file} can't be written: {error}."))
-}
-
-#[cfg(test)]
-mod tests {
-    use std::process::Command;
-
-    use super::*;
-
-    #[test]
-    fn git_sees_nothing_of_a_replacement_that_a_crash_leaves() {
-        let root = tempfile::tempdir().unwrap();
-        let git = |arguments: &[&str]| Command::new("git").current_dir(&root).args(arguments).output().unwrap().stdout;
-        git(&["init"]);
-        let left = write_beside(&root.path().join(LOCAL_SETTINGS), b"a secret", true).unwrap();
-        fs::write(root.path().join("host.json"), "{}").unwrap();
-        assert_eq!(git(&["status", "--porcelain"]), b"?? host.json\n");
-        assert_eq!(fs::read(left.file.path()).unwrap(), b"a secret");
-    }
 }

@@ -4,6 +4,9 @@
 //! as for any other change.
 
 mod disk;
+mod git;
+mod journal;
+mod rename;
 mod resources;
 mod secrets;
 mod workflows;
@@ -13,14 +16,16 @@ use std::sync::Arc;
 use engine::{Engine, Error, Published, Release, Result};
 use serde::de::IgnoredAny;
 use serde_json::json;
+use store::PendingEntry;
 use tokio::sync::{Mutex, OwnedMutexGuard};
 use wdl::json::PointerError;
 use wdl::plan::same_name;
 use wdl::{Json, Problem};
 
-use self::disk::{Content, FileChange, Move};
+use self::disk::{Content, FileChange};
+use self::journal::{Journal, Move};
 use super::watch::Loader;
-use super::{Contents, LOCAL_SETTINGS, Project, workflow_name};
+use super::{Contents, HOST, LOCAL_SETTINGS, Project, workflow_file, workflow_name};
 
 pub struct EditableFolder(pub(super) Arc<Mutex<Loader>>);
 
@@ -34,51 +39,134 @@ pub struct Edit {
     current: Contents,
     changes: Vec<FileChange>,
     moved: Option<Move>,
-    /// A workflow to enable or disable in the commit that publishes it.
-    switch: Option<(String, bool)>,
+    /// Workflows to enable or disable in the commit that publishes them.
+    switches: Vec<(String, bool)>,
+    /// Whether it gives the local settings a value that must stay out of git.
+    has_secret: bool,
 }
 
 impl EditableFolder {
     /// Publishes what has changed on disk first, so that preconditions are checked against that.
     pub async fn edit(&self) -> Result<Edit> {
         let mut loader = self.0.clone().lock_owned().await;
-        let seen = loader.published.clone().unwrap_or_default();
+        let seen = loader.published.clone();
         loader.reload().await.map_err(not_loaded)?;
-        let (engine, current) = (loader.engine.clone(), loader.published.clone().unwrap_or_default());
-        Ok(Edit { loader, engine, seen, current, changes: Vec::new(), moved: None, switch: None })
+        let (engine, current) = (loader.engine.clone(), loader.published.clone());
+        Ok(Edit { loader, engine, seen, current, changes: vec![], moved: None, switches: vec![], has_secret: false })
+    }
+}
+
+impl Loader {
+    /// Undoes or finishes the edits that a crash has cut short.
+    pub(super) async fn recover(&mut self) -> Result<()> {
+        let root = self.folder.clone();
+        for journal in blocking(move || Journal::recover(&root)).await? {
+            if let Some(moved) = journal.moved() {
+                self.publish_edit(Some(moved), Vec::new(), |_| {}).await?;
+                rename::follow(&self.engine, moved).await?;
+            }
+            blocking(|| journal.close()).await?;
+        }
+        Ok(())
+    }
+
+    /// Publishes the folder as an edit has left it. A workflow that has moved keeps its switch.
+    async fn publish_edit(
+        &mut self,
+        moved: Option<&Move>,
+        mut switches: Vec<(String, bool)>,
+        credit: impl FnOnce(&mut Release),
+    ) -> Result<Vec<Published>> {
+        let contents = self.read().await.map_err(not_loaded)?;
+        if let Some(Move { from, to }) = moved.filter(|moved| !same_name(&moved.from, &moved.to)) {
+            let rows = self.engine.store().workflows().await?;
+            let old = rows.iter().find(|row| row.version.is_some() && same_name(&row.identity.name, from));
+            switches.extend(old.map(|old| (to.clone(), old.enabled)));
+            self.reports.send_modify(|report| _ = report.former_names.insert(to.clone(), from.clone()));
+        }
+        let adjust = |release: &mut Release| {
+            credit(release);
+            for workflow in &mut release.workflows {
+                let switch = switches.iter().find(|(name, _)| same_name(name, &workflow.name));
+                workflow.enabled = switch.map(|(_, enabled)| *enabled).or(workflow.enabled);
+            }
+        };
+        self.publish(contents, adjust).await
     }
 }
 
 impl Edit {
     /// Gives what became of each workflow. `author` and `comment` go on the new versions.
-    pub async fn commit(&mut self, author: &str, comment: Option<String>) -> Result<Vec<Published>> {
-        let switch = self.switch.take();
-        let credit = |release: &mut Release| {
-            (release.author, release.comment) = (author.to_owned(), comment.clone());
-            if let Some((name, enabled)) = &switch {
-                let named = release.workflows.iter_mut().filter(|workflow| same_name(&workflow.name, name));
-                named.for_each(|workflow| workflow.enabled = Some(*enabled));
-            }
-        };
-        self.changes.retain(|change| change.old != change.new);
-        // A secret is in place before the file that refers to it.
-        self.changes.sort_by_key(|change| change.file != LOCAL_SETTINGS);
-        self.try_out().await?;
-
-        let (root, changes, moved) = (self.loader.folder.clone(), std::mem::take(&mut self.changes), self.moved.take());
-        let written = tokio::task::spawn_blocking(move || disk::apply(&root, &changes, moved.as_ref())).await;
-        if let Err(refusal) = written.map_err(|panic| not_loaded(panic.into()))? {
-            // The author is about to read what changed on disk.
-            _ = self.loader.reload().await;
-            return Err(refusal);
-        }
-        let contents = self.loader.read().await.map_err(not_loaded)?;
-        self.loader.publish(contents, credit).await
+    pub async fn commit(self, author: &str, comment: Option<String>) -> Result<Vec<Published>> {
+        // On a task of its own, since a caller that hangs up must not leave it half made.
+        let work = PendingEntry::scope(PendingEntry::current(), self.write_and_publish(author.to_owned(), comment));
+        tokio::spawn(work).await.map_err(|panic| not_loaded(panic.into()))?
     }
 
-    /// Refuses changes that would leave one of their files with an error.
-    async fn try_out(&self) -> Result<()> {
-        let (mut next, mut written) = (self.current.clone(), Vec::new());
+    async fn write_and_publish(mut self, author: String, comment: Option<String>) -> Result<Vec<Published>> {
+        self.changes.retain(|change| change.old != change.new);
+        self.check().await?;
+        let journal = match self.write().await {
+            Ok(journal) => journal,
+            Err(refusal) => {
+                // The author is about to read what changed on disk.
+                _ = self.loader.reload().await;
+                return Err(refusal);
+            }
+        };
+        let credit = |release: &mut Release| (release.author, release.comment) = (author, comment);
+        let published = self.loader.publish_edit(self.moved.as_ref(), self.switches, credit).await;
+        let Some(journal) = journal else { return published };
+        if published.is_err() {
+            // The store may have taken it all the same.
+            self.loader.is_stale = true;
+            return blocking(|| journal.undo()).await.and(published);
+        }
+        if let Some(moved) = &self.moved {
+            // If this fails, the journal stays, and the next start tries again.
+            rename::follow(&self.engine, moved).await?;
+        }
+        blocking(|| journal.close()).await.and(published)
+    }
+
+    async fn write(&mut self) -> Result<Option<Journal>> {
+        let (root, moved) = (self.loader.folder.clone(), self.moved.clone());
+        let mut changes = std::mem::take(&mut self.changes);
+        // Git ignores a secret before it is in place, and it is in place before the file that refers to it.
+        changes.sort_by_key(|change| change.file != LOCAL_SETTINGS);
+        let has_secret = self.has_secret && changes.iter().any(|change| change.file == LOCAL_SETTINGS);
+        let write = move || {
+            if has_secret && let Some(ignored) = git::ignore_local_settings(&root)? {
+                changes.insert(0, ignored);
+            }
+            disk::apply(&root, &changes, moved)
+        };
+        blocking(write).await?
+    }
+
+    /// Refuses changes that would leave one of their files with an error, or set a limit that a workflow is over.
+    async fn check(&self) -> Result<()> {
+        let (project, _) = self.try_out().await?;
+        let moved = self.moved.as_ref().map(|moved| workflow_file(&moved.to));
+        let broken = self.changes.iter().map(|change| &change.file).chain(&moved).find(|file| project.is_broken(file));
+        if let Some(file) = broken {
+            return Err(Error::Invalid(project.problems_in(file).to_vec()));
+        }
+        if self.changes.iter().any(|change| change.file == HOST) {
+            let report = self.loader.reports.borrow();
+            for found in project.problems.iter().filter(|found| super::unloaded(&report, &found.file).is_none()) {
+                if let Some(error) = found.problems.iter().find(|problem| problem.is_error()) {
+                    let message = format!("With this {HOST}, {} would no longer load. {error}", found.file);
+                    return Err(Error::conflict("InUse", message));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The project as the changes would leave it, and what would become of each workflow.
+    async fn try_out(&self) -> Result<(Project, Vec<Published>)> {
+        let mut next = self.current.clone();
         for FileChange { file, new, .. } in &self.changes {
             next.texts.remove(file);
             next.artifacts.remove(file);
@@ -87,18 +175,14 @@ impl Edit {
                 Some(Content::Bytes(bytes)) => _ = next.artifacts.insert(file.clone(), Ok(bytes)),
                 None => {}
             }
-            written.push(file.clone());
         }
         if let Some(Move { from, to }) = &self.moved {
-            let [from, to] = [from, to].map(|folder| format!("{folder}/{}", super::WORKFLOW));
-            let text = next.texts.remove(&from);
-            next.texts.extend(text.map(|text| (to.clone(), text)));
-            written.push(to);
+            let text = next.texts.remove(&workflow_file(from));
+            next.texts.extend(text.map(|text| (workflow_file(to), text)));
         }
         let mut project = Project::parse(&next, &self.engine.registry().settings.configuration);
-        project.publish_as(&self.engine, |release| release.dry_run = true).await?;
-        let broken = written.iter().find(|file| project.is_broken(file));
-        broken.map_or(Ok(()), |file| Err(Error::Invalid(project.problems_in(file).to_vec())))
+        let outcomes = project.publish_as(&self.engine, |release| release.dry_run = true).await?;
+        Ok((project, outcomes))
     }
 
     /// What a file holds so far in this edit. Fails if writing it would lose something that was never published.
@@ -177,6 +261,10 @@ fn parse(text: &str) -> Result<Json> {
 fn content_in(contents: &Contents, file: &str) -> Option<Result<Content, Problem>> {
     let text = contents.texts.get(file).map(|text| text.clone().map(Content::Text));
     text.or_else(|| Some(contents.artifacts.get(file)?.clone().map(Content::Bytes)))
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(|panic| not_loaded(panic.into()))
 }
 
 fn not_loaded(error: anyhow::Error) -> Error {

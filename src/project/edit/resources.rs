@@ -6,8 +6,9 @@ use wdl::edit::spelt;
 use wdl::lenient::{entry, member};
 use wdl::{Json, pointer};
 
+use super::secrets::{Owner, is_same_account};
 use super::{Content, Edit};
-use crate::project::settings::Change;
+use crate::project::settings::{Change, check_host};
 use crate::project::transfer::is_secure;
 use crate::project::{CONNECTIONS, HOST, LOCAL_SETTINGS, PARAMETERS};
 
@@ -17,7 +18,8 @@ impl Edit {
         let old = self.member(CONNECTIONS, &[section, name])?;
         let mut shown = entry.clone();
         credentials::withhold(&mut shown);
-        self.move_secrets(name, None, &mut entry, &shown, &old)?;
+        let owner = Owner { name, replaces_secrets: is_same_account(&entry, &shown, &old) };
+        self.move_secrets(owner, None, &mut entry, &shown, &old)?;
         keep_nulls(&mut entry, &old);
         self.set_member(CONNECTIONS, &[section, name], Some(entry))
     }
@@ -44,15 +46,18 @@ impl Edit {
                 let mut new = crate::project::settings::parameter_entry(&name, given, &old)?;
                 if let Some(key) = entry(&new, "value").filter(|_| is_secure(&new)).map(|(key, _)| key.clone()) {
                     let old = member(&old, "value").filter(|_| is_secure(&old)).unwrap_or(&Value::Null);
-                    self.move_secrets(&name, None, &mut new[&key], &Value::Null, old)?;
+                    let owner = Owner { name: &name, replaces_secrets: true };
+                    self.move_secrets(owner, None, &mut new[&key], &Value::Null, old)?;
                 }
                 self.set_member(PARAMETERS, &[&name], Some(new))
             }
-            Change::Host { text, verbatim } => self.replace_json(HOST, text, verbatim),
+            Change::Host { text, verbatim } => check_host(&text).and_then(|()| self.replace_json(HOST, text, verbatim)),
         }
     }
 
     pub(super) fn set_app_setting(&mut self, name: &str, value: Option<String>) -> Result<()> {
+        // Any value may be a secret, but for the options of workflows.
+        self.has_secret |= value.is_some() && !name.to_ascii_lowercase().starts_with("workflows.");
         self.set_member(LOCAL_SETTINGS, &["Values", name], value.map(Value::from))
     }
 

@@ -11,12 +11,20 @@ use super::Edit;
 use crate::project::settings::{APP_SETTING, readers};
 use crate::project::{LOCAL_SETTINGS, environment};
 
+/// The connection or parameter that holds a secret.
+#[derive(Clone, Copy)]
+pub(super) struct Owner<'a> {
+    pub name: &'a str,
+    /// Whether its new secrets take the place of its old ones. If not, another git branch may still need those.
+    pub replaces_secrets: bool,
+}
+
 impl Edit {
-    /// Puts a reference in place of each new secret in `value`, which is the member `key` of the connection or
-    /// parameter `owner`. `shown` is `value` with null for what is secret, and `old` is what the file has there.
+    /// Puts a reference in place of each new secret in `value`, which is the member `key` of `owner`.
+    /// `shown` is `value` with null for what is secret, and `old` is what the file has there.
     pub(super) fn move_secrets(
         &mut self,
-        owner: &str,
+        owner: Owner<'_>,
         key: Option<&str>,
         value: &mut Value,
         shown: &Value,
@@ -31,13 +39,15 @@ impl Edit {
             Value::Null | Value::Bool(_) => Ok(()),
             Value::String(text) if text.is_empty() || credentials::is_reference(text) => Ok(()),
             secret if shown.is_null() && *secret != *old => {
-                let wanted = key.map_or_else(|| owner.to_owned(), |key| format!("{owner}_{key}"));
-                let name = self.setting_for(&wanted, old)?;
-                let (text, reference) = match Template::parse(secret) {
-                    Ok(Template::Literal(Value::String(text))) => (text, format!("@appsetting('{name}')")),
-                    Ok(Template::Literal(number)) => (number.to_string(), format!("@json(appsetting('{name}'))")),
-                    _ => return Err(mixed(key.unwrap_or(owner))),
+                let wanted = key.map_or_else(|| owner.name.to_owned(), |key| format!("{}_{key}", owner.name));
+                let (text, is_text) = match Template::parse(secret) {
+                    Ok(Template::Literal(Value::String(text))) => (text, true),
+                    Ok(Template::Literal(number)) => (number.to_string(), false),
+                    _ => return Err(mixed(key.unwrap_or(owner.name))),
                 };
+                let name = self.setting_for(owner, &wanted, old, &text)?;
+                let reference =
+                    if is_text { format!("@appsetting('{name}')") } else { format!("@json(appsetting('{name}'))") };
                 *secret = reference.into();
                 self.set_app_setting(&name, Some(text))
             }
@@ -45,8 +55,10 @@ impl Edit {
         }
     }
 
-    /// The app setting that `old` reads, if nothing else does and the file decides its value. Otherwise a new one.
-    fn setting_for(&self, wanted: &str, old: &Value) -> Result<String> {
+    /// The app setting that `old` reads, if nothing else does, the file decides its value, and `text` destroys no secret
+    /// that may be needed. Otherwise a new one.
+    fn setting_for(&self, owner: Owner<'_>, wanted: &str, old: &Value, text: &str) -> Result<String> {
+        let in_file = self.member(LOCAL_SETTINGS, &["Values"])?;
         let registry = self.engine.registry();
         let (read, variables) = (readers(&registry, APP_SETTING), environment());
         let reads = |name: &str| read.iter().filter(|(known, _)| same_name(known, name)).count();
@@ -55,14 +67,25 @@ impl Edit {
             && (*old == format!("@appsetting('{own}')") || *old == format!("@json(appsetting('{own}'))"))
             && reads(own) == 1
             && !is_variable(own)
+            && (owner.replaces_secrets || member(&in_file, own).and_then(Value::as_str) == Some(text))
         {
             return Ok(own.clone());
         }
-        let in_file = self.member(LOCAL_SETTINGS, &["Values"])?;
         // Only what can also be the name of an environment variable.
         let wanted = wanted.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         Ok(free_name(&wanted, |name| member(&in_file, name).is_some() || is_variable(name) || reads(name) > 0))
     }
+}
+
+/// Whether a connection's entry still has the address and the user of `old`. `shown` has null for its secrets.
+pub(super) fn is_same_account(entry: &Value, shown: &Value, old: &Value) -> bool {
+    credentials::same_address(entry, old) && agrees(shown, old)
+}
+
+fn agrees(shown: &Value, old: &Value) -> bool {
+    let Value::Object(members) = shown else { return shown.is_null() || shown == old };
+    let mut members = members.iter().filter(|(key, _)| !same_name(key, "displayName"));
+    members.all(|(key, inner)| agrees(inner, member(old, key).unwrap_or(&Value::Null)))
 }
 
 fn mixed(key: &str) -> Error {

@@ -89,7 +89,7 @@ async fn nothing_invalid_is_written_and_nothing_outside_the_folder() {
 
     put(&server, "/workflows/w", &workflow(json!({"Bad": compose("@nope(")}))).await.expect(400);
     put(&server, "/workflows/new", &json!({})).await.expect(400);
-    for name in ["..%2Fout", "%2Ftmp", "a%5Cb", ".git", "Host.json", "artifacts"] {
+    for name in ["..%2Fout", "%2Ftmp", "a%5Cb", ".git", "Host.json", "artifacts", "Workflow-Designtime", "lib", "Bin"] {
         put(&server, &format!("/workflows/{name}"), &edited).await.expect(400);
     }
     put(&server, "/maps/..%2F..%2Fout.liquid", &json!("text")).await.expect(400);

@@ -2,17 +2,23 @@
 
 #[cfg(unix)]
 mod guards;
+#[cfg(target_os = "linux")]
+mod interruptions;
+mod renames;
 mod resources;
 mod settings;
+mod under_git;
 mod workflows;
 
 use std::collections::BTreeMap;
-use std::fs;
+use std::process::Command;
+use std::{env, fs};
 
+use api::path;
 use reqwest::Method;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::harness::{Millrace, Reply, Sendable};
+use crate::harness::{Millrace, Reply, Sendable, respond, sequence, workflow};
 
 /// As Windows and a person have left it.
 const ODD: &str = "\u{feff}// Quotes a price.\r\n{\r\n\t\"kind\" : \"Stateful\",\r\n\t\"definition\": {\r\n\
@@ -24,7 +30,24 @@ const ODD: &str = "\u{feff}// Quotes a price.\r\n{\r\n\t\"kind\" : \"Stateful\",
 fn editable() -> Millrace {
     let server = Millrace::stopped().flags(&["--project", "project", "--editable"]);
     server.write("project/w/workflow.json", ODD);
-    server
+    server.variable("PATH", env::var("PATH").ok().as_deref())
+}
+
+/// The text of a workflow that calls another.
+fn caller_of(name: &str) -> String {
+    let call = json!({"type": "Workflow", "inputs": {"host": {"workflow": {"id": name}}}});
+    format!("{:#}", workflow(sequence([("Call", call), ("Reply", respond("@body('Call')"))])))
+}
+
+/// Runs git in the project, with none of the machine's configuration, and gives what it prints.
+fn git(server: &Millrace, arguments: &str) -> String {
+    let mut command = Command::new("git");
+    command.current_dir(server.path("project")).env_clear().env("GIT_CONFIG_NOSYSTEM", "1");
+    command.envs(env::var("PATH").map(|path| ("PATH", path)));
+    command.args(["-c", "user.name=Test", "-c", "user.email=test@example.com"]).args(arguments.split(' '));
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap()
 }
 
 fn value_of(text: &str) -> Value {
@@ -49,4 +72,16 @@ async fn put(server: &Millrace, path: &str, body: &Value) -> Reply {
 
 async fn delete(server: &Millrace, path: &str) -> Reply {
     server.manage(Method::DELETE, path).reply().await
+}
+
+async fn switch_off(server: &Millrace, name: &str) {
+    server.manage(Method::PATCH, &path::workflow(name)).json(&json!({"state": "Disabled"})).reply().await.expect(200);
+}
+
+async fn save_draft(server: &Millrace, name: &str, base: &str) {
+    put(server, &path::draft(name), &json!({"base": base, "source": "mine"})).await.expect(200);
+}
+
+async fn draft_of(server: &Millrace, name: &str) -> Value {
+    value_of(server.get(&path::draft(name)).await["content"].as_str().unwrap())
 }

@@ -3,7 +3,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{delete, editable, put, read, value_of};
-use crate::harness::{Millrace, Sendable, respond, sequence, workflow};
+use crate::harness::{Millrace, Sendable, respond, sequence, triggered_by, workflow};
 
 const PARAMETERS: &str = "{\r\n  \"Rate\": { \"Type\": \"Float\", \"Value\": 1.50, \"metadata\": {} },\r\n  \
                           \"Limit\": { \"type\": \"Int\", \"value\": 1 } // per day\r\n}";
@@ -64,6 +64,30 @@ async fn parameters_and_host_json_change_in_place_and_a_secure_value_stays_out_o
     );
     assert_eq!(value_of(&host), with_gate(3.into()));
     assert_eq!(server.get("/gates/erp").await["properties"]["limit"], 3);
+}
+
+#[tokio::test]
+async fn host_json_is_made_kept_as_typed_and_never_left_broken() {
+    let server = editable().launched().await;
+    let save = |text: &'static str| server.manage(Method::PUT, path::HOST).body(text);
+    let first = save(r#"{"version": "2.0"}"#).reply().await.expect(201);
+    assert_eq!(read(&server, "host.json"), "{\n  \"version\": \"2.0\"\n}\n");
+    let typed = "// Ours.\n{\"extensions\": {\"millrace\": {\"queues\": {\"orders\": {}}}}}\n";
+    save(typed).header("if-match", first.header("etag")).reply().await.expect(200);
+    server.get("/queues/orders").await;
+
+    save("{}").header("if-match", first.header("etag")).reply().await.expect(412);
+    for broken in ["", "{", "[]", "null", r#"{"extensions": {"millrace": {"gates": {"a/b": {}}}}}"#] {
+        save(broken).reply().await.expect(400);
+    }
+    let limited = json!({"type": "Request", "runtimeConfiguration": {"concurrency": {"runs": 50}}});
+    server.publish("busy", &triggered_by(limited, json!({}))).await;
+    let lowered =
+        save(r#"{"extensions": {"workflow": {"settings": {"Runtime.Trigger.MaximumRunConcurrency": "10"}}}}"#);
+    assert!(lowered.reply().await.expect_error(409, "InUse").contains("busy/workflow.json would no longer load"));
+    assert_eq!(read(&server, "host.json"), typed);
+    server.write("project/host.json", "<<<<<<< HEAD");
+    save("{}").reply().await.expect_error(409, "FileNotLoaded");
 }
 
 #[tokio::test]

@@ -2,10 +2,10 @@ use std::fs;
 
 use api::path;
 use reqwest::Method;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{ODD, delete, editable, files, put, read, value_of};
-use crate::harness::{Millrace, Sendable, compose, respond, sequence, wait_seconds, workflow};
+use super::{ODD, caller_of, delete, editable, files, put, read, switch_off, value_of};
+use crate::harness::{Millrace, Reply, Sendable, compose, respond, sequence, wait_seconds, workflow};
 
 #[tokio::test]
 async fn a_scripts_edit_changes_only_its_own_bytes_and_is_published_in_its_authors_name() {
@@ -66,38 +66,57 @@ async fn a_new_workflow_gets_a_file_and_a_deleted_one_loses_it() {
 }
 
 #[tokio::test]
-async fn a_rename_moves_the_folder_and_its_callers_and_settings_follow() {
-    let server = editable();
-    let call = json!({"type": "Workflow", "inputs": {"host": {"workflow": {"id": "W"}}}});
-    let caller = format!("{:#}", workflow(sequence([("Call", call), ("Reply", respond("@body('Call')"))])));
-    server.write("project/caller/workflow.json", &caller);
-    server.write("project/w/tests/case.json", "{}");
-    server.write("project/local.settings.json", r#"{"Values": {"Workflows.w.FlowState": "Enabled", "w": "1"}}"#);
-    server.write("project/notes/todo.md", "");
-    let server = server.launched().await;
-    let rename = async |from, to| server.post(&path::rename(from), &json!({"name": to})).await;
+async fn a_workflow_made_anew_is_enabled_whatever_its_deleted_namesake_was() {
+    let server = editable().launched().await;
+    switch_off(&server, "w").await;
+    delete(&server, "/workflows/w").await.expect(204);
+    assert_eq!(server.publish("w", &value_of(ODD)).await["isDisabled"], false);
+}
+
+#[tokio::test]
+async fn rolling_back_restores_the_files_bytes() {
+    let server = editable().launched().await;
     let before = files(&server);
-    rename("w", "CALLER").await.expect_error(409, "NameTaken");
-    rename("w", "notes").await.expect_error(409, "NameTaken");
-    rename("w", "../out").await.expect(400);
+    let publish = |text: String| server.manage(Method::PUT, &path::publish("w", "")).body(text);
+    publish(workflow(sequence([("Reply", respond("other"))])).to_string() + "\n").reply().await.expect(200);
+    let first = server.get(&path::version("w", "1")).await["properties"]["source"].as_str().unwrap().to_owned();
+    publish(first.clone()).header("if-match", "1").reply().await.expect(412);
+    assert_eq!(publish(first).header("if-match", "2").reply().await.expect(200).json()["version"], "3");
+    assert_eq!(files(&server), before);
+}
+
+#[tokio::test]
+async fn a_deployment_writes_all_its_workflows_or_none() {
+    let server = editable().launched().await;
+    let (before, edited) = (files(&server), ODD.replace("old", "new").replace('\u{feff}', ""));
+    let good = json!({"W/workflow.json": edited, "front/workflow.json": caller_of("w")});
+    let changes = |reply: Reply| {
+        let workflows = reply.expect(200).json()["workflows"].take();
+        let brief = |it: &Value| json!([it["name"], it["change"], it["version"]]);
+        let mut changes = Vec::from_iter(workflows.as_array().unwrap().iter().map(brief));
+        changes.sort_by_key(Value::to_string);
+        Value::from(changes)
+    };
+    let expected = json!([["W", "Updated", "2"], ["front", "Created", "1"]]);
+    assert_eq!(changes(server.post(path::DEPLOYMENTS, &json!({"files": good, "dryRun": true})).await), expected);
+    for (file, text, status, reason) in [
+        ("bad/workflow.json", "{", 400, "bad/workflow.json"),
+        ("lib/workflow.json", ODD, 400, "another use"),
+        ("w/workflow.json", ODD, 400, "given twice"),
+        ("host.json", "{}", 409, "project folder"),
+    ] {
+        let mut files = good.clone();
+        files[file] = text.into();
+        let reply = server.post(path::DEPLOYMENTS, &json!({"files": files})).await.expect(status);
+        assert!(reply.text.contains(reason), "{}", reply.text);
+    }
     assert_eq!(files(&server), before);
 
-    assert_eq!(rename("w", "quote").await.expect(200).json()["name"], "quote");
-    assert_eq!(
-        (read(&server, "quote/workflow.json"), read(&server, "quote/tests/case.json")),
-        (ODD.into(), "{}".into())
-    );
-    assert_eq!(read(&server, "caller/workflow.json"), caller.replace("\"W\"", "\"quote\""));
-    assert_eq!(
-        read(&server, "local.settings.json"),
-        r#"{"Values": {"Workflows.quote.FlowState": "Enabled", "w": "1"}}"#
-    );
-    assert!(!server.path("project/w").exists());
-    server.manage(Method::GET, "/workflows/w").reply().await.expect(404);
-    assert_eq!(server.invoke("caller", &json!({})).await.json()["z"], "old");
-
-    server.manage(Method::PATCH, "/workflows/caller").json(&json!({"state": "Disabled"})).reply().await.expect(200);
-    assert_eq!(rename("caller", "front").await.json()["isDisabled"], true);
+    assert_eq!(changes(server.post(path::DEPLOYMENTS, &json!({"files": good, "comment": "Why"})).await), expected);
+    assert_eq!(read(&server, "w/workflow.json"), ODD.replace("old", "new"));
+    assert_eq!(read(&server, "front/workflow.json"), caller_of("w"));
+    assert_eq!(server.get("/workflows/front").await["fromProject"], true);
+    assert_eq!(server.get(&path::version("front", "1")).await["properties"]["comment"], "Why");
 }
 
 #[tokio::test]

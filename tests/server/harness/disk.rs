@@ -5,17 +5,22 @@ use std::process::{Child, Command, Stdio};
 
 use super::Millrace;
 
-/// A small file system for a server's data folder. It is mounted in a namespace of its own, which takes no privilege.
+/// A small file system for one of a server's folders. It is mounted in a namespace of its own, which takes no privilege.
 pub struct Disk {
     holder: Child,
-    /// The data folder, as seen from outside the namespace.
-    folder: PathBuf,
+    /// As seen from outside the namespace.
+    pub folder: PathBuf,
 }
 
 impl Disk {
-    /// Gives the server too, which now runs in that namespace.
+    /// For the data folder.
     pub fn under(server: Millrace, mebibytes: u32) -> (Millrace, Self) {
-        let data = server.path("data");
+        Self::at(server, "data", mebibytes)
+    }
+
+    /// Gives the server too, which now runs in that namespace.
+    pub fn at(server: Millrace, folder: &str, mebibytes: u32) -> (Millrace, Self) {
+        let data = server.path(folder);
         fs::create_dir(&data).unwrap();
         let script = format!(r#"mount -t tmpfs -o size={mebibytes}m disk "$0" && echo && cat"#);
         let mut command = Command::new("unshare");

@@ -6,6 +6,8 @@ mod gauge;
 mod line;
 mod mock;
 mod postgres;
+#[cfg(target_os = "linux")]
+mod preload;
 mod rabbit;
 mod reply;
 mod server;
@@ -19,6 +21,8 @@ pub use gauge::Gauge;
 pub use line::{Line, Loss};
 pub use mock::{Call, Mock};
 pub use postgres::{PgBouncer, Postgres};
+#[cfg(target_os = "linux")]
+pub use preload::{Pause, preloading};
 pub use rabbit::{Queue, Rabbit};
 pub use reply::{Reply, Sendable};
 use serde_json::{Value, json};

@@ -120,7 +120,7 @@ fn conflict(session: Session, version: String) -> AnyView {
 fn with_base(session: Session, content: impl Fn(Json) -> AnyView + Send + Sync + 'static) -> AnyView {
     let (empty, seen) = (|| Json::from(json!({})), session.copy.read().base_json().cloned());
     let Some(base) = session.base.get().filter(|_| seen.is_none()) else { return content(seen.unwrap_or_else(empty)) };
-    let address = path::version(&session.name(), &base);
+    let address = api::draft::base_path(&session.name(), &base);
     let stored = Query::<Version>::deferred(move || address.clone());
     let stage = move || Some(format!("{:?}", (stored.get().is_some(), stored.error().map(|error| error.status()))));
     remount(stage, move |_| match (stored.get(), stored.error()) {

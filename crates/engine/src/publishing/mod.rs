@@ -144,9 +144,13 @@ impl Engine {
                     };
                     let before = (change.origin, change.enabled);
                     (change.origin, change.enabled) = (release.origin, submission.enabled.unwrap_or(change.enabled));
-                    changes.extend(
-                        (outcome != Change::Unchanged || before != (change.origin, change.enabled)).then_some(change),
-                    );
+                    // A project's workflow has its folder's letter case.
+                    let is_respelt = release.origin == Origin::Project && change.identity.name != submission.name;
+                    if is_respelt {
+                        change.identity.name.clone_from(&submission.name);
+                    }
+                    let is_amended = is_respelt || before != (change.origin, change.enabled);
+                    changes.extend((outcome != Change::Unchanged || is_amended).then_some(change));
                     outcome
                 }
             };

@@ -156,7 +156,8 @@ impl Registry {
         let environment = registry.environment();
         for (key, row) in &registry.stored {
             let Some(id) = row.version else { continue };
-            let workflow = match earlier.serving.get(key).filter(|known| known.version.id == id) {
+            let known = earlier.serving.get(key).filter(|it| it.version.id == id && *it.name == *row.identity.name);
+            let workflow = match known {
                 Some(known) if same_settings && earlier.stored.get(key) == Some(row) => known.clone(),
                 Some(known) => Arc::new(Workflow::new(row, known.version.clone(), &registry.settings, keyring)?),
                 None => {

@@ -97,7 +97,7 @@ pub fn keep_secrets(name: &str, given: &Value, saved: &Value) -> Result<Value> {
     let given = leaves(given);
     let is_kept = |leaf: &Leaf| !given.iter().any(|given| given.path == leaf.path && given.value == leaf.value);
     let kept: Vec<_> = leaves(&entry).into_iter().filter(|leaf| leaf.is_secret() && is_kept(leaf)).collect();
-    if !kept.is_empty() && addresses(&entry) != addresses(saved) {
+    if !kept.is_empty() && !same_address(&entry, saved) {
         let paths = Vec::from_iter(kept.iter().map(|leaf| format!("'{}'", leaf.path))).join(" and ");
         let message = format!("The address of the connection '{name}' has changed, so {paths} must be given again.");
         return Err(Error::bad_request("SecretRequired", message));
@@ -114,6 +114,11 @@ fn fill(given: &mut Value, saved: &Value) {
         }),
         _ => {}
     }
+}
+
+/// Whether two entries send their secrets to the same place.
+pub fn same_address(entry: &Value, other: &Value) -> bool {
+    addresses(entry) == addresses(other)
 }
 
 fn addresses(entry: &Value) -> Vec<(String, String)> {
