@@ -1,6 +1,5 @@
 //! Writes the audit log. The store adds a request's entry in the commit of its change, and the answer completes it.
-//! A handler may say what it is about to do, with [`note`]; what came of it, with [`noting`]; or that nothing did, with
-//! [`omit`].
+//! A handler may add a detail, with [`note`].
 
 use std::time::Duration;
 
@@ -16,28 +15,21 @@ const KEPT_FOR: Duration = Duration::from_hours(400 * 24);
 const LONGEST_TEXT: usize = 500;
 
 #[derive(Clone)]
-enum Remark {
-    Detail(String),
-    Omit,
-}
+struct Omitted;
 
-/// Call it before the change, whose commit then has the detail too. `detail` must hold no secret and no payload.
+/// Sets the entry's detail, which must hold no secret and no payload. One that is set before the change is in the
+/// change's commit too.
 pub fn note(detail: &str) {
     PendingEntry::current().inspect(|entry| entry.amend(|deed| deed.detail = shortened(detail)));
 }
 
-/// For a detail that only the change itself gives. It replaces that of [`note`].
-pub fn noting(detail: impl Into<String>, reply: impl IntoResponse) -> Response {
-    (Extension(Remark::Detail(detail.into())), reply).into_response()
-}
-
 /// For a dry run, or an answer that is given again.
 pub fn omit(reply: impl IntoResponse) -> Response {
-    (Extension(Remark::Omit), reply).into_response()
+    (Extension(Omitted), reply).into_response()
 }
 
 pub fn is_omitted(response: &Response) -> bool {
-    matches!(response.extensions().get(), Some(Remark::Omit))
+    response.extensions().get::<Omitted>().is_some()
 }
 
 pub fn entry(actor: &str, credential: &str, action: &str, target: &str) -> PendingEntry {
@@ -51,13 +43,11 @@ pub async fn record_ahead(server: &Server) -> store::Result<()> {
     server.engine.store().save_audit_entry(&entry, KEPT_FOR).await
 }
 
-pub async fn record_answer(server: &Server, entry: &PendingEntry, response: &mut Response) {
-    match response.extensions_mut().remove() {
-        Some(Remark::Omit) if entry.id().is_none() => return,
-        Some(Remark::Detail(detail)) => entry.amend(|deed| deed.detail = shortened(&detail)),
-        Some(Remark::Omit) | None => {}
+pub async fn record_answer(server: &Server, entry: &PendingEntry, response: Response) -> Response {
+    if !is_omitted(&response) || entry.id().is_some() {
+        record(server, entry, response.status()).await;
     }
-    record(server, entry, response.status()).await;
+    response
 }
 
 /// Any change has been made by now, so a failure here goes to the log and not to the caller.

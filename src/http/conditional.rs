@@ -2,13 +2,14 @@
 
 use std::convert::Infallible;
 
+use axum::Json;
 use axum::extract::FromRequestParts;
 use axum::http::HeaderName;
 use axum::http::header::{ETAG, IF_MATCH, IF_NONE_MATCH};
 use axum::http::request::Parts;
 use store::{Etags, Precondition};
 
-use super::Shared;
+use super::{Description, Input, Shared};
 
 /// `If-Match` and `If-None-Match`. Pass it on to the write, whose [`Precondition::check`] leads to a 412.
 pub struct Conditional(pub Precondition);
@@ -31,6 +32,18 @@ impl FromRequestParts<Shared> for Conditional {
     }
 }
 
-pub fn etag_header(etag: &str) -> [(HeaderName, String); 1] {
-    [(ETAG, format!("\"{etag}\""))]
+impl Input for Conditional {
+    fn describe(description: &mut Description) {
+        description.header("If-Match", "Refuses with 412 unless this is the resource's etag");
+        description.header("If-None-Match", "With *, refuses with 412 if the resource exists");
+    }
+}
+
+type EtagHeader = Option<[(HeaderName, String); 1]>;
+
+/// A resource, with its `ETag` if it has one.
+pub type Tagged<T> = (EtagHeader, Json<T>);
+
+pub fn etag_header(etag: &str) -> EtagHeader {
+    Some([(ETAG, format!("\"{etag}\""))])
 }

@@ -8,14 +8,25 @@ use axum::extract::{FromRequest, FromRequestParts, Query, Request};
 use axum::http::HeaderMap;
 use axum::http::request::Parts;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
 
-use super::{ApiError, ApiResult, BodyLimit, Server, Shared, header, origin};
+use super::{ApiError, ApiResult, BodyLimit, Caller, Description, Input, Server, Shared, header, origin};
 
 pub const MANAGEMENT_BODY_LIMIT: BodyLimit = BodyLimit::fixed(100 << 20);
 const DEFAULT_PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
+
+/// The caller that [`guard::require_caller`](super::guard::require_caller) let in.
+impl<S: Sync> FromRequestParts<S> for Caller {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
+        parts.extensions.get().cloned().ok_or_else(|| ApiError::internal("it has no caller"))
+    }
+}
 
 /// The start of each address that is handed out: `--public-url`, or else how the caller reached this server.
 #[derive(Clone)]
@@ -40,7 +51,7 @@ impl FromRequestParts<Shared> for Base {
     }
 }
 
-/// A body of text, whatever its `Content-Type` says.
+/// A JSON file as the text that was sent, whatever its `Content-Type` says.
 pub struct TextBody(pub String);
 
 impl FromRequest<Shared> for TextBody {
@@ -49,6 +60,12 @@ impl FromRequest<Shared> for TextBody {
     async fn from_request(request: Request, server: &Shared) -> ApiResult<Self> {
         let bytes = server.callers.read_body(request.into_body(), MANAGEMENT_BODY_LIMIT).await?;
         wdl::decode(&bytes).map(Self).map_err(|problem| ApiError::invalid_content(problem.message))
+    }
+}
+
+impl Input for TextBody {
+    fn describe(description: &mut Description) {
+        JsonBody::<JsonObject>::describe(description);
     }
 }
 
@@ -66,18 +83,37 @@ impl<T: DeserializeOwned> FromRequest<Shared> for JsonBody<T> {
     }
 }
 
+impl<T: JsonSchema> Input for JsonBody<T> {
+    fn describe(description: &mut Description) {
+        let content = description.json::<T>();
+        description.body(content);
+    }
+}
+
+// Any JSON is taken, so that the handler can say what an object must have.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline)]
+pub struct JsonObject(#[schemars(with = "Map<String, Value>")] pub Value);
+
 /// The prefix that the management API was called at.
 #[derive(Clone, Copy)]
 pub struct Prefix(pub &'static str);
 
-/// `$top`, `$filter` and `$skiptoken`, and how to link to the next page.
-pub struct Paging {
+/// `$top` and `$skiptoken`, and how to link to the next page.
+pub struct Paging<const FILTERS: bool = false> {
     pub top: usize,
-    pub filter: Filter,
+    filter: Filter,
     token: Option<String>,
     /// This request's address, less its `$skiptoken`.
     address: String,
 }
+
+/// [`Paging`] with Azure's `$filter`.
+pub type FilteredPaging = Paging<true>;
+
+/// `$top`, for a list that has no further pages.
+pub struct Top(pub usize);
 
 #[derive(Deserialize)]
 struct PagingQuery {
@@ -89,7 +125,7 @@ struct PagingQuery {
     token: Option<String>,
 }
 
-impl FromRequestParts<Shared> for Paging {
+impl<const FILTERS: bool> FromRequestParts<Shared> for Paging<FILTERS> {
     type Rejection = ApiError;
 
     async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
@@ -110,15 +146,45 @@ impl FromRequestParts<Shared> for Paging {
     }
 }
 
-impl Paging {
-    pub fn token<T: std::str::FromStr>(&self) -> ApiResult<Option<T>> {
-        let invalid = |_| ApiError::bad_request("InvalidSkipToken", "The $skiptoken is not one that this list gave.");
-        self.token.as_deref().map(str::parse).transpose().map_err(invalid)
+impl FromRequestParts<Shared> for Top {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
+        Ok(Self(<Paging>::from_request_parts(parts, server).await?.top))
+    }
+}
+
+impl Input for Top {
+    fn describe(description: &mut Description) {
+        description.query("$top", "The size of a page: 100 unless given, and at most 1000");
+    }
+}
+
+impl<const FILTERS: bool> Input for Paging<FILTERS> {
+    fn describe(description: &mut Description) {
+        Top::describe(description);
+        description.query("$skiptoken", "Where a page starts, as in the nextLink of the one before");
+        if FILTERS {
+            description.query("$filter", "Such as status eq 'Failed' and startTime ge 2025-01-31T08:00:00Z");
+        }
+    }
+}
+
+impl FilteredPaging {
+    pub fn filter(&self) -> &Filter {
+        &self.filter
     }
 
     /// The filter's latest start time, as the store's exclusive bound.
     pub fn before(&self) -> Option<Timestamp> {
         self.filter.until.map(|until| until.checked_add(SignedDuration::from_micros(1)).unwrap_or(until))
+    }
+}
+
+impl<const FILTERS: bool> Paging<FILTERS> {
+    pub fn token<T: std::str::FromStr>(&self) -> ApiResult<Option<T>> {
+        let invalid = |_| ApiError::bad_request("InvalidSkipToken", "The $skiptoken is not one that this list gave.");
+        self.token.as_deref().map(str::parse).transpose().map_err(invalid)
     }
 
     /// A page out of up to `top + 1` items, where the extra one only shows that there are more. `token_after` names

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use api::Role;
 use api::bulk::IDEMPOTENCY_KEY_HEADER;
-use axum::Extension;
 use axum::body::{Body, Bytes};
 use axum::extract::{Request, State};
 use axum::http::header::CONTENT_TYPE;
@@ -18,7 +18,9 @@ use store::Receipt;
 use tokio::time::{Instant, sleep};
 
 use super::extract::MANAGEMENT_BODY_LIMIT;
-use super::{ApiError, ApiResult, Caller, Server, Shared, audit, header};
+use super::permission::Operate;
+use super::reply::Reply;
+use super::{ApiError, ApiResult, Caller, Description, Server, Shared, audit, header};
 
 /// How long a repeat waits for the first request's answer.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -30,6 +32,26 @@ pub struct KeyedRequest {
     receipt: Receipt,
     /// Made from the key, which is not stored: an answer may hold a token's secret.
     keyring: Keyring,
+}
+
+/// The answer of a handler that stores its own receipt.
+pub enum Keyed<R> {
+    First(R),
+    /// The stored answer to the first request with the key.
+    Repeat(Response),
+}
+
+impl<R: Reply<Operate>> Reply<Operate> for Keyed<R> {
+    fn describe(status: StatusCode, description: &mut Description) {
+        R::describe(status, description);
+    }
+
+    fn respond(self, role: Role) -> Response {
+        match self {
+            Self::First(reply) => reply.respond(role),
+            Self::Repeat(response) => response,
+        }
+    }
 }
 
 /// The first line of a stored answer, which its body follows.
@@ -95,12 +117,7 @@ impl KeyedRequest {
 }
 
 /// Takes the key before the handler runs, so that even a crash in between can't let a repeat act again.
-pub async fn once(
-    State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
-    request: Request,
-    next: Next,
-) -> ApiResult<Response> {
+pub async fn once(State(server): State<Shared>, caller: Caller, request: Request, next: Next) -> ApiResult<Response> {
     if key_of(request.headers()).is_none() {
         return Ok(next.run(request).await);
     }

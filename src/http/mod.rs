@@ -12,14 +12,18 @@ mod conditional;
 mod error;
 mod extract;
 mod guard;
+mod handler;
 mod idempotency;
 mod invoke;
 mod manage;
+mod media;
 mod message;
 mod origin;
 mod pages;
+mod permission;
 mod present;
 mod relative_path;
+mod reply;
 mod run_addresses;
 pub mod sign_in;
 
@@ -43,9 +47,11 @@ use url::Url;
 use crate::auth::{Auth, Caller};
 use callers::BodyLimit;
 pub use callers::Callers;
-use conditional::{Conditional, etag_header};
+use conditional::{Conditional, Tagged, etag_header};
 use error::{ApiError, ApiResult};
-use extract::{Base, JsonBody, Paging};
+use extract::{Base, FilteredPaging, JsonBody, JsonObject, Paging, Top};
+use handler::Input;
+use manage::openapi::Description;
 use manage::{ManagementApi, Route};
 
 pub struct Server {

@@ -1,19 +1,19 @@
 //! Turns a password, the admin token or a one-time link into a session cookie.
 
-use api::Permission::Administer;
 use api::path;
 use api::session::SignInLink;
 use axum::extract::State;
 use axum::http::header::SET_COOKIE;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::{Extension, Form, Json};
+use axum::{Form, Json};
 use jiff::SignedDuration;
 use serde::Deserialize;
 use store::{Holder, PendingEntry, UserId};
 
 use super::guard::{cookie_name, session_secret};
 use super::origin::{is_over_tls, may_be_rebound, refuse_cross_site};
+use super::permission::Administer;
 use super::{ApiResult, Base, Caller, Route, Server, Shared, audit};
 use crate::auth::passwords::Verdict;
 use crate::auth::{Auth, Credential, SESSION_LIFETIME};
@@ -21,7 +21,7 @@ use crate::auth::{Auth, Credential, SESSION_LIFETIME};
 const SIGN_IN: &str = "Sign in";
 
 pub(super) fn routes() -> Vec<Route> {
-    vec![Route::post(path::SIGN_IN_LINKS, Administer, "Make a sign-in link", create_link).gives::<SignInLink>()]
+    vec![Route::post(path::SIGN_IN_LINKS, Administer, "Make a sign-in link", create_link)]
 }
 
 #[derive(Deserialize)]
@@ -97,11 +97,7 @@ pub async fn sign_out(State(server): State<Shared>, headers: HeaderMap) -> ApiRe
     Ok(([(SET_COOKIE, cookie)], Redirect::to(path::SIGN_IN)).into_response())
 }
 
-async fn create_link(
-    State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
-    Base(base): Base,
-) -> ApiResult<Json<SignInLink>> {
+async fn create_link(State(server): State<Shared>, caller: Caller, Base(base): Base) -> ApiResult<Json<SignInLink>> {
     caller.refuse_api_token()?;
     Ok(Json(link(&server.auth, &base, caller.user).await?))
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use api::correction::{Correctable, FailedExecution, GivenResult, JsonText};
+use api::RawJson;
+use api::correction::{Correctable, FailedExecution, GivenResult};
 use api::path;
 use api::resubmit::Resubmit;
 use api::run::RunLink;
@@ -20,7 +21,7 @@ const USUAL_OUTPUTS: &str = "{\n  \"statusCode\": 200,\n  \"body\": {}\n}";
 /// Each is an error's text while what was typed can't be read.
 #[derive(Clone, Copy)]
 pub struct Corrections {
-    body: RwSignal<Result<Option<JsonText>, String>>,
+    body: RwSignal<Result<Option<RawJson>, String>>,
     result: RwSignal<Result<Option<(String, GivenResult)>, String>>,
     is_typing: RwSignal<bool>,
 }
@@ -114,7 +115,7 @@ fn describe(FailedExecution { name, indexes }: &FailedExecution) -> String {
 }
 
 /// A text area has only line feeds, so a body that had carriage returns gets them back.
-fn edited_body(found: &Correctable, typed: &str) -> Result<Option<JsonText>, String> {
+fn edited_body(found: &Correctable, typed: &str) -> Result<Option<RawJson>, String> {
     let (old, typed) = (found.body.as_deref().unwrap_or_default(), typed.replace("\r\n", "\n"));
     if typed == old.replace("\r\n", "\n") {
         return Ok(None);
@@ -124,6 +125,6 @@ fn edited_body(found: &Correctable, typed: &str) -> Result<Option<JsonText>, Str
 }
 
 fn given_result(failure: &FailedExecution, typed: &str) -> Result<(String, GivenResult), String> {
-    let outputs = JsonText::parse(typed).map_err(|error| format!("The outputs are not valid JSON: {error}."))?;
+    let outputs = RawJson::parse(typed).map_err(|error| format!("The outputs are not valid JSON: {error}."))?;
     Ok((failure.name.clone(), GivenResult { outputs, indexes: Some(failure.indexes.clone()) }))
 }

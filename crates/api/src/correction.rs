@@ -1,47 +1,15 @@
 //! Data that an operator puts right for a resubmit.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::value::RawValue;
+use serde::{Deserialize, Serialize};
 
-/// Any JSON, kept as it was written so that no number is rounded on its way.
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub struct JsonText(#[schemars(with = "serde_json::Value")] Box<RawValue>);
-
-impl JsonText {
-    pub fn parse(json: &str) -> serde_json::Result<Self> {
-        serde_json::from_str(json).map(Self)
-    }
-
-    /// The JSON string that holds `text`.
-    pub fn quote(text: &str) -> serde_json::Result<Self> {
-        serde_json::value::to_raw_value(text).map(Self)
-    }
-
-    pub fn as_str(&self) -> &str {
-        self.0.get()
-    }
-
-    /// For an optional field in which `null` is a value.
-    pub(crate) fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
-        Self::deserialize(deserializer).map(Some)
-    }
-}
-
-impl PartialEq for JsonText {
-    fn eq(&self, other: &Self) -> bool {
-        self.as_str() == other.as_str()
-    }
-}
-
-impl Eq for JsonText {}
+use crate::RawJson;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GivenResult {
     /// What `outputs()` gives for the action. For a call that is `{"statusCode", "headers", "body"}`.
-    pub outputs: JsonText,
+    pub outputs: RawJson,
     /// In a loop: the indexes of one repetition, outermost first. Without them, each that failed gets the result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub indexes: Option<Vec<u32>>,
@@ -62,8 +30,8 @@ pub struct Correctable {
 
 impl Correctable {
     /// The `triggerBody` for an edit of `body`.
-    pub fn trigger_body(&self, edited: &str) -> serde_json::Result<JsonText> {
-        if self.is_json { JsonText::parse(edited) } else { JsonText::quote(edited) }
+    pub fn trigger_body(&self, edited: &str) -> serde_json::Result<RawJson> {
+        if self.is_json { RawJson::parse(edited) } else { RawJson::quote(edited) }
     }
 }
 

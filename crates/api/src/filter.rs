@@ -15,6 +15,7 @@ use crate::schema::Time;
 #[serde(rename_all = "camelCase", try_from = "Map<String, Value>")]
 #[schemars(!try_from, default, deny_unknown_fields)]
 pub struct Filter {
+    /// A workflow's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub workflow: Option<String>,
     /// Needs `workflow`.
@@ -23,6 +24,7 @@ pub struct Filter {
     /// Any of these. Waiting matches every open run that waits for something, also one whose status is Running.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub status: Vec<Status>,
+    /// What has been done about the run.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub disposition: Option<DispositionFilter>,
     /// The action that failed the run.

@@ -1,7 +1,7 @@
 //! The envelopes that Azure's resources share.
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -81,6 +81,20 @@ impl RawJson {
         RawValue::from_string(json).map(Self)
     }
 
+    pub fn parse(json: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(json).map(Self)
+    }
+
+    /// The JSON string that holds `text`.
+    pub fn quote(text: &str) -> serde_json::Result<Self> {
+        serde_json::value::to_raw_value(text).map(Self)
+    }
+
+    /// For an optional field in which `null` is a value.
+    pub(crate) fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Self>, D::Error> {
+        Self::deserialize(deserializer).map(Some)
+    }
+
     pub fn as_str(&self) -> &str {
         self.0.get()
     }
@@ -91,3 +105,5 @@ impl PartialEq for RawJson {
         self.as_str() == other.as_str()
     }
 }
+
+impl Eq for RawJson {}

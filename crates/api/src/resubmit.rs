@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use wdl::Status;
 
-use crate::correction::{Correction, GivenResult, JsonText};
+use crate::RawJson;
+use crate::correction::{Correction, GivenResult};
 use crate::monitor::Dismissal;
 use crate::schema::Time;
 
@@ -28,8 +29,8 @@ pub struct Resubmit {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// A corrected body. A string also stands for a body that came as XML or another form of text.
-    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "JsonText::given")]
-    pub trigger_body: Option<JsonText>,
+    #[serde(skip_serializing_if = "Option::is_none", deserialize_with = "RawJson::given")]
+    pub trigger_body: Option<RawJson>,
     /// By the name of an action that failed: a result to go on with in place of running it.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub results: BTreeMap<String, GivenResult>,

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
+use api::RawJson;
 use api::bulk::{Kind, Request};
-use api::correction::{Correctable, GivenResult, JsonText};
+use api::correction::{Correctable, GivenResult};
 use api::filter::Filter;
 use api::path;
 use api::resubmit::{ActionName, Preview, Resubmit, StartFrom};
@@ -105,7 +106,7 @@ pub async fn run(client: &Client, args: ResubmitArgs, json: bool) -> Result<(Str
         request.trigger_body = Some(read_json(file, |text| old.trigger_body(text))?);
     }
     for ResultFile { action, indexes, file } in result {
-        let given = GivenResult { outputs: read_json(&file, JsonText::parse)?, indexes };
+        let given = GivenResult { outputs: read_json(&file, RawJson::parse)?, indexes };
         ensure!(request.results.insert(action.clone(), given).is_none(), "--result names '{action}' twice");
     }
 
@@ -131,6 +132,6 @@ pub async fn run(client: &Client, args: ResubmitArgs, json: bool) -> Result<(Str
     Ok((text, ExitCode::SUCCESS))
 }
 
-fn read_json(file: &Path, read: impl Fn(&str) -> serde_json::Result<JsonText>) -> Result<JsonText> {
+fn read_json(file: &Path, read: impl Fn(&str) -> serde_json::Result<RawJson>) -> Result<RawJson> {
     read(&read_text_or_stdin(file)?).with_context(|| format!("{} is not valid JSON", file.display()))
 }

@@ -2,55 +2,44 @@
 
 use std::collections::HashMap;
 
-use api::Permission::{ReadPayloads, View};
 use api::action::{
     Action, ActionProperties, LoopPosition, ReceivedResponse, Records, RequestHistory, RequestHistoryProperties,
     SentRequest,
 };
 use api::{List, path};
+use axum::Json;
 use axum::extract::{FromRequestParts, Path, Query};
 use axum::http::request::Parts;
-use axum::{Extension, Json};
 use engine::reader::{Filter, LoopTally, Span};
 use engine::{ActionView, Iteration, Payload, Place, Reader};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use wdl::plan::ActionId;
 
 use super::lookup::StoredRun;
+use crate::http::permission::{ReadPayloads, View};
 use crate::http::present::{self, Part, RunView};
-use crate::http::{ApiError, ApiResult, Base, Caller, Paging, Route, Shared, address};
+use crate::http::{
+    ApiError, ApiResult, Base, Caller, Description, FilteredPaging, Input, Paging, Route, Shared, address,
+};
 
 pub fn routes() -> Vec<Route> {
     let action = |below: &str| format!("/workflows/{{workflow}}/runs/{{run}}/actions/{{action}}{below}");
     vec![
-        Route::get("/workflows/{workflow}/runs/{run}/records", View, "Read every action's record at once", records)
-            .query("at", "The iteration to show of a loop, as loop:index. May be repeated")
-            .gives::<Records>(),
-        Route::get("/workflows/{workflow}/runs/{run}/actions", View, "List a run's actions", list)
-            .odata()
-            .gives::<List<Action>>(),
-        Route::get(action(""), View, "Read an action", read).gives::<Action>(),
-        Route::get(action("/repetitions"), View, "List an action's repetitions in loops", repetitions)
-            .odata()
-            .gives::<List<Action>>(),
-        Route::get(action("/repetitions/{repetition}"), View, "Read a repetition", read).gives::<Action>(),
-        Route::get(action("/scopeRepetitions"), View, "List a loop's iterations", iterations)
-            .odata()
-            .query("within", "An iteration of each outer loop, such as 000002-000000")
-            .query("from", "The iteration to start at, named in the same way")
-            .gives::<List<Action>>(),
-        Route::get(action("/scopeRepetitions/{repetition}"), View, "Read an iteration", iteration).gives::<Action>(),
-        Route::get(action("/requestHistories"), ReadPayloads, "List an action's HTTP calls", request_histories)
-            .paged()
-            .gives::<List<RequestHistory>>(),
+        Route::get("/workflows/{workflow}/runs/{run}/records", View, "Read every action's record at once", records),
+        Route::get("/workflows/{workflow}/runs/{run}/actions", View, "List a run's actions", list),
+        Route::get(action(""), View, "Read an action", read),
+        Route::get(action("/repetitions"), View, "List an action's repetitions in loops", repetitions),
+        Route::get(action("/repetitions/{repetition}"), View, "Read a repetition", read),
+        Route::get(action("/scopeRepetitions"), View, "List a loop's iterations", iterations),
+        Route::get(action("/scopeRepetitions/{repetition}"), View, "Read an iteration", iteration),
+        Route::get(action("/requestHistories"), ReadPayloads, "List an action's HTTP calls", request_histories),
         Route::get(
             action("/repetitions/{repetition}/requestHistories"),
             ReadPayloads,
             "List a repetition's HTTP calls",
             request_histories,
-        )
-        .paged()
-        .gives::<List<RequestHistory>>(),
+        ),
     ]
 }
 
@@ -67,10 +56,12 @@ impl FromRequestParts<Shared> for Opened {
 
     async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let StoredRun(row) = StoredRun::from_request_parts(parts, server).await?;
-        let Extension(caller) = Extension::from_request_parts(parts, server).await.map_err(ApiError::internal)?;
+        let caller = Caller::from_request_parts(parts, server).await?;
         Ok(Self { server: server.clone(), caller, base: Base::of(server, &parts.headers), row })
     }
 }
+
+impl Input for Opened {}
 
 impl Opened {
     async fn read<T: Send + 'static>(
@@ -125,24 +116,24 @@ fn action_resource(view: &RunView, action: &ActionView) -> Action {
 }
 
 /// What a request for a page asks of the reader.
-fn selection(paging: &Paging) -> ApiResult<(Filter, Span<'static>)> {
-    let api::odata::Filter { statuses, since, until, .. } = paging.filter.clone();
+fn selection(paging: &FilteredPaging) -> ApiResult<(Filter, Span<'static>)> {
+    let api::odata::Filter { statuses, since, until, .. } = paging.filter().clone();
     Ok((Filter { statuses, since, until }, Span { skip: paging.skip()?, take: paging.top + 1, ..Span::ALL }))
 }
 
-async fn list(run: Opened, paging: Paging) -> ApiResult<Json<List<Action>>> {
+async fn list(run: Opened, paging: FilteredPaging) -> ApiResult<Json<List<Action>>> {
     let page = run.read(move |view| {
-        let matching = view.summaries()?.into_iter().filter(|it| paging.filter.matches(it.status, it.started_at));
+        let matching = view.summaries()?.into_iter().filter(|it| paging.filter().matches(it.status, it.started_at));
         paging.slice(matching, |action| action_resource(view, &action))
     });
-    Ok(run.caller.shown(page.await?))
+    Ok(Json(page.await?))
 }
 
 async fn read(run: Opened, Path(named): Path<Named>) -> ApiResult<Json<Action>> {
-    Ok(run.caller.shown(run.read(move |view| Ok(action_resource(view, &named.record(view.reader)?))).await?))
+    Ok(Json(run.read(move |view| Ok(action_resource(view, &named.record(view.reader)?))).await?))
 }
 
-async fn repetitions(run: Opened, Path(named): Path<Named>, paging: Paging) -> ApiResult<Json<List<Action>>> {
+async fn repetitions(run: Opened, Path(named): Path<Named>, paging: FilteredPaging) -> ApiResult<Json<List<Action>>> {
     let page = run.read(move |view| {
         let (action, (filter, span)) = (named.place(view.reader)?.action, selection(&paging)?);
         let mut resources = Vec::new();
@@ -151,7 +142,7 @@ async fn repetitions(run: Opened, Path(named): Path<Named>, paging: Paging) -> A
         }
         paging.skipped(resources)
     });
-    Ok(run.caller.shown(page.await?))
+    Ok(Json(page.await?))
 }
 
 /// An action outside loops has none.
@@ -166,9 +157,11 @@ fn repetitions_of(
     if is_in_loop { reader.executions(action, within, filter, span) } else { Ok(Vec::new()) }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Bounds {
+    /// An iteration of each outer loop, such as 000002-000000.
     within: Option<String>,
+    /// The iteration to start at, named in the same way.
     from: Option<String>,
 }
 
@@ -176,7 +169,7 @@ async fn iterations(
     run: Opened,
     Path(named): Path<Named>,
     Query(Bounds { within, from }): Query<Bounds>,
-    paging: Paging,
+    paging: FilteredPaging,
 ) -> ApiResult<Json<List<Action>>> {
     let named = Named { repetition: within, ..named };
     let from = from.as_deref().map_or(Some(Vec::new()), address::repetition_indexes).ok_or_else(|| {
@@ -187,7 +180,7 @@ async fn iterations(
         let found = scope_repetitions(view, &outer, &filter, Span { from: &from, ..span })?;
         paging.skipped(found.iter().map(|(place, iteration)| iteration_resource(view, place, iteration)).collect())
     });
-    Ok(run.caller.shown(page.await?))
+    Ok(Json(page.await?))
 }
 
 async fn iteration(run: Opened, Path(named): Path<Named>) -> ApiResult<Json<Action>> {
@@ -198,7 +191,7 @@ async fn iteration(run: Opened, Path(named): Path<Named>) -> ApiResult<Json<Acti
         let (place, iteration) = found.filter(|(place, _)| *place == wanted).ok_or_else(|| named.missing())?;
         Ok(iteration_resource(view, &place, &iteration))
     });
-    Ok(run.caller.shown(resource.await?))
+    Ok(Json(resource.await?))
 }
 
 /// Of a loop, its iterations. Of any other container, its repetitions. Either agree with `outer.indexes` in the loops
@@ -228,9 +221,20 @@ fn iteration_resource(view: &RunView, place: &Place, iteration: &Iteration) -> A
     resource(view, place, "scopeRepetitions", properties)
 }
 
-async fn records(run: Opened, Query(query): Query<Vec<(String, String)>>) -> ApiResult<Json<Records>> {
+/// A query's pairs, since `at` may be repeated.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Positions(Vec<(String, String)>);
+
+impl Input for Query<Positions> {
+    fn describe(description: &mut Description) {
+        description.query("at", "The iteration to show of a loop, as loop:index. May be repeated");
+    }
+}
+
+async fn records(run: Opened, Query(Positions(query)): Query<Positions>) -> ApiResult<Json<Records>> {
     let waiters = present::waiters(&run.server.engine, &run.row).await?;
-    Ok(run.caller.shown(run.read(move |view| records_at(view, &query, &waiters)).await?))
+    Ok(Json(run.read(move |view| records_at(view, &query, &waiters)).await?))
 }
 
 fn records_at(view: &RunView, query: &[(String, String)], waiters: &[store::Ticket]) -> ApiResult<Records> {

@@ -1,49 +1,34 @@
 //! Maps and schemas, which have the same routes.
 
-use api::Permission::{Develop, View};
 use api::artifact::{Artifact, ArtifactProperties, MAPS, SCHEMAS};
 use api::{List, path};
-use axum::body::Body;
+use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
-use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
+use axum::response::{IntoResponse, NoContent};
 use engine::{ArtifactKind, Editor, Registry};
 
-use super::Content;
 use super::resources::{DeleteQuery, begin_edit, editor, etag, has_read_only_project, unconditional, used_by};
-use crate::http::{ApiError, ApiResult, BodyLimit, Caller, Conditional, Route, Server, Shared, etag_header};
-
-const FILE: Content = Content::Other("application/octet-stream");
+use crate::http::media::{ArtifactFile, Media, RawBody};
+use crate::http::permission::{Develop, View};
+use crate::http::reply::{Raw, Saved};
+use crate::http::{ApiError, ApiResult, BodyLimit, Caller, Conditional, Route, Server, Shared, Tagged, etag_header};
 
 pub fn routes() -> Vec<Route> {
     let of_kind = |(kind, [reading, downloading, saving, deleting]): (ArtifactKind, [&'static str; 4])| {
         let one = format!("/{}/{{{}}}", collection(kind), kind.word());
         [
-            Route::get(&one, View, reading, move |server, name| read(kind, server, name)).gives::<Artifact>(),
-            Route::get(format!("{one}/content"), View, downloading, move |server, name| download(kind, server, name))
-                .answers(StatusCode::OK, Some(FILE)),
-            Route::put(&one, Develop, saving, move |server, caller, name, conditional, body| {
-                save(kind, server, caller, name, conditional, body)
-            })
-            .conditional()
-            .takes_content(FILE)
-            .gives::<Artifact>()
-            .gives_as::<Artifact>(StatusCode::CREATED),
-            Route::delete(&one, Develop, deleting, move |server, caller, name, conditional, query| {
-                delete(kind, server, caller, name, conditional, query)
-            })
-            .conditional()
-            .query("force", "With true, even one that workflows use")
-            .answers(StatusCode::NO_CONTENT, None),
+            Route::get(&one, View, reading, (kind, read)),
+            Route::get(format!("{one}/content"), View, downloading, (kind, download)),
+            Route::put(&one, Develop, saving, (kind, save)),
+            Route::delete(&one, Develop, deleting, (kind, delete)),
         ]
     };
     let kinds = [
         (ArtifactKind::Map, ["Read a map", "Download a map", "Save a map", "Delete a map"]),
         (ArtifactKind::Schema, ["Read a schema", "Download a schema", "Save a schema", "Delete a schema"]),
     ];
-    let all = Route::get(path::ARTIFACTS, View, "List the maps and schemas", list).gives::<List<Artifact>>();
+    let all = Route::get(path::ARTIFACTS, View, "List the maps and schemas", list);
     [all].into_iter().chain(kinds.into_iter().flat_map(of_kind)).collect()
 }
 
@@ -62,32 +47,40 @@ async fn list(State(server): State<Shared>) -> Json<List<Artifact>> {
     Json(List { value, next_link: None })
 }
 
-async fn read(kind: ArtifactKind, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+async fn read(
+    kind: ArtifactKind,
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+) -> ApiResult<Tagged<Artifact>> {
     let registry = server.engine.registry();
     let artifact = find(&registry, kind, &name)?;
     let beginning = &artifact.bytes[..artifact.bytes.len().min(ArtifactProperties::PREVIEWED)];
     let mut resource = present(&server, &registry, artifact);
     resource.properties.preview = Some(encoding_rs::UTF_8.decode(beginning).0.into_owned());
-    Ok((etag_header(&resource.properties.etag), Json(resource)).into_response())
+    Ok((etag_header(&resource.properties.etag), Json(resource)))
 }
 
 /// Never as a page, since a map can hold scripts.
-async fn download(kind: ArtifactKind, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+async fn download(
+    kind: ArtifactKind,
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+) -> ApiResult<Raw<ArtifactFile>> {
     let artifact = find(&server.engine.registry(), kind, &name)?.clone();
     let file = artifact.name.rsplit('/').next().unwrap_or_default();
     let disposition = format!("attachment; filename*=UTF-8''{}", path::escape(file));
-    let headers = [(CONTENT_TYPE, "application/octet-stream"), (CONTENT_DISPOSITION, disposition.as_str())];
-    Ok((headers, artifact.bytes).into_response())
+    let headers = [(CONTENT_TYPE, ArtifactFile::TYPE), (CONTENT_DISPOSITION, disposition.as_str())];
+    Ok(Raw(ArtifactFile, (headers, artifact.bytes).into_response()))
 }
 
 pub async fn save(
     kind: ArtifactKind,
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     conditional: Conditional,
-    body: Body,
-) -> ApiResult<(StatusCode, Json<Artifact>)> {
+    RawBody(_, body): RawBody<ArtifactFile>,
+) -> ApiResult<Saved<Json<Artifact>>> {
     let invalid = |message| ApiError::bad_request("InvalidArtifact", message);
     let bytes = server.callers.read_body(body, BodyLimit::fixed(engine::Artifact::LARGEST)).await?;
     if bytes.is_empty() {
@@ -106,9 +99,8 @@ pub async fn save(
         }
         None => server.engine.save_artifact(editor, artifact).await?,
     }
-    let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
     let registry = server.engine.registry();
-    Ok((status, Json(present(&server, &registry, find(&registry, kind, &name)?))))
+    Ok(Saved { is_new, reply: Json(present(&server, &registry, find(&registry, kind, &name)?)) })
 }
 
 /// One that the project folder owns is refused for that, whatever it holds.
@@ -132,11 +124,11 @@ fn check_compiles(server: &Server, artifact: &engine::Artifact) -> Result<(), St
 async fn delete(
     kind: ArtifactKind,
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     conditional: Conditional,
     Query(query): Query<DeleteQuery>,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     let edit = begin_edit(&server).await?;
     let registry = server.engine.registry();
     let properties = present(&server, &registry, find(&registry, kind, &name)?).properties;
@@ -151,7 +143,7 @@ async fn delete(
         editor = unconditional(editor);
     }
     server.engine.delete_artifact(editor, kind, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 fn editor_of(server: &Shared, caller: Caller, conditional: Conditional, kind: ArtifactKind, name: &str) -> Editor {

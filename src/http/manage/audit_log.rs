@@ -1,26 +1,23 @@
-use api::Permission::Administer;
 use api::access::{AuditEntry, AuditProperties};
 use api::{List, path};
 use axum::Json;
 use axum::extract::{Query, State};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use store::{AuditPage, Deed};
 
+use crate::http::permission::Administer;
 use crate::http::{ApiResult, Paging, Route, Shared};
 
 pub fn routes() -> Vec<Route> {
-    vec![
-        Route::get(path::AUDIT, Administer, "Read the audit log", list)
-            .query("actor", "Only what was done under this name")
-            .query("q", "Part of any of an entry's texts")
-            .paged()
-            .gives::<List<AuditEntry>>(),
-    ]
+    vec![Route::get(path::AUDIT, Administer, "Read the audit log", list)]
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Wanted {
+    /// Only what was done under this name.
     actor: Option<String>,
+    /// Part of any of an entry's texts.
     q: Option<String>,
 }
 

@@ -1,12 +1,11 @@
 //! Connections. Each section of `connections.json` has the same routes.
 
-use api::Permission::{Develop, View};
 use api::connection::{Connection, ConnectionProperties, Verdict};
 use api::{List, path};
+use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
+use axum::http::HeaderMap;
+use axum::response::NoContent;
 use engine::connector::{Tested, address_in};
 use engine::{Editor, Registry, Version, credentials};
 use serde_json::{Map, Value, json};
@@ -17,34 +16,23 @@ use wdl::plan::same_name;
 
 use super::refusable;
 use super::resources::{DeleteQuery, begin_edit, editor, etag, has_read_only_project, unconditional, used_by};
-use crate::http::{ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, etag_header};
+use crate::http::permission::{Develop, View};
+use crate::http::reply::Saved;
+use crate::http::{
+    ApiError, ApiResult, Caller, Conditional, JsonBody, JsonObject, Route, Server, Shared, Tagged, etag_header,
+};
 
 pub fn routes() -> Vec<Route> {
     let of_section = |section: Section| {
         let one = format!("/{}/{{connection}}", section.key);
-        let test = move |server, name, headers, body| test(section, server, name, headers, body);
         [
-            Route::get(&one, View, "Read a connection", move |server, name| read(section, server, name))
-                .gives::<Connection>(),
-            Route::put(&one, Develop, "Save a connection", move |server, caller, name, conditional, body| {
-                save(section, server, caller, name, conditional, body)
-            })
-            .conditional()
-            .takes::<Map<String, Value>>()
-            .gives::<Connection>()
-            .gives_as::<Connection>(StatusCode::CREATED),
-            Route::delete(&one, Develop, "Delete a connection", move |server, caller, name, conditional, query| {
-                delete(section, server, caller, name, conditional, query)
-            })
-            .conditional()
-            .query("force", "With true, even one that workflows use")
-            .answers(StatusCode::NO_CONTENT, None),
-            Route::post(format!("{one}/test"), Develop, "Test a connection", test)
-                .takes::<Map<String, Value>>()
-                .gives::<Verdict>(),
+            Route::get(&one, View, "Read a connection", (section, read)),
+            Route::put(&one, Develop, "Save a connection", (section, save)),
+            Route::delete(&one, Develop, "Delete a connection", (section, delete)),
+            Route::post(format!("{one}/test"), Develop, "Test a connection", (section, test)),
         ]
     };
-    let all = Route::get(path::CONNECTIONS, View, "List the connections", list).gives::<List<Connection>>();
+    let all = Route::get(path::CONNECTIONS, View, "List the connections", list);
     [all].into_iter().chain(Section::ALL.into_iter().flat_map(of_section)).collect()
 }
 
@@ -59,19 +47,23 @@ async fn list(State(server): State<Shared>) -> Json<List<Connection>> {
     Json(List { value, next_link: None })
 }
 
-async fn read(section: Section, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+async fn read(
+    section: Section,
+    State(server): State<Shared>,
+    Path(name): Path<String>,
+) -> ApiResult<Tagged<Connection>> {
     let connection = find(&server, section, &name)?;
-    Ok((etag_header(&connection.properties.etag), Json(connection)).into_response())
+    Ok((etag_header(&connection.properties.etag), Json(connection)))
 }
 
 async fn save(
     section: Section,
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     conditional: Conditional,
-    JsonBody(entry): JsonBody<Value>,
-) -> ApiResult<(StatusCode, Response)> {
+    JsonBody(JsonObject(entry)): JsonBody<JsonObject>,
+) -> ApiResult<Saved<Tagged<Connection>>> {
     let edit = begin_edit(&server).await?;
     let editor = editor_of(&server, caller, conditional, section, &name);
     // Before the entry is judged, which would miss the secrets of a connection that has been deleted.
@@ -91,18 +83,17 @@ async fn save(
         }
         None => server.engine.save_connection(editor, section.key, &name, entry).await?,
     }
-    let status = if saved.is_none() { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, read(section, State(server), Path(name)).await?))
+    Ok(Saved { is_new: saved.is_none(), reply: read(section, State(server), Path(name)).await? })
 }
 
 async fn delete(
     section: Section,
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     conditional: Conditional,
     Query(query): Query<DeleteQuery>,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     let edit = begin_edit(&server).await?;
     let Connection { name, properties, .. } = find(&server, section, &name)?;
     let mut editor = editor_of(&server, caller, conditional, section, &name);
@@ -117,7 +108,7 @@ async fn delete(
         editor = unconditional(editor);
     }
     server.engine.delete_connection(editor, section.key, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 fn editor_of(server: &Shared, caller: Caller, conditional: Conditional, section: Section, name: &str) -> Editor {
@@ -134,8 +125,8 @@ async fn test(
     State(server): State<Shared>,
     Path(name): Path<String>,
     headers: HeaderMap,
-    JsonBody(given): JsonBody<Value>,
-) -> ApiResult<Response> {
+    JsonBody(JsonObject(given)): JsonBody<JsonObject>,
+) -> ApiResult<Json<Verdict>> {
     refusable(&headers, verdict(&server, section, &name, &given).await)
 }
 

@@ -1,17 +1,17 @@
 //! What the designer asks while a workflow is being written.
 
 use api::Fault;
-use api::Permission::{Develop, View};
 use api::draft::{Environment, Evaluate, Evaluation, Occurrences, Schedule, Test};
 use api::run::Started;
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::{Extension, Json};
 use engine::triggers::{Forecast, Planned};
 use engine::{Firing, Place};
 use wdl::plan::same_name;
 
 use super::lookup::{Known, StoredRun};
 use super::runs::{chosen_trigger, incoming};
+use crate::http::permission::{Develop, View};
 use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared};
 
 const OCCURRENCES_SHOWN: usize = 5;
@@ -21,22 +21,16 @@ const TRIAL_TIME: std::time::Duration = std::time::Duration::from_secs(10);
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::post("/workflows/{workflow}/test", Develop, "Run a draft", test).takes::<Test>().gives::<Started>(),
+        Route::post("/workflows/{workflow}/test", Develop, "Run a draft", test),
         Route::post(
             "/workflows/{workflow}/runs/{run}/evaluate",
             Develop,
             "Evaluate an expression in a past run",
             evaluate,
         )
-        .takes::<Evaluate>()
-        .gives::<Evaluation>()
         .audited(false),
-        Route::post("/occurrences", View, "Work out a recurrence's next times", occurrences)
-            .takes::<Schedule>()
-            .gives::<Occurrences>()
-            .audited(false),
-        Route::get("/environment", View, "Read what definitions are checked against", environment)
-            .gives::<Environment>(),
+        Route::post("/occurrences", View, "Work out a recurrence's next times", occurrences).audited(false),
+        Route::get("/environment", View, "Read what definitions are checked against", environment),
     ]
 }
 
@@ -52,7 +46,7 @@ async fn environment(State(server): State<Shared>) -> Json<Environment> {
 
 async fn test(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     known: Result<Known, ApiError>,
     JsonBody(test): JsonBody<Test>,

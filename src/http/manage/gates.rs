@@ -1,20 +1,24 @@
 use std::ops::RangeInclusive;
 
-use api::Permission::{Operate, View};
 use api::gate::{Activity, Gate, Resume, Usage};
 use api::{List, path};
 use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::http::HeaderMap;
+use axum::response::NoContent;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use store::Ticket;
 use wdl::GateSettings;
 
 use super::refusable;
-use crate::http::{ApiError, ApiResult, Conditional, JsonBody, Paging, Route, Shared, audit, etag_header, present};
+use crate::http::permission::{Operate, View};
+use crate::http::reply::Saved;
+use crate::http::{
+    ApiError, ApiResult, Conditional, JsonBody, Route, Shared, Tagged, Top, audit, etag_header, present,
+};
 
 /// The store keeps a day of each gate's use.
 const HOURS: RangeInclusive<u32> = 1..=24;
@@ -23,27 +27,13 @@ const BUCKETS: i32 = 60;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get(path::GATES, View, "List the gates", list).gives::<List<Gate>>(),
-        Route::get("/gates/{gate}", View, "Read a gate", read).gives::<Gate>(),
-        Route::put("/gates/{gate}", Operate, "Save a gate", save)
-            .conditional()
-            .takes::<GateSettings>()
-            .gives::<Gate>()
-            .gives_as::<Gate>(StatusCode::CREATED),
-        Route::post("/gates/{gate}/pause", Operate, "Pause a gate", pause).conditional().gives::<Gate>(),
-        Route::post("/gates/{gate}/resume", Operate, "Resume a gate", resume)
-            .conditional()
-            .takes::<Resume>()
-            .gives::<Gate>(),
-        Route::delete("/gates/{gate}", Operate, "Delete a gate", delete)
-            .conditional()
-            .query("waiting", "Even one that has waiters, up to this many")
-            .query("force", "With true, even one that has waiters")
-            .answers(StatusCode::NO_CONTENT, None),
-        Route::get("/gates/{gate}/activity", View, "Read a gate's holders, queue and use", read_activity)
-            .query("hours", "How far back to go, from 1 to 24")
-            .query("$top", "How many holders and waiters to list")
-            .gives::<Activity>(),
+        Route::get(path::GATES, View, "List the gates", list),
+        Route::get("/gates/{gate}", View, "Read a gate", read),
+        Route::put("/gates/{gate}", Operate, "Save a gate", save),
+        Route::post("/gates/{gate}/pause", Operate, "Pause a gate", pause),
+        Route::post("/gates/{gate}/resume", Operate, "Resume a gate", resume),
+        Route::delete("/gates/{gate}", Operate, "Delete a gate", delete),
+        Route::get("/gates/{gate}/activity", View, "Read a gate's holders, queue and use", read_activity),
     ]
 }
 
@@ -52,29 +42,34 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Gate>>> {
     Ok(Json(List { value: gates.into_iter().map(present::gate).collect(), next_link: None }))
 }
 
-async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Tagged<Gate>> {
     let gate = present::gate(server.engine.gate(&name).await?);
-    Ok((etag_header(&gate.properties.etag), Json(gate)).into_response())
+    Ok((etag_header(&gate.properties.etag), Json(gate)))
 }
+
+// `GateSettings::from_value` reads it as leniently as it reads host.json.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline)]
+struct GateBody(#[schemars(with = "GateSettings")] Value);
 
 async fn save(
     server: State<Shared>,
     name: Path<String>,
     Conditional(precondition): Conditional,
-    JsonBody(body): JsonBody<Value>,
-) -> ApiResult<Response> {
+    JsonBody(GateBody(body)): JsonBody<GateBody>,
+) -> ApiResult<Saved<Tagged<Gate>>> {
     let settings = GateSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidGate", message))?;
     audit::note(&json!(settings).to_string());
     let is_new = server.engine.save_gate(&name, &settings, &precondition).await?;
-    let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
-    Ok((status, read(server, name).await?).into_response())
+    Ok(Saved { is_new, reply: read(server, name).await? })
 }
 
 async fn pause(
     server: State<Shared>,
     name: Path<String>,
     Conditional(precondition): Conditional,
-) -> ApiResult<Response> {
+) -> ApiResult<Tagged<Gate>> {
     server.engine.pause_gate(&name, &precondition).await?;
     read(server, name).await
 }
@@ -84,16 +79,18 @@ async fn resume(
     name: Path<String>,
     Conditional(precondition): Conditional,
     JsonBody(Resume { limit }): JsonBody<Resume>,
-) -> ApiResult<Response> {
+) -> ApiResult<Tagged<Gate>> {
     audit::note(&limit.map(|limit| format!("With a limit of {limit}")).unwrap_or_default());
     server.engine.resume_gate(&name, limit, &precondition).await?;
     read(server, name).await
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct DeleteQuery {
+    /// With true, even one that has waiters.
     #[serde(default)]
     force: bool,
+    /// Even one that has waiters, up to this many.
     waiting: Option<u64>,
 }
 
@@ -102,19 +99,20 @@ async fn delete(
     Path(name): Path<String>,
     Query(DeleteQuery { force, waiting }): Query<DeleteQuery>,
     Conditional(precondition): Conditional,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     let most_waiting = waiting.unwrap_or(if force { u64::MAX } else { 0 });
     match server.engine.delete_gate(&name, most_waiting, &precondition).await {
         Err(engine::Error::Conflict { .. }) if waiting.is_some() => {
             let message = format!("More calls are waiting at the gate '{name}' than when it was read.");
             Err(store::Error::PreconditionFailed(message).into())
         }
-        deleted => Ok(deleted.map(|()| StatusCode::NO_CONTENT)?),
+        deleted => Ok(deleted.map(|()| NoContent)?),
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct ActivityQuery {
+    /// How far back to go, from 1 to 24.
     hours: Option<u32>,
 }
 
@@ -122,16 +120,16 @@ async fn read_activity(
     State(server): State<Shared>,
     Path(name): Path<String>,
     Query(query): Query<ActivityQuery>,
-    paging: Paging,
+    Top(top): Top,
     headers: HeaderMap,
-) -> ApiResult<Response> {
+) -> ApiResult<Json<Activity>> {
     let hours = query.hours.unwrap_or(*HOURS.start());
     if !HOURS.contains(&hours) {
         let message = format!("'hours' must be from {} to {}.", HOURS.start(), HOURS.end());
         return Err(ApiError::bad_request("InvalidQuery", message));
     }
     // A page may ask about a gate that someone has just deleted.
-    refusable(&headers, activity(&server, &name, hours, paging.top as u32).await)
+    refusable(&headers, activity(&server, &name, hours, top as u32).await)
 }
 
 async fn activity(server: &Shared, name: &str, hours: u32, top: u32) -> ApiResult<Activity> {

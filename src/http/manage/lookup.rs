@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use engine::{Engine, Workflow};
 use store::{Run, RunId, WorkflowId};
 
-use crate::http::{ApiError, ApiResult, Shared};
+use crate::http::{ApiError, ApiResult, Input, Shared};
 
 async fn parameter(parts: &mut Parts, name: &str) -> ApiResult<String> {
     let parameters = RawPathParams::from_request_parts(parts, &()).await;
@@ -15,6 +15,11 @@ async fn parameter(parts: &mut Parts, name: &str) -> ApiResult<String> {
     let value = parameters.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_owned());
     value.ok_or_else(|| ApiError::internal(format!("its route has no {{{name}}}")))
 }
+
+impl Input for Published {}
+impl Input for Known {}
+impl Input for StoredRun {}
+impl Input for NamedTrigger {}
 
 /// The `{workflow}`, which has a published version.
 pub struct Published(pub Arc<Workflow>);

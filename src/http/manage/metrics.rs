@@ -1,8 +1,6 @@
 //! Prometheus metrics: this worker's own counts, and gauges of the store that all workers share.
 
-use api::Permission::View;
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use engine::{Budget, Engine};
@@ -10,21 +8,21 @@ use prometheus::core::Collector;
 use prometheus::proto::MetricFamily;
 use prometheus::{IntGaugeVec, Opts, TEXT_FORMAT, TextEncoder};
 
-use super::{Content, Route};
+use super::Route;
+use crate::http::media::Metrics;
+use crate::http::permission::View;
+use crate::http::reply::Raw;
 use crate::http::{ApiError, ApiResult, Shared};
 
 pub fn routes() -> Vec<Route> {
-    vec![
-        Route::get("/metrics", View, "Read the metrics, as Prometheus text", metrics)
-            .answers(StatusCode::OK, Some(Content::Other("text/plain"))),
-    ]
+    vec![Route::get("/metrics", View, "Read the metrics, as Prometheus text", metrics)]
 }
 
-async fn metrics(State(server): State<Shared>) -> ApiResult<impl IntoResponse> {
+async fn metrics(State(server): State<Shared>) -> ApiResult<Raw<Metrics>> {
     let mut families = [server.engine.metrics().collect(), gauges(&server.engine).await?].concat();
     families.retain(|family| !family.get_metric().is_empty());
     let text = TextEncoder::new().encode_to_string(&families).map_err(ApiError::internal)?;
-    Ok(([(CONTENT_TYPE, TEXT_FORMAT)], text))
+    Ok(Raw(Metrics, ([(CONTENT_TYPE, TEXT_FORMAT)], text).into_response()))
 }
 
 async fn gauges(engine: &Engine) -> ApiResult<Vec<MetricFamily>> {

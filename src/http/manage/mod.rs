@@ -35,13 +35,12 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri};
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
-use serde::Serialize;
 use tower::ServiceExt;
 use tower_http::set_header::SetResponseHeaderLayer;
 
 use super::extract::Prefix;
 use super::{ApiError, ApiResult, Shared, below, compression, error, guard, header, sign_in, with_common_layers};
-pub use route::{Content, Route};
+pub use route::Route;
 
 /// Whatever an answer holds, a browser that opens it runs nothing.
 const INERT: HeaderValue = HeaderValue::from_static("sandbox; default-src 'none'; frame-ancestors 'none'");
@@ -114,14 +113,9 @@ fn no_route() -> ApiError {
 }
 
 /// A browser logs every refusal as an error, so a page that expects one asks to get it with a 200.
-fn refusable(headers: &HeaderMap, answer: ApiResult<impl Serialize>) -> ApiResult<Response> {
-    match answer {
-        Ok(body) => Ok(Json(body).into_response()),
-        Err(refusal) if header(headers, "prefer") == Some("refusal=200") => {
-            Ok((StatusCode::OK, refusal).into_response())
-        }
-        Err(refusal) => Err(refusal),
-    }
+fn refusable<T>(headers: &HeaderMap, answer: ApiResult<T>) -> ApiResult<Json<T>> {
+    let is_expected = header(headers, "prefer") == Some("refusal=200");
+    answer.map(Json).map_err(|refusal| if is_expected { refusal.with_status(StatusCode::OK) } else { refusal })
 }
 
 fn split_prefix(path: &str) -> Option<(Prefix, &str)> {

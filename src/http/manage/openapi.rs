@@ -1,22 +1,32 @@
-//! The OpenAPI document, made from the routes' declarations.
+//! The OpenAPI document, made from the routes and their handlers' signatures.
 
-use api::Permission::View;
 use api::{ErrorBody, path};
 use axum::Json;
-use schemars::SchemaGenerator;
+use axum::extract::State;
+use axum::http::StatusCode;
 use schemars::generate::SchemaSettings;
+use schemars::{JsonSchema, SchemaGenerator};
+use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Content, Route};
+use super::Route;
+use crate::http::Shared;
 use crate::http::guard::KEY_HEADER;
+use crate::http::permission::View;
 
 /// The resources below a workflow that have enough routes for a heading of their own.
 const INNER_TAGS: [&str; 4] = ["actions", "runs", "triggers", "versions"];
 
 pub fn routes() -> Vec<Route> {
-    vec![
-        Route::get(path::OPENAPI, View, "Read this API's OpenAPI document", async || Json(document())).gives::<Value>(),
-    ]
+    vec![Route::get(path::OPENAPI, View, "Read this API's OpenAPI document", read)]
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+pub struct Document(Value);
+
+async fn read(_: State<Shared>) -> Json<Document> {
+    Json(Document(document()))
 }
 
 pub fn document() -> Value {
@@ -48,60 +58,77 @@ pub fn document() -> Value {
 
 fn operation(route: &Route, schemas: &mut SchemaGenerator) -> Value {
     let segments = || route.path.split('/').skip(1);
-    let text = json!({"type": "string"});
     let names = segments().filter_map(|segment| segment.strip_prefix('{')?.strip_suffix('}'));
-    let in_path = names.map(|name| json!({"name": name, "in": "path", "required": true, "schema": text}));
-    let in_query = route.query.iter();
-    let in_query =
-        in_query.map(|(name, meaning)| json!({"name": name, "in": "query", "description": meaning, "schema": text}));
-    let headers = [
-        (
-            "Idempotency-Key",
-            "A repeat with the same key acts once, and gets the first answer",
-            route.takes_idempotency_key(),
-        ),
-        ("If-Match", "Refuses with 412 unless this is the resource's etag", route.is_conditional),
-        (
-            "If-None-Match",
-            "With *, refuses with 412 if the resource exists",
-            route.is_conditional && route.method == "PUT",
-        ),
-    ];
-    let in_headers = headers.into_iter().filter(|(.., applies)| *applies);
-    let in_headers = in_headers
-        .map(|(name, meaning, _)| json!({"name": name, "in": "header", "description": meaning, "schema": text}));
+    let in_path = names.map(|name| json!({"name": name, "in": "path", "required": true, "schema": {"type": "string"}}));
     let tag = segments().filter(|word| INNER_TAGS.contains(word)).last().or(segments().next());
-
-    let mut operation = json!({
+    let operation = json!({
         "operationId": identifier(route),
         "summary": route.summary,
         "tags": [tag],
         "x-role": route.permission.least_role(),
         "x-audited": route.is_audited,
-        "parameters": in_path.chain(in_query).chain(in_headers).collect::<Value>(),
     });
-    if let Some(request) = route.request {
-        operation["requestBody"]["content"] = media(request, schemas);
+    let mut description = Description { schemas, parameters: in_path.collect(), operation };
+    (route.describe)(&mut description);
+    if route.takes_idempotency_key() {
+        description.header("Idempotency-Key", "A repeat with the same key acts once, and gets the first answer");
     }
-    let replies = route.replies.iter().map(|(status, content)| (status.as_str(), status.canonical_reason(), *content));
-    for (status, description, content) in
-        replies.chain([("default", Some("Refused"), Some(Content::json::<ErrorBody>()))])
-    {
-        operation["responses"][status]["description"] = description.into();
-        if let Some(content) = content {
-            operation["responses"][status]["content"] = media(content, schemas);
-        }
-    }
-    if route.replies.is_empty() {
-        operation["responses"]["2XX"]["description"] = "Done".into();
-    }
+    let refusal = description.json::<ErrorBody>();
+    let Description { parameters, mut operation, .. } = description;
+    operation["parameters"] = parameters.into();
+    operation["responses"]["default"] = json!({"description": "Refused", "content": refusal});
     operation
 }
 
-fn media(content: Content, schemas: &mut SchemaGenerator) -> Value {
-    match content {
-        Content::Json(schema) => json!({"application/json": {"schema": schema(schemas)}}),
-        Content::Other(media_type) => json!({media_type: {}}),
+/// A route's OpenAPI operation, which its handler's inputs and reply fill in.
+pub struct Description<'a> {
+    schemas: &'a mut SchemaGenerator,
+    parameters: Vec<Value>,
+    operation: Value,
+}
+
+impl Description<'_> {
+    pub fn parameter(&mut self, place: &str, name: &str, meaning: &str, schema: Value) {
+        self.parameters.push(json!({"name": name, "in": place, "description": meaning, "schema": schema}));
+    }
+
+    pub fn header(&mut self, name: &str, meaning: &str) {
+        self.parameter("header", name, meaning, json!({"type": "string"}));
+    }
+
+    pub fn query(&mut self, name: &str, meaning: &str) {
+        self.parameter("query", name, meaning, json!({"type": "string"}));
+    }
+
+    /// Adds a query parameter for each field of `T`, whose doc comment gives its meaning.
+    pub fn query_fields<T: JsonSchema>(&mut self) {
+        let mut object = T::json_schema(self.schemas).to_value();
+        for (name, schema) in object["properties"].as_object_mut().into_iter().flatten() {
+            let meaning = schema.as_object_mut().and_then(|schema| schema.remove("description")).unwrap_or_default();
+            self.parameter("query", name, meaning.as_str().unwrap_or_default(), schema.take());
+        }
+    }
+
+    pub fn body(&mut self, content: Value) {
+        self.operation["requestBody"]["content"] = content;
+    }
+
+    pub fn reply(&mut self, status: StatusCode, content: Option<Value>) {
+        let reply = &mut self.operation["responses"][status.as_str()];
+        reply["description"] = status.canonical_reason().into();
+        if let Some(content) = content {
+            reply["content"] = content;
+        }
+    }
+
+    /// The `content` of a body or a reply that is a `T` in JSON.
+    pub fn json<T: JsonSchema>(&mut self) -> Value {
+        json!({"application/json": {"schema": self.schemas.subschema_for::<T>()}})
+    }
+
+    /// The `content` of a body or a reply that has no schema.
+    pub fn raw(media_type: &str) -> Value {
+        json!({media_type: {}})
     }
 }
 

@@ -1,10 +1,8 @@
 //! Whole projects: what `--project` loaded, deployments and exports.
 
-use api::Permission::{Develop, View};
 use api::project::{Change, Deployed, DeployedWorkflow, Deployment, Export, FileProblems};
+use axum::Json;
 use axum::extract::State;
-use axum::response::Response;
-use axum::{Extension, Json};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use engine::{Configuration, Engine, Rejection, Release, Settings};
 use store::Origin;
@@ -12,14 +10,16 @@ use wdl::Problem;
 
 use super::resources::begin_edit;
 use super::workflows::refusal;
+use crate::http::permission::{Develop, View};
+use crate::http::reply::Attempt;
 use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared, audit};
 use crate::project::{self, Contents, Project, needs, transfer};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/project", View, "Read what the project folder loaded", served).gives::<api::project::Project>(),
-        Route::post("/deployments", Develop, "Deploy a project", deploy).takes::<Deployment>().gives::<Deployed>(),
-        Route::get("/export", Develop, "Export the workflows and settings", export).gives::<Export>().audited(true),
+        Route::get("/project", View, "Read what the project folder loaded", served),
+        Route::post("/deployments", Develop, "Deploy a project", deploy),
+        Route::get("/export", Develop, "Export the workflows and settings", export).audited(true),
     ]
 }
 
@@ -29,9 +29,9 @@ async fn served(State(server): State<Shared>) -> Json<api::project::Project> {
 
 async fn deploy(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     JsonBody(deployment): JsonBody<Deployment>,
-) -> ApiResult<Response> {
+) -> ApiResult<Attempt<Json<Deployed>, Json<Deployed>>> {
     let decode = |text: String| {
         let bytes = BASE64_STANDARD.decode(text).map(Into::into);
         bytes.map_err(|error| Problem::error("InvalidArtifact", "", format!("It is not base64: {error}")))
@@ -83,8 +83,9 @@ async fn deploy(
     let changed = workflows.iter().filter(|workflow| workflow.change != Change::Unchanged);
     let changed = changed.map(|workflow| format!("{} version {}", workflow.name, workflow.version));
     let detail: Vec<_> = has_settings.then(|| "Settings".to_owned()).into_iter().chain(changed).collect();
+    audit::note(&detail.join(", "));
     let reply = Json(Deployed { workflows, problems: project.problems });
-    Ok(if deployment.dry_run { audit::omit(reply) } else { audit::noting(detail.join(", "), reply) })
+    Ok(if deployment.dry_run { Attempt::DryRun(reply) } else { Attempt::Applied(reply) })
 }
 
 /// A deleted workflow's numbers count too, since none is used twice.

@@ -1,65 +1,44 @@
 use std::collections::BTreeMap;
 
 use api::List;
-use api::Permission::{Operate, ReadPayloads, View};
 use api::queue::{Holder, Message, MessageState, QUEUES, Queue, Requeue, Requeued, Sent};
-use axum::body::Body;
+use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
+use axum::response::NoContent;
 use connectors::Receivers;
 use engine::queues::{LARGEST_MESSAGE, Letter};
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::Value;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use store::{Browse, MessageId};
 use wdl::queue::QueueSettings;
 
-use super::{Content, Route, refusable};
-use crate::http::idempotency::KeyedRequest;
-use crate::http::{ApiError, ApiResult, BodyLimit, Caller, Conditional, JsonBody, Paging, Shared};
+use super::{Route, refusable};
+use crate::http::idempotency::{Keyed, KeyedRequest};
+use crate::http::media::{MessageBody, RawBody};
+use crate::http::permission::{Operate, ReadPayloads, View};
+use crate::http::reply::{Created, Reply, Saved};
+use crate::http::{
+    ApiError, ApiResult, BodyLimit, Caller, Conditional, Description, Input, JsonBody, JsonObject, Paging, Shared,
+    Tagged,
+};
 use crate::http::{etag_header, header, present};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get(QUEUES, View, "List the queues and subscriptions", list).gives::<List<Queue>>(),
-        Route::get("/queues/{queue}", View, "Read a queue's depth and settings", read).gives::<Queue>(),
-        Route::put("/queues/{queue}", Operate, "Save a queue", save)
-            .conditional()
-            .takes::<serde_json::Map<String, Value>>()
-            .gives::<Queue>()
-            .gives_as::<Queue>(StatusCode::CREATED),
-        Route::delete("/queues/{queue}", Operate, "Delete a queue", delete)
-            .conditional()
-            .query(
-                "upTo",
-                "Deletes its messages too, but refuses with 412 if one has a higher sequence number than this",
-            )
-            .query("force", "With true, even one that has messages")
-            .answers(StatusCode::NO_CONTENT, None),
-        Route::post("/queues/{queue}/requeue", Operate, "Requeue dead letters", requeue)
-            .conditional()
-            .takes::<Requeue>()
-            .gives::<Requeued>(),
-        Route::get("/queues/{queue}/messages", ReadPayloads, "List a queue's messages", browse)
-            .query("state", "active unless given; or locked, scheduled, deferred or deadLettered")
-            .query("order", "oldest unless given, or newest: which come first")
-            .query("from", "The sequence number to start at, or else the nearest one after it")
-            .paged()
-            .gives::<List<Message>>(),
+        Route::get(QUEUES, View, "List the queues and subscriptions", list),
+        Route::get("/queues/{queue}", View, "Read a queue's depth and settings", read),
+        Route::put("/queues/{queue}", Operate, "Save a queue", save),
+        Route::delete("/queues/{queue}", Operate, "Delete a queue", delete),
+        Route::post("/queues/{queue}/requeue", Operate, "Requeue dead letters", requeue),
+        Route::get("/queues/{queue}/messages", ReadPayloads, "List a queue's messages", browse),
         // Like a call to a trigger, this is how work arrives, and too frequent for the audit log.
-        Route::post("/queues/{queue}/messages", Operate, "Send a message", send)
-            .audited(false)
-            .own_idempotency()
-            .takes_content(Content::Other("*/*"))
-            .gives_as::<Sent>(StatusCode::CREATED),
-        Route::get("/queues/{queue}/messages/{number}", ReadPayloads, "Read a message without taking it", read_message)
-            .gives::<Value>(),
-        Route::delete("/queues/{queue}/messages/{number}", Operate, "Delete a message", discard)
-            .conditional()
-            .answers(StatusCode::NO_CONTENT, None),
+        Route::post("/queues/{queue}/messages", Operate, "Send a message", send).audited(false).own_idempotency(),
+        Route::get("/queues/{queue}/messages/{number}", ReadPayloads, "Read a message without taking it", read_message),
+        Route::delete("/queues/{queue}/messages/{number}", Operate, "Delete a message", discard),
     ]
 }
 
@@ -83,32 +62,30 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Queue>>> {
     Ok(Json(List { value, next_link: None }))
 }
 
-async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Tagged<Queue>> {
     let (queue, all) = (server.engine.queues().named(&name).await?, server.engine.store().queues().await?);
     let shown = with_depth(&server, &queue, &all, &Receivers::of(&server.engine)).await?;
-    Ok((etag_header(&queue.etag()), Json(shown)).into_response())
+    Ok((etag_header(&queue.etag()), Json(shown)))
 }
 
 async fn save(
     State(server): State<Shared>,
     Path(name): Path<String>,
     Conditional(precondition): Conditional,
-    JsonBody(body): JsonBody<Value>,
-) -> ApiResult<(StatusCode, Response)> {
+    JsonBody(JsonObject(body)): JsonBody<JsonObject>,
+) -> ApiResult<Saved<Tagged<Queue>>> {
     let settings =
         QueueSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidQueue", message))?;
-    let status = if server.engine.queues().save(&name, settings, &precondition).await? {
-        StatusCode::CREATED
-    } else {
-        StatusCode::OK
-    };
-    Ok((status, read(State(server), Path(name)).await?))
+    let is_new = server.engine.queues().save(&name, settings, &precondition).await?;
+    Ok(Saved { is_new, reply: read(State(server), Path(name)).await? })
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 struct DeleteQuery {
+    /// Deletes its messages too, but refuses with 412 if one has a higher sequence number than this.
     up_to: Option<i64>,
+    /// With true, even one that has messages.
     #[serde(default)]
     force: bool,
 }
@@ -118,10 +95,10 @@ async fn delete(
     Path(name): Path<String>,
     Query(query): Query<DeleteQuery>,
     Conditional(precondition): Conditional,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     let newest = MessageId(query.up_to.unwrap_or(if query.force { i64::MAX } else { 0 }));
     if server.engine.queues().delete(&name, newest, &precondition).await? {
-        Ok(StatusCode::NO_CONTENT)
+        Ok(NoContent)
     } else if query.up_to.is_some() {
         Err(store::Error::PreconditionFailed(format!("The queue '{name}' has had new messages since it was read."))
             .into())
@@ -147,46 +124,60 @@ async fn requeue(
     }
 }
 
-/// The query string takes a message's properties, such as `messageId`, as the `sendMessage` action names them.
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct MessageProperties(BTreeMap<String, String>);
+
+impl Input for Query<MessageProperties> {
+    fn describe(description: &mut Description) {
+        let meaning = "Each of the message's properties, such as messageId, as the sendMessage action names them";
+        description.parameter("query", "properties", meaning, json!({"type": "object"}));
+    }
+}
+
 async fn send(
     State(server): State<Shared>,
     Path(name): Path<String>,
-    Query(properties): Query<BTreeMap<String, String>>,
-    Extension(caller): Extension<Caller>,
+    Query(MessageProperties(properties)): Query<MessageProperties>,
+    caller: Caller,
     head: Parts,
-    body: Body,
-) -> ApiResult<Response> {
+    RawBody(_, body): RawBody<MessageBody>,
+) -> ApiResult<Keyed<Created<Json<Sent>>>> {
     let body = server.callers.read_body(body, BodyLimit::fixed(LARGEST_MESSAGE)).await?;
     let keyed = KeyedRequest::of(&server, &caller, &head, &body);
     let properties = expr::Value::object(properties.into_iter().map(|(name, value)| (name, value.into())));
     let (letter, timing) = connectors::read_message(&properties)
         .map_err(|failure| ApiError::bad_request("InvalidMessage", failure.message))?;
     let letter = Letter { content_type: header(&head.headers, "content-type").map(str::to_owned), body, ..letter };
-    let sent = (StatusCode::CREATED, Json(Sent { message_id: letter.id.clone() })).into_response();
+    let sent = || Created(Json(Sent { message_id: letter.id.clone() }));
     let Some(keyed) = keyed else {
         server.engine.queues().send(&name, &letter, timing, None).await?;
-        return Ok(sent);
+        return Ok(Keyed::First(sent()));
     };
-    let (receipt, sent) = keyed.answered(sent).await?;
+    let (receipt, _) = keyed.answered(Reply::<Operate>::respond(sent(), caller.role)).await?;
     while !server.engine.queues().send(&name, &letter, timing, Some(receipt.clone())).await? {
         if let Some(answer) = keyed.first_answer(&server).await? {
-            return Ok(answer);
+            return Ok(Keyed::Repeat(answer));
         }
     }
-    Ok(sent)
+    Ok(Keyed::First(sent()))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct BrowseQuery {
+    /// active unless given; or locked, scheduled, deferred or deadLettered.
     #[serde(default)]
     state: MessageState,
+    /// oldest unless given, or newest: which come first.
     #[serde(default)]
     order: Order,
+    /// The sequence number to start at, or else the nearest one after it.
     from: Option<i64>,
 }
 
-#[derive(Default, PartialEq, Deserialize)]
+#[derive(Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(inline)]
 enum Order {
     #[default]
     Oldest,
@@ -195,12 +186,12 @@ enum Order {
 
 async fn browse(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     Query(query): Query<BrowseQuery>,
     paging: Paging,
     headers: HeaderMap,
-) -> ApiResult<Response> {
+) -> ApiResult<Json<List<Message>>> {
     // A page may ask about a queue that someone has just deleted.
     refusable(&headers, messages(&server, &caller, &name, query, &paging).await)
 }
@@ -259,12 +250,17 @@ impl std::str::FromStr for Position {
     }
 }
 
+#[derive(Serialize, JsonSchema)]
+#[serde(transparent)]
+#[schemars(inline)]
+struct WholeMessage(#[schemars(with = "serde_json::Value")] expr::Value);
+
 async fn read_message(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path((name, number)): Path<(String, i64)>,
     headers: HeaderMap,
-) -> ApiResult<Response> {
+) -> ApiResult<Json<WholeMessage>> {
     let found = async {
         let queue = server.engine.queues().named(&name).await?;
         let message = server.engine.store().message(MessageId(number)).await?.filter(|found| found.queue == queue.id);
@@ -275,17 +271,17 @@ async fn read_message(
         }
         Ok(connectors::show_message(&server.engine.queues().open(message)?).shown(caller.sight()).unwrap_or_default())
     };
-    refusable(&headers, found.await)
+    refusable(&headers, found.await.map(WholeMessage))
 }
 
 async fn discard(
     State(server): State<Shared>,
     Path((name, number)): Path<(String, i64)>,
     Conditional(precondition): Conditional,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     let queue = server.engine.queues().named(&name).await?;
     if server.engine.store().discard_message(queue.id, MessageId(number), &precondition).await? {
-        return Ok(StatusCode::NO_CONTENT);
+        return Ok(NoContent);
     }
     Err(no_message(format!("The queue has no message {number}, or a run holds it.")))
 }

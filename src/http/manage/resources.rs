@@ -2,22 +2,23 @@
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine as _};
 use engine::{Editor, Registry, Version};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use store::{Origin, Precondition};
 
 use crate::http::{ApiError, ApiResult, Caller, Server, Shared, audit};
 use crate::project::Edit;
 
-pub const VERBATIM: &str = "With true, a project's file gets the body's own layout, and doesn't keep the one it has";
-
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct LayoutQuery {
+    /// With true, a project's file gets the body's own layout, and doesn't keep the one it has.
     #[serde(default)]
     pub verbatim: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct DeleteQuery {
+    /// With true, even one that is in use.
     #[serde(default)]
     pub force: bool,
 }

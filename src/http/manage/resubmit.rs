@@ -1,10 +1,9 @@
-use api::Permission::Operate;
-use api::correction::{Correctable, FailedExecution, JsonText};
+use api::RawJson;
+use api::correction::{Correctable, FailedExecution};
 use api::resubmit::{ActionName, Preview, Resubmit, StartFrom};
+use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::Response;
-use axum::{Extension, Json};
+use axum::http::HeaderMap;
 use engine::resubmit::{Corrections, GivenResult};
 use engine::{ResumeFrom, VersionChoice};
 use expr::Value;
@@ -13,24 +12,17 @@ use store::RunId;
 use super::lookup::StoredRun;
 use super::notes::note;
 use super::refusable;
-use super::runs::accepted;
+use super::runs::{RunAccepted, accepted};
+use crate::http::permission::Operate;
 use crate::http::present::resubmits::preview;
+use crate::http::reply::Attempt;
 use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Shared, audit, header};
 
 pub fn routes() -> Vec<Route> {
+    let run = |below: &str| format!("/workflows/{{workflow}}/runs/{{run}}{below}");
     vec![
-        Route::post("/workflows/{workflow}/runs/{run}/resubmit", Operate, "Resubmit a run", resubmit)
-            .own_idempotency()
-            .takes::<Resubmit>()
-            .gives::<Preview>()
-            .answers(StatusCode::ACCEPTED, None),
-        Route::get(
-            "/workflows/{workflow}/runs/{run}/correctable",
-            Operate,
-            "Read what a resubmit can correct",
-            correctable,
-        )
-        .gives::<Correctable>(),
+        Route::post(run("/resubmit"), Operate, "Resubmit a run", resubmit).own_idempotency(),
+        Route::get(run("/correctable"), Operate, "Read what a resubmit can correct", correctable),
         // A trigger history that fired has its run's name.
         Route::post(
             "/workflows/{workflow}/triggers/{trigger}/histories/{run}/resubmit",
@@ -38,20 +30,17 @@ pub fn routes() -> Vec<Route> {
             "Resubmit a trigger history's run",
             resubmit,
         )
-        .own_idempotency()
-        .takes::<Resubmit>()
-        .gives::<Preview>()
-        .answers(StatusCode::ACCEPTED, None),
+        .own_idempotency(),
     ]
 }
 
 async fn resubmit(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     StoredRun(run): StoredRun,
     headers: HeaderMap,
     JsonBody(request): JsonBody<Resubmit>,
-) -> ApiResult<Response> {
+) -> ApiResult<Attempt<ApiResult<Json<Preview>>, RunAccepted>> {
     let corrections = corrections(&request)?;
     let goes_on = request.actions_to_resubmit.is_empty() && !corrections.results.is_empty();
     let from = request.from.or(goes_on.then_some(StartFrom::Failure));
@@ -68,7 +57,8 @@ async fn resubmit(
     let engine = &server.engine;
     if !request.dry_run {
         let new_run = engine.resubmit(run.id, &options).await?;
-        return Ok(audit::noting(audit_detail(new_run, &options.corrections), accepted(Some(new_run))));
+        audit::note(&audit_detail(new_run, &options.corrections));
+        return Ok(Attempt::Applied(accepted(Some(new_run))));
     }
     let previewed = async {
         let found = engine.preview_resubmit(run.id, &options).await?;
@@ -76,7 +66,7 @@ async fn resubmit(
             if options.from == ResumeFrom::Safe { found.from.clone() } else { engine.suggested_start(run.id).await? };
         ApiResult::Ok(preview(found, &suggested))
     };
-    Ok(audit::omit(refusable(&headers, previewed.await)))
+    Ok(Attempt::DryRun(refusable(&headers, previewed.await)))
 }
 
 pub fn resume_from(from: Option<StartFrom>, actions: &[ActionName], failed_items_only: bool) -> ApiResult<ResumeFrom> {
@@ -105,7 +95,7 @@ pub fn version_choice(version: Option<&str>) -> ApiResult<Option<VersionChoice>>
 }
 
 fn corrections(request: &Resubmit) -> ApiResult<Corrections> {
-    let value = |what: &str, json: &JsonText| {
+    let value = |what: &str, json: &RawJson| {
         Value::parse(json.as_str())
             .map_err(|error| ApiError::invalid_content(format!("'{what}' can't be read: {error}.")))
     };

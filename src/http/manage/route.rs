@@ -1,22 +1,23 @@
 //! The one declaration of a management route. The router, the permission check, the audit log and the OpenAPI document
-//! are all made from it.
+//! are all made from it and from its handler's signature.
 
 use api::Permission;
+use axum::Router;
 use axum::body::Body;
-use axum::extract::{Request, State};
-use axum::handler::Handler;
+use axum::extract::{FromRequest, Request, State};
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{Method, StatusCode};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::Response;
 use axum::routing::{MethodFilter, MethodRouter, on};
-use axum::{Extension, Router};
 use futures_util::StreamExt;
 use percent_encoding::percent_decode_str;
-use schemars::{JsonSchema, Schema, SchemaGenerator};
 use store::PendingEntry;
 
-use crate::http::{ApiError, ApiResult, Caller, Shared, audit, guard, header, idempotency};
+use crate::http::handler::{Handler, Input};
+use crate::http::permission::Required;
+use crate::http::reply::Reply;
+use crate::http::{ApiError, ApiResult, Caller, Description, Shared, audit, guard, header, idempotency};
 
 pub struct Route {
     pub method: Method,
@@ -27,49 +28,38 @@ pub struct Route {
     pub summary: &'static str,
     pub is_audited: bool,
     has_own_idempotency: bool,
-    /// Whether it honours `If-Match` and `If-None-Match`.
-    pub is_conditional: bool,
-    /// The name and meaning of each query parameter.
-    pub query: Vec<(&'static str, &'static str)>,
-    pub request: Option<Content>,
-    /// Of success. Every refusal has an [`api::ErrorBody`].
-    pub replies: Vec<(StatusCode, Option<Content>)>,
+    /// Adds what the handler takes and gives.
+    pub describe: fn(&mut Description),
     handler: MethodRouter<Shared>,
-}
-
-#[derive(Clone, Copy)]
-pub enum Content {
-    Json(fn(&mut SchemaGenerator) -> Schema),
-    /// By its media type.
-    Other(&'static str),
-}
-
-impl Content {
-    pub fn json<T: JsonSchema>() -> Self {
-        Self::Json(SchemaGenerator::subschema_for::<T>)
-    }
 }
 
 macro_rules! constructors {
     ($($name:ident $method:ident),*) => {$(
-        pub fn $name<T: 'static>(
+        pub fn $name<P: Required, I, M: 'static, H>(
             path: impl Into<String>,
-            permission: Permission,
+            _: P,
             summary: &'static str,
-            handler: impl Handler<T, Shared>,
-        ) -> Self {
+            handler: H,
+        ) -> Self
+        where
+            I: Input + FromRequest<Shared, M> + Send + 'static,
+            H: Handler<I, Output: Reply<P>>,
+        {
+            let answer = move |caller: Caller, inputs: I| async move {
+                handler.handle(inputs).await.respond(caller.role)
+            };
             Self {
                 method: Method::$method,
                 path: path.into(),
-                permission,
+                permission: P::PERMISSION,
                 summary,
                 is_audited: !Method::$method.is_safe(),
                 has_own_idempotency: false,
-                is_conditional: false,
-                query: Vec::new(),
-                request: None,
-                replies: Vec::new(),
-                handler: on(MethodFilter::$method, handler),
+                describe: |description| {
+                    I::describe(description);
+                    H::Output::describe(StatusCode::OK, description);
+                },
+                handler: on(MethodFilter::$method, answer),
             }
         }
     )*};
@@ -93,49 +83,6 @@ impl Route {
         self.has_own_idempotency || (self.is_audited && !self.method.is_safe())
     }
 
-    /// For a handler that takes [`Conditional`](crate::http::Conditional).
-    pub fn conditional(self) -> Self {
-        Self { is_conditional: true, ..self }
-    }
-
-    pub fn query(mut self, name: &'static str, meaning: &'static str) -> Self {
-        self.query.push((name, meaning));
-        self
-    }
-
-    /// For a handler that takes [`Paging`](crate::http::Paging).
-    pub fn paged(self) -> Self {
-        self.query("$top", "The size of a page: 100 unless given, and at most 1000")
-            .query("$skiptoken", "Where a page starts, as in the nextLink of the one before")
-    }
-
-    /// Paged, and with Azure's `$filter`.
-    pub fn odata(self) -> Self {
-        self.paged().query("$filter", "Such as status eq 'Failed' and startTime ge 2025-01-31T08:00:00Z")
-    }
-
-    pub fn takes<T: JsonSchema>(self) -> Self {
-        self.takes_content(Content::json::<T>())
-    }
-
-    pub fn takes_content(self, content: Content) -> Self {
-        Self { request: Some(content), ..self }
-    }
-
-    /// Answers 200 with this.
-    pub fn gives<T: JsonSchema>(self) -> Self {
-        self.gives_as::<T>(StatusCode::OK)
-    }
-
-    pub fn gives_as<T: JsonSchema>(self, status: StatusCode) -> Self {
-        self.answers(status, Some(Content::json::<T>()))
-    }
-
-    pub fn answers(mut self, status: StatusCode, content: Option<Content>) -> Self {
-        self.replies.push((status, content));
-        self
-    }
-
     pub(super) fn add_to(self, router: Router<Shared>, server: &Shared) -> Router<Shared> {
         let fold = |word: &str| if word.starts_with('{') { word.to_owned() } else { word.to_ascii_lowercase() };
         let path = self.path.split('/').map(fold).collect::<Vec<_>>().join("/");
@@ -154,7 +101,7 @@ impl Route {
 
 async fn check(
     State((server, permission)): State<(Shared, Permission)>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     request: Request,
     next: Next,
 ) -> ApiResult<Response> {
@@ -171,16 +118,15 @@ async fn check(
 /// In a task of its own, so that a caller can't keep a deed out of the log by hanging up.
 async fn record(
     State((server, summary)): State<(Shared, &'static str)>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     request: Request,
     next: Next,
 ) -> ApiResult<Response> {
     let target = percent_decode_str(request.uri().path()).decode_utf8_lossy();
     let entry = audit::entry(&caller.name, &caller.credential.to_string(), summary, &target);
     let task = tokio::spawn(async move {
-        let mut response = PendingEntry::scope(Some(entry.clone()), next.run(request)).await;
-        audit::record_answer(&server, &entry, &mut response).await;
-        response
+        let response = PendingEntry::scope(Some(entry.clone()), next.run(request)).await;
+        audit::record_answer(&server, &entry, response).await
     });
     task.await.map_err(ApiError::internal)
 }

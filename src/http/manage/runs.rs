@@ -1,12 +1,11 @@
-use api::List;
-use api::Permission::{Operate, ReadPayloads, View};
 use api::run::{Cancel, RUN_ID_HEADER, Run, RunProperties, Start, Started};
+use api::{List, Permission};
+use axum::Json;
 use axum::extract::{Query, State};
 use axum::http::header::CONTENT_TYPE;
-use axum::http::{HeaderMap, HeaderValue, StatusCode};
-use axum::response::Response;
-use axum::{Extension, Json};
+use axum::http::{HeaderMap, HeaderValue};
 use engine::{ActionView, Fired, Firing};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 use store::{RunFilter, RunId};
@@ -15,45 +14,42 @@ use wdl::plan::Plan;
 use super::lookup::{Known, Published, StoredRun};
 use super::notes::note;
 use crate::http::message::Incoming;
+use crate::http::permission::{Operate, View};
 use crate::http::present::{self, RunView};
-use crate::http::{ApiError, ApiResult, Base, Caller, Conditional, JsonBody, Paging, Route, Shared, audit, invoke};
+use crate::http::reply::Accepted;
+use crate::http::{
+    ApiError, ApiResult, Base, Caller, Conditional, FilteredPaging, JsonBody, Route, Shared, audit, invoke,
+};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/workflows/{workflow}/runs", View, "List a workflow's runs", list).odata().gives::<List<Run>>(),
-        Route::post("/workflows/{workflow}/runs", Operate, "Start a run", start)
-            .conditional()
-            .takes::<Start>()
-            .gives::<Started>(),
-        Route::get("/workflows/{workflow}/runs/{run}", View, "Read a run", read)
-            .query("$expand", "properties/actions, workflow/properties, or both with a comma")
-            .gives::<Run>(),
-        Route::post("/workflows/{workflow}/runs/{run}/cancel", Operate, "Cancel a run", cancel)
-            .takes::<Cancel>()
-            .answers(StatusCode::OK, None),
+        Route::get("/workflows/{workflow}/runs", View, "List a workflow's runs", list),
+        Route::post("/workflows/{workflow}/runs", Operate, "Start a run", start),
+        Route::get("/workflows/{workflow}/runs/{run}", View, "Read a run", read),
+        Route::post("/workflows/{workflow}/runs/{run}/cancel", Operate, "Cancel a run", cancel),
     ]
 }
 
 async fn list(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     base: Base,
     workflow: Known,
-    paging: Paging,
+    paging: FilteredPaging,
 ) -> ApiResult<Json<List<Run>>> {
     let engine = &server.engine;
-    if paging.filter.client_tracking_id.is_some() {
-        caller.require(ReadPayloads)?;
+    if paging.filter().client_tracking_id.is_some() {
+        caller.require(Permission::ReadPayloads)?;
     }
-    if paging.filter.statuses.as_ref().is_some_and(Vec::is_empty) {
+    if paging.filter().statuses.as_ref().is_some_and(Vec::is_empty) {
         return Ok(Json(List { value: Vec::new(), next_link: None }));
     }
     let filter = RunFilter {
         workflow: Some(workflow.name),
-        statuses: paging.filter.statuses.clone().unwrap_or_default(),
-        since: paging.filter.since,
+        statuses: paging.filter().statuses.clone().unwrap_or_default(),
+        since: paging.filter().since,
         until: paging.before(),
-        tracking_id: paging.filter.client_tracking_id.clone(),
+        tracking_id: paging.filter().client_tracking_id.clone(),
         ..RunFilter::default()
     };
     let mut runs = Vec::new();
@@ -65,11 +61,12 @@ async fn list(
             Err(error) => return Err(error.into()),
         }
     }
-    Ok(caller.shown(paging.page(runs, |last| last.name.clone())))
+    Ok(Json(paging.page(runs, |last| last.name.clone())))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Expansion {
+    /// properties/actions, workflow/properties, or both with a comma.
     #[serde(rename = "$expand", default)]
     parts: String,
 }
@@ -82,7 +79,7 @@ impl Expansion {
 
 async fn read(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     base: Base,
     StoredRun(row): StoredRun,
     Query(expansion): Query<Expansion>,
@@ -100,12 +97,12 @@ async fn read(
         let version = engine.version(row.version).await?;
         run.properties.workflow.properties = Some(present::version(engine, &version, caller.role));
     }
-    Ok(caller.shown(run))
+    Ok(Json(run))
 }
 
 async fn cancel(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     StoredRun(run): StoredRun,
     JsonBody(request): JsonBody<Cancel>,
 ) -> ApiResult<()> {
@@ -114,11 +111,11 @@ async fn cancel(
 
 async fn start(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Published(workflow): Published,
     Conditional(precondition): Conditional,
     JsonBody(start): JsonBody<Start>,
-) -> ApiResult<Response> {
+) -> ApiResult<Json<Started>> {
     workflow.check(&precondition)?;
     let (engine, version) = (&server.engine, &workflow.version);
     let trigger = chosen_trigger(version.plan(), &start)?;
@@ -147,7 +144,8 @@ async fn start(
         }
     };
     let runs: Vec<_> = runs.iter().map(RunId::to_string).collect();
-    Ok(audit::noting(runs.join(", "), Json(Started { runs, recorded, response })))
+    audit::note(&runs.join(", "));
+    Ok(Json(Started { runs, recorded, response }))
 }
 
 pub fn chosen_trigger(plan: &Plan, start: &Start) -> ApiResult<usize> {
@@ -166,7 +164,9 @@ pub fn incoming(start: Start) -> ApiResult<Incoming<'static>> {
     Ok(Incoming { headers, body: start.body.unwrap_or_default().into(), ..Incoming::default() })
 }
 
-pub fn accepted(run: Option<RunId>) -> Response {
-    let reply = (StatusCode::ACCEPTED, run.map(|run| [(RUN_ID_HEADER, run.to_string())]), ());
-    audit::noting(run.map(|run| format!("Started {run}")).unwrap_or_default(), reply)
+/// A 202 with no body, whose header names the run if one was started.
+pub type RunAccepted = Accepted<(Option<[(&'static str, String); 1]>, ())>;
+
+pub fn accepted(run: Option<RunId>) -> RunAccepted {
+    Accepted((run.map(|run| [(RUN_ID_HEADER, run.to_string())]), ()))
 }

@@ -1,16 +1,16 @@
 //! Each user's unpublished work. It is the designer's text, which only its owner reads.
 
-use api::Permission::{Develop, View};
 use api::draft::{DraftSummary, SavedDraft};
-use api::{List, path};
-use axum::body::Body;
+use api::{List, Permission, path};
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
+use axum::http::HeaderMap;
+use axum::response::NoContent;
 use store::{Draft, DraftKey, DraftQuota, Precondition};
 
-use super::{Content, refusable};
+use super::refusable;
+use crate::http::media::{DraftText, RawBody};
+use crate::http::permission::{Develop, View};
 use crate::http::{ApiError, ApiResult, BodyLimit, Caller, Conditional, Route, Server, Shared};
 
 /// In bytes.
@@ -21,27 +21,17 @@ pub fn routes() -> Vec<Route> {
     let one = "/drafts/{workflow}";
     // The designer saves at every pause in typing, which would bury all else in the audit log.
     vec![
-        Route::get(path::DRAFTS, View, "List who has a draft of what", list).gives::<List<DraftSummary>>(),
-        Route::get(one, Develop, "Read one's own draft", read).gives::<SavedDraft>(),
-        Route::put(one, Develop, "Save one's own draft", save)
-            .conditional()
-            .takes_content(Content::Other("text/plain"))
-            .gives::<DraftSummary>()
-            .audited(false),
-        Route::delete(one, Develop, "Discard one's own draft", discard)
-            .conditional()
-            .answers(StatusCode::NO_CONTENT, None)
-            .audited(false),
+        Route::get(path::DRAFTS, View, "List who has a draft of what", list),
+        Route::get(one, Develop, "Read one's own draft", read),
+        Route::put(one, Develop, "Save one's own draft", save).audited(false),
+        Route::delete(one, Develop, "Discard one's own draft", discard).audited(false),
     ]
 }
 
 /// Empty for those who can't have drafts.
-async fn list(
-    State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
-) -> ApiResult<Json<List<DraftSummary>>> {
+async fn list(State(server): State<Shared>, caller: Caller) -> ApiResult<Json<List<DraftSummary>>> {
     let store = server.engine.store();
-    let (drafts, users) = match caller.role.may(Develop) {
+    let (drafts, users) = match caller.role.may(Permission::Develop) {
         true => (store.drafts().await?, store.users().await?),
         false => Default::default(),
     };
@@ -54,26 +44,26 @@ async fn list(
 
 async fn read(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(workflow): Path<String>,
     headers: HeaderMap,
-) -> ApiResult<Response> {
+) -> ApiResult<Json<SavedDraft>> {
     let Some((draft, sealed)) = server.engine.store().draft(key(&caller, &workflow)).await? else {
         let absent = ApiError::not_found(api::error::NO_DRAFT, format!("You have no draft of '{workflow}'."));
-        return refusable(&headers, Err::<(), _>(absent));
+        return refusable(&headers, Err(absent));
     };
     let content = String::from_utf8(server.engine.keyring().unseal(&sealed)?).map_err(ApiError::internal)?;
-    refusable(&headers, Ok(SavedDraft { content, etag: draft.etag }))
+    Ok(Json(SavedDraft { content, etag: draft.etag }))
 }
 
 async fn save(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(workflow): Path<String>,
     Conditional(precondition): Conditional,
     headers: HeaderMap,
-    body: Body,
-) -> ApiResult<Response> {
+    RawBody(_, body): RawBody<DraftText>,
+) -> ApiResult<Json<DraftSummary>> {
     let content = server.callers.read_body(body, BodyLimit::fixed(LARGEST)).await?;
     refusable(&headers, put(&server, &caller, &workflow, &content, &precondition).await)
 }
@@ -101,15 +91,13 @@ async fn put(
 
 async fn discard(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(workflow): Path<String>,
     Conditional(precondition): Conditional,
     headers: HeaderMap,
-) -> ApiResult<Response> {
-    match server.engine.store().remove_draft(key(&caller, &workflow), &precondition).await {
-        Ok(()) => Ok(StatusCode::NO_CONTENT.into_response()),
-        Err(refusal) => refusable(&headers, Err::<(), _>(refusal.into())),
-    }
+) -> ApiResult<NoContent> {
+    let removed = server.engine.store().remove_draft(key(&caller, &workflow), &precondition).await;
+    refusable(&headers, removed.map_err(Into::into)).map(|_| NoContent)
 }
 
 fn key<'a>(caller: &Caller, workflow: &'a str) -> DraftKey<'a> {

@@ -2,23 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use api::Permission::Develop;
 use api::settings::{
     AppSettingBody, ParameterBody, Setting, SettingProperties, SettingValue, Settings, SettingsFile, Source,
 };
 use api::{Reference, path};
+use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
+use axum::response::NoContent;
 use engine::{Registry, credentials};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use wdl::lenient::member;
 use wdl::plan::same_name;
 
-use super::resources::{DeleteQuery, LayoutQuery, VERBATIM, begin_edit, editor, etag, has_read_only_project};
+use super::resources::{DeleteQuery, LayoutQuery, begin_edit, editor, etag, has_read_only_project};
 use crate::http::extract::TextBody;
-use crate::http::{ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, etag_header};
+use crate::http::permission::Develop;
+use crate::http::reply::Saved;
+use crate::http::{ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, Tagged, etag_header};
 use crate::project::settings::{APP_SETTING, Change, PARAMETER, readers};
 use crate::project::transfer::is_secure;
 use crate::project::{self, HOST, LOCAL_SETTINGS, PARAMETERS};
@@ -41,30 +41,18 @@ struct Known {
 pub fn routes() -> Vec<Route> {
     let of_kind = |kind: Kind, one: &str, [reading, revealing, deleting]: [&'static str; 3]| {
         [
-            Route::get(one, Develop, reading, move |server, Path(name): Path<String>| read(kind, server, name))
-                .gives::<Setting>(),
-            Route::get(format!("{one}/value"), Develop, revealing, move |server, name| reveal(kind, server, name))
-                .gives::<SettingValue>()
-                .audited(true),
-            Route::delete(one, Develop, deleting, move |server, caller, name, conditional, query| {
-                delete(kind, server, caller, name, conditional, query)
-            })
-            .conditional()
-            .query("force", "With true, even one that is in use")
-            .answers(StatusCode::NO_CONTENT, None),
+            Route::get(one, Develop, reading, move |server, Path(name): Path<String>| read(kind, server, name)),
+            Route::get(format!("{one}/value"), Develop, revealing, (kind, reveal)).audited(true),
+            Route::delete(one, Develop, deleting, (kind, delete)),
         ]
     };
-    let saving = |route: Route| route.conditional().gives::<Setting>().gives_as::<Setting>(StatusCode::CREATED);
     let (app_setting, parameter) = ("/appSettings/{setting}", "/parameters/{parameter}");
     let mut routes = vec![
-        Route::get(path::SETTINGS, Develop, "List the settings", list).gives::<Settings>(),
-        saving(Route::put(app_setting, Develop, "Save an app setting", save_app_setting)).takes::<AppSettingBody>(),
-        saving(Route::put(parameter, Develop, "Save a parameter", save_parameter)).takes::<ParameterBody>(),
-        Route::get(path::HOST, Develop, "Read host.json", |server| read(Kind::Host, server, HOST.to_owned()))
-            .gives::<Setting>(),
-        saving(Route::put(path::HOST, Develop, "Save host.json", save_host))
-            .query("verbatim", VERBATIM)
-            .takes::<Map<String, Value>>(),
+        Route::get(path::SETTINGS, Develop, "List the settings", list),
+        Route::put(app_setting, Develop, "Save an app setting", save_app_setting),
+        Route::put(parameter, Develop, "Save a parameter", save_parameter),
+        Route::get(path::HOST, Develop, "Read host.json", |server| read(Kind::Host, server, HOST.to_owned())),
+        Route::put(path::HOST, Develop, "Save host.json", save_host),
     ];
     let summaries = ["Read an app setting", "Show an app setting's value", "Delete an app setting"];
     routes.extend(of_kind(Kind::AppSetting, app_setting, summaries));
@@ -88,9 +76,9 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<Settings>> {
     tokio::task::spawn_blocking(listing).await.map_err(ApiError::internal)
 }
 
-async fn read(kind: Kind, State(server): State<Shared>, name: String) -> ApiResult<Response> {
+async fn read(kind: Kind, State(server): State<Shared>, name: String) -> ApiResult<Tagged<Setting>> {
     let setting = kind.find(&server, &server.engine.registry(), &name).ok_or_else(|| kind.absent(&name))?.setting;
-    Ok((setting.properties.etag.as_deref().map(etag_header), Json(setting)).into_response())
+    Ok((setting.properties.etag.as_deref().and_then(etag_header), Json(setting)))
 }
 
 async fn reveal(kind: Kind, State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<SettingValue>> {
@@ -100,33 +88,33 @@ async fn reveal(kind: Kind, State(server): State<Shared>, Path(name): Path<Strin
 
 async fn save_app_setting(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     conditional: Conditional,
     JsonBody(AppSettingBody { value }): JsonBody<AppSettingBody>,
-) -> ApiResult<(StatusCode, Response)> {
+) -> ApiResult<Saved<Tagged<Setting>>> {
     let change = |name| Change::AppSetting { name, value: Some(value) };
     save(Kind::AppSetting, server, caller, name, conditional, change).await
 }
 
 async fn save_parameter(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     conditional: Conditional,
     JsonBody(given): JsonBody<ParameterBody>,
-) -> ApiResult<(StatusCode, Response)> {
+) -> ApiResult<Saved<Tagged<Setting>>> {
     save(Kind::Parameter, server, caller, name, conditional, |name| Change::Parameter { name, given: Some(given) })
         .await
 }
 
 async fn save_host(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Query(LayoutQuery { verbatim }): Query<LayoutQuery>,
     conditional: Conditional,
     TextBody(text): TextBody,
-) -> ApiResult<(StatusCode, Response)> {
+) -> ApiResult<Saved<Tagged<Setting>>> {
     save(Kind::Host, server, caller, HOST.to_owned(), conditional, |_| Change::Host { text, verbatim }).await
 }
 
@@ -137,7 +125,7 @@ async fn save(
     name: String,
     conditional: Conditional,
     change: impl FnOnce(String) -> Change,
-) -> ApiResult<(StatusCode, Response)> {
+) -> ApiResult<Saved<Tagged<Setting>>> {
     let was_set = write(kind, &server, caller, &name, conditional, |name, current| {
         if current.is_none() && (name.len() > LONGEST_NAME || name.trim() != name || name.contains(char::is_control)) {
             let rule = format!("A name has up to {LONGEST_NAME} bytes, no control character, and no space at an end.");
@@ -145,18 +133,17 @@ async fn save(
         }
         Ok(change(name))
     });
-    let status = if was_set.await? { StatusCode::OK } else { StatusCode::CREATED };
-    Ok((status, read(kind, State(server), name).await?))
+    Ok(Saved { is_new: !was_set.await?, reply: read(kind, State(server), name).await? })
 }
 
 async fn delete(
     kind: Kind,
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     conditional: Conditional,
     Query(query): Query<DeleteQuery>,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     let deleted = write(kind, &server, caller, &name, conditional, |name, current| {
         let used_by = &current.ok_or_else(|| kind.absent(&name))?.properties.used_by;
         query.check_unused(&kind.what(&name), &Vec::from_iter(used_by.iter().map(|reader| reader.name.clone())))?;
@@ -165,7 +152,7 @@ async fn delete(
             _ => Change::AppSetting { name, value: None },
         })
     });
-    deleted.await.map(|_| StatusCode::NO_CONTENT)
+    deleted.await.map(|_| NoContent)
 }
 
 /// `change` gets the name as it is spelt already, and the setting if it is set. Tells whether it was.

@@ -1,39 +1,37 @@
 //! API tokens. Everyone manages their own, and an admin sees and revokes anyone's.
 
-use api::Permission::{Administer, View};
 use api::access::{NewToken, Token, TokenProperties};
-use api::{List, path};
+use api::{List, Permission, path};
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::StatusCode;
-use axum::response::Response;
-use axum::{Extension, Json};
+use axum::response::NoContent;
 use jiff::Timestamp;
 
 use crate::auth::{Credential, token_role};
+use crate::http::permission::View;
+use crate::http::reply::Created;
 use crate::http::{ApiError, ApiResult, Caller, JsonBody, Route, Server, Shared, audit};
 
 const LONGEST_LABEL: usize = 100;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get(path::TOKENS, View, "List the API tokens that you may revoke", list).gives::<List<Token>>(),
-        Route::post(path::TOKENS, View, "Make an API token", create)
-            .takes::<NewToken>()
-            .gives_as::<Token>(StatusCode::CREATED),
-        Route::delete("/tokens/{token}", View, "Revoke an API token", revoke).answers(StatusCode::NO_CONTENT, None),
+        Route::get(path::TOKENS, View, "List the API tokens that you may revoke", list),
+        Route::post(path::TOKENS, View, "Make an API token", create),
+        Route::delete("/tokens/{token}", View, "Revoke an API token", revoke),
     ]
 }
 
-async fn list(State(server): State<Shared>, Extension(caller): Extension<Caller>) -> ApiResult<Json<List<Token>>> {
+async fn list(State(server): State<Shared>, caller: Caller) -> ApiResult<Json<List<Token>>> {
     let tokens = in_reach(&server, &caller).await?;
     Ok(Json(List { value: tokens.into_iter().map(resource).collect::<ApiResult<_>>()?, next_link: None }))
 }
 
 async fn create(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     JsonBody(new): JsonBody<NewToken>,
-) -> ApiResult<Response> {
+) -> ApiResult<Created<Json<Token>>> {
     caller.refuse_api_token()?;
     let label = new.label.trim();
     if !(1..=LONGEST_LABEL).contains(&label.chars().count()) || label.contains(char::is_control) {
@@ -52,28 +50,24 @@ async fn create(
     let (token, secret) = server.auth.create_token(caller.user, label, new.role, new.expiry_time).await?;
     let mut token = resource(token)?;
     token.properties.secret = Some(secret);
-    let detail = format!("Token {} ({label}), as {}", token.name, new.role.as_str());
-    Ok(audit::noting(detail, (StatusCode::CREATED, Json(token))))
+    audit::note(&format!("Token {} ({label}), as {}", token.name, new.role.as_str()));
+    Ok(Created(Json(token)))
 }
 
-async fn revoke(
-    State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
-    Path(name): Path<String>,
-) -> ApiResult<StatusCode> {
+async fn revoke(State(server): State<Shared>, caller: Caller, Path(name): Path<String>) -> ApiResult<NoContent> {
     let token = in_reach(&server, &caller).await?.into_iter().find(|token| token.id.0.to_string() == name);
     let token =
         token.ok_or_else(|| ApiError::not_found("TokenNotFound", format!("You have no token numbered '{name}'.")))?;
     audit::note(&token.label);
     server.engine.store().remove_token(token.id).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 /// A token below admin reaches only itself, so that a weak one can't revoke its user's stronger ones.
 async fn in_reach(server: &Server, caller: &Caller) -> ApiResult<Vec<store::Token>> {
     let mut tokens = server.engine.store().tokens().await?;
     tokens.retain(|token| match caller.credential {
-        _ if caller.role.may(Administer) => true,
+        _ if caller.role.may(Permission::Administer) => true,
         Credential::ApiToken(own) => token.id == own,
         _ => token.holder.user().is_some_and(|user| Some(user.id) == caller.user),
     });

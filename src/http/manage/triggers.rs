@@ -1,36 +1,32 @@
-use api::Permission::{Operate, ReadPayloads, View};
 use api::trigger::{CallbackUrl, History, HistoryProperties, KeyChoice, KeyType, Refused, Schema};
 use api::trigger::{Trigger, TriggerProperties};
 use api::{Fault, List, path};
+use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
-use axum::response::Response;
-use axum::{Extension, Json};
 use engine::KeyKind;
 use store::{HistoryEntry, HistoryQuery, RunId};
 use wdl::Status;
 use wdl::plan::TriggerSource;
 
 use super::lookup::{NamedTrigger, Published};
-use super::runs::accepted;
+use super::runs::{RunAccepted, accepted};
 use crate::http::address::{self, Signature};
+use crate::http::permission::{Operate, ReadPayloads, View};
 use crate::http::present::{self, Links};
-use crate::http::{ApiError, ApiResult, Base, Caller, Conditional, JsonBody, Paging, Route, Server, Shared};
-use crate::http::{invoke, relative_path};
+use crate::http::{ApiError, ApiResult, Base, Caller, Conditional, FilteredPaging, JsonBody, Route, Server, Shared};
+use crate::http::{audit, invoke, relative_path};
 
 pub fn routes() -> Vec<Route> {
     let trigger = |below: &str| format!("/workflows/{{workflow}}/triggers/{{trigger}}{below}");
     vec![
-        Route::get("/workflows/{workflow}/triggers", View, "List a workflow's triggers", list).gives::<List<Trigger>>(),
-        Route::get("/workflows/{workflow}/triggers/{trigger}", View, "Read a trigger", read).gives::<Trigger>(),
-        Route::post(trigger("/listCallbackUrl"), ReadPayloads, "Get a trigger's signed address", callback_url)
-            .takes::<KeyChoice>()
-            .gives::<CallbackUrl>(),
-        Route::post(trigger("/run"), Operate, "Run a trigger", run).conditional().answers(StatusCode::ACCEPTED, None),
-        Route::get(trigger("/schemas/{format}"), View, "Read a trigger's request schema", schema).gives::<Schema>(),
-        Route::get(trigger("/histories"), View, "List a trigger's history", histories).odata().gives::<List<History>>(),
-        Route::get(trigger("/histories/{history}"), View, "Read an entry of a trigger's history", history)
-            .gives::<History>(),
+        Route::get("/workflows/{workflow}/triggers", View, "List a workflow's triggers", list),
+        Route::get("/workflows/{workflow}/triggers/{trigger}", View, "Read a trigger", read),
+        Route::post(trigger("/listCallbackUrl"), ReadPayloads, "Get a trigger's signed address", callback_url),
+        Route::post(trigger("/run"), Operate, "Run a trigger", run),
+        Route::get(trigger("/schemas/{format}"), View, "Read a trigger's request schema", schema),
+        Route::get(trigger("/histories"), View, "List a trigger's history", histories),
+        Route::get(trigger("/histories/{history}"), View, "Read an entry of a trigger's history", history),
     ]
 }
 
@@ -100,9 +96,11 @@ async fn run(
     State(server): State<Shared>,
     NamedTrigger(workflow, index): NamedTrigger,
     Conditional(precondition): Conditional,
-) -> ApiResult<Response> {
+) -> ApiResult<RunAccepted> {
     workflow.check(&precondition)?;
-    Ok(accepted(server.engine.run_trigger(&workflow, index).await?.first().copied()))
+    let run = server.engine.run_trigger(&workflow, index).await?.first().copied();
+    audit::note(&run.map(|run| format!("Started {run}")).unwrap_or_default());
+    Ok(accepted(run))
 }
 
 async fn schema(
@@ -121,12 +119,12 @@ async fn schema(
 
 async fn histories(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     base: Base,
     trigger: NamedTrigger,
-    paging: Paging,
+    paging: FilteredPaging,
 ) -> ApiResult<Json<List<History>>> {
-    let filter = &paging.filter;
+    let filter = paging.filter();
     if filter.client_tracking_id.is_some() {
         return Err(ApiError::bad_request("InvalidFilter", "Trigger histories can't be filtered by clientTrackingId."));
     }
@@ -142,12 +140,12 @@ async fn histories(
     }
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.id()));
     let histories = entries.iter().map(|entry| history_resource(&server, &base, &caller, &trigger, entry)).collect();
-    Ok(caller.shown(paging.page(histories, |last| last.name.clone())))
+    Ok(Json(paging.page(histories, |last| last.name.clone())))
 }
 
 async fn history(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     base: Base,
     trigger: NamedTrigger,
     Path((_, _, name)): Path<(String, String, String)>,
@@ -159,7 +157,7 @@ async fn history(
         ..HistoryQuery::newest(trigger.0.id, &trigger.plan().name, 1)
     };
     let entry = server.engine.store().trigger_history(&query).await?.pop().ok_or_else(missing)?;
-    Ok(caller.shown(history_resource(&server, &base, &caller, &trigger, &entry)))
+    Ok(Json(history_resource(&server, &base, &caller, &trigger, &entry)))
 }
 
 fn history_resource(

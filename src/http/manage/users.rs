@@ -1,51 +1,43 @@
-use api::Permission::{Administer, View};
 use api::access::{Me, NewUser, PasswordChange, User, UserPatch, UserProperties};
 use api::{List, Role, path};
+use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
+use axum::response::NoContent;
 use store::UserChange;
 
 use crate::auth::passwords::{self, Verdict};
 use crate::auth::role_of;
+use crate::http::permission::{Administer, View};
+use crate::http::reply::Created;
 use crate::http::{
-    ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, audit, etag_header, guard,
+    ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, Tagged, audit, etag_header, guard,
 };
 
 const LONGEST_NAME: usize = 100;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get(path::ME, View, "Read your own name and role", me).gives::<Me>(),
-        Route::put(path::OWN_PASSWORD, View, "Change your own password", change_own_password)
-            .takes::<PasswordChange>()
-            .answers(StatusCode::NO_CONTENT, None),
-        Route::get(path::USERS, Administer, "List the users", list).gives::<List<User>>(),
-        Route::post(path::USERS, Administer, "Add a user", add)
-            .takes::<NewUser>()
-            .gives_as::<User>(StatusCode::CREATED),
-        Route::get("/users/{user}", Administer, "Read a user", read).gives::<User>(),
-        Route::patch("/users/{user}", Administer, "Change a user", change)
-            .conditional()
-            .takes::<UserPatch>()
-            .gives::<User>(),
-        Route::delete("/users/{user}", Administer, "Remove a user", remove)
-            .conditional()
-            .answers(StatusCode::NO_CONTENT, None),
+        Route::get(path::ME, View, "Read your own name and role", me),
+        Route::put(path::OWN_PASSWORD, View, "Change your own password", change_own_password),
+        Route::get(path::USERS, Administer, "List the users", list),
+        Route::post(path::USERS, Administer, "Add a user", add),
+        Route::get("/users/{user}", Administer, "Read a user", read),
+        Route::patch("/users/{user}", Administer, "Change a user", change),
+        Route::delete("/users/{user}", Administer, "Remove a user", remove),
     ]
 }
 
-async fn me(Extension(caller): Extension<Caller>) -> Json<Me> {
+async fn me(caller: Caller) -> Json<Me> {
     Json(Me { name: caller.name, role: caller.role, is_user: caller.user.is_some() })
 }
 
 async fn change_own_password(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     headers: HeaderMap,
     JsonBody(request): JsonBody<PasswordChange>,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     let id = caller.user.ok_or_else(|| ApiError::conflict("NotAUser", "Only a user has a password."))?;
     check_length(&request.new)?;
     match server.auth.check_password(&caller.name, &request.current).await? {
@@ -65,7 +57,7 @@ async fn change_own_password(
         ..UserChange::default()
     };
     server.engine.store().change_user(id, change).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 async fn list(State(server): State<Shared>) -> ApiResult<Json<List<User>>> {
@@ -73,12 +65,12 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<List<User>>> {
     Ok(Json(List { value: users.into_iter().map(resource).collect::<ApiResult<_>>()?, next_link: None }))
 }
 
-async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Tagged<User>> {
     let user = find(&server, &name).await?;
-    Ok((etag_header(&user.etag()), Json(resource(user)?)).into_response())
+    Ok((etag_header(&user.etag()), Json(resource(user)?)))
 }
 
-async fn add(State(server): State<Shared>, JsonBody(new): JsonBody<NewUser>) -> ApiResult<Response> {
+async fn add(State(server): State<Shared>, JsonBody(new): JsonBody<NewUser>) -> ApiResult<Created<Json<User>>> {
     check_name(&new.name)?;
     check_length(&new.password)?;
     let hash = server.auth.hash_password(&new.password).await?;
@@ -86,17 +78,17 @@ async fn add(State(server): State<Shared>, JsonBody(new): JsonBody<NewUser>) -> 
     audit::note(&format!("{}, as {}", new.name, new.role.as_str()));
     let user = server.engine.store().add_user(&new.name, new.role.as_str(), &hash).await?.ok_or_else(taken)?;
     server.auth.forget_guesses(&user.name).await?;
-    Ok((StatusCode::CREATED, Json(resource(user)?)).into_response())
+    Ok(Created(Json(resource(user)?)))
 }
 
 async fn change(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     headers: HeaderMap,
     Conditional(precondition): Conditional,
     JsonBody(patch): JsonBody<UserPatch>,
-) -> ApiResult<Response> {
+) -> ApiResult<Json<User>> {
     let user = find(&server, &name).await?;
     let mut done = Vec::new();
     if let Some(role) = patch.role {
@@ -128,19 +120,19 @@ async fn change(
     if hash.is_some() {
         server.auth.forget_guesses(&user.name).await?;
     }
-    Ok(Json(resource(user)?).into_response())
+    Ok(Json(resource(user)?))
 }
 
 async fn remove(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     Conditional(precondition): Conditional,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     let user = find(&server, &name).await?;
     refuse_own(&caller, &user)?;
     server.engine.store().remove_user(user.id, &precondition).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 /// So the last admin can't lock everyone out by a slip.

@@ -1,28 +1,26 @@
 use std::collections::HashMap;
 
-use api::Permission::View;
 use api::version::Version;
 use api::{List, Role, path};
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::{Extension, Json};
 use engine::Engine;
 use store::VersionId;
 
 use super::lookup::Known;
+use crate::http::permission::View;
 use crate::http::{ApiResult, Caller, Paging, Route, Shared, present};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/workflows/{workflow}/versions", View, "List a workflow's versions", list)
-            .paged()
-            .gives::<List<Version>>(),
-        Route::get("/workflows/{workflow}/versions/{version}", View, "Read a version", read).gives::<Version>(),
+        Route::get("/workflows/{workflow}/versions", View, "List a workflow's versions", list),
+        Route::get("/workflows/{workflow}/versions/{version}", View, "Read a version", read),
     ]
 }
 
 async fn list(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     workflow: Known,
     paging: Paging,
 ) -> ApiResult<Json<List<Version>>> {
@@ -38,7 +36,7 @@ async fn list(
 
 async fn read(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     workflow: Known,
     Path((_, name)): Path<(String, String)>,
 ) -> ApiResult<Json<Version>> {

@@ -1,28 +1,22 @@
 use std::time::Duration;
 
-use api::Permission::{Operate, View};
 use api::worker::{Drain, Worker};
 use api::{List, path};
 use axum::Json;
 use axum::extract::{Path, State};
-use axum::response::{IntoResponse, Response};
 
 use crate::cli::duration;
-use crate::http::{ApiError, ApiResult, Conditional, JsonBody, Route, Shared, audit, etag_header, present};
+use crate::http::permission::{Operate, View};
+use crate::http::{ApiError, ApiResult, Conditional, JsonBody, Route, Shared, Tagged, audit, etag_header, present};
 
 const LONGEST_DRAIN_HOURS: u64 = 31 * 24;
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get(path::WORKERS, View, "List the workers", list).gives::<List<Worker>>(),
-        Route::get("/workers/{worker}", View, "Read a worker", read).gives::<Worker>(),
-        Route::post("/workers/{worker}/drain", Operate, "Drain a worker", drain)
-            .conditional()
-            .takes::<Drain>()
-            .gives::<Worker>(),
-        Route::post("/workers/{worker}/activate", Operate, "Activate a worker", activate)
-            .conditional()
-            .gives::<Worker>(),
+        Route::get(path::WORKERS, View, "List the workers", list),
+        Route::get("/workers/{worker}", View, "Read a worker", read),
+        Route::post("/workers/{worker}/drain", Operate, "Drain a worker", drain),
+        Route::post("/workers/{worker}/activate", Operate, "Activate a worker", activate),
     ]
 }
 
@@ -31,9 +25,9 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Worker>>> {
     Ok(Json(List { value: workers.into_iter().map(present::worker).collect(), next_link: None }))
 }
 
-async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Response> {
+async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Tagged<Worker>> {
     let worker = present::worker(server.engine.worker(&name).await?);
-    Ok((etag_header(&worker.properties.etag), Json(worker)).into_response())
+    Ok((etag_header(&worker.properties.etag), Json(worker)))
 }
 
 async fn drain(
@@ -41,10 +35,11 @@ async fn drain(
     name: Path<String>,
     Conditional(precondition): Conditional,
     JsonBody(order): JsonBody<Drain>,
-) -> ApiResult<Response> {
+) -> ApiResult<Tagged<Worker>> {
     let time = order.time.as_deref().map_or(Ok(server.drain_time), drain_time)?;
     server.engine.drain_worker(&name, time, &precondition).await?;
-    Ok(audit::noting(format!("Within {time:?}"), read(server, name).await?))
+    audit::note(&format!("Within {time:?}"));
+    read(server, name).await
 }
 
 fn drain_time(text: &str) -> ApiResult<Duration> {
@@ -59,7 +54,7 @@ async fn activate(
     server: State<Shared>,
     name: Path<String>,
     Conditional(precondition): Conditional,
-) -> ApiResult<Response> {
+) -> ApiResult<Tagged<Worker>> {
     server.engine.activate_worker(&name, &precondition).await?;
     read(server, name).await
 }

@@ -1,53 +1,34 @@
-use api::Permission::{Develop, Operate, View};
 use api::trigger::KeyChoice;
 use api::workflow::{Patch, Rename, State as Switch, Validation, Workflow};
+use axum::Json;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
+use axum::response::NoContent;
 use engine::{Change, Expect, Published, Rejection, Release, Submission};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use store::{Etags, Origin, Precondition};
 use wdl::plan::same_name;
 
-use super::resources::{VERBATIM, begin_edit};
+use super::resources::begin_edit;
 use super::triggers::key_kind;
 use crate::http::extract::TextBody;
-use crate::http::{ApiError, ApiResult, Base, Caller, Conditional, JsonBody, Route, Server, Shared};
+use crate::http::permission::{Develop, Operate, View};
+use crate::http::reply::Saved;
+use crate::http::{ApiError, ApiResult, Base, Caller, Conditional, JsonBody, Route, Server, Shared, Tagged};
 use crate::http::{audit, etag_header, present};
 use crate::project::{self, Edit};
 
-type WorkflowFile = serde_json::Map<String, serde_json::Value>;
-
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/workflows", View, "List the workflows", list).gives::<Vec<Workflow>>(),
-        Route::get("/workflows/{workflow}", View, "Read a workflow", read).gives::<Workflow>(),
-        Route::put("/workflows/{workflow}", Develop, "Publish a workflow", save)
-            .conditional()
-            .query("comment", "Kept with the new version")
-            .query("verbatim", VERBATIM)
-            .takes::<WorkflowFile>()
-            .gives::<Workflow>()
-            .gives_as::<Workflow>(StatusCode::CREATED),
-        Route::patch("/workflows/{workflow}", Operate, "Enable or disable a workflow", switch)
-            .conditional()
-            .takes::<Patch>()
-            .gives::<Workflow>(),
-        Route::delete("/workflows/{workflow}", Develop, "Delete a workflow", delete)
-            .conditional()
-            .answers(StatusCode::NO_CONTENT, None),
-        Route::post("/workflows/{workflow}/rename", Develop, "Rename a workflow", rename)
-            .conditional()
-            .takes::<Rename>()
-            .gives::<Workflow>(),
-        Route::post("/workflows/{workflow}/validate", Develop, "Validate a definition", validate)
-            .takes::<WorkflowFile>()
-            .gives::<Validation>()
-            .audited(false),
-        Route::post("/workflows/{workflow}/regenerateAccessKey", Develop, "Replace a trigger key", regenerate_key)
-            .takes::<KeyChoice>()
-            .answers(StatusCode::OK, None),
+        Route::get("/workflows", View, "List the workflows", list),
+        Route::get("/workflows/{workflow}", View, "Read a workflow", read),
+        Route::put("/workflows/{workflow}", Develop, "Publish a workflow", save),
+        Route::patch("/workflows/{workflow}", Operate, "Enable or disable a workflow", switch),
+        Route::delete("/workflows/{workflow}", Develop, "Delete a workflow", delete),
+        Route::post("/workflows/{workflow}/rename", Develop, "Rename a workflow", rename),
+        Route::post("/workflows/{workflow}/validate", Develop, "Validate a definition", validate).audited(false),
+        Route::post("/workflows/{workflow}/regenerateAccessKey", Develop, "Replace a trigger key", regenerate_key),
     ]
 }
 
@@ -64,18 +45,18 @@ pub async fn list(State(server): State<Shared>, base: Base) -> Json<Vec<Workflow
 
 async fn read(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     base: Base,
     Path(name): Path<String>,
-) -> ApiResult<Response> {
+) -> ApiResult<Tagged<Workflow>> {
     whole(&server, &caller, &base, &name)
 }
 
-fn whole(server: &Server, caller: &Caller, base: &Base, name: &str) -> ApiResult<Response> {
+fn whole(server: &Server, caller: &Caller, base: &Base, name: &str) -> ApiResult<Tagged<Workflow>> {
     let (registry, project) = (server.engine.registry(), server.project.borrow());
     let Some(workflow) = registry.get(name) else {
         let problems = present::file_problems(&project, name).ok_or_else(|| ApiError::no_workflow(name))?;
-        return Ok(Json(present::broken_workflow(base, name, problems, &project)).into_response());
+        return Ok((None, Json(present::broken_workflow(base, name, problems, &project))));
     };
     let source = present::credentials::source(&workflow.version, caller.role);
     let body = Workflow {
@@ -83,25 +64,27 @@ fn whole(server: &Server, caller: &Caller, base: &Base, name: &str) -> ApiResult
         source: Some(source),
         ..present::workflow(base, workflow, &project)
     };
-    Ok((etag_header(&workflow.version.name()), Json(body)).into_response())
+    Ok((etag_header(&workflow.version.name()), Json(body)))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct SaveQuery {
+    /// Kept with the new version.
     comment: Option<String>,
+    /// With true, a project's file gets the body's own layout, and doesn't keep the one it has.
     #[serde(default)]
     verbatim: bool,
 }
 
 async fn save(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     base: Base,
     Path(name): Path<String>,
     Query(query): Query<SaveQuery>,
     Conditional(precondition): Conditional,
     TextBody(text): TextBody,
-) -> ApiResult<Response> {
+) -> ApiResult<Saved<Tagged<Workflow>>> {
     let edit = begin_edit(&server).await?;
     let expect = expectation(&precondition, &name, server.engine.workflow(&name).as_deref())?;
     let outcomes = match edit {
@@ -119,17 +102,18 @@ async fn save(
             server.engine.publish(release).await?
         }
     };
-    let (mut status, mut effect) = (StatusCode::OK, "");
+    let (mut is_new, mut effect) = (false, "");
     for published in outcomes.into_iter().filter(|published| same_name(&published.name, &name)) {
         match published.change {
             Change::Refused(rejection) => return Err(refusal(&name, rejection, published.problems)),
-            Change::Created => status = StatusCode::CREATED,
+            Change::Created => is_new = true,
             Change::Changed => {}
             Change::Unchanged => effect = ", unchanged",
         }
     }
     let version = server.engine.registry().get(&name).map(|workflow| workflow.version.name()).unwrap_or_default();
-    Ok(audit::noting(format!("Version {version}{effect}"), (status, whole(&server, &caller, &base, &name)?)))
+    audit::note(&format!("Version {version}{effect}"));
+    Ok(Saved { is_new, reply: whole(&server, &caller, &base, &name)? })
 }
 
 async fn write_file(
@@ -190,12 +174,12 @@ pub fn refusal(name: &str, rejection: Rejection, problems: Vec<wdl::Problem>) ->
 
 async fn switch(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     base: Base,
     Path(name): Path<String>,
     Conditional(precondition): Conditional,
     JsonBody(patch): JsonBody<Patch>,
-) -> ApiResult<Response> {
+) -> ApiResult<Tagged<Workflow>> {
     audit::note(&format!("{:?}", patch.state));
     server.engine.set_enabled_if(&name, patch.state == Switch::Enabled, &precondition).await?;
     whole(&server, &caller, &base, &name)
@@ -203,10 +187,10 @@ async fn switch(
 
 async fn delete(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     Conditional(precondition): Conditional,
-) -> ApiResult<StatusCode> {
+) -> ApiResult<NoContent> {
     match begin_edit(&server).await?.filter(|edit| edit.has_workflow(&name)) {
         Some(edit) => {
             expectation(&precondition, &name, server.engine.workflow(&name).as_deref())?;
@@ -214,24 +198,25 @@ async fn delete(
         }
         None => server.engine.delete(&name, &precondition).await?,
     }
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
 async fn rename(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     base: Base,
     Path(name): Path<String>,
     Conditional(precondition): Conditional,
     JsonBody(new): JsonBody<Rename>,
-) -> ApiResult<Response> {
+) -> ApiResult<Tagged<Workflow>> {
     let edit = begin_edit(&server).await?;
     server.engine.workflow(&name).ok_or_else(|| ApiError::no_workflow(&name))?.check(&precondition)?;
     let message =
         "Renaming moves a workflow's folder, in a project that is served with --editable. Save a copy instead.";
     let edit = edit.ok_or_else(|| ApiError::conflict("NotInProject", message))?;
     edit.rename_workflow(&name, &new.name, &caller.name).await?;
-    Ok(audit::noting(format!("To {}", new.name), whole(&server, &caller, &base, &new.name)?))
+    audit::note(&format!("To {}", new.name));
+    whole(&server, &caller, &base, &new.name)
 }
 
 /// Takes a `workflow.json`, or Azure's `{"properties": {"definition", "kind", "parameters"}}`.
@@ -253,10 +238,10 @@ async fn regenerate_key(
     State(server): State<Shared>,
     Path(name): Path<String>,
     JsonBody(choice): JsonBody<KeyChoice>,
-) -> ApiResult<Response> {
+) -> ApiResult<()> {
     let key =
         choice.key_type.ok_or_else(|| ApiError::invalid_content("Give 'keyType': \"Primary\" or \"Secondary\"."))?;
     audit::note(&format!("{key:?}"));
     server.engine.regenerate_key(&name, key_kind(key)).await?;
-    Ok(().into_response())
+    Ok(())
 }

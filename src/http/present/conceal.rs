@@ -9,29 +9,41 @@ use api::monitor::{ListedProperties, Overview, Tree};
 use api::run::RunProperties;
 use api::trigger::HistoryProperties;
 use api::{Correlation, Fault, List, Permission, Resource};
-use axum::Json;
+use api::{access, artifact, connection, draft, gate, inventory, monitor};
+use api::{project, queue, trigger, version, worker, workflow};
 use engine::Sight;
 
-use crate::http::Caller;
+use crate::http::manage::openapi;
+use crate::http::{Caller, media};
 
 const MESSAGE: &str = "The message is hidden from viewers.";
 
+/// What a route that viewers may call can answer with.
+#[diagnostic::on_unimplemented(note = "in present/conceal.rs, conceal it or list it as holding no run's data")]
 pub trait Conceal {
     fn conceal(&mut self);
 }
+
+macro_rules! hold_no_run_data {
+    ($($reply:ty),*) => {$(
+        impl Conceal for $reply {
+            fn conceal(&mut self) {}
+        }
+    )*};
+}
+
+hold_no_run_data!(workflow::Workflow, version::VersionProperties, inventory::Inventory, project::Project);
+hold_no_run_data!(trigger::TriggerProperties, trigger::Schema, connection::ConnectionProperties);
+hold_no_run_data!(artifact::ArtifactProperties, artifact::ArtifactText, media::ArtifactFile);
+hold_no_run_data!(draft::DraftSummary, draft::Environment, draft::Occurrences);
+hold_no_run_data!(gate::GateProperties, gate::Activity, queue::QueueProperties, worker::WorkerProperties);
+hold_no_run_data!(monitor::Attention, monitor::Histogram, media::Changes, media::Metrics);
+hold_no_run_data!(access::Me, access::TokenProperties, openapi::Document);
 
 impl Caller {
     /// Developers could send any app setting to themselves, so only they are shown the values.
     pub(in crate::http) fn sight(&self) -> Sight {
         if self.role.may(Permission::Develop) { Sight::Values } else { Sight::Names }
-    }
-
-    /// As much of the answer as this caller may see.
-    pub(in crate::http) fn shown<T: Conceal>(&self, mut answer: T) -> Json<T> {
-        if !self.role.may(Permission::ReadPayloads) {
-            answer.conceal();
-        }
-        Json(answer)
     }
 }
 
@@ -41,9 +53,15 @@ impl<T: Conceal> Conceal for Option<T> {
     }
 }
 
+impl<T: Conceal> Conceal for Vec<T> {
+    fn conceal(&mut self) {
+        self.iter_mut().for_each(T::conceal);
+    }
+}
+
 impl<T: Conceal> Conceal for List<T> {
     fn conceal(&mut self) {
-        self.value.iter_mut().for_each(T::conceal);
+        self.value.conceal();
     }
 }
 

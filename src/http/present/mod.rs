@@ -10,6 +10,7 @@ mod runs;
 mod workers;
 mod workflows;
 
+pub use conceal::Conceal;
 pub use gates::{gate, gate_call, gate_usage};
 pub use links::{Links, Part, WITH_SETTINGS};
 pub use queues::{queue, queued_message, unreceived};

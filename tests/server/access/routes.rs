@@ -214,6 +214,31 @@ async fn a_viewer_reads_no_payload_by_any_route_or_page() {
 }
 
 #[tokio::test]
+async fn the_openapi_document_has_what_each_handler_takes_and_gives() {
+    let document = Millrace::start().await.get(path::OPENAPI).await;
+    let parameter = |operation: &Value, name: &str| {
+        operation["parameters"].as_array().unwrap().iter().find(|it| it["name"] == name).cloned().unwrap_or_default()
+    };
+    let statuses = |operation: &Value| Vec::from_iter(operation["responses"].as_object().unwrap().keys().cloned());
+
+    let (save, delete) = (&document["paths"]["/gates/{gate}"]["put"], &document["paths"]["/gates/{gate}"]["delete"]);
+    assert_eq!(
+        save["requestBody"]["content"]["application/json"]["schema"]["$ref"],
+        "#/components/schemas/GateSettings"
+    );
+    assert_eq!(statuses(save), ["200", "201", "default"]);
+    assert_eq!(statuses(delete), ["204", "default"]);
+    assert_eq!(parameter(delete, "force")["schema"]["type"], "boolean");
+    assert_eq!(parameter(delete, "force")["description"], "With true, even one that has waiters.");
+
+    let run = |below: &str| &document["paths"][format!("/workflows/{{workflow}}/runs/{{run}}/{below}")];
+    assert_eq!(statuses(&run("resubmit")["post"]), ["200", "202", "default"]);
+    assert_eq!(parameter(&run("dismiss")["post"], "If-None-Match")["in"], "header");
+    assert_eq!(parameter(&run("actions")["get"], "$filter")["in"], "query");
+    assert_eq!(parameter(&document["paths"]["/audit"]["get"], "$filter"), Value::Null);
+}
+
+#[tokio::test]
 async fn answers_fit_their_schemas_in_the_openapi_document() {
     let marked = MarkedRun::new().await;
     let server = &marked.server;

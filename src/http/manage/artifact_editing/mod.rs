@@ -3,12 +3,10 @@
 mod result;
 mod text;
 
-use api::Permission::{Develop, View};
 use api::artifact::{Artifact, ArtifactEdit, ArtifactTest, ArtifactTestResult, ArtifactText, actions_for};
-use axum::Extension;
+use axum::Json;
 use axum::extract::{Path, State};
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::http::HeaderMap;
 use engine::heavy::{self, NO_WORKFLOW};
 use engine::{ArtifactKind, Registry};
 use expr::Value;
@@ -17,27 +15,18 @@ use wdl::catalogue::Entry;
 use super::artifacts::{self, collection, find, present};
 use super::refusable;
 use super::resources::etag;
-use crate::http::{ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, etag_header};
+use crate::http::media::{ArtifactFile, RawBody};
+use crate::http::permission::{Develop, View};
+use crate::http::reply::Saved;
+use crate::http::{ApiError, ApiResult, Caller, Conditional, JsonBody, Route, Server, Shared, Tagged, etag_header};
 
 pub fn routes() -> Vec<Route> {
     let of_kind = |(kind, [reading, saving, testing]): (ArtifactKind, [&'static str; 3])| {
         let one = format!("/{}/{{{}}}", collection(kind), kind.word());
-        let save = move |server, caller, name, conditional, body| save(kind, server, caller, name, conditional, body);
-        let test = move |server, name, headers, body| test(kind, server, name, headers, body);
         [
-            Route::get(format!("{one}/text"), View, reading, move |server, name, headers| {
-                read(kind, server, name, headers)
-            })
-            .gives::<ArtifactText>(),
-            Route::put(format!("{one}/text"), Develop, saving, save)
-                .conditional()
-                .takes::<ArtifactEdit>()
-                .gives::<Artifact>()
-                .gives_as::<Artifact>(StatusCode::CREATED),
-            Route::post(format!("{one}/test"), Develop, testing, test)
-                .takes::<ArtifactTest>()
-                .gives::<ArtifactTestResult>()
-                .audited(false),
+            Route::get(format!("{one}/text"), View, reading, (kind, read)),
+            Route::put(format!("{one}/text"), Develop, saving, (kind, save)),
+            Route::post(format!("{one}/test"), Develop, testing, (kind, test)).audited(false),
         ]
     };
     let kinds = [
@@ -52,7 +41,7 @@ async fn read(
     State(server): State<Shared>,
     Path(name): Path<String>,
     headers: HeaderMap,
-) -> ApiResult<Response> {
+) -> ApiResult<Tagged<ArtifactText>> {
     let registry = server.engine.registry();
     let answer = heavy::run(&NO_WORKFLOW, || {
         let artifact = find(&registry, kind, &name)?;
@@ -60,22 +49,21 @@ async fn read(
         let revision = etag(&server, &resource.id, &artifact.digest, &[]);
         Ok(ArtifactText { text: text::read(artifact)?, revision, etag: resource.properties.etag })
     });
-    let answer: ApiResult<_> = answer.await;
-    let header = answer.as_ref().ok().map(|text| etag_header(&text.etag));
-    Ok((header, refusable(&headers, answer)?).into_response())
+    let text = refusable(&headers, answer.await)?;
+    Ok((etag_header(&text.etag), text))
 }
 
 async fn save(
     kind: ArtifactKind,
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Path(name): Path<String>,
     conditional: Conditional,
     JsonBody(edit): JsonBody<ArtifactEdit>,
-) -> ApiResult<Response> {
+) -> ApiResult<Saved<Json<Artifact>>> {
     let artifact = edited(&server.engine.registry(), kind, &name, &edit.text).await?;
-    let (name, bytes) = (Path(artifact.name), artifact.bytes.into());
-    Ok(artifacts::save(kind, State(server), Extension(caller), name, conditional, bytes).await?.into_response())
+    let (name, bytes) = (Path(artifact.name), RawBody(ArtifactFile, artifact.bytes.into()));
+    artifacts::save(kind, State(server), caller, name, conditional, bytes).await
 }
 
 /// The file that saving this text would make.
@@ -92,7 +80,7 @@ async fn test(
     Path(name): Path<String>,
     headers: HeaderMap,
     JsonBody(test): JsonBody<ArtifactTest>,
-) -> ApiResult<Response> {
+) -> ApiResult<Json<ArtifactTestResult>> {
     refusable(&headers, outcome(&server, kind, &name, test).await)
 }
 

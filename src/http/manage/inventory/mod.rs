@@ -12,14 +12,14 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
-use api::Permission::View;
 use api::inventory::{DependencyKind, Entry, Inventory, LastRun, Runs};
 use api::workflow::Workflow;
 use api::{Role, path};
+use axum::Json;
 use axum::extract::{Query, State};
-use axum::{Extension, Json};
 use engine::Registry;
 use jiff::{SignedDuration, Timestamp};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use store::{Origin, RecentRuns, Window, WorkflowId};
 
@@ -27,6 +27,7 @@ use self::passage::fold;
 use self::profile::Profile;
 use self::scope::Scope;
 use super::workflows;
+use crate::http::permission::View;
 use crate::http::{ApiError, ApiResult, Base, Caller, Route, Shared};
 
 const RECENT: SignedDuration = SignedDuration::from_hours(24);
@@ -56,17 +57,13 @@ impl Cache {
 }
 
 pub fn routes() -> Vec<Route> {
-    let cache = Arc::new(Cache::default());
-    let read = move |server, caller, base, query| read(cache.clone(), server, caller, base, query);
-    vec![
-        Route::get(path::INVENTORY, View, "Search the workflows, with their runs and dependencies", read)
-            .query("q", "Text in a name, a definition, or a parameter, connection or host that it uses")
-            .gives::<Inventory>(),
-    ]
+    let read = (Arc::new(Cache::default()), read);
+    vec![Route::get(path::INVENTORY, View, "Search the workflows, with their runs and dependencies", read)]
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Search {
+    /// Text in a name, a definition, or a parameter, connection or host that it uses.
     #[serde(default)]
     q: String,
 }
@@ -74,7 +71,7 @@ struct Search {
 async fn read(
     cache: Arc<Cache>,
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     base: Base,
     Query(search): Query<Search>,
 ) -> ApiResult<Json<Inventory>> {

@@ -1,13 +1,10 @@
 use std::collections::BTreeMap;
 
-use api::Permission::Operate;
 use api::bulk::{Count, IDEMPOTENCY_KEY_HEADER, Kind, Operation, Reason, Request};
 use api::path;
 use axum::extract::State;
-use axum::handler::Handler;
 use axum::http::header::LOCATION;
-use axum::http::{HeaderMap, StatusCode};
-use axum::response::Response;
+use axum::http::{HeaderMap, HeaderName};
 use axum::{Extension, Json};
 use engine::operator::{BulkAction, BulkRequest, Selection};
 
@@ -16,7 +13,9 @@ use super::operations;
 use crate::http::extract::Prefix;
 use crate::http::manage::notes::note;
 use crate::http::manage::resubmit::{resume_from, version_choice};
+use crate::http::permission::Operate;
 use crate::http::present::resubmits::effects;
+use crate::http::reply::{Accepted, Attempt};
 use crate::http::{ApiError, ApiResult, Base, Caller, JsonBody, Route, Shared, audit, header};
 
 pub fn routes() -> Vec<Route> {
@@ -25,29 +24,23 @@ pub fn routes() -> Vec<Route> {
         (Kind::Cancel, "Cancel many runs"),
         (Kind::Dismiss, "Dismiss many runs"),
     ];
-    let route = |(kind, summary)| {
-        Route::post(path::bulk(kind), Operate, summary, start.layer(Extension(kind)))
-            .own_idempotency()
-            .takes::<Request>()
-            .gives::<Count>()
-            .gives_as::<Operation>(StatusCode::ACCEPTED)
-    };
+    let route = |(kind, summary)| Route::post(path::bulk(kind), Operate, summary, (kind, start)).own_idempotency();
     kinds.map(route).into()
 }
 
 async fn start(
+    kind: Kind,
     State(server): State<Shared>,
-    Extension(kind): Extension<Kind>,
-    Extension(caller): Extension<Caller>,
+    caller: Caller,
     Extension(Prefix(prefix)): Extension<Prefix>,
     Base(base): Base,
     headers: HeaderMap,
     JsonBody(request): JsonBody<Request>,
-) -> ApiResult<Response> {
+) -> ApiResult<Attempt<Json<Count>, Accepted<([(HeaderName, String); 1], Json<Operation>)>>> {
     let engine = &server.engine;
     let (action, selection) = (action(kind, &request)?, selection(&request)?);
     if request.dry_run {
-        return Ok(audit::omit(Json(count(engine.count_selection(&action, selection).await?))));
+        return Ok(Attempt::DryRun(Json(count(engine.count_selection(&action, selection).await?))));
     }
     let key =
         header(&headers, IDEMPOTENCY_KEY_HEADER).filter(|key| !key.is_empty()).map(|key| format!("{kind:?}/{key}"));
@@ -59,9 +52,9 @@ async fn start(
         revision: request.revision,
     };
     let operation = operations::summary(engine, engine.start_bulk(&request, selection, key.as_deref()).await?).await?;
-    let detail = format!("Operation {}, runs selected: {}", operation.name, operation.properties.progress.total);
+    audit::note(&format!("Operation {}, runs selected: {}", operation.name, operation.properties.progress.total));
     let location = format!("{base}{prefix}{}", operation.id);
-    Ok(audit::noting(detail, (StatusCode::ACCEPTED, [(LOCATION, location)], Json(operation))))
+    Ok(Attempt::Applied(Accepted(([(LOCATION, location)], Json(operation)))))
 }
 
 fn action(kind: Kind, request: &Request) -> ApiResult<BulkAction> {

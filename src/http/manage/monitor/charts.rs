@@ -1,26 +1,22 @@
-use api::Permission::View;
 use api::filter::{DispositionFilter, Filter};
 use api::monitor::{Bucket, Counts, FailureGroup, Histogram, Overview, WaitingGroup, WorkflowActivity};
+use axum::Json;
 use axum::extract::State;
-use axum::{Extension, Json};
 use connectors::Receivers;
 use jiff::{SignedDuration, Timestamp};
 use store::{Activity, Durations, RunFilter, Window};
 use wdl::Status;
 
-use super::filter::{Filtered, invalid};
-use crate::http::{ApiResult, Caller, Route, Shared, present};
+use super::filter::{Filtered, Period};
+use crate::http::permission::View;
+use crate::http::{ApiResult, Route, Shared, present};
 
 const DEFAULT_SPAN: SignedDuration = SignedDuration::from_hours(24);
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/runs/histogram", View, "Count runs over time", read_histogram).filtered().gives::<Histogram>(),
-        Route::get("/overview", View, "Read the overview", read_overview)
-            .query("workflow", "Only this workflow")
-            .query("since", "A day ago unless given")
-            .query("until", "Now unless given")
-            .gives::<Overview>(),
+        Route::get("/runs/histogram", View, "Count runs over time", read_histogram),
+        Route::get("/overview", View, "Read the overview", read_overview),
     ]
 }
 
@@ -28,15 +24,8 @@ async fn read_histogram(State(server): State<Shared>, Filtered(filter): Filtered
     Ok(Json(histogram(server.engine.store().histogram(&filter).await?)))
 }
 
-async fn read_overview(
-    State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
-    Filtered(filter): Filtered,
-) -> ApiResult<Json<Overview>> {
-    let RunFilter { workflow, since, until, .. } = filter.clone();
-    if filter != (RunFilter { workflow, since, until, ..RunFilter::default() }) {
-        return Err(invalid("The overview takes only the filters workflow, since and until."));
-    }
+async fn read_overview(State(server): State<Shared>, Period(filter): Period) -> ApiResult<Json<Overview>> {
+    let RunFilter { since, until, .. } = filter;
     let day_before = || until.unwrap_or_else(Timestamp::now).checked_sub(DEFAULT_SPAN).unwrap_or(Timestamp::MIN);
     let window = Window::covering(since.unwrap_or_else(day_before), until);
     let overview = server.engine.store().overview(filter.workflow.as_deref(), window).await?;
@@ -44,7 +33,7 @@ async fn read_overview(
         Some(_) => Vec::new(),
         None => Receivers::of(&server.engine).all_unreceived(&server.engine).await?,
     };
-    Ok(caller.shown(Overview {
+    Ok(Json(Overview {
         histogram: histogram(overview.histogram),
         totals: counts(&overview.activity),
         attention: overview.attention,

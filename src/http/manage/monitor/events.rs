@@ -2,29 +2,26 @@
 
 use std::time::Duration;
 
-use api::Permission::View;
 use api::monitor::Change;
 use api::path;
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive};
 use axum::response::{IntoResponse, Sse};
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep_until};
 
-use crate::http::manage::Content;
+use crate::http::media::Changes;
+use crate::http::permission::View;
+use crate::http::reply::Raw;
 use crate::http::{Route, Shared};
 
 const LEAST_INTERVAL: Duration = Duration::from_millis(250);
 
 pub fn routes() -> Vec<Route> {
-    vec![
-        Route::get(path::EVENTS, View, "Follow changes as server-sent events", events)
-            .answers(StatusCode::OK, Some(Content::Other("text/event-stream"))),
-    ]
+    vec![Route::get(path::EVENTS, View, "Follow changes as server-sent events", events)]
 }
 
-async fn events(State(server): State<Shared>) -> impl IntoResponse {
+async fn events(State(server): State<Shared>) -> Raw<Changes> {
     let rounds = stream::unfold((server.engine.store().changes(), Instant::now()), |(mut changes, due)| async move {
         sleep_until(due).await;
         let changed = changes.next().await?;
@@ -41,7 +38,7 @@ async fn events(State(server): State<Shared>) -> impl IntoResponse {
     let events =
         stream::select(rounds.flatten(), loads).map(|change| Event::default().json_data(change)).take_until(stopped);
     // nginx would otherwise hold the events back.
-    ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default()))
+    Raw(Changes, ([("x-accel-buffering", "no")], Sse::new(events).keep_alive(KeepAlive::default())).into_response())
 }
 
 fn present(change: store::Change) -> Option<Change> {

@@ -5,7 +5,7 @@ use axum::http::request::Parts;
 use store::{DispositionKind, RunFilter};
 use wdl::Status;
 
-use crate::http::{ApiError, ApiResult, Caller, Route};
+use crate::http::{ApiError, ApiResult, Caller, Description, Input, Shared};
 
 /// Parameters that aren't filters. Any other unknown one is refused, so that a typo can't pass for a match.
 const NOT_FILTERS: [&str; 3] = ["$top", "$skiptoken", "api-version"];
@@ -13,17 +13,17 @@ const NOT_FILTERS: [&str; 3] = ["$top", "$skiptoken", "api-version"];
 /// The filter in a query string. For a viewer, `q` takes only a run's name or its end.
 pub struct Filtered(pub RunFilter);
 
-impl<S: Sync> FromRequestParts<S> for Filtered {
+impl FromRequestParts<Shared> for Filtered {
     type Rejection = ApiError;
 
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> ApiResult<Self> {
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
         let mut filter = Filter::default();
         for (name, value) in url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes()) {
             if !NOT_FILTERS.iter().any(|other| other.eq_ignore_ascii_case(&name)) {
                 filter.set(&name, &value).map_err(|error| invalid(error.to_string()))?;
             }
         }
-        let caller = parts.extensions.get::<Caller>().ok_or_else(|| ApiError::internal("it has no caller"))?;
+        let caller = Caller::from_request_parts(parts, server).await?;
         // What a search finds would give away the tracked values and errors that it looks through.
         let name = match caller.require(Permission::ReadPayloads) {
             Ok(()) => None,
@@ -33,14 +33,37 @@ impl<S: Sync> FromRequestParts<S> for Filtered {
     }
 }
 
-impl Route {
-    /// For a handler that takes [`Filtered`].
-    pub(super) fn filtered(self) -> Self {
-        Filter::FIELDS.into_iter().fold(self, |route, name| route.query(name, "See the schema Filter"))
+impl Input for Filtered {
+    fn describe(description: &mut Description) {
+        description.query_fields::<Filter>();
     }
 }
 
-pub fn invalid(message: impl Into<String>) -> ApiError {
+/// The overview's filter, which has only a workflow and times.
+pub struct Period(pub RunFilter);
+
+impl FromRequestParts<Shared> for Period {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(parts: &mut Parts, server: &Shared) -> ApiResult<Self> {
+        let Filtered(filter) = Filtered::from_request_parts(parts, server).await?;
+        let RunFilter { workflow, since, until, .. } = filter.clone();
+        if filter != (RunFilter { workflow, since, until, ..RunFilter::default() }) {
+            return Err(invalid("The overview takes only the filters workflow, since and until."));
+        }
+        Ok(Self(filter))
+    }
+}
+
+impl Input for Period {
+    fn describe(description: &mut Description) {
+        description.query("workflow", "Only this workflow");
+        description.query("since", "A day ago unless given");
+        description.query("until", "Now unless given");
+    }
+}
+
+fn invalid(message: impl Into<String>) -> ApiError {
     ApiError::bad_request("InvalidFilter", message)
 }
 

@@ -1,30 +1,29 @@
 use api::List;
-use api::Permission::View;
 use api::monitor::{Attention, FailedChild, ListedProperties, ListedRun, Resubmitted};
 use api::run::RunLink;
+use axum::Json;
 use axum::extract::State;
-use axum::{Extension, Json};
 use engine::Engine;
 
 use super::filter::Filtered;
-use crate::http::{ApiResult, Caller, Paging, Route, Shared, present};
+use crate::http::permission::View;
+use crate::http::{ApiResult, Paging, Route, Shared, present};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/runs", View, "List the runs of all workflows", list).filtered().paged().gives::<List<ListedRun>>(),
-        Route::get("/runs/attention", View, "Count the runs that need attention", attention).gives::<Attention>(),
+        Route::get("/runs", View, "List the runs of all workflows", list),
+        Route::get("/runs/attention", View, "Count the runs that need attention", attention),
     ]
 }
 
 async fn list(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
     Filtered(filter): Filtered,
     paging: Paging,
 ) -> ApiResult<Json<List<ListedRun>>> {
     let runs = server.engine.store().list_runs(&filter, paging.token()?, paging.top + 1).await?;
     let runs = runs.into_iter().map(|run| row(&server.engine, run)).collect();
-    Ok(caller.shown(paging.page(runs, |last| last.name.clone())))
+    Ok(Json(paging.page(runs, |last| last.name.clone())))
 }
 
 async fn attention(State(server): State<Shared>) -> ApiResult<Json<Attention>> {

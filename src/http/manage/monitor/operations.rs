@@ -1,41 +1,37 @@
-use api::Permission::{Operate, View};
 use api::bulk::{Kind, Operation, OperationProperties, Outcome, Progress, RunOutcome, State as OperationState};
 use api::{Fault, List, path};
+use axum::Json;
 use axum::extract::{Path, Query, State};
-use axum::{Extension, Json};
 use engine::Engine;
 use engine::operator::{BulkAction, BulkOperation};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use store::{OperationId, OutcomeKind, OutcomePage};
 
-use crate::http::{ApiError, ApiResult, Caller, Paging, Route, Shared};
+use crate::http::permission::{Operate, View};
+use crate::http::{ApiError, ApiResult, Paging, Route, Shared, Top};
 
 pub fn routes() -> Vec<Route> {
     vec![
-        Route::get("/operations", View, "List the bulk operations", list)
-            .query("$top", "How many, newest first")
-            .gives::<List<Operation>>(),
-        Route::get("/operations/{operation}", View, "Read a bulk operation", read)
-            .query("outcome", "Only the runs that are Pending, Done, Skipped or Refused")
-            .paged()
-            .gives::<Operation>(),
-        Route::post("/operations/{operation}/stop", Operate, "Stop a bulk operation", stop).gives::<Operation>(),
+        Route::get("/operations", View, "List the bulk operations, newest first", list),
+        Route::get("/operations/{operation}", View, "Read a bulk operation", read),
+        Route::post("/operations/{operation}/stop", Operate, "Stop a bulk operation", stop),
     ]
 }
 
-async fn list(State(server): State<Shared>, paging: Paging) -> ApiResult<Json<List<Operation>>> {
-    let operations = server.engine.bulk_operations(paging.top).await?;
+async fn list(State(server): State<Shared>, Top(top): Top) -> ApiResult<Json<List<Operation>>> {
+    let operations = server.engine.bulk_operations(top).await?;
     Ok(Json(List { value: operations.into_iter().map(present).collect(), next_link: None }))
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 struct Wanted {
+    /// Only the runs that are Pending, Done, Skipped or Refused.
     outcome: Option<Outcome>,
 }
 
 async fn read(
     State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
     Path(name): Path<String>,
     Query(wanted): Query<Wanted>,
     paging: Paging,
@@ -52,7 +48,7 @@ async fn read(
     let outcomes = server.engine.store().outcomes(id, page).await?.into_iter().map(run_outcome).collect();
     let List { value, next_link } = paging.page(outcomes, |last: &RunOutcome| last.run.clone());
     (operation.properties.outcomes, operation.properties.next_link) = (value, next_link);
-    Ok(caller.shown(operation))
+    Ok(Json(operation))
 }
 
 async fn stop(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Operation>> {

@@ -1,43 +1,29 @@
 use std::collections::HashMap;
 
-use api::Permission::View;
 use api::monitor::{Tree, TreeNode};
+use axum::Json;
 use axum::extract::State;
-use axum::{Extension, Json};
 use engine::{Engine, archive};
 
 use super::list::row;
 use crate::http::manage::lookup::StoredRun;
-use crate::http::{ApiResult, Caller, Route, Shared};
+use crate::http::permission::View;
+use crate::http::{ApiResult, Route, Shared};
 
 pub fn routes() -> Vec<Route> {
+    let run = |below: &str| format!("/workflows/{{workflow}}/runs/{{run}}{below}");
     vec![
-        Route::get("/workflows/{workflow}/runs/{run}/lineage", View, "Read a run's tree of resubmits", lineage)
-            .gives::<Tree>(),
-        Route::get(
-            "/workflows/{workflow}/runs/{run}/process",
-            View,
-            "Read a run's tree of parent and child runs",
-            process,
-        )
-        .gives::<Tree>(),
+        Route::get(run("/lineage"), View, "Read a run's tree of resubmits", lineage),
+        Route::get(run("/process"), View, "Read a run's tree of parent and child runs", process),
     ]
 }
 
-async fn lineage(
-    State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
-    StoredRun(run): StoredRun,
-) -> ApiResult<Json<Tree>> {
-    Ok(caller.shown(tree(&server.engine, server.engine.lineage(&run).await?)))
+async fn lineage(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Tree>> {
+    Ok(Json(tree(&server.engine, server.engine.lineage(&run).await?)))
 }
 
-async fn process(
-    State(server): State<Shared>,
-    Extension(caller): Extension<Caller>,
-    StoredRun(run): StoredRun,
-) -> ApiResult<Json<Tree>> {
-    Ok(caller.shown(tree(&server.engine, server.engine.process(&run).await?)))
+async fn process(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Tree>> {
+    Ok(Json(tree(&server.engine, server.engine.process(&run).await?)))
 }
 
 fn tree(engine: &Engine, tree: archive::Tree) -> Tree {
