@@ -11,7 +11,7 @@ test("the examples run, and the failed order resumes as their README says", asyn
   await millrace.trigger("shipping-quote");
   await millrace.trigger("stock-report");
   await millrace.idle();
-  const restocked = Date.now() + 15_000;
+  const laterOrder = { body: JSON.stringify({ sku: "GSK-017", quantity: 50, paidAt: new Date() }) };
   await millrace.trigger("payment-reminder");
   expect((await millrace.runs({ attention: "true" })).map((run) => run.name)).toEqual([order]);
 
@@ -24,7 +24,9 @@ test("the examples run, and the failed order resumes as their README says", asyn
   await expect(page.getByRole("group", { name: "Outputs" })).toContainText("GSK-017 is being restocked");
   await page.getByRole("button", { name: "Resubmit…" }).click();
   await expect(page.getByRole("radio", { name: "The failure" })).toBeChecked();
-  await expect.poll(() => Date.now()).toBeGreaterThan(restocked);
+  await expect
+    .poll(() => millrace.api("POST", "/workflows/warehouse/runs", laterOrder))
+    .toMatchObject({ response: { statusCode: 200 } });
   await page.getByRole("dialog").getByRole("button", { name: "Resubmit" }).click();
   await expect(page.locator(".run-status")).toHaveText("Succeeded");
   expect(await millrace.runs({ workflow: "payments" })).toHaveLength(1);

@@ -282,10 +282,19 @@ async fn workers_ride_out_a_crash_of_the_database() {
     assert_eq!((erp.seen().calls, erp.seen().keys.len()), (60, 60));
 }
 
+/// Waits until the worker has gone through a whole round of renewing its lease, which outlasts the default pulse.
+async fn heartbeat_round(worker: &Millrace, name: &str) {
+    let last = async || worker.get(&format!("/workers/{name}")).await["properties"]["heartbeatTime"].take();
+    for _ in 0..2 {
+        let before = last().await;
+        eventually("a heartbeat", async || (last().await != before).then_some(())).await;
+    }
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn the_pulse_finds_work_that_nothing_announced() {
     let postgres = Postgres::shared();
-    let worker = postgres.worker("w0").flags(&["--project", "project"]);
+    let worker = postgres.worker("w0").flags(&["--project", "project"]).flags(SHORT_LEASE);
     let pulse = |interval| json!({"extensions": {"workflow": {"settings": {"Jobs.BackgroundJobs.DispatchingWorkersPulseInterval": interval}}}});
     worker.write("project/host.json", pulse("01:00:00"));
     worker.write("project/w/workflow.json", workflow(sequence([("Pause", wait_seconds(7200))])));
@@ -295,13 +304,18 @@ async fn the_pulse_finds_work_that_nothing_announced() {
         worker.kill();
         worker.launch().await;
         let run = worker.invoke("w", &json!({})).await.run();
-        tokio::time::sleep(Duration::from_secs(1)).await;
+        worker
+            .run_when("w", &run, |run| run["waitingFor"].to_string().contains("Pause") && run["worker"].is_null())
+            .await;
+        // Releasing the run is announced, and the look that this causes must come before the change.
+        heartbeat_round(&worker, "w0").await;
         postgres.execute("UPDATE open_runs SET wake_at = 0, waiting_for = 'the pulse'");
         if is_found {
             worker.run_when("w", &run, |run| run["waitingFor"].to_string().contains("Pause")).await;
         } else {
-            tokio::time::sleep(Duration::from_secs(3)).await;
-            worker.run_when("w", &run, |run| run["waitingFor"].to_string().contains("the pulse")).await;
+            heartbeat_round(&worker, "w0").await;
+            let waiting_for = worker.get(&path::run("w", &run)).await["properties"]["waitingFor"].to_string();
+            assert!(waiting_for.contains("the pulse"), "{waiting_for}");
         }
     }
 }

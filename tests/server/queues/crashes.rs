@@ -1,9 +1,13 @@
 use std::collections::BTreeSet;
 
+use jiff::{SignedDuration, Timestamp};
+
 use super::*;
 use crate::harness::{Mock, Postgres, respond, sequence, workflow};
 
 const MESSAGES: u64 = 1000;
+/// How long after a lock's end the store gives its message back.
+const LOCK_GRACE: SignedDuration = SignedDuration::from_secs(1);
 
 /// Fills `in`, and then publishes a workflow that moves each message to `out`.
 async fn begin_relay(server: &Millrace) {
@@ -79,10 +83,12 @@ async fn a_restart_renews_a_lock_that_ran_out_meanwhile() {
         .await;
     send(&server, "in", json!(1)).await;
     erp.called("/book").await;
+    let locked = server.list("/queues/in/messages?state=locked").await;
+    let locked_until: Timestamp = locked[0]["lockedUntil"].as_str().unwrap().parse().unwrap();
     configure(&server, "in", json!({})).await;
     server.kill();
     drop(held);
-    tokio::time::sleep(std::time::Duration::from_millis(3500)).await;
+    eventually("the lock to run out", async || (Timestamp::now() > locked_until + LOCK_GRACE).then_some(())).await;
     server.launch().await;
     depth_is(&server, "in", [0, 0, 0]).await;
     assert_eq!(server.ended("take", &runs(&server, "take", 1).await[0]).await["status"], "Succeeded");

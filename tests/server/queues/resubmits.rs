@@ -96,9 +96,14 @@ async fn the_example_fails_and_is_resubmitted_as_its_readme_says() {
     let server =
         Millrace::stopped().flags(&["--project", concat!(env!("CARGO_MANIFEST_DIR"), "/examples")]).launched().await;
     send(&server, "back-orders", json!({"sku": "GSK-017", "quantity": 50})).await;
+    let later_order = json!({"sku": "GSK-017", "quantity": 50, "paidAt": jiff::Timestamp::now()});
     let run = runs(&server, "back-order", 1).await.remove(0);
     assert_eq!(server.ended("back-order", &run).await["status"], "Failed");
-    tokio::time::sleep(std::time::Duration::from_secs(15)).await;
+    let is_restocked = async || {
+        let started = server.post("/workflows/warehouse/runs", &json!({"body": later_order.to_string()})).await.json();
+        (started["response"]["statusCode"] == 200).then_some(())
+    };
+    eventually("the warehouse to restock", is_restocked).await;
 
     let again = resubmit(&server, "back-order", &run).await.expect(202).run();
     assert_eq!(server.ended("back-order", &again).await["status"], "Succeeded");
