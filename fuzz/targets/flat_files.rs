@@ -38,7 +38,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let notes = std::array::from_fn(|_| lines.next().and_then(|line| str::from_utf8(line).ok()).unwrap_or_default());
     let (Some(layout), Some(file)) = (layout(notes), lines.next()) else { return };
     if let Ok(xml) = layout.decode(Content::Bytes(file, None))
-        && let Err(error) = layout.encode(&xml, FlatFileOptions::default())
+        && let Err(error) = layout.encode(&xml.into(), FlatFileOptions::default())
     {
         assert!(!error.to_string().contains("can't be read as XML"), "{error}");
     }

@@ -30,4 +30,4 @@ pub use functions::function_names;
 pub use number::format_number;
 pub use schema::{Schema, Violation};
 pub use value::{Object, Text, Value, equals};
-pub use xml::{check_xml_size, decode_xml, encode_xml};
+pub use xml::{XmlDocument, check_xml_size, decode_xml, encode_xml, trim_xml_cache};

@@ -8,7 +8,10 @@ mod limits;
 pub mod liquid;
 pub mod xslt;
 
+use std::sync::Arc;
+
 pub use limits::Limits;
+use xpath::{Document, Name, ReadOptions, Tree, XmlError};
 
 /// Each text is a clause without a full stop.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -78,12 +81,19 @@ use fail;
 
 /// Why a stylesheet, or a document that one reads, is not well-formed.
 pub fn check_xml(text: &str) -> std::result::Result<(), String> {
-    parse_xml(text).map(drop)
+    parse_xml(text, &|_| false).map(drop)
 }
 
-/// Blank lines and a byte order mark before the declaration are forgiven. Nothing outside the text is ever loaded.
-fn parse_xml(text: &str) -> std::result::Result<uppsala::Document<'_>, String> {
-    let text = text.trim_start_matches('\u{feff}');
-    let text = Some(text.trim_ascii_start()).filter(|rest| rest.starts_with("<?xml ")).unwrap_or(text);
-    uppsala::parse(text).map_err(|error| format!("{:.160}", error.to_string()))
+/// A tree that is this reader's alone, without the blank text of the elements that `strips` picks.
+fn parse_xml(text: &str, strips: &dyn Fn(&Name) -> bool) -> std::result::Result<Arc<Tree>, String> {
+    Tree::read_stripped(text, ReadOptions::default(), strips).map(Arc::new).map_err(malformed)
+}
+
+/// The tree that a document shares with its other readers.
+fn tree_of(document: &Document) -> std::result::Result<Arc<Tree>, String> {
+    document.tree(ReadOptions::default()).map_err(malformed)
+}
+
+fn malformed(error: XmlError) -> String {
+    format!("{:.160}", error.to_string())
 }

@@ -16,7 +16,8 @@ pub use flat::{FlatFile, FlatFileOptions};
 pub use json::{ComposeOptions, Composed, ParseOptions};
 pub use stop::stoppable;
 pub use text::{Content, Encoded};
-pub use xml::{Dtd, LineEnds, ReaderSettings, WriterSettings};
+pub use xml::{LineEnds, ReaderSettings, WriterSettings};
+pub use xpath::Dtd;
 pub use xsd::{DateFormats, Schema, SchemaFile};
 
 /// The most that any result may grow to.

@@ -2,7 +2,7 @@
 
 use std::iter::successors;
 
-use crate::tree::{Record, Tree};
+use crate::tree::Tree;
 use crate::{Axis, Kind, Node};
 
 impl Node {
@@ -20,7 +20,7 @@ impl Node {
 
     /// The record after `last` on the axis, or the first that is not this node's own.
     fn next_along(&self, axis: Axis, last: Option<u32>) -> Option<u32> {
-        let (tree, own) = (&*self.tree, self.record());
+        let (tree, own) = (self.tree(), self.record());
         let from = last.unwrap_or(self.index);
         let is_namespace = self.declaration != 0;
         match axis {
@@ -51,7 +51,7 @@ impl Node {
 
     /// The namespace nodes for what this element itself declares. `xmlns=""` is one, with no text.
     pub fn declarations(&self) -> impl Iterator<Item = Self> {
-        self.tree.declarations(self.index).map(|declaration| Self { declaration, ..self.clone() })
+        self.tree().declarations(self.index).map(|declaration| Self { declaration, ..self.clone() })
     }
 
     fn namespaces(&self) -> Vec<Self> {
@@ -59,10 +59,10 @@ impl Node {
             return Vec::new();
         }
         let mut prefixes = foldhash::HashSet::default();
-        let holders = successors(Some(self.index), |&holder| (holder != 0).then(|| self.tree.get(holder).parent));
+        let holders = successors(Some(self.index), |&holder| (holder != 0).then(|| self.tree().get(holder).parent));
         let mut found: Vec<Self> = holders
-            .flat_map(|holder| self.tree.declarations(holder))
-            .filter(|&declaration| prefixes.insert(&self.tree.get(declaration).name().local))
+            .flat_map(|holder| self.tree().declarations(holder))
+            .filter(|&declaration| prefixes.insert(&self.tree().get(declaration).name().local))
             .map(|declaration| Self { declaration, ..self.clone() })
             .filter(|namespace| !namespace.as_str().is_empty())
             .collect();
@@ -72,10 +72,6 @@ impl Node {
 }
 
 impl Tree {
-    fn get(&self, index: u32) -> &Record {
-        &self.records[index as usize]
-    }
-
     fn first_content(&self, mut indexes: impl Iterator<Item = u32>) -> Option<u32> {
         indexes.find(|&index| !self.get(index).is_in_tag())
     }

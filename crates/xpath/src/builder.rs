@@ -1,14 +1,11 @@
 //! Makes a tree node by node. Namespaces are declared as names need them.
 
-use std::rc::Rc;
 use std::sync::{Arc, LazyLock};
 
-use uppsala::NodeId;
-
 use crate::tree::{Parsed, Record, Tree};
-use crate::{Error, Kind, Name, Node, XML_NAMESPACE, fail};
+use crate::{Error, Kind, Node, QName, XML_NAMESPACE, fail};
 
-static XML_PREFIX: LazyLock<Arc<Name>> = LazyLock::new(|| Name::new("", "xml", ""));
+static XML_PREFIX: LazyLock<Arc<QName>> = LazyLock::new(|| QName::new("", "xml", ""));
 
 pub struct Builder {
     records: Vec<Record>,
@@ -32,12 +29,20 @@ impl Default for Builder {
 }
 
 impl Builder {
-    /// Gives the root. Trees that are used together need different numbers, which also put them in order.
-    pub fn finish(mut self, number: usize) -> Node {
+    /// Gives the root, as [`Tree::root`] does.
+    pub fn finish(self, number: usize) -> Node {
+        Arc::new(self.into_tree()).root(number)
+    }
+
+    pub(crate) fn into_tree(mut self) -> Tree {
         self.close();
         let Self { records, content, values, parsed, .. } = self;
-        let tree = Tree { number, records, content: content.into(), values: values.into(), parsed };
-        Node { tree: Rc::new(tree), index: 0, declaration: 0 }
+        Tree { records, content: content.into(), values: values.into(), parsed }
+    }
+
+    /// The record that comes next, and where its text would start.
+    pub(crate) fn end(&self) -> (u32, usize) {
+        (self.records.len() as u32, self.content.len())
     }
 
     /// Bytes of text, and a few for each node: no more than it takes to write the tree as XML.
@@ -50,15 +55,16 @@ impl Builder {
         self.content.len() + self.values.len() + size_of_val(self.records.as_slice())
     }
 
-    pub fn open(&mut self, name: Arc<Name>) {
+    pub fn open(&mut self, name: Arc<QName>) {
         self.parent = self.push_content(Kind::Element, Some(name.clone()));
         self.declare(&name.prefix, &name.namespace);
     }
 
     /// An element that brings its own declarations.
-    pub(crate) fn open_parsed(&mut self, name: Arc<Name>, origin: NodeId) -> u32 {
+    pub(crate) fn open_parsed(&mut self, name: Arc<QName>, offset: usize, has_end_tag: bool) -> u32 {
         self.parent = self.push_content(Kind::Element, Some(name));
-        self.parsed.origins.push((self.parent, origin));
+        let record = &mut self.records[self.parent as usize];
+        (record.offset, record.has_end_tag) = (offset as u32, has_end_tag);
         self.parent
     }
 
@@ -80,7 +86,7 @@ impl Builder {
     }
 
     /// Replaces an attribute of the same name. It gets another prefix if its own can't be used here.
-    pub fn attribute(&mut self, mut name: Arc<Name>, value: &str) -> Result<(), Error> {
+    pub fn attribute(&mut self, mut name: Arc<QName>, value: &str) -> Result<(), Error> {
         self.check_in_tag("an attribute")?;
         if !name.namespace.is_empty() {
             let fits = |prefix: &str| self.uri_of(prefix) == name.namespace;
@@ -88,7 +94,7 @@ impl Builder {
                 let known = self.scope.iter().map(|&it| self.records[it as usize].name().local.clone());
                 let made = (0..).map(|number| format!("xp_{number}")).filter(|prefix| self.uri_of(prefix).is_empty());
                 let prefix = known.filter(|prefix| !prefix.is_empty() && fits(prefix)).chain(made).next();
-                name = Name::new(&prefix.unwrap_or_default(), &name.local, &name.namespace);
+                name = QName::new(&prefix.unwrap_or_default(), &name.local, &name.namespace);
             }
             self.declare(&name.prefix, &name.namespace);
         }
@@ -125,7 +131,7 @@ impl Builder {
     }
 
     pub fn instruction(&mut self, target: &str, text: &str) {
-        self.push_value(Kind::Instruction, Some(Name::new("", target, "")), text);
+        self.push_value(Kind::Instruction, Some(QName::new("", target, "")), text);
     }
 
     fn check_in_tag(&self, what: &str) -> Result<(), Error> {
@@ -154,27 +160,26 @@ impl Builder {
 
     fn declare(&mut self, prefix: &str, uri: &str) {
         if self.uri_of(prefix) != uri {
-            self.push_declaration(prefix, uri);
+            self.scope.push(self.records.len() as u32);
+            self.push_value(Kind::Namespace, Some(QName::new("", prefix, "")), uri);
         }
     }
 
-    pub(crate) fn push_declaration(&mut self, prefix: &str, uri: &str) {
-        self.scope.push(self.records.len() as u32);
-        self.push_value(Kind::Namespace, Some(Name::new("", prefix, "")), uri);
-    }
-
-    fn push_content(&mut self, kind: Kind, name: Option<Arc<Name>>) -> u32 {
+    fn push_content(&mut self, kind: Kind, name: Option<Arc<QName>>) -> u32 {
         self.push(kind, name, self.content.len(), 0)
     }
 
-    pub(crate) fn push_value(&mut self, kind: Kind, name: Option<Arc<Name>>, text: &str) {
-        self.push(kind, name, self.values.len(), text.len());
+    pub(crate) fn push_value(&mut self, kind: Kind, name: Option<Arc<QName>>, text: &str) -> &mut Record {
+        let index = self.push(kind, name, self.values.len(), text.len());
         self.values.push_str(text);
+        &mut self.records[index as usize]
     }
 
-    fn push(&mut self, kind: Kind, name: Option<Arc<Name>>, start: usize, length: usize) -> u32 {
+    fn push(&mut self, kind: Kind, name: Option<Arc<QName>>, start: usize, length: usize) -> u32 {
         let (index, text) = (self.records.len() as u32, start as u32..(start + length) as u32);
-        self.records.push(Record { kind, is_marked: false, name, text, parent: self.parent, end: index + 1 });
+        let (is_marked, has_end_tag, is_default, offset) = Default::default();
+        let (parent, end) = (self.parent, index + 1);
+        self.records.push(Record { kind, is_marked, has_end_tag, is_default, name, text, parent, end, offset });
         index
     }
 }

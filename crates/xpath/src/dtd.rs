@@ -1,26 +1,57 @@
-//! What XPath needs from the declarations inside a document's own DOCTYPE. One that is elsewhere is never read.
+//! A document's own `<!DOCTYPE>`, and what XPath needs from the declarations inside it. A DTD that is elsewhere is never read.
+
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
+use crate::{QName, markup};
+
+/// The parts of a `<!DOCTYPE>`. One that is absent is empty.
 #[derive(Default)]
-pub struct Dtd<'a> {
+pub struct Doctype {
+    pub name: String,
+    pub public: String,
+    pub system: String,
+    pub internal_subset: String,
     /// By the name of their element. Names are as they are written, prefix included.
-    pub attributes: HashMap<&'a str, Vec<Attribute<'a>>>,
+    pub(crate) attributes: HashMap<String, Vec<Attribute>>,
     /// The names and the URIs of the entities that are not XML.
-    pub unparsed_entities: Vec<(String, String)>,
+    pub(crate) unparsed_entities: Vec<(String, String)>,
 }
 
-pub struct Attribute<'a> {
-    pub name: &'a str,
+pub(crate) struct Attribute {
+    pub name: Arc<QName>,
     pub is_id: bool,
-    pub default: Option<&'a str>,
+    pub default: Option<String>,
 }
 
-impl<'a> Dtd<'a> {
-    /// The XML parser has checked the text.
-    pub fn read(doctype: &'a str) -> Self {
-        let mut dtd = Self::default();
-        for declaration in words(doctype).split(|word| *word == ">") {
+impl Doctype {
+    /// The parts that a workflow's data may give.
+    pub fn new(name: String, public: String, system: String) -> Self {
+        Self { name, public, system, ..Self::default() }
+    }
+
+    pub fn write(&self, xml: &mut String) {
+        let public = Some(self.public.as_str()).filter(|id| !id.is_empty());
+        let system = Some(self.system.as_str()).filter(|id| public.is_some() || !id.is_empty());
+        markup::push_doctype(xml, &self.name, public, system, &self.internal_subset);
+    }
+
+    /// From a declaration that the parser has accepted.
+    pub(crate) fn read(text: &str) -> Self {
+        let words = words(text);
+        let (name, public, system) = match words[..] {
+            [_, name, "PUBLIC", public, system, ..] => (name, unquoted(public), unquoted(system)),
+            [_, name, "SYSTEM", system, ..] => (name, "", unquoted(system)),
+            [_, name, ..] => (name, "", ""),
+            _ => Default::default(),
+        };
+        let mut dtd = Self::new(name.into(), public.into(), system.into());
+        if let (Some(open), Some(end)) = (words.iter().find(|word| **word == "["), text.rfind(']')) {
+            let start = open.as_ptr().addr() - text.as_ptr().addr() + 1;
+            dtd.internal_subset = text.get(start..end).unwrap_or_default().into();
+        }
+        for declaration in words.split(|word| *word == ">") {
             let start = declaration.iter().rposition(|word| word.starts_with("<!")).unwrap_or(0);
             match declaration[start..] {
                 ["<!ENTITY", name, .., uri, "NDATA", _] => {
@@ -29,10 +60,12 @@ impl<'a> Dtd<'a> {
                 ["<!ATTLIST", element, ref rest @ ..] => {
                     let words =
                         Vec::from_iter(rest.iter().copied().filter(|word| !matches!(*word, "#FIXED" | "NOTATION")));
-                    dtd.attributes.entry(element).or_default().extend(words.chunks_exact(3).map(|it| Attribute {
-                        name: it[0],
-                        is_id: it[1] == "ID",
-                        default: (!it[2].starts_with('#')).then(|| unquoted(it[2])),
+                    dtd.attributes.entry(element.into()).or_default().extend(words.chunks_exact(3).map(|it| {
+                        Attribute {
+                            name: QName::new("", it[0], ""),
+                            is_id: it[1] == "ID",
+                            default: (!it[2].starts_with('#')).then(|| unquoted(it[2]).into()),
+                        }
                     }));
                 }
                 _ => {}

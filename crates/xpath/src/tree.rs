@@ -1,46 +1,15 @@
 //! A document as XPath sees it: its nodes in document order, so that most axes are ranges.
 
 use std::cmp::Ordering;
-use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use arcstr::ArcStr;
-use uppsala::NodeId;
 
-use crate::{Axis, Text};
-
-pub const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
-
-/// A part that a name lacks is empty.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
-pub struct Name {
-    pub prefix: String,
-    pub local: String,
-    pub namespace: String,
-}
-
-static NO_NAME: Name = Name { prefix: String::new(), local: String::new(), namespace: String::new() };
-
-impl Name {
-    pub fn new(prefix: &str, local: &str, namespace: &str) -> Arc<Self> {
-        Arc::new(Self { prefix: prefix.to_owned(), local: local.to_owned(), namespace: namespace.to_owned() })
-    }
-
-    pub fn is(&self, namespace: &str, local: &str) -> bool {
-        self.local == local && self.namespace == namespace
-    }
-}
-
-impl fmt::Display for Name {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if !self.prefix.is_empty() {
-            write!(formatter, "{}:", self.prefix)?;
-        }
-        formatter.write_str(&self.local)
-    }
-}
+use crate::name::NO_NAME;
+use crate::reader::Traits;
+use crate::{Axis, Doctype, Element, QName, Text, XML_NAMESPACE};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -54,39 +23,80 @@ pub enum Kind {
     Instruction,
 }
 
-pub(crate) struct Tree {
-    /// Orders the nodes of different trees.
-    pub number: usize,
-    pub records: Vec<Record>,
+/// A document that was read or built. It never changes, so threads can share it.
+pub struct Tree {
+    pub(crate) records: Vec<Record>,
     /// All the text nodes, end to end, so that an element's text is a slice.
-    pub content: ArcStr,
+    pub(crate) content: ArcStr,
     /// The text of every other node.
-    pub values: ArcStr,
-    pub parsed: Parsed,
+    pub(crate) values: ArcStr,
+    pub(crate) parsed: Parsed,
 }
 
 /// What only a tree that was read from a document has.
 #[derive(Default)]
 pub(crate) struct Parsed {
-    /// The record of each element, in order.
-    pub origins: Vec<(u32, NodeId)>,
+    pub declaration: Option<Vec<(&'static str, String)>>,
+    pub doctype: Option<Box<Doctype>>,
+    /// By their parents, and then in order.
+    pub sections: Vec<Section>,
     /// The records of the elements that have an ID.
     pub ids: foldhash::HashMap<String, u32>,
-    pub unparsed_entities: Vec<(String, String)>,
+    pub traits: Traits,
+    /// Roughly the memory that these and the tree's names take.
+    pub bytes: usize,
+}
+
+/// A CDATA section, which XPath sees only as part of a text node.
+pub(crate) struct Section {
+    pub parent: u32,
+    /// The text node that holds it. For an empty one with no text beside it, the record that comes next.
+    pub record: u32,
+    pub text: Range<usize>,
 }
 
 pub(crate) struct Record {
     pub kind: Kind,
     pub is_marked: bool,
-    pub name: Option<Arc<Name>>,
+    /// Whether the document has an end tag for this element.
+    pub has_end_tag: bool,
+    /// Whether this attribute comes from the DTD.
+    pub is_default: bool,
+    pub name: Option<Arc<QName>>,
     pub text: Range<u32>,
     pub parent: u32,
     /// The first record that is neither this one nor inside it.
     pub end: u32,
+    /// Where this element starts in the document's text.
+    pub offset: u32,
+}
+
+impl Tree {
+    /// Gives the root node. Trees that are used together need different numbers, which also put them in order.
+    pub fn root(self: Arc<Self>, number: usize) -> Node {
+        Node { numbered: Rc::new((number, self)), index: 0, declaration: 0 }
+    }
+
+    /// Roughly the memory that it takes.
+    pub fn size(&self) -> usize {
+        self.content.len() + self.values.len() + size_of_val(self.records.as_slice()) + self.parsed.bytes
+    }
+
+    pub(crate) fn get(&self, index: u32) -> &Record {
+        &self.records[index as usize]
+    }
+
+    pub(crate) fn text(&self, record: &Record) -> &str {
+        &self.buffer(record)[record.text_range()]
+    }
+
+    fn buffer(&self, record: &Record) -> &ArcStr {
+        if matches!(record.kind, Kind::Root | Kind::Element | Kind::Text) { &self.content } else { &self.values }
+    }
 }
 
 impl Record {
-    pub fn name(&self) -> &Name {
+    pub fn name(&self) -> &QName {
         self.name.as_deref().unwrap_or(&NO_NAME)
     }
 
@@ -100,10 +110,11 @@ impl Record {
     }
 }
 
-/// It keeps its tree alive. Nodes compare in document order.
+/// A node, which keeps its tree alive. Nodes compare in document order.
 #[derive(Clone)]
 pub struct Node {
-    pub(crate) tree: Rc<Tree>,
+    /// The tree and its number. The `Rc` spares each step an atomic count that other threads contend for.
+    pub(crate) numbered: Rc<(usize, Arc<Tree>)>,
     pub(crate) index: u32,
     /// For a namespace node, the record of its declaration, and `index` is then its element's. Otherwise 0.
     pub(crate) declaration: u32,
@@ -121,27 +132,31 @@ pub enum Edge {
 
 impl Node {
     pub(crate) fn at(&self, index: u32) -> Self {
-        Self { tree: self.tree.clone(), index, declaration: 0 }
+        Self { numbered: self.numbered.clone(), index, declaration: 0 }
+    }
+
+    pub fn tree(&self) -> &Tree {
+        &self.numbered.1
     }
 
     pub(crate) fn record(&self) -> &Record {
-        &self.tree.records[if self.declaration == 0 { self.index } else { self.declaration } as usize]
+        self.tree().get(if self.declaration == 0 { self.index } else { self.declaration })
     }
 
     /// Different for each node of the trees that are in use together.
     pub fn id(&self) -> NodeKey {
-        (self.tree.number, self.index, self.declaration)
+        (self.numbered.0, self.index, self.declaration)
     }
 
     pub fn kind(&self) -> Kind {
         self.record().kind
     }
 
-    pub fn name(&self) -> &Name {
+    pub fn name(&self) -> &QName {
         self.record().name()
     }
 
-    pub fn shared_name(&self) -> Arc<Name> {
+    pub fn shared_name(&self) -> Arc<QName> {
         self.record().name.clone().unwrap_or_default()
     }
 
@@ -150,21 +165,13 @@ impl Node {
         self.record().is_marked
     }
 
-    fn buffer(&self) -> &ArcStr {
-        if matches!(self.kind(), Kind::Root | Kind::Element | Kind::Text) {
-            &self.tree.content
-        } else {
-            &self.tree.values
-        }
-    }
-
     /// The string-value.
     pub fn as_str(&self) -> &str {
-        &self.buffer()[self.record().text_range()]
+        self.tree().text(self.record())
     }
 
     pub fn text(&self) -> Text {
-        self.buffer().substr(self.record().text_range())
+        self.tree().buffer(self.record()).substr(self.record().text_range())
     }
 
     pub fn root(&self) -> Self {
@@ -188,23 +195,24 @@ impl Node {
         self.along(Axis::AncestorOrSelf).find_map(|holder| holder.attribute(XML_NAMESPACE, local))
     }
 
-    /// The element in the parsed document that this one was made from.
-    pub fn origin(&self) -> Option<NodeId> {
-        let origins = &self.tree.parsed.origins;
-        origins.binary_search_by_key(&self.index, |(index, _)| *index).ok().map(|found| origins[found].1)
+    /// An element or the root, as its document has it.
+    pub fn as_element(&self) -> Option<Element<'_>> {
+        matches!(self.kind(), Kind::Root | Kind::Element).then(|| Element { tree: self.tree(), index: self.index })
     }
 
     pub(crate) fn element_with_id(&self, id: &str) -> Option<Self> {
-        self.tree.parsed.ids.get(id).map(|&index| self.at(index))
+        self.tree().parsed.ids.get(id).map(|&index| self.at(index))
     }
 
     pub fn unparsed_entity_uri(&self, name: &str) -> Option<&str> {
-        self.tree.parsed.unparsed_entities.iter().find(|(known, _)| known == name).map(|(_, uri)| uri.as_str())
-    }
-
-    /// Roughly the memory that its tree takes.
-    pub fn tree_size(&self) -> usize {
-        self.tree.content.len() + self.tree.values.len() + size_of_val(self.tree.records.as_slice())
+        self.tree()
+            .parsed
+            .doctype
+            .as_ref()?
+            .unparsed_entities
+            .iter()
+            .find(|(known, _)| known == name)
+            .map(|(_, uri)| uri.as_str())
     }
 
     /// This node and its descendants, without recursion: a tree that a map builds may be of any depth.

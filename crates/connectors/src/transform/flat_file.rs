@@ -53,7 +53,7 @@ pub fn encode(job: &Job, cache: &Cache<FlatFile>, given: Encoding) -> Result<Val
         Some(EmptyNodes::HonorSchemaNodeProperty) | None => None,
     };
     let options = FlatFileOptions { generates_empty_nodes, normalizes: given.xml_normalization.unwrap_or(true) };
-    let file = layout.encode(&job.xml()?, options).map_err(|why| {
+    let file = layout.encode(&*job.xml()?, options).map_err(|why| {
         let message = format!("The XML can't be encoded with the schema '{}': {why}.", artifact.name);
         Failure::bad_request("FlatFileEncodingFailed", message)
     })?;

@@ -52,7 +52,7 @@ pub fn apply(job: &Job, cache: &Cache<Template>, options: Options) -> Result<Val
     let template = cache.get(job, map, || compile(map).map_err(|error| failure(job, map, "InvalidMap", error)))?;
     let failed = |error| failure(job, map, "MapFailed", error);
     let content = match from {
-        "Xml" => liquid::Value::from_xml(&job.xml()?).map_err(failed)?,
+        "Xml" => liquid::Value::from_xml(&*job.xml()?).map_err(failed)?,
         _ => convert(&json(job.content()?)?),
     };
     let text = template.render(content, &DotNet(Timestamp::now()), limits(job)).map_err(failed)?;

@@ -9,14 +9,12 @@ mod schema;
 mod xml;
 mod xslt;
 
-use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use engine::connector::{Call, Outcome, Reply};
 use engine::{Artifact, ArtifactKind};
-use expr::content::Envelope;
-use expr::{Failure, Value};
+use expr::{Failure, Value, XmlDocument};
 use maps::liquid::Template;
 use maps::xslt::Stylesheet;
 use schemas::{FlatFile, Schema};
@@ -117,17 +115,14 @@ impl Job {
         self.input("content").ok_or_else(|| invalid_inputs("'content' is missing or null."))
     }
 
-    /// The text of `content`, which is XML as a string or as binary content in any encoding. It isn't parsed here.
-    pub fn xml(&self) -> Result<Cow<'_, str>, Failure> {
+    /// The document in `content`, which is XML as a string or as binary content in any encoding. It isn't parsed here.
+    pub fn xml(&self) -> Result<XmlDocument, Failure> {
         let content = self.content()?;
-        let text: Cow<'_, str> = match (content.as_str(), Envelope::of(content)) {
-            _ if let Some(bytes) = expr::content::undecoded(content) => expr::decode_xml("", bytes)?,
-            (Some(text), _) => text.into(),
-            (_, Some(xml)) => expr::decode_xml(xml.content_type, &xml.bytes()?)?.into_owned().into(),
-            _ => return Err(invalid_inputs(format!("'content' must be XML, and is of type {}.", content.type_name()))),
-        };
-        expr::check_xml_size(&text).map_err(|error| invalid_inputs(format!("'content' is too large: {error}.")))?;
-        Ok(text)
+        let wrong_type = || invalid_inputs(format!("'content' must be XML, and is of type {}.", content.type_name()));
+        let xml = XmlDocument::of(content)?.ok_or_else(wrong_type)?;
+        expr::check_xml_size(xml.text())
+            .map_err(|error| invalid_inputs(format!("'content' is too large: {error}.")))?;
+        Ok(xml)
     }
 
     /// The map or schema that the inputs name, as `map.name` or as Consumption's `integrationAccount.map.name`.

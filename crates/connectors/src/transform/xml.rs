@@ -76,7 +76,7 @@ pub fn validate(job: &Job, cache: &Cache<Schema>) -> Result<Value, Failure> {
         let message = format!("The XML is not valid by the schema '{}': {why}.", artifact.name);
         Failure::bad_request("XmlValidationFailed", message)
     };
-    let violations = schema.validate(&job.xml()?).map_err(|why| invalid(why.to_string()))?;
+    let violations = schema.validate(&*job.xml()?).map_err(|why| invalid(why.to_string()))?;
     let Some(first) = violations.first() else { return Ok(expr::Object::default().into()) };
     let more = if violations.len() > 1 { ". The action's outputs list more" } else { "" };
     let outputs = Value::object([("body", Value::object([("validationEvents", events(&violations))]))]);
@@ -102,7 +102,7 @@ pub fn parse(job: &Job, cache: &Cache<Schema>, given: Parsing) -> Result<Value, 
         let message = format!("The XML can't be parsed with the schema '{}': {why}.", artifact.name);
         Failure::bad_request("XmlParseFailed", message)
     };
-    let json = Value::from(&schema.to_json(&job.xml()?, &options).map_err(|why| failed(why.to_string()))?);
+    let json = Value::from(&schema.to_json(&*job.xml()?, &options).map_err(|why| failed(why.to_string()))?);
     json.check_limits().map_err(|why| failed(why.to_string()))?;
     if json.size() > job.max_output {
         return Err(job.too_large());

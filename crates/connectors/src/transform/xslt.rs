@@ -40,7 +40,7 @@ pub fn apply(job: &Job, cache: &Cache<Stylesheet>, given: Options) -> Result<Val
     let options = given.transform_options.unwrap_or_default().to_lowercase();
     let prefers_text = options.contains("generatetextoutput");
     let request = Request {
-        content: &job.xml()?,
+        content: &*job.xml()?,
         parameters: &parameters(given.xslt_parameters)?,
         library: &Maps(artifacts),
         format_date: |instant, format, locale| {

@@ -209,6 +209,7 @@ impl Engine {
 pub async fn keep_lease(engine: Engine) {
     let (mut orders, mut system) = (engine.store().changes_of(&[Change::Orders]), System::new());
     while !engine.is_closed() {
+        expr::trim_xml_cache(engine.shared.budget.limit() / 8);
         let vitals = vitals(&mut system, &engine);
         let beat = async {
             let told = engine.store().heartbeat(engine.shared.worker, engine.shared.lease_time, vitals).await?;

@@ -90,7 +90,7 @@ fn json(call: &Arguments) -> Result {
     match (call.value(0), Envelope::of(call.value(0))) {
         (Value::Null, _) => Ok(Object::default().into()),
         (Value::String(text), _) => parse_json(text),
-        (_, Some(envelope)) if xml::is_xml(envelope.content_type) => xml::to_json(envelope),
+        (_, Some(envelope)) if xml::is_xml(envelope.content_type) => xml::to_json(call.value(0)),
         (_, Some(envelope)) => parse_json(&content::decode_text(envelope.content_type, &envelope.bytes()?)?),
         _ => Err(call.wrong(0, "a string, XML or binary content")),
     }
@@ -101,6 +101,6 @@ pub(super) fn parse_json(text: &str) -> Result {
 }
 
 fn xpath(call: &Arguments) -> Result {
-    let document = Envelope::of(call.value(0)).ok_or_else(|| call.wrong(0, "XML, as xml() gives it"))?;
-    xml::xpath(document, call.string(1)?)
+    Envelope::of(call.value(0)).ok_or_else(|| call.wrong(0, "XML, as xml() gives it"))?;
+    xml::xpath(call.value(0), call.string(1)?)
 }

@@ -28,7 +28,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     plain("uriComponentToBinary", |call| Ok(envelope(BINARY, &percent_decoded(call.string(0)?)))),
     plain("encodeXmlName", |call| Ok(xml::encode_name(call.string(0)?).into())),
     plain("decodeXmlName", |call| Ok((*xml::decode_name(call.string(0)?)).into())),
-    plain("encodeXmlValue", |call| Ok(xml::escape_text(&call.value(0).to_bounded_text()?).into())),
+    plain("encodeXmlValue", |call| Ok(xpath::markup::escape_text(&call.value(0).to_bounded_text()?).into())),
     plain("decodeXmlValue", |call| Ok((*xml::decode_text(call.string(0)?)).into())),
 ];
 

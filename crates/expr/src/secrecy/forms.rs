@@ -82,7 +82,7 @@ fn escape_at(text: &[u8]) -> Option<(Vec<u8>, usize)> {
 /// The text as it is, unescaped, and as an address, a form, JSON and XML have it.
 pub(super) fn escaped(text: &str) -> Vec<String> {
     let json = Value::from(text).to_json();
-    let xml = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let xml = xpath::markup::escape_text(text);
     let mut forms = vec![
         text.to_owned(),
         text.replace('+', " "),

@@ -1,8 +1,10 @@
 //! From JSON to XML, as Json.NET's `XmlNodeConverter` maps it.
 
-use super::names::{CDATA, DECLARATION, DOCTYPE, JSON_NAMESPACE, KEPT_SPACE, Namespaces, TEXT};
-use super::write::escape_attribute;
-use super::{Doctype, Element, Node, encode_name};
+use xpath::Doctype;
+use xpath::markup::{self, Markup};
+
+use super::names::{CDATA, DECLARATION, DOCTYPE, JSON_NAMESPACE, KEPT_SPACE, TEXT};
+use super::{encode_name, write};
 use crate::error::{Result, fail, quoted};
 use crate::{Object, Value};
 
@@ -10,23 +12,26 @@ use crate::{Object, Value};
 const METADATA: [&str; 4] = ["$id", "$ref", "$type", "$value"];
 const VALUES: &str = "$values";
 
-pub(super) fn convert(object: &Object) -> Result<Vec<Node>> {
-    let Element { attributes, children, .. } = Converter::default().element("document", object)?;
-    let nodes = children.unwrap_or_default();
-    let roots = nodes.iter().filter(|node| matches!(node, Node::Element(_))).count();
+pub(super) fn convert(object: &Object) -> Result<String> {
+    let mut converter = Converter::default();
+    let attributes = converter.attributes(object)?;
+    let roots = converter.children(object)?;
     if roots != 1 || !attributes.is_empty() {
         fail!("XML has one root element, so the object needs exactly one property, which is not an array");
     }
-    Ok(nodes)
+    Ok(converter.out.xml)
 }
 
 #[derive(Default)]
 struct Converter {
-    namespaces: Namespaces,
+    out: Markup,
+    /// The prefixes and URIs that the open elements declare, outermost first. The default namespace's prefix is empty.
+    namespaces: Vec<(String, String)>,
 }
 
 impl Converter {
-    fn element(&mut self, key: &str, object: &Object) -> Result<Element> {
+    /// The members that become attributes. The namespaces that they declare come into scope.
+    fn attributes(&mut self, object: &Object) -> Result<Vec<(String, String)>> {
         let mut attributes = Vec::new();
         for (key, value) in object.iter() {
             if let Some(name) = key.strip_prefix('@') {
@@ -36,76 +41,102 @@ impl Converter {
             }
         }
         let has_metadata = object.iter().any(|(key, _)| METADATA.contains(&&**key) || &**key == VALUES);
-        if has_metadata && self.namespaces.uri("json").is_none() && object.get_exact("@xmlns:json").is_none() {
+        if has_metadata && self.uri("json").is_none() && object.get_exact("@xmlns:json").is_none() {
             attributes.insert(0, ("xmlns:json".to_owned(), JSON_NAMESPACE.to_owned()));
         }
-        let outer = self.namespaces.enter(&attributes);
+        for (name, uri) in &attributes {
+            let prefix = if name == "xmlns" { Some("") } else { name.strip_prefix("xmlns:") };
+            self.namespaces.extend(prefix.map(|prefix| (prefix.to_owned(), uri.clone())));
+        }
         attributes.iter_mut().for_each(|(name, _)| _ = self.drop_undeclared_prefix(name));
+        Ok(attributes)
+    }
 
+    fn element(&mut self, key: &str, value: &Value) -> Result<()> {
+        let no_members = Object::default();
+        let object = value.as_object().unwrap_or(&no_members);
+        let outer = self.namespaces.len();
+        let mut attributes = self.attributes(object)?;
         let mut name = if key == VALUES { "json:values".to_owned() } else { encode_name(key) };
         // Without its prefix the element is in no namespace, whatever the default one is.
-        let has_default = self.namespaces.uri("").is_some_and(|uri| !uri.is_empty());
+        let has_default = self.uri("").is_some_and(|uri| !uri.is_empty());
         if self.drop_undeclared_prefix(&mut name) && has_default && object.get_exact("@xmlns").is_none() {
             attributes.push(("xmlns".to_owned(), String::new()));
         }
-        let mut children = Vec::new();
-        for (key, value) in object.iter().filter(|(key, _)| !key.starts_with('@') && !METADATA.contains(&&***key)) {
-            for value in value.as_array().unwrap_or(std::slice::from_ref(value)) {
-                children.push(self.node(key, value)?);
+        self.out.start(&name);
+        attributes.iter().for_each(|(name, value)| markup::push_attribute(&mut self.out.xml, name, value));
+        match value {
+            Value::Null | Value::Object(_) => _ = self.children(object)?,
+            Value::Array(items) => {
+                self.out.content();
+                items.iter().try_for_each(|item| self.node(key, item).map(drop))?;
             }
+            _ => markup::push_text(self.out.content(), &scalar(key, value)?),
         }
-        self.namespaces.leave(outer);
-        Ok(Element { name, attributes, children: (!children.is_empty()).then_some(children) })
+        self.out.end(&name);
+        self.namespaces.truncate(outer);
+        Ok(())
     }
 
-    fn node(&mut self, key: &str, value: &Value) -> Result<Node> {
-        let children = match (key, value) {
+    /// Writes the members that aren't attributes, and gives how many elements they made.
+    fn children(&mut self, object: &Object) -> Result<usize> {
+        let mut elements = 0;
+        for (key, value) in object.iter().filter(|(key, _)| !key.starts_with('@') && !METADATA.contains(&&***key)) {
+            for value in value.as_array().unwrap_or(std::slice::from_ref(value)) {
+                elements += usize::from(self.node(key, value)?);
+            }
+        }
+        Ok(elements)
+    }
+
+    /// Writes a node, and says whether it is an element.
+    fn node(&mut self, key: &str, value: &Value) -> Result<bool> {
+        let xml = self.out.content();
+        match (key, value) {
             ("", _) => fail!("XML has no name for a property whose key is empty"),
-            (TEXT | KEPT_SPACE | "#whitespace", _) => return Ok(Node::Text(scalar(key, value)?)),
-            (CDATA, _) => return Ok(Node::CData(scalar(key, value)?)),
-            (DECLARATION, Value::Object(settings)) => return declaration(settings),
-            (_, Value::Object(parts)) if key.eq_ignore_ascii_case(DOCTYPE) => return doctype(parts),
-            _ if key.starts_with('?') => return instruction(key, value),
-            (_, Value::Object(object)) => return self.element(key, object).map(Node::Element),
-            (_, Value::Null) => None,
-            (_, Value::Array(values)) => Some(values.iter().map(|value| self.node(key, value)).collect::<Result<_>>()?),
-            _ => Some(vec![Node::Text(scalar(key, value)?)]),
-        };
-        Ok(Node::Element(Element { children, ..self.element(key, &Object::default())? }))
+            (TEXT | KEPT_SPACE | "#whitespace", _) => markup::push_text(xml, &scalar(key, value)?),
+            (CDATA, _) => markup::push_cdata(xml, &scalar(key, value)?),
+            (DECLARATION, Value::Object(settings)) => write::declaration(xml, &declaration(settings)?),
+            (_, Value::Object(parts)) if key.eq_ignore_ascii_case(DOCTYPE) => doctype(parts)?.write(xml),
+            _ if key.starts_with('?') => {
+                write::instruction(xml, &encode_name(&key[1..]), &instruction_data(key, value)?);
+            }
+            _ => return self.element(key, value).map(|()| true),
+        }
+        Ok(false)
+    }
+
+    fn uri(&self, prefix: &str) -> Option<&str> {
+        self.namespaces.iter().rfind(|(declared, _)| declared == prefix).map(|(_, uri)| uri.as_str())
     }
 
     /// Says whether the name had one.
     fn drop_undeclared_prefix(&self, name: &mut String) -> bool {
-        let is_declared = |prefix| matches!(prefix, "xml" | "xmlns") || self.namespaces.uri(prefix).is_some();
+        let is_declared = |prefix| matches!(prefix, "xml" | "xmlns") || self.uri(prefix).is_some();
         let colon = name.find(':').filter(|&colon| !is_declared(&name[..colon]) && name.rfind(':') == Some(colon));
         colon.inspect(|&colon| name.replace_range(..=colon, "")).is_some()
     }
 }
 
-fn declaration(settings: &Object) -> Result<Node> {
-    let mut written = Vec::new();
-    for name in ["version", "encoding", "standalone"] {
-        let value = setting(settings, name)?;
-        written.extend((!value.is_empty()).then(|| format!("{name}=\"{}\"", escape_attribute(&value))));
-    }
-    Ok(Node::Instruction { target: "xml".to_owned(), data: written.join(" ") })
+fn declaration(settings: &Object) -> Result<Vec<(&'static str, String)>> {
+    ["version", "encoding", "standalone"].into_iter().map(|name| Ok((name, setting(settings, name)?))).collect()
 }
 
 /// Json.NET leaves out the internal subset too, so data can't declare entities.
-fn doctype(parts: &Object) -> Result<Node> {
+fn doctype(parts: &Object) -> Result<Doctype> {
     let (name, public, system) = (setting(parts, "name")?, setting(parts, "public")?, setting(parts, "system")?);
     if name.is_empty() || [&public, &system].iter().any(|id| id.contains('"') && id.contains('\'')) {
         fail!("'{DOCTYPE}' needs a '@name', and its ids can't hold both kinds of quotes");
     }
-    Ok(Node::Doctype(Box::new(Doctype { name: encode_name(&name), public, system, ..Doctype::default() })))
+    Ok(Doctype::new(encode_name(&name), public, system))
 }
 
-fn instruction(key: &str, value: &Value) -> Result<Node> {
+fn instruction_data(key: &str, value: &Value) -> Result<String> {
     let data = scalar(key, value)?;
     if data.contains("?>") {
         fail!("{} can't hold '?>'", quoted(key));
     }
-    Ok(Node::Instruction { target: encode_name(&key[1..]), data })
+    Ok(data)
 }
 
 /// Empty if it is absent.

@@ -1,47 +1,26 @@
 //! XML as .NET's `XmlDocument` reads and writes it. Nothing outside a document is ever loaded.
 
-mod doctype;
+mod cache;
 mod from_json;
 mod names;
-mod read;
+mod select;
 mod to_json;
 mod write;
-mod xpath;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
+pub use cache::{XmlDocument, trim_xml_cache};
 pub(crate) use names::{decode_name, decode_text, encode_name};
-pub use read::check_xml_size;
-pub(crate) use write::escape_text;
+use xpath::{ReadOptions, Tree, XmlError};
 
-use self::doctype::Doctype;
-use crate::Value;
 use crate::content::{self, ContentError, Envelope};
-use crate::error::{Result, fail};
+use crate::error::{Result, fail, shortened};
+use crate::value::MAX_DOCUMENT_PARTS;
+use crate::{Error, Value};
 
 const CONTENT_TYPE: &str = "application/xml;charset=utf-8";
-
-#[derive(Debug)]
-enum Node {
-    Element(Element),
-    Text(String),
-    CData(String),
-    Comment(String),
-    Doctype(Box<Doctype>),
-    /// A processing instruction, or the declaration.
-    Instruction {
-        target: String,
-        data: String,
-    },
-}
-
-#[derive(Debug)]
-struct Element {
-    name: String,
-    attributes: Vec<(String, String)>,
-    /// Absent for `<a/>`, which unlike `<a></a>` becomes null in JSON.
-    children: Option<Vec<Node>>,
-}
+const MAX_PARSER_MESSAGE: usize = 160;
 
 pub(crate) fn is_xml(content_type: &str) -> bool {
     let essence = content::essence(content_type);
@@ -50,33 +29,68 @@ pub(crate) fn is_xml(content_type: &str) -> bool {
 
 /// What `xml()` makes of a string, an envelope or an object.
 pub(crate) fn from_value(value: &Value) -> Result {
-    let text = match (value, Envelope::of(value)) {
-        (Value::String(text), _) => return Ok(envelope(&write::to_text(&read::nodes(&read::parse(text)?)))),
-        (_, Some(envelope)) => text_of(envelope)?,
-        (Value::Object(object), _) => {
+    cache::converted(value, || match value {
+        Value::String(text) => {
+            check_xml_size(text)?;
+            Ok(envelope(&write::to_text(Tree::read(text, options())?.document())))
+        }
+        Value::Object(_) if Envelope::of(value).is_some() => checked_envelope(document(value)?),
+        Value::Object(object) => {
             value.check_limits()?;
-            write::to_text(&from_json::convert(object)?)
+            checked_envelope(XmlDocument::new(from_json::convert(object)?))
         }
         _ => fail!("XML is made from a string or an object, not {}", value.type_name()),
-    };
-    read::parse(&text)?;
-    Ok(envelope(&text))
+    })
 }
 
-pub(crate) fn to_json(xml: Envelope) -> Result {
-    to_json::convert(&read::nodes(&read::parse(&text_of(xml)?)?))
+pub(crate) fn to_json(envelope: &Value) -> Result {
+    to_json::convert(tree(&document(envelope)?)?.document())
 }
 
-pub(crate) fn xpath(xml: Envelope, path: &str) -> Result {
-    xpath::select(&read::parse(&text_of(xml)?)?, path)
+pub(crate) fn xpath(envelope: &Value, path: &str) -> Result {
+    let tree = tree(&document(envelope)?)?;
+    select::select(&tree.root(0), path)
+}
+
+/// Refuses XML whose tree would take gigabytes, before the parser sees it.
+pub fn check_xml_size(text: &str) -> Result<()> {
+    if text.len() > MAX_DOCUMENT_PARTS && text.bytes().filter(|byte| *byte == b'<').count() > MAX_DOCUMENT_PARTS {
+        fail!("the XML has more than {MAX_DOCUMENT_PARTS} tags");
+    }
+    Ok(())
+}
+
+fn document(envelope: &Value) -> Result<XmlDocument> {
+    XmlDocument::of(envelope)?.ok_or_else(|| Error::new("it is not XML"))
+}
+
+fn tree(document: &XmlDocument) -> Result<Arc<Tree>> {
+    if document.trees_size() == 0 {
+        check_xml_size(document.text())?;
+    }
+    Ok(document.tree(options())?)
+}
+
+fn options() -> ReadOptions {
+    ReadOptions { drops_blanks: true, ..ReadOptions::default() }
+}
+
+impl From<XmlError> for Error {
+    fn from(error: XmlError) -> Self {
+        Self::new(format!("the XML is not valid: {}", shortened(&error.to_string(), MAX_PARSER_MESSAGE)))
+    }
+}
+
+/// An envelope of a document that is well-formed. It takes over the tree that showed this.
+fn checked_envelope(document: XmlDocument) -> Result {
+    tree(&document)?;
+    let envelope = envelope(document.text());
+    document.share_with(&envelope);
+    Ok(envelope)
 }
 
 fn envelope(text: &str) -> Value {
     content::envelope(CONTENT_TYPE, text.as_bytes())
-}
-
-fn text_of(xml: Envelope) -> Result<String> {
-    Ok(decode_xml(xml.content_type, &xml.bytes()?)?.into_owned())
 }
 
 /// A byte order mark comes before the content type's charset, and that before the one that the document declares.

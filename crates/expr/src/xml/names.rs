@@ -1,4 +1,4 @@
-//! XML's names: their prefixes, their keys in JSON, and the escapes of names (`_x0020_`) and text (`&amp;`).
+//! XML's names: their keys in JSON, and the escapes of names (`_x0020_`) and text (`&amp;`).
 
 use std::borrow::Cow;
 
@@ -10,30 +10,6 @@ pub(super) const DECLARATION: &str = "?xml";
 pub(super) const DOCTYPE: &str = "!DOCTYPE";
 /// What a document says in this namespace directs Json.NET, as `json:Array="true"` does.
 pub(super) const JSON_NAMESPACE: &str = "http://james.newtonking.com/projects/json";
-
-/// The prefixes and URIs that the open elements declare, outermost first. The default namespace's prefix is empty.
-#[derive(Default)]
-pub(super) struct Namespaces(Vec<(String, String)>);
-
-impl Namespaces {
-    /// Takes in an element's declarations, and gives what [`Self::leave`] needs to drop them.
-    pub fn enter(&mut self, attributes: &[(String, String)]) -> usize {
-        let outer = self.0.len();
-        for (name, uri) in attributes {
-            let prefix = if name == "xmlns" { Some("") } else { name.strip_prefix("xmlns:") };
-            self.0.extend(prefix.map(|prefix| (prefix.to_owned(), uri.clone())));
-        }
-        outer
-    }
-
-    pub fn leave(&mut self, outer: usize) {
-        self.0.truncate(outer);
-    }
-
-    pub fn uri(&self, prefix: &str) -> Option<&str> {
-        self.0.iter().rfind(|(declared, _)| declared == prefix).map(|(_, uri)| uri.as_str())
-    }
-}
 
 pub(crate) fn encode_name(name: &str) -> String {
     let mut encoded = String::with_capacity(name.len());

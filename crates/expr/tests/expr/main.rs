@@ -10,3 +10,4 @@ mod schema;
 mod secrecy;
 mod support;
 mod values;
+mod xml;

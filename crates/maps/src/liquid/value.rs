@@ -7,10 +7,10 @@ use std::sync::Arc;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use rust_decimal::Decimal;
-use xpath::{Builder, Kind, Node};
+use xpath::{Document, Element};
 
 use crate::collation::Collator;
-use crate::{Error, Result, fail, parse_xml};
+use crate::{Error, Result, fail, tree_of};
 
 const MAX_DIGITS: usize = 128;
 
@@ -65,9 +65,9 @@ impl Value {
     }
 
     /// The document's element. Attributes can't be seen.
-    pub fn from_xml(text: &str) -> Result<Self> {
-        let root = Builder::read(&parse_xml(text).map_err(Error::Content)?, &|_| false).finish(0);
-        Ok(members(&root).pop().map(|(name, value)| Self::element(name, value)).unwrap_or_default())
+    pub fn from_xml(document: &Document) -> Result<Self> {
+        let tree = tree_of(document).map_err(Error::Content)?;
+        Ok(members(tree.document()).pop().map(|(name, value)| Self::element(name, value)).unwrap_or_default())
     }
 
     /// A document of one element can still be asked for it by name.
@@ -201,12 +201,12 @@ fn parse_decimal(text: &str) -> Option<Decimal> {
     text.parse().or_else(|_| Decimal::from_scientific(text)).ok().filter(|_| !text.contains('_'))
 }
 
-fn members(parent: &Node) -> Vec<(String, Value)> {
-    let member = |element: Node| {
-        let (name, inner) = (element.name().local.clone(), members(&element));
+fn members(parent: Element) -> Vec<(String, Value)> {
+    let member = |element: Element| {
+        let (name, inner) = (element.name().local.clone(), members(element));
         let value =
-            if inner.is_empty() { element.as_str().into() } else { Value::Element(Arc::new((name.clone(), inner))) };
+            if inner.is_empty() { (*element.text()).into() } else { Value::Element(Arc::new((name.clone(), inner))) };
         (name, value)
     };
-    parent.children().filter(|child| child.kind() == Kind::Element).map(member).collect()
+    parent.children().map(member).collect()
 }

@@ -21,7 +21,7 @@ const XSLT: &str = "http://www.w3.org/1999/XSL/Transform";
 
 /// One use of a stylesheet.
 pub struct Request<'a> {
-    pub content: &'a str,
+    pub content: &'a xpath::Document,
     /// The text of top-level parameters, by name, or by `{namespace}name`. Those that the map lacks are ignored.
     pub parameters: &'a [(String, String)],
     /// What `document()` may read.

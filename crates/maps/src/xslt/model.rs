@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use xpath::{Expr, Name, Pattern};
+use xpath::{Expr, Pattern, QName};
 
 use super::decimal::Symbols;
 use super::output::Options;
@@ -193,10 +193,10 @@ pub enum Instruction {
 
 #[derive(Debug)]
 pub struct Literal {
-    pub name: Arc<Name>,
+    pub name: Arc<QName>,
     pub namespaces: Vec<(String, String)>,
     pub sets: Vec<Key>,
-    pub attributes: Vec<(Arc<Name>, Pieces)>,
+    pub attributes: Vec<(Arc<QName>, Pieces)>,
     pub body: Body,
 }
 

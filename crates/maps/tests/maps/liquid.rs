@@ -189,8 +189,10 @@ fn json_array_for_puts_commas_between_items() {
 
 #[test]
 fn xml_is_read_by_local_names_in_any_case() {
-    let xml = Value::from_xml("<n:Order xmlns:n='urn:n'><Id k='v'>7</Id>\n<n:Line>a</n:Line><Line>b</Line></n:Order>")
-        .unwrap();
+    let xml = Value::from_xml(
+        &"<n:Order xmlns:n='urn:n'><Id k='v'>7</Id>\n<n:Line>a</n:Line><Line>b</Line></n:Order>".into(),
+    )
+    .unwrap();
     let template = "{{content.order.id}}{{content.line}} {% for it in content %}{{it}}{% endfor %} \
                     {% JSONArrayFor it in content.Order where Line %}{{it}}{% endJSONArrayFor %}";
     assert_eq!(render(template, xml).unwrap(), "7a 7ab a,b");

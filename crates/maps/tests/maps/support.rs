@@ -30,6 +30,7 @@ impl Files {
 
     pub fn run(&self, content: &str) -> Result<Output, Error> {
         let format_date = |instant, format: &str, locale: &str| Ok(format!("{instant} {format} {locale}"));
+        let content = &content.into();
         let request =
             Request { content, parameters: &[], library: self, format_date, prefers_text: false, limits: limits() };
         Stylesheet::compile(self.0[0].0, self)?.transform(&request)

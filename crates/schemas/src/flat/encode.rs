@@ -1,5 +1,7 @@
 //! Writes XML as a flat file. Elements are known by their local names, and all that the XML has must find a place.
 
+use xpath::Document;
+
 use super::{FlatFile, FlatFileOptions, Kind, NodeId, Record, rivals};
 use crate::error::{Result, alternatives, check_size, fail, quoted};
 use crate::xml::{self, Element};
@@ -22,41 +24,43 @@ struct Slot {
 /// A record that is being written.
 struct Frame<'d> {
     /// None for a record that the XML lacks, and that only holds its place.
-    element: Option<&'d Element>,
+    element: Option<Element<'d>>,
     /// Where an error is reported.
     offset: usize,
-    left: &'d [Element],
+    left: &'d [Element<'d>],
     slots: Vec<Slot>,
 }
 
 impl FlatFile {
-    pub fn encode(&self, text: &str, options: FlatFileOptions) -> Result<Encoded> {
-        let root = xml::parse(text, ReaderSettings { normalizes: options.normalizes, ..ReaderSettings::default() })?;
+    pub fn encode(&self, document: &Document, options: FlatFileOptions) -> Result<Encoded> {
+        let tree =
+            xml::parse(document, ReaderSettings { normalizes: options.normalizes, ..ReaderSettings::default() })?;
+        let root = tree.root_element();
         let generates_empty_nodes = options.generates_empty_nodes.unwrap_or(self.generates_empty_nodes);
-        let mut encoder = Encoder { file: self, xml: text, generates_empty_nodes, bytes: 0 };
+        let mut encoder = Encoder { file: self, xml: document.text(), generates_empty_nodes, bytes: 0 };
         let wanted = &self.nodes[self.root()].name;
-        if root.name.local != wanted.local {
-            return Err(encoder.error(root.offset, format!("the root is {}, not {wanted}", root.name)));
+        if root.name().local != wanted.local {
+            return Err(encoder.error(root.offset(), format!("the root is {}, not {wanted}", root.name())));
         }
-        Ok(Encoded { text: encoder.part(self.root(), Some(&root), root.offset)?.text, encoding: self.encoding })
+        Ok(Encoded { text: encoder.part(self.root(), Some(root), root.offset())?.text, encoding: self.encoding })
     }
 }
 
 impl Encoder<'_> {
-    fn part(&mut self, id: NodeId, element: Option<&Element>, offset: usize) -> Result<Slot> {
+    fn part(&mut self, id: NodeId, element: Option<Element>, offset: usize) -> Result<Slot> {
         let node = &self.file.nodes[id];
         if let Some(element) = element {
             self.check_placed(id, element)?;
         }
         let Some(record) = node.record() else {
-            return self.field(id, element.map(|element| element.text.as_str()), offset);
+            return self.field(id, element.map(Element::text).as_deref(), offset);
         };
-        let left = element.map_or(&[][..], |element| &element.children);
-        let mut frame = Frame { element, offset, left, slots: Vec::new() };
+        let children = Vec::from_iter(element.into_iter().flat_map(Element::children));
+        let mut frame = Frame { element, offset, left: &children, slots: Vec::new() };
         record.children.iter().try_for_each(|&child| self.repeat(child, &mut frame))?;
         if let Some(stray) = frame.left.first() {
-            let message = format!("{} has no place for the element {} here", node.describe(), stray.name);
-            return Err(self.error(stray.offset, message));
+            let message = format!("{} has no place for the element {} here", node.describe(), stray.name());
+            return Err(self.error(stray.offset(), message));
         }
         let is_empty = record.tag.is_empty() && frame.slots.iter().all(|slot| slot.is_empty);
         let joined = join(record, frame.slots)?;
@@ -66,19 +70,19 @@ impl Encoder<'_> {
     }
 
     /// Refuses what the file couldn't hold: attributes, a record's text, a field's elements.
-    fn check_placed(&self, id: NodeId, element: &Element) -> Result<()> {
+    fn check_placed(&self, id: NodeId, element: Element) -> Result<()> {
         let node = &self.file.nodes[id];
         let children = node.record().map_or(&[][..], |record| &record.children);
         let attributes = || children.iter().map(|&child| &self.file.nodes[child]).filter(|child| child.is_attribute());
         let stray =
-            element.data_attributes().find(|(name, _)| !attributes().any(|field| field.name.local == name.local));
-        let stray = match (stray, node.record(), element.children.first()) {
+            xml::data_attributes(element).find(|(name, _)| !attributes().any(|field| field.name.local == name.local));
+        let stray = match (stray, node.record(), element.children().next()) {
             (Some((name, _)), ..) => format!("the attribute {name}"),
-            (_, Some(_), _) if element.has_text() => format!("the text {}", quoted(element.text.trim_ascii())),
-            (_, None, Some(child)) => format!("the element {}", child.name),
+            (_, Some(_), _) if element.has_text() => format!("the text {}", quoted(element.text().trim_ascii())),
+            (_, None, Some(child)) => format!("the element {}", child.name()),
             _ => return Ok(()),
         };
-        Err(self.error(element.offset, format!("{} has no place for {stray}", node.describe())))
+        Err(self.error(element.offset(), format!("{} has no place for {stray}", node.describe())))
     }
 
     fn field(&mut self, id: NodeId, value: Option<&str>, offset: usize) -> Result<Slot> {
@@ -95,7 +99,7 @@ impl Encoder<'_> {
     fn repeat(&mut self, id: NodeId, frame: &mut Frame) -> Result<()> {
         let node = &self.file.nodes[id];
         if node.is_attribute() {
-            let mut attributes = frame.element.into_iter().flat_map(Element::data_attributes);
+            let mut attributes = frame.element.into_iter().flat_map(xml::data_attributes);
             let value = attributes.find(|(name, _)| name.local == node.name.local).map(|(_, value)| value);
             if value.is_none() {
                 return self.absent(id, frame, 0);
@@ -115,8 +119,8 @@ impl Encoder<'_> {
                     chosen.into_iter().try_for_each(|&member| self.repeat(member, frame))?;
                 }
                 _ => {
-                    let Some(element) = frame.left.split_off_first() else { break };
-                    frame.slots.push(Slot { is_repeat: count > 0, ..self.part(id, Some(element), element.offset)? });
+                    let Some(&element) = frame.left.split_off_first() else { break };
+                    frame.slots.push(Slot { is_repeat: count > 0, ..self.part(id, Some(element), element.offset())? });
                 }
             }
         }
@@ -125,7 +129,7 @@ impl Encoder<'_> {
 
     fn is_next(&self, id: NodeId, frame: &Frame) -> bool {
         let firsts = self.file.nodes[id].firsts.iter().map(|&first| &self.file.nodes[first]);
-        frame.left.first().is_some_and(|next| firsts.into_iter().any(|first| first.name.local == next.name.local))
+        frame.left.first().is_some_and(|next| firsts.into_iter().any(|first| first.name.local == next.name().local))
     }
 
     /// Deals with a node of which the XML has only `count`.
@@ -137,9 +141,9 @@ impl Encoder<'_> {
         if is_required && frame.element.is_some() && !(holds_place && (self.generates_empty_nodes || has_preset)) {
             let expected = alternatives(node.firsts.iter().map(|&first| self.file.nodes[first].describe()).collect());
             let (offset, found) = match (frame.left.first().filter(|_| !node.is_attribute()), frame.element) {
-                (Some(next), _) => (next.offset, format!("found {}", next.name)),
+                (Some(next), _) => (next.offset(), format!("found {}", next.name())),
                 (None, element) => {
-                    (frame.offset, element.map(|it| format!("{} lacks it", it.name)).unwrap_or_default())
+                    (frame.offset, element.map(|it| format!("{} lacks it", it.name())).unwrap_or_default())
                 }
             };
             return Err(self.error(offset, format!("expected {expected}, but {found}")));

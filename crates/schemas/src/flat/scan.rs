@@ -2,10 +2,11 @@
 
 use std::borrow::Cow;
 
+use xpath::markup::is_xml_character;
+
 use super::decode::{Decoder, Step, Stop};
 use super::mismatch::Problem;
 use super::{Delimiter, Field, NodeId, Record};
-use crate::xml::is_xml_character;
 
 impl<'t> Decoder<'_, 't> {
     pub fn has_tag(&mut self, id: NodeId, record: &Record) -> Step<bool> {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use serde_json::{Map, Value};
+use xpath::Document;
 
 use super::{ATTRIBUTE_MARK, TEXT_KEY, TYPE_KEY};
 use crate::error::{Result, alternatives, fail, quoted};
@@ -65,9 +66,9 @@ impl Schema {
         if let Err(error) = composer.element(&Planned::new(root, content)) {
             fail!("at /{}, {error}", composer.path.join("/"));
         }
-        let text = composer.writer.finish();
-        let violations = self.validate(&text)?;
-        Ok(Composed { xml: Encoded { text, encoding: options.writer.encoding }, violations })
+        let document = Document::from(composer.writer.finish());
+        let violations = self.validate(&document)?;
+        Ok(Composed { xml: Encoded { text: document.into_text(), encoding: options.writer.encoding }, violations })
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
+use xpath::Document;
 
 use super::{ATTRIBUTE_MARK, TEXT_KEY, TYPE_KEY};
 use crate::error::{Result, check_size, fail};
@@ -30,35 +31,37 @@ struct Converter<'a> {
 
 impl Schema {
     /// The JSON form of the root's content. The document has to be valid.
-    pub fn to_json(&self, text: &str, options: &ParseOptions) -> Result<Value> {
-        let root = xml::parse(text, options.reader)?;
+    pub fn to_json(&self, document: &Document, options: &ParseOptions) -> Result<Value> {
+        let tree = xml::parse(document, options.reader)?;
+        let root = tree.root_element();
         if let Some(label) = &options.root {
             let wanted = &self.root(Some(label))?.name;
-            if *wanted != *root.name {
-                fail!("the root is {}, not {}", root.name.in_full(), wanted.in_full());
+            if *wanted != *root.name() {
+                fail!("the root is {}, not {}", root.name().in_full(), wanted.in_full());
             }
         }
-        let (assessed, violations) = self.assess(text, &root)?;
+        let (assessed, violations) = self.assess(document.text(), root)?;
         match violations.into_iter().next() {
             Some(violation) => Err(violation.into()),
-            None => Converter { schema: self, assessed, options, added_bytes: 0 }.element(&root, true),
+            None => Converter { schema: self, assessed, options, added_bytes: 0 }.element(root, true),
         }
     }
 }
 
 impl Converter<'_> {
-    fn element(&mut self, element: &Element, is_root: bool) -> Result<Value> {
+    fn element(&mut self, element: Element, is_root: bool) -> Result<Value> {
         let assessment = self.assessed.of(element);
         let actual = &self.schema.types[assessment.type_id];
         let mut members = if self.options.ignores_attributes { Map::new() } else { self.attributes(element)? };
         let is_declared_with_attributes = !self.options.ignores_attributes && !actual.attributes.is_empty();
 
-        if element.is_nil() || actual.value.is_some() || (assessment.type_id == ANY_TYPE && element.children.is_empty())
+        if xml::is_nil(element) || actual.value.is_some() || (assessment.type_id == ANY_TYPE && !element.has_children())
         {
-            let preset = assessment.preset.filter(|_| element.text.is_empty());
+            let text = element.text();
+            let preset = assessment.preset.filter(|_| text.is_empty());
             self.add(preset.map_or(0, str::len))?;
-            let text = preset.unwrap_or(&element.text);
-            let value = if element.is_nil() { Value::Null } else { self.value(assessment.type_id, text) };
+            let text = preset.unwrap_or(&text);
+            let value = if xml::is_nil(element) { Value::Null } else { self.value(assessment.type_id, text) };
             if members.is_empty() && (value.is_null() || !is_declared_with_attributes) {
                 return Ok(value);
             }
@@ -66,16 +69,16 @@ impl Converter<'_> {
             return Ok(members.into());
         }
         if !is_root && members.is_empty() && self.schema.listed_element(actual).is_some() {
-            return element.children.iter().map(|child| self.element(child, false)).collect();
+            return element.children().map(|child| self.element(child, false)).collect();
         }
 
         if element.has_text() {
-            members.insert(TEXT_KEY.to_owned(), element.text.as_str().into());
+            members.insert(TEXT_KEY.to_owned(), element.text().into());
         }
         let mut places = HashMap::new();
         let mut groups: Vec<(String, bool, Vec<Value>)> = Vec::new();
-        for child in &element.children {
-            let place = *places.entry(self.key(&child.name)?).or_insert_with_key(|key| {
+        for child in element.children() {
+            let place = *places.entry(self.key(child.name())?).or_insert_with_key(|key| {
                 groups.push((key.clone(), self.assessed.of(child).repeats, Vec::new()));
                 groups.len() - 1
             });
@@ -87,7 +90,7 @@ impl Converter<'_> {
         Ok(members.into())
     }
 
-    fn attributes(&mut self, element: &Element) -> Result<Map<String, Value>> {
+    fn attributes(&mut self, element: Element) -> Result<Map<String, Value>> {
         let actual = &self.schema.types[self.assessed.of(element).type_id];
         let mut members = Map::new();
         if let Some(name) = element.attribute(XSI, "type").and_then(|prefixed| element.resolve(prefixed))
@@ -98,13 +101,13 @@ impl Converter<'_> {
         let absent =
             actual.attributes.iter().filter(|it| element.attribute(&it.name.namespace, &it.name.local).is_none());
         let defaults = absent.filter_map(|declared| Some((&declared.name, declared.preset.value.as_deref()?)));
-        for (name, text) in element.data_attributes().chain(defaults) {
+        for (name, text) in xml::data_attributes(element).chain(defaults) {
             self.add(text.len())?;
             let value = self.value(actual.attribute(name).map_or(ANY_TYPE, |declared| declared.type_id), text);
             let key = format!("{ATTRIBUTE_MARK}{}", self.key(name)?);
             let key = if members.contains_key(&key) { format!("{ATTRIBUTE_MARK}{}", name.qualified()) } else { key };
             if members.insert(key, value).is_some() {
-                fail!("{} has two attributes named {name}, which need fully qualified names", element.name);
+                fail!("{} has two attributes named {name}, which need fully qualified names", element.name());
             }
         }
         Ok(members)

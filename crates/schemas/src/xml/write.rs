@@ -1,6 +1,7 @@
 //! Writes XML as .NET's `XmlWriter` does: an element's namespace is made the default wherever it changes.
 
 use encoding_rs::{Encoding, UTF_8};
+use xpath::markup::{Markup, attribute_reference, is_xml_character, text_reference};
 
 use super::{Name, XML, XSI};
 use crate::error::{Result, check_size, fail, quoted};
@@ -43,10 +44,8 @@ impl Default for WriterSettings {
 
 pub(crate) struct Writer<'s> {
     settings: &'s WriterSettings,
-    xml: String,
+    out: Markup,
     open: Vec<Open>,
-    /// Whether the last start tag still lacks its `>`.
-    is_in_tag: bool,
     /// The namespaces that the last start tag has given a prefix.
     prefixed: Vec<String>,
 }
@@ -57,37 +56,31 @@ struct Open {
     has_text: bool,
 }
 
-pub(crate) fn is_xml_character(character: char) -> bool {
-    matches!(character, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..)
-}
-
 impl<'s> Writer<'s> {
     pub fn new(settings: &'s WriterSettings) -> Self {
-        let mut xml = String::new();
+        let mut out = Markup::default();
         if !settings.omits_declaration {
             let encoding = settings.encoding.name().to_ascii_lowercase();
-            xml = format!(r#"<?xml version="1.0" encoding="{}"?>"#, encoding.replace("16le", "16"));
+            out.xml = format!(r#"<?xml version="1.0" encoding="{}"?>"#, encoding.replace("16le", "16"));
         }
-        Self { settings, xml, open: Vec::new(), is_in_tag: false, prefixed: Vec::new() }
+        Self { settings, out, open: Vec::new(), prefixed: Vec::new() }
     }
 
     pub fn start(&mut self, name: &Name) -> Result<()> {
-        self.close_tag();
-        if !self.xml.is_empty() && !self.open.last().is_some_and(|parent| parent.has_text) {
+        self.out.content();
+        if !self.out.xml.is_empty() && !self.open.last().is_some_and(|parent| parent.has_text) {
             self.start_line();
         }
-        self.xml.push('<');
-        self.name(name)?;
+        self.out.start(self.checked(name)?);
         let inherited = self.open.last_mut().map_or("", |parent| {
             parent.has_children = true;
             &parent.name.namespace
         });
         let is_inherited = inherited == name.namespace;
         self.open.push(Open { name: name.clone(), has_children: false, has_text: false });
-        self.is_in_tag = true;
         self.prefixed.clear();
         if !is_inherited {
-            self.xml.push_str(" xmlns");
+            self.out.xml.push_str(" xmlns");
             self.attribute_value(&name.namespace)?;
         }
         Ok(())
@@ -104,7 +97,7 @@ impl<'s> Writer<'s> {
         };
         if known.is_none() {
             self.prefixed.push(namespace.to_owned());
-            self.xml.extend([" xmlns:", &prefix]);
+            self.out.xml.extend([" xmlns:", &prefix]);
             self.attribute_value(namespace)?;
         }
         Ok(prefix + ":")
@@ -115,26 +108,26 @@ impl<'s> Writer<'s> {
         if self.settings.attributes_on_lines && self.settings.indent.is_some() {
             self.start_line();
         } else {
-            self.xml.push(' ');
+            self.out.xml.push(' ');
         }
-        self.xml.push_str(&prefix);
-        self.name(name)?;
+        let local = self.checked(name)?;
+        self.out.xml.extend([&prefix, local]);
         self.attribute_value(value)
     }
 
     pub fn text(&mut self, text: &str) -> Result<()> {
         let Some(element) = self.open.last_mut().filter(|_| !text.is_empty()) else { return Ok(()) };
         element.has_text = true;
-        self.close_tag();
+        self.out.content();
         for (offset, character) in text.char_indices() {
             match (character, self.settings.line_ends) {
                 ('\r', LineEnds::Replace) if line_break(&text[offset..]) == "\r\n" => {}
                 ('\r' | '\n', LineEnds::Replace) => {
-                    self.xml.push_str(&self.settings.new_line);
-                    check_size(self.xml.len())?;
+                    self.out.xml.push_str(&self.settings.new_line);
+                    check_size(self.out.xml.len())?;
                 }
                 ('\r', LineEnds::Entitize) => self.reference(character),
-                _ => self.character(character)?,
+                _ => self.character(character, text_reference(character))?,
             }
         }
         Ok(())
@@ -142,22 +135,19 @@ impl<'s> Writer<'s> {
 
     pub fn end(&mut self) -> Result<()> {
         let Some(element) = self.open.pop() else { return Ok(()) };
-        if std::mem::take(&mut self.is_in_tag) {
-            self.xml.push_str(" />");
-        } else {
-            if element.has_children && !element.has_text {
-                self.start_line();
-            }
-            self.xml.extend(["</", &element.name.local, ">"]);
+        if element.has_children && !element.has_text {
+            self.start_line();
         }
-        check_size(self.xml.len())
+        self.out.end(&element.name.local);
+        check_size(self.out.xml.len())
     }
 
     pub fn finish(self) -> String {
-        self.xml
+        self.out.xml
     }
 
-    fn name(&mut self, name: &Name) -> Result<()> {
+    /// The local name, if it can be written.
+    fn checked<'n>(&self, name: &'n Name) -> Result<&'n str> {
         let is_allowed = |character: char| {
             let is_name = character.is_alphanumeric() || matches!(character, '_' | '-' | '.' | '·');
             is_name && width(character, self.settings.encoding).is_some()
@@ -166,49 +156,36 @@ impl<'s> Writer<'s> {
         if !starts_well || !name.local.chars().all(is_allowed) {
             fail!("{} can't be written as an XML name", quoted(&name.local));
         }
-        self.xml.push_str(&name.local);
-        Ok(())
+        Ok(&name.local)
     }
 
     fn attribute_value(&mut self, value: &str) -> Result<()> {
-        self.xml.push_str("=\"");
-        for character in value.chars() {
-            match character {
-                '"' => self.xml.push_str("&quot;"),
-                '\t' | '\n' | '\r' => self.reference(character),
-                _ => self.character(character)?,
-            }
-        }
-        self.xml.push('"');
+        self.out.xml.push_str("=\"");
+        value.chars().try_for_each(|character| self.character(character, attribute_reference(character)))?;
+        self.out.xml.push('"');
         Ok(())
     }
 
-    fn character(&mut self, character: char) -> Result<()> {
-        match character {
-            '&' => self.xml.push_str("&amp;"),
-            '<' => self.xml.push_str("&lt;"),
-            '>' => self.xml.push_str("&gt;"),
+    fn character(&mut self, character: char, reference: Option<&str>) -> Result<()> {
+        match reference {
+            Some(reference) => self.out.xml.push_str(reference),
             _ if !is_xml_character(character) => fail!("XML can't hold the character U+{:04X}", character as u32),
-            _ if character.is_ascii() || width(character, self.settings.encoding).is_some() => self.xml.push(character),
+            _ if character.is_ascii() || width(character, self.settings.encoding).is_some() => {
+                self.out.xml.push(character)
+            }
             _ => self.reference(character),
         }
         Ok(())
     }
 
     fn reference(&mut self, character: char) {
-        self.xml.push_str(&format!("&#x{:X};", character as u32));
-    }
-
-    fn close_tag(&mut self) {
-        if std::mem::take(&mut self.is_in_tag) {
-            self.xml.push('>');
-        }
+        self.out.xml.push_str(&format!("&#x{:X};", character as u32));
     }
 
     fn start_line(&mut self) {
         if let Some(indent) = &self.settings.indent {
-            self.xml.push_str(&self.settings.new_line);
-            self.xml.extend(std::iter::repeat_n(indent.as_str(), self.open.len()));
+            self.out.xml.push_str(&self.settings.new_line);
+            self.out.xml.extend(std::iter::repeat_n(indent.as_str(), self.open.len()));
         }
     }
 }

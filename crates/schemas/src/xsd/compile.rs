@@ -6,10 +6,10 @@ use std::sync::Arc;
 use super::builtins::BUILT_INS;
 use super::identity::Constraint;
 use super::simple::Variety;
-use super::sources::{Part, Sources};
+use super::sources::{Identity, Part, Sources};
 use super::{ANY_SIMPLE_TYPE, ANY_TYPE, Declaration, ElementId, Schema, SchemaFile, Simple, Type, TypeId, facets};
 use crate::error::{Result, alternatives};
-use crate::xml::{Element, Name};
+use crate::xml::Name;
 
 /// How far a definition may reach through others. One that reaches itself ends here too.
 const MAX_NESTING: usize = 64;
@@ -22,7 +22,7 @@ pub(super) struct Compiler<'s> {
     globals: HashMap<(&'s str, Name), Part<'s>>,
     missing: &'s [String],
     /// The id of each element and type that has been met.
-    ids: HashMap<*const Element, usize>,
+    ids: HashMap<Identity, usize>,
     elements: Vec<Declaration>,
     /// A type gets its id when it is met and its definition later, so elements may nest without end.
     types: Vec<Slot<'s>>,

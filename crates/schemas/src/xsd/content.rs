@@ -20,14 +20,16 @@ pub(super) struct Matched<'s> {
 
 struct Matcher<'s, 'd> {
     schema: &'s Schema,
-    children: &'d [Element],
+    /// The names of the children.
+    children: Vec<&'d Name>,
     takers: Vec<(Taker<'s>, bool)>,
     /// The particles that had no use for the next child.
     passed: Vec<&'s Particle>,
 }
 
-pub(super) fn match_children<'s>(schema: &'s Schema, model: Option<&'s Particle>, parent: &Element) -> Matched<'s> {
-    let mut matcher = Matcher { schema, children: &parent.children, takers: Vec::new(), passed: Vec::new() };
+pub(super) fn match_children<'s>(schema: &'s Schema, model: Option<&'s Particle>, parent: Element) -> Matched<'s> {
+    let children = parent.children().map(Element::name).collect();
+    let mut matcher = Matcher { schema, children, takers: Vec::new(), passed: Vec::new() };
     let is_complete = model.is_none_or(|model| matcher.particle(model, false));
     let next = matcher.next();
     if is_complete && next.is_none() {
@@ -56,15 +58,15 @@ pub(super) fn match_children<'s>(schema: &'s Schema, model: Option<&'s Particle>
     }
     let expected = if expected.is_empty() { "nothing more".to_owned() } else { alternatives(expected) };
     let problem = match next {
-        Some(next) => format!("{} has the element {} where the schema expects {expected}", parent.name, spell(next)),
-        None => format!("{} ends where the schema expects {expected}", parent.name),
+        Some(next) => format!("{} has the element {} where the schema expects {expected}", parent.name(), spell(next)),
+        None => format!("{} ends where the schema expects {expected}", parent.name()),
     };
     Matched { takers: matcher.takers, problem: Some(problem) }
 }
 
 impl<'s, 'd> Matcher<'s, 'd> {
     fn next(&self) -> Option<&'d Name> {
-        self.children.get(self.takers.len()).map(|child| &*child.name)
+        self.children.get(self.takers.len()).copied()
     }
 
     fn taker(&self, particle: &'s Particle) -> Option<Taker<'s>> {

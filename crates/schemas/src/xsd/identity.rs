@@ -6,7 +6,7 @@ use super::sources::Part;
 use super::validate::Validator;
 use super::{ANY_TYPE, TypeId};
 use crate::error::{Result, quoted};
-use crate::xml::{Element, Name};
+use crate::xml::{self, Element, Name};
 
 /// The values that a key or a uniqueness constraint found below one element.
 pub(super) type Table<'s> = (&'s Name, HashSet<Vec<String>>);
@@ -67,15 +67,15 @@ impl Path {
         xpath.split('|').map(branch).collect()
     }
 
-    fn select<'d>(&self, from: &'d Element) -> Vec<&'d Element> {
+    fn select<'d>(&self, from: Element<'d>) -> Vec<Element<'d>> {
         let mut found = if crate::stop::is_stopped() { Vec::new() } else { vec![from] };
         let mut searched = 0;
         while self.is_at_any_depth && searched < found.len() {
-            found.extend(&found[searched].children);
+            found.extend(found[searched].children());
             searched += 1;
         }
         self.steps.iter().fold(found, |found, test| {
-            found.into_iter().flat_map(|parent| &parent.children).filter(|child| test.passes(&child.name)).collect()
+            found.into_iter().flat_map(Element::children).filter(|child| test.passes(child.name())).collect()
         })
     }
 }
@@ -88,7 +88,7 @@ impl Test {
 
 impl<'s> Validator<'s> {
     /// `first_table` is the first of those that were made inside `scope`.
-    pub fn check_constraints(&mut self, constraints: &'s [Constraint], scope: &Element, first_table: usize) {
+    pub fn check_constraints(&mut self, constraints: &'s [Constraint], scope: Element, first_table: usize) {
         for constraint in constraints.iter().filter(|constraint| constraint.refers_to.is_none()) {
             let mut table = HashSet::new();
             for (element, values) in self.rows(constraint, scope) {
@@ -113,10 +113,10 @@ impl<'s> Validator<'s> {
     }
 
     /// The selected elements that have every field.
-    fn rows<'d>(&mut self, constraint: &Constraint, scope: &'d Element) -> Vec<(&'d Element, Vec<String>)> {
+    fn rows<'d>(&mut self, constraint: &Constraint, scope: Element<'d>) -> Vec<(Element<'d>, Vec<String>)> {
         let mut selected: Vec<_> = constraint.selector.iter().flat_map(|path| path.select(scope)).collect();
-        selected.sort_by_key(|element| element.index);
-        selected.dedup_by_key(|element| element.index);
+        selected.sort_by_key(|element| element.index());
+        selected.dedup_by_key(|element| element.index());
         let mut rows = Vec::new();
         for element in selected.into_iter().take_while(|_| !crate::stop::is_stopped()) {
             let fields: Vec<_> = constraint.fields.iter().map(|paths| self.values(paths, element)).collect();
@@ -125,14 +125,14 @@ impl<'s> Validator<'s> {
             } else if constraint.is_key || fields.iter().any(|values| values.len() > 1) {
                 self.report(
                     element,
-                    format!("{} must have one value for each field of {}", element.name, constraint.name),
+                    format!("{} must have one value for each field of {}", element.name(), constraint.name),
                 );
             }
         }
         rows
     }
 
-    fn values(&self, paths: &[Path], from: &Element) -> Vec<String> {
+    fn values(&self, paths: &[Path], from: Element) -> Vec<String> {
         let types = &self.schema.types;
         let canonical = |type_id: TypeId, text: &str| match &types[type_id].value {
             Some(simple) => simple.canonical(text).into_owned(),
@@ -143,13 +143,13 @@ impl<'s> Validator<'s> {
             for element in path.select(from) {
                 let type_id = self.assessed.of(element).type_id;
                 match &path.attribute {
-                    Some(test) => values.extend(element.data_attributes().filter(|(name, _)| test.passes(name)).map(
-                        |(name, text)| {
+                    Some(test) => values.extend(
+                        xml::data_attributes(element).filter(|(name, _)| test.passes(name)).map(|(name, text)| {
                             canonical(types[type_id].attribute(name).map_or(ANY_TYPE, |it| it.type_id), text)
-                        },
-                    )),
-                    None if element.is_nil() => {}
-                    None => values.push(canonical(type_id, &element.text)),
+                        }),
+                    ),
+                    None if xml::is_nil(element) => {}
+                    None => values.push(canonical(type_id, &element.text())),
                 }
             }
         }

@@ -1,6 +1,9 @@
 //! The files of a schema, and the parts of them that are being compiled.
 
 use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
+
+use xpath::{Document, Tree};
 
 use super::{Blocked, Notes, Preset};
 use crate::error::{NOT_SUPPORTED, Result, quoted};
@@ -20,8 +23,8 @@ pub struct SchemaFile {
 
 pub(super) struct Source {
     name: String,
-    text: String,
-    root: Element,
+    document: Document,
+    tree: Arc<Tree>,
     /// Its target namespace, or for a file with none, that of the file that includes it.
     pub namespace: String,
 }
@@ -32,11 +35,14 @@ pub(super) struct Sources {
     pub missing: Vec<String>,
 }
 
+/// What tells a part from all others: its file, and its place there.
+pub(super) type Identity = (*const Source, usize);
+
 /// An element of a schema's file.
 #[derive(Clone, Copy)]
 pub(super) struct Part<'s> {
     pub source: &'s Source,
-    pub element: &'s Element,
+    pub element: Element<'s>,
 }
 
 impl Sources {
@@ -76,27 +82,29 @@ impl Sources {
 impl Source {
     fn read(file: SchemaFile, including_namespace: String) -> Result<Self> {
         let in_file = |error| Error(format!("in '{}', {error}", file.name));
-        let root = xml::parse(&file.text, ReaderSettings { dtd: Dtd::Parse, normalizes: true }).map_err(in_file)?;
-        if !root.name.is(XS, "schema") {
-            return Err(in_file(Error(format!("the root is {}, not xs:schema", root.name.in_full()))));
+        let document = Document::from(file.text);
+        let tree = xml::parse(&document, ReaderSettings { dtd: Dtd::Parse, normalizes: true }).map_err(in_file)?;
+        let root = tree.root_element();
+        if !root.name().is(XS, "schema") {
+            return Err(in_file(Error(format!("the root is {}, not xs:schema", root.name().in_full()))));
         }
         let namespace = root.attribute("", "targetNamespace").map_or(including_namespace, str::to_owned);
-        Ok(Self { name: file.name, text: file.text, root, namespace })
+        Ok(Self { name: file.name, document, tree, namespace })
     }
 
     pub fn schema(&self) -> Part<'_> {
-        Part { source: self, element: &self.root }
+        Part { source: self, element: self.tree.root_element() }
     }
 }
 
 impl<'s> Part<'s> {
     /// Such as `element` or `complexType`.
     pub fn kind(self) -> &'s str {
-        &self.element.name.local
+        &self.element.name().local
     }
 
-    pub fn identity(self) -> *const Element {
-        self.element
+    pub fn identity(self) -> Identity {
+        (self.source, self.element.index())
     }
 
     pub fn get(self, attribute: &str) -> Option<&'s str> {
@@ -117,7 +125,7 @@ impl<'s> Part<'s> {
     }
 
     pub fn parts(self) -> impl Iterator<Item = Self> {
-        let parts = self.element.children.iter().filter(|child| child.name.namespace == XS);
+        let parts = self.element.children().filter(|child| child.name().namespace == XS);
         parts.map(move |element| Self { source: self.source, element })
     }
 
@@ -129,7 +137,7 @@ impl<'s> Part<'s> {
     pub fn name(self) -> Result<Name> {
         let schema = self.source.schema();
         let is_qualified = match self.kind() {
-            _ if schema.element.children.as_ptr_range().contains(&self.identity()) => true,
+            _ if self.element.parent().map(Element::index) == Some(schema.element.index()) => true,
             "element" => self.get("form").or(schema.get("elementFormDefault")) == Some("qualified"),
             "attribute" => self.get("form").or(schema.get("attributeFormDefault")) == Some("qualified"),
             _ => true,
@@ -160,14 +168,16 @@ impl<'s> Part<'s> {
 
     pub fn notes(self) -> Notes {
         let annotations = self.parts().filter(|part| part.kind() == "annotation").flat_map(Part::parts);
-        let infos = annotations.flat_map(|appinfo| &appinfo.element.children);
-        let infos = infos.filter(|info| INFOS.iter().any(|local| info.name.is(BIZTALK, local)));
-        Notes(
-            infos.flat_map(|info| &info.attributes).map(|(name, value)| (name.local.clone(), value.clone())).collect(),
-        )
+        let infos = annotations.flat_map(|appinfo| appinfo.element.children());
+        let infos = infos.filter(|info| INFOS.iter().any(|local| info.name().is(BIZTALK, local)));
+        Notes(infos.flat_map(Element::attributes).map(|(name, value)| (name.local.clone(), value.to_owned())).collect())
     }
 
     pub fn error(self, message: String) -> Error {
-        Error(format!("in '{}', {}", self.source.name, Violation::at(&self.source.text, self.element.offset, message)))
+        Error(format!(
+            "in '{}', {}",
+            self.source.name,
+            Violation::at(self.source.document.text(), self.element.offset(), message)
+        ))
     }
 }

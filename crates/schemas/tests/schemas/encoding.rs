@@ -27,7 +27,7 @@ fn what_is_missing_keeps_its_place() {
     assert_eq!(decode(&file, ",,7,"), "<R><a /><b>7</b><c /></R>");
 
     let strict = FlatFileOptions { generates_empty_nodes: Some(false), ..FlatFileOptions::default() };
-    let error = file.encode("<R/>", strict).unwrap_err();
+    let error = file.encode(&"<R/>".into(), strict).unwrap_err();
     assert_eq!(error.to_string(), "at line 1, column 1, expected the field 'c', but 'R' lacks it");
 }
 
@@ -80,5 +80,5 @@ fn line_ends_in_the_xml_are_kept_on_request() {
     let xml = "<R>\r\n<a>1&amp;\r\n2</a><b><![CDATA[3\r\n4]]></b></R>";
     assert_eq!(encode(&file, xml), "1&\n2,3\n4");
     let raw = FlatFileOptions { normalizes: false, ..FlatFileOptions::default() };
-    assert_eq!(file.encode(xml, raw).unwrap().text, "1&\r\n2,3\r\n4");
+    assert_eq!(file.encode(&xml.into(), raw).unwrap().text, "1&\r\n2,3\r\n4");
 }

@@ -92,7 +92,7 @@ fn what_is_encoded_decodes_to_the_same() {
         let (_, file, make) = random_file(rng);
         for _ in 0..5 {
             let xml = make(rng);
-            let text = file.encode(&xml, FlatFileOptions::default()).unwrap().text;
+            let text = file.encode(&xml.as_str().into(), FlatFileOptions::default()).unwrap().text;
             assert_eq!(decode(&file, &text), xml, "seed {seed}: {text:?}");
         }
     }
@@ -111,7 +111,7 @@ fn damaged_input_gives_valid_xml_or_an_error_with_a_place() {
             let bytes = if round == 0 { (0..50).map(|_| rng.u8(..)).collect() } else { damaged(rng, &text) };
             match file.decode(Content::Bytes(&bytes, None)) {
                 Ok(xml) => {
-                    assert_eq!(schema.validate(&xml).unwrap(), [], "seed {seed}");
+                    assert_eq!(schema.validate(&xml.as_str().into()).unwrap(), [], "seed {seed}");
                     read += 1;
                 }
                 Err(error) => {
@@ -121,8 +121,8 @@ fn damaged_input_gives_valid_xml_or_an_error_with_a_place() {
             }
             // These only have to return.
             let damaged_xml = String::from_utf8_lossy(&damaged(rng, &xml)).into_owned();
-            _ = file.encode(&damaged_xml, FlatFileOptions::default());
-            _ = schema.to_json(&damaged_xml, &ParseOptions::default());
+            _ = file.encode(&damaged_xml.as_str().into(), FlatFileOptions::default());
+            _ = schema.to_json(&damaged_xml.as_str().into(), &ParseOptions::default());
         }
         if let Ok(schema) = compile(&[("test.xsd", &String::from_utf8_lossy(&damaged(rng, &source)))]) {
             _ = FlatFile::new(&schema, DATES).map(|file| (decode(&file, &text), encode(&file, &xml)));

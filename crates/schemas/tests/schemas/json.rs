@@ -23,7 +23,7 @@ fn orders() -> Schema {
 }
 
 fn parse(xml: &str, options: &ParseOptions) -> Value {
-    orders().to_json(xml, options).unwrap_or_else(|error| error.to_string().into())
+    orders().to_json(&xml.into(), options).unwrap_or_else(|error| error.to_string().into())
 }
 
 fn compose(content: &Value) -> String {
@@ -74,7 +74,7 @@ fn parsing_has_settings() {
 fn only_entities_in_the_document_are_expanded_and_only_on_request() {
     let with = |dtd, declarations: &str| {
         let options = ParseOptions { reader: ReaderSettings { dtd, normalizes: true }, ..ParseOptions::default() };
-        orders().to_json(&format!("<!DOCTYPE Text [{declarations}]><Text xmlns='urn:o'>&e;</Text>"), &options)
+        orders().to_json(&format!("<!DOCTYPE Text [{declarations}]><Text xmlns='urn:o'>&e;</Text>").into(), &options)
     };
     assert_eq!(with(Dtd::Parse, "<!ENTITY e 'x'>").unwrap(), "x");
     assert!(with(Dtd::Prohibit, "<!ENTITY e 'x'>").is_err());
@@ -135,5 +135,5 @@ fn a_derived_type_survives_the_round_trip() {
     );
     let content = json!({":Attribute:xsi:type": "More", "n": 1});
     let xml = schema.from_json(&content, &ComposeOptions::default()).unwrap().xml.text;
-    assert_eq!(schema.to_json(&xml, &ParseOptions::default()).unwrap(), content);
+    assert_eq!(schema.to_json(&xml.as_str().into(), &ParseOptions::default()).unwrap(), content);
 }

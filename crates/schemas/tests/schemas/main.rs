@@ -1,4 +1,5 @@
 mod decoding;
+mod documents;
 mod encoding;
 mod generated;
 mod json;

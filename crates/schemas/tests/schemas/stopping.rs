@@ -10,9 +10,9 @@ fn every_operation_heeds_its_flag() {
     let (file, xsd) = (lines(&[record("R", MANY, COMMAS, &fields("A"))]), schema(r#"<xs:element name="A"/>"#));
     let operations: [&dyn Fn() -> Result<(), Error>; 5] = [
         &|| file.decode(Content::Text("1\r\n")).map(drop),
-        &|| file.encode("<F><R><A>1</A></R></F>", FlatFileOptions::default()).map(drop),
-        &|| xsd.validate("<A/>").map(drop),
-        &|| xsd.to_json("<A/>", &ParseOptions::default()).map(drop),
+        &|| file.encode(&"<F><R><A>1</A></R></F>".into(), FlatFileOptions::default()).map(drop),
+        &|| xsd.validate(&"<A/>".into()).map(drop),
+        &|| xsd.to_json(&"<A/>".into(), &ParseOptions::default()).map(drop),
         &|| xsd.from_json(&"text".into(), &ComposeOptions::default()).map(drop),
     ];
     for operation in operations {

@@ -80,7 +80,7 @@ pub fn decode(file: &FlatFile, text: &str) -> String {
 
 /// The file, or the error.
 pub fn encode(file: &FlatFile, xml: &str) -> String {
-    file.encode(xml, FlatFileOptions::default()).map_or_else(|error| error.to_string(), |file| file.text)
+    file.encode(&xml.into(), FlatFileOptions::default()).map_or_else(|error| error.to_string(), |file| file.text)
 }
 
 #[track_caller]

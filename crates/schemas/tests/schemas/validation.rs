@@ -5,7 +5,7 @@ use crate::support::*;
 /// Every message, or the error.
 fn problems(schema: &Schema, xml: &str) -> String {
     let xml = xml.replacen("XSI", r#"xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance""#, 1);
-    match schema.validate(&xml) {
+    match schema.validate(&xml.as_str().into()) {
         Ok(violations) => violations.into_iter().map(|it| it.message).collect::<Vec<_>>().join("; "),
         Err(error) => error.to_string(),
     }
@@ -46,7 +46,7 @@ fn content_models_say_what_was_expected() {
             ("<q/>", "the root is 'q' in no namespace, but the schema has 'r' in no namespace"),
         ],
     );
-    let violation = &schema.validate("<r>\r\n  <x/></r>").unwrap()[0];
+    let violation = &schema.validate(&"<r>\r\n  <x/></r>".into()).unwrap()[0];
     assert_eq!((violation.line, violation.column), (2, 3));
 }
 

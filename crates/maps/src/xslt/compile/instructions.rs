@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use xpath::{Axis, Expr, Kind, Name};
+use xpath::{Axis, Expr, Kind, QName};
 
 use super::modules::Element;
 use super::{Compiler, vocabulary};
@@ -128,8 +128,8 @@ impl Compiler {
         Ok(Instruction::Literal(Box::new(literal)))
     }
 
-    fn aliased(&self, name: Arc<Name>) -> Arc<Name> {
-        self.aliases.get(&name.namespace).map(|(prefix, uri)| Name::new(prefix, &name.local, uri)).unwrap_or(name)
+    fn aliased(&self, name: Arc<QName>) -> Arc<QName> {
+        self.aliases.get(&name.namespace).map(|(prefix, uri)| QName::new(prefix, &name.local, uri)).unwrap_or(name)
     }
 
     pub fn used_sets(&self, element: &Element) -> Result<Vec<Key>> {

@@ -3,9 +3,7 @@
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
-use foldhash::HashMap;
-use uppsala::NodeId;
-use xpath::{Axis, Builder, Kind, Node};
+use xpath::{Axis, Kind, Node};
 
 use crate::xslt::model::{Key, Prefixes, SourceLine};
 use crate::xslt::{Library, XSLT, library};
@@ -21,7 +19,8 @@ pub struct Module {
     pub is_forwards_compatible: bool,
     /// It asks which functions or elements there are, so may get by without some that it names.
     pub tests_availability: bool,
-    lines: HashMap<NodeId, u32>,
+    /// The offset of each line's end in its text.
+    line_ends: Vec<usize>,
 }
 
 /// An element of a stylesheet.
@@ -97,8 +96,9 @@ impl<'a> Modules<'a> {
             fail!("it includes and imports over {MAX_MODULES} stylesheets");
         }
         let text = library::read(self.library, name)?;
-        let document = parse_xml(&text).map_err(|error| Error::new(format!("'{name}' is not valid XML: {error}")))?;
-        let root = Builder::read(&document, &|_| false).finish(0);
+        let tree =
+            parse_xml(&text, &|_| false).map_err(|error| Error::new(format!("'{name}' is not valid XML: {error}")))?;
+        let root = tree.root(0);
         let version = |top: &Node| match top.name() {
             name if name.is(XSLT, "stylesheet") || name.is(XSLT, "transform") => top.attribute("", "version"),
             name if name.namespace == XSLT => None,
@@ -113,7 +113,7 @@ impl<'a> Modules<'a> {
             name: name.to_owned(),
             is_forwards_compatible: number != 1.0,
             tests_availability: text.contains("function-available") || text.contains("element-available"),
-            lines: lines(&root, &document),
+            line_ends: text.match_indices('\n').map(|(offset, _)| offset).collect(),
         };
         self.files.push(name.to_owned());
         let top = Element { node, module: Rc::new(module) };
@@ -123,16 +123,6 @@ impl<'a> Modules<'a> {
         }
         Ok(top)
     }
-}
-
-fn lines(root: &Node, document: &uppsala::Document) -> HashMap<NodeId, u32> {
-    let mut origins = root.along(Axis::Descendant).filter_map(|node| node.origin()).peekable();
-    let Some(&top) = origins.peek() else { return HashMap::default() };
-    let start = |id| document.node_range(id).map_or(0, |range| range.start);
-    let source = document.node_source(top).unwrap_or_default();
-    let breaks: Vec<usize> = source.match_indices('\n').map(|(offset, _)| start(top) + offset).collect();
-    let first = document.node_line(top);
-    origins.map(|id| (id, (first + breaks.partition_point(|&offset| offset < start(id))) as u32)).collect()
 }
 
 impl Deref for Element {
@@ -145,8 +135,9 @@ impl Deref for Element {
 
 impl Element {
     pub fn place(&self) -> SourceLine {
-        let line = self.origin().and_then(|id| self.module.lines.get(&id).copied());
-        SourceLine { file: self.module.number, line: line.unwrap_or(1) }
+        let offset = self.as_element().map_or(0, xpath::Element::offset);
+        let lines_before = self.module.line_ends.partition_point(|&end| end < offset);
+        SourceLine { file: self.module.number, line: lines_before as u32 + 1 }
     }
 
     pub fn locate<T>(&self, result: Result<T>) -> Result<T> {

@@ -1,6 +1,7 @@
 //! The `xml` and `html` methods.
 
 use percent_encoding::{CONTROLS, utf8_percent_encode};
+use xpath::markup::{attribute_reference, is_xml_character, push_cdata, push_doctype, text_reference};
 use xpath::{Axis, Edge, Kind, Node};
 
 use super::Options;
@@ -139,12 +140,7 @@ impl Writer<'_> {
             return;
         }
         let name = if self.is_html { "html".to_owned() } else { element.name().to_string() };
-        self.push(["<!DOCTYPE ", &name, if public.is_some() { " PUBLIC" } else { " SYSTEM" }]);
-        for id in [public, system].into_iter().flatten() {
-            let quote = if id.contains('"') { "'" } else { "\"" };
-            self.push([" ", quote, id, quote]);
-        }
-        self.push([">"]);
+        push_doctype(&mut self.text, &name, public, system, "");
         self.new_line(0);
     }
 
@@ -153,10 +149,7 @@ impl Writer<'_> {
         self.escape(value, |character, rest| match character {
             '&' if is_html && rest.starts_with('{') => None,
             '<' | '>' if is_html => None,
-            '"' => Some("&quot;"),
-            '\n' => Some("&#xA;"),
-            '\t' => Some("&#x9;"),
-            _ => entity(character),
+            _ => attribute_reference(character),
         })?;
         self.push(["\""]);
         Ok(())
@@ -174,7 +167,9 @@ impl Writer<'_> {
             self.cdata(text.as_str())?;
         } else {
             // A map that writes CRLF means a line end, and wouldn't want to see a character reference.
-            self.escape(text.as_str(), |it, rest| entity(it).filter(|_| it != '\r' || !rest.starts_with('\n')))?;
+            self.escape(text.as_str(), |it, rest| {
+                text_reference(it).or((it == '\r' && !rest.starts_with('\n')).then_some("&#xD;"))
+            })?;
         }
         Ok(())
     }
@@ -182,11 +177,11 @@ impl Writer<'_> {
     /// A section ends where it meets its own closing mark, or a character that needs a reference.
     fn cdata(&mut self, text: &str) -> Result {
         let charset = &self.options.charset;
-        let needs_reference = |character| !charset.has(character) || !is_allowed(character);
+        let needs_reference = |character| !charset.has(character) || !is_xml_character(character);
         for piece in text.split_inclusive(needs_reference) {
             let plain = piece.strip_suffix(needs_reference).unwrap_or(piece);
             if !plain.is_empty() {
-                self.push(["<![CDATA[", &plain.replace("]]>", "]]]]><![CDATA[>"), "]]>"]);
+                push_cdata(&mut self.text, plain);
             }
             self.escape(&piece[plain.len()..], |_, _| None)?;
         }
@@ -198,7 +193,7 @@ impl Writer<'_> {
         for (offset, character) in text.char_indices() {
             match replacement(character, &text[offset + character.len_utf8()..]) {
                 Some(entity) => self.text.push_str(entity),
-                None if !is_allowed(character) => {
+                None if !is_xml_character(character) => {
                     fail!("the output has the character U+{:04X}, which XML doesn't allow", character as u32)
                 }
                 None if self.options.charset.has(character) => self.text.push(character),
@@ -207,18 +202,4 @@ impl Writer<'_> {
         }
         Ok(())
     }
-}
-
-fn entity(character: char) -> Option<&'static str> {
-    match character {
-        '&' => Some("&amp;"),
-        '<' => Some("&lt;"),
-        '>' => Some("&gt;"),
-        '\r' => Some("&#xD;"),
-        _ => None,
-    }
-}
-
-fn is_allowed(character: char) -> bool {
-    matches!(character, '\t' | '\n' | '\r' | ' '..='\u{fffd}' | '\u{10000}'..)
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use xpath::{Axis, Builder, Edge, Focus, Kind, Name, Node, Object, XML_NAMESPACE};
+use xpath::{Axis, Builder, Edge, Focus, Kind, Node, Object, QName, XML_NAMESPACE};
 
 use super::{Context, Frame, Run};
 use crate::xslt::model::{Body, ComputedName, Key, Literal, Pieces, split_name};
@@ -37,7 +37,7 @@ impl Run<'_> {
     }
 
     /// Only an element's name takes the default namespace.
-    pub fn name(&self, name: &ComputedName, is_element: bool, focus: Focus, frame: &Frame) -> Result<Arc<Name>> {
+    pub fn name(&self, name: &ComputedName, is_element: bool, focus: Focus, frame: &Frame) -> Result<Arc<QName>> {
         let written = self.join(&name.name, focus, frame)?;
         let (prefix, local) = split_name(&written)?;
         let given = name.namespace.as_ref().map(|namespace| self.join(namespace, focus, frame)).transpose()?;
@@ -54,7 +54,7 @@ impl Run<'_> {
             (_, "") | ("xml" | "xmlns", _) => "",
             _ => prefix,
         };
-        Ok(Name::new(prefix, local, namespace))
+        Ok(QName::new(prefix, local, namespace))
     }
 
     pub fn attribute(

@@ -147,8 +147,9 @@ impl Run<'_> {
         if let Some((_, root)) = self.documents.borrow().iter().find(|(known, _)| known.eq_ignore_ascii_case(&name)) {
             return Ok(root.clone());
         }
-        let tree = read(self.sheet, &library::read(self.request.library, &name)?);
-        let root = self.finish(tree.map_err(|error| Error::new(format!("'{name}' is not valid XML: {error}")))?);
+        let tree = read(self.sheet, &library::read(self.request.library, &name)?.into());
+        let tree = tree.map_err(|error| Error::new(format!("'{name}' is not valid XML: {error}")))?;
+        let root = tree.root(self.next_tree_number());
         self.documents.borrow_mut().insert(name, root.clone());
         Ok(root)
     }

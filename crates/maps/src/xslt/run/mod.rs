@@ -9,16 +9,19 @@ mod sort;
 mod variables;
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 use foldhash::HashMap;
-use xpath::{Builder, Evaluator, Expr, Focus, Host, Kind, Name, Node, NodeKey, Object, Pattern, Selections, Text};
+use xpath::{
+    Builder, Document, Evaluator, Expr, Focus, Host, Kind, Name, Node, NodeKey, Object, Pattern, Selections, Text, Tree,
+};
 
 use self::functions::Index;
 use self::variables::{Argument, Lazy};
 use super::model::{Key, Rule, SourceLine, Template};
 use super::stack::Stack;
 use super::{Request, Stylesheet};
-use crate::{Error, Result, parse_xml};
+use crate::{Error, Result, parse_xml, tree_of};
 
 struct Run<'a> {
     sheet: &'a Stylesheet,
@@ -62,7 +65,7 @@ pub fn transform(sheet: &Stylesheet, request: &Request, stack: Stack) -> Result<
         sheet,
         request,
         stack,
-        source: read(sheet, request.content).map_err(Error::Content)?.finish(0),
+        source: read(sheet, request.content).map_err(Error::Content)?.root(0),
         trees: Cell::new(1),
         held: Cell::new(0),
         globals: RefCell::new(vec![Lazy::Unknown; sheet.globals.len()]),
@@ -76,7 +79,7 @@ pub fn transform(sheet: &Stylesheet, request: &Request, stack: Stack) -> Result<
     Ok(run.finish(out))
 }
 
-fn read(sheet: &Stylesheet, text: &str) -> std::result::Result<Builder, String> {
+fn read(sheet: &Stylesheet, document: &Document) -> std::result::Result<Arc<Tree>, String> {
     let strips = |name: &Name| {
         let fits = |part: &Option<String>, own: &String| part.as_ref().is_none_or(|part| part == own);
         let mut spaces = sheet.spaces.iter();
@@ -84,7 +87,7 @@ fn read(sheet: &Stylesheet, text: &str) -> std::result::Result<Builder, String> 
             .find(|it| fits(&it.local, &name.local) && fits(&it.namespace, &name.namespace))
             .is_some_and(|it| it.strips)
     };
-    Ok(Builder::read(&parse_xml(text)?, &strips))
+    if sheet.spaces.iter().any(|it| it.strips) { parse_xml(document.text(), &strips) } else { tree_of(document) }
 }
 
 impl Host for Scope<'_> {
@@ -138,7 +141,11 @@ impl Run<'_> {
     }
 
     fn finish(&self, tree: Builder) -> Node {
-        tree.finish(self.trees.replace(self.trees.get() + 1))
+        tree.finish(self.next_tree_number())
+    }
+
+    fn next_tree_number(&self) -> usize {
+        self.trees.replace(self.trees.get() + 1)
     }
 
     fn locate(&self, error: Error, place: SourceLine) -> Error {

@@ -46,7 +46,7 @@ impl Run<'_> {
         let (value, bytes) = match source {
             Source::Content(body) => {
                 let root = self.fragment(body, context, frame, out)?;
-                let bytes = root.tree_size();
+                let bytes = root.tree().size();
                 (root.into(), bytes)
             }
             Source::Select(select) => {

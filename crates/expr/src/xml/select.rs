@@ -2,10 +2,9 @@
 
 use std::cell::Cell;
 
-use uppsala::Document;
-use xpath::{Builder, Evaluator, Focus, Host, Kind, Names, Object, Text};
+use xpath::{Evaluator, Focus, Host, Names, Node, Object, Text};
 
-use super::{envelope, read, write};
+use super::{envelope, write};
 use crate::error::{Result, fail, quoted};
 use crate::number::float_text;
 use crate::value::{check_result_size, check_text_size};
@@ -17,10 +16,10 @@ const MAX_VISITS: usize = 50_000_000;
 const VISIT_BYTES: usize = 8;
 
 /// A node-set gives an array: elements as XML envelopes, other nodes as their text.
-pub(super) fn select(document: &Document, path: &str) -> Result {
+pub(super) fn select(root: &Node, path: &str) -> Result {
     let mut host = Bounded::default();
-    let (path, root) = (xpath::parse(path, &mut host)?, Builder::read(document, &|_| false).finish(0));
-    let nodes = match Evaluator(host).evaluate(&path, Focus::on(&root))? {
+    let path = xpath::parse(path, &mut host)?;
+    let nodes = match Evaluator(host).evaluate(&path, Focus::on(root))? {
         Object::Nodes(nodes) => nodes,
         Object::Boolean(flag) => return Ok(flag.into()),
         Object::Number(number) if number.is_finite() => return Ok(number.into()),
@@ -30,11 +29,7 @@ pub(super) fn select(document: &Document, path: &str) -> Result {
     let mut values = Vec::with_capacity(nodes.len());
     let mut bytes = 0;
     for node in nodes.iter() {
-        let value = match (node.kind(), node.origin()) {
-            (Kind::Root, _) => envelope(&write::to_text(&read::nodes(document))),
-            (Kind::Element, Some(id)) => envelope(&write::to_text(read::node(document, id).as_slice())),
-            _ => node.as_str().into(),
-        };
+        let value = node.as_element().map_or_else(|| node.as_str().into(), |it| envelope(&write::to_text(it)));
         bytes += value.size();
         check_result_size(bytes)?;
         values.push(value);
