@@ -128,16 +128,17 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let admin_token = args.data.admin_token()?;
     let engine = Engine::open(store.clone(), config).await?;
     let (project, editable) = match &args.project {
-        Some(folder) => project::serve(&engine, folder, args.editable).await?,
+        Some(folder) => project::serve(&engine, store.clone(), folder, args.editable).await?,
         None => (watch::channel(api::project::Project::default()).1, None),
     };
     engine.start();
-    engine.start_triggers();
-    tokio::spawn(connectors::log_unreceived(engine.clone()));
+    engine.triggers.start();
+    tokio::spawn(connectors::log_unreceived(engine.worker.clone(), store.clone()));
 
     let server = Arc::new(Server {
-        callers: Callers::new(args.max_connections.get(), args.caller_time, engine.budget().clone()),
+        callers: Callers::new(args.max_connections.get(), args.caller_time, engine.worker.budget.clone()),
         engine,
+        store: store.clone(),
         auth: Auth::new(store, &admin_token, &local.token),
         no_auth: args.no_auth,
         drain_time: args.drain_time,
@@ -156,16 +157,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     tokio::select! {
         () = signals.next() => {}
-        () = server.engine.closed() => bail!("another worker has taken this one's name while it was cut off, or the database has lost its writes"),
+        () = server.engine.worker.closed() => bail!("another worker has taken this one's name while it was cut off, or the database has lost its writes"),
     }
     tracing::info!("stopping: work in flight has {:?}; a second signal stops at once", args.drain_time);
     tokio::select! {
-        () = server.engine.drain(args.drain_time) => {}
+        () = server.engine.worker.drain(args.drain_time) => {}
         () = signals.next() => bail!("stopped without draining; open runs go on at the next start"),
     }
     server.stopping.send_replace(true);
     _ = tokio::time::timeout(CLOSING_TIME, serving).await;
-    _ = tokio::time::timeout(CLOSING_TIME, server.engine.store().empty_log()).await;
+    _ = tokio::time::timeout(CLOSING_TIME, server.store.empty_log()).await;
     Ok(ExitCode::SUCCESS)
 }
 
@@ -216,7 +217,7 @@ async fn greeting(server: &Server, base: &str, data: &Path) -> Result<String> {
             http::sign_in::link(&server.auth, base, None).await?.value
         )
     };
-    let data = if server.engine.store().is_shared() { "PostgreSQL".to_owned() } else { data.display().to_string() };
+    let data = if server.store.is_shared() { "PostgreSQL".to_owned() } else { data.display().to_string() };
     let edited = server.project.borrow().folder.clone().filter(|_| server.editable.is_some());
     let edited = edited.map(|folder| format!("Publishing changes the files in {folder}\n")).unwrap_or_default();
     Ok(format!("Millrace is serving at {}\nIts data is in {data}\n{edited}{access}\n", server.url))

@@ -40,7 +40,7 @@ pub fn entry(actor: &str, credential: &str, action: &str, target: &str) -> Pendi
 /// For a change outside the store, which no commit can carry the entry with.
 pub async fn record_ahead(server: &Server) -> store::Result<()> {
     let Some(entry) = PendingEntry::current() else { return Ok(()) };
-    server.engine.store().save_audit_entry(&entry, KEPT_FOR).await
+    server.store.save_audit_entry(&entry, KEPT_FOR).await
 }
 
 pub async fn record_answer(server: &Server, entry: &PendingEntry, response: Response) -> Response {
@@ -53,7 +53,7 @@ pub async fn record_answer(server: &Server, entry: &PendingEntry, response: Resp
 /// Any change has been made by now, so a failure here goes to the log and not to the caller.
 pub async fn record(server: &Server, entry: &PendingEntry, status: StatusCode) {
     entry.amend(|deed| deed.status = Some(status.as_u16()));
-    if let Err(error) = server.engine.store().save_audit_entry(entry, KEPT_FOR).await {
+    if let Err(error) = server.store.save_audit_entry(entry, KEPT_FOR).await {
         tracing::error!(%error, deed = ?entry.deed(), "cannot write to the audit log");
     }
 }

@@ -75,7 +75,7 @@ pub async fn identify(server: &Server, method: &Method, headers: &HeaderMap) -> 
 
 /// Ends once the request with these headers would be refused. A stream lasts no longer.
 pub async fn until_refused(server: Shared, headers: HeaderMap, permission: Permission) {
-    let mut changes = server.engine.store().changes_of(&[Change::Access]);
+    let mut changes = server.store.changes_of(&[Change::Access]);
     while !matches!(tokio::time::timeout(RECHECK_INTERVAL, changes.next()).await, Ok(None)) {
         // While the database can't answer, the stream has nothing to tell either.
         if let Ok(caller) = identify(&server, &Method::GET, &headers).await

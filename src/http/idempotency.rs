@@ -65,7 +65,7 @@ impl KeyedRequest {
     pub fn of(server: &Server, caller: &Caller, head: &Parts, body: &[u8]) -> Option<Self> {
         let scope = format!("{:?} {} {} {}\n", caller.user, caller.credential, head.method, head.uri.path());
         let key = [scope.as_bytes(), key_of(&head.headers)?].concat();
-        let digest = |purpose| server.engine.keyring().digest(purpose, &key);
+        let digest = |purpose| server.engine.keyring.digest(purpose, &key);
         let keyring = Keyring::new(&BASE64_STANDARD.encode(digest("receipt's secret")));
         let described = format!("{:?} {:?}", head.uri.query(), header(&head.headers, CONTENT_TYPE));
         let receipt = Receipt {
@@ -90,7 +90,7 @@ impl KeyedRequest {
     /// Waits for the answer to the first request with this key. None if there is no such request, or it was refused.
     pub async fn first_answer(&self, server: &Server) -> ApiResult<Option<Response>> {
         let deadline = Instant::now() + PATIENCE;
-        while let Some(first) = server.engine.store().receipt(&self.receipt.key_digest).await? {
+        while let Some(first) = server.store.receipt(&self.receipt.key_digest).await? {
             match first.answer {
                 Some(_) if first.request_digest != self.receipt.request_digest => return Err(key_reused()),
                 Some(answer) => return Ok(Some(audit::omit(self.open(server, answer)?))),
@@ -103,7 +103,7 @@ impl KeyedRequest {
 
     fn open(&self, server: &Server, answer: Vec<u8>) -> anyhow::Result<Response> {
         // A rotation of the secret key puts a second seal around it.
-        let answer = server.engine.keyring().unseal(&answer).unwrap_or(answer);
+        let answer = server.engine.keyring.unseal(&answer).unwrap_or(answer);
         let answer = Bytes::from(self.keyring.unseal(&answer)?);
         let line = answer.split(|byte| *byte == b'\n').next().unwrap_or_default();
         let head: Head = serde_json::from_slice(line)?;
@@ -121,7 +121,7 @@ pub async fn once(State(server): State<Shared>, caller: Caller, request: Request
     if key_of(request.headers()).is_none() {
         return Ok(next.run(request).await);
     }
-    let (store, (head, body)) = (server.engine.store(), request.into_parts());
+    let (store, (head, body)) = (&server.store, request.into_parts());
     // The handler takes room for the body in its turn, and would wait in vain for what was held here.
     let body = server
         .callers

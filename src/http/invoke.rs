@@ -119,7 +119,7 @@ pub fn note_refusal(server: &Server, workflow: &Workflow, trigger: usize, refusa
     let (api::Error { code, message, .. }, settings) =
         (refusal.error(), &workflow.version.plan().triggers[trigger].settings);
     let is_hidden = code == message::SCHEMA_MISMATCH && (settings.secure_inputs || settings.secure_outputs);
-    server.engine.note_refusal(workflow, trigger, code, if is_hidden { SECURED_MISMATCH } else { message });
+    server.engine.worker.note_refusal(workflow, trigger, code, if is_hidden { SECURED_MISMATCH } else { message });
 }
 
 /// Gives the relative path's parameters.
@@ -170,7 +170,7 @@ async fn start(
         .await
         .inspect_err(|refusal| note_refusal(server, workflow, trigger, refusal))?;
     firing.caller_waits = true;
-    let Fired::Started(mut started) = server.engine.fire(workflow, firing).await? else {
+    let Fired::Started(mut started) = server.engine.worker.fire(workflow, firing).await? else {
         return Ok((StatusCode::ACCEPTED.into_response(), None));
     };
     // The run counts its trigger from here on.
@@ -181,7 +181,7 @@ async fn start(
             Err(error) => error.into_response(),
         },
         (None, Some(Base(base))) => {
-            let keyring = server.engine.keyring();
+            let keyring = &server.engine.keyring;
             let addresses = RunAddresses { keyring, base: &base, workflow: &workflow.public_id, run: started.run };
             poll_again(addresses.sign(run_addresses::RESPONSE, None))
         }

@@ -37,7 +37,7 @@ impl Incoming<'_> {
     pub async fn firing(self, engine: &Engine, version: &Version, trigger: usize) -> ApiResult<Firing> {
         let planned = &version.plan().triggers[trigger];
         let firing = heavy::run_if(self.is_large(), &version.workflow_name, || self.unchecked_firing(planned)).await?;
-        refuse_violations(&engine.schema_violations(version, trigger, firing.outputs.get("body")).await?)?;
+        refuse_violations(&engine.worker.schema_violations(version, trigger, firing.outputs.get("body")).await?)?;
         Ok(Firing { trigger, ..firing })
     }
 

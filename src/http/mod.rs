@@ -56,6 +56,8 @@ use manage::{ManagementApi, Route};
 
 pub struct Server {
     pub engine: Engine,
+    /// For what the server reads and keeps for itself, such as users, the audit log and lists.
+    pub store: Arc<dyn store::Store>,
     pub auth: Auth,
     pub no_auth: bool,
     /// For a drain that names no time.
@@ -103,7 +105,7 @@ impl Site {
     /// Triggers are the hot path, so they pass no router and no middleware. The boxes keep their future small.
     async fn answer(self: Arc<Self>, request: Request) -> Response {
         if !matches!(request.uri().path(), "/healthz" | "/readyz") {
-            self.server.engine.catch_up().await;
+            self.server.engine.workflows.catch_up().await;
         }
         let path = request.uri().path();
         if below(path, invoke::PREFIX).is_some() {
@@ -126,9 +128,9 @@ fn compression() -> CompressionLayer {
 }
 
 async fn readiness(State(server): State<Shared>) -> (StatusCode, &'static str) {
-    if server.engine.is_draining() {
+    if server.engine.worker.is_draining() {
         (StatusCode::SERVICE_UNAVAILABLE, "draining")
-    } else if !server.engine.store().is_writable() {
+    } else if !server.store.is_writable() {
         (StatusCode::SERVICE_UNAVAILABLE, "the store can't be written")
     } else {
         (StatusCode::OK, "ok")

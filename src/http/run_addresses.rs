@@ -46,13 +46,13 @@ async fn require_signature(State(server): State<Shared>, request: Request, next:
     let uri = request.uri().clone();
     let from_runs = uri.path().strip_prefix(RUNS_ROOT).and_then(|rest| rest.find("/runs/").map(|start| &rest[start..]));
     let (path, signature) = (from_runs.unwrap_or_default(), Signature::of(&uri)?.0);
-    let check = |since| signature.check_run(server.engine.keyring(), path, since);
+    let check = |since| signature.check_run(&server.engine.keyring, path, since);
     if let Err(refusal) = check(Timestamp::MAX) {
         // A callback's or a Response's address outlasts a rotation of the secret key, while someone may be waiting.
         let is_lasting = path.ends_with("/run") || path.ends_with(RESPONSE);
         let run = path.split('/').nth(2).and_then(|run| run.parse::<RunId>().ok());
         let Some(run) = run.filter(|run| is_lasting && check(run.time()).is_ok()) else { return Err(refusal) };
-        if server.engine.run(run).await?.ended_at.is_some_and(|at| at + LATE_ANSWER < Timestamp::now()) {
+        if server.engine.archive.run(run).await?.ended_at.is_some_and(|at| at + LATE_ANSWER < Timestamp::now()) {
             return Err(refusal);
         }
     }
@@ -132,9 +132,9 @@ impl AsRef<[u8]> for Counted {
 
 /// Always JSON, whatever the payload holds, so that no stored page or script ever runs.
 async fn content(State(server): State<Shared>, Path(target): Path<Target>, sight: Sight) -> ApiResult<Response> {
-    let run = server.engine.run(target.run()?).await?;
+    let run = server.engine.archive.run(target.run()?).await?;
     let settings = server.engine.registry().settings.clone();
-    let json = server.engine.read(&run, move |reader| target.json(reader, &settings, sight)).await?;
+    let json = server.engine.archive.read(&run, move |reader| target.json(reader, &settings, sight)).await?;
     let headers = [
         (CONTENT_TYPE, "application/json; charset=utf-8"),
         (CONTENT_SECURITY_POLICY, "sandbox"),
@@ -152,9 +152,9 @@ async fn response(
     Path(target): Path<Target>,
 ) -> ApiResult<Response> {
     let run = target.run()?;
-    let row = server.engine.run(run).await?;
-    let workflow = server.engine.version(row.version).await?.workflow_name.clone();
-    let mut response = match server.engine.read(&row, |reader| reader.answer()).await? {
+    let row = server.engine.archive.run(run).await?;
+    let workflow = server.engine.workflows.version(row.version).await?.workflow_name.clone();
+    let mut response = match server.engine.archive.read(&row, |reader| reader.answer()).await? {
         Some(answer) => message::response(&workflow, &answer).await?,
         None => invoke::poll_again(format!("{}{uri}", base.0)),
     };
@@ -177,6 +177,6 @@ async fn call_back(State(server): State<Shared>, Path(target): Path<Target>, req
     let incoming = Incoming { headers: head.headers, spellings, queries, body, ..Incoming::default() };
     let action = target.action.as_deref().unwrap_or_default();
     let outputs = heavy::run_if(incoming.is_large(), &heavy::NO_WORKFLOW, || incoming.outputs(false)).await?;
-    server.engine.call_back(target.run()?, action, &target.indexes(), outputs).await?;
+    server.engine.worker.call_back(target.run()?, action, &target.indexes(), outputs).await?;
     Ok(StatusCode::OK.into_response())
 }

@@ -26,7 +26,7 @@ impl Project {
         };
         adjust(&mut release);
         let is_real = !release.dry_run;
-        let mut outcomes = engine.publish(release).await?;
+        let mut outcomes = engine.publisher.publish(release).await?;
         for published in &mut outcomes {
             match published.change {
                 Change::Changed if is_real => tracing::info!("{} has a new version", published.name),

@@ -9,7 +9,7 @@ use api::project::{FileProblems, Project as Report};
 use engine::{Engine, Published, Release};
 use jiff::Timestamp;
 use notify::{RecursiveMode, Watcher};
-use store::Origin;
+use store::{Origin, Store};
 use tokio::sync::{Mutex, mpsc, watch};
 use wdl::Problem;
 use wdl::plan::same_name;
@@ -24,6 +24,7 @@ const POLL_INTERVAL: Duration = Duration::from_secs(5);
 /// Publishes the folder now, and again whenever it changes. The receiver has the latest load's problems.
 pub async fn serve(
     engine: &Engine,
+    store: Arc<dyn Store>,
     folder: &Path,
     editable: bool,
 ) -> Result<(watch::Receiver<Report>, Option<EditableFolder>)> {
@@ -38,7 +39,8 @@ pub async fn serve(
 
     let (reports, receiver) =
         watch::channel(Report { folder: Some(folder.display().to_string()), editable, ..Report::default() });
-    let mut loader = Loader { engine: engine.clone(), folder, published: Contents::default(), is_stale: true, reports };
+    let mut loader =
+        Loader { engine: engine.clone(), store, folder, published: Contents::default(), is_stale: true, reports };
     if editable {
         loader.recover().await?;
     }
@@ -47,7 +49,7 @@ pub async fn serve(
     let editable = editable.then(|| EditableFolder(loader.clone()));
     tokio::spawn(async move {
         let _watcher = watcher.inspect_err(|error| tracing::warn!("the project is polled, not watched: {error}"));
-        while !engine.is_closed() {
+        while !engine.worker.is_closed() {
             tokio::select! {
                 Some(()) = changes.recv() => {}
                 () = tokio::time::sleep(POLL_INTERVAL) => {}
@@ -66,6 +68,7 @@ pub async fn serve(
 
 pub(super) struct Loader {
     pub engine: Engine,
+    pub store: Arc<dyn Store>,
     pub folder: PathBuf,
     /// The files as they were last published.
     pub published: Contents,
@@ -111,10 +114,10 @@ impl Loader {
 
     /// The project's workflows that were disabled when they were deleted or renamed. A checkout must not start them.
     async fn deleted_while_disabled(&self, project: &Project) -> engine::Result<Vec<String>> {
-        if project.workflows.keys().all(|name| self.engine.workflow(name).is_some()) {
+        if project.workflows.keys().all(|name| self.engine.workflows.get(name).is_some()) {
             return Ok(Vec::new());
         }
-        let rows = self.engine.store().workflows().await?.into_iter();
+        let rows = self.store.workflows().await?.into_iter();
         let disabled = rows.filter(|row| row.version.is_none() && row.origin == Origin::Removed && !row.enabled);
         Ok(disabled.map(|row| row.identity.name).collect())
     }

@@ -3,25 +3,21 @@
 //! An abridged history leaves out the [twins](crate::twins), so its variables and its counts mean nothing.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use expr::Text;
 use jiff::Timestamp;
-use store::{Entry, JournalSpan, RunId};
+use store::RunId;
 use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
-use crate::journal::{Blobs, Missing, Reading, Replay};
-use crate::large::Large;
+use crate::journal::{Missing, Reading};
 use crate::record::{Answer, Attempt, CallStep, Cancellation, Fault, Finish, Payload, Place, Record, Start};
 use crate::state::{Memory, State, overall_status};
 use crate::twins::Twins;
-use crate::{Engine, Error, Reader, Result, Room, Settings, Version, heavy};
+use crate::{Result, Room, Settings, Version};
 
 /// About the memory of a record with its slot, and its part in a resubmit's plan.
 pub(crate) const RECORD_BYTES: usize = 2 << 10;
-/// Whoever waits for room may be holding the history of a parent, which is what keeps it waiting.
-const LONGEST_WAIT: Duration = Duration::from_mins(1);
 
 pub struct History {
     pub version: Arc<Version>,
@@ -228,72 +224,4 @@ impl ActionView {
             wakes_at: slot.wakes_at(),
         }
     }
-}
-
-impl Engine {
-    /// Without its large values, each of which is a stub. To read a part of a run, use [`Self::read`].
-    pub async fn history(&self, run: RunId) -> Result<History> {
-        self.history_with(run, |_| Vec::new()).await
-    }
-
-    /// What a resubmit is planned from. It has no large values either.
-    pub(crate) async fn abridged_history(&self, run: &store::Run) -> Result<History> {
-        let settings = self.settings();
-        match self.read(run, move |reader: &Reader| reader.abridged(&[], settings.clone())).await? {
-            Some(history) => Ok(history),
-            None => self.history(run.id).await,
-        }
-    }
-
-    pub async fn whole_history(&self, run: RunId) -> Result<History> {
-        self.history_with(run, Missing::all).await
-    }
-
-    async fn history_with(&self, run: RunId, choose: fn(&Missing) -> Vec<Arc<Large>>) -> Result<History> {
-        let (version, entries, room) = self.journal_of(run).await?;
-        let (reading, _) = self.read_with(&entries, &version, &room, choose).await?;
-        let is_large = heavy::are_large(&reading.records);
-        let fold = || History::new(run, version.clone(), reading, self.settings());
-        Ok(History { room, ..heavy::run_if(is_large, &version.workflow_name, fold).await? })
-    }
-
-    /// With room in the memory budget for a [`History`] of it.
-    pub(crate) async fn journal_of(&self, run: RunId) -> Result<(Arc<Version>, Vec<Entry>, Room)> {
-        let (row, room) = (self.run(run).await?, self.budget().room());
-        grow_in_time(&room, self.read(&row, |reader| Result::<_>::Ok(reader.weight())).await?).await?;
-        let entries = self.store().journal(run, JournalSpan::Whole).await?;
-        if entries.is_empty() {
-            return Err(Error::NoRun);
-        }
-        Ok((self.version(row.version).await?, entries, room))
-    }
-
-    /// A run's first record, with the large values that `choose` picks of those that it lacks.
-    pub(crate) async fn recorded_start(
-        &self,
-        run: RunId,
-        room: &Room,
-        choose: fn(&Start, &Missing) -> Vec<Arc<Large>>,
-    ) -> Result<Arc<Start>> {
-        let version = self.version(self.run(run).await?.version).await?;
-        let (entries, mut blobs) = (self.store().journal_part(run, 0..1, u32::MAX).await?, Blobs::default());
-        loop {
-            let read = || {
-                let mut replay = Replay::new(&blobs, &version, self.keyring());
-                replay.feed(entries.clone());
-                let Some(Record::Started(start)) = replay.take(1)?.pop() else { return Err(Error::NoRun) };
-                Ok((choose(&start, &replay.into_missing()), start))
-            };
-            let (lacking, start) = heavy::run(&version.workflow_name, read).await?;
-            if lacking.is_empty() {
-                return Ok(start);
-            }
-            drop(start);
-            self.fetch(&lacking, &mut blobs, room).await?;
-        }
-    }
-}
-
-pub(crate) async fn grow_in_time(room: &Room, bytes: usize) -> Result<()> {
-    Ok(tokio::time::timeout(LONGEST_WAIT, room.grow(bytes)).await.map_err(|_| Error::Overloaded)??)
 }

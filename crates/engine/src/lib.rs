@@ -6,6 +6,7 @@
 pub mod archive;
 mod budget;
 pub mod connector;
+mod engine;
 mod enqueuer;
 mod error;
 pub mod heavy;
@@ -39,24 +40,28 @@ mod twins;
 mod version;
 mod worker;
 
+pub use archive::Archive;
 pub use budget::{Budget, OverBudget, Room};
+pub use engine::{Config, Engine};
 pub use error::{Error, Result};
 pub use expr::secrecy::Sight;
 pub use history::{ActionView, History, Iteration};
 pub use hosts::{HostRule, InvalidHostRule, host_of};
 pub use keyring::{KEY_CHECK, Keyring};
 pub use metrics::Metrics;
+pub use operator::Operator;
 pub use program::Answers;
-pub use publishing::{Change, Editor, Expect, Published, Rejection, Release, Submission};
+pub use publishing::{Change, Editor, Expect, Published, Publisher, Rejection, Release, Submission};
 pub use reader::Reader;
 pub use record::{Answer, Attempt, Cancellation, Finish, Payload, Place, RawBody, Secrecy, Start, derived_id};
-pub use registry::{KeyKind, Registry, Workflow};
-pub use resubmit::{Resubmit, ResumeFrom, VersionChoice};
+pub use registry::{KeyKind, Registry, Workflow, Workflows};
+pub use resubmit::{Planner, Resubmit, ResumeFrom, VersionChoice};
 pub use services::{Connectors, Services};
 pub use settings::{
     Artifact, ArtifactKind, Artifacts, Configuration, Connection, Connections, Gates, Managed, Naming, Settings,
     credentials,
 };
 pub use staged::StagedWrite;
+pub use triggers::Triggers;
 pub use version::Version;
-pub use worker::{Callback, CallbackUrl, Config, Engine, Fired, Firing, StandIn, Started, TriggerScope};
+pub use worker::{Callback, CallbackUrl, Fired, Firing, StandIn, Started, TriggerScope, Worker};

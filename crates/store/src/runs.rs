@@ -71,6 +71,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// The original of its lineage, which is the run itself unless it is a resubmit.
+    pub fn root(&self) -> RunId {
+        self.resubmission.as_ref().map_or(self.id, |resubmission| resubmission.root)
+    }
+
     pub fn needs_attention(&self) -> bool {
         self.status.is_failure() && self.disposition.is_none() && !self.is_test && !self.failed_caller
     }

@@ -108,7 +108,7 @@ async fn check_project(folder: &Path) -> Result<Report> {
     let sandbox = Sandbox::open(Connectors::default(), None, project::environment()).await?;
     project.publish(&sandbox.engine).await?;
     let registry = sandbox.engine.registry();
-    let receivers = connectors::Receivers::of(&sandbox.engine);
+    let receivers = connectors::Receivers::of(&sandbox.engine.worker);
 
     let mut report = Report { definitions: Vec::new(), settings: Vec::new() };
     for (file, text) in &contents.texts {

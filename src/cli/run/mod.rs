@@ -81,12 +81,13 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     engine.start();
 
     let firing = Firing { outputs: outputs.into(), caller_waits: true, ..Firing::default() };
-    let violations = engine.schema_violations(&workflow.version, firing.trigger, firing.outputs.get("body")).await?;
+    let violations =
+        engine.worker.schema_violations(&workflow.version, firing.trigger, firing.outputs.get("body")).await?;
     if let Some(violation) = violations.first() {
         bail!("the trigger started no run: the body does not match its schema: {violation}");
     }
     // While the answer is held, a Response sees a caller who is waiting.
-    let (runs, _answer) = match engine.fire(&workflow, firing).await? {
+    let (runs, _answer) = match engine.worker.fire(&workflow, firing).await? {
         Fired::Started(started) => (vec![started.run], started.answer),
         Fired::Split(runs) if !runs.is_empty() => (runs, None),
         Fired::Skipped(reason) => bail!("the trigger started no run: {reason}"),
@@ -94,10 +95,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     };
     let succeeded = finish(engine, &runs, args.timeout).await?;
     for run in runs {
-        let history = engine.whole_history(run).await?;
+        let history = engine.archive.whole_history(run).await?;
         output::print(if args.json { vec![report::json(&history).to_string()] } else { report::text(&history) })?;
     }
-    engine.drain(CLOSING_TIME).await;
+    engine.worker.drain(CLOSING_TIME).await;
     Ok(output::exit_code(succeeded))
 }
 
@@ -106,7 +107,7 @@ async fn finish(engine: &Engine, runs: &[RunId], timeout: Duration) -> Result<bo
     let all_succeed = async || {
         let mut succeeded = true;
         for &run in runs {
-            succeeded &= engine.ended(run).await?.status == Status::Succeeded;
+            succeeded &= engine.archive.ended(run).await?.status == Status::Succeeded;
         }
         Ok(succeeded)
     };
@@ -116,7 +117,7 @@ async fn finish(engine: &Engine, runs: &[RunId], timeout: Duration) -> Result<bo
         _ = tokio::signal::ctrl_c() => eprintln!("Cancelling the run."),
     }
     for &run in runs {
-        match engine.cancel(run, "millrace run", None).await {
+        match engine.worker.cancel(run, "millrace run", None).await {
             Ok(()) | Err(engine::Error::Conflict { .. }) => {}
             Err(error) => return Err(error.into()),
         }

@@ -114,9 +114,9 @@ impl Subject {
     pub async fn publish(mut self, engine: &Engine) -> Result<Arc<Workflow>> {
         self.project.publish(engine).await?;
         let problems = self.project.problems_in(&project::workflow_file(&self.name));
-        engine.workflow(&self.name).ok_or_else(|| refusal(&self.file, problems))?;
-        engine.set_enabled(&self.name, true).await?;
-        engine.workflow(&self.name).context("the workflow was not published")
+        engine.workflows.get(&self.name).ok_or_else(|| refusal(&self.file, problems))?;
+        engine.publisher.set_enabled(&self.name, true, &store::Precondition::NONE).await?;
+        engine.workflows.get(&self.name).context("the workflow was not published")
     }
 }
 

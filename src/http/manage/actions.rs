@@ -233,7 +233,7 @@ impl Input for Query<Positions> {
 }
 
 async fn records(run: Opened, Query(Positions(query)): Query<Positions>) -> ApiResult<Json<Records>> {
-    let waiters = present::waiters(&run.server.engine, &run.row).await?;
+    let waiters = present::waiters(&run.server, &run.row).await?;
     Ok(Json(run.read(move |view| records_at(view, &query, &waiters)).await?))
 }
 

@@ -97,7 +97,7 @@ pub async fn save(
             edit.save_artifact(&artifact)?;
             edit.commit(&editor.name, Some(kind.comment(&name, "saved"))).await?;
         }
-        None => server.engine.save_artifact(editor, artifact).await?,
+        None => server.engine.publisher.save_artifact(editor, artifact).await?,
     }
     let registry = server.engine.registry();
     Ok(Saved { is_new, reply: Json(present(&server, &registry, find(&registry, kind, &name)?)) })
@@ -142,7 +142,7 @@ async fn delete(
         edit.commit(&editor.name, Some(kind.comment(&name, "deleted"))).await?;
         editor = unconditional(editor);
     }
-    server.engine.delete_artifact(editor, kind, &name).await?;
+    server.engine.publisher.delete_artifact(editor, kind, &name).await?;
     Ok(NoContent)
 }
 

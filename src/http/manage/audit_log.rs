@@ -28,7 +28,7 @@ async fn list(
 ) -> ApiResult<Json<List<AuditEntry>>> {
     let (actor, search) = (wanted.actor.as_deref(), wanted.q.as_deref());
     let page = AuditPage { actor, search, before: paging.token()?, limit: paging.top + 1 };
-    let entries = server.engine.store().audit_entries(page).await?.into_iter().map(resource).collect();
+    let entries = server.store.audit_entries(page).await?.into_iter().map(resource).collect();
     Ok(Json(paging.page(entries, |last| last.name.clone())))
 }
 

@@ -81,7 +81,7 @@ async fn save(
             edit.save_connection(section.key, saved.as_ref().map_or(&name, |saved| &saved.name), whole)?;
             edit.commit(&editor.name, None).await?;
         }
-        None => server.engine.save_connection(editor, section.key, &name, entry).await?,
+        None => server.engine.publisher.save_connection(editor, section.key, &name, entry).await?,
     }
     Ok(Saved { is_new: saved.is_none(), reply: read(section, State(server), Path(name)).await? })
 }
@@ -107,7 +107,7 @@ async fn delete(
         edit.commit(&editor.name, None).await?;
         editor = unconditional(editor);
     }
-    server.engine.delete_connection(editor, section.key, &name).await?;
+    server.engine.publisher.delete_connection(editor, section.key, &name).await?;
     Ok(NoContent)
 }
 
@@ -144,7 +144,7 @@ async fn verdict(server: &Server, section: Section, name: &str, given: &Value) -
         let entry = evaluated?;
         let unknown = || format!("Millrace has no connector for '{}'.", connector(section, &Value::from(&entry)));
         let provider = Provider::of_connection(section, &Value::from(&entry)).ok_or_else(unknown)?;
-        server.engine.test_connection(provider, &entry).await
+        server.engine.worker.test_connection(provider, &entry).await
     };
     let (succeeded, conclusive, message) = match tested.await {
         Ok(Tested::Works(found)) => (true, true, found),

@@ -52,14 +52,15 @@ async fn test(
     JsonBody(test): JsonBody<Test>,
 ) -> ApiResult<Json<Started>> {
     let engine = &server.engine;
-    let compiled = engine.validate(&test.source);
+    let compiled = engine.publisher.validate(&test.source);
     let Some(plan) = &compiled.plan else { return Err(ApiError::invalid_definition(compiled.problems)) };
     let trigger = chosen_trigger(plan, &test.start)?;
     let firing = match &test.trigger_of_run {
-        Some(run) => engine.firing_of(known?.run(engine, run).await?.id).await?,
+        Some(run) => engine.worker.firing_of(known?.run(engine, run).await?.id).await?,
         None => incoming(test.start)?.unchecked_firing(&plan.triggers[trigger])?,
     };
-    let run = engine.test(&name, &test.source, &caller.name, Firing { trigger, ..firing }).await?;
+    let draft = engine.publisher.save_draft(&name, &test.source, &caller.name).await?;
+    let run = engine.worker.test(draft, Firing { trigger, ..firing }).await?;
     Ok(Json(Started { runs: vec![run.to_string()], recorded: true, response: None }))
 }
 
@@ -68,7 +69,7 @@ async fn evaluate(
     StoredRun(run): StoredRun,
     JsonBody(request): JsonBody<Evaluate>,
 ) -> ApiResult<Json<Evaluation>> {
-    let version = server.engine.version(run.version).await?;
+    let version = server.engine.workflows.version(run.version).await?;
     let index_of = |container: &usize| {
         let name = &version.plan().actions[*container].name;
         let chosen = request.repetition_indexes.iter().find(|index| same_name(&index.scope_name, name));
@@ -80,7 +81,7 @@ async fn evaluate(
         action.map(|action| Place { action, indexes: version.loops_around(action).iter().map(index_of).collect() });
 
     let fault = |code: &str, message: String| Evaluation::Error(Fault { code: code.into(), message });
-    let Some(evaluated) = server.engine.evaluate_in(&run, &request.expression, place, TRIAL_TIME).await? else {
+    let Some(evaluated) = server.engine.archive.evaluate_in(&run, &request.expression, place, TRIAL_TIME).await? else {
         return Ok(Json(fault("EvaluationTimedOut", format!("The expression took longer than {TRIAL_TIME:?}."))));
     };
     Ok(Json(match evaluated {
@@ -96,14 +97,14 @@ async fn occurrences(
     State(server): State<Shared>,
     JsonBody(request): JsonBody<Schedule>,
 ) -> ApiResult<Json<Occurrences>> {
-    let workflow = request.workflow.and_then(|name| server.engine.workflow(&name));
+    let workflow = request.workflow.and_then(|name| server.engine.workflows.get(&name));
     let planned = Planned {
         trigger: request.trigger.unwrap_or_default(),
         recurrence: request.recurrence,
         is_window: request.sliding_window,
         delay: request.delay.as_deref().and_then(wdl::duration::iso8601).unwrap_or_default(),
     };
-    Ok(Json(match server.engine.forecast(workflow.as_ref(), &planned, OCCURRENCES_SHOWN).await? {
+    Ok(Json(match server.engine.triggers.forecast(workflow.as_ref(), &planned, OCCURRENCES_SHOWN).await? {
         Ok(Forecast { times, is_at_once }) => Occurrences { times, at_once: is_at_once, error: None },
         Err(message) => {
             Occurrences { error: Some(Fault { code: "InvalidRecurrence".into(), message }), ..Default::default() }

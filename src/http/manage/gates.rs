@@ -38,12 +38,12 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Gate>>> {
-    let gates = server.engine.store().gates().await?;
+    let gates = server.store.gates().await?;
     Ok(Json(List { value: gates.into_iter().map(present::gate).collect(), next_link: None }))
 }
 
 async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Tagged<Gate>> {
-    let gate = present::gate(server.engine.gate(&name).await?);
+    let gate = present::gate(server.engine.operator.gate(&name).await?);
     Ok((etag_header(&gate.properties.etag), Json(gate)))
 }
 
@@ -61,7 +61,7 @@ async fn save(
 ) -> ApiResult<Saved<Tagged<Gate>>> {
     let settings = GateSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidGate", message))?;
     audit::note(&json!(settings).to_string());
-    let is_new = server.engine.save_gate(&name, &settings, &precondition).await?;
+    let is_new = server.engine.operator.save_gate(&name, &settings, &precondition).await?;
     Ok(Saved { is_new, reply: read(server, name).await? })
 }
 
@@ -70,7 +70,7 @@ async fn pause(
     name: Path<String>,
     Conditional(precondition): Conditional,
 ) -> ApiResult<Tagged<Gate>> {
-    server.engine.pause_gate(&name, &precondition).await?;
+    server.engine.operator.pause_gate(&name, &precondition).await?;
     read(server, name).await
 }
 
@@ -81,7 +81,7 @@ async fn resume(
     JsonBody(Resume { limit }): JsonBody<Resume>,
 ) -> ApiResult<Tagged<Gate>> {
     audit::note(&limit.map(|limit| format!("With a limit of {limit}")).unwrap_or_default());
-    server.engine.resume_gate(&name, limit, &precondition).await?;
+    server.engine.operator.resume_gate(&name, limit, &precondition).await?;
     read(server, name).await
 }
 
@@ -101,7 +101,7 @@ async fn delete(
     Conditional(precondition): Conditional,
 ) -> ApiResult<NoContent> {
     let most_waiting = waiting.unwrap_or(if force { u64::MAX } else { 0 });
-    match server.engine.delete_gate(&name, most_waiting, &precondition).await {
+    match server.engine.operator.delete_gate(&name, most_waiting, &precondition).await {
         Err(engine::Error::Conflict { .. }) if waiting.is_some() => {
             let message = format!("More calls are waiting at the gate '{name}' than when it was read.");
             Err(store::Error::PreconditionFailed(message).into())
@@ -133,7 +133,7 @@ async fn read_activity(
 }
 
 async fn activity(server: &Shared, name: &str, hours: u32, top: u32) -> ApiResult<Activity> {
-    let (store, gate) = (server.engine.store(), server.engine.gate(name).await?.id);
+    let (store, gate) = (&server.store, server.engine.operator.gate(name).await?.id);
     let (holders, waiters): (Vec<Ticket>, Vec<Ticket>) =
         store.tickets_at(gate, top).await?.into_iter().partition(|ticket| ticket.granted_at.is_some());
 

@@ -51,7 +51,7 @@ impl FromRequestParts<Shared> for Known {
 impl Known {
     pub async fn run(&self, engine: &Engine, name: &str) -> ApiResult<Run> {
         let id: RunId = name.parse().map_err(|_| ApiError::no_run())?;
-        Some(engine.run(id).await?).filter(|run| run.workflow == self.id).ok_or_else(ApiError::no_run)
+        Some(engine.archive.run(id).await?).filter(|run| run.workflow == self.id).ok_or_else(ApiError::no_run)
     }
 }
 

@@ -19,14 +19,13 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn metrics(State(server): State<Shared>) -> ApiResult<Raw<Metrics>> {
-    let mut families = [server.engine.metrics().collect(), gauges(&server.engine).await?].concat();
+    let mut families = [server.engine.worker.metrics.collect(), gauges(&server.engine, &*server.store).await?].concat();
     families.retain(|family| !family.get_metric().is_empty());
     let text = TextEncoder::new().encode_to_string(&families).map_err(ApiError::internal)?;
     Ok(Raw(Metrics, ([(CONTENT_TYPE, TEXT_FORMAT)], text).into_response()))
 }
 
-async fn gauges(engine: &Engine) -> ApiResult<Vec<MetricFamily>> {
-    let store = engine.store();
+async fn gauges(engine: &Engine, store: &dyn store::Store) -> ApiResult<Vec<MetricFamily>> {
     let (mut open_runs, mut messages, mut calls, mut limits) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut pauses = Vec::new();
     for workflow in engine.registry().iter() {
@@ -46,7 +45,8 @@ async fn gauges(engine: &Engine) -> ApiResult<Vec<MetricFamily>> {
         limits.push(([gate.name], gate.settings.limit.into()));
     }
     let (attention, size) = (vec![([], store.attention_count().await?)], vec![([], store.size().await?)]);
-    let [budget, used, waiting] = [Budget::limit, Budget::used, Budget::waiting].map(|of| of(engine.budget()) as u64);
+    let [budget, used, waiting] =
+        [Budget::limit, Budget::used, Budget::waiting].map(|of| of(&engine.worker.budget) as u64);
     Ok([
         gauge("millrace_open_runs", "Runs that have not ended.", ["workflow"], open_runs)?,
         gauge("millrace_runs_needing_attention", "Failed, and neither resubmitted nor dismissed.", [], attention)?,

@@ -4,7 +4,7 @@ use api::project::{Change, Deployed, DeployedWorkflow, Deployment, Export, FileP
 use axum::Json;
 use axum::extract::State;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use engine::{Configuration, Engine, Rejection, Release, Settings};
+use engine::{Configuration, Rejection, Release, Settings};
 use store::Origin;
 use wdl::Problem;
 
@@ -63,7 +63,7 @@ async fn deploy(
     };
     let outcomes = match edit {
         Some(edit) => edit.deploy(release).await?,
-        None => server.engine.publish_merging(release, transfer::merge).await?,
+        None => server.engine.publisher.publish_merging(release, transfer::merge).await?,
     };
     let mut workflows = Vec::new();
     for published in outcomes {
@@ -76,7 +76,7 @@ async fn deploy(
         let needs = needs::of_workflow(&project.workflows[&published.name], &settings);
         project.report(&project::workflow_file(&published.name), [published.problems, needs].concat());
         let is_pending = deployment.dry_run && change != Change::Unchanged;
-        let version = highest_number(&server.engine, &published.name).await? + u32::from(is_pending);
+        let version = server.engine.publisher.last_number(&published.name).await? + u32::from(is_pending);
         workflows.push(DeployedWorkflow { name: published.name, change, version: version.to_string() });
     }
     refuse_errors(&project.problems)?;
@@ -86,12 +86,6 @@ async fn deploy(
     audit::note(&detail.join(", "));
     let reply = Json(Deployed { workflows, problems: project.problems });
     Ok(if deployment.dry_run { Attempt::DryRun(reply) } else { Attempt::Applied(reply) })
-}
-
-/// A deleted workflow's numbers count too, since none is used twice.
-async fn highest_number(engine: &Engine, name: &str) -> ApiResult<u32> {
-    let Some(workflow) = engine.registry().id_of(name) else { return Ok(0) };
-    Ok(engine.store().versions(workflow, None, 1).await?.first().and_then(|version| version.number).unwrap_or(0))
 }
 
 /// Tells whether any is a settings file, a map or a schema.

@@ -48,14 +48,13 @@ async fn with_depth(
     all: &[store::Queue],
     receivers: &Receivers,
 ) -> ApiResult<Queue> {
-    let depth = server.engine.store().queue_depth(queue.id).await?;
+    let depth = server.store.queue_depth(queue.id).await?;
     let problem = receivers.unreceived(queue, &depth, all);
     Ok(present::queue(queue.clone(), depth, problem))
 }
 
 async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Queue>>> {
-    let (all, receivers, mut value) =
-        (server.engine.store().queues().await?, Receivers::of(&server.engine), Vec::new());
+    let (all, receivers, mut value) = (server.store.queues().await?, Receivers::of(&server.engine.worker), Vec::new());
     for queue in &all {
         value.push(with_depth(&server, queue, &all, &receivers).await?);
     }
@@ -63,8 +62,8 @@ async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Queue>>> {
 }
 
 async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Tagged<Queue>> {
-    let (queue, all) = (server.engine.queues().named(&name).await?, server.engine.store().queues().await?);
-    let shown = with_depth(&server, &queue, &all, &Receivers::of(&server.engine)).await?;
+    let (queue, all) = (server.engine.queues.named(&name).await?, server.store.queues().await?);
+    let shown = with_depth(&server, &queue, &all, &Receivers::of(&server.engine.worker)).await?;
     Ok((etag_header(&queue.etag()), Json(shown)))
 }
 
@@ -76,7 +75,7 @@ async fn save(
 ) -> ApiResult<Saved<Tagged<Queue>>> {
     let settings =
         QueueSettings::from_value(&body).map_err(|message| ApiError::bad_request("InvalidQueue", message))?;
-    let is_new = server.engine.queues().save(&name, settings, &precondition).await?;
+    let is_new = server.engine.queues.save(&name, settings, &precondition).await?;
     Ok(Saved { is_new, reply: read(State(server), Path(name)).await? })
 }
 
@@ -97,7 +96,7 @@ async fn delete(
     Conditional(precondition): Conditional,
 ) -> ApiResult<NoContent> {
     let newest = MessageId(query.up_to.unwrap_or(if query.force { i64::MAX } else { 0 }));
-    if server.engine.queues().delete(&name, newest, &precondition).await? {
+    if server.engine.queues.delete(&name, newest, &precondition).await? {
         Ok(NoContent)
     } else if query.up_to.is_some() {
         Err(store::Error::PreconditionFailed(format!("The queue '{name}' has had new messages since it was read."))
@@ -114,11 +113,8 @@ async fn requeue(
     Conditional(precondition): Conditional,
     JsonBody(Requeue { sequence_number }): JsonBody<Requeue>,
 ) -> ApiResult<Json<Requeued>> {
-    let queue = server.engine.queues().named(&name).await?;
-    match (
-        server.engine.store().requeue(queue.id, sequence_number.map(MessageId), &precondition).await?,
-        sequence_number,
-    ) {
+    let queue = server.engine.queues.named(&name).await?;
+    match (server.store.requeue(queue.id, sequence_number.map(MessageId), &precondition).await?, sequence_number) {
         (0, Some(number)) => Err(no_message(format!("The queue has no dead or deferred message {number}."))),
         (requeued, _) => Ok(Json(Requeued { requeued })),
     }
@@ -151,11 +147,11 @@ async fn send(
     let letter = Letter { content_type: header(&head.headers, "content-type").map(str::to_owned), body, ..letter };
     let sent = || Created(Json(Sent { message_id: letter.id.clone() }));
     let Some(keyed) = keyed else {
-        server.engine.queues().send(&name, &letter, timing, None).await?;
+        server.engine.queues.send(&name, &letter, timing, None).await?;
         return Ok(Keyed::First(sent()));
     };
     let (receipt, _) = keyed.answered(Reply::<Operate>::respond(sent(), caller.role)).await?;
-    while !server.engine.queues().send(&name, &letter, timing, Some(receipt.clone())).await? {
+    while !server.engine.queues.send(&name, &letter, timing, Some(receipt.clone())).await? {
         if let Some(answer) = keyed.first_answer(&server).await? {
             return Ok(Keyed::Repeat(answer));
         }
@@ -203,7 +199,7 @@ async fn messages(
     query: BrowseQuery,
     paging: &Paging,
 ) -> ApiResult<List<Message>> {
-    let (engine, store) = (&server.engine, server.engine.store());
+    let (engine, store) = (&server.engine, &server.store);
     let state = match query.state {
         MessageState::Active => store::MessageState::Active,
         MessageState::Locked => store::MessageState::Locked,
@@ -211,7 +207,7 @@ async fn messages(
         MessageState::Deferred => store::MessageState::Deferred,
         MessageState::DeadLettered => store::MessageState::DeadLettered,
     };
-    let (queue, newest_first) = (engine.queues().named(name).await?.id, query.order == Order::Newest);
+    let (queue, newest_first) = (engine.queues.named(name).await?.id, query.order == Order::Newest);
     let after = paging.token::<Position>()?.map(|position| (position.0, position.1));
     let mut browse = Browse { queue, state, after, newest_first, limit: 0 };
     if let (None, Some(number)) = (after, query.from) {
@@ -233,7 +229,7 @@ async fn messages(
                 None => None,
             };
             let holder = holder.map(|run| Holder { workflow: run.workflow_name, run: run.id.to_string() });
-            messages.push(present::queued_message(engine.queues().open(message)?, holder, caller.sight()));
+            messages.push(present::queued_message(engine.queues.open(message)?, holder, caller.sight()));
         }
     }
     Ok(paging.page(messages, |last| format!("{}_{}", last.enqueued_time, last.sequence_number)))
@@ -262,14 +258,14 @@ async fn read_message(
     headers: HeaderMap,
 ) -> ApiResult<Json<WholeMessage>> {
     let found = async {
-        let queue = server.engine.queues().named(&name).await?;
-        let message = server.engine.store().message(MessageId(number)).await?.filter(|found| found.queue == queue.id);
+        let queue = server.engine.queues.named(&name).await?;
+        let message = server.store.message(MessageId(number)).await?.filter(|found| found.queue == queue.id);
         let message = message.ok_or_else(|| no_message(format!("The message {number} has left the queue.")))?;
         if message.is_hidden {
             let reason = "The message was sent with secured inputs, so it isn't shown.";
             return Err(ApiError::new(StatusCode::CONFLICT, "SecuredMessage", reason));
         }
-        Ok(connectors::show_message(&server.engine.queues().open(message)?).shown(caller.sight()).unwrap_or_default())
+        Ok(connectors::show_message(&server.engine.queues.open(message)?).shown(caller.sight()).unwrap_or_default())
     };
     refusable(&headers, found.await.map(WholeMessage))
 }
@@ -279,8 +275,8 @@ async fn discard(
     Path((name, number)): Path<(String, i64)>,
     Conditional(precondition): Conditional,
 ) -> ApiResult<NoContent> {
-    let queue = server.engine.queues().named(&name).await?;
-    if server.engine.store().discard_message(queue.id, MessageId(number), &precondition).await? {
+    let queue = server.engine.queues.named(&name).await?;
+    if server.store.discard_message(queue.id, MessageId(number), &precondition).await? {
         return Ok(NoContent);
     }
     Err(no_message(format!("The queue has no message {number}, or a run holds it.")))

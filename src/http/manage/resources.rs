@@ -67,7 +67,7 @@ pub fn unconditional(editor: Editor) -> Editor {
 
 /// Covers the workflows that use the resource, since a dialog warns of them. Keyed, since the content may be secret.
 pub fn etag(server: &Server, id: &str, content: &[u8], used_by: &[String]) -> String {
-    let digest = server.engine.keyring().digest(&format!("etag of {id}, used by {used_by:?}"), content);
+    let digest = server.engine.keyring.digest(&format!("etag of {id}, used by {used_by:?}"), content);
     BASE64_URL_SAFE_NO_PAD.encode(&digest[..12])
 }
 

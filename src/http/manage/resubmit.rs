@@ -56,14 +56,17 @@ async fn resubmit(
     };
     let engine = &server.engine;
     if !request.dry_run {
-        let new_run = engine.resubmit(run.id, &options).await?;
+        let new_run = engine.operator.resubmit(run.id, &options).await?;
         audit::note(&audit_detail(new_run, &options.corrections));
         return Ok(Attempt::Applied(accepted(Some(new_run))));
     }
     let previewed = async {
-        let found = engine.preview_resubmit(run.id, &options).await?;
-        let suggested =
-            if options.from == ResumeFrom::Safe { found.from.clone() } else { engine.suggested_start(run.id).await? };
+        let found = engine.planner.preview_resubmit(run.id, &options).await?;
+        let suggested = if options.from == ResumeFrom::Safe {
+            found.from.clone()
+        } else {
+            engine.planner.suggested_start(run.id).await?
+        };
         ApiResult::Ok(preview(found, &suggested))
     };
     Ok(Attempt::DryRun(refusable(&headers, previewed.await)))
@@ -120,7 +123,7 @@ fn audit_detail(new_run: RunId, corrections: &Corrections) -> String {
 }
 
 async fn correctable(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Correctable>> {
-    let found = server.engine.correctable(run.id).await?;
+    let found = server.engine.planner.correctable(run.id).await?;
     let failures = found.failures.into_iter().map(|(name, indexes)| FailedExecution { name, indexes }).collect();
     Ok(Json(Correctable { body: found.body, is_json: found.is_json, failures }))
 }

@@ -53,9 +53,9 @@ async fn list(
         ..RunFilter::default()
     };
     let mut runs = Vec::new();
-    for listed in engine.store().list_runs(&filter, paging.token()?, paging.top + 1).await? {
+    for listed in server.store.list_runs(&filter, paging.token()?, paging.top + 1).await? {
         // Azure's clients read a run's outcome from this list, so each run is given whole.
-        match present::run(engine, &base, &listed.run, caller.sight(), |_, _| Ok(())).await {
+        match present::run(&server, &base, &listed.run, caller.sight(), |_, _| Ok(())).await {
             Ok(run) => runs.push(run),
             Err(engine::Error::NoRun) => runs.push(present::run_summary(engine, &listed.run, [])),
             Err(error) => return Err(error.into()),
@@ -92,9 +92,9 @@ async fn read(
         properties.actions = summaries.map(|summaries| summaries.iter().map(named).collect());
         Ok(())
     };
-    let mut run = present::run(engine, &base, &row, caller.sight(), expand).await?;
+    let mut run = present::run(&server, &base, &row, caller.sight(), expand).await?;
     if expansion.has("workflow/properties") {
-        let version = engine.version(row.version).await?;
+        let version = engine.workflows.version(row.version).await?;
         run.properties.workflow.properties = Some(present::version(engine, &version, caller.role));
     }
     Ok(Json(run))
@@ -106,7 +106,7 @@ async fn cancel(
     StoredRun(run): StoredRun,
     JsonBody(request): JsonBody<Cancel>,
 ) -> ApiResult<()> {
-    Ok(server.engine.cancel(run.id, &caller.name, note(request.note)?.as_deref()).await?)
+    Ok(server.engine.worker.cancel(run.id, &caller.name, note(request.note)?.as_deref()).await?)
 }
 
 async fn start(
@@ -122,13 +122,13 @@ async fn start(
     let recorded = workflow.keeps_history;
     let mut response = None;
     let runs = if invoke::accepts(&version.plan().triggers[trigger]).is_err() {
-        engine.run_trigger(&workflow, trigger).await?
+        engine.triggers.run_now(&workflow, trigger).await?
     } else {
         // Nothing else will ever show how an unrecorded run went.
         let firing = incoming(start)?.firing(engine, version, trigger).await;
         let firing = firing.inspect_err(|refusal| invoke::note_refusal(&server, &workflow, trigger, refusal))?;
         let firing = Firing { caller_waits: !recorded, ..firing };
-        match engine.fire(&workflow, firing).await? {
+        match engine.worker.fire(&workflow, firing).await? {
             Fired::Started(started) => {
                 if let Some(answer) = started.answer {
                     let answer = invoke::wait(answer, engine.registry().settings.host.http.request_timeout).await?;

@@ -30,7 +30,7 @@ pub fn routes() -> Vec<Route> {
 
 /// Empty for those who can't have drafts.
 async fn list(State(server): State<Shared>, caller: Caller) -> ApiResult<Json<List<DraftSummary>>> {
-    let store = server.engine.store();
+    let store = &server.store;
     let (drafts, users) = match caller.role.may(Permission::Develop) {
         true => (store.drafts().await?, store.users().await?),
         false => Default::default(),
@@ -48,11 +48,11 @@ async fn read(
     Path(workflow): Path<String>,
     headers: HeaderMap,
 ) -> ApiResult<Json<SavedDraft>> {
-    let Some((draft, sealed)) = server.engine.store().draft(key(&caller, &workflow)).await? else {
+    let Some((draft, sealed)) = server.store.draft(key(&caller, &workflow)).await? else {
         let absent = ApiError::not_found(api::error::NO_DRAFT, format!("You have no draft of '{workflow}'."));
         return refusable(&headers, Err(absent));
     };
-    let content = String::from_utf8(server.engine.keyring().unseal(&sealed)?).map_err(ApiError::internal)?;
+    let content = String::from_utf8(server.engine.keyring.unseal(&sealed)?).map_err(ApiError::internal)?;
     Ok(Json(SavedDraft { content, etag: draft.etag }))
 }
 
@@ -79,8 +79,8 @@ async fn put(
         return Err(ApiError::bad_request("InvalidWorkflowName", wdl::WORKFLOW_NAME_RULE));
     }
     str::from_utf8(content).map_err(|_| ApiError::invalid_content("A draft is UTF-8 text."))?;
-    let sealed = server.engine.keyring().seal(content);
-    let saved = server.engine.store().put_draft(key(caller, workflow), &sealed, precondition, QUOTA).await?;
+    let sealed = server.engine.keyring.seal(content);
+    let saved = server.store.put_draft(key(caller, workflow), &sealed, precondition, QUOTA).await?;
     let saved = saved.ok_or_else(|| {
         let (count, size) = (QUOTA.count, QUOTA.bytes >> 20);
         let message = format!("A user may keep {count} drafts, of {size} MiB in all. Publish or discard some.");
@@ -96,7 +96,7 @@ async fn discard(
     Conditional(precondition): Conditional,
     headers: HeaderMap,
 ) -> ApiResult<NoContent> {
-    let removed = server.engine.store().remove_draft(key(&caller, &workflow), &precondition).await;
+    let removed = server.store.remove_draft(key(&caller, &workflow), &precondition).await;
     refusable(&headers, removed.map_err(Into::into)).map(|_| NoContent)
 }
 

@@ -189,7 +189,13 @@ async fn write(
             edit.change_setting(change)?;
             edit.commit(&editor.name, comment).await?;
         }
-        None => server.engine.configure(editor, comment, move |settings| change.clone().apply_to(settings)).await?,
+        None => {
+            server
+                .engine
+                .publisher
+                .configure(editor, comment, move |settings| change.clone().apply_to(settings))
+                .await?
+        }
     }
     Ok(current.is_some())
 }

@@ -59,13 +59,13 @@ async fn revoke(State(server): State<Shared>, caller: Caller, Path(name): Path<S
     let token =
         token.ok_or_else(|| ApiError::not_found("TokenNotFound", format!("You have no token numbered '{name}'.")))?;
     audit::note(&token.label);
-    server.engine.store().remove_token(token.id).await?;
+    server.store.remove_token(token.id).await?;
     Ok(NoContent)
 }
 
 /// A token below admin reaches only itself, so that a weak one can't revoke its user's stronger ones.
 async fn in_reach(server: &Server, caller: &Caller) -> ApiResult<Vec<store::Token>> {
-    let mut tokens = server.engine.store().tokens().await?;
+    let mut tokens = server.store.tokens().await?;
     tokens.retain(|token| match caller.credential {
         _ if caller.role.may(Permission::Administer) => true,
         Credential::ApiToken(own) => token.id == own,

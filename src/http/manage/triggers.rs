@@ -44,7 +44,7 @@ async fn read(State(server): State<Shared>, trigger: NamedTrigger) -> ApiResult<
 
 async fn resource(server: &Server, trigger: &NamedTrigger) -> ApiResult<Trigger> {
     let NamedTrigger(workflow, index) = trigger;
-    let (name, times) = (&trigger.plan().name, server.engine.trigger_times(workflow, *index).await?);
+    let (name, times) = (&trigger.plan().name, server.engine.triggers.times(workflow, *index).await?);
     let properties = TriggerProperties {
         provisioning_state: "Succeeded".into(),
         created_time: workflow.created_at,
@@ -98,7 +98,7 @@ async fn run(
     Conditional(precondition): Conditional,
 ) -> ApiResult<RunAccepted> {
     workflow.check(&precondition)?;
-    let run = server.engine.run_trigger(&workflow, index).await?.first().copied();
+    let run = server.engine.triggers.run_now(&workflow, index).await?.first().copied();
     audit::note(&run.map(|run| format!("Started {run}")).unwrap_or_default());
     Ok(accepted(run))
 }
@@ -133,10 +133,10 @@ async fn histories(
     query.ids = filter.since.map_or(query.ids.start, RunId::earliest_at)
         ..ends.into_iter().flatten().fold(query.ids.end, Ord::min);
 
-    server.engine.flush_refusals().await;
+    server.engine.worker.flush_refusals().await;
     let mut entries = Vec::new();
     for status in filter.statuses.as_ref().map_or(vec![None], |statuses| statuses.iter().copied().map(Some).collect()) {
-        entries.extend(server.engine.store().trigger_history(&HistoryQuery { status, ..query.clone() }).await?);
+        entries.extend(server.store.trigger_history(&HistoryQuery { status, ..query.clone() }).await?);
     }
     entries.sort_by_key(|entry| std::cmp::Reverse(entry.id()));
     let histories = entries.iter().map(|entry| history_resource(&server, &base, &caller, &trigger, entry)).collect();
@@ -156,7 +156,7 @@ async fn history(
         ids: id..RunId(id.0.saturating_add(1)),
         ..HistoryQuery::newest(trigger.0.id, &trigger.plan().name, 1)
     };
-    let entry = server.engine.store().trigger_history(&query).await?.pop().ok_or_else(missing)?;
+    let entry = server.store.trigger_history(&query).await?.pop().ok_or_else(missing)?;
     Ok(Json(history_resource(&server, &base, &caller, &trigger, &entry)))
 }
 

@@ -56,12 +56,12 @@ async fn change_own_password(
         kept_session: session.as_deref(),
         ..UserChange::default()
     };
-    server.engine.store().change_user(id, change).await?;
+    server.store.change_user(id, change).await?;
     Ok(NoContent)
 }
 
 async fn list(State(server): State<Shared>) -> ApiResult<Json<List<User>>> {
-    let users = server.engine.store().users().await?;
+    let users = server.store.users().await?;
     Ok(Json(List { value: users.into_iter().map(resource).collect::<ApiResult<_>>()?, next_link: None }))
 }
 
@@ -76,7 +76,7 @@ async fn add(State(server): State<Shared>, JsonBody(new): JsonBody<NewUser>) -> 
     let hash = server.auth.hash_password(&new.password).await?;
     let taken = || ApiError::conflict("UserExists", format!("There is already a user named '{}'.", new.name));
     audit::note(&format!("{}, as {}", new.name, new.role.as_str()));
-    let user = server.engine.store().add_user(&new.name, new.role.as_str(), &hash).await?.ok_or_else(taken)?;
+    let user = server.store.add_user(&new.name, new.role.as_str(), &hash).await?.ok_or_else(taken)?;
     server.auth.forget_guesses(&user.name).await?;
     Ok(Created(Json(resource(user)?)))
 }
@@ -116,7 +116,7 @@ async fn change(
         precondition: Some(&precondition),
     };
     audit::note(&done.join(". "));
-    let user = server.engine.store().change_user(user.id, change).await?.ok_or_else(|| no_user(&name))?;
+    let user = server.store.change_user(user.id, change).await?.ok_or_else(|| no_user(&name))?;
     if hash.is_some() {
         server.auth.forget_guesses(&user.name).await?;
     }
@@ -131,7 +131,7 @@ async fn remove(
 ) -> ApiResult<NoContent> {
     let user = find(&server, &name).await?;
     refuse_own(&caller, &user)?;
-    server.engine.store().remove_user(user.id, &precondition).await?;
+    server.store.remove_user(user.id, &precondition).await?;
     Ok(NoContent)
 }
 
@@ -166,7 +166,7 @@ fn check_length(password: &str) -> ApiResult<()> {
 }
 
 async fn find(server: &Server, name: &str) -> ApiResult<store::User> {
-    server.engine.store().user(name).await?.ok_or_else(|| no_user(name))
+    server.store.user(name).await?.ok_or_else(|| no_user(name))
 }
 
 fn no_user(name: &str) -> ApiError {

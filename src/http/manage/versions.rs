@@ -26,10 +26,10 @@ async fn list(
 ) -> ApiResult<Json<List<Version>>> {
     let engine = &server.engine;
     let newest = paging.token::<u32>()?.map(|last| last.saturating_sub(1));
-    let run_counts = run_counts(engine, &workflow).await?;
+    let run_counts = run_counts(&server, &workflow).await?;
     let mut versions = Vec::new();
-    for stored in engine.store().versions(workflow.id, newest, paging.top as u32 + 1).await? {
-        versions.push(resource(engine, &*engine.version(stored.id).await?, &run_counts, caller.role));
+    for stored in server.store.versions(workflow.id, newest, paging.top as u32 + 1).await? {
+        versions.push(resource(engine, &*engine.workflows.version(stored.id).await?, &run_counts, caller.role));
     }
     Ok(Json(paging.page(versions, |last| last.name.clone())))
 }
@@ -41,12 +41,12 @@ async fn read(
     Path((_, name)): Path<(String, String)>,
 ) -> ApiResult<Json<Version>> {
     let number = name.parse().map_err(|_| engine::Error::NoVersion)?;
-    let version = server.engine.numbered_version(workflow.id, number).await?;
-    Ok(Json(resource(&server.engine, &version, &run_counts(&server.engine, &workflow).await?, caller.role)))
+    let version = server.engine.workflows.numbered_version(workflow.id, number).await?;
+    Ok(Json(resource(&server.engine, &version, &run_counts(&server, &workflow).await?, caller.role)))
 }
 
-async fn run_counts(engine: &Engine, workflow: &Known) -> ApiResult<HashMap<VersionId, u64>> {
-    Ok(engine.store().run_counts(workflow.id).await?.into_iter().collect())
+async fn run_counts(server: &Shared, workflow: &Known) -> ApiResult<HashMap<VersionId, u64>> {
+    Ok(server.store.run_counts(workflow.id).await?.into_iter().collect())
 }
 
 fn resource(engine: &Engine, version: &engine::Version, run_counts: &HashMap<VersionId, u64>, role: Role) -> Version {

@@ -21,12 +21,12 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn list(State(server): State<Shared>) -> ApiResult<Json<List<Worker>>> {
-    let workers = server.engine.store().workers().await?;
+    let workers = server.store.workers().await?;
     Ok(Json(List { value: workers.into_iter().map(present::worker).collect(), next_link: None }))
 }
 
 async fn read(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Tagged<Worker>> {
-    let worker = present::worker(server.engine.worker(&name).await?);
+    let worker = present::worker(server.engine.operator.worker(&name).await?);
     Ok((etag_header(&worker.properties.etag), Json(worker)))
 }
 
@@ -37,7 +37,7 @@ async fn drain(
     JsonBody(order): JsonBody<Drain>,
 ) -> ApiResult<Tagged<Worker>> {
     let time = order.time.as_deref().map_or(Ok(server.drain_time), drain_time)?;
-    server.engine.drain_worker(&name, time, &precondition).await?;
+    server.engine.operator.drain_worker(&name, time, &precondition).await?;
     audit::note(&format!("Within {time:?}"));
     read(server, name).await
 }
@@ -55,6 +55,6 @@ async fn activate(
     name: Path<String>,
     Conditional(precondition): Conditional,
 ) -> ApiResult<Tagged<Worker>> {
-    server.engine.activate_worker(&name, &precondition).await?;
+    server.engine.operator.activate_worker(&name, &precondition).await?;
     read(server, name).await
 }

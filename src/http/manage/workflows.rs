@@ -86,7 +86,7 @@ async fn save(
     TextBody(text): TextBody,
 ) -> ApiResult<Saved<Tagged<Workflow>>> {
     let edit = begin_edit(&server).await?;
-    let expect = expectation(&precondition, &name, server.engine.workflow(&name).as_deref())?;
+    let expect = expectation(&precondition, &name, server.engine.workflows.get(&name).as_deref())?;
     let outcomes = match edit {
         Some(edit) => write_file(edit, &name, text, query.verbatim, &caller.name, query.comment).await?,
         None => {
@@ -99,7 +99,7 @@ async fn save(
                 comment: query.comment,
                 dry_run: false,
             };
-            server.engine.publish(release).await?
+            server.engine.publisher.publish(release).await?
         }
     };
     let (mut is_new, mut effect) = (false, "");
@@ -181,7 +181,7 @@ async fn switch(
     JsonBody(patch): JsonBody<Patch>,
 ) -> ApiResult<Tagged<Workflow>> {
     audit::note(&format!("{:?}", patch.state));
-    server.engine.set_enabled_if(&name, patch.state == Switch::Enabled, &precondition).await?;
+    server.engine.publisher.set_enabled(&name, patch.state == Switch::Enabled, &precondition).await?;
     whole(&server, &caller, &base, &name)
 }
 
@@ -193,10 +193,10 @@ async fn delete(
 ) -> ApiResult<NoContent> {
     match begin_edit(&server).await?.filter(|edit| edit.has_workflow(&name)) {
         Some(edit) => {
-            expectation(&precondition, &name, server.engine.workflow(&name).as_deref())?;
+            expectation(&precondition, &name, server.engine.workflows.get(&name).as_deref())?;
             edit.delete_workflow(&name, &caller.name).await?;
         }
-        None => server.engine.delete(&name, &precondition).await?,
+        None => server.engine.publisher.delete(&name, &precondition).await?,
     }
     Ok(NoContent)
 }
@@ -210,7 +210,7 @@ async fn rename(
     JsonBody(new): JsonBody<Rename>,
 ) -> ApiResult<Tagged<Workflow>> {
     let edit = begin_edit(&server).await?;
-    server.engine.workflow(&name).ok_or_else(|| ApiError::no_workflow(&name))?.check(&precondition)?;
+    server.engine.workflows.get(&name).ok_or_else(|| ApiError::no_workflow(&name))?.check(&precondition)?;
     let message =
         "Renaming moves a workflow's folder, in a project that is served with --editable. Save a copy instead.";
     let edit = edit.ok_or_else(|| ApiError::conflict("NotInProject", message))?;
@@ -242,6 +242,6 @@ async fn regenerate_key(
     let key =
         choice.key_type.ok_or_else(|| ApiError::invalid_content("Give 'keyType': \"Primary\" or \"Secondary\"."))?;
     audit::note(&format!("{key:?}"));
-    server.engine.regenerate_key(&name, key_kind(key)).await?;
+    server.engine.publisher.regenerate_key(&name, key_kind(key)).await?;
     Ok(())
 }

@@ -35,7 +35,7 @@ impl<'a> Links<'a> {
         let earliest = Timestamp::now() + LIFETIME;
         let expiry =
             earliest.round(TimestampRound::new().smallest(Unit::Hour).mode(RoundMode::Ceil)).unwrap_or(earliest);
-        Self { addresses: RunAddresses { keyring: engine.keyring(), base: &base.0, workflow, run }, expiry, sight }
+        Self { addresses: RunAddresses { keyring: &engine.keyring, base: &base.0, workflow, run }, expiry, sight }
     }
 
     /// `owner` is the address of an action or an attempt below the run, or empty for the trigger.

@@ -16,7 +16,7 @@ use wdl::plan::{ActionId, Plan, Step};
 
 use super::links::{Links, Part, secured};
 use super::{resubmits, version_reference};
-use crate::http::{Base, address};
+use crate::http::{Base, Server, address};
 
 pub const RUN_TYPE: &str = "workflows/runs";
 /// Up to this size, a link gives that of the masked payload, which says nothing of a secret's length.
@@ -62,7 +62,7 @@ pub fn run_summary(engine: &Engine, run: &store::Run, resubmits: impl IntoIterat
             Some(FailureSummary { action: cause.action.clone()?, repetition_indexes: Vec::new(), code, message })
         }),
         is_test: run.is_test,
-        expiry_time: engine.expiry(run),
+        expiry_time: engine.operator.expiry(run),
     };
     Run { id: path::run(&run.workflow_name, &name), name, kind: RUN_TYPE.into(), properties }
 }
@@ -80,7 +80,7 @@ fn trigger(run: &store::Run) -> RunTrigger {
         start_time: run.started_at,
         end_time: run.started_at,
         scheduled_time: run.scheduled_at,
-        origin_history_name: run.resubmission.as_ref().map_or(run.id, |resubmission| resubmission.root).to_string(),
+        origin_history_name: run.root().to_string(),
         correlation: correlation(run),
         inputs_link: None,
         outputs_link: None,
@@ -102,35 +102,35 @@ fn lineage(run: &store::Run, resubmits: impl IntoIterator<Item = RunId>) -> Line
 
 /// A run with all that its journal adds to its row. `expand` adds more, from the same reading.
 pub async fn run(
-    engine: &Engine,
+    server: &Server,
     base: &Base,
     row: &store::Run,
     sight: Sight,
     expand: impl Fn(&RunView, &mut RunProperties) -> engine::Result<()> + Send + 'static,
 ) -> engine::Result<Run> {
-    let summary = run_summary(engine, row, engine.store().resubmits(row.id).await?);
-    let mut run = RunView::read(engine, base, row, sight, move |view| {
+    let summary = run_summary(&server.engine, row, server.store.resubmits(row.id).await?);
+    let mut run = RunView::read(&server.engine, base, row, sight, move |view| {
         let mut run = summary.clone();
         view.complete(&mut run.properties)?;
         expand(view, &mut run.properties).map(|()| run)
     })
     .await?;
-    run.properties.caller = caller(engine, row).await?;
-    if let Some(waiting) = wait_at_gate(engine, row).await? {
+    run.properties.caller = caller(server, row).await?;
+    if let Some(waiting) = wait_at_gate(server, row).await? {
         run.properties.waiting_for = Some(waiting);
     }
     Ok(run)
 }
 
 /// Read from the gate's queue, since a run whose other branches are busy has no stored reason.
-async fn wait_at_gate(engine: &Engine, row: &store::Run) -> engine::Result<Option<WaitingFor>> {
+async fn wait_at_gate(server: &Server, row: &store::Run) -> engine::Result<Option<WaitingFor>> {
     if row.status.is_final() {
         return Ok(None);
     }
-    let Some(store::QueuePlace { gate, place }) = engine.store().place_in_queue(row.id).await? else {
+    let Some(store::QueuePlace { gate, place }) = server.store.place_in_queue(row.id).await? else {
         return Ok(None);
     };
-    let waiters = waiters(engine, row).await?.into_iter();
+    let waiters = waiters(server, row).await?.into_iter();
     Ok(Some(WaitingFor {
         message: format!("a slot at the gate {gate}"),
         action: waiters.min_by_key(|ticket| ticket.requested_at).map(|ticket| ticket.call.action),
@@ -140,23 +140,23 @@ async fn wait_at_gate(engine: &Engine, row: &store::Run) -> engine::Result<Optio
 }
 
 /// The run's calls that are in a gate's queue.
-pub async fn waiters(engine: &Engine, row: &store::Run) -> engine::Result<Vec<store::Ticket>> {
+pub async fn waiters(server: &Server, row: &store::Run) -> engine::Result<Vec<store::Ticket>> {
     if row.status.is_final() {
         return Ok(Vec::new());
     }
-    let tickets = engine.store().tickets_of(row.id).await?;
+    let tickets = server.store.tickets_of(row.id).await?;
     Ok(tickets.into_iter().filter(|ticket| ticket.granted_at.is_none()).collect())
 }
 
 /// Absent once the caller has expired.
-async fn caller(engine: &Engine, row: &store::Run) -> engine::Result<Option<CallingRun>> {
+async fn caller(server: &Server, row: &store::Run) -> engine::Result<Option<CallingRun>> {
     let Some(caller) = &row.caller else { return Ok(None) };
     let link = |run: store::Run| CallingRun {
         workflow: run.workflow_name,
         run: run.id.to_string(),
         action: caller.action.clone(),
     };
-    Ok(engine.store().run(caller.run).await?.map(link))
+    Ok(server.store.run(caller.run).await?.map(link))
 }
 
 /// A run while its journal is being read.
@@ -180,7 +180,7 @@ impl<'a> RunView<'a> {
             let links = Links::new(&signer, &base, &reader.version().public_id, row.id, sight);
             present(&RunView { row: &row, reader, links, settings: signer.registry().settings.clone() })
         };
-        engine.read(run, read).await
+        engine.archive.read(run, read).await
     }
 
     pub fn plan(&self) -> &'a Plan {

@@ -63,7 +63,7 @@ impl Loader {
         for journal in blocking(move || Journal::recover(&root)).await? {
             if let Some(moved) = journal.moved() {
                 self.publish_edit(Some(moved), Vec::new(), |_| {}).await?;
-                rename::follow(&self.engine, moved).await?;
+                rename::follow(&self.engine, &*self.store, moved).await?;
             }
             blocking(|| journal.close()).await?;
         }
@@ -79,7 +79,7 @@ impl Loader {
     ) -> Result<Vec<Published>> {
         let contents = self.read().await.map_err(not_loaded)?;
         if let Some(Move { from, to }) = moved.filter(|moved| !same_name(&moved.from, &moved.to)) {
-            let rows = self.engine.store().workflows().await?;
+            let rows = self.store.workflows().await?;
             let old = rows.iter().find(|row| row.version.is_some() && same_name(&row.identity.name, from));
             switches.extend(old.map(|old| (to.clone(), old.enabled)));
             self.reports.send_modify(|report| _ = report.former_names.insert(to.clone(), from.clone()));
@@ -124,7 +124,7 @@ impl Edit {
         }
         if let Some(moved) = &self.moved {
             // If this fails, the journal stays, and the next start tries again.
-            rename::follow(&self.engine, moved).await?;
+            rename::follow(&self.engine, &*self.loader.store, moved).await?;
         }
         blocking(|| journal.close()).await.and(published)
     }
@@ -191,7 +191,7 @@ impl Edit {
             return Ok(change.new.clone());
         }
         let current = content_in(&self.current, file);
-        let serving = workflow_name(file).and_then(|name| self.engine.workflow(name));
+        let serving = workflow_name(file).and_then(|name| self.engine.workflows.get(name));
         let is_serving = serving.is_some_and(|it| current == Some(Ok(Content::Text(it.version.source.clone()))));
         if let Some(reason) = super::unloaded(&self.loader.reports.borrow(), file).filter(|_| !is_serving) {
             return Err(Error::conflict("FileNotLoaded", reason));

@@ -1,8 +1,8 @@
 //! Renaming a workflow: its folder, what names it in other files, and then what the store has under its name.
 
-use engine::{Engine, Error, Result, Workflow};
+use engine::{Engine, Error, Keyring, Result, Workflow};
 use serde_json::Value;
-use store::{DraftKey, DraftQuota, Etags, Origin, Precondition, UserId};
+use store::{DraftKey, DraftQuota, Etags, Origin, Precondition, Store, UserId};
 use wdl::Json;
 use wdl::connection::name_in;
 use wdl::edit::{Node, Outline};
@@ -37,11 +37,13 @@ impl Edit {
     }
 
     async fn check_name_is_free(&self, name: &str, new_name: &str) -> Result<()> {
-        if self.has_workflow(new_name) || self.engine.workflow(new_name).is_some_and(|it| it.origin != Origin::Removed)
+        if self.has_workflow(new_name)
+            || self.engine.workflows.get(new_name).is_some_and(|it| it.origin != Origin::Removed)
         {
             return Err(Error::conflict("NameTaken", format!("There is already a workflow named '{new_name}'.")));
         }
-        let (owners, others) = (draft_owners(&self.engine, name).await?, draft_owners(&self.engine, new_name).await?);
+        let (owners, others) =
+            (draft_owners(&*self.loader.store, name).await?, draft_owners(&*self.loader.store, new_name).await?);
         if owners.iter().any(|owner| others.contains(owner)) {
             let message = format!(
                 "Someone has drafts of both '{name}' and '{new_name}', and would lose one. The Workflows page shows who."
@@ -119,11 +121,11 @@ impl Edit {
 }
 
 /// Moves the drafts of a workflow whose folder has moved and been published, and deletes it. It may be done again.
-pub(super) async fn follow(engine: &Engine, Move { from, to }: &Move) -> Result<()> {
-    let old = engine.workflow(from).filter(|old| old.origin == Origin::Removed);
-    let Some((old, new)) = old.zip(engine.workflow(to)) else { return Ok(()) };
-    for user in draft_owners(engine, from).await? {
-        match move_draft(engine, user, &old, &new).await {
+pub(super) async fn follow(engine: &Engine, store: &dyn Store, Move { from, to }: &Move) -> Result<()> {
+    let old = engine.workflows.get(from).filter(|old| old.origin == Origin::Removed);
+    let Some((old, new)) = old.zip(engine.workflows.get(to)) else { return Ok(()) };
+    for user in draft_owners(store, from).await? {
+        match move_draft(store, &engine.keyring, user, &old, &new).await {
             // Its owner has just saved it again, and that stays where it is.
             Err(Error::Store(store::Error::PreconditionFailed(_))) => {}
             outcome => outcome?,
@@ -132,13 +134,18 @@ pub(super) async fn follow(engine: &Engine, Move { from, to }: &Move) -> Result<
     forget(engine, from).await
 }
 
-async fn draft_owners(engine: &Engine, workflow: &str) -> Result<Vec<Option<UserId>>> {
-    let drafts = engine.store().drafts().await?.into_iter();
+async fn draft_owners(store: &dyn Store, workflow: &str) -> Result<Vec<Option<UserId>>> {
+    let drafts = store.drafts().await?.into_iter();
     Ok(drafts.filter(|draft| same_name(&draft.workflow, workflow)).map(|draft| draft.user).collect())
 }
 
-async fn move_draft(engine: &Engine, user: Option<UserId>, old: &Workflow, new: &Workflow) -> Result<()> {
-    let (store, keyring) = (engine.store(), engine.keyring());
+async fn move_draft(
+    store: &dyn Store,
+    keyring: &Keyring,
+    user: Option<UserId>,
+    old: &Workflow,
+    new: &Workflow,
+) -> Result<()> {
     let (from, to) = (DraftKey { user, workflow: &old.name }, DraftKey { user, workflow: &new.name });
     let Some((draft, sealed)) = store.draft(from).await? else { return Ok(()) };
     let content = rebased(keyring.unseal(&sealed)?, old, new);

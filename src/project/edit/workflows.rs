@@ -62,12 +62,12 @@ impl Edit {
 
     pub(super) async fn check_no_open_runs(&self, name: &str) -> Result<()> {
         let open = RunFilter { workflow: Some(name.to_owned()), open: true, ..RunFilter::default() };
-        if self.engine.store().list_runs(&open, None, 1).await?.is_empty() { Ok(()) } else { Err(Error::open_runs()) }
+        if self.loader.store.list_runs(&open, None, 1).await?.is_empty() { Ok(()) } else { Err(Error::open_runs()) }
     }
 
     /// Also notes the workflow's switch. A new one is enabled, even if a deleted namesake was not.
     fn file_to_save(&mut self, name: &str, enabled: Option<bool>) -> Result<String> {
-        let enabled = enabled.or(self.engine.workflow(name).is_none().then_some(true));
+        let enabled = enabled.or(self.engine.workflows.get(name).is_none().then_some(true));
         self.switches.extend(enabled.map(|enabled| (name.to_owned(), enabled)));
         self.file_of(name).map_or_else(|| self.new_file(name), Ok)
     }
@@ -93,7 +93,7 @@ impl Edit {
 
 /// Deletes a workflow whose file has gone.
 pub(super) async fn forget(engine: &Engine, name: &str) -> Result<()> {
-    match engine.delete(name, &Precondition::NONE).await {
+    match engine.publisher.delete(name, &Precondition::NONE).await {
         // A run began meanwhile. The workflow stays disabled, as when its file is removed by hand.
         Err(Error::Conflict { .. }) => Ok(()),
         outcome => outcome,

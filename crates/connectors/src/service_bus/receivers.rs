@@ -3,11 +3,12 @@
 //! A queue is made by the first message sent to it, so a misspelt name would otherwise swallow messages unseen.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::Duration;
 
-use engine::{Engine, TriggerScope, Workflow};
+use engine::{TriggerScope, Worker, Workflow};
 use expr::{Compiled, Context, Value};
-use store::{Change, Depth, Queue};
+use store::{Change, Depth, Queue, Store};
 use wdl::plan::Settings;
 use wdl::queue::topic_of;
 use wdl::{Template, catalogue};
@@ -47,8 +48,8 @@ pub struct Unreceived {
 }
 
 impl Receivers {
-    pub fn of(engine: &Engine) -> Self {
-        Self(engine.registry().iter().flat_map(|workflow| uses_by(engine, workflow)).collect())
+    pub fn of(worker: &Worker) -> Self {
+        Self(worker.workflows.registry().iter().flat_map(|workflow| uses_by(worker, workflow)).collect())
     }
 
     /// Why nothing will receive the messages that wait in a queue, if that is so. `all` are the queues that there are.
@@ -68,10 +69,10 @@ impl Receivers {
         Some(Unreceived { queue: queue.name.clone(), messages, problem })
     }
 
-    pub async fn all_unreceived(&self, engine: &Engine) -> store::Result<Vec<Unreceived>> {
-        let (all, mut found) = (engine.store().queues().await?, Vec::new());
+    pub async fn all_unreceived(&self, store: &dyn Store) -> store::Result<Vec<Unreceived>> {
+        let (all, mut found) = (store.queues().await?, Vec::new());
         for queue in all.iter().filter(|queue| !self.serve(queue)) {
-            found.extend(self.unreceived(queue, &engine.store().queue_depth(queue.id).await?, &all));
+            found.extend(self.unreceived(queue, &store.queue_depth(queue.id).await?, &all));
         }
         Ok(found)
     }
@@ -117,13 +118,14 @@ fn no_receiver<'a>(name: &str, served: impl Iterator<Item = &'a str>) -> String 
     format!("No workflow receives from a queue or topic of this name.{}", wdl::suggestion(name, entities))
 }
 
-fn uses_by(engine: &Engine, workflow: &Workflow) -> Vec<Use> {
+fn uses_by(worker: &Worker, workflow: &Workflow) -> Vec<Use> {
     let plan = workflow.version.plan();
     if plan.triggers.is_empty() {
         return Vec::new();
     }
     // What a trigger can read is what is known before any run: parameters and app settings.
-    let (scope, connections) = (TriggerScope::new(engine, workflow, 0), engine.registry().settings.connections.clone());
+    let (scope, connections) =
+        (TriggerScope::new(worker, workflow, 0), worker.workflows.settings().connections.clone());
     let evaluate = |template: &Template| Compiled::new(template, scope.names()).evaluate(&scope).ok();
     let use_by = |(name, settings, inputs): (&String, &Settings, &Template)| {
         let entry = settings.entry?;
@@ -161,14 +163,14 @@ fn uses_by(engine: &Engine, workflow: &Workflow) -> Vec<Use> {
 }
 
 /// Logs each queue when it comes to hold messages that nothing will receive.
-pub async fn log_unreceived(engine: Engine) {
-    let (mut changes, mut logged) = (engine.store().changes_of(&[Change::Queues, Change::Workflows]), HashSet::new());
+pub async fn log_unreceived(worker: Worker, store: Arc<dyn Store>) {
+    let (mut changes, mut logged) = (store.changes_of(&[Change::Queues, Change::Workflows]), HashSet::new());
     while changes.next().await.is_some() {
         // Changes gather meanwhile, and this worker hears what another has published.
-        if tokio::time::timeout(LOG_INTERVAL, engine.closed()).await.is_ok() {
+        if tokio::time::timeout(LOG_INTERVAL, worker.closed()).await.is_ok() {
             return;
         }
-        match Receivers::of(&engine).all_unreceived(&engine).await {
+        match Receivers::of(&worker).all_unreceived(&*store).await {
             Ok(found) => {
                 for Unreceived { queue, messages, problem } in found.iter().filter(|it| !logged.contains(&it.queue)) {
                     tracing::warn!(queue, messages, problem, "nothing will receive a queue's messages");

@@ -9,17 +9,17 @@ use store::JournalSpan;
 use wdl::Template;
 use wdl::plan::ActionId;
 
-use super::room_for;
+use super::{Archive, room_for};
 use crate::journal::{Missing, unfolded_size};
 use crate::record::{Ended, Payload, Place, Record};
 use crate::state::{Memory, Scope, State};
 use crate::time::now;
-use crate::{Engine, Error, Reader, Result, Room, heavy};
+use crate::{Error, Reader, Result, Room, heavy};
 
 /// An expression's value, or why it has none.
 pub type Evaluated = Result<Payload, String>;
 
-impl Engine {
+impl Archive {
     /// Evaluates a template as an action at `place` would, with the variables as they are at the journal's end.
     /// None if `time` is not enough.
     pub async fn evaluate_in(
@@ -29,7 +29,8 @@ impl Engine {
         place: Option<Place>,
         time: Duration,
     ) -> Result<Option<Evaluated>> {
-        let (version, settings, room) = (self.version(run.version).await?, self.settings(), self.budget().room());
+        let (version, settings, room) =
+            (self.workflows.version(run.version).await?, self.workflows.settings(), self.budget.room());
         let compiled = match Template::parse(template) {
             Ok(template) => Compiled::new(&template, Some(version.plan())),
             Err(error) => return Ok(Some(Err(error.to_string()))),
@@ -66,12 +67,12 @@ impl Engine {
 
     /// The run's state from its last snapshot on, which has forgotten most iterations.
     async fn last_state(&self, run: &store::Run, room: &Room) -> Result<State> {
-        let version = self.version(run.version).await?;
-        let entries = self.store().journal(run.id, JournalSpan::SinceSnapshot).await?;
+        let version = self.workflows.version(run.version).await?;
+        let entries = self.store.journal(run.id, JournalSpan::SinceSnapshot).await?;
         if entries.is_empty() {
             return Err(Error::NoRun);
         }
-        room.grow(unfolded_size(&entries).min(self.budget().limit() / 4)).await?;
+        room.grow(unfolded_size(&entries).min(self.budget.limit() / 4)).await?;
         let (reading, _) = self.read_with(&entries, &version, room, Missing::dependent).await?;
         let fold = || State::fold(run.id, version.clone(), &reading.records, Memory::Everything);
         let mut state = heavy::run_if(heavy::are_large(&reading.records), &version.workflow_name, fold).await?;

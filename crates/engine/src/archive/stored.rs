@@ -9,11 +9,12 @@ use futures_util::future::BoxFuture;
 use store::{BlobHash, Entry, IndexWrite, JournalExtent, RunId, Store};
 use tokio::sync::{OwnedMutexGuard, mpsc, oneshot};
 
-use crate::history::grow_in_time;
+use super::Archive;
+use super::histories::grow_in_time;
 use crate::journal::stored_size;
 use crate::reader::{Journal, Layout, Reader, Source};
 use crate::sync::locked;
-use crate::{Engine, Error, Payload, Result, Room, Start};
+use crate::{Error, Payload, Result, Room, Start};
 
 /// About how many times more memory entries and pages take once they are decoded.
 const DECODED: usize = 32;
@@ -36,7 +37,7 @@ impl Turns {
 
 /// Has its waiting done by the task that wants the answer. If that task is dropped, the reading stops.
 struct Stored {
-    engine: Engine,
+    archive: Archive,
     run: RunId,
     waits: mpsc::UnboundedSender<BoxFuture<'static, ()>>,
     turn: RefCell<Option<OwnedMutexGuard<()>>>,
@@ -45,7 +46,7 @@ struct Stored {
     working_bytes: Cell<usize>,
 }
 
-impl Engine {
+impl Archive {
     /// Answers questions about a run, off the async threads. `read` may be called more than once.
     pub async fn read<T, E>(
         &self,
@@ -56,12 +57,12 @@ impl Engine {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        self.read_in(self.budget().room(), run, read).await
+        self.read_in(self.budget.room(), run, read).await
     }
 
     /// Brings the run's index up to date. The run may be waiting for that, so its room is its workflow's, not a reader's.
     pub(crate) async fn index(&self, run: &store::Run) -> Result<()> {
-        self.read_in(self.budget().room_of(&run.workflow_name.as_str().into()), run, |_| Ok(())).await
+        self.read_in(self.budget.room_of(&run.workflow_name.as_str().into()), run, |_| Ok(())).await
     }
 
     async fn read_in<T, E>(
@@ -74,12 +75,12 @@ impl Engine {
         T: Send + 'static,
         E: From<Error> + Send + 'static,
     {
-        let (engine, version, run) = (self.clone(), self.version(run.version).await?, run.id);
+        let (archive, version, run) = (self.clone(), self.workflows.version(run.version).await?, run.id);
         let (waits, mut awaited) = mpsc::unbounded_channel();
         let reading = tokio::task::spawn_blocking(move || {
             let (turn, working_bytes) = (RefCell::default(), Cell::default());
-            let source = Stored { engine, run, waits, turn, room, working_bytes };
-            let keyring = source.engine.keyring();
+            let source = Stored { archive, run, waits, turn, room, working_bytes };
+            let keyring = &source.archive.keyring;
             Journal { run, version: &version, keyring, source: &source, layout: &Layout::USUAL }.read(|reader| {
                 source.turn.take();
                 read(reader)
@@ -115,11 +116,11 @@ impl Stored {
         T: Send + 'static,
         F: Future<Output = store::Result<T>> + Send + 'static,
     {
-        Ok(self.wait_for(query(self.engine.store().clone(), self.run))??)
+        Ok(self.wait_for(query(self.archive.store.clone(), self.run))??)
     }
 
     fn reserve_to_decode(&self, stored_bytes: usize) -> Result<()> {
-        let most = MOST_WORKING_BYTES.min(self.engine.budget().limit() / 4);
+        let most = MOST_WORKING_BYTES.min(self.archive.budget.limit() / 4);
         let wanted = most.min(self.working_bytes.get() + DECODED * stored_bytes);
         self.reserve(wanted - self.working_bytes.replace(wanted))
     }
@@ -147,7 +148,7 @@ impl Source for Stored {
 
     fn save_index(&self, write: IndexWrite) -> Result<bool> {
         if self.turn.borrow().is_none() {
-            self.turn.replace(Some(self.wait_for(self.engine.shared.index_turns.of(self.run).lock_owned())?));
+            self.turn.replace(Some(self.wait_for(self.archive.index_turns.of(self.run).lock_owned())?));
         }
         self.ask(|store, run| async move { store.save_index(run, &write).await })
     }
@@ -159,7 +160,7 @@ impl Source for Stored {
     fn reserve(&self, bytes: usize) -> Result<()> {
         let room = self.room();
         // Those who wait for the turn hold room.
-        if !room.holds(room.size() + bytes) && !self.engine.budget().has_room_for(bytes) {
+        if !room.holds(room.size() + bytes) && !self.archive.budget.has_room_for(bytes) {
             self.turn.take();
         }
         self.wait_for(async move { grow_in_time(&room, bytes).await })?

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use store::{ListedRun, Run, RunId};
 
-use crate::{Engine, Result};
+use super::Archive;
+use crate::Result;
 
 const MOST_NODES: usize = 500;
 
@@ -24,12 +25,12 @@ pub struct TreeNode {
     pub run: Option<ListedRun>,
 }
 
-impl Engine {
+impl Archive {
     /// The original that a run descends from, and all its resubmits.
     pub async fn lineage(&self, run: &Run) -> Result<Tree> {
         let parent = |run: &Run| run.resubmission.as_ref().map(|resubmission| resubmission.parent);
-        let root = run.resubmission.as_ref().map_or(run.id, |resubmission| resubmission.root);
-        let mut members = self.store().descendants(root, MOST_NODES + 1).await?;
+        let root = run.root();
+        let mut members = self.store.descendants(root, MOST_NODES + 1).await?;
         let partial = members.len() > MOST_NODES;
         members.truncate(MOST_NODES);
         members.extend(self.ancestry(run, parent).await?);
@@ -43,7 +44,7 @@ impl Engine {
         let root = ancestry.last().copied().unwrap_or(run.id);
         let (mut members, mut level) = (Vec::new(), vec![root]);
         while !level.is_empty() && members.len() <= MOST_NODES {
-            level = self.store().called_by(&level, MOST_NODES + 1 - members.len()).await?;
+            level = self.store.called_by(&level, MOST_NODES + 1 - members.len()).await?;
             members.extend(&level);
         }
         let partial = members.len() > MOST_NODES;
@@ -58,7 +59,7 @@ impl Engine {
         let mut next = above(run);
         while let Some(id) = next.filter(|_| ancestry.len() < MOST_NODES) {
             ancestry.push(id);
-            next = self.store().run(id).await?.as_ref().and_then(&above);
+            next = self.store.run(id).await?.as_ref().and_then(&above);
         }
         Ok(ancestry)
     }
@@ -72,7 +73,7 @@ impl Engine {
         partial: bool,
     ) -> Result<Tree> {
         members.push(root);
-        let listed = self.store().listed_runs(&members).await?;
+        let listed = self.store.listed_runs(&members).await?;
         let mut runs: HashMap<RunId, ListedRun> = listed.into_iter().map(|listed| (listed.run.id, listed)).collect();
         let mut below: BTreeMap<RunId, BTreeSet<RunId>> = BTreeMap::new();
         for (id, listed) in runs.iter().filter(|(id, _)| **id != root) {

@@ -2,18 +2,18 @@
 
 use store::RunWrite;
 
+use super::{Enqueuer, NewRun, Refusable};
 use crate::archive::room_for;
 use crate::journal::{Blobs, Missing, Replay};
 use crate::record::Record;
 use crate::state::{Memory, State};
-use crate::worker::{Engine, NewRun, Refusable};
 use crate::{Error, History, Result, heavy};
 
 const ENTRIES_AT_ONCE: u32 = 1024;
 const BYTES_AT_ONCE: u32 = 512 << 10;
 const RECORDS_AT_ONCE: usize = 4096;
 
-impl Engine {
+impl Enqueuer {
     /// As [`Self::queue`], and after the run's own records come those that `copy` makes of each record of `source`.
     /// They get snapshots as any run's do, so the new run is quick to rebuild. What is written takes the history's room.
     ///
@@ -25,18 +25,18 @@ impl Engine {
         mut copy: impl FnMut(&Record, &mut Vec<Record>) -> Result<()>,
     ) -> Result<(RunWrite, Missing)> {
         let (id, version, old) = (run.id, run.version.clone(), source.state.run);
-        let (workflow, budget) = (&version.workflow_name, self.budget());
+        let (workflow, budget) = (&version.workflow_name, &self.budget);
         let mut state = State::fold(id, version.clone(), &run.records, Memory::Working)?;
         state.stubs.exist = true;
         let (mut write, mut recorder) = heavy::run(workflow, || self.queue_with_recorder(run, Refusable::No)).await;
 
         let (blobs, room, room_before) = (Blobs::default(), &source.room, source.room.size());
-        let mut replay = Replay::new(&blobs, &source.version, self.keyring());
-        let (mut next, end) = (0, self.store().journal_extent(old).await?.entries);
+        let mut replay = Replay::new(&blobs, &source.version, &self.keyring);
+        let (mut next, end) = (0, self.store.journal_extent(old).await?.entries);
         // An expired run has no entries, and must not pass for an empty one.
         while next < end.max(1) || !replay.is_drained() {
             if replay.is_drained() {
-                let entries = self.store().journal_part(old, next..next + ENTRIES_AT_ONCE, BYTES_AT_ONCE).await?;
+                let entries = self.store.journal_part(old, next..next + ENTRIES_AT_ONCE, BYTES_AT_ONCE).await?;
                 next = entries.last().ok_or(Error::NoRun)?.sequence + 1;
                 replay.feed(entries);
             }
@@ -62,7 +62,7 @@ impl Engine {
                 while !state.load_pinned() {
                     let wanted = state.stubs.wanted();
                     room.grow_to((held + room_for(&wanted)).min(budget.limit())).await?;
-                    recorder.writer.bring_back(&self.load(&wanted).await?, &mut state);
+                    recorder.writer.bring_back(&self.archive.load(&wanted).await?, &mut state);
                 }
                 let snapshot = || {
                     recorder.snapshot(&state, &mut write);

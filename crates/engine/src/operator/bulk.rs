@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use store::{NewOperation, OperationId};
 
-use super::Selection;
-use crate::{Engine, Error, Resubmit, Result, ResumeFrom, VersionChoice};
+use super::{Operator, Selection};
+use crate::{Error, Resubmit, Result, ResumeFrom, VersionChoice};
 
 /// In runs a second: about one every quarter of an hour.
 const SLOWEST_PACE: f64 = 0.001;
@@ -68,7 +68,7 @@ impl TryFrom<store::Operation> for BulkOperation {
     }
 }
 
-impl Engine {
+impl Operator {
     /// Answers once the selection is on disk. With a `key` that was used before, it answers with that operation.
     pub async fn start_bulk(
         &self,
@@ -77,7 +77,7 @@ impl Engine {
         key: Option<&str>,
     ) -> Result<OperationId> {
         if let Some(key) = key
-            && let Some(first) = self.store().operation_with_key(key).await?
+            && let Some(first) = self.store.operation_with_key(key).await?
         {
             return Ok(first);
         }
@@ -87,22 +87,22 @@ impl Engine {
         }
         let runs = self.freeze(&request.action, selection, request.revision.as_deref()).await?;
         let request = serde_json::to_vec(request).map_err(Error::damaged)?;
-        Ok(self.store().create_operation(NewOperation { key, request: &request, runs: &runs }).await?)
+        Ok(self.store.create_operation(NewOperation { key, request: &request, runs: &runs }).await?)
     }
 
     pub async fn bulk_operation(&self, operation: OperationId) -> Result<Option<BulkOperation>> {
-        self.store().operation(operation).await?.map(BulkOperation::try_from).transpose()
+        self.store.operation(operation).await?.map(BulkOperation::try_from).transpose()
     }
 
     /// Every open operation, then the newest `ended` of the others.
     pub async fn bulk_operations(&self, ended: usize) -> Result<Vec<BulkOperation>> {
-        self.store().operations(ended).await?.into_iter().map(BulkOperation::try_from).collect()
+        self.store.operations(ended).await?.into_iter().map(BulkOperation::try_from).collect()
     }
 
     /// Once this answers, the operation acts on no more runs, but for one that it has in hand.
     pub async fn stop_bulk(&self, operation: OperationId) -> Result<()> {
-        self.store().stop_operation(operation).await?;
-        _ = tokio::time::timeout(STOP_WAIT, self.operations().drivers.turn.lock()).await;
+        self.store.stop_operation(operation).await?;
+        _ = tokio::time::timeout(STOP_WAIT, self.drivers.turn.lock()).await;
         Ok(())
     }
 }

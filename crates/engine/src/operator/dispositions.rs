@@ -1,12 +1,13 @@
 use store::{Dismissal, DispositionKind, RunId};
 
+use super::Operator;
 use super::selection::Skip;
-use crate::{Engine, Error, Result};
+use crate::{Error, Result};
 
-impl Engine {
+impl Operator {
     /// Takes a failure out of Needs attention. False if it had been dismissed already, which changes nothing.
     pub async fn dismiss(&self, run: RunId, dismissal: Dismissal<'_>) -> Result<bool> {
-        if self.store().dismiss(run, dismissal).await? {
+        if self.store.dismiss(run, dismissal).await? {
             return Ok(true);
         }
         match self.disposition(run).await? {
@@ -18,7 +19,7 @@ impl Engine {
 
     /// Puts a dismissed failure back. A run that has no disposition stays as it is.
     pub async fn undo_dismissal(&self, run: RunId) -> Result<()> {
-        self.store().undo_dismissal(run).await?;
+        self.store.undo_dismissal(run).await?;
         match self.disposition(run).await? {
             Some(DispositionKind::Resubmitted) => Err(conflict(Skip::Resubmitted)),
             Some(DispositionKind::Dismissed) | None => Ok(()),
@@ -26,7 +27,7 @@ impl Engine {
     }
 
     async fn disposition(&self, run: RunId) -> Result<Option<DispositionKind>> {
-        Ok(self.run(run).await?.disposition)
+        Ok(self.archive.run(run).await?.disposition)
     }
 }
 

@@ -17,9 +17,9 @@ use tokio::time::{Instant, sleep_until};
 use wdl::Status;
 
 use super::selection::Skip;
-use super::{BulkAction, BulkOperation, BulkRequest};
+use super::{BulkAction, BulkOperation, BulkRequest, Operator};
 use crate::sync::locked;
-use crate::{Engine, Error, Resubmit, Result};
+use crate::{Error, Resubmit, Result};
 
 /// Small, since outcomes show only when their batch ends. Dismissals are one write, however many.
 const BATCH: usize = 16;
@@ -30,31 +30,31 @@ const MOST_CRASHES: u32 = 3;
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub(super) struct Drivers {
+pub struct Drivers {
     driven: Mutex<HashSet<OperationId>>,
     /// Held for a batch, so that a crash counts against one operation's runs only.
     pub turn: tokio::sync::Mutex<()>,
 }
 
 /// The leading worker drives every open operation, wherever it was asked for.
-pub(super) async fn supervise(engine: Engine) {
-    let mut changes = engine.store().changes_of(&[Change::Operations]);
-    while engine.heard(&mut changes).await && engine.leading().await {
-        match engine.store().operations(0).await {
-            Ok(open) => open.iter().for_each(|operation| spawn(&engine, operation.id)),
+pub(super) async fn supervise(operator: Operator) {
+    let mut changes = operator.store.changes_of(&[Change::Operations]);
+    while operator.worker.heard(&mut changes).await && operator.worker.leading().await {
+        match operator.store.operations(0).await {
+            Ok(open) => open.iter().for_each(|operation| spawn(&operator, operation.id)),
             Err(error) => tracing::error!("Cannot look for bulk operations: {error}"),
         }
     }
 }
 
-fn spawn(engine: &Engine, operation: OperationId) {
-    if locked(&engine.operations().drivers.driven).insert(operation) {
-        tokio::spawn(Driver { engine: engine.clone(), operation, after: None, crashes: HashMap::new() }.run());
+fn spawn(operator: &Operator, operation: OperationId) {
+    if locked(&operator.drivers.driven).insert(operation) {
+        tokio::spawn(Driver { operator: operator.clone(), operation, after: None, crashes: HashMap::new() }.run());
     }
 }
 
 struct Driver {
-    engine: Engine,
+    operator: Operator,
     operation: OperationId,
     /// Every run up to this one has an outcome.
     after: Option<RunId>,
@@ -64,7 +64,7 @@ struct Driver {
 
 impl Driver {
     async fn run(mut self) {
-        while self.engine.leads() {
+        while self.operator.worker.leads() {
             let began = Instant::now();
             let pause = match self.batch().await {
                 Ok(Some(pause)) => pause,
@@ -76,18 +76,18 @@ impl Driver {
             };
             tokio::select! {
                 () = sleep_until(began + pause) => {}
-                () = self.engine.stopped() => break,
+                () = self.operator.worker.stopped() => break,
             }
         }
-        locked(&self.engine.operations().drivers.driven).remove(&self.operation);
+        locked(&self.operator.drivers.driven).remove(&self.operation);
     }
 
     /// How long the batch should take at the operation's pace. None once the operation has ended.
     async fn batch(&mut self) -> Result<Option<Duration>> {
-        let _turn = self.engine.operations().drivers.turn.lock().await;
+        let _turn = self.operator.drivers.turn.lock().await;
         let Some(BulkOperation { request, .. }) = self.if_open().await? else { return Ok(None) };
         let page = OutcomePage { kind: Some(OutcomeKind::Pending), after: self.after, limit: batch_size(&request) };
-        let pending = self.engine.store().outcomes(self.operation, page).await?;
+        let pending = self.operator.store.outcomes(self.operation, page).await?;
         pending.iter().for_each(|pending| _ = self.crashes.entry(pending.run).or_insert(pending.crashes));
         let mut runs: Vec<RunId> = pending.iter().map(|pending| pending.run).collect();
         if runs.iter().any(|run| self.crashes[run] > 0) {
@@ -97,12 +97,12 @@ impl Driver {
 
         if let BulkAction::Dismiss = request.action {
             let dismissal = Dismissal { by: &request.by, note: request.note.as_deref() };
-            self.engine.store().dismiss_selected(self.operation, &runs, dismissal).await?;
+            self.operator.store.dismiss_selected(self.operation, &runs, dismissal).await?;
         } else {
             let counted: Vec<_> = runs.iter().map(|run| (*run, self.crashes[run] + 1)).collect();
-            self.engine.store().set_bulk_crashes(self.operation, &counted).await?;
+            self.operator.store.set_bulk_crashes(self.operation, &counted).await?;
         }
-        let standings = self.engine.standings(&runs).await?;
+        let standings = self.operator.standings(&runs).await?;
         let mut outcomes = Vec::with_capacity(runs.len());
         let acted = async {
             for run in &runs {
@@ -114,10 +114,10 @@ impl Driver {
             Result::<()>::Ok(())
         };
         let acted = acted.await;
-        self.engine.store().record_outcomes(self.operation, &outcomes).await?;
+        self.operator.store.record_outcomes(self.operation, &outcomes).await?;
         if acted.is_err() {
             let uncounted: Vec<_> = runs.iter().map(|run| (*run, self.crashes[run])).collect();
-            self.engine.store().set_bulk_crashes(self.operation, &uncounted).await?;
+            self.operator.store.set_bulk_crashes(self.operation, &uncounted).await?;
         }
         acted?;
 
@@ -127,7 +127,7 @@ impl Driver {
     }
 
     async fn if_open(&self) -> Result<Option<BulkOperation>> {
-        Ok(self.engine.bulk_operation(self.operation).await?.filter(|open| open.stored.ended_at.is_none()))
+        Ok(self.operator.bulk_operation(self.operation).await?.filter(|open| open.stored.ended_at.is_none()))
     }
 
     /// Refuses a run that has crashed its worker too often, or that makes it panic.
@@ -140,7 +140,7 @@ impl Driver {
         } else {
             ("WorkerCrashedRepeatedly", "The worker kept dying while acting on this run, perhaps for lack of memory.")
         };
-        if let Some(new_run) = self.engine.store().resubmitted_with(&self.key_for(run)).await? {
+        if let Some(new_run) = self.operator.store.resubmitted_with(&self.key_for(run)).await? {
             return done(Some(new_run));
         }
         tracing::error!(%run, operation = self.operation.0, error = message, "a bulk operation sets a run aside");
@@ -156,14 +156,16 @@ impl Driver {
         match &request.action {
             // The runs that it dismissed have their outcome already, and keep it.
             BulkAction::Dismiss => Ok(skip.unwrap_or(Skip::Dismissed).outcome()),
-            BulkAction::Cancel => match self.engine.cancel(run, &request.by, request.note.as_deref()).await {
-                Err(Error::Conflict { .. }) if self.engine.run(run).await?.status == Status::Cancelled => done(None),
+            BulkAction::Cancel => match self.operator.worker.cancel(run, &request.by, request.note.as_deref()).await {
+                Err(Error::Conflict { .. }) if self.operator.archive.run(run).await?.status == Status::Cancelled => {
+                    done(None)
+                }
                 Err(Error::Conflict { .. }) => Ok(Skip::Ended.outcome()),
                 cancelled => cancelled.map_or_else(refused, |_| done(None)),
             },
             BulkAction::Resubmit { .. } => {
                 let key = self.key_for(run);
-                if let Some(new_run) = self.engine.store().resubmitted_with(&key).await? {
+                if let Some(new_run) = self.operator.store.resubmitted_with(&key).await? {
                     return done(Some(new_run));
                 }
                 if let Some(skip) = skip {
@@ -175,7 +177,7 @@ impl Driver {
                     key: Some(key),
                     ..request.action.resubmit().unwrap_or_default()
                 };
-                self.engine.resubmit(run, &resubmit).await.map_or_else(refused, |new_run| done(Some(new_run)))
+                self.operator.resubmit(run, &resubmit).await.map_or_else(refused, |new_run| done(Some(new_run)))
             }
         }
     }

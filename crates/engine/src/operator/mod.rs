@@ -1,28 +1,42 @@
-//! What operators do to runs after the fact, and the chores that go with it: dismissals, bulk operations, the trees
-//! of related runs, counts of stateless runs, refused calls, and retention.
+//! What operators do: resubmits, dismissals and bulk operations, gates, draining workers, and retention.
 
 mod bulk;
 mod dispositions;
 mod driver;
 mod gates;
+mod resubmitting;
 mod retention;
 mod selection;
 mod survey;
+mod workers;
+
+use std::sync::Arc;
+
+use store::Store;
 
 pub use bulk::{BulkAction, BulkOperation, BulkRequest};
 pub use retention::InvalidRetention;
 pub use selection::Selection;
 pub use survey::{Count, Repeats};
 
-use crate::Engine;
+use crate::{Archive, Planner, Worker, Workflows};
 
-#[derive(Default)]
-pub(crate) struct State {
-    drivers: driver::Drivers,
+/// Acts on runs, gates and workers for an operator, and prunes history.
+#[derive(Clone)]
+pub struct Operator {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) workflows: Arc<Workflows>,
+    pub(crate) archive: Archive,
+    pub(crate) planner: Planner,
+    /// This process's, which commits, and says when to lead and when to stop.
+    pub(crate) worker: Worker,
+    pub(crate) drivers: Arc<driver::Drivers>,
 }
 
-/// Starts the chores, which end when the engine closes.
-pub(crate) fn start(engine: &Engine) {
-    tokio::spawn(driver::supervise(engine.clone()));
-    tokio::spawn(retention::keep_pruning(engine.clone()));
+impl Operator {
+    /// Starts the chores, which end when the worker closes.
+    pub(crate) fn start(&self) {
+        tokio::spawn(driver::supervise(self.clone()));
+        tokio::spawn(retention::keep_pruning(self.clone()));
+    }
 }

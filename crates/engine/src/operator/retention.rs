@@ -7,7 +7,8 @@ use jiff::{SignedDuration, Timestamp};
 use store::{Expired, ExpiredRuns, Run, RunId, WorkflowId};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::{Engine, Result};
+use super::Operator;
+use crate::Result;
 
 const DEFAULT_DAYS: f64 = 90.0;
 const SECONDS_A_DAY: f64 = 86_400.0;
@@ -40,7 +41,7 @@ struct Bookmark {
 
 type Bookmarks = HashMap<WorkflowId, Bookmark>;
 
-impl Engine {
+impl Operator {
     /// When retention may remove a run. None while it is open or needs attention, or if it is kept for good.
     pub fn expiry(&self, run: &Run) -> Option<Timestamp> {
         run.ended_at
@@ -64,7 +65,7 @@ impl Engine {
         expired.extend(now.checked_sub(DRAFT_GRACE).map(|saved_before| Expired::Drafts { saved_before }));
         expired.extend(now.checked_sub(RECEIPT_LIFETIME).map(|before| Expired::Receipts { before }));
         expired.extend(cut_off(None).map(|ended_before| Expired::Operations { ended_before }));
-        for store::Workflow { id: workflow, identity, .. } in self.store().workflows().await? {
+        for store::Workflow { id: workflow, identity, .. } in self.store.workflows().await? {
             if let Some(before) = cut_off(Some(&identity.name)) {
                 runs.push(ExpiredRuns { workflow, ended_before: before, after: None, limit: BATCH });
                 expired.extend([Expired::TriggerMisses { workflow, before }, Expired::Totals { workflow, before }]);
@@ -72,26 +73,26 @@ impl Engine {
         }
 
         // A pass that a full disk cut short may have left space to give back.
-        let mut removed = !self.store().is_writable();
+        let mut removed = !self.store.is_writable();
         for page in runs {
             removed |= self.prune_runs(page, bookmarks.entry(page.workflow).or_default()).await?;
         }
         for expired in expired {
-            while gently(self.store().prune(expired, BATCH)).await? > 0 {
+            while gently(self.store.prune(expired, BATCH)).await? > 0 {
                 removed = true;
             }
         }
-        while removed && gently(self.store().shrink()).await? {}
+        while removed && gently(self.store.shrink()).await? {}
         Ok(invalid)
     }
 
     /// True if it removed any.
     async fn prune_runs(&self, first: ExpiredRuns, bookmark: &mut Bookmark) -> Result<bool> {
-        let is_full = !self.store().is_writable();
+        let is_full = !self.store.is_writable();
         let starts_over = is_full || bookmark.passes_left == 0;
         let (mut page, mut removed, mut kept) = (first, 0, 0);
         page.after = bookmark.after.filter(|_| !starts_over);
-        while let Some(pruned) = gently(self.store().prune_runs(page)).await? {
+        while let Some(pruned) = gently(self.store.prune_runs(page)).await? {
             (page.after, removed, kept) = (Some(pruned.last), removed + pruned.removed, kept + pruned.kept);
         }
         let passes_left = if starts_over { kept / RECHECKED_PER_PASS } else { bookmark.passes_left - 1 };
@@ -104,7 +105,7 @@ impl Engine {
 
     /// A workflow's own setting wins over the global one. As on Azure, their names ignore case.
     fn retention(&self, workflow: Option<&str>) -> Result<SignedDuration, InvalidRetention> {
-        let registry = self.registry();
+        let registry = self.workflows.registry();
         let setting =
             |wanted: &str| registry.settings.app_settings.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
         let own = workflow.and_then(|name| setting(&format!("Workflows.{name}.RuntimeConfiguration.RetentionInDays")));
@@ -127,12 +128,12 @@ async fn gently<T>(write: impl Future<Output = T>) -> T {
     written
 }
 
-pub(super) async fn keep_pruning(engine: Engine) {
+pub(super) async fn keep_pruning(operator: Operator) {
     let (mut reported, mut bookmarks) = (HashSet::new(), Bookmarks::new());
-    while engine.leading().await {
+    while operator.worker.leading().await {
         let pruned = tokio::select! {
-            pruned = engine.prune_from(&mut bookmarks, Timestamp::now()) => pruned,
-            () = engine.stopped() => continue,
+            pruned = operator.prune_from(&mut bookmarks, Timestamp::now()) => pruned,
+            () = operator.worker.stopped() => continue,
         };
         match pruned {
             Ok(invalid) => {
@@ -141,6 +142,6 @@ pub(super) async fn keep_pruning(engine: Engine) {
             }
             Err(error) => tracing::error!("Cannot remove expired history: {error}"),
         }
-        let _ = timeout(PASS_INTERVAL, engine.stopped()).await;
+        let _ = timeout(PASS_INTERVAL, operator.worker.stopped()).await;
     }
 }

@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use store::{DispositionKind, Outcome, Reason, RunFilter, RunId, Standing};
 
-use super::BulkAction;
-use crate::{Engine, Error, Result};
+use super::{BulkAction, Operator};
+use crate::{Error, Result};
 
 /// A selection is frozen in one write, which other commits wait for.
 const MOST_SELECTED: usize = 100_000;
@@ -76,9 +76,9 @@ impl Skip {
     }
 }
 
-impl Engine {
+impl Operator {
     pub(super) async fn standings(&self, runs: &[RunId]) -> Result<HashMap<RunId, Standing>> {
-        Ok(self.store().standings(runs).await?.into_iter().map(|standing| (standing.run, standing)).collect())
+        Ok(self.store.standings(runs).await?.into_iter().map(|standing| (standing.run, standing)).collect())
     }
 
     /// Each selected run once, oldest first.
@@ -86,7 +86,7 @@ impl Engine {
         let mut runs = match selection {
             Selection::Runs(runs) => runs,
             Selection::Matching { filter, except } => {
-                let matching = self.store().matching_runs(&filter, MOST_SELECTED + except.len() + 1).await?;
+                let matching = self.store.matching_runs(&filter, MOST_SELECTED + except.len() + 1).await?;
                 matching.into_iter().filter(|run| !except.contains(run)).collect()
             }
         };

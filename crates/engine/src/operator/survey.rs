@@ -9,10 +9,10 @@ use wdl::Status;
 
 use super::driver::refused;
 use super::selection::Skip;
-use super::{BulkAction, Selection};
+use super::{BulkAction, Operator, Selection};
 use crate::resubmit::{Coverage, Preview, RepeatedEffect, outdated_preview, revision_of};
 use crate::time::now;
-use crate::{Engine, Error, Result, ResumeFrom};
+use crate::{Error, Result, ResumeFrom};
 
 /// How many runs are previewed side by side.
 const AT_ONCE: usize = 4;
@@ -38,7 +38,7 @@ pub struct Repeats {
     pub runs: u64,
 }
 
-impl Engine {
+impl Operator {
     pub async fn count_selection(&self, action: &BulkAction, selection: Selection) -> Result<Count> {
         Ok(self.survey(action, selection, now()).await?.1)
     }
@@ -69,7 +69,7 @@ impl Engine {
         let request = action.resubmit();
         for some in runs.chunks_mut(AT_ONCE) {
             let previews = some.iter().map(async |(run, outcome)| match (&request, outcome) {
-                (Some(request), Outcome::Pending) => Some(self.preview_resubmit(*run, request).await),
+                (Some(request), Outcome::Pending) => Some(self.planner.preview_resubmit(*run, request).await),
                 _ => None,
             });
             let previews = join_all(previews.collect::<Vec<_>>()).await;
@@ -138,12 +138,16 @@ impl Engine {
         for run in runs.iter().filter_map(|run| selected.get(run)) {
             if coverage.has_resumed(run.run)
                 || coverage.has_restarted(run)
-                || !self.version(run.version).await?.program.calls_children()
+                || !self.workflows.version(run.version).await?.program.calls_children()
             {
                 continue;
             }
             match Skip::of(action, Some(run)) {
-                None => self.cover(run.run, &request, &mut coverage).await.or_else(|error| refused(error).map(drop))?,
+                None => self
+                    .planner
+                    .cover(run.run, &request, &mut coverage)
+                    .await
+                    .or_else(|error| refused(error).map(drop))?,
                 // Whoever dealt with it has dealt with its children, perhaps by a resubmit that has yet to call them.
                 Some(Skip::Resubmitted | Skip::Dismissed) => _ = coverage.restarted.insert(run.run),
                 Some(_) => {}

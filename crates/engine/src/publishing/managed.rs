@@ -1,15 +1,14 @@
 //! Connections, maps and schemas that are changed one at a time, through the API.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 use store::Origin;
-use wdl::lenient::member;
-use wdl::plan::same_name;
 
-use super::Release;
+use super::{Publisher, Release};
 use crate::registry::Registry;
+use crate::settings::configuration::{put, take};
 use crate::settings::credentials::keep_secrets;
 use crate::settings::{Artifact, ArtifactKind, Configuration};
-use crate::{Engine, Error, Result};
+use crate::{Error, Result};
 
 type Check = Box<dyn Fn(&Registry) -> store::Result<()> + Send + Sync>;
 
@@ -49,60 +48,7 @@ impl Editor {
     }
 }
 
-impl Configuration {
-    /// Adds the entries of a `connections.json`. Each replaces its namesake, whose secrets stand in for its nulls.
-    pub fn add_connections(&mut self, file: &Value) -> Result<()> {
-        for (section, entries) in file.as_object().into_iter().flatten() {
-            for (name, given) in entries.as_object().into_iter().flatten() {
-                let managed = take(&mut self.managed.connections, section, name);
-                let saved = take(&mut self.connections, section, name).or(managed).unwrap_or_default();
-                let entry = keep_secrets(name, given, &saved)?;
-                if !entry.is_null() {
-                    put(&mut self.connections, section, name, entry);
-                }
-            }
-            // An expression may stand for a whole section.
-            if entries.is_string() {
-                *slot(&mut self.connections, section) = entries.clone();
-            }
-        }
-        Ok(())
-    }
-
-    /// Those of the files and of the API, as one `connections.json`.
-    pub fn all_connections(&self) -> Value {
-        let mut all = if self.connections.is_null() { json!({}) } else { self.connections.clone() };
-        for (section, entries) in self.managed.connections.as_object().into_iter().flatten() {
-            for (name, entry) in entries.as_object().into_iter().flatten() {
-                if !slot(&mut all, section).is_string() && slot(slot(&mut all, section), name).is_null() {
-                    put(&mut all, section, name, entry.clone());
-                }
-            }
-        }
-        all
-    }
-}
-
-/// The member with this key in any letter case, which is made if need be.
-fn slot<'a>(object: &'a mut Value, key: &str) -> &'a mut Value {
-    if !object.is_object() {
-        *object = json!({});
-    }
-    let spelt = object.as_object().and_then(|members| members.keys().find(|known| same_name(known, key)));
-    let spelt = spelt.map_or(key, String::as_str).to_owned();
-    &mut object[spelt]
-}
-
-fn put(file: &mut Value, section: &str, name: &str, entry: Value) {
-    *slot(slot(file, section), name) = entry;
-}
-
-fn take(file: &mut Value, section: &str, name: &str) -> Option<Value> {
-    let known = member(file, section)?.as_object()?.keys().find(|known| same_name(known, name))?.clone();
-    slot(file, section).as_object_mut()?.shift_remove(&known)
-}
-
-impl Engine {
+impl Publisher {
     pub async fn save_connection(&self, editor: Editor, section: &'static str, name: &str, entry: Value) -> Result<()> {
         let name = name.to_owned();
         self.edit(editor, None, move |editor, configuration| {
@@ -141,7 +87,7 @@ impl Engine {
         comment: Option<String>,
         change: impl Fn(&mut Configuration) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
-        let configuration = Some(self.registry().settings.configuration.clone());
+        let configuration = Some(self.workflows.settings().configuration.clone());
         let release = Release { configuration, ..editor.release(comment) };
         self.edit_in(release, editor, move |_, configuration| change(configuration)).await
     }
@@ -162,9 +108,9 @@ impl Engine {
         editor: Editor,
         change: impl Fn(&Editor, &mut Configuration) -> Result<()> + Send + Sync + 'static,
     ) -> Result<()> {
-        let engine = self.clone();
+        let publisher = self.clone();
         let configure = move |current: &Configuration| {
-            (editor.precondition)(&engine.registry())?;
+            (editor.precondition)(&publisher.workflows.registry())?;
             let mut next = current.clone();
             change(&editor, &mut next).map(|()| Some(next))
         };

@@ -5,17 +5,18 @@ mod workflows;
 
 use std::sync::Arc;
 
-use store::{Alongside, NewVersion, Origin, Precondition, WorkflowChange};
+use store::{Alongside, NewVersion, Origin, Precondition, Store, WorkflowChange};
 use wdl::plan::{Plan, same_name};
 use wdl::{Compiled, Problem, is_workflow_name};
 
 pub use managed::Editor;
 use workflows::CHANGED;
 
+use crate::queues::Queues;
 use crate::registry::{Registry, environment, library, max_runs};
 use crate::settings::{CONFIGURATION, Configuration, Settings, check_gate};
 use crate::version::{Parameters, Version, used_parameters};
-use crate::{Engine, Error, Result};
+use crate::{Error, Keyring, Result, Workflows};
 
 /// From the API it is all or nothing. From a project, each good workflow is published, each of the others keeps its last
 /// good version, and a project workflow that isn't named is disabled.
@@ -72,9 +73,19 @@ pub enum Rejection {
     BadName,
 }
 
-impl Engine {
+/// Changes what is published: workflows, and the settings that they share.
+#[derive(Clone)]
+pub struct Publisher {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) keyring: Arc<Keyring>,
+    pub(crate) workflows: Arc<Workflows>,
+    /// For those that `host.json` declares.
+    pub(crate) queues: Queues,
+}
+
+impl Publisher {
     pub fn validate(&self, source: &str) -> Compiled {
-        wdl::compile(source, &self.registry().environment())
+        wdl::compile(source, &self.workflows.registry().environment())
     }
 
     pub async fn publish(&self, release: Release) -> Result<Vec<Published>> {
@@ -98,15 +109,15 @@ impl Engine {
         configure: impl Fn(&Configuration) -> Result<Option<Configuration>> + Send + Sync + 'static,
     ) -> Result<Vec<Published>> {
         // On a task of its own, since a caller that hangs up after the commit must not leave the registry behind.
-        let engine = self.clone();
+        let publisher = self.clone();
         let published = tokio::spawn(store::PendingEntry::scope(store::PendingEntry::current(), async move {
-            let _publishing = engine.shared.publishing.lock().await;
+            let _publishing = publisher.workflows.publishing.lock().await;
             let mut has_gates_to_declare = release.configuration.is_some();
             // Each time that another worker gets in first, the release is judged anew against what that one saved.
             loop {
-                engine.reload().await?;
-                let configuration = configure(&engine.registry().settings.configuration)?;
-                match engine.publish_now(&release, configuration.as_ref(), has_gates_to_declare).await {
+                publisher.workflows.reload().await?;
+                let configuration = configure(&publisher.workflows.settings().configuration)?;
+                match publisher.publish_now(&release, configuration.as_ref(), has_gates_to_declare).await {
                     // Declaring a gate is such a change too.
                     Err(Error::Conflict { code: CHANGED, .. }) => has_gates_to_declare = false,
                     outcome => return outcome,
@@ -123,10 +134,10 @@ impl Engine {
         configuration: Option<&Configuration>,
         has_gates_to_declare: bool,
     ) -> Result<Vec<Published>> {
-        let registry = self.registry();
+        let registry = self.workflows.registry();
         let configuration = configuration.filter(|new| **new != registry.settings.configuration);
         let settings = match configuration {
-            Some(new) => Arc::new(Settings::new(new.clone(), &self.shared.environment)),
+            Some(new) => Arc::new(Settings::new(new.clone(), &self.workflows.environment)),
             None => registry.settings.clone(),
         };
 
@@ -155,7 +166,7 @@ impl Engine {
                 }
             };
             let version = match change {
-                Change::Created | Change::Changed => Some(self.last_number(&registry, &submission.name).await? + 1),
+                Change::Created | Change::Changed => Some(self.last_number(&submission.name).await? + 1),
                 _ => registry.get(&submission.name).and_then(|current| current.version.number),
             };
             outcomes.push(Published { name: submission.name.clone(), change, version, problems: compiled.problems });
@@ -169,19 +180,19 @@ impl Engine {
             return Ok(outcomes);
         }
         if release.configuration.is_some() {
-            self.queues().declare(&settings, &registry.settings).await?;
+            self.queues.declare(&settings, &registry.settings).await?;
         }
 
         changes.extend(self.changes_to_the_others(release, &registry, &settings));
         let mut alongside = Alongside { expected_revision: registry.revision, ..Alongside::default() };
         if let Some(new) = configuration {
             alongside.properties.push((CONFIGURATION, self.seal_json(new)));
-            library::write(&mut alongside, &registry.settings.configuration, new, self.keyring());
+            library::write(&mut alongside, &registry.settings.configuration, new, &self.keyring);
         }
         if !changes.is_empty() || configuration.is_some() {
             self.save(&changes, &alongside).await?;
         }
-        self.reload().await?;
+        self.workflows.reload().await?;
         Ok(outcomes)
     }
 
@@ -190,16 +201,16 @@ impl Engine {
         new.host.gates.iter().try_for_each(|(name, settings)| check_gate(name, settings))?;
         for (name, settings) in &new.host.gates {
             if !dry_run && (old.host.gates.get(name) != Some(settings) || old.gates.named(name).is_none()) {
-                self.store().save_gate(name, settings, &Precondition::NONE).await?;
+                self.store.save_gate(name, settings, &Precondition::NONE).await?;
             }
         }
         Ok(())
     }
 
-    /// A deleted workflow's numbers count too.
-    async fn last_number(&self, registry: &Registry, name: &str) -> Result<u32> {
-        let Some(workflow) = registry.id_of(name) else { return Ok(0) };
-        Ok(self.store().versions(workflow, None, 1).await?.first().and_then(|last| last.number).unwrap_or(0))
+    /// The highest version number that a workflow has had, even if it was deleted since.
+    pub async fn last_number(&self, name: &str) -> Result<u32> {
+        let Some(workflow) = self.workflows.registry().id_of(name) else { return Ok(0) };
+        Ok(self.store.versions(workflow, None, 1).await?.first().and_then(|last| last.number).unwrap_or(0))
     }
 
     /// A workflow that the release doesn't name may have lost its file, or use a parameter or an artifact that has changed.
@@ -213,7 +224,7 @@ impl Engine {
         let others = registry.iter().filter(|workflow| !names(release, &workflow.name));
         let changes = others.filter_map(|workflow| match workflow.origin {
             Origin::Project if release.origin == Origin::Project => {
-                Some(WorkflowChange { origin: Origin::Removed, ..registry.unchanged(&workflow.name, self.keyring()) })
+                Some(WorkflowChange { origin: Origin::Removed, ..registry.unchanged(&workflow.name, &self.keyring) })
             }
             Origin::Api | Origin::Project if is_reconfigured => {
                 let version = &workflow.version;
@@ -234,21 +245,21 @@ impl Engine {
         release: &Release,
         settings: &Settings,
     ) -> WorkflowChange {
-        let registry = self.registry();
+        let registry = self.workflows.registry();
         let parameters = used_parameters(plan, &settings.configuration.parameters);
         let current = registry.get(name).map(|workflow| &workflow.version);
         let artifacts = settings.artifacts.used_by(&plan.actions);
         let is_new = current.is_none_or(|current| {
             current.source != source || current.parameters != parameters || *current.artifacts != artifacts
         });
-        let pinned = library::list(&artifacts, self.keyring());
+        let pinned = library::list(&artifacts, &self.keyring);
         let version = is_new.then(|| self.new_version(source, &parameters, &release.author, release.comment.clone()));
-        WorkflowChange { max_runs: max_runs(plan), version, pinned, ..registry.unchanged(name, self.keyring()) }
+        WorkflowChange { max_runs: max_runs(plan), version, pinned, ..registry.unchanged(name, &self.keyring) }
     }
 
     fn new_version(&self, source: &str, parameters: &Parameters, author: &str, comment: Option<String>) -> NewVersion {
         NewVersion {
-            source: self.keyring().seal(source.as_bytes()),
+            source: self.keyring.seal(source.as_bytes()),
             parameters: self.seal_json(parameters),
             author: author.to_owned(),
             comment,
@@ -256,28 +267,28 @@ impl Engine {
     }
 
     fn seal_json(&self, value: &impl serde::Serialize) -> Vec<u8> {
-        self.keyring().seal(&serde_json::to_vec(value).expect("maps with text keys can always be written"))
+        self.keyring.seal(&serde_json::to_vec(value).expect("maps with text keys can always be written"))
     }
 
     /// Stores a source as a version that has no number and never serves.
-    pub(crate) async fn save_draft(&self, name: &str, source: &str, author: &str) -> Result<Arc<Version>> {
+    pub async fn save_draft(&self, name: &str, source: &str, author: &str) -> Result<Arc<Version>> {
         if !is_workflow_name(name) {
             return Err(Error::bad_request(
                 "InvalidWorkflowName",
                 format!("'{name}' can't be the name of a workflow."),
             ));
         }
-        let _publishing = self.shared.publishing.lock().await;
-        let registry = self.registry();
+        let _publishing = self.workflows.publishing.lock().await;
+        let registry = self.workflows.registry();
         let Compiled { plan, problems } = self.validate(source);
         let plan = plan.ok_or(Error::Invalid(problems))?;
-        let pinned = library::list(&registry.settings.artifacts.used_by(&plan.actions), self.keyring());
+        let pinned = library::list(&registry.settings.artifacts.used_by(&plan.actions), &self.keyring);
         let parameters = used_parameters(&plan, &registry.settings.configuration.parameters);
-        let identity = registry.unchanged(name, self.keyring()).identity;
+        let identity = registry.unchanged(name, &self.keyring).identity;
         let draft = self.new_version(source, &parameters, author, None);
-        let id = self.store().save_draft(&identity, &draft, &pinned).await?;
-        self.reload().await?;
-        self.version(id).await
+        let id = self.store.save_draft(&identity, &draft, &pinned).await?;
+        self.workflows.reload().await?;
+        self.workflows.version(id).await
     }
 }
 

@@ -2,19 +2,16 @@
 
 use store::{Alongside, Origin, Precondition, WorkflowChange};
 
+use super::Publisher;
 use crate::keyring::random_bytes;
 use crate::registry::{KEY_LENGTH, KeyKind};
-use crate::{Engine, Error, Result};
+use crate::{Error, Result};
 
 /// The code of a change that another worker's has overtaken.
 pub(super) const CHANGED: &str = "WorkflowChanged";
 
-impl Engine {
-    pub async fn set_enabled(&self, name: &str, enabled: bool) -> Result<()> {
-        self.set_enabled_if(name, enabled, &Precondition::NONE).await
-    }
-
-    pub async fn set_enabled_if(&self, name: &str, enabled: bool, precondition: &Precondition) -> Result<()> {
+impl Publisher {
+    pub async fn set_enabled(&self, name: &str, enabled: bool, precondition: &Precondition) -> Result<()> {
         self.amend(name, precondition, |change| {
             if enabled && change.origin == Origin::Removed {
                 let message = "Its file is no longer in the project. Put the file back, or publish the workflow anew.";
@@ -29,17 +26,17 @@ impl Engine {
     /// Addresses signed with the old key stop working.
     pub async fn regenerate_key(&self, name: &str, key: KeyKind) -> Result<()> {
         self.amend(name, &Precondition::NONE, |change| {
-            let mut keys = self.keyring().unseal(&change.identity.access_keys)?;
+            let mut keys = self.keyring.unseal(&change.identity.access_keys)?;
             keys.splice(key as usize * KEY_LENGTH..(key as usize + 1) * KEY_LENGTH, random_bytes::<KEY_LENGTH>());
-            change.identity.access_keys = self.keyring().seal(&keys);
+            change.identity.access_keys = self.keyring.seal(&keys);
             Ok(())
         })
         .await
     }
 
     pub async fn delete(&self, name: &str, precondition: &Precondition) -> Result<()> {
-        let _publishing = self.shared.publishing.lock().await;
-        let workflow = self.workflow(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?;
+        let _publishing = self.workflows.publishing.lock().await;
+        let workflow = self.workflows.named(name)?;
         if workflow.origin == Origin::Project {
             return Err(Error::conflict(
                 "WorkflowFromProject",
@@ -47,9 +44,9 @@ impl Engine {
             ));
         }
         workflow.check(precondition)?;
-        let is_deleted = self.store().delete_workflow(workflow.id, workflow.version.id).await?;
-        self.reload().await?;
-        match self.workflow(name) {
+        let is_deleted = self.store.delete_workflow(workflow.id, workflow.version.id).await?;
+        self.workflows.reload().await?;
+        match self.workflows.get(name) {
             _ if is_deleted => Ok(()),
             None => Err(Error::NoWorkflow(name.to_owned())),
             Some(newer) if newer.version.id != workflow.version.id => newer.check(precondition).and(Err(overtaken())),
@@ -63,18 +60,17 @@ impl Engine {
         precondition: &Precondition,
         edit: impl FnOnce(&mut WorkflowChange) -> Result<()>,
     ) -> Result<()> {
-        let _publishing = self.shared.publishing.lock().await;
-        let registry = self.registry();
-        registry.get(name).ok_or_else(|| Error::NoWorkflow(name.to_owned()))?.check(precondition)?;
-        let mut change = registry.unchanged(name, self.keyring());
+        let _publishing = self.workflows.publishing.lock().await;
+        self.workflows.named(name)?.check(precondition)?;
+        let mut change = self.workflows.registry().unchanged(name, &self.keyring);
         edit(&mut change)?;
         self.save(&[change], &Alongside::default()).await
     }
 
     /// The caller holds the publishing lock.
     pub(super) async fn save(&self, changes: &[WorkflowChange], alongside: &Alongside) -> Result<()> {
-        let is_saved = self.store().save_workflows(changes, alongside).await?;
-        self.reload().await?;
+        let is_saved = self.store.save_workflows(changes, alongside).await?;
+        self.workflows.reload().await?;
         is_saved.then_some(()).ok_or_else(overtaken)
     }
 }

@@ -20,7 +20,7 @@ pub use self::receiving::{Hold, Inbox, Received};
 pub use self::settling::{Settle, Settled, Which};
 pub(crate) use self::takeover::{held_in, kept_for};
 use crate::time::after;
-use crate::{Engine, Error, Keyring, Result, StagedWrite};
+use crate::{Error, Keyring, Result, StagedWrite};
 
 /// The largest body, which is that of Service Bus's Premium tier.
 pub const LARGEST_MESSAGE: usize = 100 << 20;
@@ -83,15 +83,4 @@ fn check_name(name: &str) -> Result<()> {
 /// A new lock token or message id.
 pub fn new_id() -> String {
     uuid::Builder::from_random_bytes(crate::keyring::random_bytes()).into_uuid().to_string()
-}
-
-/// Ends locks and messages whose time is up. A worker that takes no work leaves that to one that can redeliver.
-pub(crate) async fn tend(engine: Engine) {
-    while tokio::time::timeout(engine.pulse(), engine.closed()).await.is_err() {
-        if !engine.is_draining()
-            && let Err(error) = engine.store().tend_messages(engine.queues().worker).await
-        {
-            tracing::error!(%error, "cannot look for locks that have run out");
-        }
-    }
 }

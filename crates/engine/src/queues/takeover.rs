@@ -57,10 +57,9 @@ impl Queues {
             Some(holder) => self.store.run(holder).await?,
             None => None,
         };
-        let root = |run: &store::Run| run.resubmission.as_ref().map_or(run.id, |resubmission| resubmission.root);
         let has_lapsed = locked_until <= Timestamp::now();
         match holder {
-            Some(holder) if holder.status.is_final() && (has_lapsed || root(&holder) == root(parent)) => Ok(()),
+            Some(holder) if holder.status.is_final() && (has_lapsed || holder.root() == parent.root()) => Ok(()),
             Some(holder) => Err(taken(format!("Another run, {}, has taken this run's message.", holder.id))),
             None if has_lapsed => Ok(()),
             None => Err(taken("Another run has taken this run's message.".to_owned())),

@@ -1,20 +1,22 @@
 //! Artifacts on their way into the store and out of it. Each content is sealed, and is kept once.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use store::{Alongside, Library, Store, VersionId};
+use wdl::Environment;
 
 use crate::settings::{Artifact, ArtifactKind, Artifacts, Configuration};
-use crate::{Error, Keyring, Result};
+use crate::{Error, Keyring, Result, Version};
 
-/// Reads from the store only what isn't in memory already.
-pub(super) struct Reader<'a> {
+/// Loads artifacts and versions. It reads from the store only the content that isn't in memory already.
+pub(super) struct Loader<'a> {
     store: &'a dyn Store,
     keyring: &'a Keyring,
     known: HashMap<Vec<u8>, Artifact>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Loader<'a> {
     pub fn new(store: &'a dyn Store, keyring: &'a Keyring, in_memory: &Configuration) -> Self {
         Self { store, keyring, known: by_hash(in_memory, keyring) }
     }
@@ -33,9 +35,18 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub async fn pinned(&mut self, version: VersionId) -> Result<Artifacts> {
-        let listed = self.store.pinned_artifacts(version).await?;
-        self.read(&listed).await?.ok_or_else(missing)
+    /// Compiles a stored version of one of `workflows`, with the artifacts that it was published with.
+    pub async fn version(
+        &mut self,
+        id: VersionId,
+        workflows: impl IntoIterator<Item = &store::Workflow>,
+        against: &Environment,
+    ) -> Result<Arc<Version>> {
+        let stored = self.store.version(id).await?.ok_or(Error::NoVersion)?;
+        let of = workflows.into_iter().find(|row| row.id == stored.workflow).ok_or(Error::NoVersion)?;
+        let mut version = Version::new(stored, &of.identity, self.keyring, against)?;
+        version.artifacts = Arc::new(self.read(&self.store.pinned_artifacts(id).await?).await?.ok_or_else(missing)?);
+        Ok(Arc::new(version))
     }
 
     async fn read(&mut self, listed: &[store::Artifact]) -> Result<Option<Artifacts>> {

@@ -1,7 +1,7 @@
 //! The published workflows, in memory, so that a trigger reads nothing from the store.
 
 pub mod library;
-mod refresh;
+mod workflows;
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, OnceLock};
@@ -9,19 +9,18 @@ use std::sync::{Arc, OnceLock};
 use expr::Text;
 use jiff::Timestamp;
 use ring::hmac;
-use store::{Origin, Precondition, Store, VersionId, WorkflowChange, WorkflowId};
+use store::{Origin, Precondition, Store, WorkflowChange, WorkflowId};
 use wdl::Environment;
 use wdl::plan::{Kind, Plan};
 
-use self::library::Reader;
+use self::library::Loader;
+pub use self::workflows::Workflows;
 use crate::keyring::random_bytes;
 use crate::settings::{CONFIGURATION, Configuration, Gates, Settings};
 use crate::version::Version;
-use crate::{Engine, Error, Keyring, Result};
+use crate::{Error, Keyring, Result};
 
 pub const KEY_LENGTH: usize = 32;
-/// How many versions that no longer serve stay compiled.
-const OLD_VERSIONS: usize = 256;
 
 /// One moment's workflows and settings. A change makes a new registry.
 #[derive(Debug, Default)]
@@ -131,7 +130,7 @@ impl Registry {
     }
 
     /// Reads the store, keeping whatever is unchanged since `earlier`.
-    pub(crate) async fn load(
+    async fn load(
         store: &dyn Store,
         keyring: &Keyring,
         variables: &HashMap<String, String>,
@@ -142,8 +141,8 @@ impl Registry {
             Some(sealed) => serde_json::from_slice(&keyring.unseal(&sealed)?).map_err(Error::damaged)?,
             None => Configuration::default(),
         };
-        let mut reader = Reader::new(store, keyring, &earlier.settings.configuration);
-        reader.fill(&mut configuration).await?;
+        let mut loader = Loader::new(store, keyring, &earlier.settings.configuration);
+        loader.fill(&mut configuration).await?;
         let (gates, known) = (Gates::new(store.gates().await?), &earlier.settings);
         let same_settings = earlier.revision.is_some() && known.configuration == configuration && known.gates == gates;
         let settings = if same_settings {
@@ -161,10 +160,8 @@ impl Registry {
                 Some(known) if same_settings && earlier.stored.get(key) == Some(row) => known.clone(),
                 Some(known) => Arc::new(Workflow::new(row, known.version.clone(), &registry.settings, keyring)?),
                 None => {
-                    let stored = store.version(id).await?.ok_or(Error::NoVersion)?;
-                    let mut version = Version::new(stored, &row.identity, keyring, &environment)?;
-                    version.artifacts = Arc::new(reader.pinned(id).await?);
-                    Arc::new(Workflow::new(row, Arc::new(version), &registry.settings, keyring)?)
+                    let version = loader.version(id, [row], &environment).await?;
+                    Arc::new(Workflow::new(row, version, &registry.settings, keyring)?)
                 }
             };
             registry.serving.insert(key.clone(), workflow);
@@ -201,42 +198,5 @@ pub(crate) fn environment(settings: &Settings, workflows: Vec<String>) -> Enviro
         workflows: Some(workflows),
         parameters: Some(parameters),
         time_zones: Some(expr::time::zone_names()),
-    }
-}
-
-impl Engine {
-    pub fn workflow(&self, name: &str) -> Option<Arc<Workflow>> {
-        self.shared.registry.borrow().get(name).cloned()
-    }
-
-    pub async fn version(&self, id: VersionId) -> Result<Arc<Version>> {
-        if let Some(known) = self.shared.versions().get(&id) {
-            return Ok(known.clone());
-        }
-        let serving = self.registry().iter().find(|workflow| workflow.version.id == id).cloned();
-        let version = match serving {
-            Some(workflow) => workflow.version.clone(),
-            None => {
-                let stored = self.store().version(id).await?.ok_or(Error::NoVersion)?;
-                let workflows = self.store().workflows().await?;
-                let of = workflows.iter().find(|row| row.id == stored.workflow).ok_or(Error::NoVersion)?;
-                let registry = self.registry();
-                let mut reader = Reader::new(self.store().as_ref(), self.keyring(), &registry.settings.configuration);
-                let mut version = Version::new(stored, &of.identity, self.keyring(), &registry.environment())?;
-                version.artifacts = Arc::new(reader.pinned(id).await?);
-                Arc::new(version)
-            }
-        };
-        let mut versions = self.shared.versions();
-        if versions.len() >= OLD_VERSIONS {
-            versions.clear();
-        }
-        versions.insert(id, version.clone());
-        Ok(version)
-    }
-
-    pub async fn numbered_version(&self, workflow: WorkflowId, number: u32) -> Result<Arc<Version>> {
-        let newest = self.store().versions(workflow, Some(number), 1).await?;
-        self.version(newest.iter().find(|version| version.number == Some(number)).ok_or(Error::NoVersion)?.id).await
     }
 }

@@ -11,11 +11,11 @@ use wdl::plan::{Step, same_name};
 use super::counterparts::namesake;
 use super::marks::NOTHING_FAILED;
 use super::plan::{Launch, Plan, check_ended};
-use super::{Author, Corrections, ResumeFrom, VersionChoice};
+use super::{Author, Corrections, Planner, ResumeFrom, VersionChoice};
 use crate::record::{Answer, EarlierChild, Inheritance, Place, Record, ReplyTo};
 use crate::sequencer::ChildCall;
 use crate::state::State;
-use crate::{Answers, Engine, Error, History, Reader, Result, Version};
+use crate::{Answers, Error, History, Reader, Result, Version};
 
 /// More child runs than a run is allowed steps.
 const ALL: usize = i32::MAX as usize;
@@ -61,7 +61,7 @@ pub(crate) enum Continuation {
     Afresh,
 }
 
-impl Engine {
+impl Planner {
     pub(super) async fn plan_children(&self, plan: &mut Plan) -> Result<()> {
         let history = plan.history.clone();
         let (state, mut reused, mut seen) = (&history.state, Vec::new(), BTreeSet::new());
@@ -111,7 +111,7 @@ impl Engine {
 
     /// For a child that is given the same data as before.
     async fn fate_of(&self, child: store::Run, version: Option<VersionId>, on_latest: bool) -> Result<Fate> {
-        let history = self.abridged_history(&child).await?;
+        let history = self.archive.abridged_history(&child).await?;
         if let Some(answer) = self.response_of(&history).await?.filter(|answer| answer.status < 400) {
             return Ok(Fate::Answered(Box::new(child), answer));
         }
@@ -133,7 +133,7 @@ impl Engine {
     ) -> Result<Plan> {
         check_ended(&run)?;
         let version = match version {
-            Some(version) => self.version(version).await?,
+            Some(version) => self.workflows.version(version).await?,
             None if on_latest => self.chosen_version(&history.version, VersionChoice::Latest).await?,
             None => self.chosen_version(&history.version, VersionChoice::Original).await?,
         };
@@ -152,16 +152,16 @@ impl Engine {
         while let Some((called_by, first)) = unseen.pop() {
             let Some(run) = self.newest_of(first).await?.filter(|run| seen.insert(run.id)) else { continue };
             let blame = |error| blaming(&called_by[0], error);
-            if parent.history.state.was_cancelled() && self.is_being_cancelled(&run).await? {
+            if parent.history.state.was_cancelled() && self.archive.is_being_cancelled(&run).await? {
                 return Err(blame(Error::conflict(
                     "RunStillOpen",
                     "It is still being cancelled. Try again in a moment.",
                 )));
             }
-            if run.status != Status::Cancelled && !self.version(run.version).await?.program.calls_children() {
+            if run.status != Status::Cancelled && !self.workflows.version(run.version).await?.program.calls_children() {
                 continue;
             }
-            let history = self.abridged_history(&run).await?;
+            let history = self.archive.abridged_history(&run).await?;
             let state = &history.state;
             if state.was_cancelled() {
                 // Whoever cancelled this very run meant it.
@@ -192,9 +192,9 @@ impl Engine {
         }
         let linked: BTreeSet<_> =
             places.iter().flat_map(|place| state.slot(place).children_by_try().flatten()).collect();
-        let mut children = self.store().called_by(&[state.run], ALL).await?;
+        let mut children = self.store.called_by(&[state.run], ALL).await?;
         children.retain(|child| !linked.contains(child));
-        let standings = self.store().standings(&children).await?;
+        let standings = self.store.standings(&children).await?;
         Ok(standings.into_iter().filter_map(|child| Some((child.caller?.action.into(), child.run))).collect())
     }
 
@@ -211,7 +211,9 @@ impl Engine {
             return Ok(Continuation::Afresh);
         };
         let author = match inherited.filter(|_| caller.is_some()) {
-            Some(_) => self.run(parent.run).await?.resubmission.map(|asked| Author { by: asked.by, note: asked.note }),
+            Some(_) => {
+                self.archive.run(parent.run).await?.resubmission.map(|asked| Author { by: asked.by, note: asked.note })
+            }
             None => None,
         };
         let author = author.unwrap_or_else(|| Author { by: parent.version.workflow_name.to_string(), note: None });
@@ -219,7 +221,7 @@ impl Engine {
             let was_resubmitted = !call.tried.is_empty() && !call.tried.contains(&child.id);
             if was_resubmitted
                 && let Some(answer) =
-                    self.response_of(&self.abridged_history(&child).await?).await?.filter(|it| it.status < 400)
+                    self.response_of(&self.archive.abridged_history(&child).await?).await?.filter(|it| it.status < 400)
             {
                 return Ok(Continuation::Answered(child.id, answer));
             }
@@ -233,13 +235,13 @@ impl Engine {
         match self.fate_of(child, Some(version), on_latest).await? {
             Fate::Answered(child, answer) => Ok(Continuation::Answered(child.id, answer)),
             Fate::Resumed(plan) => {
-                let (run, waits) = (self.next_id(), call.waits && plan.version.answers() != Answers::Never);
+                let (run, waits) = (self.enqueuer.next_id(), call.waits && plan.version.answers() != Answers::Never);
                 let reply_to = if waits { ReplyTo::Parent(parent.run) } else { ReplyTo::Nobody };
                 let launch = Launch { id: run, called_by: caller, reply_to, depth: parent.start.depth + 1, key: None };
                 Ok(Continuation::Resumed { run, writes: self.writes_of(*plan, launch, &author).await?, waits })
             }
             Fate::Restarted(child) => {
-                let history = self.abridged_history(&child).await?;
+                let history = self.archive.abridged_history(&child).await?;
                 let answer = self.response_of(&history).await?.or(history.answer());
                 Ok(Continuation::Answered(child.id, answer.unwrap_or_else(|| Answer::bare(502))))
             }
@@ -251,7 +253,7 @@ impl Engine {
         if !version.program.calls_children() {
             return Ok(Vec::new());
         }
-        let history = self.abridged_history(&run).await?;
+        let history = self.archive.abridged_history(&run).await?;
         let plan =
             match self.plan(run, history, ResumeFrom::Trigger, version.clone(), true, Corrections::default()).await {
                 Err(Error::Conflict { .. }) => return Ok(Vec::new()),
@@ -273,7 +275,7 @@ impl Engine {
             Some(said) if !history.missing.within(&said.value).is_empty() => {
                 let said = |reader: &Reader| Result::<_>::Ok(reader.response()?.and_then(|response| response.outputs));
                 let read = move |reader: &Reader| reader.fetching(said, |said| said.iter().collect());
-                self.read(&self.run(history.state.run).await?, read).await?
+                self.archive.read(&self.archive.run(history.state.run).await?, read).await?
             }
             at_hand => at_hand,
         };
@@ -300,10 +302,10 @@ impl Engine {
     /// The run, or the last of the resubmits that follow from it.
     async fn newest_of(&self, mut run: RunId) -> Result<Option<store::Run>> {
         loop {
-            let row = self.store().run(run).await?;
+            let row = self.store.run(run).await?;
             let later = match &row {
                 Some(row) => self.last_resubmit(row).await?,
-                None => self.store().resubmits(run).await?.pop(),
+                None => self.store.resubmits(run).await?.pop(),
             };
             match later {
                 Some(later) => run = later,
@@ -316,19 +318,19 @@ impl Engine {
         if run.disposition != Some(DispositionKind::Resubmitted) {
             return Ok(None);
         }
-        Ok(self.store().resubmits(run.id).await?.pop())
+        Ok(self.store.resubmits(run.id).await?.pop())
     }
 
     /// The original and all its resubmits, oldest first, bar those that have expired.
     pub(super) async fn lineage_of(&self, run: RunId) -> Result<Vec<store::Run>> {
-        let root = match self.store().run(run).await? {
+        let root = match self.store.run(run).await? {
             Some(row) if row.resubmission.is_none() && row.disposition != Some(DispositionKind::Resubmitted) => {
                 return Ok(vec![row]);
             }
-            row => row.and_then(|row| row.resubmission).map_or(run, |resubmission| resubmission.root),
+            row => row.map_or(run, |row| row.root()),
         };
-        let runs = [vec![root], self.store().descendants(root, ALL).await?].concat();
-        Ok(self.store().listed_runs(&runs).await?.into_iter().rev().map(|listed| listed.run).collect())
+        let runs = [vec![root], self.store.descendants(root, ALL).await?].concat();
+        Ok(self.store.listed_runs(&runs).await?.into_iter().rev().map(|listed| listed.run).collect())
     }
 }
 

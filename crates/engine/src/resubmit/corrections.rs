@@ -7,13 +7,14 @@ use store::RunId;
 use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
+use super::Planner;
 use super::difference::Correction;
 use super::marks::executions;
 use crate::program::Program;
 use crate::reader::{Filter, Span};
 use crate::record::{Payload, Place, Start};
 use crate::state::{Scope, State};
-use crate::{Engine, Error, History, Reader, Result, Version};
+use crate::{Error, History, Reader, Result, Version};
 
 /// How many failed actions an operator is offered.
 const MOST_FAILURES: usize = 200;
@@ -181,12 +182,12 @@ fn failures_in(reader: &Reader) -> Result<Vec<(String, Vec<u32>)>> {
     Ok(failures)
 }
 
-impl Engine {
+impl Planner {
     pub async fn correctable(&self, run: RunId) -> Result<Correctable> {
         let read = |reader: &Reader| Ok::<_, Error>((failures_in(reader)?, reader.start()?));
-        let (failures, start) = self.read(&self.run(run).await?, read).await?;
-        let outputs = self.trigger_content(run, |start| Some(start.outputs.clone())).await?.unwrap_or_default();
-        let shown = body_of(&self.settings().marked(&start, outputs)).shown(Sight::Names);
+        let (failures, start) = self.archive.read(&self.archive.run(run).await?, read).await?;
+        let outputs = self.archive.trigger_content(run, |start| Some(start.outputs.clone())).await?.unwrap_or_default();
+        let shown = body_of(&self.workflows.settings().marked(&start, outputs)).shown(Sight::Names);
         let body = shown.as_ref().unwrap_or(&Value::Null);
         let (text, is_json) = match text_of(body) {
             Some(text) => (text, false),

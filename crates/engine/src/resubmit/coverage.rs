@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use store::{RunId, Standing};
 
-use super::Resubmit;
 use super::children::{Fate, calling_places};
 use super::plan::Plan;
+use super::{Planner, Resubmit};
+use crate::Result;
 use crate::record::EarlierChild;
-use crate::{Engine, Result};
 
 #[derive(Default)]
 pub(crate) struct Coverage {
@@ -58,7 +58,7 @@ impl Coverage {
     }
 }
 
-impl Engine {
+impl Planner {
     pub(crate) async fn cover(&self, run: RunId, request: &Resubmit, coverage: &mut Coverage) -> Result<()> {
         coverage.add(&self.plan_resubmit(run, request).await?);
         Ok(())

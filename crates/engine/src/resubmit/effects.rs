@@ -12,6 +12,7 @@ use store::RunId;
 use wdl::Status;
 use wdl::plan::{ActionId, Kind, Step};
 
+use super::Planner;
 use super::children::Fate;
 use super::data_flow::evaluated_for;
 use super::forecast::Forecast;
@@ -19,7 +20,7 @@ use super::plan::Plan;
 use crate::record::Place;
 use crate::state::State;
 use crate::twins::Stretch;
-use crate::{Engine, History, Result, Version, heavy};
+use crate::{History, Result, Version, heavy};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct RepeatedEffect {
@@ -120,7 +121,7 @@ impl Likelihood {
     }
 }
 
-impl Engine {
+impl Planner {
     /// `plan` is absent for a start from the trigger with no corrections.
     pub(super) async fn repeated_effects(
         &self,
@@ -142,7 +143,7 @@ impl Engine {
                 for row in self.lineage_of(*run).await?.into_iter().filter(|row| seen.insert(row.id)) {
                     let history = match visit.plan.filter(|plan| plan.row.id == row.id) {
                         Some(plan) => plan.history.clone(),
-                        None => Arc::new(self.abridged_history(&row).await?),
+                        None => Arc::new(self.archive.abridged_history(&row).await?),
                     };
                     let add = || done.add(self, &visit, &history, *is_mended, !row.status.is_final());
                     heavy::run_if(history.is_long(), &history.version.workflow_name, add).await;
@@ -186,7 +187,7 @@ impl Engine {
         fate: Option<&Fate>,
         effects: &mut Effects,
     ) -> Result<()> {
-        let (mut past, serving) = (call.children, self.workflow(&call.workflow));
+        let (mut past, serving) = (call.children, self.workflows.get(&call.workflow));
         let (plan, version) = match (fate, serving) {
             (Some(Fate::Resumed(plan)), _) => {
                 past.entry(plan.row.id).or_insert(true);
@@ -216,7 +217,8 @@ impl Engine {
                     .entry(RepeatedEffect { called_by, workflow, action: action.name.clone(), likelihood })
                     .or_default() += 1;
             } else if let Step::Workflow { child } = version.program.step(id)
-                && let Some(child) = self.workflow(child).filter(|child| !seen.contains(&child.version.workflow_name))
+                && let Some(child) =
+                    self.workflows.get(child).filter(|child| !seen.contains(&child.version.workflow_name))
             {
                 self.add_all_of(
                     &child.version,
@@ -231,10 +233,10 @@ impl Engine {
 }
 
 impl Done {
-    fn add(&mut self, engine: &Engine, visit: &Visit<'_>, past: &History, is_mended: bool, is_open: bool) {
+    fn add(&mut self, planner: &Planner, visit: &Visit<'_>, past: &History, is_mended: bool, is_open: bool) {
         // Otherwise a call that names no child run was refused, or met a false trigger condition.
         let leaves_no_link = |child: &str| {
-            let plan = engine.workflow(child).map(|child| child.version.clone());
+            let plan = planner.workflows.get(child).map(|child| child.version.clone());
             plan.is_some_and(|it| {
                 it.plan().kind == Kind::Stateless || it.plan().triggers.iter().any(|it| it.split_on.is_some())
             })

@@ -7,13 +7,13 @@ use store::{Blob, RunId, RunWrite};
 
 use super::corrections::computes;
 use super::marks::executions;
-use super::{Corrections, ResumeFrom, Resumption};
-use crate::journal::{Blobs, Missing, Reading};
+use super::{Corrections, Planner, ResumeFrom, Resumption};
+use crate::journal::Missing;
 use crate::large::Large;
 use crate::record::{Opening, Place, Record, Start};
-use crate::{Engine, Error, History, Reader, Result, Version, heavy};
+use crate::{Error, History, Reader, Result, Version};
 
-impl Engine {
+impl Planner {
     /// In place of a run's abridged history, one that has all that the corrections read.
     pub(super) async fn history_to_correct(
         &self,
@@ -27,7 +27,7 @@ impl Engine {
         }
         if *from == ResumeFrom::Trigger && corrections.results.is_empty() {
             let outputs = |start: &Start, missing: &Missing| missing.within(&start.outputs.value);
-            history.state.start = self.recorded_start(row.id, &history.room, outputs).await?;
+            history.state.start = self.archive.recorded_start(row.id, &history.room, outputs).await?;
             return Ok(history);
         }
         let singled_out = corrections.places_in(&history.version).filter(|_| history.is_abridged());
@@ -35,44 +35,19 @@ impl Engine {
         drop(history);
         let (corrections, from, version) = (corrections.clone(), from.clone(), version.clone());
         let lacking = move |history: &History| corrections.lacking(history, &from, &version);
-        let Some(singled_out) = singled_out else { return self.history_having(row.id, lacking).await };
-        let settings = self.settings();
+        let Some(singled_out) = singled_out else { return self.archive.history_having(row.id, lacking).await };
+        let settings = self.workflows.settings();
         let read = move |reader: &Reader| {
             // It has been abridged before, and an ended run's journal doesn't change.
             reader.having(|reader| reader.abridged(&singled_out, settings.clone())?.ok_or(Error::NoRun), &lacking)
         };
-        self.read(row, read).await
-    }
-
-    /// A history whose records can be written to another journal, and which has all that `lacking` asks for.
-    pub(super) async fn history_having(
-        &self,
-        run: RunId,
-        lacking: impl Fn(&History) -> Vec<Arc<Large>>,
-    ) -> Result<History> {
-        let (version, entries, room) = self.journal_of(run).await?;
-        let mut blobs = Blobs::default();
-        loop {
-            let read = || {
-                let reading = Reading::new(&entries, &blobs, &version, self.keyring())?;
-                let history = History::new(run, version.clone(), reading, self.settings())?;
-                let dependent = history.missing.dependent();
-                Result::<_>::Ok((if dependent.is_empty() { lacking(&history) } else { dependent }, history))
-            };
-            match heavy::run(&version.workflow_name, read).await? {
-                (wanted, history) if wanted.is_empty() => return Ok(History { room, ..history }),
-                (wanted, history) => {
-                    drop(history);
-                    self.fetch(&wanted, &mut blobs, &room).await?;
-                }
-            }
-        }
+        self.archive.read(row, read).await
     }
 
     /// A large value that the new run refers to may refer to others, unseen. The new run then keeps all of the old one's.
     pub(super) async fn keep_nested_values(&self, old: RunId, missing: &Missing, write: &mut RunWrite) -> Result<()> {
         if write.blobs.iter().any(|blob| blob.is_reference() && missing.is_nested(&blob.hash)) {
-            write.blobs.extend(self.store().blobs_of(old).await?.into_iter().map(Blob::stored));
+            write.blobs.extend(self.store.blobs_of(old).await?.into_iter().map(Blob::stored));
         }
         Ok(())
     }

@@ -20,8 +20,10 @@ mod refresh;
 mod renewal;
 mod resumption;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
-use store::{Commit, Committed, Resubmission, RunId, Take};
+use store::{Commit, Resubmission, RunId, Store, Take};
 
 pub(crate) use children::Continuation;
 pub use corrections::{Correctable, Corrections, GivenResult};
@@ -33,11 +35,20 @@ pub(crate) use preview::revision_of;
 pub use preview::{KeptItems, Preview, PreviewedAction};
 pub use resumption::Resumption;
 
+use crate::enqueuer::Enqueuer;
+use crate::queues::Queues;
 use crate::record::{Payload, ReplyTo, Start};
-use crate::{Engine, Error, Result};
+use crate::{Archive, Error, Result, Room, Workflows};
 
-/// How often a resubmit is planned, if something that it counted on moves each time before its commit.
-const MOST_PLANS: usize = 3;
+/// Works out what a resubmit would do, and the commit that does it. [`crate::Operator::resubmit`] makes that commit.
+#[derive(Clone)]
+pub struct Planner {
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) workflows: Arc<Workflows>,
+    pub(crate) archive: Archive,
+    pub(crate) enqueuer: Arc<Enqueuer>,
+    pub(crate) queues: Queues,
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Resubmit {
@@ -98,9 +109,8 @@ struct Author {
 
 impl Author {
     fn resubmission(&self, of: &store::Run, from: &str) -> Resubmission {
-        let root = of.resubmission.as_ref().map_or(of.id, |earlier| earlier.root);
         let (by, note) = (self.by.clone(), self.note.clone());
-        Resubmission { parent: of.id, root, from: from.to_owned(), by, note, key: None, corrections: None }
+        Resubmission { parent: of.id, root: of.root(), from: from.to_owned(), by, note, key: None, corrections: None }
     }
 }
 
@@ -111,27 +121,9 @@ pub(crate) fn outdated_preview() -> Error {
     )
 }
 
-impl Engine {
-    pub async fn resubmit(&self, run: RunId, request: &Resubmit) -> Result<RunId> {
-        for _ in 0..MOST_PLANS {
-            match self.try_resubmit(run, request).await {
-                Ok(Some(new_run)) => return Ok(new_run),
-                Ok(None) => {}
-                // The first sending of the same request may be what stands in its way.
-                Err(error) => return self.first_with_key(request).await?.ok_or(error),
-            }
-        }
-        Err(Error::conflict("RunChanged", "The run's message or one of its child runs keeps being taken by another."))
-    }
-
-    /// None if its commit was stale.
-    async fn try_resubmit(&self, run: RunId, request: &Resubmit) -> Result<Option<RunId>> {
-        if let Some(first) = self.first_with_key(request).await? {
-            return Ok(Some(first));
-        }
-        if self.is_draining() {
-            return Err(Error::Draining);
-        }
+impl Planner {
+    /// The new run's id, the commit that creates it, and the room to keep until that is done.
+    pub(crate) async fn prepare(&self, run: RunId, request: &Resubmit) -> Result<(RunId, Commit, Room)> {
         let (plan, mut takes) = self.plan_with_messages(run, request).await?;
         if let Some(revision) = &request.revision
             && *revision != self.describe(&plan).await?.revision
@@ -140,22 +132,12 @@ impl Engine {
         }
         let mut expected = plan.handling_of_stopped();
         expected.extend((request.unless_handled || request.revision.is_some()).then(|| plan.handling()));
-        let id = self.next_id();
+        let id = self.enqueuer.next_id();
         takes.iter_mut().for_each(|take| take.holder = Some(id));
         let launch = Launch { id, called_by: None, reply_to: ReplyTo::Nobody, depth: 0, key: request.key.clone() };
-        // The history has the room for the writes, until they are committed.
-        let _history = plan.history.clone();
+        let room = plan.history.room.clone();
         let runs = self.writes_of(plan, launch, &Author { by: request.by.clone(), note: request.note.clone() }).await?;
-        Ok(match self.commit(Commit { runs, takes, expected, ..Commit::default() }).await? {
-            Committed::Done { .. } => Some(id),
-            Committed::Repeated(first) => Some(first),
-            Committed::Stale => None,
-        })
-    }
-
-    async fn first_with_key(&self, request: &Resubmit) -> Result<Option<RunId>> {
-        let Some(key) = &request.key else { return Ok(None) };
-        Ok(self.store().resubmitted_with(key).await?)
+        Ok((id, Commit { runs, takes, expected, ..Commit::default() }, room))
     }
 
     pub async fn preview_resubmit(&self, run: RunId, request: &Resubmit) -> Result<Preview> {
@@ -164,7 +146,7 @@ impl Engine {
 
     /// What [`ResumeFrom::Safe`] comes to for a run.
     pub async fn suggested_start(&self, run: RunId) -> Result<ResumeFrom> {
-        self.safe_start(&self.abridged_history(&self.run(run).await?).await?).await
+        self.safe_start(&self.archive.abridged_history(&self.archive.run(run).await?).await?).await
     }
 
     /// With the messages of Millrace's own queues that the new run takes over.
@@ -175,13 +157,11 @@ impl Engine {
         }
         let takes = match &plan.history.start().kept {
             None => Vec::new(),
-            Some(_) if plan.history.is_whole() => {
-                self.queues().prepare_takeover(&plan.row, plan.history.start()).await?
-            }
+            Some(_) if plan.history.is_whole() => self.queues.prepare_takeover(&plan.row, plan.history.start()).await?,
             Some(_) => {
-                let kept = self.trigger_content(run, |start| start.kept.clone().map(Payload::clear)).await?;
+                let kept = self.archive.trigger_content(run, |start| start.kept.clone().map(Payload::clear)).await?;
                 let start = Start { kept: kept.map(|kept| kept.value), ..plan.history.start().clone() };
-                self.queues().prepare_takeover(&plan.row, &start).await?
+                self.queues.prepare_takeover(&plan.row, &start).await?
             }
         };
         Ok((plan, takes))

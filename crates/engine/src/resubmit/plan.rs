@@ -14,11 +14,11 @@ use super::children::{Fate, Stopped};
 use super::data_flow::evaluated_for;
 use super::effects::{Trace, trace};
 use super::marks::Marks;
-use super::{Author, Corrections, Resubmit, ResumeFrom, Resumption, VersionChoice};
+use super::{Author, Corrections, Planner, Resubmit, ResumeFrom, Resumption, VersionChoice};
+use crate::enqueuer::{NewRun, Refusable};
 use crate::record::{Place, ReplyTo};
 use crate::time::now;
-use crate::worker::{NewRun, Refusable};
-use crate::{Engine, Error, History, Result, Version, heavy};
+use crate::{Error, History, Result, Version, heavy};
 
 const LONGEST_CORRECTION: Duration = Duration::from_secs(60);
 
@@ -63,12 +63,12 @@ impl Plan {
     }
 }
 
-impl Engine {
+impl Planner {
     pub(super) async fn plan_resubmit(&self, run: RunId, request: &Resubmit) -> Result<Plan> {
-        let row = self.run(run).await?;
+        let row = self.archive.run(run).await?;
         check_ended(&row)?;
         let corrections = request.corrections.clone();
-        let history = self.abridged_history(&row).await?;
+        let history = self.archive.abridged_history(&row).await?;
         let from = match &request.from {
             ResumeFrom::Safe if !corrections.results.is_empty() => ResumeFrom::Failure,
             ResumeFrom::Safe => self.safe_start(&history).await?,
@@ -135,21 +135,21 @@ impl Engine {
         let deleted = || Error::conflict("WorkflowDeleted", format!("The workflow '{name}' isn't published."));
         let version = match choice {
             VersionChoice::Original => original.clone(),
-            VersionChoice::Latest => self.workflow(name).ok_or_else(deleted)?.version.clone(),
-            VersionChoice::Number(number) => match self.numbered_version(original.workflow, number).await {
+            VersionChoice::Latest => self.workflows.get(name).ok_or_else(deleted)?.version.clone(),
+            VersionChoice::Number(number) => match self.workflows.numbered_version(original.workflow, number).await {
                 Err(Error::NoVersion) => {
                     Err(Error::conflict("NoSuchVersion", format!("'{name}' has no version {number}.")))
                 }
                 found => found,
             }?,
         };
-        if version.number.is_some() && !self.workflow(name).ok_or_else(deleted)?.enabled {
+        if version.number.is_some() && !self.workflows.get(name).ok_or_else(deleted)?.enabled {
             return Err(Error::conflict(Error::Disabled.code(), format!("The workflow '{name}' is disabled.")));
         }
         if [original, &version].iter().any(|version| version.plan().kind == Kind::Stateless) {
             return Err(Error::conflict("StatelessWorkflow", "A stateless workflow's runs can't be resubmitted."));
         }
-        self.check_runnable(&version).map_err(|error| Error::conflict(error.code(), error.to_string()))?;
+        self.enqueuer.check_runnable(&version).map_err(|error| Error::conflict(error.code(), error.to_string()))?;
         Ok(version)
     }
 
@@ -165,7 +165,7 @@ impl Engine {
                 row, mut history, version, from, mut resumption, children, stopped, on_latest, corrections, ..
             } = plan;
             if !history.missing.dependent().is_empty() {
-                history = Arc::new(self.history_having(row.id, |_| Vec::new()).await?);
+                history = Arc::new(self.archive.history_having(row.id, |_| Vec::new()).await?);
                 resumption = resumption_of(&history, &from, &version, &corrections).await?;
             }
             for (place, fate) in children {
@@ -186,8 +186,13 @@ impl Engine {
                 let caller =
                     called_by.first().map(|action| CallingAction { run: launch.id, action: action.to_string() });
                 let depth = plan.history.start().depth;
-                let launch =
-                    Launch { id: self.next_id(), called_by: caller, reply_to: ReplyTo::Nobody, depth, key: None };
+                let launch = Launch {
+                    id: self.enqueuer.next_id(),
+                    called_by: caller,
+                    reply_to: ReplyTo::Nobody,
+                    depth,
+                    key: None,
+                };
                 writes.extend(self.writes_of(plan, launch, author).await?);
             }
             Ok(writes)
@@ -201,10 +206,10 @@ impl Engine {
         let (mut write, missing) =
             if history.lacks_notes || (history.is_abridged() && !resumption.marks.is_everything()) {
                 let run = NewRun { records: resumption.first_records(history, &version, now), ..run };
-                self.queue_copy(run, history, resumption.copier(history, &version, now)).await?
+                self.enqueuer.queue_copy(run, history, resumption.copier(history, &version, now)).await?
             } else {
                 let run = NewRun { records: resumption.into_records(history, &version, now), ..run };
-                (self.queue_any_size(run, Refusable::No).await, history.missing.clone())
+                (self.enqueuer.queue_any_size(run, Refusable::No).await, history.missing.clone())
             };
         self.keep_nested_values(history.state.run, &missing, &mut write).await?;
         Ok(write)

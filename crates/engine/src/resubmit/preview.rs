@@ -9,14 +9,14 @@ use store::Dismissed;
 use wdl::Status;
 use wdl::plan::ActionId;
 
-use super::ResumeFrom;
 use super::children::Fate;
 use super::counterparts::namesake;
 use super::difference::Correction;
 use super::effects::{Effects, Trace, trace};
 use super::plan::Plan;
+use super::{Planner, ResumeFrom};
 use crate::record::{Place, Record};
-use crate::{Engine, Result, Version};
+use crate::{Result, Version};
 
 #[derive(Debug, Clone)]
 pub struct Preview {
@@ -63,7 +63,7 @@ pub(crate) fn revision_of(shown: &impl std::fmt::Debug) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(&digest(&SHA256, format!("{shown:?}").as_bytes()).as_ref()[..15])
 }
 
-impl Engine {
+impl Planner {
     pub(super) async fn describe(&self, plan: &Plan) -> Result<Preview> {
         let (row, version, from) = (&plan.row, plan.version.clone(), plan.from.clone());
         let actions: Vec<_> = (0..version.plan().actions.len()).map(|action| previewed(action, plan)).collect();
@@ -105,8 +105,10 @@ impl Engine {
                 (twins.count(&of) * twins.count_in(&of, index)) as usize
             };
             let count = items.into_iter().map(count).sum();
-            let (action, version) =
-                (plan.version.plan().actions[action].name.clone(), self.version(store::VersionId(version)).await?);
+            let (action, version) = (
+                plan.version.plan().actions[action].name.clone(),
+                self.workflows.version(store::VersionId(version)).await?,
+            );
             kept.push(KeptItems { action, version: version.name(), count });
         }
         Ok(kept)

@@ -1,24 +1,25 @@
 //! What workflows share: `host.json`, app settings, parameters, connections, maps, schemas and gates. It does no I/O.
 
 mod artifacts;
+pub(crate) mod configuration;
 mod connections;
 pub mod credentials;
 mod gates;
 mod pinning;
 mod request;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use expr::secrecy::{Finder, Payload, Secrets, Trace};
 use expr::{Compiled, Context, Value};
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use wdl::HostSettings;
 use wdl::lenient::member;
 use wdl::pointer;
 
 pub use artifacts::{Artifact, ArtifactKind, Artifacts};
+pub use configuration::{Configuration, Managed};
 pub use connections::{Connection, Connections};
 pub use gates::Gates;
 pub(crate) use gates::{check_gate, is_named};
@@ -34,32 +35,6 @@ pub const CONFIGURATION: &str = "configuration";
 pub const CONCEALED: &str = "The details are hidden, because it handles secured data.";
 /// The start of the names of the settings that the HTTP connector signs in with.
 const MANAGED_IDENTITY: &str = "MANAGED_IDENTITY_";
-
-/// What a project has beside its workflows. It is stored sealed.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub struct Configuration {
-    /// The text of `host.json`.
-    pub host: Option<String>,
-    pub app_settings: BTreeMap<String, String>,
-    /// Each name with its `type` and `value`.
-    pub parameters: serde_json::Map<String, serde_json::Value>,
-    pub connections: serde_json::Value,
-    /// Stored apart, here and below.
-    #[serde(skip)]
-    pub artifacts: Artifacts,
-    pub managed: Managed,
-}
-
-/// What was made through the API. It outlasts changes to a project's files, whose namesakes hide it.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Managed {
-    /// In the shape of `connections.json`.
-    pub connections: serde_json::Value,
-    #[serde(skip)]
-    pub artifacts: Artifacts,
-}
 
 /// The configuration in force. Runs read it live, apart from parameters, which belong to their version.
 #[derive(Debug, Default)]

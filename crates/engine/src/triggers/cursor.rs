@@ -10,7 +10,7 @@ use wdl::Status;
 use crate::connector::Reply;
 use crate::trigger_state::{Fingerprint, Position, TriggerState};
 use crate::worker::CallSpec;
-use crate::{Engine, Error, Result};
+use crate::{Error, Result, Worker};
 
 pub type State = TriggerState<Subscription>;
 
@@ -54,19 +54,19 @@ impl Reason {
 
 /// A trigger's cursor as it was read. Writes through it have no effect once another has moved it.
 pub struct Saved<'a> {
-    engine: &'a Engine,
+    worker: &'a Worker,
     key: &'a Key,
     revision: i64,
     pub state: State,
 }
 
 impl<'a> Saved<'a> {
-    pub async fn load(engine: &'a Engine, key: &'a Key) -> Result<Self> {
-        let (revision, state) = match engine.store().trigger_cursor(key.workflow, &key.trigger).await? {
-            Some(cursor) => (cursor.revision, State::of(&cursor, engine.keyring())?),
+    pub async fn load(worker: &'a Worker, key: &'a Key) -> Result<Self> {
+        let (revision, state) = match worker.store.trigger_cursor(key.workflow, &key.trigger).await? {
+            Some(cursor) => (cursor.revision, State::of(&cursor, &worker.keyring)?),
             None => (0, State::Idle),
         };
-        Ok(Self { engine, key, revision, state })
+        Ok(Self { worker, key, revision, state })
     }
 
     pub fn position(&self) -> Option<&Position> {
@@ -75,7 +75,7 @@ impl<'a> Saved<'a> {
 
     /// The cursor that takes this one's place.
     pub fn moved_to(&self, state: &State) -> Result<Cursor> {
-        let state = self.engine.keyring().seal(&serde_json::to_vec(state).map_err(Error::damaged)?);
+        let state = self.worker.keyring.seal(&serde_json::to_vec(state).map_err(Error::damaged)?);
         Ok(Cursor { revision: self.revision + 1, state })
     }
 
@@ -86,12 +86,16 @@ impl<'a> Saved<'a> {
     /// Records that no run started, and moves the cursor in the same commit.
     pub async fn miss(&self, reason: Reason, scheduled_at: Option<Timestamp>, cursor: Option<Cursor>) -> Result<()> {
         let Reason { status, code, message } = reason;
-        let message = self.engine.settings().in_use().scrub(&message).into_owned();
-        self.write(cursor, vec![Miss { id: self.engine.next_id(), status, code, reason: message, scheduled_at }]).await
+        let message = self.worker.workflows.settings().in_use().scrub(&message).into_owned();
+        self.write(
+            cursor,
+            vec![Miss { id: self.worker.enqueuer.next_id(), status, code, reason: message, scheduled_at }],
+        )
+        .await
     }
 
     pub async fn remove(&self) -> Result<()> {
-        Ok(self.engine.store().remove_cursor(self.key.workflow, &self.key.trigger, self.revision).await?)
+        Ok(self.worker.store.remove_cursor(self.key.workflow, &self.key.trigger, self.revision).await?)
     }
 
     async fn write(&self, cursor: Option<Cursor>, misses: Vec<Miss>) -> Result<()> {
@@ -102,19 +106,20 @@ impl<'a> Saved<'a> {
             misses,
             takes: Vec::new(),
         };
-        self.engine.commit(Commit { trigger: Some(write), ..Commit::default() }).await?;
+        self.worker.commit(Commit { trigger: Some(write), ..Commit::default() }).await?;
         Ok(())
     }
 }
 
 /// `what` names the call, as the subject of a sentence. `sent` has the secrets that its error may quote.
-pub fn reason_of(what: &str, reply: &Reply, engine: &Engine, sent: &Secrets) -> Reason {
+pub fn reason_of(what: &str, reply: &Reply, worker: &Worker, sent: &Secrets) -> Reason {
     let status_code = reply.outputs.as_ref().and_then(|outputs| outputs.get("statusCode")).cloned().unwrap_or_default();
     let answered = format!("{what} was answered with status {}", status_code.to_text());
     match &reply.error {
-        Some(error) => {
-            Reason::failed(&error.code, format!("{what} failed. {}", engine.settings().scrub(&error.message, sent)))
-        }
+        Some(error) => Reason::failed(
+            &error.code,
+            format!("{what} failed. {}", worker.workflows.settings().scrub(&error.message, sent)),
+        ),
         None if reply.status.is_failure() => Reason::failed(&reply.code, answered + "."),
         None if status_code.is_null() => Reason::skipped(&reply.code, format!("{what} found nothing new.")),
         None => Reason::skipped(&reply.code, answered + ", which means that there is nothing new."),

@@ -9,8 +9,8 @@ use wdl::Template;
 use super::cursor::Saved;
 use super::scope::spelling;
 use super::trigger::Trigger;
-use super::{Schedule, timetable};
-use crate::{Engine, Result, Workflow};
+use super::{Schedule, Triggers, timetable};
+use crate::{Result, Workflow};
 
 /// A trigger as a draft has it.
 pub struct Planned {
@@ -27,7 +27,7 @@ pub struct Forecast {
     pub is_at_once: bool,
 }
 
-impl Engine {
+impl Triggers {
     /// The inner error says what is wrong with the recurrence.
     pub async fn forecast(
         &self,
@@ -37,12 +37,12 @@ impl Engine {
     ) -> Result<Result<Forecast, String>> {
         let published = workflow.and_then(|workflow| {
             let index = workflow.version.plan().triggers.iter().position(|trigger| trigger.name == planned.trigger)?;
-            Some(Trigger::new(self, workflow, index))
+            Some(Trigger::new(&self.worker, workflow, index))
         });
         let (mut current, mut last) = (None, None);
         if let Some(trigger) = &published {
             let key = trigger.key();
-            let saved = Saved::load(self, &key).await?;
+            let saved = Saved::load(&self.worker, &key).await?;
             let written = |template: &Template| spelling(template).to_json();
             let is_unchanged = trigger.plan().recurrence.as_ref().map(written)
                 == Template::parse(&planned.recurrence).ok().as_ref().map(written);

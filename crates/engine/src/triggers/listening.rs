@@ -47,7 +47,7 @@ pub async fn step(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory) -> 
             return memory.give_up(saved, reason).await;
         }
     };
-    let call = trigger.call_spec().describe(&trigger.engine, Purpose::Listen, inputs.value, None);
+    let call = trigger.call_spec().describe(&trigger.worker, Purpose::Listen, inputs.value, None);
     let call = Call { secrets: inputs.secrets, ..call };
     let section = call.settings.provider().and_then(|provider| provider.section);
     let connection = section.and_then(|it| call.connections.referred_to(it, call.connection_name()).ok().cloned());
@@ -55,7 +55,7 @@ pub async fn step(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory) -> 
     match &memory.listener {
         Some(listener) if listener.fingerprint == fingerprint => drop(listener.trigger.send_replace(trigger.clone())),
         _ => {
-            let run_changes = trigger.engine.store().changes_of(&[Change::Runs]);
+            let run_changes = trigger.worker.store.changes_of(&[Change::Runs]);
             let (sender, trigger) = watch::channel(trigger.clone());
             let task =
                 Task { trigger, call, run_changes, stateless_runs: JoinSet::new(), reported: None, pause: FIRST_PAUSE };
@@ -78,7 +78,7 @@ async fn unless_stopped<T>(mut trigger: watch::Receiver<Trigger>, wait: impl Fut
 impl Task {
     async fn run(mut self) {
         while let Some(failure) = self.listen().await {
-            let message = self.trigger().engine.settings().scrub(&failure.message, &self.call.secrets);
+            let message = self.trigger().worker.workflows.settings().scrub(&failure.message, &self.call.secrets);
             self.report(Reason::failed(&failure.error_code, message)).await;
             unless_stopped(self.trigger.clone(), tokio::time::sleep(self.pause)).await;
             self.pause = LONGEST_PAUSE.min(self.pause * 2);
@@ -92,8 +92,8 @@ impl Task {
 
     /// None once it has been stopped.
     async fn listen(&mut self) -> Option<Failure> {
-        let (engine, stop) = (self.trigger().engine, self.trigger.clone());
-        let listening = async { engine.connector_for(&self.call)?.listen(self.call.clone()).await };
+        let (worker, stop) = (self.trigger().worker, self.trigger.clone());
+        let listening = async { worker.connector_for(&self.call)?.listen(self.call.clone()).await };
         let mut source = match unless_stopped(stop.clone(), listening).await? {
             Ok(source) => source,
             Err(failure) => return Some(failure),
@@ -124,34 +124,34 @@ impl Task {
             }
             tokio::select! {
                 Some(_) = self.stateless_runs.join_next() => {}
-                _ = trigger.engine.heard(&mut self.run_changes) => {}
+                _ = trigger.worker.heard(&mut self.run_changes) => {}
             }
         }
     }
 
     /// In messages.
     async fn room(&self, trigger: &Trigger) -> Result<usize> {
-        let (engine, workflow, plan) = (&trigger.engine, &trigger.workflow, trigger.plan());
+        let (worker, workflow, plan) = (&trigger.worker, &trigger.workflow, trigger.plan());
         let is_stateless = self.call.origin.kind == Kind::Stateless;
         let runs = match plan.max_runs {
-            _ if workflow.version.runs_in_memory.load(Ordering::Relaxed) >= engine.capacity() => 0,
+            _ if workflow.version.runs_in_memory.load(Ordering::Relaxed) >= worker.capacity() => 0,
             limit if is_stateless => u32::from(limit.is_none_or(|limit| self.stateless_runs.len() < limit as usize)),
-            Some(limit) => limit.saturating_sub(engine.store().open_run_count(workflow.id).await?),
-            None => BACKLOG.saturating_sub(engine.store().due_run_count(workflow.id).await?),
+            Some(limit) => limit.saturating_sub(worker.store.open_run_count(workflow.id).await?),
+            None => BACKLOG.saturating_sub(worker.store.due_run_count(workflow.id).await?),
         } as usize;
-        let most = engine.settings().host.split_on_items;
+        let most = worker.workflows.settings().host.split_on_items;
         Ok(if plan.split_on.is_some() || runs == 0 { runs.min(most) } else { most })
     }
 
     async fn deliver(&mut self, Delivery { outputs, secrecy, takes, receipt }: Delivery) -> Result<()> {
-        let Trigger { engine, workflow, index } = self.trigger();
-        let busy = engine.busy();
+        let Trigger { worker, workflow, index } = self.trigger();
+        let busy = worker.busy();
         let for_the_workflow_to_settle = takes.iter().filter(|take| receipt.is_none() && !take.consumes);
         let kept = for_the_workflow_to_settle.map(|take| crate::queues::kept_for(take).into()).collect();
         let lock = receipt.as_ref().and_then(|receipt| receipt.lock());
         let firing =
             Firing { trigger: index, outputs, secrecy, kept, takes, is_delivery: true, lock, ..Firing::default() };
-        let fired = match engine.fire(&workflow, firing).await {
+        let fired = match worker.fire(&workflow, firing).await {
             // The fault is this message's, and is in the trigger's history. The next message needn't wait.
             Err(Error::BadRequest { .. }) => {
                 if let Some(receipt) = receipt {
@@ -184,7 +184,7 @@ impl Task {
         }
         let trigger = self.trigger();
         let key = trigger.key();
-        let recorded = async { Saved::load(&trigger.engine, &key).await?.miss(reason.clone(), None, None).await };
+        let recorded = async { Saved::load(&trigger.worker, &key).await?.miss(reason.clone(), None, None).await };
         self.reported = recorded.await.is_ok().then_some(reason);
     }
 }

@@ -26,9 +26,8 @@ use self::cursor::Saved;
 pub use self::forecast::{Forecast, Planned};
 pub use self::schedule::Schedule;
 use self::trigger::Trigger;
-pub(crate) use self::watcher::Watchers;
 pub use crate::trigger_state::PollStates;
-use crate::{Engine, Result, Workflow};
+use crate::{Result, Worker, Workflow};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct TriggerTimes {
@@ -38,24 +37,32 @@ pub struct TriggerTimes {
     pub next: Option<Timestamp>,
 }
 
-impl Engine {
-    /// Apart from [`Self::start`], so that a workflow can be run once without its trigger going off as well.
-    pub fn start_triggers(&self) {
-        let engine = self.clone();
+/// Fires the triggers that act on their own, and says when each did and will.
+#[derive(Clone)]
+pub struct Triggers {
+    pub(crate) worker: Worker,
+    pub(crate) watchers: Arc<watcher::Watchers>,
+}
+
+impl Triggers {
+    /// Starts to watch them. This is apart from [`crate::Engine::start`],
+    /// so that a workflow can be run once without its trigger going off as well.
+    pub fn start(&self) {
+        let triggers = self.clone();
         tokio::spawn(async move {
             tokio::select! {
-                () = engine.closed() => {}
-                () = watcher::supervise(&engine) => {}
+                () = triggers.worker.closed() => {}
+                () = watcher::supervise(&triggers) => {}
             }
         });
     }
 
-    pub async fn trigger_times(&self, workflow: &Arc<Workflow>, trigger: usize) -> Result<TriggerTimes> {
-        let trigger = Trigger::new(self, workflow, trigger);
+    pub async fn times(&self, workflow: &Arc<Workflow>, trigger: usize) -> Result<TriggerTimes> {
+        let trigger = Trigger::new(&self.worker, workflow, trigger);
         let key = trigger.key();
         let query = HistoryQuery { with_refusals: false, ..HistoryQuery::newest(workflow.id, &key.trigger, 1) };
-        let newest = self.store().trigger_history(&query).await?.pop();
-        let saved = Saved::load(self, &key).await?;
+        let newest = self.worker.store.trigger_history(&query).await?.pop();
+        let saved = Saved::load(&self.worker, &key).await?;
         Ok(TriggerTimes {
             last: newest.as_ref().map(|entry| entry.id().time()),
             status: newest.as_ref().map(HistoryEntry::status),
@@ -65,10 +72,11 @@ impl Engine {
 
     /// Fires a trigger, polls or subscribes again now, without moving its schedule. Gives the runs that this started:
     /// when there are none, the trigger's history says why.
-    pub async fn run_trigger(&self, workflow: &Arc<Workflow>, trigger: usize) -> Result<Vec<RunId>> {
-        self.check_open(workflow)
-            .inspect_err(|error| self.note_refusal(workflow, trigger, error.code(), &error.to_string()))?;
-        let trigger = Trigger::new(self, workflow, trigger);
+    pub async fn run_now(&self, workflow: &Arc<Workflow>, trigger: usize) -> Result<Vec<RunId>> {
+        self.worker
+            .check_open(workflow)
+            .inspect_err(|error| self.worker.note_refusal(workflow, trigger, error.code(), &error.to_string()))?;
+        let trigger = Trigger::new(&self.worker, workflow, trigger);
         match trigger.plan().source {
             TriggerSource::Request { .. } => {
                 let outputs = Value::object([("headers", Value::Object(Arc::default()))]);

@@ -49,8 +49,8 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
     };
     let address = address_fingerprint(trigger).unwrap_or(fingerprint);
     let before = position.poll.clone().filter(|(belongs_to, _)| *belongs_to == address).map(|(_, state)| state);
-    let outcome = trigger.call_spec().call(&trigger.engine, Purpose::Poll, inputs.clone(), before.clone()).await;
-    let retry = retries.wait(&trigger.engine, Purpose::Poll, &inputs, &outcome);
+    let outcome = trigger.call_spec().call(&trigger.worker, Purpose::Poll, inputs.clone(), before.clone()).await;
+    let retry = retries.wait(&trigger.worker, Purpose::Poll, &inputs, &outcome);
     // A call that ended otherwise has no reply that could be read, whatever its status was.
     let is_answered = matches!(outcome, Outcome::Polled { .. } | Outcome::Retryable { .. });
     let (reply, fired, kept, state, after) = match outcome {
@@ -67,7 +67,7 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
             let kept = kept.into_iter().map(Value::from).collect();
             Ok(Firing { outputs: outputs.clone(), secrecy, kept, ..Firing::default() })
         }
-        _ => Err(reason_of("The poll", &reply, &trigger.engine, &secrets)),
+        _ => Err(reason_of("The poll", &reply, &trigger.worker, &secrets)),
     };
     let after = match (after, &news) {
         (Some(Wait::Exactly(wait)), Ok(firing)) if is_empty_news(trigger, firing).await => Some(Wait::AtLeast(wait)),
@@ -79,7 +79,7 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
 /// A service may answer 200 with nothing that starts a run. A built-in connector knows when it has a backlog.
 async fn is_empty_news(trigger: &Trigger, firing: &Firing) -> bool {
     let firing = Firing { trigger: trigger.index, ..firing.clone() };
-    !is_built_in(trigger) && !trigger.engine.would_start_runs(&trigger.workflow.version, firing).await
+    !is_built_in(trigger) && !trigger.worker.would_start_runs(&trigger.workflow.version, firing).await
 }
 
 fn is_built_in(trigger: &Trigger) -> bool {

@@ -32,7 +32,7 @@ struct Noting<'a> {
 impl Trigger {
     /// `outputs` is what `triggerOutputs()` gives.
     pub fn evaluate(&self, template: &Template, outputs: Option<Value>) -> Result<Evaluated, Reason> {
-        let scope = TriggerScope::new(&self.engine, &self.workflow, self.index);
+        let scope = TriggerScope::new(&self.worker, &self.workflow, self.index);
         let noting = Noting { scope: &scope, outputs, read: RefCell::default() };
         let compiled = Compiled::new(template, scope.names());
         // Tracing reads some values twice, so it is no part of the fingerprint.
@@ -43,13 +43,13 @@ impl Trigger {
             Reason::failed("InvalidTemplate", scope.describe(&Failed { error, secrets }))
         })?;
         let (shown, credentials) = mask(&traced.unwrap_or_default().hidden_if(self.plan().settings.secure_inputs));
-        let secrets = secrets_of_call(&shown, credentials.as_ref(), &self.engine.settings());
+        let secrets = secrets_of_call(&shown, credentials.as_ref(), &self.worker.workflows.settings());
         // A connection that leads elsewhere needs a new subscription, and polling from the start.
-        let connections = self.engine.settings().connections.clone();
+        let connections = self.worker.workflows.settings().connections.clone();
         let endpoint = connection_address(&self.plan().settings, &value, &connections);
         noting.note(endpoint.map(|address| address[..Position::AfterPath].into()));
         let inputs = Value::array([spelling(template), noting.read.take().into()]);
-        let digest = self.engine.keyring().digest("trigger basis", inputs.to_json().as_bytes());
+        let digest = self.worker.keyring.digest("trigger basis", inputs.to_json().as_bytes());
         Ok(Evaluated {
             value,
             secrets,

@@ -12,7 +12,7 @@ use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
 use crate::connector::{Outcome, Purpose};
 use crate::worker::reply_of;
-use crate::{Engine, Result};
+use crate::{Result, Worker};
 
 /// The wait before a service that is down is asked again for a subscription, and the least that it may name instead.
 const OUTAGE_WAIT: Duration = Duration::from_mins(1);
@@ -33,8 +33,8 @@ pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory
         Err(reason) => return memory.give_up(saved, reason).await,
     };
     let spec = trigger.call_spec();
-    let outcome = spec.call(&trigger.engine, Purpose::Subscribe, inputs.clone(), None).await;
-    if let Some(wait) = memory.retries.wait(&trigger.engine, Purpose::Subscribe, &inputs, &outcome) {
+    let outcome = spec.call(&trigger.worker, Purpose::Subscribe, inputs.clone(), None).await;
+    if let Some(wait) = memory.retries.wait(&trigger.worker, Purpose::Subscribe, &inputs, &outcome) {
         return Ok(Next::after(wait));
     }
     // An outage must not leave the trigger deaf. A call that may have taken effect could subscribe twice, though.
@@ -47,7 +47,7 @@ pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory
     let reply = reply_of(outcome);
     if reply.status.is_failure() {
         let on_change =
-            memory.give_up(saved, reason_of("The subscribe call", &reply, &trigger.engine, &secrets)).await?;
+            memory.give_up(saved, reason_of("The subscribe call", &reply, &trigger.worker, &secrets)).await?;
         return Ok(again.map_or(on_change, Next::after));
     }
     let outputs = Value::object([("subscribe", reply.outputs.unwrap_or_default())]);
@@ -68,19 +68,19 @@ pub async fn subscribe(trigger: &Trigger, saved: &Saved<'_>, memory: &mut Memory
 
 /// When the retry policy is spent, the failure is recorded and the subscription is forgotten.
 pub async fn unsubscribe(
-    engine: &Engine,
+    worker: &Worker,
     subscription: &Subscription,
     saved: &Saved<'_>,
     memory: &mut Memory,
 ) -> Result<Next> {
     if let Some(inputs) = &subscription.unsubscribe {
-        let outcome = subscription.spec.call(engine, Purpose::Unsubscribe, inputs.clone(), None).await;
-        if let Some(wait) = memory.retries.wait(engine, Purpose::Unsubscribe, inputs, &outcome) {
+        let outcome = subscription.spec.call(worker, Purpose::Unsubscribe, inputs.clone(), None).await;
+        if let Some(wait) = memory.retries.wait(worker, Purpose::Unsubscribe, inputs, &outcome) {
             return Ok(Next::after(wait));
         }
         let reply = reply_of(outcome);
         if reply.status.is_failure() {
-            let reason = reason_of("The unsubscribe call", &reply, engine, &subscription.secrets);
+            let reason = reason_of("The unsubscribe call", &reply, worker, &subscription.secrets);
             saved.miss(reason, None, Some(saved.moved_to(&State::Idle)?)).await?;
             return Ok(Next::Now);
         }

@@ -12,10 +12,10 @@ use wdl::plan::TriggerSource;
 
 use super::cursor::{Key, Reason, Saved, State};
 use super::trigger::Trigger;
-use super::{listening, subscription, timetable};
+use super::{Triggers, listening, subscription, timetable};
 use crate::sync::locked;
 use crate::worker::Retries;
-use crate::{Engine, Error, Registry, Result, Workflow};
+use crate::{Error, Registry, Result, Worker, Workflow};
 
 /// Timers don't follow the wall clock, so a long wait looks at it this often.
 const CLOCK_CHECK: Duration = Duration::from_secs(10);
@@ -49,7 +49,8 @@ pub struct Memory {
 }
 
 struct Watcher {
-    engine: Engine,
+    worker: Worker,
+    watchers: Arc<Watchers>,
     key: Key,
     registry: watch::Receiver<Arc<Registry>>,
     requests: mpsc::UnboundedReceiver<Request>,
@@ -59,25 +60,26 @@ struct Watcher {
     is_called_on: bool,
 }
 
-pub async fn run_now(engine: &Engine, key: Key) -> Result<Vec<RunId>> {
+pub async fn run_now(triggers: &Triggers, key: Key) -> Result<Vec<RunId>> {
     let (request, answer) = oneshot::channel();
-    watch_trigger(engine, key, Some(request));
+    watch_trigger(triggers, key, Some(request));
     answer.await.map_err(|_| Error::Draining)?
 }
 
 /// Keeps a task going for each trigger that acts on its own.
-pub async fn supervise(engine: &Engine) {
-    match engine.store().triggers_with_cursors().await {
+pub async fn supervise(triggers: &Triggers) {
+    let worker = &triggers.worker;
+    match worker.store.triggers_with_cursors().await {
         Ok(keys) => {
-            keys.into_iter().for_each(|(workflow, trigger)| watch_trigger(engine, Key { workflow, trigger }, None))
+            keys.into_iter().for_each(|(workflow, trigger)| watch_trigger(triggers, Key { workflow, trigger }, None))
         }
         Err(error) => tracing::error!("Removed triggers can't be cleared up until the next start: {error}"),
     }
-    let mut changes = engine.watch_registry();
+    let mut changes = worker.workflows.watch();
     loop {
         let registry = changes.borrow_and_update().clone();
-        for trigger in registry.iter().flat_map(|workflow| watched_triggers(engine, workflow)) {
-            watch_trigger(engine, trigger.key(), None);
+        for trigger in registry.iter().flat_map(|workflow| watched_triggers(worker, workflow)) {
+            watch_trigger(triggers, trigger.key(), None);
         }
         if changes.changed().await.is_err() {
             return;
@@ -86,22 +88,20 @@ pub async fn supervise(engine: &Engine) {
 }
 
 /// All but its Request triggers.
-fn watched_triggers<'a>(engine: &'a Engine, workflow: &'a Arc<Workflow>) -> impl Iterator<Item = Trigger> + 'a {
-    let triggers = (0..workflow.version.plan().triggers.len()).map(|index| Trigger::new(engine, workflow, index));
+fn watched_triggers<'a>(worker: &'a Worker, workflow: &'a Arc<Workflow>) -> impl Iterator<Item = Trigger> + 'a {
+    let triggers = (0..workflow.version.plan().triggers.len()).map(|index| Trigger::new(worker, workflow, index));
     triggers.filter(|trigger| !matches!(trigger.plan().source, TriggerSource::Request { .. }))
 }
 
 /// Starts the trigger's task unless it is running, and hands it the request.
-fn watch_trigger(engine: &Engine, key: Key, request: Option<Request>) {
-    let mut tasks = locked(&engine.shared.watchers.0);
+fn watch_trigger(triggers: &Triggers, key: Key, request: Option<Request>) {
+    let mut tasks = locked(&triggers.watchers.0);
     if tasks.get(&key).is_none_or(mpsc::UnboundedSender::is_closed) {
         let (sender, requests) = mpsc::unbounded_channel();
         tasks.insert(key.clone(), sender);
-        let registry = engine.watch_registry();
-        tokio::spawn(
-            Watcher { engine: engine.clone(), key: key.clone(), registry, requests, memory: None, is_called_on: false }
-                .run(),
-        );
+        let Triggers { worker, watchers } = triggers.clone();
+        let (key, registry) = (key.clone(), worker.workflows.watch());
+        tokio::spawn(Watcher { worker, watchers, key, registry, requests, memory: None, is_called_on: false }.run());
     }
     if let Some(request) = request {
         // If the task has just stopped, the request is dropped, which its caller sees.
@@ -146,8 +146,8 @@ impl Memory {
 impl Watcher {
     /// A drain waits for the step at hand, so that an answer which has been given is not lost.
     async fn run(mut self) {
-        let mut phases = self.engine.shared.phase.subscribe();
-        while !self.engine.is_closed() {
+        let mut phases = self.worker.phase.subscribe();
+        while !self.worker.is_closed() {
             let next = self.step().await.unwrap_or_else(|error| {
                 if !matches!(error, Error::Draining | Error::Disabled) {
                     tracing::error!("The trigger '{}' will try again: {error}", self.key.trigger);
@@ -169,23 +169,23 @@ impl Watcher {
     fn trigger(&mut self) -> Option<Trigger> {
         let registry = self.registry.borrow_and_update().clone();
         let workflow = registry.iter().find(|workflow| workflow.id == self.key.workflow)?;
-        watched_triggers(&self.engine, workflow).find(|trigger| trigger.plan().name == self.key.trigger)
+        watched_triggers(&self.worker, workflow).find(|trigger| trigger.plan().name == self.key.trigger)
     }
 
     async fn step(&mut self) -> Result<Next> {
-        let _busy = self.engine.busy();
+        let _busy = self.worker.busy();
         let trigger = self.trigger();
-        if !(self.engine.leads() || std::mem::take(&mut self.is_called_on)) {
+        if !(self.worker.leads() || std::mem::take(&mut self.is_called_on)) {
             // A worker that stands by is watching, so it fires what falls due while a lost leader's lease runs out.
-            let is_watching = !self.engine.is_draining() && trigger.is_some_and(|trigger| trigger.is_active());
+            let is_watching = !self.worker.is_draining() && trigger.is_some_and(|trigger| trigger.is_active());
             self.memory =
                 is_watching.then(|| Memory { listener: None, ..self.memory.take().unwrap_or_else(Memory::new) });
             return Ok(Next::OnChange);
         }
         // A cursor must not be judged by a definition that another worker has replaced.
-        self.engine.catch_up().await;
+        self.worker.workflows.catch_up().await;
         let trigger = self.trigger();
-        let saved = Saved::load(&self.engine, &self.key).await?;
+        let saved = Saved::load(&self.worker, &self.key).await?;
         let memory = self.memory.get_or_insert_with(Memory::new);
         let listens = trigger.as_ref().is_some_and(|trigger| matches!(trigger.plan().source, TriggerSource::Listening));
         memory.listener.take_if(|_| !listens);
@@ -193,7 +193,7 @@ impl Watcher {
             (Some(trigger), State::Subscribed(current)) if subscription::is_wanted(&trigger, current) => {
                 Ok(Next::OnChange)
             }
-            (_, State::Subscribed(current)) => subscription::unsubscribe(&self.engine, current, &saved, memory).await,
+            (_, State::Subscribed(current)) => subscription::unsubscribe(&self.worker, current, &saved, memory).await,
             (None, _) => saved.remove().await.map(|()| Next::Never),
             (Some(trigger), _) if !trigger.is_active() => {
                 self.memory = None;
@@ -210,8 +210,8 @@ impl Watcher {
     async fn run_now(&mut self) -> Result<Vec<RunId>> {
         let trigger =
             self.trigger().ok_or_else(|| Error::conflict("TriggerRemoved", "The trigger has been removed."))?;
-        self.engine.check_open(&trigger.workflow)?;
-        let _busy = self.engine.busy();
+        self.worker.check_open(&trigger.workflow)?;
+        let _busy = self.worker.busy();
         if matches!(trigger.plan().source, TriggerSource::Webhook) {
             // The step that follows subscribes if there is no subscription, and a failure is news again.
             (self.memory, self.is_called_on) = (None, true);
@@ -221,12 +221,12 @@ impl Watcher {
             // It takes each message as it comes, so there is never one to fetch.
             return Ok(Vec::new());
         }
-        timetable::run_now(&trigger, &Saved::load(&self.engine, &self.key).await?).await
+        timetable::run_now(&trigger, &Saved::load(&self.worker, &self.key).await?).await
     }
 
     /// Under the lock, so that a trigger which comes back finds either this task or none.
     fn retire(&self) -> bool {
-        let mut tasks = locked(&self.engine.shared.watchers.0);
+        let mut tasks = locked(&self.watchers.0);
         let is_unwanted = self.requests.is_empty() && !self.registry.has_changed().unwrap_or(false);
         is_unwanted && tasks.remove(&self.key).is_some()
     }

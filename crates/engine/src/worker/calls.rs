@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 use wdl::RetryPolicy;
 use wdl::plan::{Kind, Settings};
 
+use super::Worker;
 use crate::connector::{Call, Origin, Outcome, Purpose, Reply};
 use crate::settings::value_at;
-use crate::{Engine, Version, retry};
+use crate::{Version, retry};
 
 /// All that a call needs to know of its trigger or action, in a form that can outlive the workflow.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -50,14 +51,14 @@ impl CallSpec {
         }
     }
 
-    pub async fn call(&self, engine: &Engine, purpose: Purpose, inputs: Value, state: Option<Value>) -> Outcome {
-        engine.perform(self.describe(engine, purpose, inputs, state)).await
+    pub async fn call(&self, worker: &Worker, purpose: Purpose, inputs: Value, state: Option<Value>) -> Outcome {
+        worker.perform(self.describe(worker, purpose, inputs, state)).await
     }
 
-    pub fn describe(&self, engine: &Engine, purpose: Purpose, inputs: Value, state: Option<Value>) -> Call {
+    pub fn describe(&self, worker: &Worker, purpose: Purpose, inputs: Value, state: Option<Value>) -> Call {
         let Self { workflow, workflow_id, version, kind, trigger, type_name, options, runtime_configuration } =
             self.clone();
-        let (live, room) = (engine.settings(), engine.budget().room_of(&workflow));
+        let (live, room) = (worker.workflows.settings(), worker.budget.room_of(&workflow));
         // A stored call has only its type and its inputs. A webhook action has the provider of the trigger of its type.
         let input = |path: &str| value_at(&inputs, path.strip_prefix("/inputs")?)?.as_str();
         let entry = wdl::catalogue::trigger(|path| if path == "/type" { Some(&type_name) } else { input(path) });
@@ -83,11 +84,11 @@ impl CallSpec {
 
 impl Retries {
     /// The wait before another try, if the outcome calls for one and the `retryPolicy` in `inputs` allows it.
-    pub fn wait(&mut self, engine: &Engine, purpose: Purpose, inputs: &Value, outcome: &Outcome) -> Option<Duration> {
+    pub fn wait(&mut self, worker: &Worker, purpose: Purpose, inputs: &Value, outcome: &Outcome) -> Option<Duration> {
         let so_far = std::mem::take(&mut self.0);
         let Outcome::Retryable { after, .. } = outcome else { return None };
         let policy = inputs.get("retryPolicy").map(serde_json::Value::from).unwrap_or_default();
-        let host = engine.settings().host.clone();
+        let host = worker.workflows.settings().host.clone();
         let defaults = if purpose == Purpose::Poll { &host.http } else { &host.webhook };
         let wait = retry::wait_before(&RetryPolicy::from_value(&policy).ok()?, so_far, *after, defaults)?;
         self.0 = so_far + 1;

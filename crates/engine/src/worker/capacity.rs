@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering;
 use expr::{Text, Value};
 use url::Position;
 
-use super::{Engine, Work};
+use super::{Work, Worker};
 use crate::connector::{Call, address_of};
 use crate::record::Start;
 use crate::shares::{CORES, Holder, Slot};
@@ -21,10 +21,10 @@ const MODEST_SHARE: usize = 64;
 /// How many workflows can be that full before the others are turned away too.
 const FULL_WORKFLOWS: usize = 4;
 
-impl Engine {
+impl Worker {
     /// How many calls may be in flight, and how many claimed runs in memory.
     pub(crate) fn capacity(&self) -> usize {
-        *CORES * self.settings().host.dispatcher.jobs_per_core as usize
+        *CORES * self.workflows.settings().host.dispatcher.jobs_per_core as usize
     }
 
     pub(super) fn is_crowded(&self) -> bool {
@@ -33,12 +33,12 @@ impl Engine {
 
     pub(super) async fn job_slot(&self, call: &Call) -> Slot {
         let holder = Holder { workflow: call.origin.workflow.clone(), back_end: Some(back_end_of(call)) };
-        self.shared.job_slots.resize(self.capacity());
-        self.shared.job_slots.take(holder, "room among its worker's calls").await
+        self.live.job_slots.resize(self.capacity());
+        self.live.job_slots.take(holder, "room among its worker's calls").await
     }
 
     pub(super) fn jobs_in_flight(&self) -> usize {
-        self.shared.job_slots.held()
+        self.live.job_slots.held()
     }
 
     /// Counts a run that comes into memory, and answers with the size to give to [`Self::remove_load`].
@@ -60,7 +60,7 @@ impl Engine {
         let is_over = |(own, all): (usize, usize), most: usize| own >= most || all >= most * FULL_WORKFLOWS;
         let has_too_many =
             runs.0 >= FEW_RUNS && is_over(runs, MOST_RUNS) && is_over(runs, self.capacity() * MOST_RUNS_PER_JOB);
-        let (bytes, budget) = (version.bytes_in_memory.load(Ordering::Relaxed), self.budget());
+        let (bytes, budget) = (version.bytes_in_memory.load(Ordering::Relaxed), &self.budget);
         let has_too_much = bytes >= budget.limit() / FULL_WORKFLOWS
             || (bytes >= budget.limit() / MODEST_SHARE && budget.used() >= budget.limit());
         if has_too_many || has_too_much { Err(Error::Overloaded) } else { Ok(()) }

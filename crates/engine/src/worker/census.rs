@@ -1,16 +1,10 @@
 //! A gate that is new, or lists a new host, counts the calls that are in flight already. Each run enters its own.
 
 use std::sync::Mutex;
-use std::time::Duration;
 
-use store::Change;
 use tokio::sync::watch;
 
-use super::{Engine, locked};
-use crate::Result;
-
-/// How long the change of a gate waits for a worker that doesn't answer.
-const PATIENCE: Duration = Duration::from_secs(2);
+use super::{Worker, locked};
 
 /// The next count, which every run that has made a call takes part in.
 #[derive(Default)]
@@ -41,30 +35,18 @@ impl Part {
     }
 }
 
-impl Engine {
-    /// Waits until every worker has counted its calls in flight at the gates of this revision.
-    pub(crate) async fn calls_counted(&self, revision: i64) -> Result<()> {
-        let mut changes = self.store().changes_of(&[Change::Workers]);
-        let counted = async {
-            while changes.next().await.is_some() && !self.store().are_calls_counted(revision).await? {}
-            Ok(())
-        };
-        tokio::time::timeout(PATIENCE, counted).await.unwrap_or(Ok(()))
-    }
-}
-
-pub fn follow_gates(engine: Engine) -> impl Future<Output = ()> {
+pub fn follow_gates(worker: Worker) -> impl Future<Output = ()> {
     // Read before the task starts, so that it misses no change.
-    let (mut registries, mut known) = (engine.watch_registry(), engine.settings());
+    let (mut registries, mut known) = (worker.workflows.watch(), worker.workflows.settings());
     async move {
-        while tokio::select! { () = engine.closed() => false, changed = registries.changed() => changed.is_ok() } {
-            let registry = engine.registry();
+        while tokio::select! { () = worker.closed() => false, changed = registries.changed() => changed.is_ok() } {
+            let registry = worker.workflows.registry();
             if std::mem::replace(&mut known, registry.settings.clone()).gates == registry.settings.gates {
                 continue;
             }
-            engine.shared.census.take().await;
+            worker.live.census.take().await;
             let revision = registry.revision.unwrap_or_default();
-            if let Err(error) = engine.store().note_calls_counted(engine.shared.worker, revision).await {
+            if let Err(error) = worker.store.note_calls_counted(worker.id, revision).await {
                 tracing::error!(%error, "cannot say that this worker's calls in flight are counted at the gates");
             }
         }

@@ -12,8 +12,9 @@ use wdl::plan::{Kind, TriggerSource};
 
 use super::firing::{Starts, are_large};
 use super::launch::Source;
-use super::{Busy, Engine, Fired, Firing, NewRun, Refusable, Started};
-use crate::record::{Answer, Payload, Place, Record, ReplyTo, Start};
+use super::{Busy, Fired, Firing, Started, Worker};
+use crate::enqueuer::{NewRun, Refusable};
+use crate::record::{Answer, Payload, Place, ReplyTo, Start};
 use crate::resubmit::Continuation;
 use crate::sequencer::{ChildCall, Event};
 use crate::state::State;
@@ -37,9 +38,9 @@ pub struct StatelessChild {
 
 impl StatelessChild {
     /// Boxed, because a child's future holds those of its own children.
-    pub fn run(self, engine: Busy) -> BoxFuture<'static, Event> {
+    pub fn run(self, worker: Busy) -> BoxFuture<'static, Event> {
         async move {
-            let answer = match engine
+            let answer = match worker
                 .launch(
                     &self.workflow,
                     Start { reply_to: ReplyTo::Connected, ..self.start },
@@ -67,7 +68,7 @@ fn refusal(error: &Error) -> Answer {
     Answer::error(status, error.code(), &error.to_string())
 }
 
-impl Engine {
+impl Worker {
     /// `is_recorded` says whether the parent has a row for its child to point at. `stands_in_for` is the recorded call
     /// above a stateless parent, so that a cancellation or a resume finds the runs under it.
     pub(super) async fn start_child(
@@ -101,21 +102,19 @@ impl Engine {
         place: &Place,
         call: &ChildCall,
     ) -> Result<ChildStart> {
-        let workflow = self.workflow(&call.workflow).ok_or_else(|| Error::NoWorkflow(call.workflow.to_string()))?;
+        let workflow = self.workflows.named(&call.workflow)?;
         if !workflow.enabled {
             return Err(Error::Disabled);
         }
-        self.check_runnable(&workflow.version)?;
+        self.enqueuer.check_runnable(&workflow.version)?;
         let action = &parent.program().actions[place.action].name;
-        let new_run = |start: Start| {
-            let records = vec![Record::Started(Arc::new(start))];
-            NewRun { caller: caller.clone(), ..NewRun::new(self, workflow.version.clone(), records) }
-        };
+        let new_run =
+            |start: Start| NewRun { caller: caller.clone(), ..self.enqueuer.new_run(workflow.version.clone(), start) };
         let accepted = || Event::ChildAnswered(place.clone(), Answer::bare(202));
         let started = |run| Event::ChildStarted { place: place.clone(), run, workflow: workflow.name.clone() };
 
         let (resubmission, mut inherited) =
-            match self.continue_child(parent, caller.clone(), call, &workflow.version).await? {
+            match self.planner.continue_child(parent, caller.clone(), call, &workflow.version).await? {
                 Continuation::Afresh => (None, Vec::new()),
                 Continuation::Restarted(resubmission, inherited) => (Some(resubmission), inherited),
                 Continuation::Answered(run, answer) => {
@@ -138,8 +137,9 @@ impl Engine {
             Ok(Starts::One(start)) => nested(start),
             Ok(Starts::Split(starts, _)) => {
                 let is_large = are_large(&starts);
-                let queue =
-                    || starts.into_iter().map(|start| self.queue(new_run(nested(start)), Refusable::No)).collect();
+                let queue = || {
+                    starts.into_iter().map(|start| self.enqueuer.queue(new_run(nested(start)), Refusable::No)).collect()
+                };
                 let writes: Vec<_> = heavy::run_if(is_large, &workflow.name, queue).await;
                 let news = writes.iter().map(|write| started(write.run)).chain([accepted()]).collect();
                 return Ok(ChildStart::Stored { writes, news });
@@ -168,7 +168,7 @@ impl Engine {
         } else {
             (vec![started(run.id), accepted()], Refusable::No)
         };
-        Ok(ChildStart::Stored { writes: vec![self.queue_any_size(run, refusable).await], news })
+        Ok(ChildStart::Stored { writes: vec![self.enqueuer.queue_any_size(run, refusable).await], news })
     }
 }
 

@@ -8,7 +8,7 @@ use store::{Change, Claim, Claimant};
 use super::claimed::{Claimed, Room};
 use super::force_fail::force_fail;
 use super::runner::{PAUSE_AFTER_STORE_FAULT, Runner};
-use super::{Busy, Engine, Phase, Work, locked, now};
+use super::{Busy, Phase, Work, Worker, locked, now};
 use crate::sequencer::Sequencer;
 use crate::{Error, Result};
 
@@ -16,15 +16,15 @@ use crate::{Error, Result};
 const SECOND_LOOK: Duration = Duration::from_millis(100);
 
 struct Dispatcher {
-    engine: Engine,
+    worker: Worker,
     claimed: Arc<Claimed>,
     partition: u32,
 }
 
-pub async fn dispatch(engine: Engine) {
-    let (mut work, mut phases) = (engine.store().changes_of(&[Change::Work]), engine.shared.phase.subscribe());
-    let mut dispatcher = Dispatcher { engine: engine.clone(), claimed: Arc::default(), partition: 0 };
-    while !engine.is_closed() {
+pub async fn dispatch(worker: Worker) {
+    let (mut work, mut phases) = (worker.store.changes_of(&[Change::Work]), worker.phase.subscribe());
+    let mut dispatcher = Dispatcher { worker: worker.clone(), claimed: Arc::default(), partition: 0 };
+    while !worker.is_closed() {
         let room = dispatcher.room();
         let pause = dispatcher.claim_due_runs(&room).await.unwrap_or_else(|error| {
             tracing::error!(%error, "cannot look for runs that are due");
@@ -32,7 +32,7 @@ pub async fn dispatch(engine: Engine) {
         });
         if !pause.is_zero() {
             tokio::select! {
-                _ = tokio::time::timeout(pause.min(engine.pulse()), work.next()) => {}
+                _ = tokio::time::timeout(pause.min(worker.pulse()), work.next()) => {}
                 _ = phases.changed() => {}
                 () = dispatcher.claimed.fewer.notified(), if !room.except.is_empty() => {}
             }
@@ -42,29 +42,25 @@ pub async fn dispatch(engine: Engine) {
 
 impl Dispatcher {
     fn room(&self) -> Room {
-        if self.engine.is_draining() { Room::default() } else { self.claimed.room(self.engine.capacity()) }
+        if self.worker.is_draining() { Room::default() } else { self.claimed.room(self.worker.capacity()) }
     }
 
     /// Answers with how long it is until more may be due.
     async fn claim_due_runs(&mut self, room: &Room) -> Result<Duration> {
-        let (engine, partitions) = (&self.engine, self.engine.settings().host.dispatcher.partitions);
-        let claimant = Claimant {
-            patience: engine.pulse(),
-            except: &room.except,
-            ..Claimant::new(engine.shared.worker, room.runs)
-        };
-        let Some(due) = engine.store().next_wake(&claimant).await? else { return Ok(Duration::MAX) };
+        let (worker, partitions) = (&self.worker, self.worker.workflows.settings().host.dispatcher.partitions);
+        let claimant =
+            Claimant { patience: worker.pulse(), except: &room.except, ..Claimant::new(worker.id, room.runs) };
+        let Some(due) = worker.store.next_wake(&claimant).await? else { return Ok(Duration::MAX) };
         if due > now() {
             return Ok(due.duration_since(now()).try_into().unwrap_or_default());
         }
-        let _claiming = engine.busy_with(Work::Run);
-        if engine.phase() >= Phase::Drained {
+        let _claiming = worker.busy_with(Work::Run);
+        if worker.phase() >= Phase::Drained {
             return Ok(Duration::MAX);
         }
         for _ in 0..partitions {
             self.partition = (self.partition + 1) % partitions;
-            let claims =
-                engine.store().claim(&Claimant { partition: (self.partition, partitions), ..claimant }).await?;
+            let claims = worker.store.claim(&Claimant { partition: (self.partition, partitions), ..claimant }).await?;
             if !claims.is_empty() {
                 claims.into_iter().for_each(|claim| self.spawn(claim));
                 return Ok(Duration::ZERO);
@@ -74,25 +70,25 @@ impl Dispatcher {
     }
 
     fn spawn(&self, claim: Claim) {
-        let (engine, counted) = (self.engine.busy_with(Work::Run), self.claimed.count(&claim));
+        let (worker, counted) = (self.worker.busy_with(Work::Run), self.claimed.count(&claim));
         tokio::spawn(async move {
-            take_over(engine, claim).await;
+            take_over(worker, claim).await;
             drop(counted);
         });
     }
 }
 
-async fn take_over(engine: Busy, claim: Claim) {
-    while engine.phase() < Phase::Drained {
+async fn take_over(worker: Busy, claim: Claim) {
+    while worker.phase() < Phase::Drained {
         // The run may be on a workflow, or name a gate, that this worker has yet to hear of.
-        engine.catch_up().await;
-        let failure = match rebuild(&engine, claim).await {
+        worker.workflows.catch_up().await;
+        let failure = match rebuild(&worker, claim).await {
             Ok(runner) => {
-                drop(engine);
+                drop(worker);
                 return runner.carry_on(claim.is_home).await;
             }
             Err(error @ Error::Store(_)) => error,
-            Err(error) => match force_fail(&engine, claim.run, claim.fence, error.code(), &error.to_string()).await {
+            Err(error) => match force_fail(&worker, claim.run, claim.fence, error.code(), &error.to_string()).await {
                 Ok(()) => return,
                 Err(error) => error,
             },
@@ -102,15 +98,15 @@ async fn take_over(engine: Busy, claim: Claim) {
     }
 }
 
-async fn rebuild(engine: &Engine, claim: Claim) -> Result<Box<Runner>> {
-    let trial = engine.trial_of(claim).await?;
-    let (state, recorder) = engine.fold(claim).await?;
-    let caller = locked(&engine.shared.callers).remove(&claim.run);
-    let mut sequencer = Sequencer::resume(state, engine.settings(), now());
+async fn rebuild(worker: &Worker, claim: Claim) -> Result<Box<Runner>> {
+    let trial = worker.trial_of(claim).await?;
+    let (state, recorder) = worker.fold(claim).await?;
+    let caller = locked(&worker.live.callers).remove(&claim.run);
+    let mut sequencer = Sequencer::resume(state, worker.workflows.settings(), now());
     if claim.crashes > 0 {
         sequencer.doubt_calls_in_flight();
     }
-    let mut runner = Runner::new(engine, sequencer, Some(recorder), caller);
+    let mut runner = Runner::new(worker, sequencer, Some(recorder), caller);
     runner.trial = trial;
     Ok(runner)
 }

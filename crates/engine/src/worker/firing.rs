@@ -13,10 +13,11 @@ use wdl::plan::TriggerSource;
 
 use super::launch::Source;
 use super::refusals::is_called;
-use super::{Engine, NewRun, Refusable, TriggerScope, now};
+use super::{TriggerScope, Worker, now};
 use crate::connector::LocalLock;
+use crate::enqueuer::Refusable;
 use crate::queues::held_in;
-use crate::record::{Answer, Payload, RawBody, Record, ReplyTo, Secrecy, Start};
+use crate::record::{Answer, Payload, RawBody, ReplyTo, Secrecy, Start};
 use crate::sequencer::credentials;
 use crate::settings::secrecy_of_request;
 use crate::{Answers, Error, Result, Version, Workflow, heavy};
@@ -98,7 +99,7 @@ pub(super) struct NoRun {
     pub reason: String,
 }
 
-impl Engine {
+impl Worker {
     /// Answers once the runs are on disk. A call that it refuses goes to the trigger's history.
     pub fn fire(&self, workflow: &Arc<Workflow>, firing: Firing) -> impl Future<Output = Result<Fired>> {
         let trigger = firing.trigger;
@@ -127,7 +128,7 @@ impl Engine {
             takes,
         };
         let miss = |NoRun { status, code, reason }| Miss {
-            id: self.next_id(),
+            id: self.enqueuer.next_id(),
             status,
             code: code.to_owned(),
             reason,
@@ -176,10 +177,9 @@ impl Engine {
         fired
     }
 
-    /// Runs a source without publishing it. The trigger's conditions and `splitOn` are left out, so one run starts.
-    pub async fn test(&self, name: &str, source: &str, author: &str, firing: Firing) -> Result<RunId> {
-        let version = self.save_draft(name, source, author).await?;
-        self.check_runnable(&version)?;
+    /// Runs a draft: see [`crate::Publisher::save_draft`]. The trigger's conditions and `splitOn` are left out, so one run starts.
+    pub async fn test(&self, version: Arc<Version>, firing: Firing) -> Result<RunId> {
+        self.enqueuer.check_runnable(&version)?;
         if version.plan().triggers.is_empty() {
             return Err(Error::bad_request("NoTrigger", "A workflow needs a trigger before it can be run."));
         }
@@ -187,16 +187,16 @@ impl Engine {
         let mut firing = Firing { trigger, caller_waits: false, ..firing };
         self.mark_secrets(&version, &mut firing).await;
         let start = self.start_of(&version, firing);
-        let run = NewRun::new(self, version, vec![Record::Started(Arc::new(start))]);
+        let run = self.enqueuer.new_run(version, start);
         let id = run.id;
-        self.commit(Commit { runs: vec![self.queue(run, Refusable::No)], ..Commit::default() }).await?;
+        self.commit(Commit { runs: vec![self.enqueuer.queue(run, Refusable::No)], ..Commit::default() }).await?;
         Ok(id)
     }
 
     /// A past run's trigger, to fire again.
     pub async fn firing_of(&self, run: RunId) -> Result<Firing> {
-        let room = self.budget().room();
-        let start = self.recorded_start(run, &room, |_, missing| missing.all()).await?;
+        let room = self.budget.room();
+        let start = self.archive.recorded_start(run, &room, |_, missing| missing.all()).await?;
         let Start { trigger, outputs, raw, kept, scheduled_at, .. } = Arc::unwrap_or_clone(start);
         if outputs.secrecy.member("body").has_hidden() {
             return Err(Error::conflict(
@@ -220,12 +220,7 @@ impl Engine {
         if self.is_draining() {
             return Err(Error::Draining);
         }
-        if workflow.enabled { self.check_runnable(&workflow.version) } else { Err(Error::Disabled) }
-    }
-
-    pub(crate) fn check_runnable(&self, version: &Version) -> Result<()> {
-        let problem = version.unsupported().filter(|_| self.shared.stand_in.is_none());
-        problem.map_or(Ok(()), |problem| Err(Error::NotRunnable(problem.message.clone())))
+        if workflow.enabled { self.enqueuer.check_runnable(&workflow.version) } else { Err(Error::Disabled) }
     }
 
     async fn mark_secrets(&self, version: &Version, firing: &mut Firing) {
@@ -234,7 +229,7 @@ impl Engine {
         // A request has a setting's text only by chance, unless a workflow made it or this one checks it.
         let is_from_workflow = || outputs.get("headers").and_then(|all| all.get("x-ms-workflow-run-id")).is_some();
         if !matches!(trigger.source, TriggerSource::Request { .. }) || version.reads_settings || is_from_workflow() {
-            let finders = [Some(self.settings().in_use()), self.sent_to_subscribe(version, firing.trigger)];
+            let finders = [Some(self.workflows.settings().in_use()), self.sent_to_subscribe(version, firing.trigger)];
             let finders = || finders.iter().flatten();
             let search =
                 |value: &Value| finders().map(|finder| finder.search(value)).fold(Secrecy::Clear, Secrecy::joined);
@@ -253,7 +248,7 @@ impl Engine {
         let request = subscribe.trace(&TriggerScope::of_version(self, version, trigger, None)).ok()?;
         let (shown, apart) =
             credentials::mask(&request.hidden_if(version.plan().triggers[trigger].settings.secure_inputs));
-        Some(Arc::new(Finder::new(credentials::secrets_of_call(&shown, apart.as_ref(), &self.settings()))))
+        Some(Arc::new(Finder::new(credentials::secrets_of_call(&shown, apart.as_ref(), &self.workflows.settings()))))
     }
 
     pub(super) async fn starts(&self, version: &Version, mut firing: Firing) -> Result<Starts, NoRun> {
@@ -279,7 +274,7 @@ impl Engine {
     }
 
     async fn evaluate_for_trigger<T>(&self, version: &Version, what: &str, work: impl Fn() -> T) -> Result<T, NoRun> {
-        let time = self.settings().host.http.request_timeout;
+        let time = self.workflows.settings().host.http.request_timeout;
         Box::pin(heavy::evaluate(&version.workflow_name, time, work)).await.ok_or_else(|| {
             let setting = "Runtime.Backend.HttpOperation.RequestTimeout";
             let reason = format!("The trigger's {what} took longer than {time:?} ({setting}).");
@@ -307,7 +302,7 @@ impl Engine {
         let not_an_array =
             || failed(format!("'splitOn' must give an array, but gave a value of type {}.", items.type_name()));
         let items = if items.is_null() { &[] } else { items.as_array().ok_or_else(not_an_array)? };
-        let limit = self.settings().host.split_on_items;
+        let limit = self.workflows.settings().host.split_on_items;
         if items.len() > limit {
             let setting = "Runtime.Backend.FlowDefaultSplitOnItemsLimit";
             return Err(failed(format!("'splitOn' gave {} items, and the limit is {limit} ({setting}).", items.len())));
@@ -396,9 +391,9 @@ impl Engine {
         let is_large = are_large(&starts);
         let queue = |start: Start| {
             let start = Arc::new(start);
-            let run = NewRun::new(self, workflow.version.clone(), vec![Record::Started(start.clone())]);
+            let run = self.enqueuer.new_run(workflow.version.clone(), start.clone());
             give_locks(&mut trigger.takes, &start, run.id);
-            self.queue(run, Refusable::No)
+            self.enqueuer.queue(run, Refusable::No)
         };
         let runs: Vec<_> = heavy::run_if(is_large, &workflow.name, || starts.into_iter().map(queue).collect()).await;
         let ids = runs.iter().map(|write| write.run).collect();

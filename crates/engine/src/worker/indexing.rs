@@ -3,7 +3,7 @@
 use store::{RunId, RunState, RunWrite};
 use tokio::task::JoinHandle;
 
-use super::Engine;
+use super::Worker;
 use crate::Error;
 use crate::enqueuer::Recorder;
 use crate::journal::stored_size;
@@ -54,9 +54,9 @@ impl Backlog {
     }
 
     /// Indexes the run beside its next steps.
-    pub fn index(&mut self, engine: Engine, run: RunId) {
+    pub fn index(&mut self, worker: Worker, run: RunId) {
         self.indexing = Some(tokio::spawn(async move {
-            let indexed = async { engine.index(&engine.run(run).await?).await };
+            let indexed = async { worker.archive.index(&worker.archive.run(run).await?).await };
             match indexed.await {
                 Ok(()) | Err(Error::NoRun) => {}
                 Err(error) => tracing::warn!(%run, %error, "cannot index the run's journal"),

@@ -10,7 +10,7 @@ use futures_util::future::BoxFuture;
 use tokio::task::{AbortHandle, JoinError, JoinSet};
 use wdl::plan::ActionId;
 
-use super::Engine;
+use super::Worker;
 use crate::connector::{Call, Handler, Outcome, Reply};
 use crate::record::Place;
 use crate::sequencer::Event;
@@ -46,9 +46,9 @@ impl Jobs {
     }
 
     /// `expected` is room that the call waits for before it is made, so that its back end isn't kept waiting for that.
-    pub fn call(&mut self, engine: &Engine, place: Place, call: Call, expected: usize) {
-        let (engine, own_place, room) = (engine.clone(), place.clone(), call.room.clone());
-        let job = async move { Event::Returned(own_place, engine.perform_expecting(call, expected).await) };
+    pub fn call(&mut self, worker: &Worker, place: Place, call: Call, expected: usize) {
+        let (worker, own_place, room) = (worker.clone(), place.clone(), call.room.clone());
+        let job = async move { Event::Returned(own_place, worker.perform_expecting(call, expected).await) };
         self.spawn_in(room, place, job.boxed());
     }
 
@@ -121,7 +121,7 @@ impl Landed {
     }
 }
 
-impl Engine {
+impl Worker {
     /// One try of a call, by the connector for its type.
     pub(crate) async fn perform(&self, call: Call) -> Outcome {
         self.perform_expecting(call, 0).await
@@ -161,6 +161,6 @@ impl Engine {
     pub(crate) fn connector_for(&self, call: &Call) -> Result<&Arc<dyn Handler>, Failure> {
         let absent =
             || Failure::new("NotSupported", format!("Millrace can't run the type {}.", call.settings.type_name));
-        self.shared.connectors.of(call.settings.provider().ok_or_else(absent)?)
+        self.connectors.of(call.settings.provider().ok_or_else(absent)?)
     }
 }

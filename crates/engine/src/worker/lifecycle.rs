@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use store::{Change, Orders, Precondition, ReleaseReason, Vitals, Worker, WorkerState};
+use store::{Change, Orders, Precondition, ReleaseReason, Vitals, WorkerState};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 use tokio::time::{Instant, sleep, timeout};
 use wdl::Interruption;
 
-use super::{Engine, Work, locked};
-use crate::{Error, Result};
+use super::{Work, Worker, locked};
+use crate::Result;
 
 /// Heartbeats also carry the figures of the Workers page.
 const LONGEST_HEARTBEAT: Duration = Duration::from_secs(5);
-const DRAINING_HEARTBEAT: Duration = Duration::from_secs(1);
+pub const DRAINING_HEARTBEAT: Duration = Duration::from_secs(1);
 const IDLE_CHECK: Duration = Duration::from_millis(20);
 /// How long a worker that is ending waits for the database.
 const FAREWELL_TIME: Duration = Duration::from_secs(10);
@@ -29,9 +29,9 @@ pub enum Phase {
     Closed,
 }
 
-impl Engine {
+impl Worker {
     pub(crate) fn phase(&self) -> Phase {
-        *self.shared.phase.borrow()
+        *self.phase.borrow()
     }
 
     /// True while it takes no new work.
@@ -64,18 +64,18 @@ impl Engine {
     }
 
     pub(crate) async fn phase_is(&self, wanted: impl Fn(Phase) -> bool) -> Phase {
-        let mut phases = self.shared.phase.subscribe();
+        let mut phases = self.phase.subscribe();
         phases.wait_for(|phase| wanted(*phase)).await.map_or(Phase::Closed, |phase| *phase)
     }
 
     /// Takes no new work, lets calls in flight end within `time`, releases every run, and closes the worker for good.
     pub async fn drain(&self, time: Duration) {
         let began = Instant::now();
-        self.shared.phase.send_modify(|phase| {
+        self.phase.send_modify(|phase| {
             *phase = if *phase >= Phase::Drained { Phase::Closed } else { Phase::Closing };
         });
         // Tells the other workers, so that one of them leads.
-        let _ = timeout(time, self.store().order_worker(self.shared.worker, Some(time), &Precondition::NONE)).await;
+        let _ = timeout(time, self.store.order_worker(self.id, Some(time), &Precondition::NONE)).await;
         let time_left = || time.saturating_sub(began.elapsed());
         let idle = async {
             tokio::select! { biased; () = self.idle() => {}, () = self.stay_draining(time_left) => {} }
@@ -83,12 +83,12 @@ impl Engine {
         if timeout(time_left(), idle).await.is_err() {
             tracing::warn!("the drain time is over; stateful runs' calls still in flight will be made again");
         }
-        self.shared.phase.send_replace(Phase::Closed);
+        self.phase.send_replace(Phase::Closed);
         self.cut_all_short(Interruption::Drained);
         let farewell = async {
             self.flush_refusals().await;
             self.flush_tallies().await;
-            self.store().release_worker(self.shared.worker, ReleaseReason::Exiting).await
+            self.store.release_worker(self.id, ReleaseReason::Exiting).await
         };
         if !matches!(timeout(FAREWELL_TIME, farewell).await, Ok(Ok(()))) {
             tracing::error!("cannot release this worker's runs; they will be taken over when its lease lapses");
@@ -97,52 +97,24 @@ impl Engine {
 
     /// Undoes each activation of a closing worker, as gates would give their slots to runs that it will never claim.
     async fn stay_draining(&self, time_left: impl Fn() -> Duration) {
-        let mut orders = self.store().changes_of(&[Change::Orders]);
+        let mut orders = self.store.changes_of(&[Change::Orders]);
         while self.heard(&mut orders).await {
             if self.own_row().await.ok().flatten().is_some_and(|own| own.state == WorkerState::Active) {
-                let _ = self.store().order_worker(self.shared.worker, Some(time_left()), &Precondition::NONE).await;
+                let _ = self.store.order_worker(self.id, Some(time_left()), &Precondition::NONE).await;
             }
         }
         std::future::pending().await
     }
 
-    async fn own_row(&self) -> Result<Option<Worker>> {
-        Ok(self.store().workers().await?.into_iter().find(|worker| worker.id == self.shared.worker))
-    }
-
-    pub async fn worker(&self, name: &str) -> Result<Worker> {
-        let worker = self.store().workers().await?.into_iter().find(|worker| worker.name == name);
-        worker.ok_or_else(|| Error::NoWorker(name.to_owned()))
-    }
-
-    /// Any worker can be told. It goes on serving the API, and can be activated again.
-    pub async fn drain_worker(&self, name: &str, time: Duration, precondition: &Precondition) -> Result<()> {
-        self.order(name, Some(time), precondition).await
-    }
-
-    pub async fn activate_worker(&self, name: &str, precondition: &Precondition) -> Result<()> {
-        self.order(name, None, precondition).await
-    }
-
-    async fn order(&self, name: &str, drain_within: Option<Duration>, precondition: &Precondition) -> Result<()> {
-        let worker = self.worker(name).await?;
-        if !self.store().order_worker(worker.id, drain_within, precondition).await? {
-            let message = format!("The worker '{name}' has stopped or has lost its lease. Start it again.");
-            return Err(Error::conflict("WorkerNotRunning", message));
-        }
-        if worker.id == self.shared.worker {
-            // So that whoever is answered finds it so.
-            let obeyed = self.phase_is(|phase| (phase >= Phase::Draining) == drain_within.is_some());
-            let _ = timeout(DRAINING_HEARTBEAT, obeyed).await;
-        }
-        Ok(())
+    async fn own_row(&self) -> Result<Option<store::Worker>> {
+        Ok(self.store.workers().await?.into_iter().find(|worker| worker.id == self.id))
     }
 
     /// Until nothing is in memory, no caller waits for a run that is queued, and no run has a message left to settle here.
     async fn idle(&self) {
-        let has_callers = || locked(&self.shared.callers).values().any(|caller| !caller.is_closed());
+        let has_callers = || locked(&self.live.callers).values().any(|caller| !caller.is_closed());
         let has_work = || self.count(Work::Run) + self.count(Work::Chore) > 0;
-        while has_work() || has_callers() || self.shared.local_locks.is_any_held() {
+        while has_work() || has_callers() || self.live.local_locks.is_any_held() {
             sleep(IDLE_CHECK).await;
         }
     }
@@ -150,7 +122,7 @@ impl Engine {
     /// False if the worker is closing, which no order undoes.
     pub(super) fn enter(&self, next: Phase) -> bool {
         let is_open = |phase: Phase| !matches!(phase, Phase::Closing | Phase::Closed);
-        self.shared.phase.send_if_modified(|phase| is_open(*phase) && std::mem::replace(phase, next) != next);
+        self.phase.send_if_modified(|phase| is_open(*phase) && std::mem::replace(phase, next) != next);
         is_open(self.phase())
     }
 
@@ -162,20 +134,20 @@ impl Engine {
         }
         if self.enter(Phase::Drained) {
             self.cut_all_short(Interruption::Drained);
-            locked(&self.shared.callers).clear();
-            self.shared.local_locks.clear();
+            locked(&self.live.callers).clear();
+            self.live.local_locks.clear();
             while self.count(Work::Run) > 0 {
                 sleep(IDLE_CHECK).await;
             }
             self.flush_tallies().await;
-            self.store().release_worker(self.shared.worker, why).await?;
+            self.store.release_worker(self.id, why).await?;
         }
         Ok(())
     }
 
     /// Ends when it is time for the next heartbeat.
     async fn obey(&self, orders: Orders, news: impl Future) -> Result<()> {
-        let interval = (self.shared.lease_time / 3).min(LONGEST_HEARTBEAT);
+        let interval = (self.lease_time / 3).min(LONGEST_HEARTBEAT);
         match orders {
             // Its runs have stopped, and giving them up failed.
             Orders::Serve { .. } | Orders::Drain { .. }
@@ -194,7 +166,7 @@ impl Engine {
                 tracing::warn!("this worker's lease lapsed, and others have its runs; it joins them again");
                 return self.release_runs(ReleaseReason::Rejoining).await;
             }
-            Orders::Quit => _ = self.shared.phase.send_replace(Phase::Closed),
+            Orders::Quit => _ = self.phase.send_replace(Phase::Closed),
             Orders::Drain { .. } | Orders::Rejoin | Orders::Rest => {}
         }
         let _ = timeout(interval, news).await;
@@ -206,28 +178,28 @@ impl Engine {
     }
 }
 
-pub async fn keep_lease(engine: Engine) {
-    let (mut orders, mut system) = (engine.store().changes_of(&[Change::Orders]), System::new());
-    while !engine.is_closed() {
-        expr::trim_xml_cache(engine.shared.budget.limit() / 8);
-        let vitals = vitals(&mut system, &engine);
+pub async fn keep_lease(worker: Worker) {
+    let (mut orders, mut system) = (worker.store.changes_of(&[Change::Orders]), System::new());
+    while !worker.is_closed() {
+        expr::trim_xml_cache(worker.budget.limit() / 8);
+        let vitals = vitals(&mut system, &worker);
         let beat = async {
-            let told = engine.store().heartbeat(engine.shared.worker, engine.shared.lease_time, vitals).await?;
-            engine.obey(told, orders.next()).await
+            let told = worker.store.heartbeat(worker.id, worker.lease_time, vitals).await?;
+            worker.obey(told, orders.next()).await
         };
         if let Err(error) = beat.await {
             tracing::error!(%error, "cannot renew this worker's lease");
-            sleep((engine.shared.lease_time / 3).min(DRAINING_HEARTBEAT)).await;
+            sleep((worker.lease_time / 3).min(DRAINING_HEARTBEAT)).await;
         }
     }
 }
 
-fn vitals(system: &mut System, engine: &Engine) -> Vitals {
+fn vitals(system: &mut System, worker: &Worker) -> Vitals {
     let own = sysinfo::Pid::from_u32(std::process::id());
     let wanted = ProcessRefreshKind::nothing().with_cpu().with_memory();
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, wanted);
     let (cpu, memory_bytes) = system.process(own).map_or((0.0, 0), |process| (process.cpu_usage(), process.memory()));
-    let (budget_bytes, budget_used_bytes) = (engine.budget().limit() as u64, engine.budget().used() as u64);
-    let jobs = engine.jobs_in_flight() as u64;
+    let (budget_bytes, budget_used_bytes) = (worker.budget.limit() as u64, worker.budget.used() as u64);
+    let jobs = worker.jobs_in_flight() as u64;
     Vitals { cpu_percent: cpu.into(), memory_bytes, budget_bytes, budget_used_bytes, jobs }
 }

@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use store::{Change, Changes};
 
-use super::{Engine, locked};
+use super::{Worker, locked};
 
 const SHORTEST_PULSE: Duration = Duration::from_millis(10);
 
-impl Engine {
+impl Worker {
     pub(crate) fn pulse(&self) -> Duration {
-        self.settings().host.dispatcher.pulse.max(SHORTEST_PULSE)
+        self.workflows.settings().host.dispatcher.pulse.max(SHORTEST_PULSE)
     }
 
     /// Waits for a change or a pulse. False once the worker has closed.
@@ -23,12 +23,12 @@ impl Engine {
     }
 }
 
-pub async fn deliver_signals(engine: Engine) {
-    let mut changes = engine.store().changes_of(&[Change::Signals]);
-    while engine.heard(&mut changes).await {
-        match engine.store().signalled_runs(engine.shared.worker).await {
+pub async fn deliver_signals(worker: Worker) {
+    let mut changes = worker.store.changes_of(&[Change::Signals]);
+    while worker.heard(&mut changes).await {
+        match worker.store.signalled_runs(worker.id).await {
             Ok(runs) => {
-                let mailboxes = locked(&engine.shared.mailboxes);
+                let mailboxes = locked(&worker.live.mailboxes);
                 runs.iter().filter_map(|run| mailboxes.get(run)).for_each(|mailbox| mailbox.notify_one());
             }
             Err(error) => tracing::error!(%error, "cannot look for signals"),
@@ -36,13 +36,24 @@ pub async fn deliver_signals(engine: Engine) {
     }
 }
 
-pub async fn follow_publishing(engine: Engine) {
-    let mut changes = engine.store().changes_of(&[Change::Workflows]);
-    while engine.heard(&mut changes).await {
-        if engine.store().is_shared() {
-            engine.catch_up().await;
-        } else if let Err(error) = engine.refresh().await {
+pub async fn follow_publishing(worker: Worker) {
+    let mut changes = worker.store.changes_of(&[Change::Workflows]);
+    while worker.heard(&mut changes).await {
+        if worker.store.is_shared() {
+            worker.workflows.catch_up().await;
+        } else if let Err(error) = worker.workflows.refresh().await {
             tracing::error!(%error, "cannot load what has been published");
+        }
+    }
+}
+
+/// Ends locks and messages whose time is up. A worker that takes no work leaves that to one that can redeliver.
+pub async fn tend_messages(worker: Worker) {
+    while tokio::time::timeout(worker.pulse(), worker.closed()).await.is_err() {
+        if !worker.is_draining()
+            && let Err(error) = worker.store.tend_messages(worker.id).await
+        {
+            tracing::error!(%error, "cannot look for locks that have run out");
         }
     }
 }

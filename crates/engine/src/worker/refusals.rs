@@ -11,8 +11,9 @@ use store::{Refusal, RefusalKey, Refusals};
 use wdl::Status;
 use wdl::plan::TriggerSource;
 
+use super::Worker;
 use crate::sync::locked;
-use crate::{Engine, Error, Workflow};
+use crate::{Error, Workflow};
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 /// In bytes.
@@ -30,13 +31,13 @@ pub(crate) fn is_called(workflow: &Workflow, trigger: usize) -> bool {
     matches!(workflow.version.plan().triggers[trigger].source, TriggerSource::Request { .. } | TriggerSource::Webhook)
 }
 
-impl Engine {
+impl Worker {
     /// `code` must be one of a fixed few, and `reason` must hold no credential.
     pub fn note_refusal(&self, workflow: &Workflow, trigger: usize, code: &str, reason: &str) {
         if !is_called(workflow, trigger) {
             return;
         }
-        let (id, shown) = (self.next_id(), &reason[..reason.floor_char_boundary(LONGEST_REASON)]);
+        let (id, shown) = (self.enqueuer.next_id(), &reason[..reason.floor_char_boundary(LONGEST_REASON)]);
         let refusal = Refusal {
             id,
             status: if code == Error::TooManyRuns.code() { Status::Skipped } else { Status::Failed },
@@ -47,18 +48,18 @@ impl Engine {
         };
         let trigger = workflow.version.plan().triggers[trigger].name.clone();
         let key = RefusalKey { workflow: workflow.id, trigger, code: code.to_owned() };
-        locked(&self.shared.refusals.gathered).entry(key).or_default().add(refusal);
+        locked(&self.live.refusals.gathered).entry(key).or_default().add(refusal);
     }
 
     /// Stores the refusals that have gathered. If that fails they are dropped.
     pub async fn flush_refusals(&self) {
         // On a task of its own, since a reader that hangs up must not take them along.
-        let engine = self.clone();
+        let worker = self.clone();
         let flush = tokio::spawn(async move {
-            let Unstored { gathered, flushing } = &engine.shared.refusals;
+            let Unstored { gathered, flushing } = &worker.live.refusals;
             let _flushing = flushing.lock().await;
             let refusals = std::mem::take(&mut *locked(gathered));
-            if refusals.is_empty() { Ok(()) } else { engine.store().add_refusals(refusals).await }
+            if refusals.is_empty() { Ok(()) } else { worker.store.add_refusals(refusals).await }
         });
         if let Ok(Err(error)) = flush.await {
             tracing::warn!("Some refused calls were left out of their triggers' history: {error}");
@@ -66,8 +67,8 @@ impl Engine {
     }
 }
 
-pub(super) async fn keep_flushing(engine: Engine) {
-    while tokio::time::timeout(FLUSH_INTERVAL, engine.closed()).await.is_err() {
-        engine.flush_refusals().await;
+pub(super) async fn keep_flushing(worker: Worker) {
+    while tokio::time::timeout(FLUSH_INTERVAL, worker.closed()).await.is_err() {
+        worker.flush_refusals().await;
     }
 }

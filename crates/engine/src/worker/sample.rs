@@ -7,7 +7,7 @@ use expr::{Text, Value};
 use wdl::catalogue::{Entry, Provider};
 use wdl::plan::{Kind, Settings};
 
-use super::{Engine, reply_of};
+use super::{Worker, reply_of};
 use crate::Artifact;
 use crate::connector::{Call, Origin, Purpose, Reply, Tested};
 use crate::settings::credentials::typed_secrets;
@@ -16,10 +16,10 @@ use crate::settings::credentials::typed_secrets;
 const SHARE: &str = "(samples)";
 const TEST_TIME: Duration = Duration::from_secs(30);
 
-impl Engine {
+impl Worker {
     /// Tries an evaluated entry. Either answer says what was found, and holds none of the entry's secrets.
     pub async fn test_connection(&self, provider: &Provider, entry: &Value) -> Result<Tested, String> {
-        let connector = self.shared.connectors.of(provider).map_err(|failure| failure.message)?;
+        let connector = self.connectors.of(provider).map_err(|failure| failure.message)?;
         let outcome = tokio::time::timeout(TEST_TIME, connector.test(entry)).await;
         let outcome = outcome.map_err(|_| format!("There was no answer in {} seconds.", TEST_TIME.as_secs()))?;
         let secrets = typed_secrets(&entry.into());
@@ -32,7 +32,7 @@ impl Engine {
 
     /// Makes the call that a run would make for this action, with `artifact` in place of its saved namesake.
     pub async fn try_artifact(&self, action: &'static Entry, inputs: Value, artifact: Artifact) -> Reply {
-        let live = self.settings();
+        let live = self.workflows.settings();
         let mut artifacts = live.artifacts.clone();
         artifacts.insert(artifact);
         let (type_name, kind) = (action.type_name.to_owned(), action.kind.map(str::to_owned));
@@ -58,7 +58,7 @@ impl Engine {
             kept: None,
             notes: Default::default(),
             departure: None,
-            room: self.budget().room(),
+            room: self.budget.room(),
         };
         reply_of(self.perform(call).await)
     }

@@ -7,8 +7,9 @@ use std::time::Duration;
 use jiff::Timestamp;
 use store::{Durations, Ending, UnrecordedKey};
 
+use super::Worker;
+use crate::Version;
 use crate::sync::locked;
-use crate::{Engine, Version};
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -23,7 +24,7 @@ pub(crate) fn minute_of(time: Timestamp) -> Timestamp {
     Timestamp::from_second(time.as_second() / 60 * 60).unwrap_or(time)
 }
 
-impl Engine {
+impl Worker {
     pub(crate) fn note_stateless_end(&self, version: &Version, ending: &Ending) {
         let key = UnrecordedKey {
             workflow: version.workflow,
@@ -34,27 +35,27 @@ impl Engine {
             error_code: ending.cause.as_ref().map(|cause| cause.code.clone()),
         };
         let took = ending.ended_at.duration_since(ending.started_at).try_into().unwrap_or_default();
-        locked(&self.shared.tallies.counts).entry(key).or_default().add(Durations::of_one(took));
+        locked(&self.live.tallies.counts).entry(key).or_default().add(Durations::of_one(took));
     }
 
     /// Stores the counts that have gathered. If that fails they are dropped, so that memory stays bounded.
     pub(crate) async fn flush_tallies(&self) {
-        let _flushing = self.shared.tallies.flushing.lock().await;
-        let tallies: Vec<_> = locked(&self.shared.tallies.counts).drain().collect();
+        let _flushing = self.live.tallies.flushing.lock().await;
+        let tallies: Vec<_> = locked(&self.live.tallies.counts).drain().collect();
         // First, so that no crash finds a run both open and counted.
         if let Err(error) = self.report_stateless_runs().await {
             tracing::warn!("The number of open stateless runs was not stored: {error}");
         }
         if !tallies.is_empty()
-            && let Err(error) = self.store().count_unrecorded(&tallies).await
+            && let Err(error) = self.store.count_unrecorded(&tallies).await
         {
             tracing::warn!("Some stateless runs were not counted: {error}");
         }
     }
 }
 
-pub(super) async fn keep_flushing(engine: Engine) {
-    while tokio::time::timeout(FLUSH_INTERVAL, engine.closed()).await.is_err() {
-        engine.flush_tallies().await;
+pub(super) async fn keep_flushing(worker: Worker) {
+    while tokio::time::timeout(FLUSH_INTERVAL, worker.closed()).await.is_err() {
+        worker.flush_tallies().await;
     }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use store::Claim;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use super::{Engine, Phase};
+use super::{Phase, Worker};
 use crate::{Error, Result};
 
 /// How many suspects are tried at once, in each round.
@@ -60,7 +60,7 @@ impl Drop for Trial {
     }
 }
 
-impl Engine {
+impl Worker {
     /// None for a run that is under no suspicion. An error for one that has failed all its trials.
     pub(super) async fn trial_of(&self, claim: Claim) -> Result<Option<Trial>> {
         let Some(round) = claim.crashes.checked_sub(Claim::SUSPECT_FROM) else { return Ok(None) };
@@ -68,14 +68,14 @@ impl Engine {
             let message = "Its worker kept dying at the same point of this run, perhaps for lack of memory.";
             return Err(Error::conflict("WorkerCrashedRepeatedly", message));
         }
-        let mut trial = Trial::join(&self.shared.trials);
+        let mut trial = Trial::join(&self.live.trials);
         tokio::time::sleep(GATHERING_TIME).await;
         let round = trial.useful_round(round as usize);
         trial.places = trial.trials.places.clone().acquire_many_owned(PLACES / GROUP_SIZES[round]).await.ok();
         if self.phase() < Phase::Draining {
             let is_alone = GROUP_SIZES[round] == 1;
             tracing::warn!(run = %claim.run, is_alone, "trying a run that may be crashing its worker");
-            self.store().set_crashes(claim.run, Claim::SUSPECT_FROM + round as u32 + 1).await?;
+            self.store.set_crashes(claim.run, Claim::SUSPECT_FROM + round as u32 + 1).await?;
         }
         Ok(Some(trial))
     }

@@ -4,14 +4,14 @@ use expr::secrecy::{Failed, Trace};
 use expr::{Context, Names, Value};
 use jiff::Timestamp;
 
-use super::{Callback, Engine, now};
+use super::{Callback, Worker, now};
 use crate::record::Payload;
 use crate::settings::CONCEALED;
 use crate::{Settings, Version, Workflow};
 
 /// What a trigger's own expressions see, before there is a run.
 pub struct TriggerScope<'a> {
-    engine: &'a Engine,
+    worker: &'a Worker,
     version: &'a Version,
     trigger: usize,
     settings: Arc<Settings>,
@@ -20,17 +20,17 @@ pub struct TriggerScope<'a> {
 }
 
 impl<'a> TriggerScope<'a> {
-    pub fn new(engine: &'a Engine, workflow: &'a Workflow, trigger: usize) -> Self {
-        Self::of_version(engine, &workflow.version, trigger, None)
+    pub fn new(worker: &'a Worker, workflow: &'a Workflow, trigger: usize) -> Self {
+        Self::of_version(worker, &workflow.version, trigger, None)
     }
 
     pub(super) fn of_version(
-        engine: &'a Engine,
+        worker: &'a Worker,
         version: &'a Version,
         trigger: usize,
         outputs: Option<Payload>,
     ) -> Self {
-        Self { engine, version, trigger, settings: engine.settings(), outputs, trace: Trace::default() }
+        Self { worker, version, trigger, settings: worker.workflows.settings(), outputs, trace: Trace::default() }
     }
 
     fn name(&self) -> &str {
@@ -85,14 +85,9 @@ impl Context for TriggerScope<'_> {
     }
 
     fn callback_url(&self) -> Option<Value> {
-        let workflow = self.engine.workflow(&self.version.workflow_name)?;
+        let workflow = self.worker.workflows.get(&self.version.workflow_name)?;
         Some(
-            (self.engine.shared.callback_url)(
-                self.engine.keyring(),
-                &workflow,
-                Callback::Trigger { name: self.name() },
-            )
-            .into(),
+            (self.worker.callback_url)(&self.worker.keyring, &workflow, Callback::Trigger { name: self.name() }).into(),
         )
     }
 }

@@ -7,7 +7,7 @@ use expr::Value;
 use serde::{Deserialize, Serialize};
 use store::{Change, Unsubscribe};
 
-use super::{CallSpec, Engine, Phase, Retries, reply_of};
+use super::{CallSpec, Phase, Retries, Worker, reply_of};
 use crate::connector::{Call, Purpose, RunOrigin};
 use crate::{Error, Result};
 
@@ -20,7 +20,7 @@ struct Request {
     inputs: Value,
 }
 
-impl Engine {
+impl Worker {
     pub(super) fn prepare_unsubscribe(&self, call: &Call) -> Unsubscribe {
         let request = Request {
             spec: CallSpec::new(&call.origin, &call.settings),
@@ -28,24 +28,24 @@ impl Engine {
             inputs: call.inputs.clone(),
         };
         let request = serde_json::to_vec(&request).expect("values and text can always be written");
-        Unsubscribe { id: self.next_id(), worker: self.shared.worker, request: self.keyring().seal(&request) }
+        Unsubscribe { id: self.enqueuer.next_id(), worker: self.id, request: self.keyring.seal(&request) }
     }
 
     /// A drain waits for a try that is under way, but not for the next.
     pub(super) fn unsubscribe(&self, stored: Unsubscribe) {
         let mut busy = self.busy();
         tokio::spawn(async move {
-            let (engine, mut retries) = (Engine::clone(&busy), Retries::default());
+            let (worker, mut retries) = (Worker::clone(&busy), Retries::default());
             loop {
-                match engine.try_to_unsubscribe(&stored, &mut retries).await {
+                match worker.try_to_unsubscribe(&stored, &mut retries).await {
                     Ok(None) => return,
                     Ok(Some(wait)) => {
                         drop(busy);
-                        let is_released = engine.phase_is(|phase| phase >= Phase::Drained);
+                        let is_released = worker.phase_is(|phase| phase >= Phase::Drained);
                         if tokio::time::timeout(wait, is_released).await.is_ok() {
                             return;
                         }
-                        busy = engine.busy();
+                        busy = worker.busy();
                     }
                     Err(error) => return tracing::error!(%error, "a webhook's unsubscribe is left for the next start"),
                 }
@@ -56,7 +56,7 @@ impl Engine {
     /// Answers with the wait before another try, if its retry policy calls for one.
     async fn try_to_unsubscribe(&self, stored: &Unsubscribe, retries: &mut Retries) -> Result<Option<Duration>> {
         let Request { spec, run, inputs } =
-            serde_json::from_slice(&self.keyring().unseal(&stored.request)?).map_err(Error::damaged)?;
+            serde_json::from_slice(&self.keyring.unseal(&stored.request)?).map_err(Error::damaged)?;
         let mut call = spec.describe(self, Purpose::Unsubscribe, inputs.clone(), None);
         call.origin.run = run;
         let (workflow, action) = (call.origin.workflow.clone(), call.origin.operation.clone());
@@ -68,20 +68,20 @@ impl Engine {
         if reply.status.is_failure() {
             tracing::warn!(%workflow, %action, code = %reply.code, "cannot unsubscribe a webhook");
         }
-        self.store().remove_unsubscribe(stored.id).await?;
+        self.store.remove_unsubscribe(stored.id).await?;
         Ok(None)
     }
 }
 
 /// Makes the calls that other workers, or this one before its restart, have left.
-pub async fn adopt(engine: Engine) {
-    let mut changes = engine.store().changes_of(&[Change::Orders]);
-    while engine.heard(&mut changes).await {
-        if engine.is_draining() {
+pub async fn adopt(worker: Worker) {
+    let mut changes = worker.store.changes_of(&[Change::Orders]);
+    while worker.heard(&mut changes).await {
+        if worker.is_draining() {
             continue;
         }
-        match engine.store().adopt_unsubscribes(engine.shared.worker).await {
-            Ok(adopted) => adopted.into_iter().for_each(|stored| engine.unsubscribe(stored)),
+        match worker.store.adopt_unsubscribes(worker.id).await {
+            Ok(adopted) => adopted.into_iter().for_each(|stored| worker.unsubscribe(stored)),
             Err(error) => tracing::error!(%error, "cannot look for webhooks that are left to unsubscribe"),
         }
     }

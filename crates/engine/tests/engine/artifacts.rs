@@ -51,10 +51,10 @@ async fn each_version_keeps_the_map_that_it_was_published_with() {
     fixture.configure(Configuration::default()).await;
     fixture.restart(Duration::ZERO).await;
 
-    assert_eq!(fixture.engine.workflow("ignores").unwrap().version.number, Some(1));
-    let uses = fixture.engine.workflow("uses").unwrap().id;
+    assert_eq!(fixture.engine.workflows.get("ignores").unwrap().version.number, Some(1));
+    let uses = fixture.engine.workflows.get("uses").unwrap().id;
     for (number, text) in [(1, Some("first")), (2, Some("second")), (3, None)] {
-        let version = fixture.engine.numbered_version(uses, number).await.unwrap();
+        let version = fixture.engine.workflows.numbered_version(uses, number).await.unwrap();
         assert_eq!(version.artifacts.find(Map, "Order").map(|map| &map.bytes[..]), text.map(str::as_bytes));
     }
 }

@@ -26,7 +26,7 @@ async fn failed_orders<const N: usize>() -> (Fixture, [RunId; N]) {
 
 /// Waits for the operation to end.
 async fn outcomes(fixture: &Fixture, operation: OperationId) -> Vec<Outcome> {
-    let store = fixture.engine.store();
+    let store = &fixture.store;
     let mut changes = store.changes();
     while store.operation(operation).await.unwrap().unwrap().ended_at.is_none() {
         patiently(changes.next()).await;
@@ -37,7 +37,7 @@ async fn outcomes(fixture: &Fixture, operation: OperationId) -> Vec<Outcome> {
 
 /// Gives each run's reason, oldest run first, or "done".
 async fn carry_out(fixture: &Fixture, request: &BulkRequest, runs: &[RunId]) -> Vec<String> {
-    let operation = fixture.engine.start_bulk(request, Selection::Runs(runs.into()), None).await.unwrap();
+    let operation = fixture.engine.operator.start_bulk(request, Selection::Runs(runs.into()), None).await.unwrap();
     let code = |outcome: &Outcome| outcome.reason().map_or("done".into(), |reason| reason.code.clone());
     outcomes(fixture, operation).await.iter().map(code).collect()
 }
@@ -59,7 +59,7 @@ async fn a_child_is_skipped_when_a_failed_run_above_it_is_selected() {
         fixture.publish(name, &workflow(chain(json!({"Call": call_child(child), "Answer": respond("ok")})))).await;
     }
     let top = fixture.run("top", json!({}), Status::Failed).await;
-    let process = fixture.engine.process(&fixture.ended(top).await).await.unwrap();
+    let process = fixture.engine.archive.process(&fixture.ended(top).await).await.unwrap();
     let [_, middle, bottom] = process.nodes.iter().map(|node| node.id).collect::<Vec<_>>()[..] else { panic!() };
 
     let (plain, with_children) = (resubmit(true, false), resubmit(true, true));
@@ -78,13 +78,13 @@ async fn a_crash_between_a_resubmit_and_its_outcome_repeats_nothing() {
     let new = NewOperation { key: None, request, runs: &runs.map(|run| (run, Outcome::Pending)) };
     let key = Some(format!("operation 1 of {}", runs[0]));
     let unrecorded = Resubmit { by: "ada".into(), key, ..Resubmit::default() };
-    let first = fixture.engine.resubmit(runs[0], &unrecorded).await.unwrap();
-    let operation = fixture.engine.store().create_operation(new).await.unwrap();
+    let first = fixture.engine.operator.resubmit(runs[0], &unrecorded).await.unwrap();
+    let operation = fixture.store.create_operation(new).await.unwrap();
 
     fixture.restart(Duration::ZERO).await;
     assert_eq!(outcomes(&fixture, operation).await[0], Outcome::Done { new_run: Some(first) });
     for run in runs {
-        assert_eq!(fixture.engine.store().resubmits(run).await.unwrap().len(), 1);
+        assert_eq!(fixture.store.resubmits(run).await.unwrap().len(), 1);
     }
 }
 
@@ -92,13 +92,13 @@ async fn a_crash_between_a_resubmit_and_its_outcome_repeats_nothing() {
 async fn a_run_that_is_handled_after_the_selection_froze_is_skipped() {
     let (mut fixture, runs) = failed_orders::<2>().await;
     let crawl = BulkRequest { pace: Some(0.001), ..resubmit(false, false) };
-    let operation = fixture.engine.start_bulk(&crawl, Selection::Runs(runs.into()), None).await.unwrap();
+    let operation = fixture.engine.operator.start_bulk(&crawl, Selection::Runs(runs.into()), None).await.unwrap();
     fixture.until(runs[0], |run| run.disposition.is_some()).await;
-    fixture.engine.dismiss(runs[1], store::Dismissal { by: "bob", note: None }).await.unwrap();
+    fixture.engine.operator.dismiss(runs[1], store::Dismissal { by: "bob", note: None }).await.unwrap();
 
     // Each restart takes up the next run at once.
-    let mut changes = fixture.engine.store().changes();
-    while fixture.engine.bulk_operation(operation).await.unwrap().unwrap().stored.done == 0 {
+    let mut changes = fixture.store.changes();
+    while fixture.engine.operator.bulk_operation(operation).await.unwrap().unwrap().stored.done == 0 {
         patiently(changes.next()).await;
     }
     fixture.restart(Duration::ZERO).await;
@@ -117,7 +117,7 @@ async fn a_pace_spaces_the_runs_out() {
 async fn a_selection_has_a_limit() {
     let fixture = Fixture::new().await;
     let runs = Selection::Runs((0..=100_000).map(RunId).collect());
-    let refusal = fixture.engine.count_selection(&BulkAction::Cancel, runs).await.unwrap_err();
+    let refusal = fixture.engine.operator.count_selection(&BulkAction::Cancel, runs).await.unwrap_err();
     assert_eq!(refusal.code(), "SelectionTooLarge");
 }
 
@@ -126,7 +126,9 @@ async fn of_several_runs_of_one_lineage_only_the_newest_is_resubmitted() {
     let (fixture, [original]) = failed_orders().await;
     let mut runs = vec![original];
     for _ in 0..2 {
-        runs.push(fixture.ended(fixture.engine.resubmit(original, &Resubmit::default()).await.unwrap()).await.id);
+        runs.push(
+            fixture.ended(fixture.engine.operator.resubmit(original, &Resubmit::default()).await.unwrap()).await.id,
+        );
     }
     assert_eq!(
         carry_out(&fixture, &resubmit(true, false), &runs).await,

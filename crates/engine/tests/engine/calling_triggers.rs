@@ -30,7 +30,7 @@ async fn answering(uri: &str, rule: Rule, trigger: Json, action: Json) -> Fixtur
     let fixture = Fixture::new().await;
     fixture.backend.set(uri, rule);
     fixture.publish(NAME, &triggered_by(trigger, action)).await;
-    fixture.engine.start_triggers();
+    fixture.engine.triggers.start();
     fixture
 }
 
@@ -140,9 +140,9 @@ async fn a_subscription_follows_the_workflow_and_not_the_process() {
     fixture.run_trigger().await;
     assert_eq!(fixture.backend.uris(), ["join"]);
 
-    fixture.engine.set_enabled(NAME, false).await.unwrap();
+    fixture.engine.publisher.set_enabled(NAME, false, &store::Precondition::NONE).await.unwrap();
     fixture.backend.reached("leave", 1).await;
-    fixture.engine.set_enabled(NAME, true).await.unwrap();
+    fixture.engine.publisher.set_enabled(NAME, true, &store::Precondition::NONE).await.unwrap();
     fixture.backend.reached("join", 2).await;
     fixture.publish(NAME, &triggered_by(webhook("other"), compose(2))).await;
     fixture.backend.reached("other", 1).await;
@@ -158,7 +158,7 @@ async fn a_subscription_follows_the_workflow_and_not_the_process() {
 async fn a_changed_app_setting_subscribes_again() {
     let fixture = Fixture::new().await;
     fixture.publish(NAME, &triggered_by(webhook("@appsetting('shop')"), compose(1))).await;
-    fixture.engine.start_triggers();
+    fixture.engine.triggers.start();
     for shop in ["north", "south"] {
         let app_settings = [("shop".into(), shop.into())].into();
         fixture.configure(Configuration { app_settings, ..Configuration::default() }).await;
@@ -172,8 +172,8 @@ async fn a_workflow_that_was_deleted_just_before_a_stop_is_unsubscribed_at_the_n
     let mut fixture = Fixture::with_trigger(webhook("join"), compose(1)).await;
     fixture.backend.reached("join", 1).await;
     fixture.restart(Duration::from_secs(60)).await;
-    fixture.engine.delete(NAME, &store::Precondition::NONE).await.unwrap();
-    fixture.engine.start_triggers();
+    fixture.engine.publisher.delete(NAME, &store::Precondition::NONE).await.unwrap();
+    fixture.engine.triggers.start();
     fixture.backend.reached("leave", 1).await;
     assert_eq!(&*fixture.backend.calls_to("leave")[0].origin.workflow, NAME);
 }
@@ -188,7 +188,7 @@ async fn failed_subscription_calls_are_retried_recorded_and_can_be_made_again() 
     fixture.run_trigger().await;
     fixture.backend.reached("join", 6).await;
     fixture.backend.set("leave", Rule::Status(404));
-    fixture.engine.set_enabled(NAME, false).await.unwrap();
+    fixture.engine.publisher.set_enabled(NAME, false, &store::Precondition::NONE).await.unwrap();
     assert_eq!(fixture.misses(2).await[1].reason, "The unsubscribe call was answered with status 404.");
 }
 
@@ -198,7 +198,7 @@ async fn a_trigger_subscribes_by_itself_once_an_outage_is_over() {
     fixture.misses(1).await;
     fixture.backend.heal();
     fixture.backend.reached("join", 6).await;
-    fixture.engine.set_enabled(NAME, false).await.unwrap();
+    fixture.engine.publisher.set_enabled(NAME, false, &store::Precondition::NONE).await.unwrap();
     fixture.backend.reached("leave", 1).await;
 }
 
@@ -212,7 +212,7 @@ async fn a_stateless_single_instance_makes_no_poll_while_a_run_is_open_with_or_w
         fixture.backend.set("feed", Rule::Polled(200, None));
         fixture.backend.set("slow", Rule::Hang);
         fixture.publish(NAME, &with(triggered_by(trigger, http("slow")), "kind", json!("Stateless"))).await;
-        fixture.engine.start_triggers();
+        fixture.engine.triggers.start();
         fixture.backend.reached("slow", 1).await;
         assert_eq!(fixture.run_trigger().await, []);
         assert_eq!(fixture.misses(1).await[0].code, "WorkflowRunInProgress");

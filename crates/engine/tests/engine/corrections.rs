@@ -142,7 +142,7 @@ async fn a_secured_body_or_result_stays_hidden() {
     let definition = workflow(json!({"Send": secure(http("send/@{triggerBody()}"))}));
     let definition = with(definition, "definition/triggers/manual", secure(json!({"type": "Request"})));
     let (fixture, failed) = failed_with(&definition, json!("bad")).await;
-    assert_eq!(fixture.engine.correctable(failed).await.unwrap().body, None);
+    assert_eq!(fixture.engine.planner.correctable(failed).await.unwrap().body, None);
     assert_eq!(
         fixture.preview(failed, with_body(json!("bad"))).await.corrections.len(),
         1,
@@ -153,7 +153,7 @@ async fn a_secured_body_or_result_stays_hidden() {
         let resumed = fixture.resubmitted(failed, request, Succeeded).await;
         let lineage = resumed.resubmission.unwrap().corrections.unwrap();
         assert!(!lineage.contains("marker") && !lineage.contains("bad"), "{lineage}");
-        assert!(fixture.engine.history(resumed.id).await.unwrap().start().outputs.is_hidden());
+        assert!(fixture.engine.archive.history(resumed.id).await.unwrap().start().outputs.is_hidden());
         assert!(fixture.action(resumed.id, "Send", &[]).await.outputs.unwrap().is_hidden());
     }
 }
@@ -192,7 +192,7 @@ async fn xml_is_corrected_in_the_encoding_that_it_declares() {
     let old = expr::content::envelope("application/xml", &[prolog.as_bytes(), b"<a>b\xe4d</a>"].concat());
     let send = http("send/@{replace(xpath(xml(triggerBody()), 'string(/a)'), 'ä', 'a')}");
     let (fixture, failed) = failed_with(&workflow(json!({"Send": send})), Json::from(&old)).await;
-    assert_eq!(fixture.engine.correctable(failed).await.unwrap().body.unwrap(), format!("{prolog}<a>bäd</a>"));
+    assert_eq!(fixture.engine.planner.correctable(failed).await.unwrap().body.unwrap(), format!("{prolog}<a>bäd</a>"));
     fixture.resubmitted(failed, with_body(json!(format!("{prolog}<a>göd</a>"))), Succeeded).await;
     assert_eq!(fixture.backend.uris(), ["send/bad", "send/göd"]);
 }

@@ -18,8 +18,8 @@ impl Fixture {
     }
 
     async fn worker_is(&self, state: WorkerState) {
-        let mut changes = self.engine.store().changes_of(&[Change::Workers]);
-        while self.engine.worker("test").await.unwrap().state != state {
+        let mut changes = self.store.changes_of(&[Change::Workers]);
+        while self.engine.operator.worker("test").await.unwrap().state != state {
             patiently(changes.next()).await;
         }
     }
@@ -71,7 +71,7 @@ async fn large_payloads_fill_a_workflow_until_its_runs_end_and_keep_no_small_one
     let large = Value::object([("body", "x".repeat(64 << 20).into())]);
     let fire = async |name: &str| {
         let firing = Firing { outputs: large.clone(), caller_waits: true, ..Firing::default() };
-        fixture.engine.fire(&fixture.engine.workflow(name).unwrap(), firing).await
+        fixture.engine.worker.fire(&fixture.engine.workflows.get(name).unwrap(), firing).await
     };
     fixture.backend.set("slow", Rule::Hang);
     fixture.publish("quiet", &workflow(json!({"Answer": respond("here")}))).await;
@@ -83,7 +83,7 @@ async fn large_payloads_fill_a_workflow_until_its_runs_end_and_keep_no_small_one
         }
         assert!(matches!(fire(name).await, Err(Error::Overloaded)));
     }
-    assert!(fixture.engine.budget().used() >= 1 << 30);
+    assert!(fixture.engine.worker.budget.used() >= 1 << 30);
     assert_eq!(fixture.ask("quiet", json!({})).await.1.status, 200);
 
     fixture.backend.heal();
@@ -104,8 +104,8 @@ async fn a_draining_worker_runs_the_child_that_a_caller_waits_for() {
     fixture.backend.set("parent", Rule::Hang);
     let answer = fixture.fire("parent", json!({})).await.unwrap().answer.unwrap();
 
-    fixture.engine.drain_worker("test", LONG, &store::Precondition::NONE).await.unwrap();
-    patiently(fixture.engine.stopped()).await;
+    fixture.engine.operator.drain_worker("test", LONG, &store::Precondition::NONE).await.unwrap();
+    patiently(fixture.engine.worker.stopped()).await;
     fixture.backend.heal();
     assert_eq!(patiently(answer).await.unwrap().body, Some("done".into()));
     fixture.worker_is(WorkerState::Drained).await;
@@ -119,13 +119,13 @@ async fn a_call_cut_off_by_the_deadline_is_made_again_on_activation_with_no_retr
     let run = fixture.start("orders", json!({})).await;
     fixture.backend.reached("slow", 1).await;
 
-    fixture.engine.drain_worker("test", Duration::ZERO, &store::Precondition::NONE).await.unwrap();
+    fixture.engine.operator.drain_worker("test", Duration::ZERO, &store::Precondition::NONE).await.unwrap();
     fixture.worker_is(WorkerState::Drained).await;
-    assert_eq!(fixture.engine.run(run).await.unwrap().worker, None);
+    assert_eq!(fixture.engine.archive.run(run).await.unwrap().worker, None);
     assert!(matches!(fixture.fire("orders", json!({})).await, Err(Error::Draining)));
 
     fixture.backend.heal();
-    fixture.engine.activate_worker("test", &store::Precondition::NONE).await.unwrap();
+    fixture.engine.operator.activate_worker("test", &store::Precondition::NONE).await.unwrap();
     assert_eq!(fixture.ended(run).await.status, Status::Succeeded);
     assert_eq!((fixture.backend.uris().len(), fixture.action(run, "Send", &[]).await.attempts.len()), (2, 0));
 }
@@ -140,13 +140,13 @@ async fn a_drain_that_is_called_off_strands_no_call() {
     let run = fixture.start("orders", json!({})).await;
     fixture.backend.reached("first", 1).await;
 
-    fixture.engine.drain_worker("test", LONG, &store::Precondition::NONE).await.unwrap();
-    patiently(fixture.engine.stopped()).await;
-    let mut changes = fixture.engine.store().changes_of(&[Change::Runs]);
+    fixture.engine.operator.drain_worker("test", LONG, &store::Precondition::NONE).await.unwrap();
+    patiently(fixture.engine.worker.stopped()).await;
+    let mut changes = fixture.store.changes_of(&[Change::Runs]);
     changes.next().await;
     fixture.backend.set("first", Rule::Status(200));
     patiently(changes.next()).await;
-    fixture.engine.activate_worker("test", &store::Precondition::NONE).await.unwrap();
+    fixture.engine.operator.activate_worker("test", &store::Precondition::NONE).await.unwrap();
     fixture.backend.heal();
     assert_eq!(fixture.ended(run).await.status, Status::Succeeded);
     assert_eq!(fixture.backend.uris().len(), 3);
@@ -157,15 +157,15 @@ async fn a_run_that_panics_fails_and_so_does_the_parent_that_waits_for_it() {
     let mut fixture = Fixture::new().await;
     fixture.publish("child", &workflow(chain(json!({"Send": http("erp"), "Answer": respond("done")})))).await;
     fixture.publish("parent", &workflow(json!({"Call": call_child("child")}))).await;
-    fixture.engine.drain(LONG).await;
+    fixture.engine.worker.drain(LONG).await;
     let faulty = Config {
         stand_in: Some(Arc::new(|workflow, _, _| if workflow == "child" { panic!("a fault") } else { None })),
         ..config(fixture.backend.clone())
     };
-    fixture.engine = Engine::open(fixture.engine.store().clone(), faulty).await.unwrap();
+    fixture.engine = Engine::open(fixture.store.clone(), faulty).await.unwrap();
     fixture.engine.start();
 
     let parent = fixture.run("parent", json!({}), Status::Failed).await;
-    let child = fixture.engine.store().called_by(&[parent], 1).await.unwrap()[0];
+    let child = fixture.store.called_by(&[parent], 1).await.unwrap()[0];
     assert_eq!(fixture.ended(child).await.cause.unwrap().code, "InternalError");
 }

@@ -12,7 +12,7 @@ use engine::{
 };
 use expr::Value;
 use serde_json::{Value as Json, json};
-use store::{Origin, RunId, SqliteStore};
+use store::{Origin, RunId, SqliteStore, Store};
 use tokio::sync::watch;
 use wdl::Status;
 
@@ -21,6 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(30);
 
 pub struct Fixture {
     pub engine: Engine,
+    pub store: Arc<dyn Store>,
     pub backend: Arc<Backend>,
     pub folder: tempfile::TempDir,
 }
@@ -133,31 +134,31 @@ impl Fixture {
     pub async fn new() -> Self {
         let (folder, backend) = (tempfile::tempdir().unwrap(), Arc::new(Backend::default()));
         let store = Arc::new(SqliteStore::open(folder.path()).await.unwrap());
-        let engine = Engine::open(store, config(backend.clone())).await.unwrap();
+        let engine = Engine::open(store.clone(), config(backend.clone())).await.unwrap();
         engine.start();
-        Self { engine, backend, folder }
+        Self { engine, store, backend, folder }
     }
 
     /// Stops the worker, giving calls in flight `drain_time`, and starts another on the same store.
     pub async fn restart(&mut self, drain_time: Duration) {
-        self.engine.drain(drain_time).await;
-        self.engine = Engine::open(self.engine.store().clone(), config(self.backend.clone())).await.unwrap();
+        self.engine.worker.drain(drain_time).await;
+        self.engine = Engine::open(self.store.clone(), config(self.backend.clone())).await.unwrap();
         self.engine.start();
     }
 
     pub async fn publish(&self, name: &str, workflow: &Json) {
-        let published = self.engine.publish(release(&[(name, workflow)])).await.unwrap().remove(0);
+        let published = self.engine.publisher.publish(release(&[(name, workflow)])).await.unwrap().remove(0);
         assert!(!matches!(published.change, Change::Refused(_)), "{published:#?}");
     }
 
     pub async fn configure(&self, configuration: Configuration) {
-        self.engine.publish(Release { configuration: Some(configuration), ..release(&[]) }).await.unwrap();
+        self.engine.publisher.publish(Release { configuration: Some(configuration), ..release(&[]) }).await.unwrap();
     }
 
     pub async fn fire(&self, name: &str, body: Json) -> engine::Result<Started> {
         let outputs = Value::object([("body", Value::from(&body))]);
         let firing = Firing { outputs, caller_waits: true, ..Firing::default() };
-        match self.engine.fire(&self.engine.workflow(name).unwrap(), firing).await? {
+        match self.engine.worker.fire(&self.engine.workflows.get(name).unwrap(), firing).await? {
             Fired::Started(started) => Ok(started),
             other => panic!("no run started: {other:?}"),
         }
@@ -173,7 +174,7 @@ impl Fixture {
     }
 
     pub async fn ended(&self, run: RunId) -> store::Run {
-        patiently(self.engine.ended(run)).await.unwrap()
+        patiently(self.engine.archive.ended(run)).await.unwrap()
     }
 
     /// Starts a run, and expects it to end with this status.
@@ -184,17 +185,17 @@ impl Fixture {
     }
 
     pub async fn until(&self, run: RunId, holds: impl Fn(&store::Run) -> bool) -> store::Run {
-        let mut changes = self.engine.store().changes();
+        let mut changes = self.store.changes();
         loop {
             patiently(changes.next()).await;
-            if let Some(row) = self.engine.store().run(run).await.unwrap().filter(&holds) {
+            if let Some(row) = self.store.run(run).await.unwrap().filter(&holds) {
                 return row;
             }
         }
     }
 
     pub async fn matching(&self, filter: store::RunFilter) -> Vec<RunId> {
-        let mut runs = self.engine.store().matching_runs(&filter, 10_000).await.unwrap();
+        let mut runs = self.store.matching_runs(&filter, 10_000).await.unwrap();
         runs.reverse();
         runs
     }
@@ -205,14 +206,14 @@ impl Fixture {
 
     /// Until no run is open.
     pub async fn idle(&self) {
-        let mut changes = self.engine.store().changes();
+        let mut changes = self.store.changes();
         while !self.matching(store::RunFilter { open: true, ..Default::default() }).await.is_empty() {
             patiently(changes.next()).await;
         }
     }
 
     pub async fn action(&self, run: RunId, name: &str, indexes: &[u32]) -> ActionView {
-        let history = self.engine.whole_history(run).await.unwrap();
+        let history = self.engine.archive.whole_history(run).await.unwrap();
         let place = Place { action: history.version.plan().action_id(name).unwrap(), indexes: indexes.to_vec() };
         history.action(&place).unwrap_or_else(|| panic!("{name} {indexes:?} has no record"))
     }

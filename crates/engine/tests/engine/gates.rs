@@ -17,12 +17,12 @@ fn through(gate: &str, action: Json) -> Json {
 
 impl Fixture {
     async fn set_gate(&self, name: &str, settings: Json) {
-        self.engine.save_gate(name, &GateSettings::from_value(&settings).unwrap(), ANY).await.unwrap();
+        self.engine.operator.save_gate(name, &GateSettings::from_value(&settings).unwrap(), ANY).await.unwrap();
     }
 
     async fn gate_shows(&self, name: &str, held: u64, waiting: u64) {
-        let mut changes = self.engine.store().changes();
-        while self.engine.gate(name).await.map(|gate| (gate.held, gate.waiting)).unwrap() != (held, waiting) {
+        let mut changes = self.store.changes();
+        while self.engine.operator.gate(name).await.map(|gate| (gate.held, gate.waiting)).unwrap() != (held, waiting) {
             patiently(changes.next()).await;
         }
     }
@@ -96,7 +96,7 @@ async fn a_slot_is_freed_by_failure_time_out_cancellation_and_a_back_off() {
     let (holder, waiter) = (fixture.start("plain", json!("hang")).await, fixture.start("plain", json!("never")).await);
     fixture.gate_shows("erp", 1, 1).await;
     for run in [waiter, holder] {
-        fixture.engine.cancel(run, "ada", None).await.unwrap();
+        fixture.engine.worker.cancel(run, "ada", None).await.unwrap();
         fixture.all_end_as(&[run], Status::Cancelled).await;
     }
     fixture.gate_shows("erp", 0, 0).await;
@@ -160,9 +160,9 @@ async fn a_gate_that_is_unknown_or_deleted_fails_those_that_name_it() {
 
     fixture.set_gate("erp", json!({"limit": 0, "hosts": ["erp"]})).await;
     let (named, by_host) = (fixture.start("named", json!({})).await, fixture.start("by host", json!({})).await);
-    let refusal = fixture.engine.delete_gate("erp", 0, ANY).await;
+    let refusal = fixture.engine.operator.delete_gate("erp", 0, ANY).await;
     assert!(matches!(refusal, Err(Error::Conflict { code: "GateHasWaiters", .. })));
-    fixture.engine.delete_gate("erp", u64::MAX, ANY).await.unwrap();
+    fixture.engine.operator.delete_gate("erp", u64::MAX, ANY).await.unwrap();
 
     fixture.all_end_as(&[by_host], Status::Succeeded).await;
     for run in [unknown, named] {
@@ -177,7 +177,7 @@ async fn a_declared_gate_keeps_an_operator_s_limit_until_its_entry_changes() {
     let limit_once_declared = async |limit: u32| {
         let host = json!({"extensions": {"millrace": {"gates": {"erp": {"limit": limit}}}}});
         fixture.configure(Configuration { host: Some(host.to_string()), ..Configuration::default() }).await;
-        fixture.engine.gate("erp").await.unwrap().settings.limit
+        fixture.engine.operator.gate("erp").await.unwrap().settings.limit
     };
     assert_eq!(limit_once_declared(4).await, 4);
     fixture.set_gate("erp", json!({"limit": 0})).await;
@@ -201,12 +201,12 @@ async fn a_run_that_is_being_handed_over_leaves_its_slots_to_others_until_the_dr
     let answer = fixture.fire("stateless", json!(["caller"])).await.unwrap().answer.unwrap();
     fixture.gate_shows("erp", 1, 3).await;
 
-    fixture.engine.drain_worker("test", LONG, ANY).await.unwrap();
+    fixture.engine.operator.drain_worker("test", LONG, ANY).await.unwrap();
     fixture.backend.set("a", Rule::Status(200));
     assert_eq!(patiently(answer).await.unwrap().status, 200);
     fixture.gate_shows("erp", 0, 2).await;
 
-    fixture.engine.activate_worker("test", ANY).await.unwrap();
+    fixture.engine.operator.activate_worker("test", ANY).await.unwrap();
     fixture.backend.reached("c", 1).await;
     fixture.backend.heal();
     fixture.all_end_as(&[busy], Status::Succeeded).await;

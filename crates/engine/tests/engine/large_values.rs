@@ -144,7 +144,10 @@ async fn a_run_of_the_first_release_goes_on_and_is_resumed() {
     let bytes = |text: &Json| BASE64_STANDARD.decode(text.as_str().unwrap()).unwrap();
     let entry = |(sequence, text)| Entry { sequence, is_snapshot: false, records: bytes(text) };
     let blob = |pair: &Json| Blob { hash: bytes(&pair[0]).try_into().unwrap(), data: bytes(&pair[1]).into() };
-    let (run, version) = (fixture.engine.next_id(), fixture.engine.workflow("orders").unwrap().version.clone());
+    let (run, version) = (
+        store::RunIds::new(store::WorkerId(1)).next(jiff::Timestamp::now()),
+        fixture.engine.workflows.get("orders").unwrap().version.clone(),
+    );
     let (tracking_id, scheduled_at, caller, resubmission, is_test) = Default::default();
     let (started_at, trigger) = (run.time(), "manual".to_owned());
     let row =
@@ -160,17 +163,18 @@ async fn a_run_of_the_first_release_goes_on_and_is_resumed() {
         state: Some(RunState::Released { wake_at: started_at, waiting_for: None }),
         home: None,
     };
-    fixture.engine.store().commit(Commit { runs: vec![write], ..Commit::default() }.into()).await.unwrap();
+    fixture.store.commit(Commit { runs: vec![write], ..Commit::default() }.into()).await.unwrap();
     let failed = fixture.ended(run).await;
     assert_eq!(failed.status, Failed);
     for name in ["Copy", "Mixed"] {
         let engine::ActionView { place, outputs, .. } = fixture.action(run, name, &[]).await;
         let read = move |reader: &engine::Reader| reader.content(|it| Ok(it.action(&place)?.unwrap().outputs));
-        assert_eq!(fixture.engine.read(&failed, read).await.unwrap(), outputs);
+        assert_eq!(fixture.engine.archive.read(&failed, read).await.unwrap(), outputs);
     }
 
     fixture.backend.heal();
-    let resumed = fixture.engine.resubmit(run, &Resubmit { from: ResumeFrom::Failure, ..Resubmit::default() }).await;
+    let resumed =
+        fixture.engine.operator.resubmit(run, &Resubmit { from: ResumeFrom::Failure, ..Resubmit::default() }).await;
     assert_eq!(fixture.ended(resumed.unwrap()).await.status, Succeeded);
     let sent: Vec<_> =
         fixture.backend.calls_to("send").iter().map(|call| Json::from(&call.inputs)["body"].take()).collect();
@@ -197,8 +201,8 @@ async fn a_resume_keeps_what_it_refers_to_and_a_corrected_body_loads_what_it_rea
     for trigger_body in [None, Some(Value::from(&with(order(), "id", json!("B-2"))))] {
         let corrections = Corrections { trigger_body, ..Corrections::default() };
         let request = Resubmit { from: ResumeFrom::Failure, corrections, ..Resubmit::default() };
-        let resumed = fixture.ended(fixture.engine.resubmit(run, &request).await.unwrap()).await.id;
-        let (store, rows) = (fixture.engine.store(), fixture.outputs(resumed, "Nested").await["rows"].take());
+        let resumed = fixture.ended(fixture.engine.operator.resubmit(run, &request).await.unwrap()).await.id;
+        let (store, rows) = (&fixture.store, fixture.outputs(resumed, "Nested").await["rows"].take());
         let kept = store.blobs_of(resumed).await.unwrap();
         assert!(store.blobs_of(run).await.unwrap().iter().all(|hash| kept.contains(hash)) && rows == order()["rows"]);
     }

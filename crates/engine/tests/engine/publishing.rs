@@ -6,7 +6,7 @@ use wdl::Status::Succeeded;
 use crate::fixture::*;
 
 async fn changes(fixture: &Fixture, origin: Origin, workflows: &[(&str, &Json)]) -> Vec<Change> {
-    let published = fixture.engine.publish(Release { origin, ..release(workflows) }).await.unwrap();
+    let published = fixture.engine.publisher.publish(Release { origin, ..release(workflows) }).await.unwrap();
     published.iter().map(|published| published.change).collect()
 }
 
@@ -36,7 +36,7 @@ async fn a_project_keeps_its_last_good_versions_and_its_switches() {
     let (good, bad, calling) =
         (workflow(json!({"A": compose(1)})), json!("broken"), workflow(json!({"A": call_child("new")})));
     changes(&fixture, Origin::Project, &[("kept", &good), ("off", &good), ("removed", &good)]).await;
-    fixture.engine.set_enabled("off", false).await.unwrap();
+    fixture.engine.publisher.set_enabled("off", false, &store::Precondition::NONE).await.unwrap();
     assert_eq!(changes(&fixture, Origin::Api, &[("kept", &good)]).await, [Change::Refused(Rejection::FromProject)]);
 
     let other = workflow(json!({"A": compose(2)}));
@@ -46,7 +46,7 @@ async fn a_project_keeps_its_last_good_versions_and_its_switches() {
     assert_eq!(reloaded, [INVALID, Change::Changed, INVALID, INVALID]);
     assert_eq!(serving(&fixture), [("kept".into(), 1, true), ("off".into(), 2, false), ("removed".into(), 1, false)]);
     changes(&fixture, Origin::Project, &[("removed", &good)]).await;
-    assert!(fixture.engine.workflow("removed").unwrap().enabled);
+    assert!(fixture.engine.workflows.get("removed").unwrap().enabled);
 }
 
 #[tokio::test]

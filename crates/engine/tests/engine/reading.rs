@@ -421,7 +421,7 @@ fn ten_times_the_steps_cost_a_reader_little_more() {
 }
 
 async fn indexed_entries(fixture: &Fixture, run: store::RunId) -> (Option<u32>, u32) {
-    let extent = fixture.engine.store().journal_extent(run).await.unwrap();
+    let extent = fixture.store.journal_extent(run).await.unwrap();
     (extent.index.map(|head| head.entries), extent.entries)
 }
 
@@ -430,7 +430,7 @@ async fn a_long_run_is_indexed_as_it_goes_and_a_short_one_never() {
     let fixture = Fixture::new().await;
     fixture.publish("short", &nested(2, 20)).await;
     let short = fixture.run("short", json!({}), Status::Succeeded).await;
-    fixture.engine.read(&fixture.ended(short).await, |reader| reader.summary(0)).await.unwrap();
+    fixture.engine.archive.read(&fixture.ended(short).await, |reader| reader.summary(0)).await.unwrap();
     assert_eq!(indexed_entries(&fixture, short).await.0, None);
 
     let pause = with(wait(1, "Hour"), "runAfter", json!({"Outer": ["Failed"]}));
@@ -442,7 +442,7 @@ async fn a_long_run_is_indexed_as_it_goes_and_a_short_one_never() {
         }
     };
     patiently(until(|(indexed, _)| indexed.is_some())).await;
-    fixture.engine.cancel(long, "admin", None).await.unwrap();
+    fixture.engine.worker.cancel(long, "admin", None).await.unwrap();
     fixture.ended(long).await;
     patiently(until(|(indexed, entries)| indexed == Some(entries))).await;
 }
@@ -462,10 +462,10 @@ async fn an_expression_that_is_tried_reads_iterations_that_the_last_snapshot_has
     let actions = json!({"Count": variable("count", "integer"), "Outer": each("@range(0, 300)", steps)});
     fixture.publish("long", &workflow(chain(actions))).await;
     let run = fixture.ended(fixture.run("long", json!({}), Status::Succeeded).await).await;
-    let recent = fixture.engine.store().journal(run.id, store::JournalSpan::SinceSnapshot).await.unwrap();
+    let recent = fixture.store.journal(run.id, store::JournalSpan::SinceSnapshot).await.unwrap();
     assert!(recent[0].is_snapshot);
 
-    let version = fixture.engine.version(run.version).await.unwrap();
+    let version = fixture.engine.workflows.version(run.version).await.unwrap();
     for (expression, at, expected) in [
         ("@outputs('Pass')", Some(("Bump", vec![5])), json!("5/2")),
         ("@outputs('Pass')", Some(("Pass", vec![5, 1])), json!("5/1")),
@@ -478,7 +478,7 @@ async fn an_expression_that_is_tried_reads_iterations_that_the_last_snapshot_has
         ("@createArray(actions('Bump').repetitionCount, variables('count'))", None, json!([300, 300])),
     ] {
         let place = at.map(|(name, indexes)| Place { action: version.plan().action_id(name).unwrap(), indexes });
-        let tried = fixture.engine.evaluate_in(&run, &json!(expression), place, std::time::Duration::MAX).await;
+        let tried = fixture.engine.archive.evaluate_in(&run, &json!(expression), place, std::time::Duration::MAX).await;
         assert_eq!(Json::from(&tried.unwrap().unwrap().unwrap().value), expected, "{expression}");
     }
 }

@@ -62,7 +62,7 @@ impl Order<'_> {
         case: &str,
     ) -> Option<u32> {
         let request = Resubmit { from, version, ..Resubmit::default() };
-        let preview = match self.fixture.engine.preview_resubmit(run, &request).await {
+        let preview = match self.fixture.engine.planner.preview_resubmit(run, &request).await {
             Err(Error::Conflict { code: "NothingFailed" | "NoCheckpoint" | "ActionDidNotRun", .. }) => return None,
             preview => preview.unwrap_or_else(|error| panic!("{case}: {error}")),
         };
@@ -73,7 +73,7 @@ impl Order<'_> {
         // One that was cancelled in flight is rightly in doubt, but the back end answers each Find with 404.
         listed.retain(|action, _| !action.starts_with("Find"));
         let confirmed = Resubmit { revision: Some(preview.revision), ..request };
-        self.fixture.engine.resubmit(run, &confirmed).await.unwrap_or_else(|error| panic!("{case}: {error}"));
+        self.fixture.engine.operator.resubmit(run, &confirmed).await.unwrap_or_else(|error| panic!("{case}: {error}"));
         self.fixture.idle().await;
         let repeated = self.newly_repeated();
         for action in self.perhaps_unheard.iter().map(|uri| action_of(uri)) {
@@ -115,7 +115,7 @@ async fn calls_owed(fixture: &Fixture, tree: &Tree) -> Vec<String> {
         fixture.idle().await;
         let made = BTreeSet::from_iter(fixture.backend.uris().split_off(before));
         for run in fixture.needing_attention().await {
-            fixture.engine.dismiss(run, store::Dismissal { by: "ada", note: None }).await.unwrap();
+            fixture.engine.operator.dismiss(run, store::Dismissal { by: "ada", note: None }).await.unwrap();
         }
         if made.len() > MOST_CALLS || made.iter().eq(&calls) {
             return Vec::from_iter(made);
@@ -169,7 +169,8 @@ async fn fail(order: &mut Order<'_>, tree: &Tree, calls: &[String], rng: &mut Rn
             () = fixture.idle() => break,
             () = fixture.backend.reached(uri, 1) => {}
         }
-        let is_cancelled = *fault == Fault::Cancellation && fixture.engine.cancel(run, "ada", None).await.is_ok();
+        let is_cancelled =
+            *fault == Fault::Cancellation && fixture.engine.worker.cancel(run, "ada", None).await.is_ok();
         // Nothing may be there to stop a one-way child.
         if !is_cancelled && tokio::time::timeout(Duration::from_millis(400), fixture.idle()).await.is_err() {
             fixture.backend.set(uri, Rule::Status(200));

@@ -30,11 +30,11 @@ pub fn listed(preview: &Preview) -> Vec<String> {
 
 impl Fixture {
     pub async fn preview(&self, run: RunId, request: Resubmit) -> Preview {
-        self.engine.preview_resubmit(run, &request).await.unwrap()
+        self.engine.planner.preview_resubmit(run, &request).await.unwrap()
     }
 
     pub async fn resubmitted(&self, run: RunId, request: Resubmit, status: Status) -> store::Run {
-        let ended = self.ended(self.engine.resubmit(run, &request).await.unwrap()).await;
+        let ended = self.ended(self.engine.operator.resubmit(run, &request).await.unwrap()).await;
         assert_eq!(ended.status, status, "{ended:#?}");
         ended
     }
@@ -48,7 +48,7 @@ impl Fixture {
     }
 
     pub async fn refusal(&self, run: RunId, request: Resubmit) -> (&'static str, String) {
-        match self.engine.resubmit(run, &request).await {
+        match self.engine.operator.resubmit(run, &request).await {
             Err(Error::Conflict { code, message }) => (code, message),
             other => panic!("not refused: {other:?}"),
         }
@@ -86,7 +86,7 @@ async fn a_resubmit_takes_the_chosen_version_and_records_its_lineage_both_ways()
     let lineage = fixture.resubmitted(children[0], noted, Succeeded).await.resubmission.unwrap();
     assert_eq!((lineage.parent, lineage.root), (children[0], original));
     assert_eq!((&*lineage.from, &*lineage.by, lineage.note.as_deref()), ("trigger", "operator", Some("again")));
-    assert_eq!(fixture.engine.store().resubmits(original).await.unwrap(), children);
+    assert_eq!(fixture.store.resubmits(original).await.unwrap(), children);
     assert_eq!(fixture.ended(original).await.disposition.unwrap(), DispositionKind::Resubmitted);
     assert_eq!(fixture.refusal(original, on(VersionChoice::Number(9), ResumeFrom::Trigger)).await.0, "NoSuchVersion");
     assert_eq!(fixture.refusal(original, from(ResumeFrom::Failure)).await.0, "NothingFailed");
@@ -149,7 +149,7 @@ async fn a_foreach_reruns_only_its_failed_items_and_keeps_only_reused_variable_c
     let failed = fixture.failed_at("send/d", Rule::Status(400), json!(["a", "b", "c", "d"])).await;
 
     fixture.backend.set("send/b", Rule::Hang);
-    let resumed = fixture.engine.resubmit(failed, &from(ResumeFrom::Failure)).await.unwrap();
+    let resumed = fixture.engine.operator.resubmit(failed, &from(ResumeFrom::Failure)).await.unwrap();
     fixture.backend.reached("send/b", 2).await;
     assert_eq!(fixture.backend.calls_to("send/d").len(), 1, "a sequential loop stays sequential");
     fixture.backend.heal();
@@ -249,8 +249,8 @@ async fn a_resubmit_waits_its_turn_behind_a_singleton() {
     fixture.backend.reached("ship", 1).await;
     assert_eq!(fixture.refusal(active, from(ResumeFrom::Trigger)).await.0, "RunStillOpen");
 
-    let resumed = fixture.engine.resubmit(failed, &from(ResumeFrom::Failure)).await.unwrap();
-    let waiting = fixture.engine.run(resumed).await.unwrap();
+    let resumed = fixture.engine.operator.resubmit(failed, &from(ResumeFrom::Failure)).await.unwrap();
+    let waiting = fixture.engine.archive.run(resumed).await.unwrap();
     assert!(waiting.status == Status::Waiting && waiting.waiting_for.unwrap().contains("run slot"));
     fixture.backend.heal();
     assert_eq!(fixture.ended(resumed).await.status, Succeeded);
@@ -300,7 +300,7 @@ async fn a_cancelled_run_resumes_where_it_was_stopped() {
     fixture.backend.set("charge", Rule::Hang);
     let run = fixture.start("orders", json!({})).await;
     fixture.backend.reached("charge", 1).await;
-    fixture.engine.cancel(run, "ada", None).await.unwrap();
+    fixture.engine.worker.cancel(run, "ada", None).await.unwrap();
     fixture.ended(run).await;
     fixture.backend.heal();
     fixture.resubmitted(run, from(ResumeFrom::Failure), Succeeded).await;
@@ -315,26 +315,28 @@ async fn a_preview_names_what_is_reused_and_which_effects_repeat_and_starts_noth
         (ResumeFrom::Failure, [(1, 0), (0, 1), (0, 1)], vec![]),
         (ResumeFrom::Safe, [(1, 0), (0, 1), (0, 1)], vec![]),
     ] {
-        let preview = fixture.engine.preview_resubmit(failed, &from(start)).await.unwrap();
+        let preview = fixture.engine.planner.preview_resubmit(failed, &from(start)).await.unwrap();
         assert_eq!(preview.actions.iter().map(|action| (action.reused, action.rerun)).collect::<Vec<_>>(), expected);
         assert_eq!(listed(&preview), repeated);
     }
     assert_eq!(fixture.ended(failed).await.disposition, None);
 
     let nothing_done = fixture.failed_at("reserve", Rule::Status(400), json!({})).await;
-    assert_eq!(fixture.engine.suggested_start(nothing_done).await.unwrap(), ResumeFrom::Trigger);
+    assert_eq!(fixture.engine.planner.suggested_start(nothing_done).await.unwrap(), ResumeFrom::Trigger);
 }
 
 #[tokio::test]
 async fn a_double_click_resubmits_once() {
     let (fixture, failed) = failed_at_charge(&three_calls()).await;
     let click = Resubmit { key: Some("click".into()), ..from(ResumeFrom::Failure) };
-    let (first, second) =
-        tokio::join!(fixture.engine.resubmit(failed, &click), fixture.engine.resubmit(failed, &click));
+    let (first, second) = tokio::join!(
+        fixture.engine.operator.resubmit(failed, &click),
+        fixture.engine.operator.resubmit(failed, &click)
+    );
     assert_eq!(first.unwrap(), second.unwrap());
     assert_eq!(
         fixture.refusal(failed, Resubmit { unless_handled: true, ..from(ResumeFrom::Failure) }).await.0,
         "AlreadyHandled"
     );
-    assert_eq!(fixture.engine.store().resubmits(failed).await.unwrap().len(), 1);
+    assert_eq!(fixture.store.resubmits(failed).await.unwrap().len(), 1);
 }

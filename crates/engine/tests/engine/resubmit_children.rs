@@ -45,7 +45,7 @@ impl Fixture {
     }
 
     async fn cancelled(&self, run: RunId) {
-        self.engine.cancel(run, "ada", Some("Wrong customer")).await.unwrap();
+        self.engine.worker.cancel(run, "ada", Some("Wrong customer")).await.unwrap();
         self.idle().await;
     }
 
@@ -213,7 +213,7 @@ async fn a_cancellation_reaches_past_an_ended_child_and_a_resume_finishes_what_i
     for middle in ["Stateful", "Stateless"] {
         let (fixture, top, worker) = one_way_grandchild(middle).await;
         fixture.cancelled(top).await;
-        let history = fixture.engine.history(worker).await.unwrap();
+        let history = fixture.engine.archive.history(worker).await.unwrap();
         let cancellation = history.cancellation().unwrap();
         assert_eq!(
             (&*cancellation.by, cancellation.note.as_deref(), cancellation.run),
@@ -221,7 +221,7 @@ async fn a_cancellation_reaches_past_an_ended_child_and_a_resume_finishes_what_i
         );
 
         // The resume is cancelled too, and resumed in its turn.
-        let second = fixture.engine.resubmit(top, &resume()).await.unwrap();
+        let second = fixture.engine.operator.resubmit(top, &resume()).await.unwrap();
         fixture.backend.reached("ship", 2).await;
         fixture.cancelled(second).await;
         fixture.backend.heal();
@@ -234,7 +234,7 @@ async fn a_cancellation_reaches_past_an_ended_child_and_a_resume_finishes_what_i
 #[tokio::test]
 async fn a_one_way_child_that_was_cancelled_by_itself_stays_cancelled() {
     let (fixture, top, worker) = one_way_grandchild("Stateful").await;
-    fixture.engine.cancel(worker, "bob", None).await.unwrap();
+    fixture.engine.worker.cancel(worker, "bob", None).await.unwrap();
     fixture.ended(worker).await;
     fixture.cancelled(top).await;
     fixture.backend.heal();
@@ -263,7 +263,7 @@ async fn a_bulk_resubmit_skips_just_the_children_that_a_selected_run_covers() {
         BulkAction::Resubmit { from: ResumeFrom::Safe, version: None, include_handled: false, include_children: false };
     let (fixture, top, worker) = one_way_grandchild("Stateful").await;
     fixture.cancelled(top).await;
-    let count = fixture.engine.count_selection(&action, Selection::Runs(vec![top, worker])).await.unwrap();
+    let count = fixture.engine.operator.count_selection(&action, Selection::Runs(vec![top, worker])).await.unwrap();
     let skipped: Vec<_> = count.skipped.iter().map(|(reason, runs)| (&*reason.code, *runs)).collect();
     assert_eq!((count.acted_on, skipped), (1, vec![("ParentSelected", 1)]));
 
@@ -272,7 +272,7 @@ async fn a_bulk_resubmit_skips_just_the_children_that_a_selected_run_covers() {
     fixture.run("orders", json!({}), Failed).await;
     fixture.idle().await;
     let both = Selection::Runs(fixture.needing_attention().await);
-    assert_eq!(fixture.engine.count_selection(&action, both).await.unwrap().acted_on, 2);
+    assert_eq!(fixture.engine.operator.count_selection(&action, both).await.unwrap().acted_on, 2);
 }
 
 #[tokio::test]
@@ -281,8 +281,10 @@ async fn of_two_people_who_saw_the_same_preview_one_resubmits() {
     fixture.publish("orders", &charging(compose(1))).await;
     let failed = fixture.failed_at("ship", Rule::Status(400), json!({})).await;
     let confirmed = Resubmit { revision: Some(fixture.preview(failed, resume()).await.revision), ..resume() };
-    let (first, second) =
-        tokio::join!(fixture.engine.resubmit(failed, &confirmed), fixture.engine.resubmit(failed, &confirmed));
+    let (first, second) = tokio::join!(
+        fixture.engine.operator.resubmit(failed, &confirmed),
+        fixture.engine.operator.resubmit(failed, &confirmed)
+    );
     let codes = [first, second].map(|outcome| outcome.map_or_else(|error| error.code(), |_| "done"));
     assert!(codes.contains(&"done") && codes.contains(&"PreviewOutdated"), "{codes:?}");
     fixture.idle().await;

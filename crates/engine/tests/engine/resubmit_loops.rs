@@ -129,7 +129,7 @@ async fn a_resumed_item_reads_its_variables_as_it_left_them() {
     let failed = fixture.run("orders", json!(["a", "b", "c"]), Failed).await;
     fixture.backend.heal();
     fixture.backend.set("confirm/a11", Rule::Status(400));
-    let again = fixture.engine.resubmit(failed, &from(ResumeFrom::Safe)).await.unwrap();
+    let again = fixture.engine.operator.resubmit(failed, &from(ResumeFrom::Safe)).await.unwrap();
     fixture.backend.reached("send/a1", 2).await;
     fixture.restart(std::time::Duration::from_secs(30)).await;
     assert_eq!(fixture.ended(again).await.status, Failed);
@@ -162,7 +162,7 @@ async fn a_long_loop_with_large_values_is_resumed_with_its_variables_and_its_his
     let large = all.iter().filter(|kept| kept.as_str().is_some_and(|text| text.len() > 40_000));
     assert_eq!((all.len(), large.count(), &all[5999]), (6000, 6, &json!("given")));
 
-    let history = fixture.engine.whole_history(resumed).await.unwrap();
+    let history = fixture.engine.archive.whole_history(resumed).await.unwrap();
     let text = engine::Place { action: history.version.plan().action_id("Text").unwrap(), indexes: vec![2500] };
     let text = history.action(&text).unwrap();
     assert!(text.reused && text.outputs.unwrap().value.as_str().unwrap().starts_with("2500..."));

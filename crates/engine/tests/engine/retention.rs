@@ -34,16 +34,16 @@ async fn succeed(fixture: &Fixture, name: &str) -> store::Run {
 async fn resubmit(fixture: &Fixture, run: RunId) -> store::Run {
     let (by, from) = ("ada".into(), ResumeFrom::Trigger);
     let request = Resubmit { from, by, ..Resubmit::default() };
-    fixture.ended(fixture.engine.resubmit(run, &request).await.unwrap()).await
+    fixture.ended(fixture.engine.operator.resubmit(run, &request).await.unwrap()).await
 }
 
 async fn is_kept_at(fixture: &Fixture, run: RunId, now: Timestamp) -> bool {
-    fixture.engine.prune(now).await.unwrap();
-    fixture.engine.store().run(run).await.unwrap().is_some()
+    fixture.engine.operator.prune(now).await.unwrap();
+    fixture.store.run(run).await.unwrap().is_some()
 }
 
 async fn expire(fixture: &Fixture, run: &store::Run) {
-    assert!(!is_kept_at(fixture, run.id, fixture.engine.expiry(run).unwrap() + MOMENT).await);
+    assert!(!is_kept_at(fixture, run.id, fixture.engine.operator.expiry(run).unwrap() + MOMENT).await);
 }
 
 /// Each node's run and depth, and whether it is still stored.
@@ -59,7 +59,7 @@ async fn a_run_is_kept_until_the_expiry_that_it_shows() {
         let fixture = with_settings(settings).await;
         let runs = [succeed(&fixture, "orders").await, succeed(&fixture, "audit").await];
         for (run, retention) in runs.iter().zip(retentions) {
-            let expiry = fixture.engine.expiry(run).unwrap();
+            let expiry = fixture.engine.operator.expiry(run).unwrap();
             assert_eq!(expiry, run.ended_at.unwrap() + retention);
             assert!(is_kept_at(&fixture, run.id, expiry).await);
             expire(&fixture, run).await;
@@ -74,9 +74,9 @@ async fn a_setting_that_cannot_be_followed_removes_nothing() {
     for (value, is_reported) in [("ninety", true), ("0", true), ("-1", true), ("NaN", true), ("1e300", false)] {
         let app_settings = [(GLOBAL.to_owned(), value.to_owned())].into();
         fixture.configure(Configuration { app_settings, ..Configuration::default() }).await;
-        let reported = fixture.engine.prune(Timestamp::now() + days(1000)).await.unwrap();
+        let reported = fixture.engine.operator.prune(Timestamp::now() + days(1000)).await.unwrap();
         assert_eq!(reported.iter().any(|invalid| invalid.to_string().contains(GLOBAL)), is_reported, "{value}");
-        assert_eq!(fixture.engine.expiry(&fixture.engine.run(run.id).await.unwrap()), None);
+        assert_eq!(fixture.engine.operator.expiry(&fixture.engine.archive.run(run.id).await.unwrap()), None);
     }
 }
 
@@ -86,7 +86,7 @@ async fn an_open_run_never_expires() {
     fixture.publish("reminder", &workflow(json!({"Pause": wait(1, "Day")}))).await;
     let run = fixture.start("reminder", json!({})).await;
     assert!(is_kept_at(&fixture, run, Timestamp::now() + days(1000)).await);
-    assert_eq!(fixture.engine.expiry(&fixture.engine.run(run).await.unwrap()), None);
+    assert_eq!(fixture.engine.operator.expiry(&fixture.engine.archive.run(run).await.unwrap()), None);
 }
 
 #[tokio::test]
@@ -96,12 +96,12 @@ async fn a_failure_and_its_failed_child_expire_only_once_it_is_handled() {
     fixture.publish("child", &workflow(chain(steps))).await;
     fixture.publish("caller", &workflow(json!({"Call": call_child("child")}))).await;
     let caller = fixture.ended(fixture.run("caller", json!(0), Status::Failed).await).await;
-    let child = fixture.ended(fixture.engine.process(&caller).await.unwrap().nodes[1].id).await;
+    let child = fixture.ended(fixture.engine.archive.process(&caller).await.unwrap().nodes[1].id).await;
     let much_later = Timestamp::now() + days(1000);
-    assert_eq!(fixture.engine.expiry(&caller), None);
+    assert_eq!(fixture.engine.operator.expiry(&caller), None);
     assert!(is_kept_at(&fixture, caller.id, much_later).await && is_kept_at(&fixture, child.id, much_later).await);
 
-    fixture.engine.dismiss(caller.id, store::Dismissal { by: "ada", note: None }).await.unwrap();
+    fixture.engine.operator.dismiss(caller.id, store::Dismissal { by: "ada", note: None }).await.unwrap();
     assert!(!is_kept_at(&fixture, caller.id, much_later).await && !is_kept_at(&fixture, child.id, much_later).await);
 }
 
@@ -111,9 +111,9 @@ async fn pruning_starts_with_the_engine() {
     let run = succeed(&fixture, "orders").await.id;
     let app_settings = [(GLOBAL.to_owned(), "1e-12".to_owned())].into();
     fixture.configure(Configuration { app_settings, ..Configuration::default() }).await;
-    let mut changes = fixture.engine.store().changes();
+    let mut changes = fixture.store.changes();
     fixture.restart(Duration::ZERO).await;
-    while fixture.engine.store().run(run).await.unwrap().is_some() {
+    while fixture.store.run(run).await.unwrap().is_some() {
         patiently(changes.next()).await;
     }
 }
@@ -137,10 +137,10 @@ async fn a_lineage_says_which_runs_have_expired() {
     let sibling = resubmit(&fixture, original.id).await;
     let last = resubmit(&fixture, first.id).await;
     let expected = |kept| [(original.id, 0, kept), (first.id, 1, kept), (last.id, 2, true), (sibling.id, 1, true)];
-    assert_eq!(shape(fixture.engine.lineage(&original).await.unwrap()), expected(true));
+    assert_eq!(shape(fixture.engine.archive.lineage(&original).await.unwrap()), expected(true));
 
     expire(&fixture, &first).await;
-    assert_eq!(shape(fixture.engine.lineage(&sibling).await.unwrap()), expected(false));
+    assert_eq!(shape(fixture.engine.archive.lineage(&sibling).await.unwrap()), expected(false));
 }
 
 #[tokio::test]
@@ -148,9 +148,12 @@ async fn a_process_says_that_its_caller_has_expired() {
     let fixture = with_settings(&[("Workflows.caller.RuntimeConfiguration.RetentionInDays", "1")]).await;
     fixture.publish("caller", &workflow(json!({"Call": call_child("audit")}))).await;
     let caller = succeed(&fixture, "caller").await;
-    let child = fixture.ended(fixture.engine.process(&caller).await.unwrap().nodes[1].id).await;
+    let child = fixture.ended(fixture.engine.archive.process(&caller).await.unwrap().nodes[1].id).await;
     expire(&fixture, &caller).await;
-    assert_eq!(shape(fixture.engine.process(&child).await.unwrap()), [(caller.id, 0, false), (child.id, 1, true)]);
+    assert_eq!(
+        shape(fixture.engine.archive.process(&child).await.unwrap()),
+        [(caller.id, 0, false), (child.id, 1, true)]
+    );
 }
 
 #[tokio::test]
@@ -160,8 +163,8 @@ async fn the_counts_of_stateless_runs_outlive_a_stop_and_then_expire() {
     let window = || Window::covering(Timestamp::now() - SignedDuration::from_hours(1), None);
     fixture.ask("quote", json!({})).await;
     fixture.restart(Duration::from_secs(60)).await;
-    assert_eq!(fixture.engine.store().overview(None, window()).await.unwrap().activity[0].unrecorded, 1);
+    assert_eq!(fixture.store.overview(None, window()).await.unwrap().activity[0].unrecorded, 1);
 
-    fixture.engine.prune(Timestamp::now() + days(91)).await.unwrap();
-    assert_eq!(fixture.engine.store().overview(None, window()).await.unwrap().activity, []);
+    fixture.engine.operator.prune(Timestamp::now() + days(91)).await.unwrap();
+    assert_eq!(fixture.store.overview(None, window()).await.unwrap().activity, []);
 }

@@ -23,8 +23,8 @@ async fn pure_actions_and_a_response_cost_one_commit_and_each_has_its_record() {
     fixture.publish("sum", &workflow(actions)).await;
     let (run, answer) = fixture.ask("sum", json!({})).await;
     assert_eq!(answer.body, Some(Value::Integer(2)));
-    assert_eq!(fixture.engine.run(run).await.unwrap().status, Succeeded);
-    assert_eq!(fixture.engine.store().journal(run, JournalSpan::Whole).await.unwrap().len(), 1);
+    assert_eq!(fixture.engine.archive.run(run).await.unwrap().status, Succeeded);
+    assert_eq!(fixture.store.journal(run, JournalSpan::Whole).await.unwrap().len(), 1);
     assert_eq!(fixture.outputs(run, "A").await, 1);
 }
 
@@ -36,7 +36,7 @@ async fn a_stateless_run_records_nothing_unless_its_history_is_switched_on() {
         .await;
     let (run, _) = fixture.ask("quick", json!({})).await;
     assert_eq!(fixture.backend.uris(), ["later"], "the answer is held back until the end");
-    assert!(matches!(fixture.engine.run(run).await, Err(Error::NoRun)));
+    assert!(matches!(fixture.engine.archive.run(run).await, Err(Error::NoRun)));
 
     let app_settings = [("Workflows.quick.OperationOptions".into(), "WithStatelessRunHistory".into())].into();
     fixture.configure(Configuration { app_settings, ..Configuration::default() }).await;
@@ -98,16 +98,19 @@ async fn a_long_wait_has_a_reason_and_no_owner_and_cancelling_reaches_children()
         .until(parent, |run| is_released(run) && run.waiting_for.as_deref() == Some("the child workflow silent"))
         .await;
     assert_eq!(waiting.status, Status::Running);
-    let children = fixture.engine.store().called_by(&[parent], 10).await.unwrap();
+    let children = fixture.store.called_by(&[parent], 10).await.unwrap();
     assert_eq!(children.len(), 2);
     assert_eq!(fixture.until(children[1], is_released).await.waiting_for.unwrap(), "the delay of Sleep");
 
-    fixture.engine.cancel(parent, "ada", None).await.unwrap();
+    fixture.engine.worker.cancel(parent, "ada", None).await.unwrap();
     for run in [parent, children[0], children[1]] {
         assert_eq!(fixture.ended(run).await.status, Cancelled);
     }
     assert_eq!(fixture.action(children[1], "Sleep", &[]).await.status, Cancelled);
-    assert_eq!(fixture.engine.cancel(parent, "ada", None).await.unwrap_err().code(), "WorkflowRunCanNotBeCancelled");
+    assert_eq!(
+        fixture.engine.worker.cancel(parent, "ada", None).await.unwrap_err().code(),
+        "WorkflowRunCanNotBeCancelled"
+    );
     assert!(fixture.backend.uris().is_empty());
 }
 
@@ -130,10 +133,11 @@ async fn a_draft_runs_as_a_test_and_so_do_its_children() {
     fixture.publish("child", &workflow(json!({"Reply": respond(1)}))).await;
     let draft = workflow(json!({"Call": call_child("child")})).to_string();
     let firing = engine::Firing { outputs: expr::Object::default().into(), ..Default::default() };
-    let run = fixture.ended(fixture.engine.test("unpublished", &draft, "admin", firing).await.unwrap()).await;
+    let draft = fixture.engine.publisher.save_draft("unpublished", &draft, "admin").await.unwrap();
+    let run = fixture.ended(fixture.engine.worker.test(draft, firing).await.unwrap()).await;
     assert_eq!((run.status, run.is_test, run.version_number), (Succeeded, true, None));
     assert!(fixture.ended(fixture.action(run.id, "Call", &[]).await.children[0].0).await.is_test);
-    assert!(fixture.engine.workflow("unpublished").is_none());
+    assert!(fixture.engine.workflows.get("unpublished").is_none());
 }
 
 #[tokio::test]
@@ -181,7 +185,7 @@ async fn a_full_queue_refuses_triggers_and_waiting_parents() {
     let parent = fixture.run("parent", json!({}), Failed).await;
     assert_eq!(fixture.outputs(parent, "Call").await["statusCode"], 429);
 
-    fixture.engine.cancel(accepted[5], "ada", None).await.unwrap();
+    fixture.engine.worker.cancel(accepted[5], "ada", None).await.unwrap();
     assert_eq!(fixture.ended(accepted[5]).await.status, Cancelled);
     fixture.backend.heal();
     fixture.ended(accepted[11]).await;
@@ -205,7 +209,8 @@ async fn a_webhook_sleeps_until_its_callback_and_unsubscribes_however_it_ends() 
     };
     let (called, cancelled) = tokio::join!(asleep(), asleep());
 
-    let call_back = || fixture.engine.call_back(called, "Hook", &[], Value::object([("body", "approved".into())]));
+    let call_back =
+        || fixture.engine.worker.call_back(called, "Hook", &[], Value::object([("body", "approved".into())]));
     call_back().await.unwrap();
     assert_eq!(fixture.ended(called).await.status, Succeeded);
     assert_eq!(fixture.outputs(called, "Hook").await, json!({"body": "approved"}));
@@ -214,7 +219,7 @@ async fn a_webhook_sleeps_until_its_callback_and_unsubscribes_however_it_ends() 
     let unsubscribed = fixture.backend.calls_to("unsubscribe").remove(0).inputs;
     assert_eq!(unsubscribed.get("body"), Some(&format!("callback/{called}/Hook/[]").into()));
 
-    fixture.engine.cancel(cancelled, "ada", None).await.unwrap();
+    fixture.engine.worker.cancel(cancelled, "ada", None).await.unwrap();
     fixture.backend.reached("unsubscribe", 2).await;
 }
 
@@ -227,11 +232,11 @@ async fn a_drain_lets_a_call_end_and_hands_the_run_over_before_the_next() {
     fixture.backend.reached("first", 1).await;
 
     let heal = async {
-        fixture.engine.stopped().await;
+        fixture.engine.worker.stopped().await;
         assert!(matches!(fixture.fire("orders", json!({})).await, Err(Error::Draining)));
         fixture.backend.heal();
     };
-    patiently(async { tokio::join!(fixture.engine.drain(Duration::from_secs(600)), heal) }).await;
+    patiently(async { tokio::join!(fixture.engine.worker.drain(Duration::from_secs(600)), heal) }).await;
     assert_eq!(fixture.backend.uris(), ["first"]);
     fixture.restart(Duration::ZERO).await;
     assert_eq!(fixture.ended(run).await.status, Succeeded);

@@ -26,24 +26,24 @@ impl Fixture {
     pub async fn with_trigger(trigger: Json, action: Json) -> Self {
         let fixture = Self::new().await;
         fixture.publish(NAME, &triggered_by(trigger, action)).await;
-        fixture.engine.start_triggers();
+        fixture.engine.triggers.start();
         fixture
     }
 
     pub async fn restart_with_triggers(&mut self) {
         self.restart(Duration::from_secs(60)).await;
-        self.engine.start_triggers();
+        self.engine.triggers.start();
     }
 
     /// The history so far, oldest first, once `holds` is true of it.
     pub async fn history_when(&self, holds: impl Fn(&[Run], &[Miss]) -> bool) -> (Vec<Run>, Vec<Miss>) {
         let query = HistoryQuery::newest(self.engine.registry().id_of(NAME).unwrap(), NAME, 1000);
-        let mut changes = self.engine.store().changes();
+        let mut changes = self.store.changes();
         patiently(async {
             loop {
                 changes.next().await;
                 let (mut runs, mut misses) = (Vec::new(), Vec::new());
-                for entry in self.engine.store().trigger_history(&query).await.unwrap().into_iter().rev() {
+                for entry in self.store.trigger_history(&query).await.unwrap().into_iter().rev() {
                     match entry {
                         HistoryEntry::Fired(run) => runs.push(*run),
                         HistoryEntry::Missed(miss) => misses.push(miss),
@@ -68,11 +68,11 @@ impl Fixture {
 
     /// The trigger takes the step that is due before it takes this request, so this also serves as a barrier.
     pub async fn run_trigger(&self) -> Vec<RunId> {
-        patiently(self.engine.run_trigger(&self.engine.workflow(NAME).unwrap(), 0)).await.unwrap()
+        patiently(self.engine.triggers.run_now(&self.engine.workflows.get(NAME).unwrap(), 0)).await.unwrap()
     }
 
     pub async fn next_time(&self) -> Option<Timestamp> {
-        self.engine.trigger_times(&self.engine.workflow(NAME).unwrap(), 0).await.unwrap().next
+        self.engine.triggers.times(&self.engine.workflows.get(NAME).unwrap(), 0).await.unwrap().next
     }
 
     async fn windows(&self, at_least: usize) -> Vec<(Timestamp, Timestamp)> {
@@ -107,11 +107,11 @@ async fn a_recurrence_fires_on_saving_but_not_on_a_restart_an_edit_or_enabling()
 
     fixture.restart_with_triggers().await;
     fixture.publish(NAME, &triggered_by(daily, compose(2))).await;
-    fixture.engine.set_enabled(NAME, false).await.unwrap();
+    fixture.engine.publisher.set_enabled(NAME, false, &store::Precondition::NONE).await.unwrap();
     assert_eq!(fixture.next_time().await, None);
-    let refused = fixture.engine.run_trigger(&fixture.engine.workflow(NAME).unwrap(), 0).await;
+    let refused = fixture.engine.triggers.run_now(&fixture.engine.workflows.get(NAME).unwrap(), 0).await;
     assert!(matches!(refused, Err(Error::Disabled)));
-    fixture.engine.set_enabled(NAME, true).await.unwrap();
+    fixture.engine.publisher.set_enabled(NAME, true, &store::Precondition::NONE).await.unwrap();
 
     assert_eq!(fixture.run_trigger().await.len(), 1);
     assert_eq!(scheduled(&fixture.runs(2).await), [first]);
@@ -122,11 +122,11 @@ async fn a_recurrence_fires_on_saving_but_not_on_a_restart_an_edit_or_enabling()
 async fn each_occurrence_fires_once_and_never_early_however_many_workers_try() {
     let mut fixture = Fixture::with_trigger(every("Recurrence", "Second"), compose(1)).await;
     // The rival opens as the leader, and has no heartbeat to tell it when it no longer is.
-    fixture.engine.drain_worker("test", Duration::ZERO, &store::Precondition::NONE).await.unwrap();
+    fixture.engine.operator.drain_worker("test", Duration::ZERO, &store::Precondition::NONE).await.unwrap();
     let as_rival = Config { worker_name: "rival".into(), ..config(fixture.backend.clone()) };
-    let rival = Engine::open(fixture.engine.store().clone(), as_rival).await.unwrap();
-    fixture.engine.activate_worker("test", &store::Precondition::NONE).await.unwrap();
-    rival.start_triggers();
+    let rival = Engine::open(fixture.store.clone(), as_rival).await.unwrap();
+    fixture.engine.operator.activate_worker("test", &store::Precondition::NONE).await.unwrap();
+    rival.triggers.start();
     fixture.runs(2).await;
     fixture.restart_with_triggers().await;
 
@@ -143,7 +143,7 @@ async fn occurrences_during_downtime_are_recorded_and_not_made_up() {
     let (before, missed) = (fixture.runs(1).await.len(), fixture.next_time().await.unwrap());
     let back_at = missed + Duration::from_millis(1100);
     tokio::time::sleep(back_at.duration_since(Timestamp::now()).try_into().unwrap_or_default()).await;
-    fixture.engine.start_triggers();
+    fixture.engine.triggers.start();
 
     let (runs, misses) = fixture.history_when(|runs, _| runs.len() > before).await;
     assert!(runs[before].scheduled_at.unwrap() > back_at);
@@ -168,7 +168,7 @@ async fn single_instance_skips_while_a_run_is_open() {
     fixture.backend.set("slow", Rule::Hang);
     let single = with(every("Recurrence", "Second"), "operationOptions", json!("SingleInstance"));
     fixture.publish(NAME, &triggered_by(single, http("slow"))).await;
-    fixture.engine.start_triggers();
+    fixture.engine.triggers.start();
 
     let (runs, misses) = fixture.history_when(|_, misses| !misses.is_empty()).await;
     assert_eq!((runs.len(), misses[0].status, &*misses[0].code), (1, Status::Skipped, "WorkflowRunInProgress"));
@@ -186,7 +186,7 @@ async fn a_trigger_that_cannot_fire_says_why_and_moves_on() {
         let fixture = Fixture::with_trigger(trigger, compose(1)).await;
         let miss = fixture.misses(1).await.remove(0);
         assert_eq!((miss.status, &*miss.code), (status, code));
-        let times = fixture.engine.trigger_times(&fixture.engine.workflow(NAME).unwrap(), 0).await.unwrap();
+        let times = fixture.engine.triggers.times(&fixture.engine.workflows.get(NAME).unwrap(), 0).await.unwrap();
         assert_eq!((times.status, times.next), (Some(status), Some(miss.scheduled_at.unwrap() + hours(1))));
     }
 }
@@ -196,7 +196,7 @@ async fn an_unknown_time_zone_is_refused_on_saving() {
     let engine = Fixture::new().await.engine;
     let problems = |zone: &str| {
         let trigger = with(every("Recurrence", "Day"), "recurrence/timeZone", json!(zone));
-        engine.validate(&triggered_by(trigger, compose(1)).to_string()).problems
+        engine.publisher.validate(&triggered_by(trigger, compose(1)).to_string()).problems
     };
     for zone in ["UTC", "gmt standard time", "Europe/Paris"] {
         assert_eq!(problems(zone), []);
@@ -236,7 +236,7 @@ async fn a_sliding_window_waits_for_room_and_is_never_skipped() {
     let fixture = Fixture::new().await;
     fixture.backend.set("slow", Rule::Hang);
     fixture.publish(NAME, &triggered_by(trigger, http("slow"))).await;
-    fixture.engine.start_triggers();
+    fixture.engine.triggers.start();
 
     fixture.runs(12).await;
     assert_eq!(fixture.run_trigger().await, []);

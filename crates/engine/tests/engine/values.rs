@@ -15,7 +15,7 @@ async fn post(fixture: &Fixture, content_type: &str, bytes: &[u8]) -> RunId {
     let body = expr::content::decode(Some(content_type), bytes).unwrap().unwrap();
     let raw = Some(RawBody::new(content_type.into(), bytes.to_vec().into()));
     let firing = Firing { outputs: Value::object([("body", body)]), raw, ..Firing::default() };
-    let fired = fixture.engine.fire(&fixture.engine.workflow("orders").unwrap(), firing).await.unwrap();
+    let fired = fixture.engine.worker.fire(&fixture.engine.workflows.get("orders").unwrap(), firing).await.unwrap();
     let Fired::Started(started) = fired else { panic!("{fired:?}") };
     fixture.ended(started.run).await.id
 }
@@ -42,23 +42,23 @@ async fn a_large_payload_is_stored_once_however_many_actions_and_runs_pass_it_on
 
     let run = post(&fixture, "application/json", &bytes).await;
     let once = files(&fixture).len();
-    let again = fixture.engine.resubmit(run, &Resubmit::default()).await.unwrap();
+    let again = fixture.engine.operator.resubmit(run, &Resubmit::default()).await.unwrap();
     fixture.ended(again).await;
     assert!(files(&fixture).len() - once < bytes.len() / 2, "the second run stored the payload again");
     for run in [run, again] {
-        let entries = fixture.engine.store().journal(run, JournalSpan::Whole).await.unwrap();
+        let entries = fixture.store.journal(run, JournalSpan::Whole).await.unwrap();
         assert!(entries.iter().map(|entry| entry.records.len()).sum::<usize>() < 2000);
-        assert_eq!(fixture.engine.whole_history(run).await.unwrap().start().raw.as_ref().unwrap().bytes, bytes);
+        assert_eq!(fixture.engine.archive.whole_history(run).await.unwrap().start().raw.as_ref().unwrap().bytes, bytes);
     }
 
     let outputs = |history: &engine::History| {
         history.action(&Place { action: history.version.plan().action_id("C")?, indexes: Vec::new() })?.outputs
     };
-    let light = fixture.engine.history(again).await.unwrap();
+    let light = fixture.engine.archive.history(again).await.unwrap();
     assert!(outputs(&light).unwrap().value.size() < 100 && light.size(&outputs(&light).unwrap()) > 1_000_000);
     let place = Place { action: light.version.plan().action_id("C").unwrap(), indexes: Vec::new() };
     let fetch = move |reader: &engine::Reader| reader.content(|it| Ok(it.action(&place)?.unwrap().outputs));
-    let fetched = fixture.engine.read(&fixture.ended(again).await, fetch).await.unwrap().unwrap();
+    let fetched = fixture.engine.archive.read(&fixture.ended(again).await, fetch).await.unwrap().unwrap();
     assert_eq!(Json::from(&fetched.value), json!({"lines": order["lines"], "all": order}));
 }
 
@@ -74,9 +74,9 @@ async fn a_resubmit_has_the_triggers_bytes_whatever_their_type() {
     ];
     for (content_type, bytes) in bodies {
         let run = post(&fixture, content_type, bytes).await;
-        let again = fixture.ended(fixture.engine.resubmit(run, &Resubmit::default()).await.unwrap()).await.id;
+        let again = fixture.ended(fixture.engine.operator.resubmit(run, &Resubmit::default()).await.unwrap()).await.id;
         assert_eq!(fixture.outputs(again, "Body").await, fixture.outputs(run, "Body").await);
-        let start = fixture.engine.whole_history(again).await.unwrap().start().clone();
+        let start = fixture.engine.archive.whole_history(again).await.unwrap().start().clone();
         let body = start.outputs.value.get("body").unwrap();
         let kept = start.raw.map_or_else(|| expr::content::bytes_of(body).unwrap().to_vec(), |raw| raw.bytes.to_vec());
         assert_eq!(kept, bytes, "{content_type}");
@@ -125,7 +125,7 @@ async fn secure_values_reach_the_back_end_and_never_the_store_or_an_error() {
     }
 
     let mut stored = files(&fixture);
-    for entry in fixture.engine.store().journal(run, JournalSpan::Whole).await.unwrap() {
+    for entry in fixture.store.journal(run, JournalSpan::Whole).await.unwrap() {
         stored.extend(decompress(&entry.records[2..]).unwrap_or_default());
     }
     let stored = String::from_utf8_lossy(&stored).to_uppercase();
@@ -138,5 +138,5 @@ async fn the_wrong_key_stops_the_start() {
     fixture.publish("orders", &workflow(json!({"A": compose(1)}))).await;
     fixture.run("orders", json!({}), Succeeded).await;
     let config = engine::Config { secret_key: "another".into(), ..config(Arc::default()) };
-    assert!(matches!(Engine::open(fixture.engine.store().clone(), config).await, Err(Error::WrongKey)));
+    assert!(matches!(Engine::open(fixture.store.clone(), config).await, Err(Error::WrongKey)));
 }

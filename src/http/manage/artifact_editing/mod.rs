@@ -95,7 +95,7 @@ async fn outcome(server: &Server, kind: ArtifactKind, name: &str, test: Artifact
     let mut inputs: expr::Object = test.inputs.iter().map(|(key, value)| (key.as_str().into(), value.into())).collect();
     inputs.set("content", content);
     inputs.set(kind.word(), Value::object([("name", artifact.name.as_str().into())]));
-    let reply = server.engine.try_artifact(action, inputs.into(), artifact).await;
+    let reply = server.engine.worker.try_artifact(action, inputs.into(), artifact).await;
     Ok(heavy::run(&NO_WORKFLOW, || result::of(action, reply)).await)
 }
 

@@ -76,7 +76,7 @@ async fn read(
     Query(search): Query<Search>,
 ) -> ApiResult<Json<Inventory>> {
     let window = Window::covering(Timestamp::now() - RECENT, None);
-    let recent_runs = server.engine.store().recent_runs(window).await?;
+    let recent_runs = server.store.recent_runs(window).await?;
     let Json(listed) = workflows::list(State(server.clone()), base).await;
     let registry = server.engine.registry();
     let gather = move || {

@@ -40,7 +40,7 @@ async fn start(
     let engine = &server.engine;
     let (action, selection) = (action(kind, &request)?, selection(&request)?);
     if request.dry_run {
-        return Ok(Attempt::DryRun(Json(count(engine.count_selection(&action, selection).await?))));
+        return Ok(Attempt::DryRun(Json(count(engine.operator.count_selection(&action, selection).await?))));
     }
     let key =
         header(&headers, IDEMPOTENCY_KEY_HEADER).filter(|key| !key.is_empty()).map(|key| format!("{kind:?}/{key}"));
@@ -51,7 +51,8 @@ async fn start(
         pace: request.pace,
         revision: request.revision,
     };
-    let operation = operations::summary(engine, engine.start_bulk(&request, selection, key.as_deref()).await?).await?;
+    let operation =
+        operations::summary(engine, engine.operator.start_bulk(&request, selection, key.as_deref()).await?).await?;
     audit::note(&format!("Operation {}, runs selected: {}", operation.name, operation.properties.progress.total));
     let location = format!("{base}{prefix}{}", operation.id);
     Ok(Attempt::Applied(Accepted(([(LOCATION, location)], Json(operation)))))

@@ -21,17 +21,17 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn read_histogram(State(server): State<Shared>, Filtered(filter): Filtered) -> ApiResult<Json<Histogram>> {
-    Ok(Json(histogram(server.engine.store().histogram(&filter).await?)))
+    Ok(Json(histogram(server.store.histogram(&filter).await?)))
 }
 
 async fn read_overview(State(server): State<Shared>, Period(filter): Period) -> ApiResult<Json<Overview>> {
     let RunFilter { since, until, .. } = filter;
     let day_before = || until.unwrap_or_else(Timestamp::now).checked_sub(DEFAULT_SPAN).unwrap_or(Timestamp::MIN);
     let window = Window::covering(since.unwrap_or_else(day_before), until);
-    let overview = server.engine.store().overview(filter.workflow.as_deref(), window).await?;
+    let overview = server.store.overview(filter.workflow.as_deref(), window).await?;
     let unreceived = match filter.workflow {
         Some(_) => Vec::new(),
-        None => Receivers::of(&server.engine).all_unreceived(&server.engine).await?,
+        None => Receivers::of(&server.engine.worker).all_unreceived(&*server.store).await?,
     };
     Ok(Json(Overview {
         histogram: histogram(overview.histogram),

@@ -24,14 +24,14 @@ async fn dismiss(
     JsonBody(request): JsonBody<Dismiss>,
 ) -> ApiResult<NoContent> {
     let note = note(request.note)?;
-    let is_new = server.engine.dismiss(run.id, Dismissal { by: &caller.name, note: note.as_deref() }).await?;
-    if !is_new && let Some(first) = server.engine.run(run.id).await?.dismissed {
+    let is_new = server.engine.operator.dismiss(run.id, Dismissal { by: &caller.name, note: note.as_deref() }).await?;
+    if !is_new && let Some(first) = server.engine.archive.run(run.id).await?.dismissed {
         precondition.check(&format!("run's dismissal, by {},", first.by), Some(""))?;
     }
     Ok(NoContent)
 }
 
 async fn undo(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<NoContent> {
-    server.engine.undo_dismissal(run.id).await?;
+    server.engine.operator.undo_dismissal(run.id).await?;
     Ok(NoContent)
 }

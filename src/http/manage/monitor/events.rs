@@ -22,7 +22,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn events(State(server): State<Shared>) -> Raw<Changes> {
-    let rounds = stream::unfold((server.engine.store().changes(), Instant::now()), |(mut changes, due)| async move {
+    let rounds = stream::unfold((server.store.changes(), Instant::now()), |(mut changes, due)| async move {
         sleep_until(due).await;
         let changed = changes.next().await?;
         Some((stream::iter(changed.into_iter().filter_map(present)), (changes, Instant::now() + LEAST_INTERVAL)))

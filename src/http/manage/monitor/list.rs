@@ -21,13 +21,13 @@ async fn list(
     Filtered(filter): Filtered,
     paging: Paging,
 ) -> ApiResult<Json<List<ListedRun>>> {
-    let runs = server.engine.store().list_runs(&filter, paging.token()?, paging.top + 1).await?;
+    let runs = server.store.list_runs(&filter, paging.token()?, paging.top + 1).await?;
     let runs = runs.into_iter().map(|run| row(&server.engine, run)).collect();
     Ok(Json(paging.page(runs, |last| last.name.clone())))
 }
 
 async fn attention(State(server): State<Shared>) -> ApiResult<Json<Attention>> {
-    Ok(Json(Attention { count: server.engine.store().attention_count().await? }))
+    Ok(Json(Attention { count: server.store.attention_count().await? }))
 }
 
 pub fn row(engine: &Engine, listed: store::ListedRun) -> ListedRun {

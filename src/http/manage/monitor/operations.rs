@@ -20,7 +20,7 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn list(State(server): State<Shared>, Top(top): Top) -> ApiResult<Json<List<Operation>>> {
-    let operations = server.engine.bulk_operations(top).await?;
+    let operations = server.engine.operator.bulk_operations(top).await?;
     Ok(Json(List { value: operations.into_iter().map(present).collect(), next_link: None }))
 }
 
@@ -45,7 +45,7 @@ async fn read(
         Outcome::Refused => OutcomeKind::Refused,
     });
     let page = OutcomePage { kind, after: paging.token()?, limit: paging.top + 1 };
-    let outcomes = server.engine.store().outcomes(id, page).await?.into_iter().map(run_outcome).collect();
+    let outcomes = server.store.outcomes(id, page).await?.into_iter().map(run_outcome).collect();
     let List { value, next_link } = paging.page(outcomes, |last: &RunOutcome| last.run.clone());
     (operation.properties.outcomes, operation.properties.next_link) = (value, next_link);
     Ok(Json(operation))
@@ -53,7 +53,7 @@ async fn read(
 
 async fn stop(State(server): State<Shared>, Path(name): Path<String>) -> ApiResult<Json<Operation>> {
     let id = parse(&name)?;
-    server.engine.stop_bulk(id).await?;
+    server.engine.operator.stop_bulk(id).await?;
     Ok(Json(summary(&server.engine, id).await?))
 }
 
@@ -67,7 +67,7 @@ fn no_operation() -> ApiError {
 
 /// An operation without its outcomes.
 pub async fn summary(engine: &Engine, id: OperationId) -> ApiResult<Operation> {
-    engine.bulk_operation(id).await?.map(present).ok_or_else(no_operation)
+    engine.operator.bulk_operation(id).await?.map(present).ok_or_else(no_operation)
 }
 
 fn present(BulkOperation { request, stored }: BulkOperation) -> Operation {

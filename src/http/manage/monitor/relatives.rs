@@ -19,11 +19,11 @@ pub fn routes() -> Vec<Route> {
 }
 
 async fn lineage(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Tree>> {
-    Ok(Json(tree(&server.engine, server.engine.lineage(&run).await?)))
+    Ok(Json(tree(&server.engine, server.engine.archive.lineage(&run).await?)))
 }
 
 async fn process(State(server): State<Shared>, StoredRun(run): StoredRun) -> ApiResult<Json<Tree>> {
-    Ok(Json(tree(&server.engine, server.engine.process(&run).await?)))
+    Ok(Json(tree(&server.engine, server.engine.archive.process(&run).await?)))
 }
 
 fn tree(engine: &Engine, tree: archive::Tree) -> Tree {

@@ -108,8 +108,7 @@ impl Drop for Footprint {
 impl Runner {
     fn account(&mut self) -> &Arc<Account> {
         let state = self.sequencer.state();
-        let open =
-            || Account::new(self.engine.budget().clone(), state.version.workflow_name.clone(), state.start.depth);
+        let open = || Account::new(self.worker.budget.clone(), state.version.workflow_name.clone(), state.start.depth);
         self.footprint.account.get_or_insert_with(open)
     }
 
@@ -120,14 +119,14 @@ impl Runner {
     /// While memory is short, a call that was large last time waits for that much room before it is made.
     pub(super) fn call(&mut self, place: Place, call: Call) {
         let last = self.sequencer.state().program().actions[place.action].last_room.load(Ordering::Relaxed);
-        let expected = if last > 0 && !self.engine.budget().has_room_for(last) { last } else { 0 };
+        let expected = if last > 0 && !self.worker.budget.has_room_for(last) { last } else { 0 };
         let room = self.room();
-        self.jobs.call(&self.engine, place, Call { room, ..call }, expected);
+        self.jobs.call(&self.worker, place, Call { room, ..call }, expected);
     }
 
     pub(super) fn run_child(&mut self, child: StatelessChild) {
         let (place, running) = (child.place.clone(), self.footprint.account.as_ref().map(Account::running_child));
-        let job = child.run(self.engine.busy());
+        let job = child.run(self.worker.busy());
         self.jobs.spawn(place, Box::pin(job.inspect(move |_| drop(running))));
     }
 
@@ -140,7 +139,7 @@ impl Runner {
         if self.footprint.uncounted.is_none() {
             self.footprint.uncounted = Some(UNCOUNTED.take(Holder::workflow(&version.workflow_name), THREAD).await);
         }
-        let (expected, budget) = (version.largest_growth.load(Ordering::Relaxed), self.engine.budget());
+        let (expected, budget) = (version.largest_growth.load(Ordering::Relaxed), &self.worker.budget);
         if expected == 0 || self.footprint.room_for_steps.is_some() || budget.has_room_for(expected) {
             return true;
         }
@@ -192,7 +191,7 @@ impl Runner {
         scale.bytes_since += bytes;
         let is_due = scale.steps_since >= QUICK_STEPS.max(4 * scale.last_took)
             || scale.bytes_since >= LARGE.max(*weight / 4)
-            || *weight + bytes > self.engine.budget().limit();
+            || *weight + bytes > self.worker.budget.limit();
         if !is_due {
             return *weight + bytes;
         }
@@ -227,7 +226,7 @@ impl Runner {
     }
 
     fn is_sweep_due(&self) -> bool {
-        let (Footprint { swept, swept_at, weight, .. }, budget) = (&self.footprint, self.engine.budget());
+        let (Footprint { swept, swept_at, weight, .. }, budget) = (&self.footprint, &self.worker.budget);
         let (gained, rest) = (swept.now.saturating_sub(swept.kept), weight.saturating_sub(swept.now));
         // A sweep walks the rest of the state, so it waits until it may free a fair share.
         let enough = match budget.has_room_for(budget.limit() / 4) {
@@ -260,13 +259,13 @@ impl Runner {
 
     fn send_for(&mut self, wanted: Vec<Arc<Large>>) {
         let needed: usize = self.sequencer.state().stubs.needed().map(|large| large.weight).sum();
-        let (engine, room, size) = (self.engine.clone(), self.room(), room_for(&wanted));
+        let (worker, room, size) = (self.worker.clone(), self.room(), room_for(&wanted));
         let fits = self.account().check(needed + size);
         self.supply(async move {
             fits?;
             room.grow(size).await?;
             loop {
-                match engine.load(&wanted).await {
+                match worker.archive.load(&wanted).await {
                     Err(Error::Store(error)) => tracing::error!(%error, "cannot load a large value; trying again"),
                     loaded => return Ok(Supply::Values(room, loaded?)),
                 }

@@ -18,7 +18,7 @@ use super::force_fail::force_fail;
 use super::indexing::Backlog;
 use super::jobs::Jobs;
 use super::trial::Trial;
-use super::{Busy, Callback, Engine, Phase, Work, census, locked, tickets};
+use super::{Busy, Callback, Phase, Work, Worker, census, locked, tickets};
 use crate::Result;
 use crate::connector::LocalLock;
 use crate::enqueuer::Recorder;
@@ -32,7 +32,7 @@ const LONG_WAIT: Duration = Duration::from_secs(2);
 pub const PAUSE_AFTER_STORE_FAULT: Duration = Duration::from_secs(1);
 
 pub struct Runner {
-    engine: Busy,
+    worker: Busy,
     sequencer: Sequencer,
     /// What the run adds to the worker's load.
     bytes: usize,
@@ -67,29 +67,29 @@ pub struct Runner {
 impl Runner {
     /// Boxed, since each future that it passed through would otherwise hold, and move, a copy.
     pub fn new(
-        engine: &Engine,
+        worker: &Worker,
         mut sequencer: Sequencer,
         recorder: Option<Recorder>,
         caller: Option<oneshot::Sender<Answer>>,
     ) -> Box<Self> {
         let (run, version) = (sequencer.state().run, &sequencer.state().version);
         if version.program.actions.iter().any(|action| action.is_webhook())
-            && let Some(workflow) = engine.workflow(&version.workflow_name)
+            && let Some(workflow) = worker.workflows.get(&version.workflow_name)
         {
-            let (url, keyring) = (engine.shared.callback_url.clone(), engine.keyring().clone());
+            let (url, keyring) = (worker.callback_url.clone(), worker.keyring.clone());
             sequencer.set_callback_urls(Box::new(move |action, indexes| {
                 url(&keyring, &workflow, Callback::Action { run, action, indexes })
             }));
         }
         if sequencer.evaluates_in_changes() {
-            sequencer.set_offload(stepping::offload(engine.clone(), run, sequencer.step_deadline()));
+            sequencer.set_offload(stepping::offload(worker.clone(), run, sequencer.step_deadline()));
         }
-        if engine.shared.stand_in.is_some() {
+        if worker.stand_in.is_some() {
             sequencer.ignore_gates();
         }
         Box::new(Self {
-            bytes: engine.add_load(&sequencer.state().version, &sequencer.state().start),
-            engine: engine.busy_with(Work::Run),
+            bytes: worker.add_load(&sequencer.state().version, &sequencer.state().start),
+            worker: worker.busy_with(Work::Run),
             footprint: Footprint::of(recorder.as_ref()),
             backlog: recorder.as_ref().map(Backlog::of).unwrap_or_default(),
             sequencer,
@@ -146,10 +146,10 @@ impl Runner {
     pub async fn carry_on(mut self: Box<Self>, is_home: bool) {
         self.is_awaited = is_home && matches!(self.sequencer.state().start.reply_to, ReplyTo::Parent(_));
         if is_home {
-            self.lock = self.engine.shared.local_locks.of(self.sequencer.state().run);
+            self.lock = self.worker.live.local_locks.of(self.sequencer.state().run);
         }
         self.open_mailbox();
-        self.read_news(!self.engine.settings().gates.is_empty()).await;
+        self.read_news(!self.worker.workflows.settings().gates.is_empty()).await;
         self.drive().await;
     }
 
@@ -191,7 +191,7 @@ impl Runner {
 
     /// The sequencer is told at the start of each turn, so that the answer holds for all of it.
     fn should_hand_over(&self) -> bool {
-        self.is_movable() && !self.stays_here() && self.engine.is_draining()
+        self.is_movable() && !self.stays_here() && self.worker.is_draining()
     }
 
     async fn commit_and_act(&mut self, mut turn: Turn) -> Result<Committed> {
@@ -206,13 +206,13 @@ impl Runner {
         if commit.is_empty() {
             return Ok(Committed::Done { refused: Vec::new() });
         }
-        self.engine.commit(commit).await
+        self.worker.commit(commit).await
     }
 
     /// An accepted run outlasts a fault of the store, such as a full disk. False when the run is no longer this worker's.
     async fn commit_in_the_end(&self, commit: Arc<Commit>) -> bool {
         let run = self.sequencer.state().run;
-        while self.engine.phase() < Phase::Drained {
+        while self.worker.phase() < Phase::Drained {
             match self.commit(commit.clone()).await {
                 Ok(committed) => return matches!(committed, Committed::Done { .. }),
                 Err(error) => tracing::error!(%run, %error, "cannot record the run's progress; trying again"),
@@ -224,7 +224,7 @@ impl Runner {
 
     fn act(&mut self, turn: Turn) {
         // A call that is recorded but not made is made by the run's next owner.
-        let makes_calls = !turn.leaves_memory && self.engine.phase() < Phase::Drained;
+        let makes_calls = !turn.leaves_memory && self.worker.phase() < Phase::Drained;
         for effect in turn.effects {
             match effect {
                 Effect::Call(place, call) if makes_calls => self.call(place, *call),
@@ -236,18 +236,18 @@ impl Runner {
                 | Effect::Unsubscribe(_) => {}
             }
         }
-        turn.unsubscribes.into_iter().for_each(|stored| self.engine.unsubscribe(stored));
+        turn.unsubscribes.into_iter().for_each(|stored| self.worker.unsubscribe(stored));
         for child in turn.stateless_children.into_iter().filter(|_| makes_calls) {
             self.run_child(child);
         }
         if turn.is_index_due {
-            self.backlog.index(Engine::clone(&self.engine), self.sequencer.state().run);
+            self.backlog.index(Worker::clone(&self.worker), self.sequencer.state().run);
         }
         if let Some(ending) = &turn.ending {
             let state = self.sequencer.state();
-            self.engine.metrics().run_ended(&state.version.workflow_name, state.run, ending);
+            self.worker.metrics.run_ended(&state.version.workflow_name, state.run, ending);
             if self.lock.is_some() {
-                self.engine.shared.local_locks.remove(state.run);
+                self.worker.live.local_locks.remove(state.run);
             }
             self.on_end.take().map(|waiter| waiter.send(ending.status));
         }
@@ -255,15 +255,14 @@ impl Runner {
 
     /// After a panic: a fault of Millrace's own, which rebuilding the run would only repeat.
     fn give_up(&self) {
-        let (engine, state, fence) =
-            (self.engine.busy(), self.sequencer.state(), self.recorder.as_ref().map(Recorder::fence));
-        let returned =
-            TicketWrite { is_last: true, ..tickets::write_of(state, Some(engine.shared.worker), Vec::new()) };
+        let (worker, state, fence) =
+            (self.worker.busy(), self.sequencer.state(), self.recorder.as_ref().map(Recorder::fence));
+        let returned = TicketWrite { is_last: true, ..tickets::write_of(state, Some(worker.id), Vec::new()) };
         tokio::spawn(async move {
             let (run, message) = (returned.run, "Millrace failed while running the workflow. Its log says why.");
             let ended = match fence {
-                Some(fence) => force_fail(&engine, run, fence, "InternalError", message).await,
-                None => engine.commit(Commit { tickets: Some(returned), ..Commit::default() }).await.map(drop),
+                Some(fence) => force_fail(&worker, run, fence, "InternalError", message).await,
+                None => worker.commit(Commit { tickets: Some(returned), ..Commit::default() }).await.map(drop),
             };
             ended.unwrap_or_else(|error| tracing::error!(%run, %error, "cannot end the run"));
         });
@@ -274,15 +273,15 @@ impl Drop for Runner {
     fn drop(&mut self) {
         if std::thread::panicking() && tokio::runtime::Handle::try_current().is_ok() {
             self.give_up();
-            self.engine.forget_stateless_run(self.sequencer.state().run);
+            self.worker.forget_stateless_run(self.sequencer.state().run);
         } else if self.is_at_risk {
             // Short of a drain's end, a run stops only when the store refuses its worker.
-            let why = if self.engine.phase() < Phase::Drained { Interruption::Lost } else { Interruption::Drained };
-            self.engine.cut_short(self.sequencer.state().run, why);
+            let why = if self.worker.phase() < Phase::Drained { Interruption::Lost } else { Interruption::Drained };
+            self.worker.cut_short(self.sequencer.state().run, why);
         }
-        self.engine.remove_load(&self.sequencer.state().version, self.bytes);
+        self.worker.remove_load(&self.sequencer.state().version, self.bytes);
         let Some(own) = &self.mailbox else { return };
-        let (run, mut mailboxes) = (self.sequencer.state().run, locked(&self.engine.shared.mailboxes));
+        let (run, mut mailboxes) = (self.sequencer.state().run, locked(&self.worker.live.mailboxes));
         // The run may have been claimed again already.
         if mailboxes.get(&run).is_some_and(|mailbox| Arc::ptr_eq(mailbox, own)) {
             mailboxes.remove(&run);

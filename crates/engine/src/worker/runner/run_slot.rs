@@ -17,7 +17,7 @@ impl Runner {
         trigger: Option<TriggerWrite>,
         max_waiting: u32,
     ) -> Result<Committed> {
-        let own = tickets::write_of(self.sequencer.state(), Some(self.engine.shared.worker), Vec::new());
+        let own = tickets::write_of(self.sequencer.state(), Some(self.worker.id), Vec::new());
         let tickets = Some(TicketWrite { max_waiting: Some(max_waiting), ..own });
         let commit = Arc::new(Commit { tickets, trigger, ..Commit::default() });
         self.open_mailbox();

@@ -17,7 +17,7 @@ use crate::record::{Answer, Signal};
 use crate::sequencer::Offload;
 use crate::shares::Request;
 use crate::time::after;
-use crate::worker::{Engine, Phase, now};
+use crate::worker::{Phase, Worker, now};
 
 /// A turn leaves the async thread once it has had both. Time alone may only mean that the thread was preempted.
 const INLINE_TIME: Duration = Duration::from_millis(1);
@@ -125,7 +125,7 @@ impl Runner {
         let state = self.sequencer.state();
         // A stateless child lives only for its parent.
         let parent = self.caller.take_if(|_| state.start.depth > 0);
-        let Watch { limit, end, task } = Watch::start(&self.engine, state.run, self.sequencer.step_deadline(), parent);
+        let Watch { limit, end, task } = Watch::start(&self.worker, state.run, self.sequencer.step_deadline(), parent);
         self.sequencer.set_limit(limit);
         self.sequencer.retry();
         heavy::off_thread(|| self.sequencer.step(now()));
@@ -142,17 +142,17 @@ impl Runner {
 }
 
 /// Evaluates off the async threads, until the run is cancelled or `deadline` comes.
-pub fn offload(engine: Engine, run: RunId, deadline: Timestamp) -> Offload {
+pub fn offload(worker: Worker, run: RunId, deadline: Timestamp) -> Offload {
     Box::new(move |work| {
-        let watch = Watch::start(&engine, run, deadline, None);
+        let watch = Watch::start(&worker, run, deadline, None);
         heavy::off_thread(|| watch.limit.attempt(work));
     })
 }
 
 impl Watch {
     /// `parent` comes back as the task's result.
-    fn start(engine: &Engine, run: RunId, deadline: Timestamp, mut parent: Option<oneshot::Sender<Answer>>) -> Self {
-        let (engine, (end, ended)) = (engine.clone(), oneshot::channel());
+    fn start(worker: &Worker, run: RunId, deadline: Timestamp, mut parent: Option<oneshot::Sender<Answer>>) -> Self {
+        let (worker, (end, ended)) = (worker.clone(), oneshot::channel());
         // The evaluation is wanted for as long as the task lives, which also ends with the runtime.
         let (evaluation, wanted) = oneshot::channel::<()>();
         let task = tokio::spawn(async move {
@@ -163,8 +163,8 @@ impl Watch {
                 biased;
                 _ = ended => {}
                 () = parent_left => {}
-                _ = engine.phase_is(|phase| phase >= Phase::Drained) => {}
-                () = cancelled_or_late(&engine, run, deadline) => {}
+                _ = worker.phase_is(|phase| phase >= Phase::Drained) => {}
+                () = cancelled_or_late(&worker, run, deadline) => {}
             }
             drop(wanted);
             parent
@@ -173,12 +173,12 @@ impl Watch {
     }
 }
 
-async fn cancelled_or_late(engine: &Engine, run: RunId, deadline: Timestamp) {
-    let is_cancel = |body: &[u8]| matches!(decode_signal(body, engine.keyring()), Ok(Signal::Cancel(_)));
+async fn cancelled_or_late(worker: &Worker, run: RunId, deadline: Timestamp) {
+    let is_cancel = |body: &[u8]| matches!(decode_signal(body, &worker.keyring), Ok(Signal::Cancel(_)));
     let cancelled = async {
-        let mut changes = engine.store().changes_of(&[Change::Signals]);
-        while engine.heard(&mut changes).await {
-            let signals = engine.store().signals(run).await.unwrap_or_default();
+        let mut changes = worker.store.changes_of(&[Change::Signals]);
+        while worker.heard(&mut changes).await {
+            let signals = worker.store.signals(run).await.unwrap_or_default();
             if signals.iter().any(|(_, body)| !body.is_empty() && body.len() < heavy::BRIEF && is_cancel(body)) {
                 break;
             }

@@ -35,7 +35,7 @@ pub struct Turn {
 
 impl Runner {
     pub(super) async fn take_turn(&mut self, most_steps: usize) -> Turn {
-        self.sequencer.set_settings(self.engine.settings());
+        self.sequencer.set_settings(self.worker.workflows.settings());
         self.caller.take_if(|caller| caller.is_closed());
         self.sequencer.set_caller_waits(self.caller.is_some());
         self.sequencer.set_handing_over(self.should_hand_over());
@@ -56,7 +56,7 @@ impl Runner {
                 self.prepare(effect, &mut turn, &mut events).await;
             }
             if let Some(call) = output.confirmation {
-                events.push(Event::Confirmed(Box::pin(self.engine.confirm(*call)).await));
+                events.push(Event::Confirmed(Box::pin(self.worker.confirm(*call)).await));
             }
             if events.is_empty() {
                 break;
@@ -92,18 +92,17 @@ impl Runner {
                 return;
             }
             let (workflow, action) = (&state.version.workflow_name, &state.program().actions[place.action].name);
-            if let Some(reply) = self.engine.shared.stand_in.as_ref().and_then(|reply| reply(workflow, action, inputs))
-            {
+            if let Some(reply) = self.worker.stand_in.as_ref().and_then(|reply| reply(workflow, action, inputs)) {
                 return events.push(Event::Concluded(place.clone(), reply));
             }
             if let Some(asking) =
-                self.sequencer.confirmation_before(&effect).map(|it| Box::pin(self.engine.confirm(it)))
+                self.sequencer.confirmation_before(&effect).map(|it| Box::pin(self.worker.confirm(it)))
                 && let Some(refusal) = asking.await.and_then(|answer| self.sequencer.refusal(place, answer))
             {
                 return events.push(refusal);
             }
         }
-        let signal = |run, signal| encode_signal(run, &signal, self.engine.keyring());
+        let signal = |run, signal| encode_signal(run, &signal, &self.worker.keyring);
         match (effect, state.start.reply_to) {
             (Effect::CancelChild(child), _) => {
                 turn.commit.cascades.push(signal(child, Signal::Cancel(state.cancellation.clone())))
@@ -117,14 +116,14 @@ impl Runner {
                 turn.commit.signals.push(heavy::run_if(is_large, &state.version.workflow_name, seal).await);
             }
             (Effect::Unsubscribe(call), _) => {
-                let (is_large, seal) = (heavy::is_large(&call.inputs), || self.engine.prepare_unsubscribe(&call));
+                let (is_large, seal) = (heavy::is_large(&call.inputs), || self.worker.prepare_unsubscribe(&call));
                 let stored = heavy::run_if(is_large, &state.version.workflow_name, seal).await;
                 turn.commit.unsubscribes.push(stored.clone());
                 turn.unsubscribes.push(stored);
             }
             (Effect::CallChild(place, call), _) => {
                 let (home, lock) = (home.filter(|_| call.waits), self.held_lock().cloned());
-                match Box::pin(self.engine.start_child(
+                match Box::pin(self.worker.start_child(
                     state,
                     self.recorder.is_some(),
                     self.stands_in_for.as_ref(),
@@ -140,8 +139,8 @@ impl Runner {
                         for (write, mut home) in writes.into_iter().zip(homes) {
                             // The child may be the one to settle the message.
                             if let Some(lock) = &lock {
-                                self.engine.shared.local_locks.add(write.run, lock.clone());
-                                home = Some(self.engine.shared.worker);
+                                self.worker.live.local_locks.add(write.run, lock.clone());
+                                home = Some(self.worker.id);
                             }
                             turn.commit.runs.push(RunWrite { home, ..write });
                         }
@@ -155,7 +154,7 @@ impl Runner {
 
     /// This worker, while someone on it waits for the run's answer.
     fn home(&self) -> Option<WorkerId> {
-        (self.is_awaited || self.caller.is_some()).then_some(self.engine.shared.worker)
+        (self.is_awaited || self.caller.is_some()).then_some(self.worker.id)
     }
 
     /// When the gates have changed, and at the run's first call, since they may have changed during this turn.
@@ -164,8 +163,8 @@ impl Runner {
         if !self.census.as_ref().map_or_else(makes_call, census::Part::is_due) {
             return Vec::new();
         }
-        turn.census = self.census.replace(self.engine.shared.census.join());
-        self.sequencer.set_settings(self.engine.settings());
+        turn.census = self.census.replace(self.worker.live.census.join());
+        self.sequencer.set_settings(self.worker.workflows.settings());
         self.sequencer.count_calls_in_flight();
         self.sequencer.take_output().tickets
     }
@@ -179,7 +178,7 @@ impl Runner {
     }
 
     fn add_tickets(&mut self, turn: &mut Turn, changes: Vec<(Place, TicketChange)>, withheld: Option<Vec<Place>>) {
-        let unrecorded_on = self.recorder.is_none().then_some(self.engine.shared.worker);
+        let unrecorded_on = self.recorder.is_none().then_some(self.worker.id);
         // A run with no row has a mailbox only if it has been to a gate, or has a run slot.
         let has_news = self.mailbox.is_some() && (!self.consumed.is_empty() || self.sequencer.is_finished());
         if changes.is_empty() && withheld.is_none() && !(unrecorded_on.is_some() && has_news) {
@@ -214,7 +213,7 @@ impl Runner {
         let answers_now = turn.effects.iter().any(|effect| matches!(effect, Effect::Answer(_)));
         let is_free = self.is_movable() || (answers_now && state.program().plan.kind == Kind::Stateful);
         // In a crowd, a run that lingered for its signal would keep out the child or the call that it waits for.
-        let lingers = self.sequencer.expects_signal() && !self.waited_in_vain && !self.engine.is_crowded();
+        let lingers = self.sequencer.expects_signal() && !self.waited_in_vain && !self.worker.is_crowded();
         let waits_long = wake_at > after(now(), LONG_WAIT) && !lingers;
         if is_free && waiting_for.is_some() && waits_long {
             return Some(RunState::Released { wake_at, waiting_for });
@@ -222,16 +221,16 @@ impl Runner {
         let waiting_for =
             waiting_for.or_else(|| self.waiting_for_thread().or(self.jobs.waiting_for()).map(str::to_owned));
         let is_news = recorder.is_news(waiting_for.as_deref());
-        is_news.then_some(RunState::Held { worker: self.engine.shared.worker, waiting_for })
+        is_news.then_some(RunState::Held { worker: self.worker.id, waiting_for })
     }
 
     async fn add_own_write(&mut self, turn: &mut Turn, records: &[Record], next: Option<RunState>) {
-        let (state, home) = (self.sequencer.state(), self.stays_here().then_some(self.engine.shared.worker));
+        let (state, home) = (self.sequencer.state(), self.stays_here().then_some(self.worker.id));
         let Some(recorder) = &mut self.recorder else {
             if let Some(RunState::Ended(ending)) = &next
-                && (!std::mem::take(&mut self.is_at_risk) || self.engine.forget_stateless_run(state.run))
+                && (!std::mem::take(&mut self.is_at_risk) || self.worker.forget_stateless_run(state.run))
             {
-                self.engine.note_stateless_end(&state.version, ending);
+                self.worker.note_stateless_end(&state.version, ending);
             }
             return;
         };
@@ -243,7 +242,7 @@ impl Runner {
         let mut write = heavy::run_if(heavy::are_large(records), workflow, encode).await;
         write.consumed = std::mem::take(&mut self.consumed);
         write.home = home;
-        if recorder.is_snapshot_due(state, self.engine.budget()) {
+        if recorder.is_snapshot_due(state, &self.worker.budget) {
             heavy::run(workflow, || recorder.snapshot(state, &mut write)).await;
         }
         turn.is_index_due = self.backlog.is_due_after(&write, records.len());

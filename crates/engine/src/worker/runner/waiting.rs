@@ -22,13 +22,13 @@ impl Runner {
 
     pub(super) async fn wait_until(&mut self, wake_at: Timestamp) -> bool {
         if self.recorder.is_none() && !std::mem::replace(&mut self.is_at_risk, true) {
-            self.engine.note_stateless_wait(self.sequencer.state());
+            self.worker.note_stateless_wait(self.sequencer.state());
         }
         let until_timer = Duration::try_from(wake_at.duration_since(now())).unwrap_or_default();
         let lingers = self.is_movable() && self.jobs.is_empty() && !self.waited_in_vain;
         // A timer can't see the wall clock jump, so a long one is checked now and then.
         let pause = until_timer.min(if lingers { LONG_WAIT / 2 } else { Duration::from_mins(1) });
-        let was_draining = self.engine.is_draining();
+        let was_draining = self.worker.is_draining();
         let is_news = |phase: Phase| phase >= Phase::Drained || (phase >= Phase::Draining) != was_draining;
         let hands_over = self.should_hand_over();
         let has_turn_now = hands_over != self.sequencer.is_handing_over() || (hands_over && self.jobs.is_empty());
@@ -63,7 +63,7 @@ impl Runner {
             () = gates_changed => {}
             () = has_thread => {}
             () = timer => self.waited_in_vain = lingers && !pause.is_zero(),
-            phase = self.engine.phase_is(is_news) => return phase < Phase::Drained,
+            phase = self.worker.phase_is(is_news) => return phase < Phase::Drained,
         }
         while let Some(event) = self.jobs.ready() {
             self.handle(event).await;
@@ -90,12 +90,12 @@ impl Runner {
     pub(super) fn open_mailbox(&mut self) {
         if self.mailbox.is_none() {
             let mailbox = self.mailbox.insert(Arc::default());
-            locked(&self.engine.shared.mailboxes).insert(self.sequencer.state().run, mailbox.clone());
+            locked(&self.worker.live.mailboxes).insert(self.sequencer.state().run, mailbox.clone());
         }
     }
 
     pub(super) async fn read_news(&mut self, with_tickets: bool) {
-        while self.engine.phase() < Phase::Drained
+        while self.worker.phase() < Phase::Drained
             && let Err(error) = self.try_read_news(with_tickets).await
         {
             tracing::error!(run = %self.sequencer.state().run, %error, "cannot read the run's signals; trying again");
@@ -106,16 +106,16 @@ impl Runner {
     /// Tickets are read second, so that a grant can't fall between the two and lose its signal.
     async fn try_read_news(&mut self, with_tickets: bool) -> Result<()> {
         let run = self.sequencer.state().run;
-        let signals = self.engine.store().signals(run).await?;
+        let signals = self.worker.store.signals(run).await?;
         if with_tickets || signals.iter().any(|(_, body)| body.is_empty()) {
-            let event = tickets::event_of(self.sequencer.state(), self.engine.store().tickets_of(run).await?);
-            self.sequencer.set_settings(self.engine.settings());
+            let event = tickets::event_of(self.sequencer.state(), self.worker.store.tickets_of(run).await?);
+            self.sequencer.set_settings(self.worker.workflows.settings());
             self.sequencer.handle(event, now());
         }
         self.consumed.extend(signals.iter().map(|(id, _)| id));
         for (_, body) in signals.iter().filter(|(_, body)| !body.is_empty()) {
             let (workflow, decode) =
-                (&self.sequencer.state().version.workflow_name, || decode_signal(body, self.engine.keyring()));
+                (&self.sequencer.state().version.workflow_name, || decode_signal(body, &self.worker.keyring));
             match heavy::run_if(body.len() > heavy::BRIEF, workflow, decode).await {
                 Ok(signal) => self.handle(Event::Signal(signal)).await,
                 Err(error) => tracing::error!(%run, %error, "a signal can't be read, and is dropped"),
