@@ -103,6 +103,28 @@ impl Graph {
         stranded
     }
 
+    /// Puts a container in the place of actions that it holds, with their links to the rest. An action that ran between
+    /// two of them comes after the container.
+    pub fn enclose(&mut self, mut members: Vec<String>, container: &str) {
+        members.sort_by_cached_key(|member| self.upstream(member).len());
+        self.actions.entry(container.to_owned()).or_default();
+        for member in &members {
+            let mut sources = self.actions.get(member).cloned().unwrap_or_default();
+            sources.remove(container);
+            let is_past_container = sources.keys().any(|source| self.upstream(source).contains(container));
+            for links in self.actions.values_mut() {
+                if links.get(member).is_some_and(|statuses| !is_past_container || !statuses.has_success()) {
+                    let statuses = links.remove(member).filter(|_| !links.contains_key(container));
+                    links.extend(statuses.map(|statuses| (container.to_owned(), statuses)));
+                }
+            }
+            self.bypass(member);
+            if !is_past_container {
+                self.actions.entry(container.to_owned()).or_default().extend(sources);
+            }
+        }
+    }
+
     /// The actions that end before this one starts.
     pub fn upstream<'a>(&'a self, name: &'a str) -> BTreeSet<&'a str> {
         let (mut found, mut pending) = (BTreeSet::new(), vec![name]);

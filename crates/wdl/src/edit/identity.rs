@@ -19,6 +19,8 @@ pub(super) struct Match {
     pub is_in_place: bool,
     /// Whether it may as well be another action that took the old one's place or name.
     pub is_doubtful: bool,
+    /// Whether it is a container that has nothing left of what it was or held.
+    pub is_gutted: bool,
 }
 
 pub(super) fn identify(old: &Outline, new: &Outline) -> Vec<Match> {
@@ -36,6 +38,17 @@ pub(super) fn identify(old: &Outline, new: &Outline) -> Vec<Match> {
     candidates.sort_by(|one, other| other.0.total_cmp(&one.0));
     candidates.into_iter().for_each(|(_, found)| matches.take(found));
     matches.found
+}
+
+/// Tells whether two nodes have so many values in common that they may be one, though [`identify`] didn't pair them.
+pub(super) fn resembles(one: &Outline, index: usize, other: &Outline, other_index: usize) -> bool {
+    if !one.nodes[index].is(&other.nodes[other_index].type_name) {
+        return false;
+    }
+    let (one, other) = (own_values(one, index), own_values(other, other_index));
+    let shared = one.intersection(&other).count();
+    // One value, such as a method, is shared by chance.
+    4 * shared >= one.len() + other.len() && (shared > 1 || shared == 1 && one == other)
 }
 
 struct Matches {
@@ -82,10 +95,19 @@ fn weigh(old: &Portraits, before: usize, new: &Portraits, after: usize) -> Optio
     if !is_certain && !is_possible {
         return None;
     }
+    // What a container holds may be much changed, and its name given to a new one, while its own values stay.
+    let keeps_own_values = !one.branches.is_empty() && !traits.own.is_empty() && traits.own == other_traits.own;
     // A name just outweighs the same content elsewhere, and gives way to the same content in the same place.
-    let evidence = [(keeps_name && keeps_type, 3.1), (is_identical, 1.0), (is_in_place, 1.0), (has_followers, 1.0)];
+    let evidence = [
+        (keeps_name && keeps_type, 3.1),
+        (keeps_own_values, 3.0),
+        (is_identical, 1.0),
+        (is_in_place, 1.0),
+        (has_followers, 1.0),
+    ];
     let weight = evidence.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).sum::<f32>();
-    let found = Match { old: before, new: after, is_identical, is_in_place, is_doubtful: !is_certain };
+    let is_gutted = likeness == 0.0 && !one.branches.is_empty() && *traits != Traits::default();
+    let found = Match { old: before, new: after, is_identical, is_in_place, is_doubtful: !is_certain, is_gutted };
     Some((weight + 4.0 * likeness * likeness, found))
 }
 
@@ -119,13 +141,7 @@ struct Portraits<'a> {
 
 impl<'a> Portraits<'a> {
     fn of(outline: &'a Outline) -> Self {
-        let own = |index: usize| {
-            let (content, mut values) = (outline.content(index), BTreeSet::new());
-            let members = content.members().filter(|(key, _)| !key.eq_ignore_ascii_case("type"));
-            members.for_each(|(key, value)| collect_values(value, key, &mut values));
-            values
-        };
-        let own: Vec<BTreeSet<String>> = (0..outline.nodes.len()).map(own).collect();
+        let own: Vec<BTreeSet<String>> = (0..outline.nodes.len()).map(|index| own_values(outline, index)).collect();
         let mut traits: Vec<Traits> =
             own.iter().map(|own| Traits { own: own.clone(), held: BTreeSet::new() }).collect();
         let mut neighbours = vec![[Vec::new(), Vec::new()]; own.len()];
@@ -145,6 +161,13 @@ impl<'a> Portraits<'a> {
     fn len(&self) -> usize {
         self.traits.len()
     }
+}
+
+fn own_values(outline: &Outline, index: usize) -> BTreeSet<String> {
+    let (content, mut values) = (outline.content(index), BTreeSet::new());
+    let members = content.members().filter(|(key, _)| !key.eq_ignore_ascii_case("type"));
+    members.for_each(|(key, value)| collect_values(value, key, &mut values));
+    values
 }
 
 fn collect_values(json: &Json, path: &str, values: &mut BTreeSet<String>) {

@@ -82,6 +82,38 @@ fn an_edit_and_an_insert_follow_a_move_into_a_scope() {
 }
 
 #[test]
+fn a_new_scope_takes_over_the_links_that_the_other_side_gave_its_actions() {
+    let base = chain(&["A", "B", "C", "D"]);
+    let handled = handle(&base, "B", "H");
+    for action in ["A", "B", "D"] {
+        let (wrapped, handled) = (wrap(&base, action), handle(&base, action, "H"));
+        for (mine, theirs) in [(&wrapped, &handled), (&handled, &wrapped)] {
+            let merged = edit::merge_workflows(&base, mine, theirs, &Choices::new());
+            assert_eq!((links(&merged.json), merged.clashes), (links(&wrap(&handled, action)), Vec::new()));
+        }
+    }
+    let forked = set(&handled, "H", "/runAfter/B", json!(["Succeeded"]));
+    assert_eq!(links(&plain(&base, &wrap(&base, "B"), &forked)), "A B C<Scope D<C H<Scope Scope<A");
+
+    let both = edit::wrap(&base, &["B".into(), "C".into()]).unwrap().json;
+    let merged = edit::merge_workflows(&base, &both, &handled, &Choices::new());
+    assert_eq!(links(&merged.json), "A B C<B D<Scope H<Scope! Scope<A");
+    assert!(merged.notes.iter().any(|note| note.text == "'H' would now wait for 'C'."), "{:?}", merged.notes);
+    let between = edit::merge_workflows(&base, &both, &insert(&handle(&base, "C", "H"), "B", "X"), &Choices::new());
+    assert_eq!(links(&between.json), "A B C<B D<X H<Scope! Scope<A X<Scope");
+}
+
+#[test]
+fn an_action_that_may_be_a_removed_one_under_a_new_name_is_pointed_out() {
+    let base = set(&chain(&["A", "B", "C"]), "A", "/inputs/body", json!(1));
+    let rewritten = set(&set(&base, "A", "/inputs/body", json!(2)), "A", "/inputs/cookie", json!("c"));
+    let mine = rename(&set(&rewritten, "A", "/inputs/queries", json!({ "q": 1 })), "A", "Charge");
+    let mine = edit::move_to(&mine, "Charge", &behind(&mine, "C")).unwrap().json;
+    let merged = edit::merge_workflows(&base, &mine, &delete(&base, "A"), &Choices::new());
+    assert_eq!(merged.notes[0].text, "'Charge' is kept, though it resembles 'A', which the other side removed.");
+}
+
+#[test]
 fn two_inserts_on_one_edge_run_in_the_chosen_order() {
     let base = chain(&["A", "B"]);
     for (after, expected) in [

@@ -101,8 +101,10 @@ impl Assembly<'_, '_> {
             values::merge(self.merger, &mut json, side, Some(name), &held, contents);
         }
         let former = lineage.names[BASE].as_ref().filter(|former| *former != name);
-        if let Some(former) = former.filter(|_| lineage.is_doubtful || lineage.is_inferred && changed_by.is_none()) {
-            self.merger.note(vec![name.to_owned()], format!("'{name}' is taken to be '{former}' under a new name."));
+        let is_guess = lineage.is_doubtful || lineage.is_gutted || lineage.is_inferred && changed_by.is_none();
+        if let Some(former) = former.filter(|_| is_guess) {
+            let names = lineage.names.iter().flatten().cloned().chain([name.to_owned()]).collect();
+            self.merger.note(names, format!("'{name}' is taken to be '{former}' under a new name."));
         }
         for key in &keys {
             self.fill(&mut json, &key.path, key)?;

@@ -69,9 +69,15 @@ fn removals(versions: &Versions) -> Vec<Removal> {
 
 impl Homes {
     /// The containers around an action, innermost first. It stops after as many as there are actions.
-    pub fn around<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a String> + use<'a> {
+    fn around<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a String> + use<'a> {
         let owner = |name: &str| self.0.get(name)?.owner.as_ref();
         std::iter::successors(owner(name), move |name| owner(name)).take(self.0.len())
+    }
+
+    /// The action of a branch that is or holds the named one.
+    pub fn holder_in<'a>(&'a self, branch: &BranchKey, name: &str) -> Option<&'a String> {
+        let (name, _) = self.0.get_key_value(name)?;
+        [name].into_iter().chain(self.around(name)).find(|it| self.0.get(*it) == Some(branch))
     }
 
     fn in_a_cycle(&self) -> Vec<String> {

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{BASE, MINE, Merger, Side, THEIRS, changer, shown};
-use crate::edit::identity::{Match, identify};
+use crate::edit::identity::{Match, identify, resembles};
 use crate::edit::references::{declarations, rename_all};
 use crate::edit::structure::remove;
 use crate::edit::{Edited, Outline, Refusal, free_name, rename_parameter, rename_variable, same_name, spelt};
@@ -30,6 +30,8 @@ pub(super) struct Lineage {
     pub is_doubtful: bool,
     /// Whether one side both renamed and changed it, so that it is known only by its likeness.
     pub is_inferred: bool,
+    /// Whether one side left nothing of a container's content, so that it is known only by its name.
+    pub is_gutted: bool,
     is_trigger: bool,
 }
 
@@ -48,6 +50,7 @@ pub(super) fn align(merger: &mut Merger, files: [&Json; 3]) -> Result<Versions, 
         remove(&mut files[side], &name)?;
     }
     let names = final_names(merger, &lineages);
+    note_lookalikes(merger, &outlines, &lineages, &names);
     for (side, file) in files.iter_mut().enumerate() {
         let outline = Outline::of(file);
         let own = lineages
@@ -84,6 +87,7 @@ fn trace(outlines: &[Outline; 3]) -> Vec<Lineage> {
         for found in &matches {
             let (lineage, name) = (&mut lineages[found.old], Some(outlines[side].nodes[found.new].name.clone()));
             lineage.is_doubtful |= found.is_doubtful;
+            lineage.is_gutted |= found.is_gutted;
             lineage.is_inferred |= !found.is_identical && name != lineage.names[BASE];
             lineage.names[side] = name;
         }
@@ -133,6 +137,30 @@ fn settle_namesakes(merger: &mut Merger, outlines: &[Outline; 3], lineages: &mut
     }
     lineages.retain(|it| it.is_trigger || dropped.iter().all(|(side, name)| it.names[*side].as_ref() != Some(name)));
     dropped
+}
+
+/// Notes each new action that resembles one which both sides lack, or one which the other side added. It may be that
+/// action, renamed, rewritten and moved.
+fn note_lookalikes(merger: &mut Merger, outlines: &[Outline; 3], lineages: &[Lineage], names: &[String]) {
+    let only_in = |side: usize| {
+        let lone =
+            lineages.iter().zip(names).filter(|(it, _)| !it.is_trigger && it.names.iter().flatten().count() == 1);
+        Vec::from_iter(
+            lone.filter_map(|(it, name)| Some((outlines[side].action(it.names[side].as_ref()?).ok()?, name))),
+        )
+    };
+    for (side, other) in [(MINE, BASE), (THEIRS, BASE), (MINE, THEIRS)] {
+        let candidates = only_in(other);
+        for (index, name) in only_in(side) {
+            let is_alike = |it: &&(usize, &String)| resembles(&outlines[side], index, &outlines[other], it.0);
+            let Some(&(_, alike)) = candidates.iter().find(is_alike) else { continue };
+            let text = match other {
+                BASE => format!("'{name}' is kept, though it resembles '{alike}', which the other side removed."),
+                _ => format!("'{name}' and '{alike}' resemble each other, and both are kept."),
+            };
+            merger.note(vec![name.clone(), alike.clone()], text);
+        }
+    }
 }
 
 /// A name for each lineage, all different. A published name goes first, and that of a removed action last.

@@ -40,11 +40,20 @@ pub(super) fn link(merger: &mut Merger, versions: &Versions, homes: &Homes, bran
 }
 
 /// The branch in each file, less the actions that end up elsewhere. The base also loses those that only one side has
-/// here, which thus count as that side's additions.
+/// here, which thus count as that side's additions. A container that one side wrapped actions in stands for them in
+/// the other files too, so it takes over the links that the other side gave them.
 fn graphs(versions: &Versions, homes: &Homes, branch: &BranchKey) -> [Graph; 3] {
     let restricted = |side: usize, stays: &dyn Fn(&String) -> bool| {
         let outline = &versions.outlines[side];
         let mut graph = outline.branch_by_key(branch).map(|index| Graph::of(outline, index)).unwrap_or_default();
+        let mut wrapped: BTreeMap<&String, Vec<String>> = BTreeMap::new();
+        for name in graph.actions.keys() {
+            let is_new = |container: &&String| !versions.has(BASE, container) && !versions.has(side, container);
+            if let Some(container) = homes.holder_in(branch, name).filter(is_new) {
+                wrapped.entry(container).or_default().push(name.clone());
+            }
+        }
+        wrapped.into_iter().for_each(|(container, members)| graph.enclose(members, container));
         let leaving: Vec<String> = graph.actions.keys().filter(|name| !stays(name)).cloned().collect();
         leaving.iter().for_each(|name| _ = graph.bypass(name));
         graph
@@ -55,9 +64,8 @@ fn graphs(versions: &Versions, homes: &Homes, branch: &BranchKey) -> [Graph; 3] 
 }
 
 /// The links that either side made, between the actions of this branch that now are or hold their ends.
-fn new_links<'a>(versions: &'a Versions, homes: &'a Homes, branch: &BranchKey) -> Vec<[&'a String; 2]> {
-    let here =
-        |name: &'a String| [name].into_iter().chain(homes.around(name)).find(|it| homes.0.get(*it) == Some(branch));
+fn new_links<'a>(versions: &Versions, homes: &'a Homes, branch: &BranchKey) -> Vec<[&'a String; 2]> {
+    let here = |name: &String| homes.holder_in(branch, name);
     let base = &versions.outlines[BASE];
     let mut found = Vec::new();
     for outline in &versions.outlines[MINE..] {
