@@ -1,14 +1,5 @@
-import { existsSync } from "node:fs";
-import path from "node:path";
 import { defineConfig } from "@playwright/test";
-
-/** The system's Chromium if there is one. Otherwise Playwright uses its own. */
-function systemChromium(): string | undefined {
-  const folders = (process.env.PATH ?? "").split(path.delimiter);
-  return ["chromium", "chromium-browser", "google-chrome"]
-    .flatMap((name) => folders.map((folder) => path.join(folder, name)))
-    .find((file) => existsSync(file));
-}
+import { onPath } from "./support/programs.ts";
 
 export default defineConfig({
   fullyParallel: true,
@@ -23,7 +14,8 @@ export default defineConfig({
     // Not UTC, so that a time which the server and the browser render differently shows up.
     timezoneId: "Asia/Kolkata",
     screenshot: "only-on-failure",
-    launchOptions: { executablePath: systemChromium() },
+    // The system's Chromium if there is one. Otherwise Playwright uses its own.
+    launchOptions: { executablePath: onPath("chromium", "chromium-browser", "google-chrome") },
   },
   projects: [
     { name: "tests", testDir: "tests" },
