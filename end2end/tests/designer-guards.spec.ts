@@ -179,3 +179,27 @@ test("an empty comparison is a problem, and each operator fits at 1280 px", asyn
   );
   expect(missing).toEqual([0, 0]);
 });
+
+test("the review lists the warnings that a publication brings, and folds away the older ones", async ({ page, millrace }) => {
+  const call = (password: string) => ({
+    type: "Http",
+    inputs: { method: "GET", uri: "http://127.0.0.1/", authentication: { type: "Basic", username: "ada", password } },
+  });
+  await millrace.publish("orders", { Known: call("old"), Changed: call("old") });
+  const designer = new Designer(page);
+  await designer.open("orders", "?action=Changed");
+  await designer.field("Password").fill("hunter2");
+  await designer.tab("Parameters");
+  await designer.button("Add parameter").click();
+  await page.getByLabel("Type").selectOption("SecureString");
+  await page.getByLabel("Default value").fill("hush");
+  await page.setViewportSize({ width: 1280, height: 560 });
+  await designer.button("Review and publish").click();
+  const brought = designer.dialog.getByRole("region", { name: "New warnings" }).getByRole("listitem");
+  await expect(brought).toHaveCount(2);
+  await expect(brought.first()).toBeInViewport();
+  await expect(brought.filter({ hasText: "'password' holds a credential" })).toContainText("Changed");
+  await expect(brought.filter({ hasText: "'defaultValue' holds a credential" })).toBeVisible();
+  await expect(designer.dialog.getByText("1 warning that the latest version has too")).toBeVisible();
+  await expectAccessible(page);
+});

@@ -1,3 +1,4 @@
+import type { Route } from "@playwright/test";
 import { compose, Designer, type WorkflowFile } from "../support/designer.ts";
 import { expect, expectAccessible, test } from "../support/fixtures.ts";
 
@@ -106,7 +107,56 @@ test("a workflow that someone deleted is said to be, and can be published again"
   const designer = new Designer(page);
   await designer.open("orders");
   await millrace.api("DELETE", "/workflows/orders");
-  await expect(page.getByText("This workflow has been deleted from the server")).toBeVisible();
+  await expect(page.getByText("This workflow has been deleted or renamed")).toBeVisible();
+  await expect(page.locator(".page-header")).toContainText("Deleted at v1");
+  expect(await designer.draft()).toBeNull();
+  await designer.select("Mine");
+  await designer.field("Value").fill("worth keeping");
   await expect(page.locator(".page-header")).toContainText("Draft of deleted v1");
+  await designer.expectDraft({ actions: { Mine: compose("worth keeping") } });
   await designer.publish(2);
+});
+
+/** Publishes a slip, stops waiting for the answer, and takes the slip back. Gives the request, which is still held. */
+async function correctHungPublication(designer: Designer): Promise<Route> {
+  let held: Route | undefined;
+  await designer.page.route(/\/manage\/workflows\/orders\?/, (route) => void (held = route), { times: 1 });
+  await designer.open("orders", "?action=Mine");
+  await designer.field("Value").fill("slip");
+  await designer.button("Review and publish").click();
+  await designer.button("Publish").click();
+  await expect(designer.dialog).toContainText("It may be carried out even if you stop waiting");
+  await expect(designer.button("Cancel")).toBeHidden();
+  await designer.button("Stop waiting").click();
+  await expect(designer.page.getByText("it may still go live")).toBeVisible();
+  await designer.field("Value").fill("old");
+  await designer.expectDraft({ actions: PAIR });
+  if (!held) throw new Error("The publication was not sent.");
+  return held;
+}
+
+test("a publication that lands after its dialog was left keeps the correction made meanwhile", async ({ page, millrace }) => {
+  await millrace.publish("orders", PAIR);
+  const designer = new Designer(page);
+  await (await correctHungPublication(designer)).continue();
+  await expect(page.getByText("Published version 2")).toBeVisible();
+  await expect(page.locator(".page-header")).toContainText("Draft of v2");
+  await designer.publish(3);
+  expect(await millrace.api("GET", "/workflows/orders")).toMatchObject({ definition: { actions: PAIR } });
+});
+
+test("the correction also outlasts the page, and a colleague's later version", async ({ page, millrace }) => {
+  await millrace.publish("orders", PAIR);
+  const designer = new Designer(page);
+  const sent: unknown = (await correctHungPublication(designer)).request().postDataJSON();
+  await page.goto("about:blank");
+  await millrace.api("PUT", "/workflows/orders", sent);
+  await millrace.publish("orders", { ...CHANGED, Mine: compose("slip") });
+  await designer.open("orders");
+  await expect(page.locator(".page-header")).toContainText("Draft of v2");
+  await designer.button("Review and publish").click();
+  await designer.button("Merge it into my draft").click();
+  await designer.button("Publish").click();
+  await expect(page.locator(".page-header")).toContainText("Version 4");
+  expect(await millrace.api("GET", "/workflows/orders")).toMatchObject({ definition: { actions: CHANGED } });
 });

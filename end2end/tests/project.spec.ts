@@ -1,6 +1,6 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import path from "node:path";
-import { Designer } from "../support/designer.ts";
+import { compose, Designer } from "../support/designer.ts";
 import { test as base, expect, expectAccessible, expectNoSpill, visit } from "../support/fixtures.ts";
 import { REPOSITORY } from "../support/millrace.ts";
 import { Repository } from "../support/repository.ts";
@@ -93,6 +93,44 @@ test("a checkout and an editor's change reach the open designer, and merge with 
   await expect(designer.dialog).toBeHidden();
   const added = repository.difference().filter((line) => line.startsWith("+"));
   expect(added.map((line) => line.slice(1).trim())).toEqual(['"value": 1', '"statusCode": 201,']);
+});
+
+test("a file that never loaded shows its error first, and is mended or deleted", async ({ page, repository, expectedLogs }) => {
+  expectedLogs.push(/412/);
+  const call = (runAfter: object) => ({ type: "Http", inputs: { method: "POST", uri: "http://127.0.0.1/" }, runAfter });
+  const actions = { Charge: call({}), Ship: call({ Charge: ["Succeeded"] }), Note: compose("@outputs('Missing')", "Ship") };
+  const definition = { triggers: { Request: { type: "Request", kind: "Http" } }, actions };
+  const source = JSON.stringify({ kind: "Stateful", definition }, null, 2);
+  for (const [name, text] of Object.entries({ slip: source, junk: "<<<<<<< HEAD" })) {
+    mkdirSync(path.join(repository.folder, name));
+    writeFileSync(path.join(repository.folder, name, "workflow.json"), text);
+  }
+  repository.commit();
+  const designer = new Designer(page);
+  const text = page.getByLabel("Text of the file");
+  await visit(page, "/workflows/slip");
+  await expect(page.locator(".problem-list li")).toContainText([/^Error.*Missing/, /^Warning/]);
+  await expect(page.locator(".problem-list li").first()).toContainText("Error");
+  await expect(page.locator(".marked-line")).toBeInViewport();
+  await expectAccessible(page);
+  await text.fill(source.replace("Missing", "Ship"));
+  repository.edit("slip/workflow.json", (old) => `// From an editor.\n${old}`);
+  await designer.button("Save and publish").click();
+  await expect(page.getByText("has changed since it was read")).toBeVisible();
+  await designer.button("Discard the changes").click();
+  await expect(text).toHaveValue(/From an editor/);
+  await text.fill((await text.inputValue()).replace("Missing", "Ship"));
+  await designer.button("Save and publish").click();
+  await expect(designer.card("Note")).toBeAttached();
+  expect(repository.read("slip/workflow.json")).toBe(`// From an editor.\n${source.replace("Missing", "Ship")}`);
+
+  await visit(page, "/workflows");
+  await page.getByRole("link", { name: "Mend or delete" }).click();
+  await expect(text).toHaveValue("<<<<<<< HEAD");
+  await designer.button("Delete").click();
+  await designer.dialog.getByRole("button", { name: "Delete" }).click();
+  await expect(page.getByText("There is no such workflow")).toBeVisible();
+  expect(repository.status()).toEqual(["D junk/workflow.json", "M slip/workflow.json"]);
 });
 
 test("workflows are made, renamed and deleted as files", async ({ page, repository, millrace }) => {

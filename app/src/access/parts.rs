@@ -24,7 +24,7 @@ pub fn request_dialog(
             on_close.run(());
         });
     };
-    view! { <FormDialog title label ready refusal=submission.refusal() on_submit on_close>{fields}</FormDialog> }
+    view! { <FormDialog title label ready refusal=submission.refusal() submission on_submit on_close>{fields}</FormDialog> }
         .into_any()
 }
 

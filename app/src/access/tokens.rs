@@ -78,7 +78,7 @@ fn create(dialogs: Dialogs, own_role: Role, on_close: Callback<()>) -> AnyView {
         });
     };
     view! {
-        <FormDialog title="New API token" label="Create" refusal=submission.refusal() on_submit on_close>
+        <FormDialog title="New API token" label="Create" refusal=submission.refusal() submission on_submit on_close>
             <TextField label="Label" value=label help="What it is for, such as nightly-report." />
             {role_field(role, own_role)}
             <div class="field">

@@ -1,6 +1,5 @@
 //! The page on which a map or a schema is edited, and tried on a sample beside its output.
 
-mod code;
 mod document;
 mod fault_lines;
 mod kept;
@@ -14,13 +13,14 @@ use icondata_lu as icons;
 use leptos::prelude::*;
 use web_sys::KeyboardEvent;
 
-use self::code::CodeArea;
 use self::document::Document;
 use self::trial::Trial;
 use crate::client::Query;
 use crate::designer::remount;
 use crate::url::{use_params, use_segment, with_query};
-use crate::widgets::{self, Dialogs, Empty, Failure, FormDialog, Loading, PageHeader, Select, TextDiff, TextField};
+use crate::widgets::{
+    self, CodeArea, Dialogs, Empty, Failure, FormDialog, Loading, PageHeader, Select, TextDiff, TextField,
+};
 use crate::{format, resources};
 
 const NAME: &str = "name";

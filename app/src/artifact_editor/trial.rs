@@ -11,14 +11,13 @@ use serde_json::json;
 use wdl::catalogue::{Entry, Language};
 use web_sys::HtmlInputElement;
 
-use super::code::CodeArea;
 use super::document::Document;
 use super::fault_lines::{Lines, lines};
 use super::options::{self, Entered};
 use crate::client::Request;
 use crate::designer::remount;
 use crate::url::{Params, use_params};
-use crate::widgets::{CopyButton, Icon, Select, read_file};
+use crate::widgets::{CodeArea, CopyButton, Icon, Select, read_file};
 
 /// Names the action in the page's address.
 const ACTION: &str = "as";

@@ -87,6 +87,16 @@ impl Submission {
 
     /// `then` runs on success, unless the dialog has gone by then.
     pub fn send(self, request: Request, then: impl FnOnce(Reply) + 'static) {
+        self.send_watched(request, |_| {}, then);
+    }
+
+    /// As [`send`](Self::send), but `watcher` is told the answer first, even if the dialog has gone.
+    pub fn send_watched(
+        self,
+        request: Request,
+        watcher: impl FnOnce(&Result<Reply, Error>) + 'static,
+        then: impl FnOnce(Reply) + 'static,
+    ) {
         if self.pending.get_untracked() {
             return;
         }
@@ -94,6 +104,7 @@ impl Submission {
         let request = request.once(self.key.get_value());
         spawn_local(async move {
             let answer = request.reply().await;
+            watcher(&answer);
             self.live.refresh();
             match answer {
                 _ if self.pending.is_disposed() => {}

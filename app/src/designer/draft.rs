@@ -3,11 +3,11 @@
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 use wdl::Json;
-use wdl::edit::{DraftState, Unparsed};
+use wdl::edit::{DraftState, Unparsed, WorkingCopy};
 
 use crate::drafts::Keeper;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     /// The version that the work began from. None for a new workflow.
     pub base: Option<String>,
@@ -17,6 +17,9 @@ pub struct Draft {
     /// The source that `unparsed` was typed into, if `source` has moved on since.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unparsed_from: Option<String>,
+    /// The sources that were sent to be published, and got no answer.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unanswered: Vec<String>,
 }
 
 impl Draft {
@@ -25,6 +28,10 @@ impl Draft {
         let from = self.unparsed_from.as_ref().and_then(|from| Json::parse(from).ok()).unwrap_or_else(|| json.clone());
         let unparsed = self.unparsed.clone().map(|text| Unparsed { text, from });
         Some(DraftState { json, base: self.base.clone(), unparsed })
+    }
+
+    pub fn unanswered(&self) -> Vec<Json> {
+        self.unanswered.iter().filter_map(|source| Json::parse(source).ok()).collect()
     }
 
     pub fn content(&self) -> String {
@@ -37,14 +44,16 @@ impl Draft {
     }
 }
 
-impl From<&DraftState> for Draft {
-    fn from(DraftState { json, base, unparsed }: &DraftState) -> Self {
+impl From<&WorkingCopy> for Draft {
+    fn from(copy: &WorkingCopy) -> Self {
+        let DraftState { json, base, unparsed } = copy.state();
         let from = unparsed.as_ref().map(|unparsed| &unparsed.from).filter(|from| *from != json);
         Self {
             base: base.clone(),
             source: json.to_string(),
             unparsed: unparsed.as_ref().map(|unparsed| unparsed.text.clone()),
             unparsed_from: from.map(Json::to_string),
+            unanswered: copy.unanswered().iter().map(Json::to_string).collect(),
         }
     }
 }

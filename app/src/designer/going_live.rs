@@ -1,12 +1,15 @@
-//! What a person must know before a definition goes live: which calls are mocked, and which schedules fire at once.
+//! What a person must know before a definition goes live: which calls are mocked, which schedules fire at once, and
+//! what the validator warns of.
 
 use leptos::prelude::*;
-use wdl::Json;
 use wdl::edit::{Node, Outline, listed};
+use wdl::{Json, Problem};
 
+use super::dialogs::problem_list;
 use super::schedule;
 use super::session::Session;
 use crate::canvas::look;
+use crate::format;
 
 /// The notices about one definition.
 #[derive(Clone, Copy)]
@@ -49,7 +52,37 @@ impl GoingLive {
                 <div class="row">{remedy} {super::form::flag("Go live with mocks", is_accepted, Callback::new(accept))}</div>
             </div>
             {triggers}
+            {move || self.warnings()}
         }
         .into_any()
+    }
+
+    /// Lists the warnings that the latest version lacks, and folds away the others. One about a value that has changed,
+    /// such as another password, counts as new.
+    fn warnings(self) -> AnyView {
+        let (session, json) = (self.session, self.json.get());
+        let environment = session.remote.environment.get();
+        let value = |json: &Json, problem: &Problem| json.get(&problem.pointer).map(Json::to_value);
+        let live = session.latest.get().map(|it| (wdl::compile_json(&it.json, &environment).problems, it.json));
+        let is_live = |new: &Problem| {
+            live.as_ref().is_some_and(|(problems, live)| {
+                let alike = |old: &&Problem| (&old.action, &old.message) == (&new.action, &new.message);
+                problems.iter().filter(alike).any(|old| value(live, old) == value(&json, new))
+            })
+        };
+        let mut warnings = session.check(&json).to_vec();
+        // Mocks have a notice of their own.
+        warnings.retain(|problem| !problem.is_error() && problem.code != "Mocked");
+        let (old, new): (Vec<_>, Vec<_>) = warnings.into_iter().partition(is_live);
+        let count = |warnings: &[Problem], noun| format::count(warnings.len() as u64, noun);
+        let new = (!new.is_empty()).then(|| {
+            let title = format!("This brings {}", count(&new, "new warning"));
+            view! { <section class="stack" aria-label="New warnings"><h3>{title}</h3>{problem_list(session, new)}</section> }
+        });
+        let old = (!old.is_empty()).then(|| {
+            let title = format!("{} that the latest version has too", count(&old, "warning"));
+            view! { <details class="old-warnings"><summary>{title}</summary>{problem_list(session, old)}</details> }
+        });
+        (new, old).into_any()
     }
 }

@@ -60,6 +60,7 @@ pub fn header(session: Session) -> AnyView {
 /// The tone and the text that say what is on the page.
 fn standing(session: Session) -> (&'static str, String) {
     let draft = match session.base.get() {
+        Some(base) if session.is_deleted() && !session.has_work() => return ("failed", format!("Deleted at v{base}")),
         Some(base) if session.is_deleted() => format!("Draft of deleted v{base}"),
         Some(base) => format!("Draft of v{base}"),
         None => "New draft".to_owned(),
@@ -113,15 +114,24 @@ pub fn notices(session: Session) -> AnyView {
         Some(notice("waiting", text))
     };
     let deleted = move || {
-        let text =
-            "This workflow has been deleted from the server, and no longer runs. Publishing this draft makes it again.";
+        let text = "This workflow has been deleted or renamed, and no longer runs under this name. Publishing makes \
+                    it again.";
         session.is_deleted().then(|| notice("failed", text.to_owned()))
+    };
+    let unanswered = move || {
+        let text = "A publication was sent and has had no answer, so it may still go live. What you have changed since \
+                    stays in your draft.";
+        (session.has_unanswered() && session.modal.read().is_none()).then(|| notice("waiting", text.to_owned()))
     };
     let no_file = move || {
         let file = session.remote.listed.get().filter(|it| !it.from_project && !session.is_read_only)?.file?;
         Some(notice("waiting", format!("The project folder has no file for this workflow. Publishing writes {file}.")))
     };
     let drafts = (!session.is_read_only).then(|| drafts::follow(session.name()));
-    view! { <div class="designer-notices" role="status">{read_only} {broken_file} {no_file} {behind} {deleted} {drafts}</div> }
-        .into_any()
+    view! {
+        <div class="designer-notices" role="status">
+            {read_only} {broken_file} {no_file} {behind} {deleted} {unanswered} {drafts}
+        </div>
+    }
+    .into_any()
 }

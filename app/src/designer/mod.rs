@@ -20,6 +20,7 @@ mod schedule;
 mod session;
 mod shortcuts;
 mod timing;
+mod unloaded_file;
 mod versions;
 mod watch;
 
@@ -107,7 +108,7 @@ fn load(name: String, workflows: Signal<Arc<Vec<Workflow>>>) -> AnyView {
     let page = move || match outcome.get() {
         None => view! { <Loading /> }.into_any(),
         Some(Err(error)) => view! { <Failure error on_retry=move |()| untrack(read) /> }.into_any(),
-        Some(Ok(())) => untrack(|| Session::open(remote).map_or_else(|| missing(remote), editor)),
+        Some(Ok(())) => untrack(|| content(remote)),
     };
     page.into_any()
 }
@@ -119,6 +120,28 @@ fn follow_rename(name: StoredValue<String>, workflows: Signal<Arc<Vec<Workflow>>
     let params = use_params();
     let go = move |name: &Option<String>| name.iter().for_each(|name| params.go(&path::workflow(name)));
     Effect::watch(move || new_name.get(), move |name, _, _| go(name), false);
+}
+
+/// The editor, or else why there is none. It follows a file that is mended, and a workflow that appears.
+fn content(remote: Remote) -> AnyView {
+    let is_mending = RwSignal::new(false);
+    let page = Memo::new(move |shown: Option<&&'static str>| {
+        let has_version = remote.listed.read().as_ref().map(|workflow| workflow.version.is_some());
+        match (has_version, remote.published.read().is_some(), shown.copied()) {
+            _ if is_mending.get() => "unloaded",
+            (Some(false), ..) => "unloaded",
+            (_, true, _) | (_, _, Some("editor")) => "editor",
+            // Its version is being read.
+            (Some(true), _, Some(shown)) => shown,
+            _ if draft::load(&remote.name.read_value()).is_some() => "editor",
+            _ => "missing",
+        }
+    });
+    let build = move |page: String| match page.as_str() {
+        "unloaded" => unloaded_file::page(remote, is_mending),
+        _ => Session::open(remote).map_or_else(|| missing(remote), editor),
+    };
+    remount(move || Some(page.get().to_owned()), build)
 }
 
 /// What the server would check the draft against, so that both find the same problems.
@@ -138,13 +161,11 @@ fn follow_environment(name: StoredValue<String>, others: Memo<Vec<String>>) -> M
 }
 
 fn missing(remote: Remote) -> AnyView {
-    let problems = remote.listed.get_untracked().map(|workflow| workflow.problems);
-    let title = if problems.is_some() { "This workflow's file has never loaded" } else { "There is no such workflow" };
-    let problems = problems.into_iter().flatten().map(|problem| view! { <p>{problem.to_string()}</p> });
-    let problems = problems.collect_view();
     view! {
         <PageHeader title=remote.name.get_value() parent=header::parent() />
-        <Empty icon=icondata_lu::LuWorkflow title>{problems} <a href=path::WORKFLOWS>"See all workflows"</a></Empty>
+        <Empty icon=icondata_lu::LuWorkflow title="There is no such workflow">
+            <a href=path::WORKFLOWS>"See all workflows"</a>
+        </Empty>
     }
     .into_any()
 }

@@ -3,24 +3,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use api::Permission;
+use api::version::Version;
 use api::workflow::Workflow;
+use api::{List, Permission, path};
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use wdl::edit::{Edited, Outline, Published, Refusal, WorkingCopy};
 use wdl::{Environment, Json, Problem};
 
 use super::dialogs::Modal;
 use super::draft::{self, Draft};
-use crate::role;
 use crate::url::{Params, use_params};
 use crate::widgets::Debounce;
 use crate::widgets::Toasts;
+use crate::{client, role};
 
 /// Validation waits for a pause, so that it never delays what an edit shows.
 const CHECK_DELAY: Duration = Duration::from_millis(120);
 /// So does the address: changing it is slow, and browsers refuse changes that come as fast as a held key.
 const ADDRESS_DELAY: Duration = Duration::from_millis(100);
 const ACTION: &str = "action";
+/// How many of the latest versions are searched for a publication that got no answer.
+const VERSIONS_SEARCHED: usize = 30;
 
 /// The latest version of a workflow that was read with its source.
 pub fn published(workflow: &Workflow) -> Option<Published> {
@@ -79,8 +83,9 @@ impl Session {
         let is_locked = remote.listed.read_untracked().as_ref().is_some_and(Workflow::is_read_only);
         let is_read_only = is_locked || !role::may(Permission::Develop);
         let stored = draft::load(&remote.name.read_value()).filter(|_| !is_read_only);
-        let copy =
-            RwSignal::new(WorkingCopy::open(remote.published.get_untracked(), stored.as_ref().and_then(Draft::state))?);
+        let mut copy = WorkingCopy::open(remote.published.get_untracked(), stored.as_ref().and_then(Draft::state))?;
+        copy.restore_unanswered(stored.iter().flat_map(Draft::unanswered).collect());
+        let copy = RwSignal::new(copy);
         let json = Memo::new(move |_| copy.read().state().json.clone());
         let params = use_params();
         let session = Self {
@@ -109,6 +114,7 @@ impl Session {
         session.keep_checking();
         if !is_read_only {
             session.keep_storing();
+            session.follow_unanswered();
         }
         Some(session)
     }
@@ -131,6 +137,15 @@ impl Session {
 
     pub fn is_deleted(self) -> bool {
         self.copy.read().is_deleted()
+    }
+
+    pub fn has_work(self) -> bool {
+        self.copy.read().has_work()
+    }
+
+    /// Whether a publication has been sent whose outcome is unknown.
+    pub fn has_unanswered(self) -> bool {
+        !self.copy.read().unanswered().is_empty()
     }
 
     /// Changes that follow each other in one `field` are undone together.
@@ -218,6 +233,26 @@ impl Session {
         });
     }
 
+    /// Looks for an unanswered publication among the versions, once the latest is another.
+    fn follow_unanswered(self) {
+        let span =
+            Memo::new(move |_| (self.is_behind() && self.has_unanswered()).then(|| (self.base.get(), self.version())));
+        Effect::new(move || {
+            let Some((base, _)) = span.get() else { return };
+            let address = path::page(path::versions(&self.name()), None, 0, VERSIONS_SEARCHED);
+            spawn_local(async move {
+                let Ok(versions) = client::get::<List<Version>>(&address).await else { return };
+                let later = versions.value.into_iter().take_while(|version| Some(&version.name) != base.as_ref());
+                let later = later.filter_map(|it| {
+                    Some(Published { json: Json::parse(&it.properties.source).ok()?, version: it.name })
+                });
+                if self.base.try_get_untracked().as_ref() == Some(&base) {
+                    self.copy.write().settle_unanswered(later);
+                }
+            });
+        });
+    }
+
     fn follow_address(self) {
         let wanted = self.params.memo(ACTION);
         Effect::new(move || {
@@ -233,17 +268,16 @@ impl Session {
         draft::keep(self.name(), move || self.worth_keeping(), move |draft| self.take_over(draft));
     }
 
-    /// The draft, unless it is just the latest version.
     fn worth_keeping(self) -> Option<Draft> {
-        let copy = self.copy.read();
-        (copy.is_draft() || copy.state().unparsed.is_some()).then(|| copy.state().into())
+        self.has_work().then(|| Draft::from(&*self.copy.read()))
     }
 
     fn take_over(self, draft: Option<Draft>) {
-        match draft {
-            Some(draft) => draft.state().into_iter().for_each(|state| self.copy.write().take_over(state)),
-            None => self.discard(),
-        }
+        let Some(draft) = draft else { return self.discard() };
+        let Some(state) = draft.state() else { return };
+        let mut copy = self.copy.write();
+        copy.take_over(state);
+        copy.restore_unanswered(draft.unanswered());
     }
 
     pub fn discard(self) {

@@ -166,7 +166,7 @@ fn roll_back(session: Session, versions: Versions, version: String, restoring: R
         });
     };
     view! {
-        <FormDialog title wide=true label="Roll back" ready refusal=submission.refusal() on_submit on_close>
+        <FormDialog title wide=true label="Roll back" ready refusal=submission.refusal() submission on_submit on_close>
             <p class="dim">
                 "This publishes that content as a new version, in place of version " {move || latest.get().version}
                 ". Open runs keep the version they have."

@@ -63,7 +63,7 @@ fn review(workflow: String, content: String, forget: Callback<String>, on_close:
     });
     let bytes = text.clone().into_bytes();
     view! {
-        <FormDialog title wide=true label="Make it my draft" refusal on_submit on_close>
+        <FormDialog title wide=true label="Make it my draft" refusal submission on_submit on_close>
             <pre class="preview" tabindex="0">{text}</pre>
             <div class="row">
                 <button type="button" class="button danger" on:click=move |_| finish.run(())>"Delete it for good"</button>

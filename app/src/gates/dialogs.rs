@@ -122,7 +122,7 @@ fn create(page: Page, gates: Query<List<Gate>>, submission: Submission, on_close
         }
     };
     view! {
-        <FormDialog title="New gate" label="Create" refusal=form.refusal() on_submit on_close>
+        <FormDialog title="New gate" label="Create" refusal=form.refusal() submission on_submit on_close>
             <TextField label="Name" value=name help="An action passes the gate by this name." />
             {form.fields()}
         </FormDialog>
@@ -147,7 +147,7 @@ fn edit(shown: ReadSignal<Gate>, gates: Query<List<Gate>>, submission: Submissio
     };
     let pause = Memo::new(move |_| pause());
     view! {
-        <FormDialog title label="Save" ready=submission.is_possible() refusal=form.refusal() on_submit on_close>
+        <FormDialog title label="Save" ready=submission.is_possible() refusal=form.refusal() submission on_submit on_close>
             {form.fields()}
             {move || pause.get().map(|text| view! { <p class="notice" role="status">{text}</p> })}
         </FormDialog>
@@ -168,7 +168,7 @@ fn resume(shown: ReadSignal<Gate>, submission: Submission, on_close: Callback<()
     };
     let refusal = Signal::derive(move || mistake.get().or_else(|| refusal.get()));
     view! {
-        <FormDialog title label="Resume" ready=submission.is_possible() refusal on_submit on_close>
+        <FormDialog title label="Resume" ready=submission.is_possible() refusal submission on_submit on_close>
             <TextField label="Limit" value=limit
                 help="How many calls may be in flight at once. This gate has no earlier limit to go back to." />
         </FormDialog>
@@ -204,7 +204,7 @@ fn delete(shown: ReadSignal<Gate>, page: Page, submission: Submission, on_close:
         )
     };
     view! {
-        <FormDialog title label="Delete" ready=submission.is_possible() refusal=submission.refusal() on_submit on_close>
+        <FormDialog title label="Delete" ready=submission.is_possible() refusal=submission.refusal() submission on_submit on_close>
             <p>"Calls that name this gate will fail with GateNotFound."{by_host}</p>
             {warning}
         </FormDialog>

@@ -95,7 +95,7 @@ fn send(page: Page, to: String, on_close: Callback<()>) -> AnyView {
     };
     let ready = Signal::derive(move || !to.read().trim().is_empty() && !submission.is_pending());
     view! {
-        <FormDialog title="Send a message" label="Send" ready refusal=submission.refusal() on_submit on_close>
+        <FormDialog title="Send a message" label="Send" ready refusal=submission.refusal() submission on_submit on_close>
             <TextField label="Queue or topic" value=to help="A queue is made if there is neither of this name." />
             <BodyField body content_type />
         </FormDialog>

@@ -193,7 +193,7 @@ impl Form {
             },
         );
         view! {
-            <FormDialog title label ready=self.submission.is_possible() refusal on_submit on_close>
+            <FormDialog title label ready=self.submission.is_possible() refusal submission=self.submission on_submit on_close>
                 {head}
                 {fields}
                 <p class="dim">{secrets} " A value may also be @appsetting('Name')."</p>

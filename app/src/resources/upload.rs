@@ -49,7 +49,7 @@ pub fn dialog(known: Query<List<Artifact>>, on_close: Callback<()>) -> AnyView {
     let refusal = Signal::derive(move || content.read().as_ref()?.as_ref().err().cloned().or_else(|| refusal.get()));
     let label = Signal::derive(move || if replaced().is_some() { "Replace" } else { "Upload" }.to_owned());
     view! {
-        <FormDialog title="Upload a map or a schema" label ready refusal on_submit on_close>
+        <FormDialog title="Upload a map or a schema" label ready refusal submission on_submit on_close>
             <label class="field">
                 <span>"File"</span>
                 <input type="file" aria-label="File" on:change=on_file />

@@ -77,7 +77,7 @@ pub fn edit(kind: Kind, setting: Option<Setting>, on_close: Callback<()>) -> Any
     };
     let help = move || help(kind, &type_name.read(), hidden().is_some());
     view! {
-        <FormDialog title wide=kind == Kind::Host label="Save" ready refusal on_submit on_close>
+        <FormDialog title wide=kind == Kind::Host label="Save" ready refusal submission on_submit on_close>
             {name_field}
             {type_field}
             {meanwhile}

@@ -22,6 +22,8 @@ pub fn Dialog(
         if let Some(dialog) = dialog.get() {
             return_focus_on_cleanup();
             _ = dialog.show_modal();
+            // Focusing a field at the foot would hide the warnings at the top.
+            dialog.set_scroll_top(0);
         }
     });
     view! {
@@ -50,7 +52,7 @@ pub fn DialogButtons(
     view! {
         <footer>
             {refusal}
-            <button type="button" class="button" on:click=move |_| on_close.run(())>"Back"</button>
+            {way_out("Back", Some(submission), on_close)}
             <button
                 type="button"
                 class="button primary"
@@ -61,6 +63,20 @@ pub fn DialogButtons(
             </button>
         </footer>
     }
+}
+
+/// The button that leaves a dialog. A request that has been sent can't be called back, so while one is pending the
+/// button no longer promises that.
+pub(super) fn way_out(label: &'static str, submission: Option<Submission>, on_close: Callback<()>) -> AnyView {
+    let is_sent = move || submission.is_some_and(Submission::is_pending);
+    let warning = || view! { <p class="awaiting dim">"Sent. It may be carried out even if you stop waiting."</p> };
+    view! {
+        {move || is_sent().then(warning)}
+        <button type="button" class="button" on:click=move |_| on_close.run(())>
+            {move || if is_sent() { "Stop waiting" } else { label }}
+        </button>
+    }
+    .into_any()
 }
 
 /// Browsers do this for a dialog that is closed, but not for one that is removed.

@@ -2,6 +2,7 @@ use leptos::prelude::*;
 use web_sys::SubmitEvent;
 
 use super::Dialog;
+use super::dialog::way_out;
 use crate::client::{Request, Submission};
 
 /// A dialog whose fields are submitted by Enter or by its main button.
@@ -13,6 +14,9 @@ pub fn FormDialog(
     #[prop(into)]
     label: Signal<String>,
     #[prop(into, default = true.into())] ready: Signal<bool>,
+    /// The write that the main button makes, if it makes one.
+    #[prop(optional)]
+    submission: Option<Submission>,
     /// Why the last attempt failed.
     #[prop(into)]
     refusal: Signal<Option<String>>,
@@ -30,7 +34,7 @@ pub fn FormDialog(
                 {children()}
                 {move || refusal.get().map(|reason| view! { <p class="notice failed" role="alert">{reason}</p> })}
                 <footer>
-                    <button type="button" class="button" on:click=move |_| on_close.run(())>"Cancel"</button>
+                    {way_out("Cancel", submission, on_close)}
                     <button class="button primary" disabled=move || !ready.get()>{label}</button>
                 </footer>
             </form>
@@ -51,5 +55,5 @@ pub fn confirmation(
     let on_submit = Callback::new(move |()| submission.send(untrack(&request), move |_| on_close.run(())));
     let (title, ready, refusal): (Signal<String>, _, _) =
         (title.into(), submission.is_possible(), submission.refusal());
-    view! { <FormDialog title label ready refusal on_submit on_close>{content}</FormDialog> }.into_any()
+    view! { <FormDialog title label ready refusal submission on_submit on_close>{content}</FormDialog> }.into_any()
 }

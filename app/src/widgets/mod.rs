@@ -2,6 +2,7 @@
 
 mod body_field;
 mod choice;
+mod code_area;
 mod debounce;
 mod dialog;
 mod dialogs;
@@ -25,6 +26,7 @@ mod transfer;
 
 pub use body_field::{BodyField, CONTENT_TYPES};
 pub use choice::{Select, options};
+pub use code_area::CodeArea;
 pub use debounce::Debounce;
 pub use dialog::{Dialog, DialogButtons};
 pub use dialogs::{Dialogs, Opener};

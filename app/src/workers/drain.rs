@@ -43,7 +43,7 @@ pub fn DrainDialog(worker: Worker, workers: Query<List<Worker>>, on_close: Callb
     };
     let ready = Signal::derive(move || submission.is_possible().get() && shown.read().properties.is_alive());
     view! {
-        <FormDialog title label="Drain" ready refusal=submission.refusal() on_submit on_close>
+        <FormDialog title label="Drain" ready refusal=submission.refusal() submission on_submit on_close>
             <p>
                 "It takes no new work, and hands each stateful run to another worker as soon as that run's calls have ended. "
                 "Stateless runs can't move: they end here in time, or are cut short."

@@ -93,7 +93,7 @@ impl Choices {
         } else if self.is_taken(name) {
             Err(format!("There is already a workflow or a draft named {name}."))
         } else {
-            Ok(drafts::creation(name, Draft { base: None, source, unparsed: None, unparsed_from: None }.content()))
+            Ok(drafts::creation(name, Draft { source, ..Draft::default() }.content()))
         }
     }
 
@@ -167,7 +167,7 @@ pub fn NewWorkflowDialog(
     let refusal = Signal::derive(move || choices.refusal.get().or_else(|| refusal.get()));
     let title = if is_copy { "Copy the workflow" } else { "New workflow" };
     view! {
-        <FormDialog title label="Create" refusal on_submit on_close>
+        <FormDialog title label="Create" refusal submission on_submit on_close>
             <label class="field">
                 <span>"Name"</span>
                 <input required spellcheck="false" prop:value=name

@@ -21,7 +21,7 @@ pub fn RenameDialog(workflow: Workflow, on_close: Callback<()>) -> impl IntoView
         submission.send(expecting(request, &old), move |_| params.go(&path::workflow(&name)));
     };
     view! {
-        <FormDialog title label="Rename" ready refusal=submission.refusal() on_submit on_close>
+        <FormDialog title label="Rename" ready refusal=submission.refusal() submission on_submit on_close>
             <TextField label="Name" value=name help="Its folder moves. Its callers and everyone's drafts follow." />
             <p class="notice waiting">
                 "Unless only the letter case changes, it starts as a new workflow: its trigger gets a new address, and \

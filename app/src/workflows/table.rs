@@ -178,6 +178,11 @@ fn buttons(page: Page, row: Memo<Row>, workflow: Option<Workflow>) -> AnyView {
     let is_read_only = workflow.as_ref().is_some_and(Workflow::is_read_only);
     let label = format!("Delete {}", row.read().name);
     let delete = move |_| page.deleting.set(Some(row.get_untracked()));
+    // A file that has never loaded is deleted on its own page, which shows what would be lost.
+    if let Some(unloaded) = workflow.as_ref().filter(|workflow| workflow.version.is_none() && !is_read_only) {
+        let href = path::workflow(&unloaded.name);
+        return view! { <a class="button small for-developer" href=href>"Mend or delete"</a> }.into_any();
+    }
     view! {
         <div class="row">
             {workflow.as_ref().map(enabled_switch)}

@@ -73,6 +73,10 @@ pub fn verbatim(path: String) -> String {
     with_query(path, [("verbatim", "true")])
 }
 
+pub fn workflow_file(name: &str) -> String {
+    workflow(name) + "/file"
+}
+
 pub fn rename(name: &str) -> String {
     workflow(name) + "/rename"
 }

@@ -89,6 +89,13 @@ pub struct Patch {
     pub state: State,
 }
 
+/// A workflow's file in an editable project, as it is on disk, whether or not it loads.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct FileText {
+    pub text: String,
+    pub etag: String,
+}
+
 /// The body of `POST /workflows/{w}/rename`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -26,6 +26,7 @@ mod triggers;
 mod users;
 mod versions;
 mod workers;
+mod workflow_files;
 mod workflows;
 
 use api::path::{AZURE_BASE, BASE};
@@ -70,6 +71,7 @@ fn routes() -> Vec<Route> {
         users::routes(),
         versions::routes(),
         workers::routes(),
+        workflow_files::routes(),
         workflows::routes(),
     ];
     resources.into_iter().flatten().collect()

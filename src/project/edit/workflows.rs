@@ -5,7 +5,7 @@ use store::{Precondition, RunFilter};
 use wdl::Json;
 use wdl::plan::same_name;
 
-use super::Edit;
+use super::{Content, Edit, FileChange};
 use crate::project::{SETTINGS_FILES, bad_name, is_passed_over, workflow_file, workflow_name};
 
 /// The folders that a Logic Apps project has for other things than workflows.
@@ -44,6 +44,16 @@ impl Edit {
             return Ok(tried);
         }
         self.commit(&release.author, release.comment).await.map(deployed)
+    }
+
+    /// Gives the text of a workflow's file as it is on disk. This edit may then replace it, even if it doesn't load.
+    pub fn open_workflow_file(&mut self, name: &str) -> Result<String> {
+        let found = self.file_of(name).and_then(|file| Some((self.current.texts.get(&file)?.clone(), file)));
+        let (text, file) = found.ok_or_else(|| Error::NoWorkflow(name.to_owned()))?;
+        let text = text.map_err(|problem| Error::Invalid(vec![problem]))?;
+        let content = Some(Content::Text(text.clone()));
+        self.changes.push(FileChange { file, old: content.clone(), new: content });
+        Ok(text)
     }
 
     pub fn has_workflow(&self, name: &str) -> bool {
@@ -96,6 +106,8 @@ pub(super) async fn forget(engine: &Engine, name: &str) -> Result<()> {
     match engine.publisher.delete(name, &Precondition::NONE).await {
         // A run began meanwhile. The workflow stays disabled, as when its file is removed by hand.
         Err(Error::Conflict { .. }) => Ok(()),
+        // Its file never loaded.
+        Err(Error::NoWorkflow(_)) => Ok(()),
         outcome => outcome,
     }
 }

@@ -77,6 +77,25 @@ async fn a_file_that_does_not_load_is_left_alone() {
 }
 
 #[tokio::test]
+async fn a_file_that_does_not_load_is_replaced_or_deleted_only_as_it_was_read() {
+    let server = editable().launched().await;
+    for method in [Method::PUT, Method::DELETE] {
+        let write = || server.manage(method.clone(), "/workflows/new/file").body(ODD);
+        server.write("project/new/workflow.json", "<<<<<<< HEAD");
+        let first = server.get("/workflows/new/file").await;
+        assert_eq!(first["text"], "<<<<<<< HEAD");
+        write().reply().await.expect_error(409, "FileNotRead");
+        let as_first_read = || write().header("if-match", first["etag"].to_string());
+        server.write("project/new/workflow.json", "<<<<<<< other");
+        as_first_read().reply().await.expect_error(412, "PreconditionFailed");
+        server.write("project/new/workflow.json", "<<<<<<< HEAD");
+        assert_eq!(as_first_read().reply().await.status, 204);
+        let expected = (method == Method::PUT).then(|| ODD.trim_start_matches('\u{feff}'));
+        assert_eq!(fs::read_to_string(server.path("project/new/workflow.json")).ok().as_deref(), expected);
+    }
+}
+
+#[tokio::test]
 async fn nothing_invalid_is_written_and_nothing_outside_the_folder() {
     let server = editable();
     server.write("outside/workflow.json", ODD);

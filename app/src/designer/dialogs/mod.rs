@@ -8,7 +8,7 @@ mod run;
 use leptos::prelude::*;
 use wdl::edit::InsertionPoint;
 
-pub use self::problems::{Proposal, problem_note};
+pub use self::problems::{Proposal, list as problem_list, list_with, problem_note};
 use super::session::Session;
 use crate::workflows::{DeleteDialog, NewWorkflowDialog, RenameDialog};
 

@@ -4,11 +4,11 @@ use api::path;
 use api::version::Version;
 use leptos::prelude::*;
 use serde_json::json;
-use wdl::edit::{Choices, Outline};
+use wdl::edit::{Choices, Outline, Publication};
 use wdl::{Json, Problem, Severity};
 
 use super::problems;
-use crate::client::{Query, Request, Submission};
+use crate::client::{Error, Query, Reply, Request, Submission};
 use crate::designer::clashes::Combination;
 use crate::designer::going_live::GoingLive;
 use crate::designer::session::{Session, published};
@@ -26,15 +26,12 @@ pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
     let is_publishable = move || session.copy.read().publication().is_some() && errors.read().is_empty();
     let ready = Signal::derive(move || is_publishable() && going_live.is_accepted() && !submission.is_pending());
     let on_submit = move |()| {
-        let Some(sent) = session.copy.read_untracked().publication() else { return };
+        let Some(sent) = session.copy.read_untracked().publication().filter(|_| ready.get_untracked()) else { return };
         let request = Request::put(path::publish(&session.name(), comment.get_untracked().trim()));
-        submission.send(request.json_text(sent.json.to_string()).expecting(sent.replaces.as_deref()), move |reply| {
-            on_close.run(());
-            if let Some(version) = serde_json::from_str(&reply.body).ok().as_ref().and_then(published) {
-                session.toasts.show(format!("Published version {}", version.version));
-                session.copy.write().published(&sent, version);
-            }
-        });
+        let request = request.json_text(sent.json.to_string()).expecting(sent.replaces.as_deref());
+        session.copy.write().sent(sent.clone());
+        let watcher = move |answer: &Result<Reply, Error>| note_answer(session, &sent, answer, !comment.is_disposed());
+        submission.send_watched(request, watcher, move |_| on_close.run(()));
     };
     let stage = move || {
         Some(if session.is_behind() { format!("{:?}", (session.base.get(), session.version())) } else { String::new() })
@@ -44,10 +41,11 @@ pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
         None => view! { {going_live.view(mocks_off(session))} {move || review(session, errors.get())} }.into_any(),
     };
     // A refusal for being behind is explained by the conflict that then appears.
-    let refusal = move || submission.error().filter(|error| error.status() != Some(412)).map(|error| error.to_string());
+    let refusal =
+        move || submission.refusal().get().filter(|_| submission.error().is_some_and(|it| it.status() != Some(412)));
     view! {
         <FormDialog title="Review and publish" wide=true label="Publish" ready refusal=Signal::derive(refusal)
-            on_submit on_close>
+            submission on_submit on_close>
             {remount(stage, content)}
             <label class="field">
                 <span>"Comment"</span>
@@ -57,6 +55,25 @@ pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
         </FormDialog>
     }
     .into_any()
+}
+
+/// Tells the draft and the person what became of a publication. The dialog, and the page, may have gone by then.
+fn note_answer(session: Session, sent: &Publication, answer: &Result<Reply, Error>, is_dialog_open: bool) {
+    match answer {
+        Ok(reply) => {
+            let Some(version) = serde_json::from_str(&reply.body).ok().as_ref().and_then(published) else { return };
+            session.toasts.show(format!("Published version {}", version.version));
+            session.copy.try_update(|copy| copy.published(sent, version));
+        }
+        Err(error @ Error::Refused { status: 400..500, code, .. }) => {
+            session.copy.try_update(|copy| copy.refused(sent));
+            if !is_dialog_open && code != api::error::KEY_REUSED {
+                session.toasts.error(format!("The publication that you stopped waiting for was refused. {error}"));
+            }
+        }
+        // With no reply, or a gateway's, it may have been carried out.
+        Err(_) => {}
+    }
 }
 
 fn mocks_off(session: Session) -> AnyView {

@@ -77,7 +77,7 @@ pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
     let is_runnable = obstacles.is_empty();
     let ready = Signal::derive(move || is_runnable && is_possible.get() && !submission.is_pending());
     view! {
-        <FormDialog title label ready refusal=submission.refusal() on_submit on_close>
+        <FormDialog title label ready refusal=submission.refusal() submission on_submit on_close>
             <p class="dim">{move || if is_test() { ABOUT_TESTS } else { ABOUT_RUNS }}</p>
             {(!is_runnable).then(|| problems::list(session, obstacles))}
             {data.fields()}

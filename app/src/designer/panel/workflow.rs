@@ -26,7 +26,7 @@ pub fn settings(session: Session) -> AnyView {
         }
     };
     let switch = move || session.remote.listed.read().as_ref().map(enabled_switch);
-    let (is_kept, discard) = (move || !session.is_draft() || session.version().is_none(), move |_| session.discard());
+    let (is_kept, discard) = (move || !session.has_work() || session.version().is_none(), move |_| session.discard());
     let file = Memo::new(move |_| {
         session.remote.listed.get().filter(|workflow| workflow.from_project && !session.is_read_only)?.file
     });

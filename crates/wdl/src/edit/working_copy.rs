@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::{Choices, History, Merged, merge_workflows};
+use super::{Choices, History, Merged, merge_workflows, same_value};
 use crate::Json;
 
 /// The field under which typing in the code view is undone.
@@ -49,6 +49,8 @@ pub struct WorkingCopy {
     latest: Option<Published>,
     /// The content of each version that has been the latest.
     seen: HashMap<String, Json>,
+    /// What was sent to be published, and may yet become a version.
+    unanswered: Vec<Publication>,
 }
 
 impl From<&Published> for DraftState {
@@ -69,7 +71,8 @@ impl WorkingCopy {
     /// None if there is neither a version nor a draft.
     pub fn open(latest: Option<Published>, draft: Option<DraftState>) -> Option<Self> {
         let state = draft.or_else(|| latest.as_ref().map(DraftState::from))?;
-        let mut copy = Self { history: History::new(state), latest: None, seen: HashMap::new() };
+        let mut copy =
+            Self { history: History::new(state), latest: None, seen: HashMap::new(), unanswered: Vec::new() };
         copy.observe(latest);
         Some(copy)
     }
@@ -102,10 +105,17 @@ impl WorkingCopy {
         self.latest.is_none() && self.state().base.is_some()
     }
 
+    /// Whether closing this copy would lose anything of the person's.
+    pub fn has_work(&self) -> bool {
+        let is_changed = self.is_draft() && self.base_json() != Some(&self.state().json);
+        is_changed || self.state().unparsed.is_some() || !self.unanswered().is_empty()
+    }
+
     /// Takes note of the server's latest version.
     pub fn observe(&mut self, latest: Option<Published>) {
         self.seen.extend(latest.clone().map(|latest| (latest.version, latest.json)));
         self.latest = latest;
+        self.latest.clone().into_iter().for_each(|latest| self.recognise(latest));
         self.follow();
     }
 
@@ -113,8 +123,7 @@ impl WorkingCopy {
     fn follow(&mut self) {
         let Some(latest) = self.latest.as_ref().filter(|_| self.is_behind()) else { return };
         let state = self.state();
-        let is_untouched = state.unparsed.is_none() && self.base_json() == Some(&state.json);
-        if is_untouched || latest.json == state.json {
+        if !self.has_work() || latest.json == state.json {
             self.history.amend(DraftState { unparsed: state.unparsed.clone(), ..latest.into() });
         }
     }
@@ -150,10 +159,12 @@ impl WorkingCopy {
         self.follow();
     }
 
-    /// Goes back to the latest version, as a step that can be undone.
+    /// Goes back to the latest version, or to the base of a deleted workflow, as a step that can be undone.
     pub fn discard(&mut self) {
-        if let Some(latest) = &self.latest {
-            self.history.record(latest.into(), None);
+        self.unanswered.clear();
+        let base = self.state().base.clone().zip(self.base_json().cloned());
+        if let Some(version) = self.latest.clone().or(base.map(|(version, json)| Published { version, json })) {
+            self.history.record((&version).into(), None);
         }
     }
 
@@ -222,9 +233,53 @@ impl WorkingCopy {
         (self.is_draft() && !self.is_behind()).then_some(Publication { json, replaces, base })
     }
 
+    /// Takes note that a publication is on its way. It can't be called back, and its reply may never come.
+    pub fn sent(&mut self, publication: Publication) {
+        self.unanswered.push(publication);
+    }
+
+    pub fn refused(&mut self, sent: &Publication) {
+        if let Some(position) = self.unanswered.iter().position(|it| it.json == sent.json) {
+            self.unanswered.remove(position);
+        }
+        self.follow();
+    }
+
+    /// The content of each publication from the present base whose outcome is unknown.
+    pub fn unanswered(&self) -> Vec<Json> {
+        self.unanswered.iter().filter(|sent| sent.base == self.state().base).map(|sent| sent.json.clone()).collect()
+    }
+
+    /// Takes over the [`unanswered`](Self::unanswered) publications that were stored with the draft.
+    pub fn restore_unanswered(&mut self, contents: Vec<Json>) {
+        let base = &self.state().base;
+        let publication = |json| Publication { json, replaces: base.clone(), base: base.clone() };
+        self.unanswered = contents.into_iter().map(publication).collect();
+        self.observe(self.latest.clone());
+    }
+
+    /// Finds out what became of the unanswered publications, given the versions since the base. Now that there is a
+    /// later version, the server refuses those that have yet to arrive.
+    pub fn settle_unanswered(&mut self, versions: impl IntoIterator<Item = Published>) {
+        versions.into_iter().for_each(|version| self.recognise(version));
+        self.unanswered.clear();
+        self.follow();
+    }
+
+    /// A version with the content that was sent is the person's own, and so is no change to merge with their later ones.
+    fn recognise(&mut self, version: Published) {
+        let is_it = |sent: &&Publication| {
+            sent.base.as_ref() != Some(&version.version) && same_value(Some(&sent.json), Some(&version.json))
+        };
+        if let Some(sent) = self.unanswered.iter().find(is_it).cloned() {
+            self.published(&sent, version);
+        }
+    }
+
     /// Takes note that the server made `version` of a publication. That version adds only this person's changes to
     /// its base, so the earlier steps on that base move on with it, and undoing them makes an ordinary draft.
     pub fn published(&mut self, sent: &Publication, version: Published) {
+        self.unanswered.retain(|other| other.base != sent.base);
         for state in self.history.states_mut().filter(|state| state.base == sent.base) {
             state.base = Some(version.version.clone());
             if state.json == sent.json {

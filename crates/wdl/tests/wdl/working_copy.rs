@@ -100,6 +100,42 @@ fn undo_after_publishing_makes_an_ordinary_draft_and_a_deletion_is_told_from_a_n
     assert!(copy.is_deleted() && copy.publication().unwrap().replaces.is_none());
 }
 
+#[test]
+fn a_correction_outlasts_a_publication_that_lands_without_a_reply() {
+    let (mut copy, first, _) = opened();
+    copy.edit(with_body(&first, "A", "slip"), None);
+    let sent = copy.publication().unwrap();
+    copy.sent(sent.clone());
+    copy.undo();
+    assert!(copy.has_work());
+    let (own, later) = (version(2, &sent.json), version(3, &with_body(&sent.json, "B", "theirs")));
+
+    let mut reopened = WorkingCopy::open(Some(later), Some(copy.state().clone())).unwrap();
+    reopened.restore_unanswered(copy.unanswered());
+    reopened.settle_unanswered([own.clone()]);
+    reopened.accept_latest("3", &reopened.base_json().unwrap().clone(), &Choices::new());
+    assert_eq!(bodies(&reopened), ["", "theirs"]);
+
+    let mut refused = copy.clone();
+    refused.refused(&sent);
+    assert!(!refused.has_work());
+
+    copy.observe(Some(own));
+    assert_eq!(copy.publication().map(|it| (it.json, it.replaces)), Some((first, Some("2".into()))));
+    assert!(copy.unanswered().is_empty());
+}
+
+#[test]
+fn a_deleted_workflow_is_work_only_once_it_is_changed() {
+    let (mut copy, first, _) = opened();
+    copy.observe(None);
+    assert!(!copy.has_work() && copy.publication().is_some());
+    copy.edit(with_body(&first, "A", "mine"), None);
+    assert!(copy.has_work());
+    copy.discard();
+    assert!(!copy.has_work());
+}
+
 /// Something that is true of a workflow: which aspect, of which marked actions.
 type Fact = (String, Vec<String>);
 
@@ -144,22 +180,23 @@ fn changed(old: &Json, new: &Json) -> BTreeSet<Fact> {
 #[derive(Default)]
 struct Say {
     made: BTreeMap<Fact, BTreeSet<usize>>,
-    shown: BTreeMap<String, usize>,
+    shown: BTreeMap<String, BTreeSet<usize>>,
 }
 
 impl Say {
-    /// Whether the person may change a fact that someone last changed in version `since`. They may if they changed it
-    /// knowing its present value, even if that has been another in between, or if they were shown its actions since.
+    /// Whether the person may change a fact that someone last changed in version `since`. They may if they changed it, or
+    /// were shown its actions, knowing its present value, even if that has been another in between.
     fn covers(&self, fact: &Fact, since: usize, versions: &[Json]) -> bool {
         let value = |version: usize| facts(&versions[version]).remove(fact);
         let knew = |&version: &usize| version >= since || value(version) == value(versions.len() - 1);
-        self.made.get(fact).is_some_and(|bases| bases.iter().any(knew))
-            || fact.1.iter().any(|mark| self.shown.get(mark).is_some_and(|version| *version >= since))
+        self.made.get(fact).into_iter().chain(fact.1.iter().filter_map(|mark| self.shown.get(mark))).flatten().any(knew)
     }
 
     fn show(&mut self, names: Vec<String>, files: &[&Json], version: usize) {
         for outline in files.iter().map(|json| Outline::of(json)) {
-            self.shown.extend(names.iter().filter_map(|name| Some((mark(&outline, outline.index(name)?), version))));
+            for index in names.iter().filter_map(|name| outline.index(name)) {
+                self.shown.entry(mark(&outline, index)).or_default().insert(version);
+            }
         }
     }
 }
@@ -213,8 +250,6 @@ struct Server {
 struct Person {
     copy: WorkingCopy,
     say: Say,
-    /// The versions that this person made, and may undo.
-    publications: Vec<usize>,
 }
 
 impl Person {
@@ -277,6 +312,10 @@ impl Person {
                 let listed = edit::differences(&server.versions[base], &latest.json).into_iter();
                 let names = listed.flat_map(|difference| [difference.old, difference.new]).flatten().collect();
                 self.say.show(names, &[&server.versions[base], &latest.json], known);
+                // The list names the action that was relinked, and not all that wait for it or are inside it.
+                for fact in changed(&server.versions[base], &latest.json).into_iter().filter(|fact| fact.0 == "waits") {
+                    self.say.made.entry(fact).or_default().insert(known);
+                }
                 self.copy.overrule(&latest.version);
                 Some("overrule")
             }
@@ -288,7 +327,8 @@ impl Person {
                 self.copy.accept_latest(&latest.version, base, &choices);
                 let (kept, theirs) = (changed(&state.json, &merged.json), changed(base, &latest.json));
                 for fact in changed(base, &state.json).intersection(&kept).filter(|fact| !theirs.contains(*fact)) {
-                    let is_shown = fact.1.iter().any(|mark| self.say.shown.get(mark) == Some(&known));
+                    let is_shown =
+                        fact.1.iter().any(|mark| self.say.shown.get(mark).is_some_and(|at| at.contains(&known)));
                     assert!(
                         is_shown,
                         "own {fact:?} was lost unseen: {base} {} {} {merged:#?}",
@@ -309,25 +349,26 @@ impl Person {
         let replaced = server.versions.last()?;
         for fact in changed(replaced, &sent.json) {
             if let Some(since) = server.changed_in.insert(fact.clone(), number) {
-                let is_own = self.publications.contains(&since);
                 assert!(
-                    is_own || self.say.covers(&fact, since, &server.versions),
+                    self.say.covers(&fact, since, &server.versions),
                     "{fact:?} of version {since} was lost unseen: {replaced} {}",
                     sent.json
                 );
             }
+            // The person may undo their own publication.
+            self.say.made.entry(fact).or_default().insert(number);
         }
-        self.publications.push(number);
         server.versions.push(sent.json.clone());
         self.copy.published(&sent, version(number, &sent.json));
         Some("publication")
     }
 }
 
+/// `MERGE_SEEDS=2000` tries more.
 #[test]
 fn between_two_editors_no_published_change_is_lost_unless_its_loss_was_shown() {
     let mut done = BTreeMap::new();
-    for seed in 0..150 {
+    for seed in 0..std::env::var("MERGE_SEEDS").map_or(500, |count| count.parse().unwrap()) {
         println!("seed {seed}");
         let mut random = Rng::with_seed(seed);
         let variables =
@@ -338,11 +379,8 @@ fn between_two_editors_no_published_change_is_lost_unless_its_loss_was_shown() {
         for _ in 0..8 {
             first = restructure(&mut random, &first, 10).outcome.map_or(first, |edited| edited.json);
         }
-        let mut people = [(); 2].map(|()| Person {
-            copy: WorkingCopy::open(Some(version(0, &first)), None).unwrap(),
-            say: Say::default(),
-            publications: Vec::new(),
-        });
+        let mut people = [(); 2]
+            .map(|()| Person { copy: WorkingCopy::open(Some(version(0, &first)), None).unwrap(), say: Say::default() });
         let mut server = Server { versions: vec![first], changed_in: BTreeMap::new() };
         for _ in 0..100 {
             let word = people[random.usize(..2)].act(&mut random, &mut server);
