@@ -16,10 +16,9 @@ use web_sys::KeyboardEvent;
 use self::document::Document;
 use self::trial::Trial;
 use crate::client::Query;
-use crate::designer::remount;
 use crate::url::{use_params, use_segment, with_query};
 use crate::widgets::{
-    self, CodeArea, Dialogs, Empty, Failure, FormDialog, Loading, PageHeader, Select, TextDiff, TextField,
+    self, CodeArea, Dialogs, Empty, Failure, FormDialog, Loading, PageHeader, Select, TextDiff, TextField, remount,
 };
 use crate::{format, resources};
 

@@ -15,9 +15,8 @@ use super::document::Document;
 use super::fault_lines::{Lines, lines};
 use super::options::{self, Entered};
 use crate::client::Request;
-use crate::designer::remount;
 use crate::url::{Params, use_params};
-use crate::widgets::{CodeArea, CopyButton, Icon, Select, read_file};
+use crate::widgets::{CodeArea, CopyButton, Icon, Select, read_file, remount};
 
 /// Names the action in the page's address.
 const ACTION: &str = "as";

@@ -7,13 +7,13 @@ use wdl::Severity;
 
 use super::panel;
 use super::session::Session;
-use super::watch::Watch;
+use super::watched_run::WatchedRun;
 use crate::canvas::{Canvas, CardState, Decoration, Editing};
 use crate::format;
 use crate::widgets::Icon;
 
 pub fn board(session: Session) -> AnyView {
-    let watch = Watch::start(session);
+    let watched_run = WatchedRun::start(session);
     // The worst severity and the number of each card's problems.
     let marks = Memo::new(move |_| {
         let mut marks: HashMap<String, (Severity, u64)> = HashMap::new();
@@ -30,13 +30,13 @@ pub fn board(session: Session) -> AnyView {
         });
         // A run is of an earlier moment, so its success says nothing about a problem that there is now.
         let watched =
-            watch.state(&name).filter(|state| *state != CardState::Normal && marked != Some(CardState::Failed));
+            watched_run.state(&name).filter(|state| *state != CardState::Normal && marked != Some(CardState::Failed));
         Decoration { subtitle: None, state: watched.or(marked).unwrap_or_default() }
     };
     let badge = move |name: String| {
         let badge = move || {
             let mark = marks.read().get(&name).copied();
-            let status = watch.badge(&name).filter(|_| mark.is_none_or(|mark| mark.0 == Severity::Warning));
+            let status = watched_run.badge(&name).filter(|_| mark.is_none_or(|mark| mark.0 == Severity::Warning));
             (status, mark.map(problem_badge))
         };
         badge.into_any()
@@ -48,7 +48,7 @@ pub fn board(session: Session) -> AnyView {
     view! {
         <div class="board">
             <div class="board-canvas">
-                {watch.bar()}
+                {watched_run.bar()}
                 <Canvas
                     outline=session.outline
                     selected=session.selected
@@ -58,7 +58,7 @@ pub fn board(session: Session) -> AnyView {
                     editing
                 />
             </div>
-            {panel::panel(session, watch)}
+            {panel::panel(session, watched_run)}
         </div>
     }
     .into_any()

@@ -4,13 +4,12 @@ use leptos::prelude::*;
 use wdl::Json;
 use wdl::edit::{Choices, Merged, Unparsed, merge_workflows};
 
-use super::clashes::Combination;
-use super::dialogs::problem_note;
+use super::binding::Binding;
 use super::expression::highlight;
-use super::form::Binding;
-use super::remount;
+use super::merge_form::MergeForm;
+use super::problems::problem_note;
 use super::session::Session;
-use crate::widgets::{CopyButton, DownloadButton};
+use crate::widgets::{CopyButton, DownloadButton, remount};
 
 /// As in the style sheet. Only the lines in view are highlighted, so a long file costs no more than a short one.
 const LINE_HEIGHT: usize = 19;
@@ -19,7 +18,7 @@ const LINES_DRAWN: usize = 130;
 pub fn tab(session: Session) -> AnyView {
     let source = Memo::new(move |_| session.json.read().to_string());
     let on_input = Callback::new(move |text: String| session.copy.write().type_code(&text));
-    let held = Held {
+    let held = HeldText {
         text: session.unparsed.into(),
         merge: Callback::new(move |choices: Choices| session.copy.read().merge_code(&choices)),
         on_accept: Callback::new(move |choices: Choices| session.copy.write().accept_code(&choices)),
@@ -84,7 +83,7 @@ pub fn of_action(action: Binding) -> AnyView {
         aside.set(Some((Unparsed { text, from }, place)));
         accept(untrack(|| merge(&Choices::new())).filter(Merged::is_plain));
     });
-    let held = Held {
+    let held = HeldText {
         text: Signal::derive(move || aside.read().as_ref().map(|(unparsed, _)| unparsed.text.clone())),
         merge: Callback::new(move |choices: Choices| merge(&choices)),
         on_accept: Callback::new(move |choices: Choices| accept(untrack(|| merge(&choices)))),
@@ -95,7 +94,7 @@ pub fn of_action(action: Binding) -> AnyView {
 
 /// Typed text that is not part of the draft: it isn't JSON, or it clashes with what the draft gained meanwhile.
 #[derive(Clone, Copy)]
-struct Held {
+struct HeldText {
     text: Signal<Option<String>>,
     merge: Callback<Choices, Option<Merged>>,
     on_accept: Callback<Choices>,
@@ -107,7 +106,7 @@ fn editor(
     session: Session,
     label: &'static str,
     source: Memo<String>,
-    held: Held,
+    held: HeldText,
     on_typed: Callback<String>,
 ) -> AnyView {
     let text = RwSignal::new(String::new());
@@ -155,7 +154,7 @@ fn underlay(text: RwSignal<String>, scroll: RwSignal<(usize, usize)>) -> (AnyVie
     )
 }
 
-impl Held {
+impl HeldText {
     fn notice(self) -> AnyView {
         let parsed = Memo::new(move |_| self.text.read().as_ref().map(|text| Json::parse(text).map(drop)));
         let fault = move || {
@@ -174,12 +173,12 @@ impl Held {
 
     fn clashes(self) -> AnyView {
         let Self { merge, on_accept, on_drop, .. } = self;
-        let combination = Combination { sides: ["This text", "The draft"], label: "Combine them", merge, on_accept };
+        let merge_form = MergeForm { sides: ["This text", "The draft"], label: "Combine them", merge, on_accept };
         let give_up = view! { <button class="button" on:click=move |_| on_drop.run(())>"Drop this text"</button> };
         view! {
             <div class="stack code-clashes">
                 <p class="notice waiting" role="alert">"The draft has changed while this text was unfinished."</p>
-                {combination.view(give_up.into_any())}
+                {merge_form.view(give_up.into_any())}
             </div>
         }
         .into_any()

@@ -4,23 +4,20 @@ use leptos::prelude::*;
 use wdl::Json;
 use wdl::edit::{self, Edited, InsertionPoint, Note, Outline, Refusal};
 
-use super::dialogs::{Modal, Proposal};
+use super::focus::{CARD, focus_soon};
+use super::modal::{Modal, Proposal};
 use super::session::Session;
-use super::timing::focus_soon;
 use crate::canvas::{Gesture, label};
-
-pub const CARD: &str = ".card-main[tabindex='0']";
-pub const NAME_FIELD: &str = ".side-panel .name-field";
 
 /// An edit of the workflow's shape.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Command<'a> {
-    /// With the verb for it.
+    /// Adds actions. The verb names the button that confirms it.
     Add(&'static str),
     Move(&'a str),
-    /// Of the selected cards.
+    /// Deletes the selected cards.
     Delete,
-    /// Of a value that holds actions, such as a case.
+    /// Removes a value that holds actions, such as a case.
     Remove,
 }
 
@@ -134,7 +131,7 @@ impl Session {
         }
     }
 
-    /// True if the name was changed.
+    /// Renames a trigger or an action, and the references to it. True if it was renamed.
     pub fn rename(self, old: &str, new: &str) -> bool {
         let renamed = edit::rename(&self.json.get_untracked(), old, new);
         if !self.apply(renamed.map(|edited| edited.json.into())) {

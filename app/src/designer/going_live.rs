@@ -5,9 +5,8 @@ use leptos::prelude::*;
 use wdl::edit::{Node, Outline, listed};
 use wdl::{Json, Problem};
 
-use super::dialogs::problem_list;
-use super::schedule;
 use super::session::Session;
+use super::{form, problems, schedule};
 use crate::canvas::look;
 use crate::format;
 
@@ -33,7 +32,7 @@ impl GoingLive {
         self.mocked.read().iter().all(|name| self.accepted.read().contains(name))
     }
 
-    /// `remedy` is offered beside the mocks.
+    /// Draws the notices, with `remedy` offered beside the mocks.
     pub fn view(self, remedy: AnyView) -> AnyView {
         let accept = move |on: bool| self.accepted.set(if on { self.mocked.get_untracked() } else { Vec::new() });
         let is_accepted = Signal::derive(move || self.is_accepted());
@@ -49,7 +48,7 @@ impl GoingLive {
             <div class="notice waiting" hidden=move || self.mocked.read().is_empty()>
                 <strong>"Real runs would get mock data"</strong>
                 <p>"No call is made by " {move || listed(&self.mocked.read())} ". A static result stands in for it."</p>
-                <div class="row">{remedy} {super::form::flag("Go live with mocks", is_accepted, Callback::new(accept))}</div>
+                <div class="row">{remedy} {form::flag("Go live with mocks", is_accepted, Callback::new(accept))}</div>
             </div>
             {triggers}
             {move || self.warnings()}
@@ -77,11 +76,11 @@ impl GoingLive {
         let count = |warnings: &[Problem], noun| format::count(warnings.len() as u64, noun);
         let new = (!new.is_empty()).then(|| {
             let title = format!("This brings {}", count(&new, "new warning"));
-            view! { <section class="stack" aria-label="New warnings"><h3>{title}</h3>{problem_list(session, new)}</section> }
+            view! { <section class="stack" aria-label="New warnings"><h3>{title}</h3>{problems::list(session, new)}</section> }
         });
         let old = (!old.is_empty()).then(|| {
             let title = format!("{} that the latest version has too", count(&old, "warning"));
-            view! { <details class="old-warnings"><summary>{title}</summary>{problem_list(session, old)}</details> }
+            view! { <details class="old-warnings"><summary>{title}</summary>{problems::list(session, old)}</details> }
         });
         (new, old).into_any()
     }

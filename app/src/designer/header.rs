@@ -6,8 +6,7 @@ use leptos::prelude::*;
 use wdl::Severity;
 use wdl::edit::WorkingCopy;
 
-use super::dialogs::Modal;
-use super::panel::is_stateless;
+use super::modal::Modal;
 use super::session::Session;
 use crate::drafts::{self, Keeper};
 use crate::widgets::{Icon, PageHeader};
@@ -20,7 +19,7 @@ pub fn parent() -> (String, String) {
 pub fn header(session: Session) -> AnyView {
     let open = move |modal: Modal| move |_| session.modal.set(Some(modal.clone()));
     let is_disabled = move || session.remote.listed.read().as_ref().is_some_and(|workflow| workflow.is_disabled);
-    let kind = move || if is_stateless(&session.json.get()) { "Stateless" } else { "Stateful" };
+    let kind = move || if session.is_stateless() { "Stateless" } else { "Stateful" };
     let standing = Memo::new(move |_| standing(session));
     let problem_count = move || match session.problems.read().len() {
         0 if !session.is_checked.get() => "Checking…".to_owned(),

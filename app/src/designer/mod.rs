@@ -1,28 +1,32 @@
 //! The page of one workflow: its designer, code, parameters, runs and versions.
 //!
 //! A [`Session`] holds the draft as a lossless tree, and every view reads and edits that one tree. The edits themselves
-//! are in [`wdl::edit`].
+//! are in [`wdl::edit`]. Imports point one way, from this page down to the session: see `docs/architecture.md`.
 
+mod binding;
 mod board;
-mod clashes;
 mod code;
 mod commands;
 pub mod compare;
 mod dialogs;
-pub mod draft;
 pub mod expression;
-pub mod form;
+mod focus;
+mod form;
 mod going_live;
 mod header;
+mod merge_form;
+mod modal;
+pub mod notation;
 mod panel;
 mod parameters;
+mod preview_run;
+mod problems;
 mod schedule;
 mod session;
 mod shortcuts;
-mod timing;
 mod unloaded_file;
 mod versions;
-mod watch;
+mod watched_run;
 
 use std::sync::{Arc, OnceLock};
 
@@ -33,12 +37,12 @@ use leptos::task::spawn_local;
 
 use self::session::{Remote, Session, published};
 use crate::client::{self, Error, Query};
-use crate::drafts::Keeper;
+use crate::drafts::{self, Keeper};
 use crate::role;
 use crate::runs::WorkflowRuns;
 use crate::triggers::TriggerHistory;
 use crate::url::{use_params, use_segment};
-use crate::widgets::{Empty, Failure, Loading, PageHeader, Tabs, subtree, use_tab};
+use crate::widgets::{Empty, Failure, Loading, PageHeader, Tabs, remount, use_tab};
 
 const TABS: &[(&str, &str)] = &[
     ("designer", "Designer"),
@@ -55,18 +59,6 @@ pub fn DesignerPage() -> impl IntoView {
     // The list says whether the workflow is published, where asking for one that isn't would be a failed request.
     let workflows = Query::<Vec<Workflow>>::live(|| path::WORKFLOWS.to_owned());
     workflows.view(move |workflows| remount(move || Some(name.get()), move |name| load(name, workflows)))
-}
-
-/// Builds a view afresh for each new key, and shows nothing while there is none.
-pub(crate) fn remount(
-    key: impl Fn() -> Option<String> + Send + Sync + 'static,
-    build: impl Fn(String) -> AnyView + Send + Sync + 'static,
-) -> AnyView {
-    fn keyed(key: Memo<Option<String>>, build: Callback<String, AnyView>) -> AnyView {
-        let children = move |key| subtree(|| untrack(|| build.run(key)));
-        view! { <For each=move || key.get() key=String::clone children /> }.into_any()
-    }
-    keyed(Memo::new(move |_| key()), Callback::new(build))
 }
 
 /// Reads the latest version whenever there is a new one. The editor opens in the browser, with the user's draft.
@@ -133,7 +125,7 @@ fn content(remote: Remote) -> AnyView {
             (_, true, _) | (_, _, Some("editor")) => "editor",
             // Its version is being read.
             (Some(true), _, Some(shown)) => shown,
-            _ if draft::load(&remote.name.read_value()).is_some() => "editor",
+            _ if drafts::load(&remote.name.read_value()).is_some() => "editor",
             _ => "missing",
         }
     });
@@ -171,7 +163,7 @@ fn missing(remote: Remote) -> AnyView {
 }
 
 fn editor(session: Session) -> AnyView {
-    provide_context(expression::Sample::follow(session));
+    provide_context(preview_run::PreviewRun::follow(session));
     let tab = use_tab("tab", TABS);
     shortcuts::listen(session, tab);
     let content = move |tab: String| match tab.as_str() {

@@ -7,11 +7,11 @@ use wdl::edit::{self, spelt};
 use wdl::plan::same_name;
 use wdl::{Json, pointer};
 
-use super::dialogs::problem_note;
-use super::form::{self, Binding, Rows};
-use super::remount;
+use super::binding::Binding;
+use super::form::{self, Rows};
+use super::problems::problem_note;
 use super::session::Session;
-use crate::widgets::Icon;
+use crate::widgets::{Icon, remount};
 
 pub fn tab(session: Session) -> AnyView {
     let place = Memo::new(move |_| spelt(&session.json.read(), &session.outline.read().definition, "/parameters"));

@@ -1,4 +1,4 @@
-//! One workflow, open in the designer.
+//! The state of one open workflow: its draft, its selection and its problems. It draws nothing.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,16 +11,15 @@ use leptos::task::spawn_local;
 use wdl::edit::{Edited, Outline, Published, Refusal, WorkingCopy};
 use wdl::{Environment, Json, Problem};
 
-use super::dialogs::Modal;
-use super::draft::{self, Draft};
+use super::modal::Modal;
+use crate::drafts::{self, Draft, Keeper};
 use crate::url::{Params, use_params};
-use crate::widgets::Debounce;
-use crate::widgets::Toasts;
+use crate::widgets::{Debounce, Toasts};
 use crate::{client, role};
 
 /// Validation waits for a pause, so that it never delays what an edit shows.
 const CHECK_DELAY: Duration = Duration::from_millis(120);
-/// So does the address: changing it is slow, and browsers refuse changes that come as fast as a held key.
+/// Changing the address waits for a pause too: it is slow, and browsers refuse changes that come as fast as a held key.
 const ADDRESS_DELAY: Duration = Duration::from_millis(100);
 const ACTION: &str = "action";
 /// How many of the latest versions are searched for a publication that got no answer.
@@ -41,6 +40,7 @@ pub struct Remote {
     pub published: RwSignal<Option<Published>>,
 }
 
+/// The signals that all of the designer's views share.
 #[derive(Clone, Copy)]
 pub struct Session {
     pub remote: Remote,
@@ -78,11 +78,11 @@ struct Checked {
 }
 
 impl Session {
-    /// None if there is neither a version nor a draft to open.
+    /// Opens the user's draft, or else the latest version. None if there is neither.
     pub fn open(remote: Remote) -> Option<Self> {
         let is_locked = remote.listed.read_untracked().as_ref().is_some_and(Workflow::is_read_only);
         let is_read_only = is_locked || !role::may(Permission::Develop);
-        let stored = draft::load(&remote.name.read_value()).filter(|_| !is_read_only);
+        let stored = drafts::load(&remote.name.read_value()).filter(|_| !is_read_only);
         let mut copy = WorkingCopy::open(remote.published.get_untracked(), stored.as_ref().and_then(Draft::state))?;
         copy.restore_unanswered(stored.iter().flat_map(Draft::unanswered).collect());
         let copy = RwSignal::new(copy);
@@ -127,6 +127,13 @@ impl Session {
         self.latest.read().as_ref().map(|latest| latest.version.clone())
     }
 
+    pub fn is_stateless(self) -> bool {
+        let json = self.json.read();
+        json.member("kind")
+            .and_then(|(_, kind)| kind.as_str())
+            .is_some_and(|kind| kind.eq_ignore_ascii_case("Stateless"))
+    }
+
     pub fn is_draft(self) -> bool {
         self.copy.read().is_draft()
     }
@@ -148,7 +155,7 @@ impl Session {
         !self.copy.read().unanswered().is_empty()
     }
 
-    /// Changes that follow each other in one `field` are undone together.
+    /// Replaces the draft. Changes that follow each other in one `field` are undone together.
     pub fn record(self, json: Json, field: Option<&str>) {
         if !self.is_read_only {
             self.copy.write().edit(json, field);
@@ -264,12 +271,13 @@ impl Session {
         });
     }
 
+    /// Saves each change, and takes over each draft that the user makes in another tab or on another machine.
     fn keep_storing(self) {
-        draft::keep(self.name(), move || self.worth_keeping(), move |draft| self.take_over(draft));
-    }
-
-    fn worth_keeping(self) -> Option<Draft> {
-        self.has_work().then(|| Draft::from(&*self.copy.read()))
+        let Some(keeper) = Keeper::of(&self.name()) else { return };
+        let followed = keeper.clone();
+        Effect::new(move || keeper.store(self.has_work().then(|| Draft::from(&*self.copy.read()).content())));
+        let take_over = move |(): &(), _: Option<&()>, _| self.take_over(drafts::load(&self.name()));
+        Effect::watch(move || followed.track_arrivals(), take_over, false);
     }
 
     fn take_over(self, draft: Option<Draft>) {

@@ -4,9 +4,8 @@ use leptos::ev;
 use leptos::prelude::*;
 use web_sys::{ClipboardEvent, Event, KeyboardEvent};
 
-use super::commands::{CARD, NAME_FIELD};
+use super::focus::{CARD, NAME_FIELD, focus_soon};
 use super::session::Session;
-use super::timing::focus_soon;
 use crate::canvas::closest;
 
 /// Each shortcut and what it does, as the side panel lists them.

@@ -8,14 +8,14 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use wdl::Problem;
 
-use super::dialogs::list_with;
+use super::header;
+use super::problems::list_with;
 use super::session::Remote;
-use super::{header, remount};
 use crate::client::{Query, Request, Submission};
 use crate::role;
-use crate::widgets::{CodeArea, PageHeader, Toasts, confirmation};
+use crate::widgets::{CodeArea, PageHeader, Toasts, confirmation, remount};
 
-/// `is_mending` is set while the page holds changes that the file lacks.
+/// Draws the page. `is_mending` is set while the page holds changes that the file lacks.
 pub fn page(remote: Remote, is_mending: RwSignal<bool>) -> AnyView {
     let listed = remote.listed.get_untracked();
     let is_editable = role::may(Permission::Develop) && listed.is_some_and(|workflow| !workflow.is_read_only());

@@ -8,11 +8,11 @@ use leptos::prelude::*;
 use serde::Deserialize;
 use wdl::Json;
 
+use super::compare;
 use super::going_live::GoingLive;
 use super::session::Session;
-use super::{compare, remount};
 use crate::client::{Query, Request, Submission};
-use crate::widgets::{Clipped, FormDialog, Select, Tabs, Time, use_tab};
+use crate::widgets::{Clipped, FormDialog, Select, Tabs, Time, remount, use_tab};
 use crate::{format, runs};
 
 const VIEWS: &[(&str, &str)] = &[("canvas", "Canvas"), ("text", "Text")];
@@ -103,7 +103,7 @@ fn source(versions: Versions, name: &str) -> String {
     versions.value.iter().find(|version| version.name == name).map(|v| v.properties.source.clone()).unwrap_or_default()
 }
 
-/// Of the two latest versions, unless the address names others.
+/// Compares the two latest versions, unless the address names others.
 fn comparison(session: Session, versions: Versions) -> AnyView {
     let names =
         Memo::new(move |_| versions.read().value.iter().map(|version| version.name.clone()).collect::<Vec<_>>());

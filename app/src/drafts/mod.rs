@@ -3,6 +3,7 @@
 //! A tab has one [`Keeper`] for each workflow that it has opened. It outlasts the designer's page, so leaving the page
 //! stops no save.
 
+mod draft;
 mod keeper;
 mod notices;
 mod ownerless;
@@ -14,6 +15,7 @@ use api::{List, Permission, path};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
+pub use self::draft::Draft;
 pub use self::keeper::Keeper;
 pub use self::notices::follow;
 pub use self::ownerless::offers;
@@ -28,6 +30,11 @@ pub fn list() -> Query<List<DraftSummary>> {
 /// Refused if the user has a draft of that workflow already.
 pub fn creation(workflow: &str, content: String) -> Request {
     Request::put(path::draft(workflow)).text("text/plain", content).expecting(None)
+}
+
+/// The user's draft of a workflow. None also while its [`Keeper`] isn't open.
+pub fn load(workflow: &str) -> Option<Draft> {
+    serde_json::from_str(&Keeper::of(workflow)?.content()?).ok()
 }
 
 pub async fn discard(workflow: &str) -> Result<(), Error> {

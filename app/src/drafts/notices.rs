@@ -5,9 +5,8 @@ use leptos::ev;
 use leptos::prelude::*;
 use wdl::plan::same_name;
 
-use super::{Keeper, list, offers};
+use super::{Draft, Keeper, list, offers};
 use crate::client::Error;
-use crate::designer::draft::Draft;
 use crate::widgets::{TextDiff, Time};
 
 /// Follows the server's drafts of a workflow whose [`Keeper`] is open, and shows what the user must know of them.

@@ -6,9 +6,8 @@ use api::Permission;
 use leptos::prelude::*;
 use wdl::plan::same_name;
 
-use super::{creation, storage, stored_under};
+use super::{Draft, creation, storage, stored_under};
 use crate::client::Submission;
-use crate::designer::draft::Draft;
 use crate::role;
 use crate::widgets::{Dialogs, DownloadButton, FormDialog};
 

@@ -12,8 +12,7 @@ use wdl::edit::{merge, spelt};
 use wdl::plan::same_name;
 
 use crate::client::{Query, Request, Submission};
-use crate::designer::remount;
-use crate::widgets::{FormDialog, Icon, Select, TextDiff, TextField, options};
+use crate::widgets::{FormDialog, Icon, Select, TextDiff, TextField, options, remount};
 
 const AUTHENTICATION: &str = "/authentication";
 

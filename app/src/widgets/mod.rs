@@ -41,7 +41,7 @@ pub use pager::Pager;
 pub use presses::{RequestButton, SwitchButton};
 pub use states::{Empty, Failure, Loading};
 pub use status::{StatusPill, status_label, status_tone};
-pub use subtree::subtree;
+pub use subtree::{remount, subtree};
 pub use tabs::{Tabs, use_tab};
 pub use text_field::TextField;
 pub use time::{Clock, Time};

@@ -16,3 +16,15 @@ pub fn subtree(build: impl FnOnce() -> AnyView) -> AnyView {
     on_cleanup(move || drop(first));
     OwnedView::new_with_owner(content.with(build), content).into_any()
 }
+
+/// Builds a view afresh for each new key, and shows nothing while there is none.
+pub fn remount(
+    key: impl Fn() -> Option<String> + Send + Sync + 'static,
+    build: impl Fn(String) -> AnyView + Send + Sync + 'static,
+) -> AnyView {
+    fn keyed(key: Memo<Option<String>>, build: Callback<String, AnyView>) -> AnyView {
+        let children = move |key| subtree(|| untrack(|| build.run(key)));
+        view! { <For each=move || key.get() key=String::clone children /> }.into_any()
+    }
+    keyed(Memo::new(move |_| key()), Callback::new(build))
+}

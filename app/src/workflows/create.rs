@@ -10,7 +10,6 @@ use wdl::edit::free_name;
 use web_sys::{File, HtmlInputElement};
 
 use crate::client::{Query, Request, Submission};
-use crate::designer::draft::Draft;
 use crate::drafts;
 use crate::url::use_params;
 use crate::widgets::{FormDialog, Select, read_file};
@@ -93,7 +92,7 @@ impl Choices {
         } else if self.is_taken(name) {
             Err(format!("There is already a workflow or a draft named {name}."))
         } else {
-            Ok(drafts::creation(name, Draft { source, ..Draft::default() }.content()))
+            Ok(drafts::creation(name, drafts::Draft { source, ..Default::default() }.content()))
         }
     }
 

@@ -23,9 +23,8 @@ use self::filters::{FILTERS, SEARCH};
 pub use self::manage::{DeleteDialog, enabled_switch};
 pub use self::rename::RenameDialog;
 use crate::client::Query;
-use crate::designer::remount;
 use crate::url::{Params, use_params};
-use crate::widgets::{Empty, Icon, PageHeader};
+use crate::widgets::{Empty, Icon, PageHeader, remount};
 use crate::{drafts, format};
 
 /// A published workflow, the user's draft, or both.

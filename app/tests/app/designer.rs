@@ -2,8 +2,8 @@ use app::canvas::{Outline, split_label};
 use app::designer::compare::comparable;
 use app::designer::expression::caret::slot_at;
 use app::designer::expression::highlight;
-use app::designer::expression::suggest::Vantage;
-use app::designer::form::notation::{Notation, schema_of};
+use app::designer::expression::suggest::VisibleValues;
+use app::designer::notation::{Notation, schema_of};
 use serde_json::{Value, json};
 use wdl::Json;
 
@@ -29,7 +29,7 @@ fn orders() -> Json {
 fn completions(marked: &str, example: Option<Value>) -> Vec<String> {
     let (text, file) = (marked.replace('|', ""), orders());
     let Some(slot) = slot_at(&text, highlight::is_json(&text), marked.find('|').unwrap()) else { return Vec::new() };
-    let suggestions = Vantage::new(&file, &Outline::of(&file), "Here").suggestions(&slot, example.as_ref());
+    let suggestions = VisibleValues::new(&file, &Outline::of(&file), "Here").suggestions(&slot, example.as_ref());
     suggestions
         .iter()
         .map(|found| [&text[..slot.range.start], &found.insert, &text[slot.range.end..]].concat())

@@ -6,26 +6,11 @@ mod publish;
 mod run;
 
 use leptos::prelude::*;
-use wdl::edit::InsertionPoint;
 
-pub use self::problems::{Proposal, list as problem_list, list_with, problem_note};
+use super::modal::Modal;
 use super::session::Session;
+use crate::widgets::remount;
 use crate::workflows::{DeleteDialog, NewWorkflowDialog, RenameDialog};
-
-#[derive(Clone)]
-pub enum Modal {
-    /// The palette, with the places that the new action may go.
-    Actions(Vec<InsertionPoint>),
-    Triggers,
-    Move(String),
-    Confirm(Proposal),
-    Problems,
-    Publish,
-    Run,
-    Copy,
-    Rename,
-    Delete,
-}
 
 pub fn open_dialog(session: Session) -> AnyView {
     let on_close = Callback::new(move |()| session.modal.set(None));
@@ -51,5 +36,5 @@ pub fn open_dialog(session: Session) -> AnyView {
         }
     };
     let key = move || session.modal.read().as_ref().map(|modal| format!("{:?}", std::mem::discriminant(modal)));
-    super::remount(key, move |_| session.modal.get().map(build).into_any())
+    remount(key, move |_| session.modal.get().map(build).into_any())
 }

@@ -13,11 +13,10 @@ use web_sys::{ClipboardEvent, KeyboardEvent};
 use crate::canvas::layout::Layout;
 use crate::canvas::look::Look;
 use crate::canvas::{describe, label};
-use crate::designer::commands::{Command, NAME_FIELD};
-use crate::designer::panel::is_stateless;
+use crate::designer::commands::Command;
+use crate::designer::focus::{NAME_FIELD, focus_soon, reveal_soon};
 use crate::designer::session::Session;
 use crate::designer::shortcuts::clipboard_text;
-use crate::designer::timing::{focus_soon, reveal_soon};
 use crate::widgets::{Dialog, Select};
 
 /// More rows than this are reached by searching.
@@ -113,7 +112,7 @@ fn catalogue_list(
     on_close: Callback<()>,
     add: impl Fn(&Json, &str, &Json) -> Result<Edited, Refusal> + Send + Sync + 'static,
 ) -> AnyView {
-    let is_stateless = is_stateless(&session.json.get());
+    let is_stateless = session.is_stateless();
     let entries: Vec<&Entry> = entries.iter().filter(|entry| entry.runnable && !entry.superseded).collect();
     let row = |entry: &&'static Entry| {
         let caveat = if is_stateless && !entry.stateless { "Not in a stateless workflow. " } else { "" };

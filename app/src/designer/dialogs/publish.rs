@@ -7,13 +7,12 @@ use serde_json::json;
 use wdl::edit::{Choices, Outline, Publication};
 use wdl::{Json, Problem, Severity};
 
-use super::problems;
 use crate::client::{Error, Query, Reply, Request, Submission};
-use crate::designer::clashes::Combination;
 use crate::designer::going_live::GoingLive;
+use crate::designer::merge_form::MergeForm;
 use crate::designer::session::{Session, published};
-use crate::designer::{compare, remount};
-use crate::widgets::{Failure, FormDialog, Loading, Time};
+use crate::designer::{compare, problems};
+use crate::widgets::{Failure, FormDialog, Loading, Time, remount};
 
 pub fn dialog(session: Session, on_close: Callback<()>) -> AnyView {
     let submission = Submission::begin();
@@ -154,7 +153,7 @@ fn choice(session: Session, version: String, base: Json) -> AnyView {
         view! { {compare::summary(&base, &latest.json)} <details><summary>"As text"</summary>{text}</details> }
     });
     let (version, base) = (StoredValue::new(version), StoredValue::new(base));
-    let combination = Combination {
+    let merge_form = MergeForm {
         sides: ["Mine", "Theirs"],
         label: "Merge it into my draft",
         merge: Callback::new(move |choices: Choices| session.copy.read().merge_latest(&base.read_value(), &choices)),
@@ -166,7 +165,7 @@ fn choice(session: Session, version: String, base: Json) -> AnyView {
     let alternative = view! { <button type="button" class="button" on:click=overrule>"Keep only my draft, without their changes"</button> };
     view! {
         <section class="stack" aria-label="Their changes"><h3>"Their changes"</h3>{theirs}</section>
-        {combination.view(alternative.into_any())}
+        {merge_form.view(alternative.into_any())}
     }
     .into_any()
 }

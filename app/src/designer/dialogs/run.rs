@@ -6,11 +6,11 @@ use api::run::{Start, Started};
 use leptos::prelude::*;
 use wdl::Severity;
 
-use super::problems;
 use crate::client::{Request, Submission};
-use crate::designer::expression::Sample;
+use crate::designer::preview_run::PreviewRun;
+use crate::designer::problems;
 use crate::designer::session::Session;
-use crate::designer::watch::RUN;
+use crate::designer::watched_run::RUN;
 use crate::widgets::{BodyField, CONTENT_TYPES, FormDialog, Select, options};
 
 const ABOUT_TESTS: &str =
@@ -39,10 +39,10 @@ impl TriggerData {
 
     fn fields(self) -> AnyView {
         let Self { past_run, body, content_type } = self;
-        let sample = Sample::expect();
-        let sources = Signal::derive(move || [options([("", "The body below")]), sample.choices()].concat());
+        let preview_run = PreviewRun::expect();
+        let sources = Signal::derive(move || [options([("", "The body below")]), preview_run.choices()].concat());
         view! {
-            <div class="field" hidden=move || sample.choices().is_empty()>
+            <div class="field" hidden=move || preview_run.choices().is_empty()>
                 <span>"Trigger data"</span>
                 <Select label="Trigger data" options=sources value=past_run on_change=move |run| past_run.set(run) />
             </div>

@@ -9,10 +9,11 @@ use web_sys::KeyboardEvent;
 
 use super::caret::{Slot, Wants, slot_at};
 use super::highlight::json_strings;
-use super::suggest::{Suggestion, Vantage, excerpt};
-use super::{Input, Sample};
-use crate::designer::form::notation::Notation;
-use crate::designer::timing::reveal_soon;
+use super::input::Input;
+use super::suggest::{Suggestion, VisibleValues, excerpt};
+use crate::designer::focus::reveal_soon;
+use crate::designer::notation::Notation;
+use crate::designer::preview_run::PreviewRun;
 
 const PREVIEW_LENGTH: usize = 240;
 
@@ -30,18 +31,18 @@ pub struct Assist {
 
 impl Assist {
     pub fn new(input: Input) -> Self {
-        let (binding, sample) = (input.binding, Sample::expect());
+        let (binding, preview_run) = (input.binding, PreviewRun::expect());
         let (is_focused, slot) = (RwSignal::new(false), RwSignal::new(None::<Slot>));
         let target = Memo::new(move |_| match slot.get()?.wants {
             Wants::Field(target) => Some(Value::from(format!("@{target}"))),
             _ => None,
         });
-        let example = sample.evaluate(binding.action, target);
+        let example = preview_run.evaluate(binding.action, target);
         let suggestions = Memo::new(move |_| {
             let Some((slot, action)) = slot.get().zip(binding.action.get()) else { return Vec::new() };
             let example = if let Some(Evaluation::Value(value)) = example.get() { Some(value) } else { None };
             let (json, outline) = (binding.session.json.get_untracked(), binding.session.outline.get_untracked());
-            Vantage::new(&json, &outline, &action).suggestions(&slot, example.as_ref())
+            VisibleValues::new(&json, &outline, &action).suggestions(&slot, example.as_ref())
         });
         let previewed = Memo::new(move |_| {
             let is_wanted =
@@ -49,7 +50,7 @@ impl Assist {
             let value = is_wanted.then(|| binding.value.get()).flatten()?.to_value();
             wdl::Template::parse(&value).is_ok_and(|template| template.constant().is_none()).then_some(value)
         });
-        let preview = sample.evaluate(binding.action, previewed);
+        let preview = preview_run.evaluate(binding.action, previewed);
         Self { input, is_focused, slot, suggestions, active: RwSignal::new(None), preview }
     }
 

@@ -8,7 +8,7 @@ use wdl::{Json, Visible};
 
 use super::caret::{Slot, Wants};
 use crate::canvas::{label, look};
-use crate::designer::form::notation::type_name;
+use crate::designer::notation::type_name;
 
 const MOST_SUGGESTIONS: usize = 60;
 const EXAMPLE_LENGTH: usize = 28;
@@ -29,13 +29,13 @@ fn suggestion(label: &str, detail: &str, insert: String) -> Suggestion {
 }
 
 /// The view from one trigger or action.
-pub struct Vantage<'a> {
+pub struct VisibleValues<'a> {
     outline: &'a Outline,
     action: &'a str,
     visible: Visible,
 }
 
-impl<'a> Vantage<'a> {
+impl<'a> VisibleValues<'a> {
     pub fn new(json: &Json, outline: &'a Outline, action: &'a str) -> Self {
         Self { outline, action, visible: wdl::visible(json, action) }
     }

@@ -6,13 +6,12 @@ use wdl::Json;
 use wdl::edit::spelt;
 use wdl::recurrence::Frequency;
 
-use super::binding::plain;
 use super::controls::{any, listing, text, when_shaped};
-use super::notation::{Notation, schema_of};
-use super::{Binding, part};
-use crate::designer::remount;
-use crate::designer::timing::focus_soon;
-use crate::widgets::Select;
+use super::labels::part;
+use crate::designer::binding::{Binding, plain};
+use crate::designer::focus::focus_soon;
+use crate::designer::notation::{Notation, schema_of};
+use crate::widgets::{Select, remount};
 
 /// A key, its label and its first value.
 type Member = (&'static str, &'static str, &'static str);

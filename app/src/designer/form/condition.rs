@@ -4,11 +4,10 @@ use leptos::prelude::*;
 use serde_json::{Value, json};
 use wdl::Json;
 
-use super::Binding;
 use super::controls::any;
 use super::rows::Rows;
-use crate::designer::remount;
-use crate::widgets::{Icon, Select, options};
+use crate::designer::binding::Binding;
+use crate::widgets::{Icon, Select, options, remount};
 
 /// Each comparison and its words. `!` marks one that is wrapped in `not`.
 const OPERATORS: [(&str, &str); 12] = [

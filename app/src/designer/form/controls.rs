@@ -4,23 +4,23 @@ use leptos::prelude::*;
 use serde_json::Value;
 use wdl::Json;
 
-use super::Binding;
-use super::notation::Notation;
-use crate::designer::expression::{Editor, editor};
-use crate::designer::remount;
-use crate::widgets::Select;
+use crate::designer::binding::Binding;
+use crate::designer::expression::{FieldStyle, editor};
+use crate::designer::notation::Notation;
+use crate::widgets::{Select, remount};
 
 /// The option that turns a list of choices into a text field.
 const EXPRESSION: &str = "@";
 
 pub fn text(binding: Binding, label: &'static str) -> AnyView {
-    let style = Editor { label, notation: Notation::Text, placeholder: "", is_multiline: false, is_required: false };
+    let style =
+        FieldStyle { label, notation: Notation::Text, placeholder: "", is_multiline: false, is_required: false };
     editor(binding, style)
 }
 
 /// Any JSON. A required one stays as an empty string when its text is deleted.
 pub fn any(binding: Binding, label: &'static str, is_required: bool) -> AnyView {
-    editor(binding, Editor { label, notation: Notation::Any, placeholder: "", is_multiline: true, is_required })
+    editor(binding, FieldStyle { label, notation: Notation::Any, placeholder: "", is_multiline: true, is_required })
 }
 
 /// Shows `control` while the value is missing or `fits`, and the value as text otherwise.

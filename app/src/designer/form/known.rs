@@ -11,10 +11,10 @@ use wdl::catalogue::{self, Field, Named, Provider};
 use wdl::edit::free_name;
 use wdl::plan::same_name;
 
-use super::Binding;
 use super::controls::choice_of;
 use crate::artifact_editor;
 use crate::client::Query;
+use crate::designer::binding::Binding;
 use crate::resources::connection_form;
 use crate::widgets::{Dialogs, Icon};
 

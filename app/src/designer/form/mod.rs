@@ -3,32 +3,31 @@
 //! A control writes only when the user changes it. One that meets a value of another shape than it expects, such as an
 //! expression in place of an object, shows that value as text.
 
-mod binding;
 mod compound;
 mod condition;
 mod controls;
 mod known;
-pub mod notation;
+mod labels;
 mod rows;
 mod tags;
 
 use leptos::prelude::*;
 use wdl::catalogue::{Control, Field};
 
-pub(super) use self::binding::Binding;
 pub(super) use self::controls::{any, checkbox, flag, listing, name_input, pick, text};
 pub(super) use self::known::absence;
-use self::notation::Notation;
+pub(super) use self::labels::labelled;
 pub(super) use self::rows::Rows;
 pub(super) use self::tags::tags;
-use super::dialogs::problem_note;
-use super::expression::{Editor, editor};
+use super::binding::Binding;
+use super::expression::{FieldStyle, editor};
+use super::notation::Notation;
 
 /// A field of the catalogue, under `owner`.
 pub(super) fn field(owner: Binding, field: &Field) -> AnyView {
     let (binding, label) = (owner.at(field.path), field.label);
     let written = |notation, placeholder, is_multiline| {
-        editor(binding, Editor { label, notation, placeholder, is_multiline, is_required: field.required })
+        editor(binding, FieldStyle { label, notation, placeholder, is_multiline, is_required: field.required })
     };
     let control = match field.control {
         Control::Text => known::control(owner, binding, field).unwrap_or_else(|| written(Notation::Text, "", false)),
@@ -53,25 +52,5 @@ pub(super) fn field(owner: Binding, field: &Field) -> AnyView {
         Control::RetryPolicy => compound::retry_policy(binding, label),
         Control::Schedule => compound::schedule(binding, owner.at("/recurrence/frequency")),
     };
-    marked(binding, label, field.help, control)
-}
-
-/// A control under its label, with the problems of its place.
-pub(super) fn marked(binding: Binding, label: &'static str, help: &'static str, control: AnyView) -> AnyView {
-    let problems = Memo::new(move |_| binding.problems());
-    let has_error = move || problems.read().iter().any(|problem| problem.severity == wdl::Severity::Error);
-    view! {
-        <div class="field" class:invalid=has_error>
-            <span>{label}</span>
-            {control}
-            {move || problems.get().into_iter().map(problem_note).collect_view()}
-            {(!help.is_empty()).then(|| view! { <small>{help.replace('`', "")}</small> })}
-        </div>
-    }
-    .into_any()
-}
-
-/// A part of a compound control.
-fn part(label: &'static str, control: AnyView) -> AnyView {
-    view! { <div class="part"><span>{label}</span>{control}</div> }.into_any()
+    labelled(binding, label, field.help, control)
 }

@@ -6,8 +6,9 @@ use serde_json::json;
 use wdl::{Json, edit};
 
 use super::controls::{any, name_input, pick, when_shaped};
-use super::{Binding, part};
-use crate::designer::timing::focus_within_soon;
+use super::labels::part;
+use crate::designer::binding::Binding;
+use crate::designer::focus::focus_within_soon;
 use crate::format;
 use crate::widgets::Icon;
 

@@ -4,7 +4,8 @@ use leptos::prelude::*;
 use wdl::plan::same_name;
 
 use super::controls::when_shaped;
-use super::{Binding, marked};
+use super::labels::labelled;
+use crate::designer::binding::Binding;
 use crate::designer::session::Session;
 use crate::widgets::Icon;
 
@@ -47,5 +48,5 @@ pub fn tags(session: Session) -> AnyView {
         }
         .into_any()
     };
-    marked(binding, LABEL, HELP, when_shaped(binding, LABEL, wdl::Json::is_array, control))
+    labelled(binding, LABEL, HELP, when_shaped(binding, LABEL, wdl::Json::is_array, control))
 }

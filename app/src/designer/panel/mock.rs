@@ -7,8 +7,9 @@ use wdl::edit::{free_name, spelt};
 use wdl::pointer;
 
 use super::settings::setting;
-use crate::designer::form::{self, Binding};
-use crate::designer::remount;
+use crate::designer::binding::Binding;
+use crate::designer::form;
+use crate::widgets::remount;
 
 const FIELDS: [Field; 6] = [
     Field { required: true, ..setting("/status", "Status", Control::Choice(&["Succeeded", "Failed"]), "") },

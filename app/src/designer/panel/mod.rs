@@ -12,16 +12,16 @@ use wdl::catalogue::{Entry, Field};
 use wdl::edit::Node;
 use wdl::{Problem, pointer};
 
-pub use self::workflow::is_stateless;
-use super::dialogs::problem_note;
-use super::expression::Sample;
-use super::form::{self, Binding};
+use super::binding::Binding;
+use super::code;
+use super::form;
+use super::preview_run::PreviewRun;
+use super::problems::problem_note;
 use super::session::Session;
-use super::watch::Watch;
-use super::{code, remount};
+use super::watched_run::WatchedRun;
 use crate::canvas::{label, look};
 use crate::format;
-use crate::widgets::{CopyButton, Icon, Tabs, use_tab};
+use crate::widgets::{CopyButton, Icon, Tabs, remount, use_tab};
 
 type Panes = &'static [(&'static str, &'static str)];
 
@@ -33,7 +33,7 @@ const TRIGGER_PANES: Panes = &[INPUTS, SETTINGS, JSON];
 const ACTION_PANES: Panes = &[INPUTS, RUN_AFTER, SETTINGS, JSON];
 const CALL_PANES: Panes = &[INPUTS, RUN_AFTER, SETTINGS, ("mock", "Mock"), JSON];
 
-pub fn panel(session: Session, watch: Watch) -> AnyView {
+pub fn panel(session: Session, watched_run: WatchedRun) -> AnyView {
     let key = move || match session.selection().len() {
         0 => Some("workflow".to_owned()),
         1 => Some(session.visits.get().to_string()),
@@ -42,7 +42,7 @@ pub fn panel(session: Session, watch: Watch) -> AnyView {
     let content = move |key: String| match key.as_str() {
         "workflow" => workflow::settings(session),
         "several" => several(session),
-        _ => one(session, watch),
+        _ => one(session, watched_run),
     };
     view! { <aside class="side-panel" aria-label="Details">{remount(key, content)}</aside> }.into_any()
 }
@@ -57,7 +57,7 @@ fn several(session: Session) -> AnyView {
     .into_any()
 }
 
-fn one(session: Session, watch: Watch) -> AnyView {
+fn one(session: Session, watched_run: WatchedRun) -> AnyView {
     // It holds on to the last node, since the form outlives the selection by a moment.
     let node = Memo::new(move |previous: Option<&Option<Node>>| {
         let current = session.selection().first().and_then(|name| session.outline.get().node(name).cloned());
@@ -103,9 +103,9 @@ fn one(session: Session, watch: Watch) -> AnyView {
         <div class="panel-body" tabindex=session.is_read_only.then_some("0")>
             {problems}
             <fieldset disabled=move || session.is_read_only && pane.get() != "json">{remount(key, content)}</fieldset>
-            {watch.result(name.into())}
+            {watched_run.result(name.into())}
         </div>
-        {Sample::expect().chooser()}
+        {PreviewRun::expect().chooser()}
     }
     .into_any()
 }

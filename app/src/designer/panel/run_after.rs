@@ -4,7 +4,8 @@ use leptos::prelude::*;
 use wdl::{Json, Status, StatusSet, edit, pointer};
 
 use crate::canvas::label;
-use crate::designer::form::{self, Binding};
+use crate::designer::binding::Binding;
+use crate::designer::form;
 use crate::widgets::{Icon, Select, status_label};
 
 pub fn pane(action: Binding) -> AnyView {

@@ -7,7 +7,8 @@ use serde_json::json;
 use wdl::catalogue::{Control, Entry, Field, Role};
 
 use crate::client::Query;
-use crate::designer::form::{self, Binding, Rows};
+use crate::designer::binding::Binding;
+use crate::designer::form::{self, Rows};
 
 pub const fn setting(path: &'static str, label: &'static str, control: Control, help: &'static str) -> Field {
     Field { path, label, control, required: false, help, names: None, initial: "" }
@@ -75,7 +76,7 @@ fn gate(node: Binding) -> AnyView {
     let warning = form::absence(binding, "gate", known);
     let names = Signal::derive(move || known.get().unwrap_or_default());
     let control = view! { {form::pick(binding, "Gate", names, false)}{warning} };
-    form::marked(
+    form::labelled(
         binding,
         "Gate",
         "The call waits for one of this gate's slots. Gates are made on the Gates page.",
@@ -86,7 +87,7 @@ fn gate(node: Binding) -> AnyView {
 fn checkpoint(node: Binding) -> AnyView {
     let binding = node.at("/metadata/millrace/checkpoint");
     let help = "A failed run can be resumed from just after this action, without repeating it.";
-    form::marked(binding, "Resuming", help, form::checkbox(binding, "Checkpoint"))
+    form::labelled(binding, "Resuming", help, form::checkbox(binding, "Checkpoint"))
 }
 
 fn conditions(node: Binding) -> AnyView {
@@ -94,7 +95,7 @@ fn conditions(node: Binding) -> AnyView {
     let row = |condition: Binding| form::text(condition.at("/expression"), "Expression");
     let add = |conditions: Binding| conditions.push(json!({ "expression": "@" }));
     let rows = Rows { binding, noun: "condition".into(), class: "clause", row, add, is_required: false };
-    form::marked(binding, "Conditions", "A run starts only if all are true.", rows.view())
+    form::labelled(binding, "Conditions", "A run starts only if all are true.", rows.view())
 }
 
 fn secure_data(node: Binding) -> AnyView {
@@ -102,7 +103,7 @@ fn secure_data(node: Binding) -> AnyView {
     let flags =
         vec![form::listing(binding, "inputs", "Hide inputs"), form::listing(binding, "outputs", "Hide outputs")];
     let flags = view! { <div class="flags">{flags}</div> };
-    form::marked(binding, "Secure data", "Hidden from run history, and encrypted in the store.", flags.into_any())
+    form::labelled(binding, "Secure data", "Hidden from run history, and encrypted in the store.", flags.into_any())
 }
 
 /// The flags are one string, with commas between them.
@@ -119,5 +120,5 @@ fn operation_options(node: Binding, options: &'static [&'static str]) -> AnyView
         };
         form::flag(option, Signal::derive(is_on), Callback::new(toggle))
     };
-    form::marked(binding, "Options", "", options.iter().map(flag).collect_view().into_any())
+    form::labelled(binding, "Options", "", options.iter().map(flag).collect_view().into_any())
 }

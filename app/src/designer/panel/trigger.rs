@@ -6,10 +6,10 @@ use leptos::prelude::*;
 use wdl::catalogue::{Entry, Role};
 
 use crate::client::{Query, Request};
-use crate::designer::form::Binding;
-use crate::designer::{remount, schedule};
+use crate::designer::binding::Binding;
+use crate::designer::schedule;
 use crate::role;
-use crate::widgets::CopyButton;
+use crate::widgets::{CopyButton, remount};
 
 pub fn facts(trigger: Binding, entry: &Entry) -> AnyView {
     match entry.role {

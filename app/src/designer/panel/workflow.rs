@@ -1,22 +1,18 @@
 //! The workflow's own settings, shown while no card is selected.
 
 use leptos::prelude::*;
-use wdl::Json;
 use wdl::edit::spelt;
 
 use crate::canvas::{label, look};
-use crate::designer::dialogs::Modal;
-use crate::designer::form::{Binding, tags};
+use crate::designer::binding::Binding;
+use crate::designer::form::tags;
+use crate::designer::modal::Modal;
 use crate::designer::session::Session;
 use crate::designer::shortcuts::LEGEND;
 use crate::widgets::{Select, download, options};
 use crate::workflows::enabled_switch;
 
 const KINDS: [&str; 2] = ["Stateful", "Stateless"];
-
-pub fn is_stateless(json: &Json) -> bool {
-    json.member("kind").and_then(|(_, kind)| kind.as_str()).is_some_and(|kind| kind.eq_ignore_ascii_case("Stateless"))
-}
 
 pub fn settings(session: Session) -> AnyView {
     let open = move |modal: Modal| move |_| session.modal.set(Some(modal.clone()));
@@ -61,7 +57,7 @@ pub fn settings(session: Session) -> AnyView {
 fn kind(session: Session) -> AnyView {
     let kind =
         Binding::root(session, Signal::stored(None), Memo::new(move |_| spelt(&session.json.get(), "", "/kind")));
-    let value = Signal::derive(move || KINDS[usize::from(is_stateless(&session.json.get()))].to_owned());
+    let value = Signal::derive(move || KINDS[usize::from(session.is_stateless())].to_owned());
     let ruled_out = move || {
         let outline = session.outline.get();
         let stateful = outline.nodes.iter().filter(|node| look::entry(node).is_some_and(|entry| !entry.stateless));

@@ -4,8 +4,8 @@ use leptos::prelude::*;
 use wdl::edit::spelt;
 use wdl::{Json, Problem, pointer};
 
-use crate::designer::commands::Command;
-use crate::designer::session::Session;
+use super::commands::Command;
+use super::session::Session;
 
 #[derive(Clone, Copy)]
 pub struct Binding {
@@ -57,7 +57,7 @@ impl Binding {
         problems.iter().filter(|problem| pointer::is_within(&problem.pointer, &place)).cloned().collect()
     }
 
-    /// One step to undo. None clears the place.
+    /// Writes the value, as one step to undo. None clears the place.
     pub fn set(self, value: Option<Json>) {
         self.write(value, None);
     }
@@ -82,7 +82,7 @@ impl Binding {
         self.put(&pointer::child("", &name), value);
     }
 
-    /// True if the key was free.
+    /// Renames this member of an object. True if the key was free.
     pub fn rename_key(self, new: String) -> bool {
         let place = self.pointer.get_untracked();
         self.session.edit(|json| {

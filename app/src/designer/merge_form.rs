@@ -1,10 +1,10 @@
-//! Settling a merge: a choice for each clash, and what else the result would bring.
+//! The form that settles a merge: a choice for each clash, and what else the result would bring.
 
 use leptos::prelude::*;
 use wdl::edit::{Choices, Clash, Merged, Note, Side};
 
 /// Two sets of changes that wait to be combined.
-pub struct Combination {
+pub struct MergeForm {
     /// What "mine" and "theirs" are called.
     pub sides: [&'static str; 2],
     /// The text of the button that accepts the result.
@@ -14,8 +14,8 @@ pub struct Combination {
     pub on_accept: Callback<Choices>,
 }
 
-impl Combination {
-    /// `alternative` goes beside the button.
+impl MergeForm {
+    /// Draws the clashes, with `alternative` beside the button that accepts the result.
     pub fn view(self, alternative: AnyView) -> AnyView {
         let Self { sides, label, merge, on_accept } = self;
         let choices = RwSignal::new(Choices::new());

@@ -1,12 +1,10 @@
-//! Unpublished work, as the text that [`crate::drafts`] keeps on the server.
+//! The stored form of a draft.
 
-use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 use wdl::Json;
 use wdl::edit::{DraftState, Unparsed, WorkingCopy};
 
-use crate::drafts::Keeper;
-
+/// Unpublished work on one workflow. The server keeps its JSON as opaque text.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     /// The version that the work began from. None for a new workflow.
@@ -56,21 +54,4 @@ impl From<&WorkingCopy> for Draft {
             unanswered: copy.unanswered().iter().map(Json::to_string).collect(),
         }
     }
-}
-
-/// None unless the workflow's [`Keeper`] is open.
-pub fn load(workflow: &str) -> Option<Draft> {
-    serde_json::from_str(&Keeper::of(workflow)?.content()?).ok()
-}
-
-/// Saves each change of `current`, and hands over each draft that the user makes in another tab or on another machine.
-pub fn keep(
-    workflow: String,
-    current: impl Fn() -> Option<Draft> + 'static,
-    take_over: impl Fn(Option<Draft>) + 'static,
-) {
-    let Some(keeper) = Keeper::of(&workflow) else { return };
-    let followed = keeper.clone();
-    Effect::new(move || keeper.store(current().as_ref().map(Draft::content)));
-    Effect::watch(move || followed.track_arrivals(), move |(), _, _| take_over(load(&workflow)), false);
 }

@@ -11,9 +11,9 @@ use serde_json::Value;
 use wdl::Json;
 use wdl::edit::{self, Outline};
 
+use super::session::Session;
+use super::watched_run::{self, RUN};
 use crate::client::{self, Request};
-use crate::designer::session::Session;
-use crate::designer::watch::{self, RUN};
 use crate::role;
 use crate::widgets::Debounce;
 use crate::widgets::{Clock, Select, status_label};
@@ -22,7 +22,7 @@ const RUNS_OFFERED: usize = 20;
 const PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy)]
-pub struct Sample {
+pub struct PreviewRun {
     session: Session,
     runs: RwSignal<Vec<Run>>,
     chosen: RwSignal<Option<String>>,
@@ -31,10 +31,10 @@ pub struct Sample {
     clock: Clock,
 }
 
-impl Sample {
-    /// The latest run is chosen at first, and again after each test.
+impl PreviewRun {
+    /// Reads the recent runs. The latest is chosen at first, and again after each test.
     pub fn follow(session: Session) -> Self {
-        let sample = Self {
+        let preview_run = Self {
             session,
             runs: RwSignal::default(),
             chosen: RwSignal::new(None),
@@ -53,12 +53,12 @@ impl Sample {
             spawn_local(async move {
                 // Without past runs there are no previews, and nothing else is lost.
                 let runs = client::get::<List<Run>>(&address).await.map(|list| list.value).unwrap_or_default();
-                sample.chosen.try_set(watched.or_else(|| runs.first().map(|run| run.name.clone())));
-                sample.runs.try_set(runs);
+                preview_run.chosen.try_set(watched.or_else(|| runs.first().map(|run| run.name.clone())));
+                preview_run.runs.try_set(runs);
             });
         });
-        Effect::new(move || sample.read_definition());
-        sample
+        Effect::new(move || preview_run.read_definition());
+        preview_run
     }
 
     fn read_definition(self) {
@@ -93,7 +93,7 @@ impl Sample {
             let details = &run.properties;
             let outcome = details.status.is_failure().then(|| format!(" ({})", status_label(details.status)));
             let started = self.clock.moment(details.start_time);
-            (run.name.clone(), format!("{} at {started}{}", watch::title(details), outcome.unwrap_or_default()))
+            (run.name.clone(), format!("{} at {started}{}", watched_run::title(details), outcome.unwrap_or_default()))
         };
         self.runs.read().iter().map(describe).collect()
     }

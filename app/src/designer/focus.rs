@@ -1,10 +1,14 @@
-//! Doing things a little later.
+//! Moving the focus, and scrolling, once the page has caught up with an edit.
 
 use std::time::Duration;
 
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, HtmlInputElement, ScrollIntoViewOptions, ScrollLogicalPosition};
+
+/// The selected card, or the one that the arrow keys start from.
+pub const CARD: &str = ".card-main[tabindex='0']";
+pub const NAME_FIELD: &str = ".side-panel .name-field";
 
 /// Gives the keyboard to the first match of `selector`. Typing there replaces what it holds.
 pub fn focus_soon(selector: &'static str) {

@@ -9,22 +9,21 @@ use leptos::prelude::*;
 use serde_json::value::RawValue;
 use wdl::Status;
 
-use super::remount;
 use super::session::Session;
 use crate::canvas::CardState;
 use crate::client::Query;
-use crate::widgets::{Clipped, Icon, JsonTree, StatusPill};
+use crate::widgets::{Clipped, Icon, JsonTree, StatusPill, remount};
 
 /// The query parameter that names the run.
 pub const RUN: &str = "run";
 
 #[derive(Clone, Copy)]
-pub struct Watch {
+pub struct WatchedRun {
     session: Session,
     records: RwSignal<Option<Arc<Records>>>,
 }
 
-impl Watch {
+impl WatchedRun {
     pub fn start(session: Session) -> Self {
         Self { session, records: RwSignal::new(None) }
     }
@@ -46,7 +45,7 @@ impl Watch {
         self.record(action).map(|record| view! { <StatusPill status=record.status text="" /> }.into_any())
     }
 
-    /// Stands above the canvas for as long as the address names a run.
+    /// The bar that stands above the canvas for as long as the address names a run.
     pub fn bar(self) -> AnyView {
         remount(move || self.session.params.get(RUN), move |run| self.follow(&run))
     }
