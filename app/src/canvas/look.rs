@@ -3,7 +3,7 @@
 use icondata_lu as icons;
 use leptos::prelude::*;
 use wdl::Json;
-use wdl::catalogue::{self, Category, Entry};
+use wdl::catalogue::{Category, Entry, Role};
 use wdl::edit::Node;
 
 use crate::widgets::Icon;
@@ -18,7 +18,7 @@ pub struct Look {
 
 impl Look {
     pub fn of(node: &Node) -> Self {
-        let look = entry(node).map_or(Self { icon: icons::LuPuzzle, hue: "slate" }, Self::of_entry);
+        let look = node.entry.map_or(Self { icon: icons::LuPuzzle, hue: "slate" }, Self::of_entry);
         if node.is_trigger { Self { hue: "teal", ..look } } else { look }
     }
 
@@ -38,17 +38,12 @@ impl Look {
     }
 }
 
-pub fn entry(node: &Node) -> Option<&'static Entry> {
-    let text = |path: &str| node.text(path);
-    if node.is_trigger { catalogue::trigger(text) } else { catalogue::action(text) }
-}
-
 pub fn type_title(node: &Node) -> &str {
-    entry(node).filter(|_| !node.is("Request")).map_or(&node.type_name, |entry| entry.title)
+    node.entry.filter(|_| !node.is(Role::Request)).map_or(&node.type_name, |entry| entry.title)
 }
 
 pub fn summary(node: &Node) -> String {
-    let paths = entry(node).map_or(&[][..], |entry| entry.summary);
+    let paths = node.entry.map_or(&[][..], |entry| entry.summary);
     let mut details: Vec<String> = paths.iter().filter_map(|path| detail(node.get(path)?)).collect();
     details.extend(node.get("/expression").filter(|condition| condition.is_object()).map(condition));
     let is_checkpoint = node.get("/metadata/millrace/checkpoint").and_then(Json::as_scalar) == Some(&true.into());

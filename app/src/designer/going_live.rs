@@ -7,7 +7,6 @@ use wdl::{Json, Problem};
 
 use super::session::Session;
 use super::{form, problems, schedule};
-use crate::canvas::look;
 use crate::format;
 
 /// The notices about one definition.
@@ -40,7 +39,7 @@ impl GoingLive {
             let json = self.json.get();
             let state = json.child("state").and_then(Json::as_str);
             let is_enabled = state.is_none_or(|state| !state.eq_ignore_ascii_case("Disabled"));
-            let is_scheduled = |node: &Node| node.is_trigger && look::entry(node).is_some_and(schedule::is_scheduled);
+            let is_scheduled = |node: &Node| node.is_trigger && node.entry.is_some_and(schedule::is_scheduled);
             let scheduled = Outline::of(&json).nodes.into_iter().filter(|node| is_enabled && is_scheduled(node));
             scheduled.map(|trigger| schedule::at_once_notice(self.session, trigger)).collect_view()
         };

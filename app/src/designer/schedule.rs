@@ -22,7 +22,7 @@ fn question(session: Session, trigger: Option<&Node>) -> Request {
         recurrence: at("/recurrence").map(Json::to_value).unwrap_or_default(),
         workflow: Some(session.name()),
         trigger: trigger.map(|trigger| trigger.name.clone()),
-        sliding_window: trigger.is_some_and(|trigger| trigger.is("SlidingWindow")),
+        sliding_window: trigger.is_some_and(|trigger| trigger.is(Role::SlidingWindow)),
         delay: at("/inputs/delay").and_then(Json::as_str).map(str::to_owned),
     })
 }

@@ -1,8 +1,8 @@
 //! How triggers and actions say where they lead: by naming a connection, or by an address of their own.
 
 use crate::Json;
-use crate::catalogue::{self, Provider};
-use crate::edit::{Node, Outline};
+use crate::catalogue::Provider;
+use crate::outline::{Node, Outline};
 use crate::syntax::expression_spans;
 
 /// The input that holds the address of a request which has no connection.
@@ -79,9 +79,7 @@ pub fn uses(file: &Json) -> Vec<Use> {
 }
 
 pub fn use_by(node: &Node) -> Option<Use> {
-    let text = |path: &str| node.text(path);
-    let entry = if node.is_trigger { catalogue::trigger(text) } else { catalogue::action(text) };
-    let provider = entry?.provider?;
+    let provider = node.entry?.provider?;
     let section = provider.section?;
     let mut paths = section.reference_paths.iter().map(|path| format!("/inputs{path}"));
     let path = paths.find(|path| node.text(path).is_some())?;

@@ -4,6 +4,7 @@ use engine::{Engine, Error, Keyring, Result, Workflow};
 use serde_json::Value;
 use store::{DraftKey, DraftQuota, Etags, Origin, Precondition, Store, UserId};
 use wdl::Json;
+use wdl::catalogue::Role;
 use wdl::connection::name_in;
 use wdl::edit::{Node, Outline};
 use wdl::plan::same_name;
@@ -175,6 +176,6 @@ fn rebased(content: Vec<u8>, old: &Workflow, new: &Workflow) -> Vec<u8> {
 /// The actions in a source that call the workflow `name`.
 fn calls(source: &str, name: &str) -> Vec<Node> {
     let mut nodes = Json::parse(source).map(|file| Outline::of(&file).nodes).unwrap_or_default();
-    nodes.retain(|node| node.is("Workflow") && node.text(CALLED).is_some_and(|id| same_name(name_in(id), name)));
+    nodes.retain(|node| node.is(Role::Workflow) && node.text(CALLED).is_some_and(|id| same_name(name_in(id), name)));
     nodes
 }

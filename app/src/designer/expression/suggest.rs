@@ -1,8 +1,9 @@
 //! What may go in a slot: the values that are visible from an action, their fields, and functions.
 
 use serde_json::{Map, Value, json};
-use wdl::catalogue::{self, Subject};
+use wdl::catalogue::{self, Role, Subject};
 use wdl::edit::{Node, Outline};
+use wdl::plan::DataOperation;
 use wdl::syntax::{self, Expr, ExprKind, quote};
 use wdl::{Json, Visible};
 
@@ -64,13 +65,13 @@ impl<'a> VisibleValues<'a> {
             roots.push(("item()".into(), "Current item".into()));
         }
         for node in self.visible.loops.iter().filter_map(|name| self.outline.node(name)) {
-            let (function, noun) = if node.is("Until") { ("iterationIndexes", "Pass") } else { ("items", "Item") };
+            let (function, noun) = if node.is(Role::Until) { ("iterationIndexes", "Pass") } else { ("items", "Item") };
             roots.push((call(function, &node.name), format!("{noun} of {}", label(&node.name))));
         }
         roots.push(("triggerBody()".into(), "Trigger body".into()));
         roots.extend(self.visible.variables.iter().map(|name| (call("variables", name), "Variable".into())));
         for node in self.visible.actions.iter().filter_map(|name| self.outline.node(name)) {
-            let outputs = look::entry(node).map_or(&[][..], |entry| entry.outputs);
+            let outputs = node.entry.map_or(&[][..], |entry| entry.outputs);
             let function = match outputs {
                 _ if !node.branches.is_empty() => "result",
                 [] => continue,
@@ -142,12 +143,14 @@ impl<'a> VisibleValues<'a> {
         };
         let named = || self.outline.node(arguments.first()?.as_str()?);
         let trigger = || self.outline.triggers().next().map(|index| &self.outline.nodes[index]);
-        let nearest_loop = || self.outline.ancestors(from).into_iter().find(|node| node.is("Foreach"));
+        let nearest_loop = || self.outline.ancestors(from).into_iter().find(|node| node.is(Role::Foreach));
         match name.as_str() {
             "triggeroutputs" => Some(outputs_schema(trigger()?)),
             "triggerbody" => Some(outputs_schema(trigger()?)["properties"]["body"].take()),
             "outputs" => Some(outputs_schema(named()?)),
-            "body" if named()?.is("Query") => Some(json!({ "items": items_of(named()?, "/inputs/from")? })),
+            "body" if named()?.is(Role::Data(DataOperation::Query)) => {
+                Some(json!({ "items": items_of(named()?, "/inputs/from")? }))
+            }
             "body" => Some(outputs_schema(named()?)["properties"]["body"].take()),
             "items" => items_of(named()?, "/foreach"),
             "item" => {
@@ -162,9 +165,8 @@ impl<'a> VisibleValues<'a> {
 /// The catalogue's outputs, with the schema that the node gives its body. A Compose's are the keys of its inputs.
 fn outputs_schema(node: &Node) -> Value {
     let mut schema = json!({ "properties": {} });
-    let listed =
-        look::entry(node).into_iter().flat_map(|entry| entry.outputs).filter_map(|output| output.path.get(1..));
-    let composed = node.get("/inputs").filter(|_| node.is("Compose")).into_iter().flat_map(Json::members);
+    let listed = node.entry.into_iter().flat_map(|entry| entry.outputs).filter_map(|output| output.path.get(1..));
+    let composed = node.get("/inputs").filter(|_| node.is(Role::Compose)).into_iter().flat_map(Json::members);
     listed.chain(composed.map(|(key, _)| key)).for_each(|key| schema["properties"][key] = json!({}));
     if let Some(body) = node.get("/inputs/schema") {
         schema["properties"]["body"] = body.to_value();

@@ -65,7 +65,7 @@ fn one(session: Session, watched_run: WatchedRun) -> AnyView {
     });
     let name = Memo::new(move |_| node.get().map(|node| node.name).unwrap_or_default());
     let place = Memo::new(move |_| node.get().map(|node| node.pointer).unwrap_or_default());
-    let entry = Memo::new(move |_| node.get().as_ref().and_then(look::entry));
+    let entry = Memo::new(move |_| node.get()?.entry);
     let is_trigger = node.get().is_some_and(|node| node.is_trigger);
     let binding = Binding::root(session, Signal::derive(move || Some(name.get())), place);
 

@@ -55,7 +55,7 @@ pub fn pane(node: Binding, entry: Option<&'static Entry>, is_trigger: bool) -> A
         fields.extend((role == Role::Foreach).then_some(REPETITIONS));
         fields.push(TRACKED);
     }
-    let is_securable = !role.is_container()
+    let is_securable = entry.is_none_or(|entry| entry.branches.is_empty())
         && !matches!(role, Role::InitializeVariables | Role::ChangeVariable(_) | Role::Terminate | Role::Recurrence);
     let calls = !is_trigger && matches!(role, Role::Operation | Role::Script | Role::Workflow);
     let options = entry.map(|entry| entry.options).filter(|options| !options.is_empty());

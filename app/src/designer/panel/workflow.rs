@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use wdl::edit::spelt;
 
-use crate::canvas::{label, look};
+use crate::canvas::label;
 use crate::designer::binding::Binding;
 use crate::designer::form::tags;
 use crate::designer::modal::Modal;
@@ -60,7 +60,7 @@ fn kind(session: Session) -> AnyView {
     let value = Signal::derive(move || KINDS[usize::from(session.is_stateless())].to_owned());
     let ruled_out = move || {
         let outline = session.outline.get();
-        let stateful = outline.nodes.iter().filter(|node| look::entry(node).is_some_and(|entry| !entry.stateless));
+        let stateful = outline.nodes.iter().filter(|node| node.entry.is_some_and(|entry| !entry.stateless));
         let names: Vec<String> = stateful.map(|node| label(&node.name)).collect();
         (!names.is_empty()).then(|| format!(" Here that rules out {}.", names.join(", ")))
     };

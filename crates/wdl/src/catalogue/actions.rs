@@ -2,6 +2,7 @@
 
 use icondata_lu as icons;
 
+use super::branches;
 use super::fields::{BODY, HEADERS, REPLY, RETRY_POLICY, optional, output, required};
 use super::{Category, Control, Entry, Field, Role};
 use crate::plan::{DataOperation, VariableChange};
@@ -57,6 +58,7 @@ pub(super) const ALL: &[Entry] = &[
         help: "Takes one of two branches.",
         fields: &[required("/expression", "Condition", Control::Condition)],
         summary: &["/expression"],
+        branches: &[branches::THEN, branches::ELSE],
         starter: r#"{"type":"If","expression":{"and":[{"equals":["",""]}]},"actions":{},"else":{"actions":{}}}"#,
         ..Entry::new("If", "Condition", Category::Control, Role::If)
     },
@@ -68,6 +70,7 @@ pub(super) const ALL: &[Entry] = &[
             optional("/cases", "Cases", Control::Cases).help("Strings match by exact letter case."),
         ],
         summary: &["/expression"],
+        branches: &[branches::CASES, branches::DEFAULT],
         starter: r#"{"type":"Switch","expression":"","cases":{"Case":{"case":"","actions":{}}},"default":{"actions":{}}}"#,
         ..Entry::new("Switch", "Switch", Category::Control, Role::Switch)
     },
@@ -77,6 +80,7 @@ pub(super) const ALL: &[Entry] = &[
         fields: &[required("/foreach", "Items", Control::Any).help("An array.")],
         options: &["Sequential"],
         summary: &["/foreach"],
+        branches: &[branches::BODY],
         starter: r#"{"type":"Foreach","foreach":"@triggerBody()","actions":{}}"#,
         ..Entry::new("Foreach", "For each", Category::Control, Role::Foreach)
     },
@@ -90,12 +94,14 @@ pub(super) const ALL: &[Entry] = &[
         ],
         options: &["FailWhenLimitsReached", "FailWhenIterationFailed"],
         summary: &["/expression"],
+        branches: &[branches::BODY],
         starter: r#"{"type":"Until","expression":"@equals(true, true)","limit":{"count":60,"timeout":"PT1H"},"actions":{}}"#,
         ..Entry::new("Until", "Until", Category::Control, Role::Until)
     },
     Entry {
         help: "Groups actions under one status, so that a later action can catch their failure.",
         icon: icons::LuBox,
+        branches: &[branches::BODY],
         starter: r#"{"type":"Scope","actions":{}}"#,
         ..Entry::new("Scope", "Scope", Category::Control, Role::Scope)
     },

@@ -3,6 +3,7 @@
 use icondata_lu as icons;
 
 use super::Category::{Ai, BusinessToBusiness, Code, Connectors, Control, Http, Transforms};
+use super::branches::{BODY, TOOLS};
 use super::connection_fields::field;
 use super::fields::output;
 use super::{Category, ConnectionField, Entry, Holds, Role};
@@ -80,7 +81,7 @@ pub(super) const ACTIONS: &[Entry] = &[
     action("ApiApp", "API app", Http),
     action("Flow", "Call a flow", Http),
     Entry { effect: true, ..action("SendToBatch", "Send to batch", Control) },
-    known("Changeset", "Change set", Control, Role::Scope),
+    Entry { branches: &[BODY], ..known("Changeset", "Change set", Control, Role::Scope) },
     action("InvokeFunction", "Local .NET function", Code),
     action("CSharpScriptCode", "Run C#", Code),
     action("PowershellCode", "Run PowerShell", Code),
@@ -102,7 +103,7 @@ pub(super) const ACTIONS: &[Entry] = &[
     action("SwiftEncode", "Encode SWIFT", BusinessToBusiness),
     action("SwiftMTDecode", "Decode SWIFT MT", BusinessToBusiness),
     action("SwiftMTEncode", "Encode SWIFT MT", BusinessToBusiness),
-    Entry { icon: icons::LuBot, ..known("Agent", "Agent", Ai, Role::Agent) },
+    Entry { icon: icons::LuBot, branches: &[TOOLS], ..known("Agent", "Agent", Ai, Role::Agent) },
     action("ParseDocument", "Parse a document", Ai),
     action("ParseDocumentWithMetadata", "Parse a document with metadata", Ai),
     action("ChunkText", "Chunk text", Ai),

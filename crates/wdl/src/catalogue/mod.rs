@@ -4,6 +4,7 @@
 
 mod actions;
 mod azure;
+mod branches;
 mod connection_fields;
 mod fields;
 mod files;
@@ -20,6 +21,7 @@ mod triggers;
 use std::sync::LazyLock;
 
 pub use azure::OTHER_CONNECTION_FIELDS;
+pub use branches::BranchShape;
 pub use connection_fields::{Authentication, ConnectionField, Holds};
 pub use fields::{Control, Field, Named, Output};
 pub use functions::{FUNCTIONS, Function, FunctionCategory, Subject, function};
@@ -79,6 +81,8 @@ pub struct Entry {
     pub takes_only_json: bool,
     pub fields: &'static [Field],
     pub outputs: &'static [Output],
+    /// Where it holds actions, in the order of a plan's blocks. Empty unless it is a container.
+    pub branches: &'static [BranchShape],
     /// The flags that `operationOptions` may hold.
     pub options: &'static [&'static str],
     /// It reaches something outside the run.
@@ -150,7 +154,7 @@ pub fn action<'a>(text: impl Fn(&str) -> Option<&'a str>) -> Option<&'static Ent
 }
 
 /// The entry for a kind or an operation goes before the one for its whole type.
-pub(crate) fn find<'a>(entries: &'static [Entry], text: &dyn Fn(&str) -> Option<&'a str>) -> Option<&'static Entry> {
+fn find<'a>(entries: &'static [Entry], text: &dyn Fn(&str) -> Option<&'a str>) -> Option<&'static Entry> {
     let type_name = text("/type")?;
     let is = |given: Option<&str>, own: &str| given.is_some_and(|given| given.eq_ignore_ascii_case(own));
     let is_called = |entry: &Entry, operation| {
@@ -182,6 +186,7 @@ impl Entry {
             takes_only_json: false,
             fields: &[],
             outputs: &[],
+            branches: &[],
             options: &[],
             effect: false,
             repeatable: false,
@@ -207,10 +212,6 @@ impl Entry {
 impl Role {
     pub fn is_loop(self) -> bool {
         matches!(self, Self::Foreach | Self::Until)
-    }
-
-    pub fn is_container(self) -> bool {
-        matches!(self, Self::Scope | Self::If | Self::Switch | Self::Foreach | Self::Until | Self::Agent)
     }
 }
 

@@ -4,8 +4,8 @@ use super::builder::{Builder, concurrency, settings};
 use super::{Owner, managed, script};
 use crate::catalogue::{Role, Subject};
 use crate::located::Located;
-use crate::outline::Node;
 use crate::plan::{Action, ActionId, Case, Reads, Settings, Step, VariableId};
+use crate::symbols::Symbol;
 use crate::{Template, pointer};
 
 /// The settings that say when and how an action is run or shown, and not what it comes to.
@@ -24,7 +24,7 @@ const RETRY_POLICIES: [&str; 3] =
 
 impl Builder<'_> {
     pub(super) fn action(&mut self, id: ActionId) -> Action {
-        let (node, first_usage) = (&self.outline.actions[id], self.usages.len());
+        let (node, first_usage) = (&self.symbols.actions[id], self.usages.len());
         let (place, extensions) = (&node.place, node.place.at("/metadata/millrace"));
         self.owner = Owner::Action(id);
         let left_out = left_out_of_source(node);
@@ -57,13 +57,13 @@ impl Builder<'_> {
         names.iter().map(|name| self.parameter_id(name)).collect()
     }
 
-    fn step(&mut self, id: ActionId, node: &Node) -> Step {
+    fn step(&mut self, id: ActionId, node: &Symbol) -> Step {
         let (place, blocks) = (&node.place, &node.blocks);
         match node.role() {
             Some(Role::Compose) => Step::Compose,
             Some(Role::Data(operation)) => Step::Data(operation),
             Some(Role::InitializeVariables) => {
-                let first_of = |action| self.outline.variables.partition_point(|variable| variable.action < action);
+                let first_of = |action| self.symbols.variables.partition_point(|variable| variable.action < action);
                 Step::InitializeVariables((first_of(id)..first_of(id + 1)).collect())
             }
             Some(Role::ChangeVariable(change)) => match self.changed_variable(&place.at("/inputs/name")) {
@@ -98,30 +98,33 @@ impl Builder<'_> {
         }
     }
 
-    fn switch(&mut self, node: &Node) -> Step {
-        let cases = node.place.get("cases");
-        self.problems.extend(cases.expect_object());
+    fn switch(&mut self, node: &Symbol) -> Step {
+        self.problems.extend(node.place.get("cases").expect_object());
         let on = self.template(&node.place.get("expression"));
-        let case = |((name, case), &body): ((&str, Located), _)| Case {
-            name: name.to_owned(),
+        let case = |(case, &body): (&Located, _)| Case {
+            name: case.key().into_owned(),
             value: self.template(&case.get("case")),
             body,
         };
-        let cases: Vec<_> = cases.members().zip(&node.blocks).map(case).collect();
-        Step::Switch { on, default: node.blocks[cases.len()], cases }
+        let last = node.blocks.len() - 1;
+        Step::Switch {
+            on,
+            cases: node.branches.iter().zip(&node.blocks[..last]).map(case).collect(),
+            default: node.blocks[last],
+        }
     }
 
     fn changed_variable(&mut self, name: &Located) -> Option<VariableId> {
         let text = name.text().filter(|text| !text.is_empty());
-        let variable = text.and_then(|text| self.outline.variable_id(text));
+        let variable = text.and_then(|text| self.symbols.variable_id(text));
         if variable.is_none() {
-            let fault = text.map_or("Name the variable to change.".to_owned(), |t| self.outline.no_such_variable(t));
+            let fault = text.map_or("Name the variable to change.".to_owned(), |t| self.symbols.no_such_variable(t));
             self.problems.push(name.error("InvalidVariable", fault));
         }
         variable
     }
 
-    fn inputs(&mut self, node: &Node) -> Template {
+    fn inputs(&mut self, node: &Symbol) -> Template {
         let inputs = node.place.get("inputs");
         if !node.is(Role::Script) || !inputs.value.is_object() {
             return managed::normalize(node, self.template(&inputs), "action()?['outputs']");
@@ -134,11 +137,11 @@ impl Builder<'_> {
         Template::Object(inputs.members().map(member).collect())
     }
 
-    fn action_reads(&mut self, node: &Node, first_usage: usize) -> Reads {
+    fn action_reads(&mut self, node: &Symbol, first_usage: usize) -> Reads {
         let mut reads = self.reads(first_usage);
         if node.is(Role::Script) {
             let mentions = script::mentions(&node.place.get("inputs"));
-            reads.actions.extend(mentions.actions.iter().filter_map(|name| self.outline.action_id(name)));
+            reads.actions.extend(mentions.actions.iter().filter_map(|name| self.symbols.action_id(name)));
             reads.trigger |= mentions.trigger;
             reads.dynamic |= mentions.dynamic;
             reads.tidy();
@@ -147,16 +150,16 @@ impl Builder<'_> {
     }
 
     /// One that is missing is an error, or the real call would be made in its place.
-    fn static_result(&mut self, node: &Node) -> Option<Value> {
+    fn static_result(&mut self, node: &Symbol) -> Option<Value> {
         let setting = node.place.at("/runtimeConfiguration/staticResult").given()?;
         if !setting.get("staticResultOptions").is("Enabled") {
             return None;
         }
-        let (name, results) = (setting.get("name"), self.outline.parts.definition.get("staticResults"));
+        let (name, results) = (setting.get("name"), self.symbols.parts.definition.get("staticResults"));
         let text = name.text().unwrap_or_default();
         let result = results.get(text).given();
         if result.is_none() {
-            let nearest = self.outline.nearest(text, results.members().map(|(name, _)| name));
+            let nearest = self.symbols.nearest(text, results.members().map(|(name, _)| name));
             self.problems.push(name.error("InvalidValue", format!("'staticResults' has no entry '{text}'.{nearest}")));
         }
         result.map(|result| result.value.clone())
@@ -164,10 +167,10 @@ impl Builder<'_> {
 }
 
 /// The pointers of the parts of an action that aren't in its [`Action::source`].
-fn left_out_of_source(node: &Node) -> Vec<String> {
+fn left_out_of_source(node: &Symbol) -> Vec<String> {
     let is_call = matches!(node.role(), Some(Role::Operation | Role::Workflow));
     let settings = INCIDENTAL.iter().chain(RETRY_POLICIES.iter().filter(|_| is_call)).map(|path| node.place.at(path));
-    let nested = node.branches().into_iter().map(|branch| branch.get("actions"));
+    let nested = node.branches.iter().map(|branch| branch.get("actions"));
     settings.chain(nested).map(|part| part.pointer).collect()
 }
 

@@ -2,9 +2,9 @@ use std::collections::HashMap;
 
 use super::{Owner, Usage};
 use crate::lenient::choice;
-use crate::outline::{Declaration, Node, Outline};
 use crate::plan::{Kind, Parameter, Settings, Variable, VariableType};
 use crate::project::is_secure;
+use crate::symbols::{Declaration, Symbol, Symbols};
 use crate::{Plan, Problem};
 
 const KINDS: [(&str, Kind); 4] = [
@@ -24,7 +24,7 @@ const VARIABLE_TYPES: [(&str, VariableType); 6] = [
 ];
 
 pub(super) struct Builder<'a> {
-    pub outline: &'a Outline<'a>,
+    pub symbols: &'a Symbols<'a>,
     pub problems: Vec<Problem>,
     /// Whose expressions are being parsed.
     pub owner: Owner,
@@ -34,25 +34,25 @@ pub(super) struct Builder<'a> {
 }
 
 /// The plan is sound only if there are no problems: stand-ins take the place of what is at fault.
-pub(super) fn build(outline: &Outline) -> (Plan, Vec<Usage>, Vec<Problem>) {
+pub(super) fn build(symbols: &Symbols) -> (Plan, Vec<Usage>, Vec<Problem>) {
     let mut builder = Builder {
-        outline,
-        problems: outline.problems.clone(),
+        symbols,
+        problems: symbols.problems.clone(),
         owner: Owner::Outputs,
         usages: Vec::new(),
         parameters: Vec::new(),
         parameter_ids: HashMap::new(),
     };
     builder.declare_parameters();
-    let outputs = outline.parts.definition.get("outputs").members();
+    let outputs = symbols.parts.definition.get("outputs").members();
     let outputs = outputs.map(|(name, output)| (name.to_owned(), builder.template(&output.get("value")))).collect();
     builder.reads(0);
     let plan = Plan {
         kind: builder.kind(),
-        triggers: (0..outline.triggers.len()).map(|id| builder.trigger(id)).collect(),
-        actions: (0..outline.actions.len()).map(|id| builder.action(id)).collect(),
-        blocks: outline.blocks.clone(),
-        variables: outline.variables.iter().map(|declaration| builder.variable(declaration)).collect(),
+        triggers: (0..symbols.triggers.len()).map(|id| builder.trigger(id)).collect(),
+        actions: (0..symbols.actions.len()).map(|id| builder.action(id)).collect(),
+        blocks: symbols.blocks.clone(),
+        variables: symbols.variables.iter().map(|declaration| builder.variable(declaration)).collect(),
         ending_reads: builder.ending_reads(),
         parameters: builder.parameters,
         outputs,
@@ -62,7 +62,7 @@ pub(super) fn build(outline: &Outline) -> (Plan, Vec<Usage>, Vec<Problem>) {
 
 impl Builder<'_> {
     fn kind(&mut self) -> Kind {
-        let given = &self.outline.parts.kind;
+        let given = &self.symbols.parts.kind;
         let kind = choice(given.value, &KINDS);
         if kind.is_none() && given.exists() {
             let message = format!("A workflow's 'kind' is Stateful or Stateless, not {}.", given.value);
@@ -82,7 +82,7 @@ impl Builder<'_> {
     }
 
     fn declare_parameters(&mut self) {
-        let parts = &self.outline.parts;
+        let parts = &self.symbols.parts;
         for (name, declaration) in parts.definition.get("parameters").members() {
             let id = self.parameter_id(name);
             self.parameters[id].secure |= is_secure(&declaration);
@@ -106,7 +106,7 @@ impl Builder<'_> {
     }
 }
 
-pub(super) fn settings(node: &Node) -> Settings {
+pub(super) fn settings(node: &Symbol) -> Settings {
     let configuration = node.place.get("runtimeConfiguration");
     let secured = configuration.at("/secureData/properties");
     Settings {
@@ -122,6 +122,6 @@ pub(super) fn settings(node: &Node) -> Settings {
 }
 
 /// A number under `runtimeConfiguration.concurrency`.
-pub(super) fn concurrency(node: &Node, key: &str) -> Option<u32> {
+pub(super) fn concurrency(node: &Symbol, key: &str) -> Option<u32> {
     node.place.at("/runtimeConfiguration/concurrency").get(key).whole_number()?.try_into().ok()
 }

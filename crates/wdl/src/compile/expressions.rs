@@ -91,18 +91,18 @@ impl Builder<'_> {
 
     /// Once every action has been built.
     pub(super) fn ending_reads(&mut self) -> Reads {
-        let outline = self.outline;
+        let symbols = self.symbols;
         self.reads_of(0, |usage| match usage.owner {
             Owner::Outputs => true,
             Owner::Action(id) => ["/trackedProperties", "/inputs/unsubscribe"]
                 .iter()
-                .any(|path| pointer::is_within(&usage.pointer, &outline.actions[id].place.at(path).pointer)),
+                .any(|path| pointer::is_within(&usage.pointer, &symbols.actions[id].place.at(path).pointer)),
             _ => false,
         })
     }
 
     fn reads_of(&mut self, first_usage: usize, counts: impl Fn(&Usage) -> bool) -> Reads {
-        let (outline, usages) = (self.outline, self.usages.split_off(first_usage));
+        let (symbols, usages) = (self.symbols, self.usages.split_off(first_usage));
         let mut reads = Reads::default();
         let counted = usages.iter().filter(|usage| counts(usage));
         for (usage, call) in counted.flat_map(|usage| usage.calls.iter().map(move |call| (usage, call))) {
@@ -112,12 +112,12 @@ impl Builder<'_> {
                 (Some(Subject::Trigger), _) => reads.trigger = true,
                 (Some(Subject::Item), _) => reads.loops.extend(self.loop_of_item(usage)),
                 (Some(_), None) => reads.dynamic = true,
-                (Some(Subject::Action), Some(name)) => reads.actions.extend(outline.action_id(name)),
-                (Some(Subject::Container), Some(name)) => reads.results.extend(outline.action_id(name)),
+                (Some(Subject::Action), Some(name)) => reads.actions.extend(symbols.action_id(name)),
+                (Some(Subject::Container), Some(name)) => reads.results.extend(symbols.action_id(name)),
                 (Some(Subject::LoopItem | Subject::LoopIndex), Some(name)) => {
-                    reads.loops.extend(outline.action_id(name))
+                    reads.loops.extend(symbols.action_id(name))
                 }
-                (Some(Subject::Variable), Some(name)) => reads.variables.extend(outline.variable_id(name)),
+                (Some(Subject::Variable), Some(name)) => reads.variables.extend(symbols.variable_id(name)),
                 (Some(Subject::Parameter), Some(name)) => reads.parameters.push(self.parameter_id(name)),
             }
         }
@@ -136,7 +136,7 @@ impl Builder<'_> {
     /// The Foreach whose item `item()` gives here, unless it gives a data operation's own.
     fn loop_of_item(&self, usage: &Usage) -> Option<ActionId> {
         let Owner::Action(id) = usage.owner else { return None };
-        let action = &self.outline.actions[id];
+        let action = &self.symbols.actions[id];
         let per_item = match action.role() {
             Some(Role::Data(DataOperation::Query)) => Some("/inputs/where"),
             Some(Role::Data(DataOperation::Select)) => Some("/inputs/select"),
@@ -145,7 +145,7 @@ impl Builder<'_> {
         if per_item.is_some_and(|path| pointer::is_within(&usage.pointer, &action.place.at(path).pointer)) {
             return None;
         }
-        self.outline.containers(id).find(|container| self.outline.actions[*container].is(Role::Foreach))
+        self.symbols.containers(id).find(|container| self.symbols.actions[*container].is(Role::Foreach))
     }
 }
 

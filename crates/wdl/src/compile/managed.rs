@@ -4,10 +4,10 @@ use serde_json::json;
 
 use crate::Template;
 use crate::connection::consumption_name;
-use crate::outline::Node;
+use crate::symbols::Symbol;
 
 /// `own_outputs` is the expression by which the trigger or action reads its outputs.
-pub(super) fn normalize(node: &Node, mut inputs: Template, own_outputs: &str) -> Template {
+pub(super) fn normalize(node: &Symbol, mut inputs: Template, own_outputs: &str) -> Template {
     let type_name = node.entry.map_or("", |entry| entry.type_name);
     if !matches!(type_name, "ApiConnection" | "ApiConnectionWebhook") {
         return inputs;

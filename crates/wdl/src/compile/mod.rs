@@ -16,8 +16,8 @@ use serde_json::Value;
 
 pub(crate) use expressions::{Call, Owner, Usage};
 
-use crate::located::Located;
-use crate::outline::{Outline, Parts};
+use crate::outline::Outline;
+use crate::symbols::Symbols;
 use crate::{HostSettings, Json, Plan, Position, Problem, Severity, rules};
 
 /// What surrounds a definition. With the default it is a lone file.
@@ -71,8 +71,8 @@ pub fn plan_of(source: &str) -> Result<Plan, Vec<Problem>> {
 
 /// As [`compile`], for an editor that holds the tree already.
 pub fn compile_json(file: &Json, environment: &Environment) -> Compiled {
-    let mut compiled = compile_value(&file.to_value(), |outline, plan, usages| {
-        let mut problems = rules::check(outline, plan, usages, environment);
+    let mut compiled = compile_value(&file.to_value(), |symbols, plan, usages| {
+        let mut problems = rules::check(symbols, plan, usages, environment);
         file.find_repeated_keys("", &mut problems);
         problems
     });
@@ -81,14 +81,15 @@ pub fn compile_json(file: &Json, environment: &Environment) -> Compiled {
 }
 
 /// Builds the plan, and adds the problems that `check` finds. They have no positions yet.
-pub(crate) fn compile_value(file: &Value, check: impl FnOnce(&Outline, &Plan, &[Usage]) -> Vec<Problem>) -> Compiled {
-    let Some(parts) = Parts::find(&Located::root(file)).filter(|parts| parts.definition.value.is_object()) else {
+pub(crate) fn compile_value(file: &Value, check: impl FnOnce(&Symbols, &Plan, &[Usage]) -> Vec<Problem>) -> Compiled {
+    // Of the value and not the text, so that a repeated key has the same place in both.
+    let outline = Outline::of(&file.into());
+    let Some(symbols) = Symbols::of(file, &outline) else {
         return Compiled::refused(not_a_definition());
     };
-    let outline = Outline::read(parts);
-    let (plan, usages, mut problems) = builder::build(&outline);
-    problems.extend(check(&outline, &plan, &usages));
-    name_actions(&outline, &mut problems);
+    let (plan, usages, mut problems) = builder::build(&symbols);
+    problems.extend(check(&symbols, &plan, &usages));
+    name_actions(&symbols, &mut problems);
     Compiled { plan: (!problems.iter().any(Problem::is_error)).then_some(plan), problems }
 }
 
@@ -97,8 +98,8 @@ pub(crate) fn not_a_definition() -> Problem {
     Problem { position: Some(Position::START), ..Problem::error("NotADefinition", "", message) }
 }
 
-fn name_actions(outline: &Outline, problems: &mut [Problem]) {
-    let names: HashMap<_, _> = outline.nodes().map(|node| (node.place.pointer.as_str(), node.name)).collect();
+fn name_actions(symbols: &Symbols, problems: &mut [Problem]) {
+    let names: HashMap<_, _> = symbols.nodes().map(|node| (node.place.pointer.as_str(), node.name)).collect();
     for problem in problems {
         let parent = |inner: &&'_ str| inner.rfind('/').map(|end| &problem.pointer[..end]);
         let mut ancestors = std::iter::successors(Some(problem.pointer.as_str()), parent);

@@ -6,7 +6,7 @@ use crate::plan::{Trigger, TriggerSource};
 
 impl Builder<'_> {
     pub(super) fn trigger(&mut self, id: usize) -> Trigger {
-        let (node, first_usage) = (&self.outline.triggers[id], self.usages.len());
+        let (node, first_usage) = (&self.symbols.triggers[id], self.usages.len());
         let place = &node.place;
         self.owner = Owner::Trigger;
         let inputs = managed::normalize(node, self.template(&place.get("inputs")), "triggerOutputs()");

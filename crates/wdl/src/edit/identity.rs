@@ -42,7 +42,7 @@ pub(super) fn identify(old: &Outline, new: &Outline) -> Vec<Match> {
 
 /// Tells whether two nodes have so many values in common that they may be one, though [`identify`] didn't pair them.
 pub(super) fn resembles(one: &Outline, index: usize, other: &Outline, other_index: usize) -> bool {
-    if !one.nodes[index].is(&other.nodes[other_index].type_name) {
+    if !same_name(&one.nodes[index].type_name, &other.nodes[other_index].type_name) {
         return false;
     }
     let (one, other) = (own_values(one, index), own_values(other, other_index));
@@ -69,7 +69,7 @@ impl Matches {
 /// How strongly two nodes seem to be one. None if they can't be.
 fn weigh(old: &Portraits, before: usize, new: &Portraits, after: usize) -> Option<(f32, Match)> {
     let (one, other) = (&old.outline.nodes[before], &new.outline.nodes[after]);
-    let (keeps_name, keeps_type) = (same_name(&one.name, &other.name), one.is(&other.type_name));
+    let (keeps_name, keeps_type) = (same_name(&one.name, &other.name), same_name(&one.type_name, &other.type_name));
     if one.is_trigger != other.is_trigger || !keeps_name && !keeps_type {
         return None;
     }

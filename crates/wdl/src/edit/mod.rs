@@ -11,7 +11,7 @@ mod history;
 mod identity;
 mod links;
 mod merge;
-mod outline;
+mod places;
 mod references;
 mod structure;
 mod timing;
@@ -22,13 +22,15 @@ pub use clipboard::{copy, duplicate, paste};
 pub use history::History;
 pub use links::{connect, disconnect, set_statuses};
 pub use merge::{Choices, Clash, Merged, Side, merge, merge_workflows};
-pub use outline::{Branch, InsertionPoint, Node, Outline, spelt};
+pub use places::InsertionPoint;
 pub use references::{may_be_missed, mentions, rename, rename_parameter, rename_variable, with_action_names};
 pub use structure::{add_trigger, delete, insert, move_to, wrap};
 pub use timing::{Shift, describe, shifts};
 pub use working_copy::{DraftState, Publication, Published, Unparsed, WorkingCopy};
 
 use crate::json::PointerError;
+pub use crate::outline::{Branch, Node, Outline, spelt};
+use crate::plan::same_name;
 use crate::{Json, Problem, Severity};
 
 /// A definition after an edit.
@@ -102,10 +104,6 @@ pub fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
     }
     let stem = wanted.rsplit_once('_').filter(|(_, count)| count.parse::<u8>().is_ok()).map_or(wanted, |parts| parts.0);
     (2_u64..).map(|count| format!("{stem}_{count}")).find(|name| !is_taken(name)).unwrap_or_default()
-}
-
-fn same_name(one: &str, other: &str) -> bool {
-    one.chars().flat_map(char::to_lowercase).eq(other.chars().flat_map(char::to_lowercase))
 }
 
 /// Ignores layout, comments and the order of keys.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Edited, Outline, Refusal, links, same_name, spelt};
-use crate::catalogue::{self, Subject};
+use crate::catalogue::{self, Role, Subject};
 use crate::syntax::{self, TokenKind};
 use crate::{Json, pointer};
 
@@ -94,7 +94,10 @@ pub fn rename_variable(file: &Json, old: &str, new: &str) -> Result<Edited, Refu
     let outline = Outline::of(file);
     let declared = declarations(&outline);
     check_name(new, !same_name(old, new) && declared.iter().any(|(_, name)| same_name(name, new)))?;
-    let changers = outline.nodes.iter().filter(|node| node.type_name.to_ascii_lowercase().ends_with("variable"));
+    let changers = outline
+        .nodes
+        .iter()
+        .filter(|node| node.entry.is_some_and(|entry| matches!(entry.role, Role::ChangeVariable(_))));
     let changed = changers.filter_map(|node| Some((node.locate("/inputs/name"), node.text("/inputs/name")?)));
     let mut json = file.clone();
     for (place, _) in declared.into_iter().chain(changed).filter(|(_, name)| same_name(name, old)) {
@@ -142,14 +145,14 @@ pub fn may_be_missed(before: &Outline, after: &Json) -> bool {
     let (left, text) = (Outline::of(after), after.to_value().to_string().to_lowercase());
     before.nodes.iter().filter(|node| left.index(&node.name).is_none()).any(|node| {
         let literal = Json::from(syntax::quote(&node.name).as_str()).to_string().to_lowercase();
-        node.is_trigger || node.is("InitializeVariable") || text.contains(&literal[1..literal.len() - 1])
+        node.is_trigger || node.is(Role::InitializeVariables) || text.contains(&literal[1..literal.len() - 1])
     })
 }
 
 /// The pointer to the name of each variable that is initialised, and that name.
 pub(super) fn declarations(outline: &Outline) -> Vec<(String, &str)> {
     let mut found = Vec::new();
-    for node in outline.nodes.iter().filter(|node| node.is("InitializeVariable")) {
+    for node in outline.nodes.iter().filter(|node| node.is(Role::InitializeVariables)) {
         for index in 0..node.get("/inputs/variables").map_or(0, |variables| variables.items().count()) {
             let path = format!("/inputs/variables/{index}/name");
             found.extend(node.text(&path).map(|name| (node.locate(&path), name)));
@@ -186,7 +189,7 @@ fn rewrite(file: &mut Json, outline: &Outline, subject: Named, old: &str, new: &
     };
     for (index, node) in outline.nodes.iter().enumerate() {
         let mut own = outline.own_json(index);
-        if node.is("JavaScriptCode") {
+        if node.is(Role::Script) {
             own.remove(&spelt(&own, "", "/inputs/code"));
         }
         let is_note = |key: &str| ["description", "metadata"].iter().any(|note| note.eq_ignore_ascii_case(key));

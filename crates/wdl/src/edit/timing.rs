@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::formula::{Formula, Formulas};
 use super::{Note, Outline, listed};
 use crate::Status;
+use crate::catalogue::Role;
 
 /// A change to when one action runs.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -187,7 +188,7 @@ impl Run<'_> {
 
     /// A scope fails only through what it holds.
     fn variables(&mut self, index: usize) -> [Formula; 2] {
-        let Some(pair) = self.pair_of[index].filter(|_| !self.outline.nodes[index].is("Scope")) else {
+        let Some(pair) = self.pair_of[index].filter(|_| !self.outline.nodes[index].is(Role::Scope)) else {
             return [Formula::NEVER; 2];
         };
         let position = self.fallible.iter().position(|known| *known == pair).unwrap_or_else(|| {

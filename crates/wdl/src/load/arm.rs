@@ -64,8 +64,8 @@ impl Expansion {
 
     pub(super) fn compile(&self, environment: &Environment) -> Compiled {
         let stand_ins: HashSet<_> = self.unknown.iter().map(|unknown| &unknown.pointer).collect();
-        let mut compiled = compile_value(&self.workflow, |outline, plan, usages| {
-            let problems = rules::check(outline, plan, usages, environment).into_iter();
+        let mut compiled = compile_value(&self.workflow, |symbols, plan, usages| {
+            let problems = rules::check(symbols, plan, usages, environment).into_iter();
             problems.filter(|problem| !stand_ins.contains(&problem.pointer)).chain(self.unknown.clone()).collect()
         });
         compiled.problems.iter_mut().for_each(|problem| problem.pointer.insert_str(0, &self.origin));

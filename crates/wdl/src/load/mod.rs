@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::compile::{compile_json, not_a_definition};
 use crate::located::Located;
-use crate::outline::Parts;
+use crate::symbols::Parts;
 use crate::{Compiled, Environment, Json, Problem};
 
 /// A workflow found in a file.

@@ -4,12 +4,12 @@ use std::collections::{HashMap, HashSet};
 
 use super::Checker;
 use crate::catalogue::Role;
-use crate::outline::Node;
 use crate::plan::{ActionId, Case, ROOT, Step, same_name};
+use crate::symbols::Symbol;
 
 impl Checker<'_> {
     pub(super) fn check_control(&mut self) {
-        for (id, (node, action)) in self.outline.actions.iter().zip(&self.plan.actions).enumerate() {
+        for (id, (node, action)) in self.symbols.actions.iter().zip(&self.plan.actions).enumerate() {
             match &action.step {
                 Step::InitializeVariables(_) if node.block != ROOT => {
                     self.error(&node.place, "InvalidVariable", "Variables can be initialized only at the top level.");
@@ -30,22 +30,22 @@ impl Checker<'_> {
     }
 
     fn check_outside_loops(&mut self, id: ActionId) {
-        let actions = &self.outline.actions;
-        if let Some(around) = self.outline.containers(id).find(|container| actions[*container].is_loop()) {
+        let actions = &self.symbols.actions;
+        if let Some(around) = self.symbols.containers(id).find(|container| actions[*container].is_loop()) {
             let (kind, name) = (&self.plan.actions[id].settings.type_name, actions[around].name);
             let message = format!("A {kind} action can't be inside a loop. Move it after '{name}'.");
             self.error(&actions[id].place, "InvalidWorkflowRunAction", message);
         }
     }
 
-    fn check_run_error(&mut self, node: &Node) {
+    fn check_run_error(&mut self, node: &Symbol) {
         let (status, error) = (node.place.at("/inputs/runStatus"), node.place.at("/inputs/runError"));
         if error.exists() && status.literal().is_some_and(|status| !status.is("Failed")) {
             self.error(&error, "InvalidValue", "'runError' goes only with the 'runStatus' Failed.");
         }
     }
 
-    fn check_switch(&mut self, node: &Node, cases: &[Case]) {
+    fn check_switch(&mut self, node: &Symbol, cases: &[Case]) {
         if let Some(on) = node.place.get("expression").literal().filter(|on| on.value != "") {
             self.error(&on, "InvalidValue", "A Switch needs an expression to switch on, not a fixed value.");
         }
@@ -60,7 +60,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_until(&mut self, node: &Node) {
+    fn check_until(&mut self, node: &Symbol) {
         let limit = node.place.get("limit");
         if !limit.get("count").exists() && !limit.get("timeout").exists() {
             self.error(&limit, "MissingField", "An Until needs a 'limit' with a 'count' or a 'timeout'.");
@@ -70,7 +70,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_wait(&mut self, node: &Node) {
+    fn check_wait(&mut self, node: &Symbol) {
         let inputs = node.place.get("inputs");
         let (interval, until) = (inputs.get("interval"), inputs.get("until"));
         let is_sound = match (interval.exists(), until.exists()) {
@@ -85,7 +85,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_child(&mut self, node: &Node, child: &str) {
+    fn check_child(&mut self, node: &Symbol, child: &str) {
         let paths = ["/inputs", "/inputs/host", "/inputs/host/workflow", "/inputs/host/workflow/id"];
         let places = paths.map(|path| node.place.at(path));
         if let Some(computed) = places.iter().find(|place| place.is_computed()) {
@@ -97,7 +97,7 @@ impl Checker<'_> {
             None => self.warn(id, "UnknownWorkflow", format!("This file alone can't show that '{child}' exists.")),
             Some(known) if known.iter().any(|name| same_name(name, child)) => {}
             Some(known) => {
-                let nearest = self.outline.nearest(child, known.iter().map(String::as_str));
+                let nearest = self.symbols.nearest(child, known.iter().map(String::as_str));
                 self.error(id, "NestedWorkflowNotFound", format!("There is no valid workflow '{child}'.{nearest}"));
             }
         }
@@ -105,7 +105,7 @@ impl Checker<'_> {
 
     fn check_responses(&mut self) {
         let mut schemas = HashMap::new();
-        for node in self.outline.actions.iter().filter(|action| action.is(Role::Response)) {
+        for node in self.symbols.actions.iter().filter(|action| action.is(Role::Response)) {
             let (status, schema) = (node.place.at("/inputs/statusCode"), node.place.at("/inputs/schema"));
             let Some(code) = status.whole_number() else { continue };
             if !matches!(code, 200..300 | 400..600) {

@@ -10,15 +10,15 @@ pub const CREDENTIAL_IN_DEFINITION: &str = "CredentialInDefinition";
 
 impl Checker<'_> {
     pub(super) fn check_credentials(&mut self) {
-        let outline = self.outline;
-        for node in outline.nodes().filter(|node| node.entry.is_none_or(|entry| entry.effect)) {
+        let symbols = self.symbols;
+        for node in symbols.nodes().filter(|node| node.entry.is_none_or(|entry| entry.effect)) {
             let inputs = node.place.get("inputs");
             [inputs.get("subscribe"), inputs.get("unsubscribe"), inputs]
                 .iter()
                 .for_each(|call| self.check_call_of(call));
         }
-        for (name, declaration) in outline.parts.definition.get("parameters").members() {
-            let values = [declaration.get("defaultValue"), outline.parts.values.get(name).get("value")];
+        for (name, declaration) in symbols.parts.definition.get("parameters").members() {
+            let values = [declaration.get("defaultValue"), symbols.parts.values.get(name).get("value")];
             let is_filled = |value: &&Located| is_typed_in(value) || value.members().next().is_some();
             values.iter().filter(|_| is_secure(&declaration)).filter(is_filled).for_each(|value| self.found(value));
         }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Checker;
 use crate::catalogue::{Control, Entry, Field, Role};
 use crate::located::Located;
-use crate::outline::Node;
+use crate::symbols::Symbol;
 use crate::{RetryPolicy, duration, pointer};
 
 const STATELESS_RETRY_INTERVALS: [Duration; 2] = [Duration::from_secs(1), Duration::from_mins(1)];
@@ -22,11 +22,11 @@ const ACTION_KEYS: &[&str] = &["runAfter", "limit", "trackedProperties"];
 
 impl Checker<'_> {
     pub(super) fn check_fields(&mut self) {
-        let outline = self.outline;
+        let symbols = self.symbols;
         for key in ["parameters", "outputs", "staticResults"] {
-            self.problems.extend(outline.parts.definition.get(key).expect_object());
+            self.problems.extend(symbols.parts.definition.get(key).expect_object());
         }
-        for (nodes, keys) in [(&outline.triggers, TRIGGER_KEYS), (&outline.actions, ACTION_KEYS)] {
+        for (nodes, keys) in [(&symbols.triggers, TRIGGER_KEYS), (&symbols.actions, ACTION_KEYS)] {
             for (node, entry) in nodes.iter().filter_map(|node| Some((node, node.entry?))) {
                 if entry.runnable {
                     self.check_keys(node, entry, keys);
@@ -43,27 +43,21 @@ impl Checker<'_> {
         }
     }
 
-    fn check_keys(&mut self, node: &Node, entry: &Entry, usual: &[&str]) {
-        let own: &[&str] = match entry.role {
-            Role::Scope => &["actions"],
-            Role::If => &["expression", "actions", "else"],
-            Role::Switch => &["expression", "cases", "default"],
-            Role::Foreach => &["foreach", "actions"],
-            Role::Until => &["expression", "actions"],
-            _ => &[],
-        };
-        let known = || COMMON_KEYS.iter().chain(usual).chain(own).copied();
+    fn check_keys(&mut self, node: &Symbol, entry: &Entry, usual: &[&str]) {
+        let paths = entry.fields.iter().map(|field| field.path).chain(entry.branches.iter().map(|shape| shape.path()));
+        let own = paths.filter_map(|path| path.split('/').nth(1));
+        let known = || COMMON_KEYS.iter().chain(usual).copied().chain(own.clone());
         for (key, place) in node.place.members().filter(|(key, _)| !known().any(|k| k.eq_ignore_ascii_case(key))) {
             let is_input = |field: &Field| field.path.strip_prefix("/inputs/") == Some(key);
             let hint = match entry.fields.iter().any(is_input) {
                 true => " It belongs inside 'inputs'.".to_owned(),
-                false => self.outline.nearest(key, known()),
+                false => self.symbols.nearest(key, known()),
             };
             self.warn(&place, "UnknownKey", format!("'{key}' has no effect here.{hint}"));
         }
     }
 
-    fn check_field(&mut self, node: &Node, field: &Field) {
+    fn check_field(&mut self, node: &Symbol, field: &Field) {
         let (mut parent, mut place) = (node.place.clone(), node.place.clone());
         for key in pointer::keys(field.path) {
             if place.is_computed() {
@@ -134,7 +128,7 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn check_timeout(&mut self, node: &Node) {
+    pub(super) fn check_timeout(&mut self, node: &Symbol) {
         if let Some(timeout) = node.place.at("/limit/timeout").literal().filter(|_| !node.is(Role::Until)) {
             self.check_value(&timeout, Control::Duration);
         }

@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::Problem;
 use crate::located::Located;
-use crate::outline::Node;
+use crate::symbols::Symbol;
 
 const ACTIONS: usize = 500;
 const NESTING: usize = 8;
@@ -22,17 +22,17 @@ const URI_LENGTH: usize = 16_384;
 
 impl Checker<'_> {
     pub(super) fn check_limits(&mut self) {
-        let outline = self.outline;
-        let section = |key| outline.parts.definition.get(key);
-        self.as_azure(&section("actions"), outline.actions.len(), ACTIONS, "actions in a workflow");
-        self.as_azure(&section("actions"), outline.variables.len(), VARIABLES, "variables in a workflow");
+        let symbols = self.symbols;
+        let section = |key| symbols.parts.definition.get(key);
+        self.as_azure(&section("actions"), symbols.actions.len(), ACTIONS, "actions in a workflow");
+        self.as_azure(&section("actions"), symbols.variables.len(), VARIABLES, "variables in a workflow");
         self.members_as_azure(&section("triggers"), TRIGGERS, "triggers in a workflow");
         self.members_as_azure(&section("parameters"), PARAMETERS, "parameters in a workflow");
         self.members_as_azure(&section("outputs"), OUTPUTS, "outputs in a workflow");
-        outline.nodes().for_each(|node| self.check_sizes(node));
-        for (id, action) in outline.actions.iter().enumerate() {
+        symbols.nodes().for_each(|node| self.check_sizes(node));
+        for (id, action) in symbols.actions.iter().enumerate() {
             // What lies deeper still would only say the same again.
-            if outline.containers(id).count() == NESTING + 1 {
+            if symbols.containers(id).count() == NESTING + 1 {
                 self.as_azure(&action.place, NESTING + 1, NESTING, "containers around an action");
             }
         }
@@ -41,7 +41,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_sizes(&mut self, Node { name, place, .. }: &Node) {
+    fn check_sizes(&mut self, Symbol { name, place, entry, .. }: &Symbol) {
         if name.is_empty() {
             self.error(place, "InvalidValue", "A name can't be empty.");
         }
@@ -52,7 +52,8 @@ impl Checker<'_> {
         let description = place.get("description");
         self.as_azure(&description, length_of(&description), DESCRIPTION_LENGTH, "characters in a description");
         self.members_as_azure(&place.get("cases"), CASES, "cases in a Switch");
-        if let Some(uri) = place.at("/inputs/uri").literal().filter(|_| place.get("type").is("Http")) {
+        let uri = entry.iter().flat_map(|entry| entry.fields).find(|field| field.path == "/inputs/uri");
+        if let Some(uri) = uri.and_then(|field| place.at(field.path).literal()) {
             self.at_most(&uri.pointer, length_of(&uri), URI_LENGTH, "characters in a URI");
         }
         if let Some(tracked) = place.get("trackedProperties").given() {

@@ -16,24 +16,24 @@ pub use credentials::CREDENTIAL_IN_DEFINITION;
 
 use crate::compile::Usage;
 use crate::located::Located;
-use crate::outline::Outline;
 use crate::plan::Kind;
+use crate::symbols::Symbols;
 use crate::{Environment, Plan, Problem};
 
 struct Checker<'a> {
-    outline: &'a Outline<'a>,
+    symbols: &'a Symbols<'a>,
     /// It may hold stand-ins for what is at fault.
     plan: &'a Plan,
     usages: &'a [Usage],
     environment: &'a Environment,
-    /// [`Outline::before`] of each action.
+    /// [`Symbols::before`] of each action.
     before: Vec<Vec<bool>>,
     problems: Vec<Problem>,
 }
 
-pub(crate) fn check(outline: &Outline, plan: &Plan, usages: &[Usage], environment: &Environment) -> Vec<Problem> {
-    let before = (0..outline.actions.len()).map(|action| outline.before(action)).collect();
-    let mut checker = Checker { outline, plan, usages, environment, before, problems: Vec::new() };
+pub(crate) fn check(symbols: &Symbols, plan: &Plan, usages: &[Usage], environment: &Environment) -> Vec<Problem> {
+    let before = (0..symbols.actions.len()).map(|action| symbols.before(action)).collect();
+    let mut checker = Checker { symbols, plan, usages, environment, before, problems: Vec::new() };
     checker.check_limits();
     checker.check_fields();
     checker.check_settings();

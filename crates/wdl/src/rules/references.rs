@@ -15,7 +15,7 @@ impl Checker<'_> {
             found.dedup();
             self.problems.append(&mut found);
         }
-        for (id, (node, action)) in self.outline.actions.iter().zip(&self.plan.actions).enumerate() {
+        for (id, (node, action)) in self.symbols.actions.iter().zip(&self.plan.actions).enumerate() {
             if let Step::ChangeVariable(variable, _) = action.step
                 && let Err(message) = self.is_initialized(variable, Owner::Action(id))
             {
@@ -31,7 +31,7 @@ impl Checker<'_> {
     fn check_call(&self, usage: &Usage, call: &Call) -> Option<Problem> {
         let problem = |severity, code, message| Some(Problem::new(severity, code, &usage.pointer, message));
         let Some(function) = call.function else {
-            let nearest = self.outline.nearest(&call.name, FUNCTIONS.iter().map(|function| function.name));
+            let nearest = self.symbols.nearest(&call.name, FUNCTIONS.iter().map(|function| function.name));
             // Azure lets one pass in an argument that goes unevaluated.
             let severity = if call.is_certain { Severity::Error } else { Severity::Warning };
             return problem(severity, "UnknownFunction", format!("There is no function '{}'.{nearest}", call.name));
@@ -50,9 +50,9 @@ impl Checker<'_> {
                     format!("SetVariable can't read '{name}', which it sets. Compute the value in a Compose.");
                 return problem(Severity::Error, "WorkflowRunActionInputsInvalidProperty", message);
             }
-            Subject::Variable => match self.outline.variable_id(name) {
+            Subject::Variable => match self.symbols.variable_id(name) {
                 Some(variable) => self.is_initialized(variable, usage.owner),
-                None => Err(self.outline.no_such_variable(name)),
+                None => Err(self.symbols.no_such_variable(name)),
             },
             Subject::Trigger | Subject::Item | Subject::Parameter => Ok(()),
         };
@@ -60,40 +60,40 @@ impl Checker<'_> {
     }
 
     fn check_action(&self, usage: &Usage, name: &str) -> Result<(), String> {
-        let outline = self.outline;
-        let target = outline.action_id(name).ok_or_else(|| outline.no_such_action(name))?;
+        let symbols = self.symbols;
+        let target = symbols.action_id(name).ok_or_else(|| symbols.no_such_action(name))?;
         let reader = match usage.owner {
             Owner::Outputs => return Ok(()),
             Owner::Trigger => return Err(format!("A trigger can't read the action '{name}'.")),
             Owner::Action(reader) => reader,
         };
-        if self.before[reader][target] || outline.holds(reader, target) && self.looks_back(usage, reader) {
+        if self.before[reader][target] || symbols.holds(reader, target) && self.looks_back(usage, reader) {
             Ok(())
         } else if reader == target {
             Err("An action can't read its own result.".to_owned())
-        } else if outline.holds(target, reader) {
+        } else if symbols.holds(target, reader) {
             Err(format!("'{name}' holds this action, so it has no result yet."))
         } else {
-            let reader = outline.actions[reader].name;
+            let reader = symbols.actions[reader].name;
             Err(format!("'{reader}' can't read '{name}', since it doesn't run after it."))
         }
     }
 
     fn check_loop(&self, usage: &Usage, name: &str, roles: &[Role]) -> Result<(), String> {
-        let outline = self.outline;
-        let target = outline.action_id(name).ok_or_else(|| outline.no_such_action(name))?;
-        if outline.actions[target].role().is_some_and(|role| !roles.contains(&role)) {
+        let symbols = self.symbols;
+        let target = symbols.action_id(name).ok_or_else(|| symbols.no_such_action(name))?;
+        if symbols.actions[target].role().is_some_and(|role| !roles.contains(&role)) {
             return Err(format!("'{name}' is not {}.", if roles.len() == 1 { "a Foreach" } else { "a loop" }));
         }
         match usage.owner {
-            Owner::Action(id) if outline.holds(target, id) && (id != target || self.looks_back(usage, id)) => Ok(()),
+            Owner::Action(id) if symbols.holds(target, id) && (id != target || self.looks_back(usage, id)) => Ok(()),
             _ => Err(format!("The loop '{name}' can be read this way only from inside it.")),
         }
     }
 
     /// Whether the expression is evaluated once its action has done its work.
     fn looks_back(&self, usage: &Usage, id: ActionId) -> bool {
-        let action = &self.outline.actions[id];
+        let action = &self.symbols.actions[id];
         let is_in = |path| pointer::is_within(&usage.pointer, &action.place.at(path).pointer);
         action.is(Role::Until) && is_in("/expression")
             || is_in("/trackedProperties")
@@ -103,12 +103,12 @@ impl Checker<'_> {
     fn sets_what_it_reads(&self, usage: &Usage, name: &str) -> bool {
         let Owner::Action(id) = usage.owner else { return false };
         let Step::ChangeVariable(set, VariableChange::Set) = self.plan.actions[id].step else { return false };
-        self.outline.variable_id(name) == Some(set) && !self.looks_back(usage, id)
+        self.symbols.variable_id(name) == Some(set) && !self.looks_back(usage, id)
     }
 
     fn is_initialized(&self, variable: VariableId, reader: Owner) -> Result<(), String> {
-        let variable = &self.outline.variables[variable];
-        let (name, initializer) = (variable.name, self.outline.actions[variable.action].name);
+        let variable = &self.symbols.variables[variable];
+        let (name, initializer) = (variable.name, self.symbols.actions[variable.action].name);
         match reader {
             Owner::Trigger => Err(format!("A trigger can't read the variable '{name}'.")),
             Owner::Action(id) if !self.before[id][variable.action] => {
@@ -120,11 +120,11 @@ impl Checker<'_> {
 
     /// Only warnings, since what looks like a mention may be in a comment.
     fn check_script(&mut self, id: ActionId) {
-        let inputs = self.outline.actions[id].place.get("inputs");
+        let inputs = self.symbols.actions[id].place.get("inputs");
         let mut seen = HashSet::new();
         for name in script::mentions(&inputs).actions.into_iter().filter(|name| seen.insert(*name)) {
-            let message = match self.outline.action_id(name) {
-                None => self.outline.no_such_action(name),
+            let message = match self.symbols.action_id(name) {
+                None => self.symbols.no_such_action(name),
                 Some(target) if self.before[id][target] => continue,
                 Some(_) => format!("The script reads '{name}', but doesn't run after it."),
             };
@@ -148,7 +148,7 @@ impl Checker<'_> {
                     Some(_) => (Severity::Error, "in the definition or in parameters.json"),
                     None => (Severity::Warning, "in this file; parameters.json must give it one"),
                 };
-                let nearest = self.outline.nearest(name, set.clone());
+                let nearest = self.symbols.nearest(name, set.clone());
                 let message = format!("The parameter '{name}' has no value {place}.{nearest}");
                 self.problems.push(Problem::new(severity, "UnknownParameter", &usage.pointer, message));
             }

@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::Status;
 use crate::catalogue::{Entry, Role};
-use crate::outline::Node;
+use crate::symbols::Symbol;
 
 const MOST_REPETITIONS: u32 = 50;
 /// Flags that Azure has, and that change nothing on a type whose entry lacks them.
@@ -12,8 +12,8 @@ const IGNORED_OPTIONS: [&str; 3] =
 
 impl Checker<'_> {
     pub(super) fn check_settings(&mut self) {
-        let outline = self.outline;
-        for (node, entry) in outline.nodes().filter_map(|node| Some((node, node.entry?))) {
+        let symbols = self.symbols;
+        for (node, entry) in symbols.nodes().filter_map(|node| Some((node, node.entry?))) {
             self.problems.extend(node.place.get("runtimeConfiguration").expect_object());
             self.check_options(node, entry);
             self.check_concurrency(node);
@@ -21,7 +21,7 @@ impl Checker<'_> {
             self.check_timeout(node);
             self.check_extensions(node);
         }
-        for (_, result) in outline.parts.definition.get("staticResults").members() {
+        for (_, result) in symbols.parts.definition.get("staticResults").members() {
             let status = result.get("status");
             if !status.text().and_then(Status::parse).is_some_and(Status::is_final) {
                 self.error(&status, "InvalidValue", "A static result needs a 'status', such as Succeeded or Failed.");
@@ -29,7 +29,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_options(&mut self, node: &Node, entry: &Entry) {
+    fn check_options(&mut self, node: &Symbol, entry: &Entry) {
         let place = node.place.get("operationOptions");
         if place.exists() && place.text().is_none() {
             self.error(&place, "InvalidValue", "'operationOptions' must be text: flags with commas between them.");
@@ -40,13 +40,13 @@ impl Checker<'_> {
                 self.warn(&place, "SettingNotHonoured", format!("Millrace doesn't honour the option '{flag}'."));
                 continue;
             }
-            let nearest = self.outline.nearest(flag, entry.options.iter().copied());
+            let nearest = self.symbols.nearest(flag, entry.options.iter().copied());
             let message = format!("The type {} has no operation option '{flag}'.{nearest}", entry.type_name);
             self.error(&place, "ValueNotSupported", message);
         }
     }
 
-    fn check_concurrency(&mut self, node: &Node) {
+    fn check_concurrency(&mut self, node: &Symbol) {
         let (concurrency, host) = (node.place.at("/runtimeConfiguration/concurrency"), &self.environment.host);
         self.problems.extend(concurrency.expect_object());
         self.check_count(&concurrency.get("maximumWaitingRuns"), host.max_waiting_runs);
@@ -62,7 +62,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_secure_data(&mut self, node: &Node, entry: &Entry) {
+    fn check_secure_data(&mut self, node: &Symbol, entry: &Entry) {
         let Some(secure) = node.place.at("/runtimeConfiguration/secureData").given() else { return };
         let parts = secure.get("properties");
         // A slip here would put secrets into the history.
@@ -73,7 +73,7 @@ impl Checker<'_> {
             return;
         }
         let is_variable = matches!(entry.role, Role::InitializeVariables | Role::ChangeVariable(_));
-        if is_variable || entry.role.is_container() || matches!(entry.role, Role::Terminate | Role::Recurrence) {
+        if is_variable || !entry.branches.is_empty() || matches!(entry.role, Role::Terminate | Role::Recurrence) {
             self.warn(
                 &secure,
                 "SecureDataNotOffered",
@@ -84,7 +84,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_extensions(&mut self, node: &Node) {
+    fn check_extensions(&mut self, node: &Symbol) {
         let extensions = node.place.at("/metadata/millrace");
         self.problems.extend(extensions.expect_object());
         for (key, place) in extensions.members() {
@@ -99,7 +99,7 @@ impl Checker<'_> {
                 }
                 "checkpoint" | "gate" => {}
                 _ => {
-                    let nearest = self.outline.nearest(key, ["checkpoint", "gate"]);
+                    let nearest = self.symbols.nearest(key, ["checkpoint", "gate"]);
                     self.warn(&place, "UnknownKey", format!("Millrace has no extension '{key}'.{nearest}"));
                 }
             }

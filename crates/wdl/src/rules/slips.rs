@@ -5,19 +5,19 @@ use serde_json::Value;
 use super::Checker;
 use crate::catalogue::{Control, Role};
 use crate::located::Located;
-use crate::outline::Node;
 use crate::plan::{Step, VariableChange, VariableType};
+use crate::symbols::Symbol;
 
 impl Checker<'_> {
     pub(super) fn check_slips(&mut self) {
-        let (outline, plan) = (self.outline, self.plan);
-        for (declaration, variable) in outline.variables.iter().zip(&plan.variables) {
+        let (symbols, plan) = (self.symbols, self.plan);
+        for (declaration, variable) in symbols.variables.iter().zip(&plan.variables) {
             // A type that isn't known is an error already.
             if declaration.place.get("type").is(&type_name(variable.kind)) {
                 self.check_assignment(&declaration.place.get("value"), &variable.name, variable.kind);
             }
         }
-        for (node, action) in outline.actions.iter().zip(&plan.actions) {
+        for (node, action) in symbols.actions.iter().zip(&plan.actions) {
             if let Step::ChangeVariable(variable, change) = action.step {
                 self.check_change(node, &plan.variables[variable].name, plan.variables[variable].kind, change);
             }
@@ -60,7 +60,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_change(&mut self, node: &Node, name: &str, kind: VariableType, change: VariableChange) {
+    fn check_change(&mut self, node: &Symbol, name: &str, kind: VariableType, change: VariableChange) {
         let (is_possible, assigns) = match change {
             VariableChange::Set => (true, true),
             VariableChange::Increment | VariableChange::Decrement => {

@@ -5,13 +5,13 @@ use crate::catalogue::{Entry, Role};
 use crate::compile::Owner;
 use crate::connection::consumption_name;
 use crate::located::Located;
-use crate::outline::Node;
+use crate::symbols::Symbol;
 use crate::{Problem, Severity};
 
 impl Checker<'_> {
     pub(super) fn check_support(&mut self) {
-        let outline = self.outline;
-        for (nodes, noun) in [(&outline.triggers, "trigger"), (&outline.actions, "action")] {
+        let symbols = self.symbols;
+        for (nodes, noun) in [(&symbols.triggers, "trigger"), (&symbols.actions, "action")] {
             for (node, entry) in nodes.iter().filter_map(|node| Some((node, node.entry?))) {
                 if entry.runnable {
                     self.check_details(node);
@@ -28,7 +28,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_details(&mut self, node: &Node) {
+    fn check_details(&mut self, node: &Symbol) {
         let monthly = node.place.at("/recurrence/schedule/monthlyOccurrences");
         if monthly.is_computed() || monthly.items().next().is_some() {
             self.unsupported(&monthly.pointer, "Millrace can't schedule by 'monthlyOccurrences' yet.".to_owned());
@@ -49,8 +49,8 @@ impl Checker<'_> {
     }
 
     fn check_functions(&mut self) {
-        let outline = self.outline;
-        let in_agent = |id| outline.containers(id).any(|container| outline.actions[container].is(Role::Agent));
+        let symbols = self.symbols;
+        let in_agent = |id| symbols.containers(id).any(|container| symbols.actions[container].is(Role::Agent));
         // An agent has been reported already.
         for usage in self.usages.iter().filter(|usage| !matches!(usage.owner, Owner::Action(id) if in_agent(id))) {
             if let Some(function) = usage.calls.iter().filter_map(|call| call.function).find(|known| !known.runnable) {
@@ -60,9 +60,9 @@ impl Checker<'_> {
     }
 
     fn check_stateless(&mut self) {
-        let outline = self.outline;
-        let needs_state = |node: &Node| node.entry.filter(|entry| !entry.stateless).map(|entry| entry.type_name);
-        for trigger in &outline.triggers {
+        let symbols = self.symbols;
+        let needs_state = |node: &Symbol| node.entry.filter(|entry| !entry.stateless).map(|entry| entry.type_name);
+        for trigger in &symbols.triggers {
             if let Some(kind) = needs_state(trigger) {
                 let message = format!("A stateless workflow can't have a {kind} trigger. Make it Stateful.");
                 self.error(&trigger.place.get("type"), "NotStateless", message);
@@ -72,7 +72,7 @@ impl Checker<'_> {
                 self.error(&split_on, "NotStateless", "A stateless workflow can't use 'splitOn'. Make it Stateful.");
             }
         }
-        for action in &outline.actions {
+        for action in &symbols.actions {
             if let Some(kind) = needs_state(action) {
                 let message =
                     format!("Azure doesn't support {kind} in a stateless workflow, whose runs are short-lived.");
@@ -95,7 +95,7 @@ impl Checker<'_> {
 }
 
 /// The type, with the service and the operation where the type alone says little.
-fn describe(node: &Node, entry: &Entry) -> String {
+fn describe(node: &Symbol, entry: &Entry) -> String {
     let text = |path| node.place.at(path).text();
     let provider = text("/inputs/serviceProviderConfiguration/serviceProviderId").and_then(|id| id.rsplit('/').next());
     let connection = text("/inputs/host/connection/name").and_then(consumption_name);

@@ -5,7 +5,7 @@ use crate::tags;
 
 impl Checker<'_> {
     pub(super) fn check_tags(&mut self) {
-        let Some(list) = self.outline.parts.definition.at(tags::PATH).given() else { return };
+        let Some(list) = self.symbols.parts.definition.at(tags::PATH).given() else { return };
         if !list.value.is_array() {
             self.warn(&list, "InvalidTag", r#"'tags' must be a list, such as ["billing", "nightly"]."#);
         }

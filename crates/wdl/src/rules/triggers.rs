@@ -6,19 +6,19 @@ use super::Checker;
 use super::fields::settled;
 use crate::catalogue::{Entry, Role};
 use crate::located::Located;
-use crate::outline::Node;
 use crate::plan::Trigger;
+use crate::symbols::Symbol;
 use crate::{Recurrence, suggestion};
 
 impl Checker<'_> {
     pub(super) fn check_triggers(&mut self) {
-        let outline = self.outline;
-        if outline.triggers.is_empty() {
+        let symbols = self.symbols;
+        if symbols.triggers.is_empty() {
             let message = "The workflow has no trigger, so nothing will start it.";
-            self.warn(&outline.parts.definition.get("triggers"), "NoTrigger", message);
+            self.warn(&symbols.parts.definition.get("triggers"), "NoTrigger", message);
         }
         let mut names = HashSet::new();
-        for (node, trigger) in outline.triggers.iter().zip(&self.plan.triggers) {
+        for (node, trigger) in symbols.triggers.iter().zip(&self.plan.triggers) {
             if !names.insert(node.name.to_lowercase()) {
                 self.error(&node.place, "DuplicateName", format!("Another trigger is named '{}'.", node.name));
             }
@@ -31,7 +31,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_recurrence(&mut self, node: &Node, entry: &Entry) {
+    fn check_recurrence(&mut self, node: &Symbol, entry: &Entry) {
         let recurrence = node.place.get("recurrence");
         let is_needed = entry.fields.iter().any(|field| field.path.starts_with("/recurrence"));
         if entry.role == Role::Listening || recurrence.is_computed() || !recurrence.exists() && !is_needed {
@@ -60,7 +60,7 @@ impl Checker<'_> {
         Some(format!("'{name}' is not a time zone.{}", suggestion(name, known.iter().map(String::as_str))))
     }
 
-    fn check_request(&mut self, node: &Node) {
+    fn check_request(&mut self, node: &Symbol) {
         let (path, method) = (node.place.at("/inputs/relativePath"), node.place.at("/inputs/method"));
         let is_set = |text: Option<&str>| text.is_some_and(|text| !text.is_empty());
         if node.is(Role::Request) && is_set(path.text()) && !is_set(method.text()) {
@@ -68,7 +68,7 @@ impl Checker<'_> {
         }
     }
 
-    fn check_filters(&mut self, node: &Node) {
+    fn check_filters(&mut self, node: &Symbol) {
         if let Some(split_on) = node.place.get("splitOn").literal() {
             self.error(&split_on, "InvalidValue", "'splitOn' must be an expression that gives an array.");
         }
@@ -78,9 +78,9 @@ impl Checker<'_> {
         }
     }
 
-    fn check_responses_to(&mut self, node: &Node, trigger: &Trigger) {
+    fn check_responses_to(&mut self, node: &Symbol, trigger: &Trigger) {
         let name = node.name;
-        for response in self.outline.actions.iter().filter(|action| action.is(Role::Response)) {
+        for response in self.symbols.actions.iter().filter(|action| action.is(Role::Response)) {
             if trigger.recurrence.is_some() {
                 let message = format!("'{name}' fires on a recurrence, so there is no caller to respond to.");
                 self.error(&response.place, "InvalidWorkflowRunAction", message);

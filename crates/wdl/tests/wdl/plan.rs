@@ -179,3 +179,40 @@ fn a_retry_policy_or_a_time_out_is_no_part_of_a_calls_source() {
     assert_eq!([&plan.actions[0].source, &plan.actions[1].source], [&call, &data]);
     assert_eq!(plan.actions[0].source_parameters, [plan.parameter_id("region").unwrap()]);
 }
+
+#[test]
+fn the_designer_and_the_compiler_see_the_same_branches() {
+    let holding = |name: &str| json!({"Actions": {name: compose(1)}});
+    let file = workflow(json!({
+        "If": {"type": "if", "expression": "@true", "ELSE": holding("Otherwise")},
+        "Switch": {"type": "Switch", "expression": "@1", "cases": {"a/b": with(holding("One"), "/case", json!(1))}},
+        "Agent": {"type": "Agent", "tools": {"Tool": holding("Used")}},
+        "Set": {"type": "Changeset"},
+        "Stray": with(holding("Ignored"), "/type", json!("Compose")),
+    }));
+    let (outline, plan) = (wdl::edit::Outline::of(&Json::from(&file)), wdl::plan_of(&file.to_string()).unwrap());
+    let drawn = outline.branches[1..].iter().map(|branch| {
+        (&*outline.nodes[branch.owner.unwrap()].name, branch.actions.first().map(|it| &*outline.nodes[*it].name))
+    });
+    let planned = plan.blocks[1..].iter().map(|block| {
+        (&*plan.actions[block.owner.unwrap()].name, block.actions.first().map(|it| &*plan.actions[*it].name))
+    });
+    let expected = [
+        ("If", None),
+        ("If", Some("Otherwise")),
+        ("Switch", Some("One")),
+        ("Switch", None),
+        ("Agent", Some("Used")),
+        ("Set", None),
+    ];
+    assert_eq!(drawn.collect::<Vec<_>>(), expected);
+    assert_eq!(planned.collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn a_repeated_action_has_its_first_place_and_its_last_content() {
+    let source = r#"{"actions": {"A": {"type": "Wait"}, "B": {"type": "Compose"}, "A": {"type": "Compose"}}}"#;
+    let plan = wdl::plan_of(source).unwrap();
+    let actions: Vec<_> = plan.actions.iter().map(|action| (&*action.name, &*action.settings.type_name)).collect();
+    assert_eq!(actions, [("A", "Compose"), ("B", "Compose")]);
+}

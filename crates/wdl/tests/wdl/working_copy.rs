@@ -207,10 +207,10 @@ fn random_edit(random: &mut Rng, json: &Json) -> Option<Json> {
     let value = json!(random.u32(..));
     match random.u8(..10) {
         0 => edit::rename(json, &node.name, &format!("Named{}", random.u8(..40))).ok().map(|edited| edited.json),
-        1..=4 if node.is("Http") => {
+        1..=4 if node.type_name == "Http" => {
             Some(set(json, &node.name, ["/inputs/body", "/inputs/cookie"][random.usize(..2)], value))
         }
-        1..=4 if node.is("InitializeVariable") => {
+        1..=4 if node.type_name == "InitializeVariable" => {
             Some(set(json, &node.name, &format!("/inputs/variables/{}/value", random.usize(..2)), value))
         }
         _ => restructure(random, json, 10).outcome.ok().map(|edited| edited.json),

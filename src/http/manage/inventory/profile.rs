@@ -4,7 +4,7 @@ use api::Role;
 use api::inventory::Dependency;
 use engine::{Settings, Version};
 use wdl::edit::{Node, Outline, spelt};
-use wdl::{Json, catalogue, connection};
+use wdl::{Json, connection};
 
 use super::dependencies::{Finder, Found, artifact_kind};
 use super::passage::{Passage, lines_of};
@@ -81,7 +81,7 @@ impl Profile {
 
 /// The catalogue's title. For a connector that the catalogue has no entry of its own for, what tells it from others.
 fn trigger_title(node: &Node) -> String {
-    let Some(entry) = catalogue::trigger(|path| node.text(path)) else { return node.type_name.clone() };
+    let Some(entry) = node.entry else { return node.type_name.clone() };
     let provided = |key: &str| node.text(&format!("/inputs/serviceProviderConfiguration/{key}"));
     let unknown = provided("operationId").zip(provided("serviceProviderId")).filter(|_| entry.operation.is_none());
     if let Some((operation, provider)) = unknown {

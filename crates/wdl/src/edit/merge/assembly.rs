@@ -7,7 +7,7 @@ use super::names::Versions;
 use super::{BASE, MINE, Merger, THEIRS, changer, order, shown, values};
 use crate::Json;
 use crate::edit::graph::{Links, links_of, relink};
-use crate::edit::outline::BranchKey;
+use crate::edit::places::BranchKey;
 use crate::edit::structure::add_action;
 use crate::edit::{Outline, Refusal, same_name, spelt};
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::names::Versions;
 use super::{BASE, MINE, Merger, THEIRS, changer, values};
 use crate::edit::graph::links_of;
-use crate::edit::outline::BranchKey;
+use crate::edit::places::BranchKey;
 use crate::edit::{listed, same_value};
 use crate::pointer;
 

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde_json::Value;
 
 use super::{BASE, MINE, Merger, Side, THEIRS, changer, shown};
+use crate::catalogue::Role;
 use crate::edit::identity::{Match, identify, resembles};
 use crate::edit::references::{declarations, rename_all};
 use crate::edit::structure::remove;
@@ -251,7 +252,7 @@ fn align_declarations(
 fn separate_cases(files: &mut [Json; 3]) -> Result<(), Refusal> {
     let outlines = files.each_ref().map(Outline::of);
     // Innermost first, since a new key changes the pointers below it.
-    for switch in outlines[MINE].nodes.iter().rev().filter(|node| node.is("Switch")) {
+    for switch in outlines[MINE].nodes.iter().rev().filter(|node| node.is(Role::Switch)) {
         let cases = outlines.each_ref().map(|outline| outline.node(&switch.name)?.get("/cases"));
         let case = |side: usize, key: &str| cases[side].and_then(|cases| cases.child(key));
         let value = |side: usize, key: &str| Some(case(side, key)?.member("case")?.1.to_value());

@@ -6,7 +6,7 @@ use super::homes::Homes;
 use super::names::Versions;
 use super::{BASE, MINE, Merger, THEIRS, changer};
 use crate::edit::graph::{Graph, Links, Statuses};
-use crate::edit::outline::BranchKey;
+use crate::edit::places::BranchKey;
 
 /// The ends of an edge. None is the start or the end of the branch.
 type Edge<'a> = (Option<&'a str>, Option<&'a str>);

@@ -5,43 +5,38 @@ use std::collections::HashMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
-use super::{Node, Outline};
+use super::{Symbol, Symbols};
 use crate::located::Located;
+use crate::outline::{Branch, Node, Outline};
 use crate::plan::ActionId;
 use crate::{Problem, Status, StatusSet};
 
-/// Puts each action after those it runs after, and otherwise keeps the order of the file. Reports cycles.
-pub(super) fn in_running_order<'a>(actions: &Located<'a>, problems: &mut Vec<Problem>) -> Vec<(&'a str, Located<'a>)> {
-    let members: Vec<_> = actions.members().collect();
-    let mut graph = DiGraph::<usize, ()>::new();
-    // Unrelated nodes come out of `kosaraju_scc` last first.
-    let nodes: HashMap<_, _> =
-        (0..members.len()).rev().map(|index| (members[index].0.to_lowercase(), graph.add_node(index))).collect();
-    for node in graph.node_indices() {
-        let earlier = members[graph[node]].1.get("runAfter").members();
-        for earlier in earlier.filter_map(|(name, _)| nodes.get(&name.to_lowercase())) {
-            graph.add_edge(node, *earlier, ());
+impl Symbols<'_> {
+    /// Puts each action after those it runs after, and otherwise keeps the order of the file. Reports cycles.
+    pub(super) fn in_running_order<'a>(&mut self, outline: &'a Outline, branch: &Branch) -> Vec<&'a Node> {
+        let mut graph = DiGraph::<usize, ()>::new();
+        // Unrelated vertices come out of `kosaraju_scc` last first.
+        let vertices: HashMap<_, _> =
+            branch.actions.iter().rev().map(|&index| (index, graph.add_node(index))).collect();
+        for later in graph.node_indices() {
+            for (earlier, _) in &outline.nodes[graph[later]].run_after {
+                graph.add_edge(later, vertices[earlier], ());
+            }
         }
-    }
-    let mut ordered = Vec::with_capacity(members.len());
-    for mut group in kosaraju_scc(&graph) {
-        group.sort_by_key(|node| graph[*node]);
-        let first = ordered.len();
-        ordered.extend(group.iter().map(|node| members[graph[*node]].clone()));
-        if group.len() > 1 {
-            problems.push(cycle(&ordered[first..]));
+        let mut ordered = Vec::with_capacity(branch.actions.len());
+        for mut group in kosaraju_scc(&graph) {
+            group.sort_by_key(|vertex| graph[*vertex]);
+            let first = ordered.len();
+            ordered.extend(group.iter().map(|vertex| &outline.nodes[graph[*vertex]]));
+            if group.len() > 1 {
+                let names: Vec<_> = ordered[first..].iter().map(|node| format!("'{}'", node.name)).collect();
+                let message = format!("These actions wait for each other in a circle: {}.", names.join(", "));
+                self.problems.push(Problem::error("RunAfterCycle", &ordered[first].locate("/runAfter"), message));
+            }
         }
+        ordered
     }
-    ordered
-}
 
-fn cycle(actions: &[(&str, Located)]) -> Problem {
-    let names: Vec<_> = actions.iter().map(|(name, _)| format!("'{name}'")).collect();
-    let message = format!("These actions wait for each other in a circle: {}.", names.join(", "));
-    actions[0].1.get("runAfter").error("RunAfterCycle", message)
-}
-
-impl Outline<'_> {
     pub(super) fn link_actions(&mut self) {
         let mut problems = Vec::new();
         for block in 0..self.blocks.len() {
@@ -65,7 +60,7 @@ impl Outline<'_> {
         let mut edges: Vec<(ActionId, StatusSet)> = Vec::new();
         for (name, edge) in run_after.members() {
             let statuses = statuses(name, &edge, problems);
-            let is_named = |trigger: &&Node| trigger.name.eq_ignore_ascii_case(name);
+            let is_named = |trigger: &&Symbol| trigger.name.eq_ignore_ascii_case(name);
             let fault = match (siblings.get(&name.to_lowercase()), self.triggers.iter().find(is_named)) {
                 (Some(earlier), _) if *earlier == id => "An action can't run after itself.".to_owned(),
                 (Some(earlier), _) if edges.iter().any(|edge| edge.0 == *earlier) => {

@@ -1,9 +1,9 @@
 //! What an action's expressions can read.
 
-use super::{Outline, Parts};
+use super::Symbols;
 use crate::Json;
 use crate::catalogue::Role;
-use crate::located::Located;
+use crate::outline::Outline;
 use crate::plan::ActionId;
 
 /// The names that an action's own expressions may use. Each list has the nearest first.
@@ -20,18 +20,18 @@ pub struct Visible {
 
 /// What can be read from the named action, even in a half-finished definition. A trigger sees only parameters.
 pub fn visible(file: &Json, action: &str) -> Visible {
-    let file = file.to_value();
-    let Some(outline) = Parts::find(&Located::root(&file)).map(Outline::read) else { return Visible::default() };
-    let parameters = outline.parts.definition.get("parameters").members().map(|(name, _)| name.to_owned()).collect();
-    let Some(id) = outline.action_id(action) else { return Visible { parameters, ..Visible::default() } };
-    let mut seen = outline.before(id);
-    let until = outline.actions[id].is(Role::Until).then_some(id);
+    let (outline, file) = (Outline::of(file), file.to_value());
+    let Some(symbols) = Symbols::of(&file, &outline) else { return Visible::default() };
+    let parameters = symbols.parts.definition.get("parameters").members().map(|(name, _)| name.to_owned()).collect();
+    let Some(id) = symbols.action_id(action) else { return Visible { parameters, ..Visible::default() } };
+    let mut seen = symbols.before(id);
+    let until = symbols.actions[id].is(Role::Until).then_some(id);
     if until.is_some() {
-        seen[id + 1..outline.actions[id].end].fill(true);
+        seen[id + 1..symbols.actions[id].end].fill(true);
     }
-    let name = |id: ActionId| outline.actions[id].name.to_owned();
-    let loops = until.into_iter().chain(outline.containers(id)).filter(|id| outline.actions[*id].is_loop());
-    let variables = outline.variables.iter().rev().filter(|variable| seen[variable.action]);
+    let name = |id: ActionId| symbols.actions[id].name.to_owned();
+    let loops = until.into_iter().chain(symbols.containers(id)).filter(|id| symbols.actions[*id].is_loop());
+    let variables = symbols.variables.iter().rev().filter(|variable| seen[variable.action]);
     Visible {
         actions: (0..seen.len()).rev().filter(|id| seen[*id]).map(name).collect(),
         loops: loops.map(name).collect(),
@@ -40,7 +40,7 @@ pub fn visible(file: &Json, action: &str) -> Visible {
     }
 }
 
-impl Outline<'_> {
+impl Symbols<'_> {
     /// For each action, whether it has surely ended when this one starts: the predecessors of this one and of the
     /// containers around it, with all that they hold.
     pub fn before(&self, action: ActionId) -> Vec<bool> {

@@ -1,11 +1,11 @@
 //! The triggers, actions and containers of a definition, however unfinished it is.
+//!
+//! The designer draws and edits this outline, and the compiler makes its symbol table from it.
 
 use std::collections::{HashMap, HashSet};
-use std::fmt;
 
-use serde_json::json;
-
-use super::{Refusal, same_name};
+use crate::catalogue::{self, BranchShape, Entry, Role};
+use crate::plan::same_name;
 use crate::{Json, Status, StatusSet, pointer};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -22,8 +22,10 @@ pub struct Outline {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Node {
     pub name: String,
-    /// As it is spelt, and empty when missing.
+    /// The `type` as it is spelt, and empty when missing.
     pub type_name: String,
+    /// The catalogue's entry for that type, unless it is unknown.
+    pub entry: Option<&'static Entry>,
     pub pointer: String,
     pub json: Json,
     pub is_trigger: bool,
@@ -47,34 +49,6 @@ pub struct Branch {
     pub actions: Vec<usize>,
 }
 
-/// Where an action goes: on the edge between two actions, or on a new path from, or to, one of them.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct InsertionPoint {
-    /// The pointer of a [`Branch`].
-    pub branch: String,
-    pub after: Option<String>,
-    pub before: Option<String>,
-}
-
-/// Names a branch in a way that outlasts a move of its container. The default is the top level.
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct BranchKey {
-    pub owner: Option<String>,
-    /// The pointer from its owner.
-    pub path: String,
-}
-
-impl fmt::Display for BranchKey {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let holder = pointer::split_last(&self.path).and_then(|(holder, _)| pointer::split_last(holder));
-        match (&self.owner, holder) {
-            (None, _) => write!(out, "At the top level"),
-            (Some(owner), None) => write!(out, "In '{owner}'"),
-            (Some(owner), Some((_, key))) => write!(out, "In '{owner}', under '{key}'"),
-        }
-    }
-}
-
 /// Extends `base` by `path`, with each key in the letter case that the file gives it.
 pub fn spelt(root: &Json, base: &str, path: &str) -> String {
     let mut json = root.get(base);
@@ -85,11 +59,16 @@ pub fn spelt(root: &Json, base: &str, path: &str) -> String {
     })
 }
 
+/// What is at `path`, in any letter case.
+fn follow<'a>(json: &'a Json, path: &str) -> Option<&'a Json> {
+    pointer::keys(path)
+        .try_fold(json, |json, key| json.member(&key).map(|member| member.1).or_else(|| json.child(&key)))
+}
+
 impl Node {
     /// What is at `path` in this node, in any letter case.
     pub fn get(&self, path: &str) -> Option<&Json> {
-        pointer::keys(path)
-            .try_fold(&self.json, |json, key| json.member(&key).map(|member| member.1).or_else(|| json.child(&key)))
+        follow(&self.json, path)
     }
 
     pub fn text(&self, path: &str) -> Option<&str> {
@@ -101,8 +80,8 @@ impl Node {
         self.pointer.clone() + &spelt(&self.json, "", path)
     }
 
-    pub fn is(&self, type_name: &str) -> bool {
-        self.type_name.eq_ignore_ascii_case(type_name)
+    pub fn is(&self, role: Role) -> bool {
+        self.entry.is_some_and(|entry| entry.role == role)
     }
 
     /// Whether it runs only when something before it has not succeeded.
@@ -115,28 +94,25 @@ impl Node {
         self.text("/runtimeConfiguration/staticResult/staticResultOptions").is_some_and(|it| same_name(it, "Enabled"))
     }
 
-    /// The path and caption of each branch that this type of action has.
-    fn branch_paths(&self) -> Vec<(String, Option<String>)> {
-        let captioned = |path: &str, caption: &str| (spelt(&self.json, "", path), Some(caption.to_owned()));
-        let named = |group: &str| {
-            let group = spelt(&self.json, "", group);
-            let members = self.json.get(&group).into_iter().flat_map(Json::members);
-            let branch = |(name, holder): (&str, &Json)| {
-                let value = holder.member("case").map(|(_, value)| format!("Case {value}"));
-                let path = spelt(&self.json, &pointer::child(&group, name), "/actions");
-                (path, Some(value.unwrap_or_else(|| name.to_owned())))
-            };
-            members.map(branch).collect::<Vec<_>>()
-        };
-        match self.type_name.to_ascii_lowercase().as_str() {
-            "if" => vec![captioned("/actions", "True"), captioned("/else/actions", "False")],
-            "switch" => [named("/cases"), vec![captioned("/default/actions", "Default")]].concat(),
-            "agent" => named("/tools"),
-            _ if self.is_loop || self.is("Scope") || self.get("/actions").is_some_and(Json::is_object) => {
-                vec![(spelt(&self.json, "", "/actions"), None)]
+    /// Each branch that its type gives it: the path, the `actions` if the file has them, and the caption.
+    fn find_branches(&self) -> Vec<(String, Option<Json>, Option<String>)> {
+        let mut found = Vec::new();
+        for shape in self.entry.map_or(BranchShape::OF_UNKNOWN_TYPE, |entry| entry.branches) {
+            let (path, json) = (spelt(&self.json, "", shape.path()), self.get(shape.path()));
+            match shape {
+                BranchShape::One(_, caption) => found.push((path, json.cloned(), caption.map(str::to_owned))),
+                BranchShape::Each(_) => {
+                    for (name, holder) in json.into_iter().flat_map(Json::members) {
+                        let caption = follow(holder, "/case").map_or(name.to_owned(), |value| format!("Case {value}"));
+                        let path = pointer::child(&path, name) + &spelt(holder, "", "/actions");
+                        found.push((path, follow(holder, "/actions").cloned(), Some(caption)));
+                    }
+                }
             }
-            _ => Vec::new(),
         }
+        // What a misspelt container holds is still read, so that references to it don't seem broken as well.
+        found.retain(|(_, actions, _)| self.entry.is_some() || actions.is_some());
+        found
     }
 }
 
@@ -151,25 +127,27 @@ impl Outline {
         let [triggers, actions] = ["/triggers", "/actions"].map(|path| spelt(file, &definition, path));
         let mut outline = Self { definition, ..Self::default() };
         for (name, json) in file.get(&triggers).into_iter().flat_map(Json::members) {
-            let index = outline.add_node(name, &triggers, json, None, Self::ROOT);
-            outline.nodes[index].is_trigger = true;
+            outline.add_node(name, &triggers, json, None);
         }
         outline.add_branch(None, file.get(&actions), actions.clone(), None);
         outline
     }
 
-    fn add_node(&mut self, name: &str, holder: &str, json: &Json, parent: Option<usize>, branch: usize) -> usize {
-        let type_name = json.member("type").and_then(|(_, name)| name.as_str()).unwrap_or_default().to_owned();
+    /// Adds an action of a branch, or with no branch a trigger.
+    fn add_node(&mut self, name: &str, holder: &str, json: &Json, branch: Option<usize>) -> usize {
+        let text = |path: &str| follow(json, path)?.as_str();
+        let entry = if branch.is_some() { catalogue::action(text) } else { catalogue::trigger(text) };
         self.by_name.insert(name.to_lowercase(), self.nodes.len());
         self.nodes.push(Node {
             name: name.to_owned(),
-            is_loop: ["Foreach", "Until"].iter().any(|name| name.eq_ignore_ascii_case(&type_name)),
-            type_name,
+            type_name: text("/type").unwrap_or_default().to_owned(),
+            entry,
             pointer: pointer::child(holder, name),
             json: json.clone(),
-            is_trigger: false,
-            parent,
-            branch,
+            is_trigger: branch.is_none(),
+            is_loop: entry.is_some_and(|entry| entry.role.is_loop()),
+            parent: branch.and_then(|branch| self.branches[branch].owner),
+            branch: branch.unwrap_or(Self::ROOT),
             branches: Vec::new(),
             run_after: Vec::new(),
         });
@@ -181,12 +159,12 @@ impl Outline {
         self.branches.push(Branch { owner, pointer: pointer.clone(), caption, actions: Vec::new() });
         let mut siblings = HashMap::new();
         for (name, action) in json.into_iter().flat_map(Json::members) {
-            let index = self.add_node(name, &pointer, action, owner, branch);
+            let index = self.add_node(name, &pointer, action, Some(branch));
             self.branches[branch].actions.push(index);
             siblings.insert(name.to_lowercase(), index);
-            for (path, caption) in self.nodes[index].branch_paths() {
+            for (path, actions, caption) in self.nodes[index].find_branches() {
                 self.nodes[index].branches.push(self.branches.len());
-                self.add_branch(Some(index), action.get(&path), self.nodes[index].pointer.clone() + &path, caption);
+                self.add_branch(Some(index), actions.as_ref(), self.nodes[index].pointer.clone() + &path, caption);
             }
         }
         for &index in &self.branches[branch].actions {
@@ -199,7 +177,7 @@ impl Outline {
         }
     }
 
-    /// Ignores letter case, as references do.
+    /// The index of the node with this name. Letter case is ignored, as in references.
     pub fn index(&self, name: &str) -> Option<usize> {
         self.by_name.get(&name.to_lowercase()).copied()
     }
@@ -242,29 +220,6 @@ impl Outline {
         self.branches.iter().position(|branch| branch.pointer == pointer)
     }
 
-    /// The place between two nodes of a branch. A trigger counts as the start of the branch.
-    pub fn place(&self, branch: usize, after: Option<usize>, before: Option<usize>) -> InsertionPoint {
-        let name = |index: Option<usize>| {
-            index.map(|index| &self.nodes[index]).filter(|node| !node.is_trigger).map(|node| node.name.clone())
-        };
-        InsertionPoint { branch: self.branches[branch].pointer.clone(), after: name(after), before: name(before) }
-    }
-
-    /// The place at the start of a branch: before its first action, if it has any.
-    pub fn place_in(&self, branch: usize) -> InsertionPoint {
-        let mut actions = self.branches[branch].actions.iter().copied();
-        self.place(branch, None, actions.find(|&action| self.nodes[action].run_after.is_empty()))
-    }
-
-    /// The place that follows a node on the path that is taken when it succeeds.
-    pub fn place_after(&self, index: usize) -> InsertionPoint {
-        if self.nodes[index].is_trigger {
-            return self.place_in(Self::ROOT);
-        }
-        let next = self.successors(index).find(|&next| !self.nodes[next].handles_failure());
-        self.place(self.nodes[index].branch, Some(index), next)
-    }
-
     /// A node without the actions that it holds.
     pub fn own_json(&self, index: usize) -> Json {
         let node = &self.nodes[index];
@@ -273,31 +228,6 @@ impl Outline {
             json.remove(&self.branches[branch].pointer[node.pointer.len()..]);
         }
         json
-    }
-
-    /// What a node does: its JSON with no links, and with its branches empty.
-    pub(super) fn content(&self, index: usize) -> Json {
-        let node = &self.nodes[index];
-        let mut json = node.json.clone();
-        for path in node.branches.iter().map(|&branch| self.branch_key(branch).path) {
-            if json.get(&path).is_some() {
-                _ = json.set(&path, json!({}));
-            }
-        }
-        json.remove(&spelt(&json, "", "/runAfter"));
-        json
-    }
-
-    pub(super) fn branch_key(&self, branch: usize) -> BranchKey {
-        let Branch { owner, pointer, .. } = &self.branches[branch];
-        let key =
-            |owner: &Node| BranchKey { owner: Some(owner.name.clone()), path: pointer[owner.pointer.len()..].into() };
-        owner.map(|owner| key(&self.nodes[owner])).unwrap_or_default()
-    }
-
-    pub(super) fn branch_by_key(&self, key: &BranchKey) -> Option<usize> {
-        let Some(owner) = &key.owner else { return Some(Self::ROOT) };
-        self.node(owner)?.branches.iter().copied().find(|&branch| self.branch_key(branch).path == key.path)
     }
 
     /// The pointer to the parameters' values, which a code view from Azure's portal has beside the definition. They
@@ -318,16 +248,5 @@ impl Outline {
             plain(&content.to_string()).contains(&wanted)
         });
         named.into_iter().chain(holding).map(|index| self.nodes[index].name.clone()).collect()
-    }
-
-    pub(super) fn action(&self, name: &str) -> Result<usize, Refusal> {
-        self.index(name).filter(|&index| !self.nodes[index].is_trigger).ok_or_else(|| Refusal::Unknown(name.to_owned()))
-    }
-
-    /// The named actions that are not inside another of them, in the file's order.
-    pub(super) fn outermost(&self, names: &[String]) -> Vec<usize> {
-        let is_named = |node: &Node| !node.is_trigger && names.iter().any(|name| same_name(name, &node.name));
-        let is_outermost = |node: &Node| is_named(node) && !self.ancestors(&node.name).into_iter().any(is_named);
-        (0..self.nodes.len()).filter(|&index| is_outermost(&self.nodes[index])).collect()
     }
 }

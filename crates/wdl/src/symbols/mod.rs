@@ -1,4 +1,6 @@
-//! The skeleton of a definition: what is in it, where, and in what order. It is made even of a broken one.
+//! The compiler's symbol table: an outline's actions, blocks and variables with the ids that they have in a plan.
+//!
+//! It is made even of a broken definition, whose faults of structure it reports.
 
 mod graph;
 mod sight;
@@ -12,8 +14,9 @@ pub use sight::{Visible, visible};
 
 use crate::catalogue::{self, Entry, Role};
 use crate::located::Located;
+use crate::outline::{Node, Outline};
 use crate::plan::{ActionId, Block, BlockId, VariableId};
-use crate::{Problem, StatusSet, suggestion};
+use crate::{Problem, StatusSet, pointer, suggestion};
 
 /// Far past what is valid. Reading stops here, since some rules cost the square of the count.
 const MOST_ACTIONS_READ: usize = 2000;
@@ -27,29 +30,32 @@ pub(crate) struct Parts<'a> {
     pub values: Located<'a>,
 }
 
-pub(crate) struct Outline<'a> {
+pub(crate) struct Symbols<'a> {
+    file: &'a Value,
     pub parts: Parts<'a>,
-    pub triggers: Vec<Node<'a>>,
-    /// In the order of a plan's. What a container holds follows it directly.
-    pub actions: Vec<Node<'a>>,
+    pub triggers: Vec<Symbol<'a>>,
+    /// The actions in running order, as a plan has them. What a container holds follows it directly.
+    pub actions: Vec<Symbol<'a>>,
     pub blocks: Vec<Block>,
     pub variables: Vec<Declaration<'a>>,
-    /// Faults of the skeleton itself.
+    /// The faults of types, names, links and declarations.
     pub problems: Vec<Problem>,
     action_ids: HashMap<String, ActionId>,
     variable_ids: HashMap<String, VariableId>,
     suggestions_made: Cell<usize>,
 }
 
-/// A trigger or an action.
-pub(crate) struct Node<'a> {
+/// A trigger or an action of the outline, with its place in the file and in the plan.
+pub(crate) struct Symbol<'a> {
     pub name: &'a str,
     pub place: Located<'a>,
     /// None when the type is unknown.
     pub entry: Option<&'static Entry>,
     pub block: BlockId,
     pub run_after: Vec<(ActionId, StatusSet)>,
-    /// The blocks that it holds, in the order of [`Node::branches`].
+    /// The objects whose `actions` it holds.
+    pub branches: Vec<Located<'a>>,
+    /// The block of each of those.
     pub blocks: Vec<BlockId>,
     /// The id after those of all that it holds.
     pub end: ActionId,
@@ -78,10 +84,13 @@ impl<'a> Parts<'a> {
     }
 }
 
-impl<'a> Outline<'a> {
-    pub fn read(parts: Parts<'a>) -> Self {
-        let (triggers, actions) = (parts.definition.get("triggers"), parts.definition.get("actions"));
-        let mut outline = Self {
+impl<'a> Symbols<'a> {
+    /// The table of a file, given its outline. None if it holds no definition.
+    pub fn of(file: &'a Value, outline: &'a Outline) -> Option<Self> {
+        let parts = Parts::find(&Located::root(file)).filter(|parts| parts.definition.value.is_object())?;
+        let triggers = parts.definition.get("triggers");
+        let mut symbols = Self {
+            file,
             parts,
             triggers: Vec::new(),
             actions: Vec::new(),
@@ -92,15 +101,15 @@ impl<'a> Outline<'a> {
             variable_ids: HashMap::new(),
             suggestions_made: Cell::new(0),
         };
-        for (name, place) in triggers.members().take(MOST_ACTIONS_READ) {
-            let trigger = outline.node(name, place, &catalogue::TRIGGERS, "trigger");
-            outline.triggers.push(trigger);
+        for index in outline.triggers().take(MOST_ACTIONS_READ) {
+            let trigger = symbols.symbol(&outline.nodes[index], &catalogue::TRIGGERS, "trigger");
+            symbols.triggers.push(trigger);
         }
-        outline.read_block(&actions, None);
-        outline.index_actions();
-        outline.link_actions();
-        outline.declare_variables();
-        outline
+        symbols.add_block(outline, Outline::ROOT, None);
+        symbols.index_actions();
+        symbols.link_actions();
+        symbols.declare_variables();
+        Some(symbols)
     }
 
     pub fn action_id(&self, name: &str) -> Option<ActionId> {
@@ -112,7 +121,7 @@ impl<'a> Outline<'a> {
     }
 
     /// The triggers and then the actions.
-    pub fn nodes(&self) -> impl Iterator<Item = &Node<'a>> {
+    pub fn nodes(&self) -> impl Iterator<Item = &Symbol<'a>> {
         self.triggers.iter().chain(&self.actions)
     }
 
@@ -137,24 +146,29 @@ impl<'a> Outline<'a> {
         format!("No variable '{name}' is initialized.{nearest}")
     }
 
-    fn read_block(&mut self, actions: &Located<'a>, owner: Option<ActionId>) -> BlockId {
-        let block = self.blocks.len();
+    fn place(&self, pointer: &str) -> Located<'a> {
+        Located { value: self.file.pointer(pointer).unwrap_or(&Value::Null), pointer: pointer.to_owned() }
+    }
+
+    fn add_block(&mut self, outline: &'a Outline, branch: usize, owner: Option<ActionId>) -> BlockId {
+        let (block, branch) = (self.blocks.len(), &outline.branches[branch]);
         self.blocks.push(Block { owner, actions: Vec::new() });
-        self.problems.extend(actions.expect_object());
-        for (name, place) in graph::in_running_order(actions, &mut self.problems) {
+        self.problems.extend(self.place(&branch.pointer).expect_object());
+        for node in self.in_running_order(outline, branch) {
             let id = self.actions.len();
             if id == MOST_ACTIONS_READ {
                 let message = format!("A workflow may have {MOST_ACTIONS_READ} actions, and this one has more.");
-                self.problems.push(place.error("LimitExceeded", message));
+                self.problems.push(Problem::error("LimitExceeded", &node.pointer, message));
                 break;
             }
-            let node = Node { block, ..self.node(name, place, &catalogue::ACTIONS, "action") };
-            let branches = node.branches();
-            self.actions.push(node);
+            let action = Symbol { block, ..self.symbol(node, &catalogue::ACTIONS, "action") };
+            self.actions.push(action);
             self.blocks[block].actions.push(id);
-            for branch in branches {
-                self.problems.extend(branch.expect_object());
-                let inner = self.read_block(&branch.get("actions"), Some(id));
+            for &inner in &node.branches {
+                let holder = self.place(pointer::split_last(&outline.branches[inner].pointer).unwrap_or_default().0);
+                self.problems.extend(holder.expect_object());
+                let inner = self.add_block(outline, inner, Some(id));
+                self.actions[id].branches.push(holder);
                 self.actions[id].blocks.push(inner);
             }
             self.actions[id].end = self.actions.len();
@@ -162,12 +176,12 @@ impl<'a> Outline<'a> {
         block
     }
 
-    fn node(&mut self, name: &'a str, place: Located<'a>, entries: &'static [Entry], noun: &str) -> Node<'a> {
-        let entry = catalogue::find(entries, &|path| place.at(path).text());
+    fn symbol(&mut self, node: &'a Node, entries: &[Entry], noun: &str) -> Symbol<'a> {
+        let (name, place, entry) = (&node.name, self.place(&node.pointer), node.entry);
         if entry.is_none() {
             self.problems.push(self.unknown_type(name, &place, entries, noun));
         }
-        Node { name, place, entry, block: 0, run_after: Vec::new(), blocks: Vec::new(), end: 0 }
+        Symbol { name, place, entry, block: 0, run_after: Vec::new(), branches: Vec::new(), blocks: Vec::new(), end: 0 }
     }
 
     fn unknown_type(&self, name: &str, place: &Located, entries: &[Entry], noun: &str) -> Problem {
@@ -218,7 +232,7 @@ impl<'a> Outline<'a> {
     }
 }
 
-impl<'a> Node<'a> {
+impl<'a> Symbol<'a> {
     pub fn role(&self) -> Option<Role> {
         self.entry.map(|entry| entry.role)
     }
@@ -239,23 +253,5 @@ impl<'a> Node<'a> {
 
     pub fn has_option(&self, name: &str) -> bool {
         self.options().any(|option| option.eq_ignore_ascii_case(name))
-    }
-
-    /// The objects whose `actions` it holds.
-    pub fn branches(&self) -> Vec<Located<'a>> {
-        let place = &self.place;
-        let each = |key| place.get(key).members().map(|(_, branch)| branch);
-        match self.role() {
-            Some(Role::Scope | Role::Foreach | Role::Until) => vec![place.clone()],
-            Some(Role::If) => vec![place.clone(), place.get("else")],
-            Some(Role::Switch) => each("cases").chain([place.get("default")]).collect(),
-            Some(Role::Agent) => each("tools").collect(),
-            Some(_) => Vec::new(),
-            // What a misspelt container holds is still read, so that references to it don't seem broken as well.
-            None => {
-                let all = [place.clone(), place.get("else"), place.get("default")].into_iter().chain(each("cases"));
-                all.filter(|branch| branch.has("actions")).collect()
-            }
-        }
     }
 }
