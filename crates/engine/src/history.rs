@@ -200,8 +200,8 @@ impl ActionView {
         }
         let begun = slot.iterations.as_ref().map_or(0, |iterations| iterations.statuses.len());
         let iteration_count = match program.step(place.action) {
-            Step::Foreach { .. } => slot.inputs().map(|items| items.value.as_array().map_or(begun, <[_]>::len)),
-            Step::Until { .. } => slot.began.as_ref().map(|_| begun),
+            step if step.has_items() => slot.inputs().map(|items| items.value.as_array().map_or(begun, <[_]>::len)),
+            Step::Loop { .. } => slot.began.as_ref().map(|_| begun),
             _ => None,
         };
         Self {

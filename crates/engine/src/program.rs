@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicUsize;
 
 use expr::{Compiled, DataAction, Schema, Text};
 use foldhash::HashMap;
-use wdl::plan::{self, ActionId, BlockId, Plan, Step, TriggerSource};
+use wdl::plan::{self, ActionId, BlockId, LoopKind, Plan, Step, TriggerSource};
 use wdl::{Template, plan::same_name};
 
 #[derive(Debug)]
@@ -155,8 +155,10 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
     let (subject, count, timeout) = match &action.step {
         Step::If { condition: subject, .. }
         | Step::Switch { on: subject, .. }
-        | Step::Foreach { items: subject, .. } => (Some(subject), None, None),
-        Step::Until { condition, count, timeout, .. } => (Some(condition), count.as_ref(), timeout.as_ref()),
+        | Step::Loop { kind: LoopKind::Foreach { items: subject, .. }, .. } => (Some(subject), None, None),
+        Step::Loop { kind: LoopKind::Until { condition, count, timeout }, .. } => {
+            (Some(condition), count.as_ref(), timeout.as_ref())
+        }
         _ => (None, None, action.timeout.as_ref()),
     };
     let is_webhook = action.settings.is_webhook();

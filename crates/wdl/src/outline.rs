@@ -145,7 +145,7 @@ impl Outline {
             pointer: pointer::child(holder, name),
             json: json.clone(),
             is_trigger: branch.is_none(),
-            is_loop: entry.is_some_and(|entry| entry.role.is_loop()),
+            is_loop: entry.is_some_and(|entry| entry.role.loop_policy().is_some()),
             parent: branch.and_then(|branch| self.branches[branch].owner),
             branch: branch.unwrap_or(Self::ROOT),
             branches: Vec::new(),

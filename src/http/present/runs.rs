@@ -279,7 +279,7 @@ impl<'a> RunView<'a> {
         let owner = address::action(name, &place.indexes);
         let tracking_id = engine::record::derived_id(self.row.id, name, &place.indexes);
         let mut inputs_link = action.inputs.as_ref().map(|inputs| self.link(&owner, Part::ActionInputs, inputs));
-        if let (Some(link), Step::Foreach { .. }) = (&mut inputs_link, &self.plan().actions[place.action].step) {
+        if let Some(link) = inputs_link.as_mut().filter(|_| self.plan().actions[place.action].step.has_items()) {
             link.metadata = action.iteration_count.map(|foreach_items_count| ContentMetadata { foreach_items_count });
         }
         let retry = |(number, attempt): (usize, &Arc<engine::Attempt>)| Retry {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use wdl::plan::{ActionId, Step};
+use wdl::plan::ActionId;
 
 use super::Reader;
 use super::rows::{Pattern, Table, column_of};
@@ -91,10 +91,10 @@ impl<'a> Abridger<'a> {
     }
 
     fn add_loop(&mut self, of: &Place) -> Result<()> {
-        let is_until = matches!(self.reader.program().step(of.action), Step::Until { .. });
+        let is_chained = self.reader.program().step(of.action).is_chained();
         let mut firsts = HashMap::default();
         for (Range { start, end }, shape) in self.shapes_in(of)? {
-            let (twins, representative) = if is_until {
+            let (twins, representative) = if is_chained {
                 // A resume keeps the passes before some point, which is at one end or the other of those that went alike.
                 (if end - start > 4 { start + 2..end - 2 } else { end..end }, start + 1)
             } else {

@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 use wdl::Status;
-use wdl::plan::{ActionId, Step};
+use wdl::plan::ActionId;
 
 use super::rows::{Filter, ITERATION, Row, Table, column_of};
 use super::{Reader, Span};
@@ -74,11 +74,11 @@ impl Sampler<'_> {
                 reader.last_row(action, within, &all)?.map(|row| (row.indexes[within.len()], 0)),
             ));
         }
-        let is_until = matches!(reader.program().step(action), Step::Until { .. });
+        let is_chained = reader.program().step(action).is_chained();
         let mut index_of = HashMap::default();
         reader.scan((Some(action), ITERATION), within, &all, Span::ALL, &mut |row| {
             let (index, shape) = (row.indexes[within.len()], self.shape(Some(action), row)?);
-            if is_until || !index_of.contains_key(&shape) {
+            if is_chained || !index_of.contains_key(&shape) {
                 index_of.insert(shape, index);
             }
             Ok(())
@@ -94,7 +94,7 @@ impl Sampler<'_> {
             if self.has_failure[inner] {
                 let mut shapes: Vec<_> =
                     self.sample(inner, &row.indexes)?.into_iter().map(|(_, shape)| shape).collect();
-                if matches!(self.reader.program().step(inner), Step::Foreach { .. }) {
+                if !self.reader.program().step(inner).is_chained() {
                     shapes.sort_unstable();
                 }
                 inner_shapes.push(shapes);

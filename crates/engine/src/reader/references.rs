@@ -1,7 +1,7 @@
 //! The records that an expression's reference to an action comes to.
 
 use wdl::Status;
-use wdl::plan::{ActionId, Step};
+use wdl::plan::ActionId;
 
 use super::rows::{Filter, ITERATION, place_of};
 use super::{Reader, Span, iteration_record};
@@ -32,8 +32,9 @@ impl Reader<'_> {
 }
 
 impl Search<'_> {
-    /// After a Foreach every iteration is meant, and otherwise an Until's last pass.
-    fn descend(&mut self, indexes: Vec<u32>, is_after_foreach: bool) -> Result<()> {
+    /// Adds the records of the action and its loops. Of a chained loop only the last iteration is meant, unless a loop
+    /// around it `wants_each`.
+    fn descend(&mut self, indexes: Vec<u32>, wants_each: bool) -> Result<()> {
         let (reader, program) = (self.reader, self.reader.program());
         let container = program.actions[self.action].loops.get(indexes.len()).copied();
         let place = Place { action: container.unwrap_or(self.action), indexes };
@@ -41,14 +42,14 @@ impl Search<'_> {
         self.records.extend(reader.blocks.retained(&reader.index, &reader.cell(&place)?.blocks, is_own)?);
 
         let within = |index: u32| [&place.indexes[..], &[index]].concat();
-        let is_until = matches!(program.step(place.action), Step::Until { .. });
+        let is_chained = program.step(place.action).is_chained();
         match (container, self.shared.get(place.indexes.len())) {
             // An Until's own expressions read how many passes it has made.
-            (None, _) if is_until => self.iterations(&place).map(drop),
+            (None, _) if is_chained => self.iterations(&place).map(drop),
             (None, _) => Ok(()),
             (Some(_), Some(index)) => self.descend(within(*index), false),
             (Some(_), None) => {
-                let (mut marks, is_each) = (self.iterations(&place)?, is_after_foreach || !is_until);
+                let (mut marks, is_each) = (self.iterations(&place)?, wants_each || !is_chained);
                 marks.drain(..if is_each { 0 } else { marks.len().saturating_sub(1) });
                 reader.blocks.charge(marks.len() * program.actions[place.action].inner_slots * size_of::<Slot>())?;
                 for (index, mark) in marks {

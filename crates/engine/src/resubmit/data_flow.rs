@@ -67,7 +67,7 @@ pub fn evaluated_for<'r>(record: &'r Record, state: &State) -> Option<&'r Place>
 
 /// Whether a step only hands on what it reads, as a result, a variable or a loop's items.
 pub fn hands_on(step: &Step) -> bool {
-    matches!(step, Step::Compose | Step::Data(_) | Step::Foreach { .. }) || !written(step).is_empty()
+    matches!(step, Step::Compose | Step::Data(_)) || step.has_items() || !written(step).is_empty()
 }
 
 pub fn written(step: &Step) -> &[VariableId] {

@@ -91,7 +91,7 @@ impl Marks {
             Mark::Reopen(container, iteration) => {
                 if let Some(index) = iteration {
                     self.reopened_iterations.insert((container.clone(), index));
-                    if matches!(state.program().step(container.action), Step::Until { .. }) {
+                    if state.program().step(container.action).is_chained() {
                         let last = self.last_pass.entry(container.clone()).or_insert(index);
                         *last = index.min(*last);
                     }

@@ -115,7 +115,7 @@ fn needed(kept: &State) -> Vec<Need> {
 fn can_rework(kept: &State, place: &Place) -> bool {
     let (action, slot) = (&kept.version.plan().actions[place.action], kept.slot(place));
     let is_fit = match (&action.step, &slot.ended) {
-        (Step::Foreach { .. } | Step::If { .. } | Step::Switch { .. }, ended) => ended.is_none(),
+        (step, ended) if step.has_items() || matches!(step, Step::If { .. } | Step::Switch { .. }) => ended.is_none(),
         (step, Some(ended)) => hands_on(step) && ended.status == Status::Succeeded && &*ended.code != RESULT_GIVEN,
         (_, None) => false,
     };

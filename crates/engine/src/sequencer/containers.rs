@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use expr::{Failure, Value};
 use wdl::Status;
-use wdl::plan::{BlockId, Case, Kind, Step};
+use wdl::plan::{BlockId, Case, Kind, LoopKind, Step};
 
 use super::ending::{Ending, Refusal};
 use super::flow::{Started, Task, evaluate, refer};
@@ -59,7 +59,14 @@ impl Sequencer {
         Ok(decision(subject, default))
     }
 
-    pub(super) fn list_items(&self, place: &Place) -> Result<Started, Refusal> {
+    pub(super) fn begin_loop(&self, place: &Place, kind: &LoopKind) -> Result<Started, Refusal> {
+        match kind {
+            LoopKind::Foreach { .. } => self.list_items(place),
+            LoopKind::Until { .. } => self.limit_passes(place),
+        }
+    }
+
+    fn list_items(&self, place: &Place) -> Result<Started, Refusal> {
         let scope = self.scope(place);
         let mut items = refer(&scope, &self.state.program().actions[place.action].subject)?;
         items.value = scope.open(items.value);
@@ -76,7 +83,7 @@ impl Sequencer {
         Ok(Started::Began(Some(items), Opening::Items))
     }
 
-    pub(super) fn limit_passes(&self, place: &Place) -> Result<Started, Refusal> {
+    fn limit_passes(&self, place: &Place) -> Result<Started, Refusal> {
         let kind = self.state.program().plan.kind;
         let most = self.settings.host.until_count.of(kind);
         let count = match evaluate(&self.scope(place), &self.state.program().actions[place.action].count)?.value {
@@ -110,15 +117,16 @@ impl Sequencer {
         bodies
     }
 
+    /// Begins the iterations that are due, or ends the loop.
     pub(super) fn iterate(&mut self, place: Place) {
         let slot = self.state.slot(&place);
-        match (self.state.program().step(place.action), slot.opening().filter(|_| slot.is_active())) {
-            (Step::Foreach { body, concurrency, .. }, Some(_)) => self.next_items(place, *body, *concurrency),
-            (Step::Until { body, .. }, Some(Opening::Passes { count, deadline })) => {
-                let (body, limits) = (*body, (*count, *deadline));
-                self.next_pass(place, body, limits);
+        let Step::Loop { body, kind, .. } = self.state.program().step(place.action) else { return };
+        match (kind, slot.opening().filter(|_| slot.is_active())) {
+            (LoopKind::Foreach { concurrency, .. }, Some(_)) => self.next_items(place, *body, *concurrency),
+            (LoopKind::Until { .. }, Some(&Opening::Passes { count, deadline })) => {
+                self.next_pass(place, *body, count, deadline)
             }
-            _ => {}
+            (LoopKind::Foreach { .. } | LoopKind::Until { .. }, _) => {}
         }
     }
 
@@ -130,8 +138,7 @@ impl Sequencer {
 
     fn next_items(&mut self, place: Place, body: BlockId, concurrency: Option<u32>) {
         let program = self.state.program();
-        let is_foreach = |around: &usize| matches!(program.step(*around), Step::Foreach { .. });
-        let nested = program.actions[place.action].loops.iter().any(is_foreach);
+        let nested = program.actions[place.action].loops.iter().any(|around| !program.step(*around).is_chained());
         let at_once = if nested { 1 } else { concurrency.unwrap_or(self.settings.host.foreach_concurrency).max(1) };
         let items = self.state.slot(&place).inputs().map(|items| self.scope(&place).open(items.value.clone()));
         let items = items.as_ref().and_then(Value::as_array).map_or(0, <[_]>::len);
@@ -152,7 +159,7 @@ impl Sequencer {
         self.end(place, Ending::of_container(failed.unwrap_or(Status::Succeeded)));
     }
 
-    fn next_pass(&mut self, place: Place, body: BlockId, (count, deadline): (u32, jiff::Timestamp)) {
+    fn next_pass(&mut self, place: Place, body: BlockId, count: u32, deadline: jiff::Timestamp) {
         let (running, next) = self.progress(&place);
         if running > 0 {
             return;

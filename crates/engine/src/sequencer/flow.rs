@@ -121,8 +121,7 @@ impl Sequencer {
             Step::Scope { body } => Ok(Started::Began(None, Opening::Block(*body))),
             Step::If { then, otherwise, .. } => self.choose_branch(place, *then, *otherwise),
             Step::Switch { cases, default, .. } => self.choose_case(place, cases, *default),
-            Step::Foreach { .. } => self.list_items(place),
-            Step::Until { .. } => self.limit_passes(place),
+            Step::Loop { kind, .. } => self.begin_loop(place, kind),
             Step::Workflow { .. } | Step::Operation => self.prepare_call(place),
         }
     }

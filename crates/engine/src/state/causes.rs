@@ -133,8 +133,8 @@ impl State {
     fn rank(&self, place: &Place) -> Vec<(ActionId, i64)> {
         let program = self.program();
         let iterations = program.actions[place.action].loops.iter().zip(&place.indexes).map(|(of, index)| {
-            let is_until = matches!(program.step(*of), Step::Until { .. });
-            (*of, if is_until { -i64::from(*index) } else { i64::from(*index) })
+            let is_chained = program.step(*of).is_chained();
+            (*of, if is_chained { -i64::from(*index) } else { i64::from(*index) })
         });
         iterations.chain([(place.action, 0)]).collect()
     }
@@ -189,13 +189,13 @@ impl State {
         found
     }
 
-    /// What ran just before an action: what it runs after, else the previous pass of its Until, else what ran just
+    /// What ran just before an action: what it runs after, else the previous iteration of a chained loop, else what ran just
     /// before its container.
     pub fn before(&self, place: &Place) -> Vec<Place> {
         let predecessors: Vec<Place> = self.predecessors(place.action).map(|action| place.sibling(action)).collect();
         let body = self.body_of(place);
         match self.owner_of(&body).filter(|_| predecessors.is_empty()) {
-            Some((owner, Some(pass @ 1..))) if matches!(self.program().step(owner.action), Step::Until { .. }) => {
+            Some((owner, Some(pass @ 1..))) if self.program().step(owner.action).is_chained() => {
                 self.last_in(&Body::iteration(&owner, body.block, pass - 1))
             }
             Some((owner, _)) => self.before(&owner),
@@ -207,10 +207,10 @@ impl State {
         self.program().leaves[body.block].iter().map(|leaf| body.place(*leaf)).collect()
     }
 
-    /// The bodies that a container's status comes from: of an Until, only the last.
+    /// The bodies that a container's status comes from: of a chained loop, only the last.
     fn deciding_bodies(&self, place: &Place) -> Vec<Body> {
         let mut bodies = self.bodies_in(place);
-        if matches!(self.program().step(place.action), Step::Until { .. }) {
+        if self.program().step(place.action).is_chained() {
             bodies.drain(..bodies.len().saturating_sub(1));
         }
         bodies

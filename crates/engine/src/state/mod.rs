@@ -191,13 +191,13 @@ impl State {
         }
         let action = &self.program().actions[place.action];
         let (slots, read_afterwards) = (action.inner_slots, action.read_afterwards);
-        let is_until = matches!(self.program().step(place.action), Step::Until { .. });
+        let is_chained = self.program().step(place.action).is_chained();
         let forgets = self.memory == Memory::Working;
 
         let iterations = self.slot_mut(place).iterations.get_or_insert_default();
         let frame = iterations.frames.entry(mark.index).or_insert_with(|| Frame::with_slots(slots));
         *(if mark.status.is_final() { &mut frame.ended_at } else { &mut frame.started_at }) = Some(mark.at);
-        if forgets && is_until {
+        if forgets && is_chained {
             iterations.frames.retain(|index, _| *index == mark.index);
         } else if forgets && mark.status.is_final() && mark.status != Status::Cancelled && !read_afterwards {
             // The lowest failed iteration stays, as do those that a stop cuts short, to name the cause if the run fails.
@@ -252,7 +252,7 @@ impl State {
     pub fn bodies_in(&self, place: &Place) -> Vec<Body> {
         let slot = self.slot(place);
         match (self.program().step(place.action), slot.opening()) {
-            (Step::Foreach { body, .. } | Step::Until { body, .. }, _) => {
+            (Step::Loop { body, .. }, _) => {
                 let indexes = slot.iterations.iter().flat_map(|iterations| iterations.frames.keys());
                 indexes.map(|index| Body::iteration(place, *body, *index)).collect()
             }

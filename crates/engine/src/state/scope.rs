@@ -9,7 +9,7 @@ use expr::value::Stub;
 use expr::{Compiled, Context, Names, Value};
 use jiff::Timestamp;
 use wdl::Status;
-use wdl::plan::{ActionId, Step, VariableId};
+use wdl::plan::{ActionId, VariableId};
 
 use super::State;
 use crate::Settings;
@@ -34,7 +34,7 @@ pub struct Scope<'a> {
 /// The executions of an action that a reference means.
 enum Found {
     One(Place),
-    /// After a Foreach.
+    /// After a loop of independent iterations, such as a Foreach.
     Each(Vec<Place>),
 }
 
@@ -80,7 +80,8 @@ impl<'a> Scope<'a> {
         self.place.map_or((&[], &[]), |place| (&self.state.program().actions[place.action].loops, &place.indexes))
     }
 
-    /// In a loop that the reader is in too, the same iteration. After an Until, its last pass.
+    /// The executions that a reference means: in a loop that the reader is in too, the same iteration, and after a
+    /// chained loop, the last.
     fn find(&self, action: ActionId) -> Found {
         if self.is_trial {
             self.sought.borrow_mut().insert(action);
@@ -94,7 +95,7 @@ impl<'a> Scope<'a> {
                 let ran_empty = self.state.slot_at(*container, &indexes).status() == Some(Status::Succeeded);
                 return if ran_empty { Found::Each(Vec::new()) } else { Found::One(Place { action, indexes }) };
             };
-            if matches!(self.state.program().step(*container), Step::Foreach { .. }) {
+            if !self.state.program().step(*container).is_chained() {
                 let is_wanted = expr::effort::spend(iterations.first_unstarted as usize * REPETITION_BYTES).is_ok();
                 return Found::Each(if is_wanted { self.state.places(action, &indexes) } else { Vec::new() });
             }
@@ -268,8 +269,7 @@ impl Context for Scope<'_> {
     }
 
     fn item(&self) -> Option<Value> {
-        let is_foreach = |container: &&ActionId| matches!(self.state.program().step(**container), Step::Foreach { .. });
-        self.items(*self.loops().0.iter().rfind(is_foreach)?)
+        self.items(*self.loops().0.iter().rfind(|around| self.state.program().step(**around).has_items())?)
     }
 
     fn items(&self, foreach: ActionId) -> Option<Value> {

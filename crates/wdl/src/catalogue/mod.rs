@@ -30,7 +30,7 @@ use icondata_lu as icons;
 pub use provider::Provider;
 pub use transforms::Language;
 
-use crate::plan::{DataOperation, VariableChange};
+use crate::plan::{DataOperation, LoopPolicy, VariableChange};
 
 /// Every connector's description, in the order of the designer's palette.
 pub static PROVIDERS: &[Provider] = &[
@@ -210,8 +210,13 @@ impl Entry {
 }
 
 impl Role {
-    pub fn is_loop(self) -> bool {
-        matches!(self, Self::Foreach | Self::Until)
+    /// None unless it is a loop.
+    pub fn loop_policy(self) -> Option<LoopPolicy> {
+        match self {
+            Self::Foreach => Some(LoopPolicy::FOREACH),
+            Self::Until => Some(LoopPolicy::UNTIL),
+            _ => None,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use super::builder::{Builder, concurrency, settings};
 use super::{Owner, managed, script};
 use crate::catalogue::{Role, Subject};
 use crate::located::Located;
-use crate::plan::{Action, ActionId, Case, Reads, Settings, Step, VariableId};
+use crate::plan::{Action, ActionId, Case, LoopKind, LoopPolicy, Reads, Settings, Step, VariableId};
 use crate::symbols::Symbol;
 use crate::{Template, pointer};
 
@@ -75,17 +75,21 @@ impl Builder<'_> {
                 Step::If { condition: self.condition(&place.get("expression")), then: blocks[0], otherwise: blocks[1] }
             }
             Some(Role::Switch) => self.switch(node),
-            Some(Role::Foreach) => Step::Foreach {
-                items: self.template(&place.get("foreach")),
-                body: blocks[0],
-                concurrency: if node.has_option("Sequential") { Some(1) } else { concurrency(node, "repetitions") },
-            },
-            Some(Role::Until) => Step::Until {
-                condition: self.condition(&place.get("expression")),
-                body: blocks[0],
-                count: self.optional(&place.at("/limit/count")),
-                timeout: self.optional(&place.at("/limit/timeout")),
-            },
+            Some(Role::Foreach) => {
+                let concurrency =
+                    if node.has_option("Sequential") { Some(1) } else { concurrency(node, "repetitions") };
+                let kind = LoopKind::Foreach { items: self.template(&place.get("foreach")), concurrency };
+                Step::Loop { body: blocks[0], policy: LoopPolicy::FOREACH, kind }
+            }
+            Some(Role::Until) => {
+                let condition = self.condition(&place.get("expression"));
+                let [count, timeout] = ["/limit/count", "/limit/timeout"].map(|path| self.optional(&place.at(path)));
+                Step::Loop {
+                    body: blocks[0],
+                    policy: LoopPolicy::UNTIL,
+                    kind: LoopKind::Until { condition, count, timeout },
+                }
+            }
             Some(Role::Wait) => Step::Wait,
             Some(Role::Terminate) => Step::Terminate,
             Some(Role::Response) => Step::Response,

@@ -145,7 +145,7 @@ impl Builder<'_> {
         if per_item.is_some_and(|path| pointer::is_within(&usage.pointer, &action.place.at(path).pointer)) {
             return None;
         }
-        self.symbols.containers(id).find(|container| self.symbols.actions[*container].is(Role::Foreach))
+        self.symbols.containers(id).find(|container| self.symbols.actions[*container].has_items())
     }
 }
 

@@ -1,8 +1,12 @@
 //! A valid definition as the engine wants it: a graph of actions per block, expressions parsed, names resolved.
 
+mod loops;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use loops::{LoopKind, LoopPolicy};
 
 use crate::catalogue::{Entry, Provider};
 use crate::{StatusSet, Template};
@@ -127,17 +131,10 @@ pub enum Step {
         cases: Vec<Case>,
         default: BlockId,
     },
-    /// `concurrency` is 1 for `Sequential`, and absent when the host's default applies.
-    Foreach {
-        items: Template,
+    Loop {
         body: BlockId,
-        concurrency: Option<u32>,
-    },
-    Until {
-        condition: Template,
-        body: BlockId,
-        count: Option<Template>,
-        timeout: Option<Template>,
+        policy: LoopPolicy,
+        kind: LoopKind,
     },
     Wait,
     Terminate,
@@ -283,7 +280,7 @@ impl Step {
     /// The blocks of a container: for an If `then` and `otherwise`, for a Switch its cases and then the default.
     pub fn blocks(&self) -> Vec<BlockId> {
         match self {
-            Self::Scope { body } | Self::Foreach { body, .. } | Self::Until { body, .. } => vec![*body],
+            Self::Scope { body } | Self::Loop { body, .. } => vec![*body],
             Self::If { then, otherwise, .. } => vec![*then, *otherwise],
             Self::Switch { cases, default, .. } => cases.iter().map(|case| case.body).chain([*default]).collect(),
             _ => Vec::new(),
@@ -291,7 +288,17 @@ impl Step {
     }
 
     pub fn is_loop(&self) -> bool {
-        matches!(self, Self::Foreach { .. } | Self::Until { .. })
+        matches!(self, Self::Loop { .. })
+    }
+
+    /// Whether it is a loop that [has items](LoopPolicy::has_items).
+    pub fn has_items(&self) -> bool {
+        matches!(self, Self::Loop { policy, .. } if policy.has_items)
+    }
+
+    /// Whether it is a loop whose iterations are [chained](LoopPolicy::is_chained).
+    pub fn is_chained(&self) -> bool {
+        matches!(self, Self::Loop { policy, .. } if policy.is_chained)
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::Checker;
 use crate::catalogue::Role;
-use crate::plan::{ActionId, Case, ROOT, Step, same_name};
+use crate::plan::{ActionId, Case, LoopKind, ROOT, Step, same_name};
 use crate::symbols::Symbol;
 
 impl Checker<'_> {
@@ -20,7 +20,7 @@ impl Checker<'_> {
                     self.check_run_error(node);
                 }
                 Step::Switch { cases, .. } => self.check_switch(node, cases),
-                Step::Until { .. } => self.check_until(node),
+                Step::Loop { kind: LoopKind::Until { .. }, .. } => self.check_until(node),
                 Step::Wait => self.check_wait(node),
                 Step::Workflow { child } => self.check_child(node, child),
                 _ => {}

@@ -6,9 +6,10 @@ use super::Checker;
 use crate::catalogue::{FUNCTIONS, Role, Subject};
 use crate::compile::{Call, Owner, Usage, script};
 use crate::plan::{ActionId, Step, VariableChange, VariableId};
+use crate::symbols::Symbol;
 use crate::{Problem, Severity, pointer};
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
     pub(super) fn check_references(&mut self) {
         for usage in self.usages {
             let mut found: Vec<_> = usage.calls.iter().filter_map(|call| self.check_call(usage, call)).collect();
@@ -43,8 +44,8 @@ impl Checker<'_> {
         let name = call.target.as_deref()?;
         let verdict = match function.subject? {
             Subject::Action | Subject::Container => self.check_action(usage, name),
-            Subject::LoopItem => self.check_loop(usage, name, &[Role::Foreach]),
-            Subject::LoopIndex => self.check_loop(usage, name, &[Role::Foreach, Role::Until]),
+            Subject::LoopItem => self.check_loop(usage, name, Symbol::has_items, "a Foreach"),
+            Subject::LoopIndex => self.check_loop(usage, name, Symbol::is_loop, "a loop"),
             Subject::Variable if self.sets_what_it_reads(usage, name) => {
                 let message =
                     format!("SetVariable can't read '{name}', which it sets. Compute the value in a Compose.");
@@ -79,11 +80,11 @@ impl Checker<'_> {
         }
     }
 
-    fn check_loop(&self, usage: &Usage, name: &str, roles: &[Role]) -> Result<(), String> {
+    fn check_loop(&self, usage: &Usage, name: &str, fits: fn(&Symbol<'a>) -> bool, noun: &str) -> Result<(), String> {
         let symbols = self.symbols;
         let target = symbols.action_id(name).ok_or_else(|| symbols.no_such_action(name))?;
-        if symbols.actions[target].role().is_some_and(|role| !roles.contains(&role)) {
-            return Err(format!("'{name}' is not {}.", if roles.len() == 1 { "a Foreach" } else { "a loop" }));
+        if symbols.actions[target].entry.is_some() && !fits(&symbols.actions[target]) {
+            return Err(format!("'{name}' is not {noun}."));
         }
         match usage.owner {
             Owner::Action(id) if symbols.holds(target, id) && (id != target || self.looks_back(usage, id)) => Ok(()),

@@ -27,7 +27,7 @@ impl Checker<'_> {
         let mut covered = 0..0;
         for (id, source) in self.fetched_by().into_iter().enumerate() {
             let node = &symbols.actions[id];
-            let Some(source) = source.filter(|_| node.is(Role::Foreach) && !covered.contains(&id)) else { continue };
+            let Some(source) = source.filter(|_| node.has_items() && !covered.contains(&id)) else { continue };
             // A loop that only hands each item to a workflow of its own is what the advice asks for.
             if changes.iter().any(|change| symbols.holds(id, *change) && !symbols.actions[*change].is(Role::Workflow)) {
                 covered = id..node.end;

@@ -242,7 +242,11 @@ impl<'a> Symbol<'a> {
     }
 
     pub fn is_loop(&self) -> bool {
-        self.role().is_some_and(Role::is_loop)
+        self.role().and_then(Role::loop_policy).is_some()
+    }
+
+    pub fn has_items(&self) -> bool {
+        self.role().and_then(Role::loop_policy).is_some_and(|policy| policy.has_items)
     }
 
     /// The flags in `operationOptions`.

@@ -122,7 +122,10 @@ fn settings_reach_the_plan() {
     let get = &plan.actions[0];
     assert_eq!((get.settings.secure_inputs, get.settings.secure_outputs, get.checkpoint), (false, true, true));
     assert_eq!((get.gate.as_deref(), &get.static_result), (Some("erp"), &Some(json!({"status": "Failed"}))));
-    assert!(matches!(plan.actions[1].step, Step::Foreach { concurrency: Some(1), .. }));
+    assert!(matches!(
+        plan.actions[1].step,
+        Step::Loop { kind: wdl::plan::LoopKind::Foreach { concurrency: Some(1), .. }, .. }
+    ));
     assert!(matches!(&plan.actions[2].step, Step::Workflow { child } if child == "child"));
 }
 
