@@ -65,11 +65,12 @@ impl Version {
         let source = String::from_utf8(keyring.unseal(&stored.content.source)?).map_err(Error::damaged)?;
         let parameters: Parameters =
             serde_json::from_slice(&keyring.unseal(&stored.content.parameters)?).map_err(Error::damaged)?;
-        let wdl::Compiled { plan, problems } = wdl::compile(&source, against);
+        let file = wdl::Json::parse(&source).map_err(|problem| Error::Invalid(vec![problem]))?;
+        let wdl::Compiled { plan, problems } = wdl::compile_json(&file, against);
         // What was valid once must go on running, though a limit has been lowered or a child removed since.
         let plan = plan.map_or_else(|| wdl::plan_of(&source), Ok).map_err(Error::Invalid)?;
-        let settings_named = settings_named_in(&source);
-        let names_one = |entry: &serde_json::Value| !settings_named_in(&entry.to_string()).is_empty();
+        let settings_named = settings_named_in(&file.to_value());
+        let names_one = |entry: &serde_json::Value| !settings_named_in(entry).is_empty();
         Ok(Self {
             id: stored.id,
             workflow: stored.workflow,

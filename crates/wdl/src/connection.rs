@@ -1,9 +1,10 @@
 //! How triggers and actions say where they lead: by naming a connection, or by an address of their own.
 
-use crate::Json;
 use crate::catalogue::Provider;
 use crate::outline::{Node, Outline};
+use crate::plan::same_name;
 use crate::syntax::expression_spans;
+use crate::{Json, Template};
 
 /// The input that holds the address of a request which has no connection.
 pub const URI: &str = "uri";
@@ -66,11 +67,12 @@ pub fn name_in(reference: &str) -> &str {
 }
 
 /// The `x` of `@parameters('$connections')['x']['connectionId']`, which is how Consumption names a managed connection.
-pub(crate) fn consumption_name(expression: &str) -> Option<&str> {
-    match expression.split('\'').collect::<Vec<_>>()[..] {
-        ["@parameters(", "$connections", ")[" | ")?[", name, "][" | "]?[", "connectionId", "]"] => Some(name),
-        _ => None,
-    }
+pub(crate) fn consumption_name(written: &str) -> Option<String> {
+    let template = Template::parse(&written.into()).ok()?;
+    let (start, keys) = template.sole_expression()?.access_chain();
+    let ([parameter], [name, member]) = (start.arguments_to("parameters")?, &keys[..]) else { return None };
+    let is_connection = same_name(parameter.as_str()?, "$connections") && same_name(member.as_str()?, "connectionId");
+    name.as_str().filter(|_| is_connection).map(str::to_owned)
 }
 
 /// Those of the triggers and actions in a workflow's file that Millrace runs.
@@ -84,6 +86,7 @@ pub fn use_by(node: &Node) -> Option<Use> {
     let mut paths = section.reference_paths.iter().map(|path| format!("/inputs{path}"));
     let path = paths.find(|path| node.text(path).is_some())?;
     let written = node.text(&path)?;
-    let reference = consumption_name(written).or(Some(written).filter(|text| expression_spans(text).is_empty()));
-    Some(Use { provider, section, reference: reference.map(str::to_owned), pointer: node.locate(&path) })
+    let reference =
+        consumption_name(written).or_else(|| expression_spans(written).is_empty().then(|| written.to_owned()));
+    Some(Use { provider, section, reference, pointer: node.locate(&path) })
 }

@@ -88,11 +88,10 @@ pub fn names_read(value: &Value, function: &str) -> Vec<String> {
     let mut names = Vec::new();
     Template::observed(value, "", &mut |_, parsed| {
         let Ok(source) = parsed else { return };
-        source.expr.walk(&mut |expr| match &expr.kind {
-            ExprKind::Call { name, arguments } if name.eq_ignore_ascii_case(function) => {
-                names.extend(arguments.first().and_then(|first| first.as_str()).map(str::to_owned));
-            }
-            _ => {}
+        source.expr.walk(&mut |expr| {
+            names.extend(
+                expr.arguments_to(function).and_then(|arguments| arguments.first()?.as_str()).map(str::to_owned),
+            );
         });
     });
     names

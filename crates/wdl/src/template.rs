@@ -123,6 +123,15 @@ impl Template {
         }
     }
 
+    /// The expression of `@x` or `@{x}`, with no text around it.
+    pub fn sole_expression(&self) -> Option<&Expr> {
+        match self {
+            Self::Expression(source) => Some(&source.expr),
+            Self::Interpolation(parts) if let [Part::Expression(source)] = &parts[..] => Some(&source.expr),
+            _ => None,
+        }
+    }
+
     /// The member of an object that has this literal key, in any letter case.
     pub fn field(&self, name: &str) -> Option<&Self> {
         let Self::Object(members) = self else { return None };

@@ -66,9 +66,9 @@ fn is_secret(provider: Option<&'static Provider>, key: &str, value: &Value) -> b
 
 /// Whether the text only reads a setting or a parameter, and so is no secret itself.
 pub fn is_reference(text: &str) -> bool {
-    let braced = || text.strip_prefix("@{")?.strip_suffix('}').filter(|inner| !inner.contains('}'));
-    let call = braced().or_else(|| text.strip_prefix('@')).unwrap_or_default().to_ascii_lowercase();
-    call.starts_with("appsetting(") || call.starts_with("parameters(")
+    let template = wdl::Template::parse(&text.into()).unwrap_or(wdl::Template::NULL);
+    let start = template.sole_expression().map(|expr| expr.access_chain().0);
+    start.is_some_and(|start| start.arguments_to("appsetting").or(start.arguments_to("parameters")).is_some())
 }
 
 /// Puts null in place of each secret.

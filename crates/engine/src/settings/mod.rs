@@ -92,7 +92,7 @@ impl Settings {
 
     pub(crate) fn set_in_use<'a>(&self, by_workflows: impl Iterator<Item = &'a String>) {
         let Configuration { connections, parameters, managed, .. } = &self.configuration;
-        let shared = settings_named_in(&serde_json::json!([connections, managed.connections, parameters]).to_string());
+        let shared = settings_named_in(&serde_json::json!([connections, managed.connections, parameters]));
         let identities = self.app_settings.keys().filter(|name| name.starts_with(MANAGED_IDENTITY)).cloned();
         let names: Vec<String> = by_workflows.cloned().chain(shared).chain(identities).collect();
         let values = names.iter().filter_map(|name| Some((name.as_str(), self.app_setting(name)?)));
@@ -123,11 +123,9 @@ impl Settings {
     }
 }
 
-/// The names in each `appsetting('Name')` of a file.
-pub(crate) fn settings_named_in(text: &str) -> Vec<String> {
-    const CALL: &str = "appsetting(";
-    let name_at = |at: usize| text[at + CALL.len()..].trim_start().strip_prefix('\'')?.split('\'').next();
-    text.to_ascii_lowercase().match_indices(CALL).filter_map(|(at, _)| name_at(at)).map(str::to_owned).collect()
+/// The names in each `appsetting('Name')` within a value.
+pub(crate) fn settings_named_in(value: &serde_json::Value) -> Vec<String> {
+    wdl::project::names_read(value, "appsetting")
 }
 
 /// All that `parameters.json` may read.

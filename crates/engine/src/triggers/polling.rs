@@ -21,6 +21,8 @@ pub struct Poll {
     pub state: Option<(Fingerprint, Value)>,
     /// The wait that the other side asked for.
     pub after: Option<Wait>,
+    /// The wait that replaces `after` if `splitOn` and the conditions leave nothing of the news.
+    pub after_no_run: Option<Wait>,
     /// The poll failed, and the retry policy wants it made again after this wait.
     pub retry: Option<Duration>,
 }
@@ -45,7 +47,15 @@ impl Wait {
 pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries) -> Poll {
     let Evaluated { value: inputs, fingerprint, secrets } = match trigger.evaluate(&trigger.plan().inputs, None) {
         Ok(inputs) => inputs,
-        Err(reason) => return Poll { news: Err(reason), state: position.poll.clone(), after: None, retry: None },
+        Err(reason) => {
+            return Poll {
+                news: Err(reason),
+                state: position.poll.clone(),
+                after: None,
+                after_no_run: None,
+                retry: None,
+            };
+        }
     };
     let address = address_fingerprint(trigger).unwrap_or(fingerprint);
     let before = position.poll.clone().filter(|(belongs_to, _)| *belongs_to == address).map(|(_, state)| state);
@@ -69,17 +79,12 @@ pub async fn poll(trigger: &Trigger, position: &Position, retries: &mut Retries)
         }
         _ => Err(reason_of("The poll", &reply, &trigger.worker, &secrets)),
     };
-    let after = match (after, &news) {
-        (Some(Wait::Exactly(wait)), Ok(firing)) if is_empty_news(trigger, firing).await => Some(Wait::AtLeast(wait)),
-        (after, _) => after,
+    // A service may answer 200 with nothing that starts a run. A built-in connector knows when it has a backlog.
+    let after_no_run = match after {
+        Some(Wait::Exactly(wait)) if !is_built_in(trigger) => Some(Wait::AtLeast(wait)),
+        _ => None,
     };
-    Poll { news, state: state.map(|state| (address, state)), after, retry }
-}
-
-/// A service may answer 200 with nothing that starts a run. A built-in connector knows when it has a backlog.
-async fn is_empty_news(trigger: &Trigger, firing: &Firing) -> bool {
-    let firing = Firing { trigger: trigger.index, ..firing.clone() };
-    !is_built_in(trigger) && !trigger.worker.would_start_runs(&trigger.workflow.version, firing).await
+    Poll { news, state: state.map(|state| (address, state)), after, after_no_run, retry }
 }
 
 fn is_built_in(trigger: &Trigger) -> bool {

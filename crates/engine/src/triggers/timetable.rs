@@ -11,7 +11,7 @@ use wdl::plan::TriggerSource;
 
 use super::Schedule;
 use super::cursor::{Reason, Saved, State};
-use super::polling::{self, Poll};
+use super::polling::{self, Poll, Wait};
 use super::trigger::Trigger;
 use super::watcher::{Memory, Next};
 use crate::trigger_state::Position;
@@ -130,12 +130,18 @@ impl<'a> Timetable<'a> {
     }
 
     async fn poll(&self, occurrence: Timestamp, memory: &mut Memory) -> Result<Next> {
-        let Poll { news, state, after, retry } = polling::poll(self.trigger, &self.position, &mut memory.retries).await;
+        let Poll { news, state, after, after_no_run, retry } =
+            polling::poll(self.trigger, &self.position, &mut memory.retries).await;
         if let Some(wait) = retry {
             return Ok(Next::after(wait));
         }
         let now = Timestamp::now();
         let mut position = Position { poll: state, ..self.moved(occurrence, now.max(occurrence)) };
+        let moved_by = |wait: Wait| {
+            self.saved.moved_to(&State::Timetable(Position { next: wait.ends(now, position.next), ..position.clone() }))
+        };
+        let cursor_if_no_run = after_no_run.map(moved_by).transpose()?;
+        let news = news.map(|firing| Firing { cursor_if_no_run, ..firing });
         position.next = after.map_or(position.next, |wait| wait.ends(now, position.next));
         let former = std::mem::replace(&mut memory.reported, news.as_ref().err().cloned());
         if former.is_some() && former == memory.reported && !polling::records_repeats(self.trigger) {

@@ -45,7 +45,9 @@ pub struct Firing {
     pub caller_waits: bool,
     /// Moves in the commit that creates the runs.
     pub cursor: Option<Cursor>,
-    /// So do these messages of Millrace's own queues.
+    /// Takes the place of `cursor` if `splitOn` and the conditions let no run start.
+    pub cursor_if_no_run: Option<Cursor>,
+    /// The messages of Millrace's own queues that are taken in that commit.
     pub takes: Vec<Take>,
     /// It brings messages, so its runs are never refused, and a sole one stays on the worker that received them.
     pub is_delivery: bool,
@@ -110,7 +112,7 @@ impl Worker {
         })
     }
 
-    async fn try_fire(&self, workflow: &Arc<Workflow>, firing: Firing) -> Result<Fired> {
+    async fn try_fire(&self, workflow: &Arc<Workflow>, mut firing: Firing) -> Result<Fired> {
         let is_call = is_called(workflow, firing.trigger);
         self.check_open(workflow)?;
         if firing.caller_waits {
@@ -119,6 +121,7 @@ impl Worker {
         let (version, scheduled_at) = (&workflow.version, firing.scheduled_at);
         let name = &version.plan().triggers[firing.trigger].name;
         let (cursor, mut takes, is_delivery) = (firing.cursor.clone(), firing.takes.clone(), firing.is_delivery);
+        let cursor_if_no_run = firing.cursor_if_no_run.take();
         let source = if is_delivery { Source::Delivery(firing.lock.clone()) } else { Source::Trigger };
         let write = |cursor, takes| TriggerWrite {
             workflow: workflow.id,
@@ -152,6 +155,7 @@ impl Worker {
                 for (position, take) in takes.iter_mut().enumerate() {
                     take.consumes &= failed.iter().all(|(item, _)| item.is_some_and(|item| item != position));
                 }
+                let cursor = cursor_if_no_run.filter(|_| starts.is_empty()).or(cursor);
                 let misses = failed.into_iter().map(|(_, no_run)| miss(no_run)).collect();
                 Box::pin(self.queue_split(workflow, starts, TriggerWrite { misses, ..write(cursor, takes) })).await
             }
@@ -162,7 +166,7 @@ impl Worker {
                 let (status, code, message) = (no_run.status, no_run.code, no_run.reason.clone());
                 takes.iter_mut().for_each(|take| take.consumes &= status == Status::Skipped);
                 // No item has been looked at, so a poll uses none up.
-                let cursor = cursor.filter(|_| code != INVALID_SPLIT_ON);
+                let cursor = cursor_if_no_run.or(cursor).filter(|_| code != INVALID_SPLIT_ON);
                 return match missed(write(cursor, takes), no_run).await? {
                     Committed::Stale => Ok(Fired::Stale),
                     _ if status == Status::Skipped => Ok(Fired::Skipped(message)),
@@ -280,12 +284,6 @@ impl Worker {
             let reason = format!("The trigger's {what} took longer than {time:?} ({setting}).");
             NoRun { status: Status::Failed, code: "TriggerTimedOut", reason }
         })
-    }
-
-    pub(crate) async fn would_start_runs(&self, version: &Version, firing: Firing) -> bool {
-        self.starts(version, firing)
-            .await
-            .is_ok_and(|starts| !matches!(starts, Starts::Split(runs, _) if runs.is_empty()))
     }
 
     fn evaluate_starts(&self, version: &Version, mut firing: Firing) -> Result<Starts, NoRun> {

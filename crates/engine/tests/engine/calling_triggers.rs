@@ -68,8 +68,10 @@ async fn a_poll_keeps_its_place_and_wait_across_a_restart_but_not_for_another_ad
 
 #[tokio::test]
 async fn a_200_that_starts_no_run_does_not_bring_the_next_poll_forward() {
-    for (setting, value) in [("splitOn", json!("@json('[]')")), ("conditions", json!([{"expression": "@false"}]))] {
-        let (rule, trigger) = (Rule::Polled(200, Some(Duration::from_mins(2))), with(polling("feed"), setting, value));
+    let only_if = |trigger, condition: &str| with(trigger, "conditions", json!([{"expression": condition}]));
+    let split = |on: &str| with(polling("feed"), "splitOn", json!(on));
+    for trigger in [split("@json('[]')"), only_if(polling("feed"), "@false"), only_if(split("@triggerBody()"), "@1")] {
+        let rule = Rule::Polled(200, Some(Duration::from_mins(2)));
         let fixture = answering("feed", rule, trigger, compose(1)).await;
         fixture.misses(1).await;
         assert!(fixture.next_time().await.unwrap() > Timestamp::now() + Duration::from_hours(23));

@@ -63,3 +63,25 @@ async fn a_changed_parameter_makes_a_new_version_of_just_the_workflows_that_use_
     assert_eq!(serving(&fixture), [("ignores".into(), 1, true), ("uses".into(), 2, true)]);
     assert_eq!(fixture.outputs(fixture.run("uses", json!({}), Succeeded).await, "A").await, "south");
 }
+
+#[tokio::test]
+async fn a_setting_is_in_use_if_an_expression_reads_it_however_that_is_spelt() {
+    let fixture = Fixture::new().await;
+    let settings = [("Read", "a-value-that-is-read"), ("Mentioned", "a-value-that-is-not")];
+    let app_settings = settings.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    fixture.configure(Configuration { app_settings, ..Configuration::default() }).await;
+    let actions = json!({"A": compose("@appSetting ( 'Read' )"), "B": compose("See appsetting('Mentioned').")});
+    fixture.publish("reads", &workflow(actions)).await;
+    let finder = fixture.engine.registry().settings.in_use();
+    assert_eq!(settings.map(|(_, value)| finder.search(&value.into()).is_clear()), [false, true]);
+}
+
+#[test]
+fn only_a_whole_expression_that_reads_a_setting_or_a_parameter_is_a_reference() {
+    for text in ["@appsetting('A')", "@{ AppSetting('A') }", "@parameters('p')?['a}']"] {
+        assert!(engine::credentials::is_reference(text), "{text}");
+    }
+    for text in ["@appsetting(hunter2", "@appsetting('A')hunter2", "@{appsetting('A')}hunter2", "@concat('hunter2')"] {
+        assert!(!engine::credentials::is_reference(text), "{text}");
+    }
+}

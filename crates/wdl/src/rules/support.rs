@@ -99,7 +99,7 @@ fn describe(node: &Symbol, entry: &Entry) -> String {
     let text = |path| node.place.at(path).text();
     let provider = text("/inputs/serviceProviderConfiguration/serviceProviderId").and_then(|id| id.rsplit('/').next());
     let connection = text("/inputs/host/connection/name").and_then(consumption_name);
-    let service = provider.or(text("/inputs/host/connection/referenceName")).or(connection);
+    let service = provider.or(text("/inputs/host/connection/referenceName")).or(connection.as_deref());
     let operation = text("/inputs/serviceProviderConfiguration/operationId");
     let details: Vec<_> = [service, operation, entry.kind].into_iter().flatten().collect();
     if details.is_empty() { entry.type_name.to_owned() } else { format!("{} ({})", entry.type_name, details.join(" ")) }

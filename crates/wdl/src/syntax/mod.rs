@@ -62,6 +62,22 @@ impl Expr {
         }
     }
 
+    /// The arguments, if this is a call of that function.
+    pub fn arguments_to(&self, function: &str) -> Option<&[Self]> {
+        match &self.kind {
+            ExprKind::Call { name, arguments } if name.eq_ignore_ascii_case(function) => Some(arguments),
+            _ => None,
+        }
+    }
+
+    /// What a chain of accesses such as `a().b['c']` starts from, and its keys in order.
+    pub fn access_chain(&self) -> (&Self, Vec<&Self>) {
+        let ExprKind::Access { target, key, .. } = &self.kind else { return (self, Vec::new()) };
+        let (start, mut keys) = target.access_chain();
+        keys.push(key);
+        (start, keys)
+    }
+
     /// Visits this expression and then all those inside it, left to right.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Self)) {
         visit(self);

@@ -74,3 +74,27 @@ fn the_classic_flows_are_warned_of_only_when_a_resubmit_would_do_harm() {
     let complete = provided("serviceBus", "completeMessage", json!({"messageId": "m"}));
     assert_clean(triggered(peek_lock(), json!({"Complete": complete, "Process": after("Complete", http("POST"))})));
 }
+
+#[test]
+fn a_consumption_connection_is_named_however_its_expression_is_spelt() {
+    let named = |name: &str| {
+        let file =
+            workflow(json!({"A": {"type": "ApiConnection", "inputs": {"host": {"connection": {"name": name}}}}}));
+        wdl::connection::uses(&wdl::Json::from(file)).remove(0).reference
+    };
+    for name in [
+        "@parameters('$connections')['mail']['connectionId']",
+        "@Parameters( '$connections' )?.mail.connectionid",
+        "@{parameters('$connections')?['mail']?['connectionId']}",
+    ] {
+        assert_eq!(named(name).as_deref(), Some("mail"), "{name}");
+    }
+    for name in [
+        "@parameters('other')['mail']['connectionId']",
+        "@parameters('$connections')[variables('which')]['connectionId']",
+        "@parameters('$connections')['mail']['id']",
+        "@{parameters('$connections')['mail']['connectionId']}-2",
+    ] {
+        assert_eq!(named(name), None, "{name}");
+    }
+}
