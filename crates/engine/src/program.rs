@@ -156,8 +156,8 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
         Step::If { condition: subject, .. }
         | Step::Switch { on: subject, .. }
         | Step::Loop { kind: LoopKind::Foreach { items: subject, .. }, .. } => (Some(subject), None, None),
-        Step::Loop { kind: LoopKind::Until { condition, count, timeout }, .. } => {
-            (Some(condition), count.as_ref(), timeout.as_ref())
+        Step::Loop { kind: LoopKind::Until { condition, count }, .. } => {
+            (Some(condition), count.as_ref(), action.timeout.as_ref())
         }
         _ => (None, None, action.timeout.as_ref()),
     };

@@ -1,6 +1,8 @@
 //! The places in a request that hold a credential, whatever its value came from. The validator, history and the roles
 //! all go by these.
 
+use crate::lenient::is_among;
+
 const HEADERS: [&str; 7] = [
     "Authorization",
     "Proxy-Authorization",
@@ -21,7 +23,7 @@ const IDENTIFYING: [&str; 10] =
 const MANNER: [&str; 6] = ["method", "retryPolicy", "host", "serviceProviderConfiguration", "content-type", "accept"];
 
 pub fn is_manner_of_calling(name: &str) -> bool {
-    is_among(&MANNER, name)
+    is_among(name, &MANNER)
 }
 
 /// For an input that may hold credentials: what tells them among its members, by name and value.
@@ -35,20 +37,16 @@ pub fn credential_test(input: &str, is_object: bool) -> Option<fn(&str, &str) ->
     })
 }
 
-fn is_among(names: &[&str], name: &str) -> bool {
-    names.iter().any(|known| known.eq_ignore_ascii_case(name))
-}
-
 pub fn is_credential_header(name: &str) -> bool {
-    is_among(&HEADERS, name)
+    is_among(name, &HEADERS)
 }
 
 pub fn is_credential_query(key: &str, value: &str) -> bool {
-    is_among(&QUERY_KEYS, key) || key.eq_ignore_ascii_case("code") && value.len() >= SHORTEST_FUNCTION_KEY
+    is_among(key, &QUERY_KEYS) || key.eq_ignore_ascii_case("code") && value.len() >= SHORTEST_FUNCTION_KEY
 }
 
 pub fn is_authentication_secret(member: &str) -> bool {
-    !is_among(&IDENTIFYING, member)
+    !is_among(member, &IDENTIFYING)
 }
 
 /// Whether an address has a password or a key in its query, other than one that an expression gives.

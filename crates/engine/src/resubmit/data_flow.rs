@@ -45,7 +45,7 @@ impl<'a> DataFlow<'a> {
     pub fn add(&mut self, place: &Place) {
         let plan = self.version.plan();
         plan.containers(place.action).chain([place.action]).for_each(|action| self.actions[action] = true);
-        written(&plan.actions[place.action].step).iter().for_each(|variable| self.add_variable(*variable));
+        plan.actions[place.action].step.variables_written().iter().for_each(|variable| self.add_variable(*variable));
         self.places.insert(place.clone());
     }
 
@@ -67,13 +67,5 @@ pub fn evaluated_for<'r>(record: &'r Record, state: &State) -> Option<&'r Place>
 
 /// Whether a step only hands on what it reads, as a result, a variable or a loop's items.
 pub fn hands_on(step: &Step) -> bool {
-    matches!(step, Step::Compose | Step::Data(_)) || step.has_items() || !written(step).is_empty()
-}
-
-pub fn written(step: &Step) -> &[VariableId] {
-    match step {
-        Step::InitializeVariables(variables) => variables,
-        Step::ChangeVariable(variable, _) => std::slice::from_ref(variable),
-        _ => &[],
-    }
+    matches!(step, Step::Compose | Step::Data(_)) || step.has_items() || !step.variables_written().is_empty()
 }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
-use super::data_flow::{DataFlow, evaluated_for, hands_on, written};
+use super::data_flow::{DataFlow, evaluated_for, hands_on};
 use crate::record::{Began, Opening, Place, Record, Start};
 use crate::sequencer::{RESULT_GIVEN, Rework};
 use crate::state::{Memory, State};
@@ -98,7 +98,7 @@ fn needed(kept: &State) -> Vec<Need> {
             let is_read = || {
                 reads.dynamic
                     || reads.actions.contains(&id)
-                    || written(&action.step).iter().any(|variable| reads.variables.contains(variable))
+                    || action.step.variables_written().iter().any(|variable| reads.variables.contains(variable))
                     || plan.containers(id).any(|container| reads.results.contains(&container))
             };
             if needed[id] != Need::Read && is_read() {

@@ -10,7 +10,7 @@ use wdl::plan::{BlockId, Step};
 use super::carry::{Carried, Carrier, carry, refusal};
 use super::corrections::Corrected;
 use super::counterparts::{Counterparts, namesake};
-use super::data_flow::{DataFlow, evaluated_for, hands_on, written};
+use super::data_flow::{DataFlow, evaluated_for, hands_on};
 use super::difference::Correction;
 use super::effects::{Trace, trace};
 use super::marks::Marks;
@@ -198,7 +198,8 @@ impl Resumption {
         }
         let mut flow = DataFlow::new(old, is_corrected);
         let added = new.plan().actions.iter().filter(|action| old.program.action_id(&action.name).is_none());
-        let variables = added.flat_map(|action| written(&action.step)).map(|id| &new.plan().variables[*id].name);
+        let variables =
+            added.flat_map(|action| action.step.variables_written()).map(|id| &new.plan().variables[*id].name);
         variables.filter_map(|name| old.plan().variable_id(name)).for_each(|variable| flow.add_variable(variable));
 
         let evaluated = history.records.iter().filter_map(|record| evaluated_for(record, state));

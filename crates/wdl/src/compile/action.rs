@@ -34,7 +34,7 @@ impl Builder<'_> {
             run_after: node.run_after.clone(),
             step: self.step(id, node),
             inputs: self.inputs(node),
-            timeout: if node.is(Role::Until) { None } else { self.optional(&place.at("/limit/timeout")) },
+            timeout: self.optional(&place.at("/limit/timeout")),
             static_result: self.static_result(node),
             tracked_properties: self.optional(&place.get("trackedProperties")),
             checkpoint: extensions.get("checkpoint").value == true,
@@ -83,12 +83,8 @@ impl Builder<'_> {
             }
             Some(Role::Until) => {
                 let condition = self.condition(&place.get("expression"));
-                let [count, timeout] = ["/limit/count", "/limit/timeout"].map(|path| self.optional(&place.at(path)));
-                Step::Loop {
-                    body: blocks[0],
-                    policy: LoopPolicy::UNTIL,
-                    kind: LoopKind::Until { condition, count, timeout },
-                }
+                let kind = LoopKind::Until { condition, count: self.optional(&place.at("/limit/count")) };
+                Step::Loop { body: blocks[0], policy: LoopPolicy::UNTIL, kind }
             }
             Some(Role::Wait) => Step::Wait,
             Some(Role::Terminate) => Step::Terminate,

@@ -2,6 +2,7 @@
 //!
 //! `trigger().code` is a name such as `Created`, and Azure's documentation compares it with names and with numbers.
 
+use crate::lenient::is_among;
 use crate::syntax::{Expr, ExprKind};
 use crate::{Part, Template};
 
@@ -90,8 +91,4 @@ fn path(expr: &Expr) -> Option<String> {
         ExprKind::Access { target, key, .. } => Some(path(target)? + "/" + &key.as_str()?.to_ascii_lowercase()),
         _ => None,
     }
-}
-
-fn is_among(name: &str, names: &[&str]) -> bool {
-    names.iter().any(|known| known.eq_ignore_ascii_case(name))
 }

@@ -25,7 +25,6 @@ pub enum LoopKind {
     Until {
         condition: Template,
         count: Option<Template>,
-        timeout: Option<Template>,
     },
 }
 

@@ -59,7 +59,7 @@ pub struct Action {
     pub step: Step,
     /// Null when the action has none.
     pub inputs: Template,
-    /// `limit.timeout`, of anything but an Until.
+    /// `limit.timeout`. An Until looks at it only between passes.
     pub timeout: Option<Template>,
     /// The entry of `staticResults` that stands in for the action, when that is enabled.
     pub static_result: Option<Value>,
@@ -284,6 +284,15 @@ impl Step {
             Self::If { then, otherwise, .. } => vec![*then, *otherwise],
             Self::Switch { cases, default, .. } => cases.iter().map(|case| case.body).chain([*default]).collect(),
             _ => Vec::new(),
+        }
+    }
+
+    /// The variables that it initializes or changes.
+    pub fn variables_written(&self) -> &[VariableId] {
+        match self {
+            Self::InitializeVariables(variables) => variables,
+            Self::ChangeVariable(variable, _) => std::slice::from_ref(variable),
+            _ => &[],
         }
     }
 

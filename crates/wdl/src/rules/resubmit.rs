@@ -3,7 +3,7 @@
 use super::Checker;
 use crate::Status;
 use crate::catalogue::Role;
-use crate::plan::{ActionId, DataOperation, Step};
+use crate::plan::{ActionId, DataOperation};
 
 const READING_METHODS: [&str; 3] = ["GET", "HEAD", "OPTIONS"];
 /// How the names of a built-in connector's harmless operations begin.
@@ -50,12 +50,11 @@ impl Checker<'_> {
             let read = reads.actions.iter().chain(&reads.loops).map(|read| actions[*read]);
             let source = read.chain(reads.variables.iter().map(|read| variables[*read])).flatten().next();
             actions[id] = if self.calls_out(id) { Some(id) } else { source };
-            let written = match &action.step {
-                Step::InitializeVariables(written) => written.as_slice(),
-                Step::ChangeVariable(written, _) => std::slice::from_ref(written),
-                _ => &[],
-            };
-            written.iter().for_each(|written| variables[*written] = variables[*written].or(source));
+            action
+                .step
+                .variables_written()
+                .iter()
+                .for_each(|written| variables[*written] = variables[*written].or(source));
         }
         actions
     }
