@@ -303,6 +303,14 @@ pub fn verdict(request: Request) -> AnyView {
         (None, Some(error)) => ("notice failed", "It can't be tested", error.to_string()),
         (None, None) => ("notice", "Testing…", String::new()),
     };
-    view! { <p class=move || shown().0 role="status"><strong>{move || shown().1}</strong>{move || shown().2}</p> }
+    // Under a long form, it would appear out of sight.
+    let notice = NodeRef::<leptos::html::P>::new();
+    Effect::new(move || {
+        shown();
+        if let Some(notice) = notice.get() {
+            request_animation_frame(move || notice.scroll_into_view());
+        }
+    });
+    view! { <p node_ref=notice class=move || shown().0 role="status"><strong>{move || shown().1}</strong>{move || shown().2}</p> }
         .into_any()
 }
