@@ -111,12 +111,24 @@ impl Form {
             let when_empty = is_saved_secret.then(|| Value::Null.into());
             self.write(input.path, if text.is_empty() { when_empty } else { Some(text.into()) });
         };
-        view! {
-            <label class="field">
-                <span>{input.label}</span>
+        let control = match input.holds {
+            // An input would drop the line breaks that PEM needs.
+            Holds::Certificates => view! {
+                <textarea class="mono" rows="2" aria-label=input.label aria-description=input.help spellcheck="false"
+                    prop:value=text on:input=on_input />
+            }
+            .into_any(),
+            _ => view! {
                 <input type=kind aria-label=input.label aria-description=input.help spellcheck="false"
                     autocomplete=if input.holds.is_secret() { "new-password" } else { "off" }
                     placeholder=is_saved_secret.then_some("Saved. Leave empty to keep it.") prop:value=text on:input=on_input />
+            }
+            .into_any(),
+        };
+        view! {
+            <label class="field">
+                <span>{input.label}</span>
+                {control}
                 {(!input.help.is_empty()).then(|| view! { <small>{input.help}</small> })}
             </label>
         }

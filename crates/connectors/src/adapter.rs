@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use engine::connector::{self, Call, Handler, Outcome, Purpose, Source, Tested};
 use expr::{Failure, Value};
 use serde::de::DeserializeOwned;
-use wdl::catalogue::Provider;
+use wdl::catalogue::{Holds, Provider};
 
 use crate::connector::{Connector, Result};
 use crate::error::Error;
@@ -135,8 +135,10 @@ impl<C: Connector> Adapter<C> {
 
     fn new_client(&self, connection: &Value, address: Option<url::Url>) -> Result<C::Client> {
         let values = if self.provider.is_service() { connection.get("parameterValues") } else { Some(connection) };
-        let config = parameters::read(values.unwrap_or(&Value::Null))?;
-        self.connector.client(config, Dialer::new(address, &self.allowed_hosts))
+        let values = values.unwrap_or(&Value::Null);
+        let trusted = self.provider.connection.iter().find(|field| field.holds == Holds::Certificates);
+        let trusted = trusted.and_then(|field| values.get(field.key())).map(Value::to_text).unwrap_or_default();
+        self.connector.client(parameters::read(values)?, Dialer::new(address, &self.allowed_hosts).trusting(&trusted)?)
     }
 
     fn clients(&self) -> MutexGuard<'_, Clients<C::Client>> {

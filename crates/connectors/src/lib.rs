@@ -17,6 +17,7 @@ mod rabbitmq;
 mod reach;
 mod script;
 mod service_bus;
+mod tls;
 mod transform;
 
 use std::sync::{Arc, LazyLock};
@@ -26,7 +27,7 @@ pub use engine::HostRule;
 use expr::{Failure, Value};
 pub use file_system::Folders;
 pub use http::{headers, identity_settings};
-pub use reach::{check_host, without_link_local};
+pub use reach::{Dialer, check_host, without_link_local};
 pub use script::syntax_error;
 pub use service_bus::{Receivers, Unreceived, log_unreceived, read_message, show_message};
 pub use transform::{action_problem, artifact_error, cut_map_error};

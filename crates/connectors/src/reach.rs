@@ -2,14 +2,19 @@
 
 use std::io;
 use std::net::{IpAddr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
 use expr::Failure;
+use rustls::pki_types::{CertificateDer, ServerName};
 use tokio::net::TcpStream;
+use tokio::sync::OnceCell;
+use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
 use url::{Host, Url};
 
-use crate::HostRule;
 use crate::error::Error;
+use crate::{HostRule, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const LINK_LOCAL: &str = "a link-local address, where clouds keep a machine's credentials. Only --allow-host opens one";
@@ -70,6 +75,10 @@ pub struct Dialer {
     /// How a message names the host.
     pub origin: String,
     is_allowed_by_rule: bool,
+    /// The connection's own certificates, which are trusted besides the system's.
+    trusted: Vec<CertificateDer<'static>>,
+    /// Made on first use, since loading the system's certificates is slow.
+    tls: OnceCell<Arc<rustls::ClientConfig>>,
 }
 
 impl Dialer {
@@ -77,7 +86,15 @@ impl Dialer {
         let Some(address) = address else { return Self::default() };
         let host = address.host_str().unwrap_or_default().trim_matches(['[', ']']).to_owned();
         let port = address.port_or_known_default().unwrap_or_default();
-        Self { host, port, origin: origin(&address), url: Some(address), is_allowed_by_rule: !rules.is_empty() }
+        let (origin, is_allowed_by_rule) = (origin(&address), !rules.is_empty());
+        Self { host, port, origin, url: Some(address), is_allowed_by_rule, ..Self::default() }
+    }
+
+    /// Adds a connection's `trustedCertificates` to those that [`Self::secure`] trusts.
+    pub fn trusting(self, pem: &str) -> Result<Self, Failure> {
+        let invalid =
+            |why| Failure::bad_request("InvalidConnection", format!("Its 'trustedCertificates' can't be read: {why}."));
+        Ok(Self { trusted: tls::certificates(pem).map_err(invalid)?, tls: OnceCell::new(), ..self })
     }
 
     /// The host's addresses, for a library that makes its own connections.
@@ -90,6 +107,24 @@ impl Dialer {
         let connected = tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(&addresses[..])).await;
         let stream = connected.unwrap_or_else(|late| Err(late.into())).map_err(|error| self.unreachable(error))?;
         stream.set_nodelay(true).map(|()| stream).map_err(|error| self.unreachable(error))
+    }
+
+    /// Starts TLS on a stream to the host, at once or after a protocol's STARTTLS, and verifies the host's certificate.
+    pub async fn secure(&self, stream: TcpStream) -> Result<TlsStream<TcpStream>, Error> {
+        let load = || engine::heavy::off_thread(|| tls::trusting(self.trusted.clone()));
+        let config = self.tls.get_or_try_init(|| async { load().map(|it| Arc::new(it.with_no_client_auth())) }).await?;
+        let name = ServerName::try_from(self.host.clone()).map_err(|error| tls::unusable(&self.origin, error))?;
+        let secured = tokio::time::timeout(CONNECT_TIMEOUT, TlsConnector::from(config.clone()).connect(name, stream));
+        secured.await.unwrap_or_else(|late| Err(late.into())).map_err(|error| {
+            let advice = match error.get_ref().and_then(|cause| cause.downcast_ref()) {
+                Some(rustls::Error::InvalidCertificate(_)) => {
+                    " To trust a private authority or a self-signed certificate, put it in the connection's \
+                     'trustedCertificates'."
+                }
+                _ => "",
+            };
+            Error::retryable("ConnectionFailed", format!("TLS with {} failed: {error}.{advice}", self.origin))
+        })
     }
 
     fn unreachable(&self, error: io::Error) -> Error {

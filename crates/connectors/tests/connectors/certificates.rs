@@ -27,6 +27,11 @@ fn certificate_and_key() -> (CertificateDer<'static>, Vec<u8>) {
     (chain.certs()[0].as_der().to_vec().into(), chain.key().as_der().to_vec())
 }
 
+fn certificate_pem() -> String {
+    let certificate = BASE64_STANDARD.encode(certificate_and_key().0);
+    format!("-----BEGIN CERTIFICATE-----\n{certificate}\n-----END CERTIFICATE-----\n")
+}
+
 /// Certificates as `openssl req -x509` makes them, which call themselves authorities, and then their one key.
 const SELF_SIGNED: &str = include_str!("self_signed.pem");
 
@@ -70,16 +75,29 @@ fn client_certificate(password: &str) -> Value {
 #[tokio::test]
 async fn a_client_certificate_is_shown_only_when_asked_for_and_only_to_a_trusted_server() {
     let mock = Mock::ok().await;
-    let root = BASE64_STANDARD.encode(certificate_and_key().0);
-    let root = format!("-----BEGIN CERTIFICATE-----\n{root}\n-----END CERTIFICATE-----\n");
     let untrusting = get(behind_mutual_tls(&mock).await);
-    let trusting = untrusting.clone().app_setting("HTTP_TRUSTED_CERTIFICATES", &root);
+    let trusting = untrusting.clone().app_setting("HTTP_TRUSTED_CERTIFICATES", &certificate_pem());
 
     trusting.clone().input("authentication", client_certificate("test")).succeeds().await;
     message(&trusting.retryable().await.0, "ConnectionFailed");
     let (reply, _) = untrusting.input("authentication", client_certificate("test")).retryable().await;
     assert!(message(&reply, "ConnectionFailed").contains("certificate"));
     assert_eq!(mock.seen().len(), 1);
+}
+
+#[tokio::test]
+async fn a_dialer_secures_a_stream_only_to_a_server_that_its_connection_trusts() {
+    connectors::install_tls();
+    let (mock, (certificate, key)) = (Mock::ok().await, certificate_and_key());
+    let config = server_config().with_no_client_auth();
+    let config = config.with_single_cert(vec![certificate], PrivatePkcs8KeyDer::from(key).into());
+    let dialer = connectors::Dialer::new(behind_tls(&mock, config.unwrap()).await.parse().ok(), &[]);
+
+    let refusal = expr::Failure::from(dialer.secure(dialer.connect().await.unwrap()).await.unwrap_err());
+    assert!(refusal.message.contains("put it in the connection's 'trustedCertificates'"), "{refusal:?}");
+    assert!(dialer.clone().trusting("mail.crt").unwrap_err().message.contains("must be PEM text"));
+    let trusting = dialer.trusting(&certificate_pem()).unwrap();
+    trusting.secure(trusting.connect().await.unwrap()).await.unwrap();
 }
 
 #[tokio::test]

@@ -27,6 +27,8 @@ pub enum Holds {
     Url,
     /// An address and a secret in one. If it is a URL, these are its schemes, each with its usual port.
     ConnectionString(&'static [(&'static str, u16)]),
+    /// PEM certificates that the connection's TLS trusts besides the system's.
+    Certificates,
 }
 
 /// A type of a connection's `authentication`.
@@ -38,6 +40,11 @@ pub struct Authentication {
     pub starter: &'static str,
     pub fields: &'static [ConnectionField],
 }
+
+/// The field for a private authority or a self-signed certificate, in any provider that speaks TLS. Azure has none.
+pub(super) const TRUSTED_CERTIFICATES: ConnectionField =
+    field("/parameterValues/trustedCertificates", "Trusted certificates", Holds::Certificates)
+        .help("The PEM text of a private authority or a self-signed certificate, to trust besides the system's.");
 
 pub(super) const fn field(path: &'static str, label: &'static str, holds: Holds) -> ConnectionField {
     ConnectionField { path, label, help: "", holds, initial: "" }

@@ -2,14 +2,17 @@
 
 use icondata_lu as icons;
 
-use super::connection_fields::field;
+use super::connection_fields::{TRUSTED_CERTIFICATES, field};
 use super::fields::{optional, output, required};
 use super::provider::{listening, operation, repeatable};
 use super::{Control, Entry, Field, Holds, Named, Provider};
 
 pub(super) const PROVIDER: Provider = Provider {
-    connection: &[field("/parameterValues/connectionString", "Connection string", Holds::ConnectionString(SCHEMES))
-        .help("Such as amqp://user:password@host:5672/vhost. Percent-encode any / ? or # in the password.")],
+    connection: &[
+        field("/parameterValues/connectionString", "Connection string", Holds::ConnectionString(SCHEMES))
+            .help("Such as amqp://user:password@host:5672/vhost. Percent-encode any / ? or # in the password."),
+        TRUSTED_CERTIFICATES,
+    ],
     summary: &[QUEUE.path],
     triggers: TRIGGERS,
     actions: ACTIONS,
