@@ -52,6 +52,7 @@ mod secrets;
 mod settings;
 #[cfg(target_os = "linux")]
 mod shares;
+mod smtp;
 mod suspects;
 mod unsubscribing;
 mod workflows;

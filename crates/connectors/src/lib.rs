@@ -17,6 +17,7 @@ mod rabbitmq;
 mod reach;
 mod script;
 mod service_bus;
+mod smtp;
 mod tls;
 mod transform;
 
@@ -52,6 +53,7 @@ pub fn all(Options { allowed_hosts, folders }: Options) -> Connectors {
     registry.add("Transforms", Arc::new(transform::Transforms::default()));
     registry.add("serviceBus", service_bus::ServiceBus(services.clone()));
     registry.add("rabbitmq", rabbitmq::RabbitMq::default());
+    registry.add("Smtp", smtp::Smtp);
     for id in ["ApiConnection", "Function", "ApiManagement"] {
         registry.add(id, managed::Managed(http.clone()));
     }

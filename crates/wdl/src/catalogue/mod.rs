@@ -15,6 +15,7 @@ mod provider;
 mod rabbitmq;
 mod script;
 mod service_bus;
+mod smtp;
 mod transforms;
 mod triggers;
 
@@ -40,6 +41,7 @@ pub static PROVIDERS: &[Provider] = &[
     transforms::PROVIDER,
     service_bus::PROVIDER,
     rabbitmq::PROVIDER,
+    smtp::PROVIDER,
     managed::CONNECTOR,
     managed::FUNCTION,
     managed::API_MANAGEMENT,
