@@ -28,7 +28,9 @@ impl CodeArea {
             let Some((line, area)) = marked.get().zip(area.get()) else { return };
             let in_view = area.scroll_top()..area.scroll_top() + area.client_height();
             if !in_view.contains(&((line * LINE_HEIGHT) as i32)) {
-                area.set_scroll_top((line.saturating_sub(LINES_ABOVE + 1) * LINE_HEIGHT) as i32);
+                // An area that has just been made doesn't have its text yet.
+                let top = line.saturating_sub(LINES_ABOVE + 1) * LINE_HEIGHT;
+                request_animation_frame(move || area.set_scroll_top(top as i32));
             }
         });
         let numbers = move || {
