@@ -1,6 +1,7 @@
 //! The `millrace` binary: the command line, and the HTTP server around the engine.
 //!
-//! Start at [`cli`] for the commands and at [`http`] for the routes.
+//! Start at [`cli`] for the commands and at [`http`] for the routes. [`auth`] checks credentials, and [`project`]
+//! publishes and edits a project's folder.
 
 #![recursion_limit = "256"]
 

@@ -1,4 +1,5 @@
-//! The designer and the run monitor: rendered on the server, then hydrated in the browser.
+//! The UI: the designer, the run monitor, and the pages for connections, gates, queues, workers, settings and users.
+//! It is rendered on the server, then hydrated in the browser.
 //!
 //! Every screen gets its data from the management HTTP API through [`client`], so the UI can do nothing that a script
 //! can't. Start at [`App`] for the pages, and at [`widgets`] for what they are made of.

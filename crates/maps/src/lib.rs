@@ -1,4 +1,4 @@
-//! The two languages of maps: [`xslt`] and [`liquid`].
+//! Processors for the two languages in which a map transforms a document: [`xslt`] 1.0, and [`liquid`] as Azure has it.
 //!
 //! This crate does no I/O and reads no clock. A map is compiled once, and can then be run from many threads, each run
 //! under its [`Limits`].

@@ -1,4 +1,4 @@
-//! What an XSD is used for: validating XML, turning XML into JSON and back, and reading and writing flat files.
+//! Compiles an XSD, and uses it to validate XML, to turn XML into JSON and back, and to read and write flat files.
 //!
 //! This crate does no I/O. A schema's imports come through a function that the caller gives, and no entity or DTD is
 //! ever fetched. Start at [`Schema`], then [`FlatFile`].

@@ -1,7 +1,8 @@
-//! Durable state behind one interface, and the only place with SQL.
+//! All that Millrace stores, behind the trait [`Store`], on SQLite or PostgreSQL. No other crate has SQL.
 //!
 //! The store keeps bytes for the engine and doesn't know what a record means. Start at [`Commit`], which is all that a
 //! run ever writes. Nothing in the interface assumes a single process: claims, leases and fences are explicit.
+//! The statements are in `sql`, which is compiled once for each database.
 
 mod access;
 mod artifacts;

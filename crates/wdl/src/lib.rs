@@ -1,7 +1,8 @@
-//! Workflow definitions: loading, expression syntax, validation, plans and edits.
+//! Workflow definitions and projects: loading, expression syntax, validation, plans, edits and merges.
 //!
 //! This crate does no I/O and evaluates nothing, so it also runs in the browser. Start at [`Plan`], which is what a
-//! valid definition becomes.
+//! valid definition becomes. [`catalogue`] describes each trigger, action, function and provider, and [`edit`] changes a
+//! definition without losing its layout.
 
 pub mod catalogue;
 mod compile;
