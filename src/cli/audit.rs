@@ -1,7 +1,5 @@
 //! `millrace audit`: who did what.
 
-use std::process::ExitCode;
-
 use anyhow::Result;
 use api::access::AuditEntry;
 use api::{List, path};
@@ -29,7 +27,7 @@ pub struct Args {
     server: ServerArgs,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args) -> Result<()> {
     let client = args.server.client()?;
     let (mut entries, mut more) = (Vec::<AuditEntry>::new(), true);
     while more && entries.len() < args.limit {
@@ -43,7 +41,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if more {
         eprintln!("{MORE}");
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 fn row(entry: &AuditEntry) -> [String; 7] {

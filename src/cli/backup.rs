@@ -21,7 +21,7 @@ pub struct Args {
     data: DataArgs,
 }
 
-pub async fn back_up(Args { file, data }: Args) -> Result<ExitCode> {
+pub async fn back_up(Args { file, data }: Args) -> Result<()> {
     ensure!(!file.exists(), "{} is there already: choose another name", file.display());
     let cannot_write = || format!("cannot write {}", file.display());
     // It gets its name only once it is whole.
@@ -31,14 +31,10 @@ pub async fn back_up(Args { file, data }: Args) -> Result<ExitCode> {
     data.location()?.back_up(unfinished.path()).await?;
     unfinished.as_file().sync_all().with_context(cannot_write)?;
     unfinished.persist_noclobber(&file).with_context(cannot_write)?;
-    output::print([format!(
-        "Wrote {}. It doesn't hold the secret key: keep a copy of that elsewhere.",
-        file.display()
-    )])?;
-    Ok(ExitCode::SUCCESS)
+    output::print([format!("Wrote {}. It doesn't hold the secret key: keep a copy of that elsewhere.", file.display())])
 }
 
-pub async fn restore(Args { file, data }: Args) -> Result<ExitCode> {
+pub async fn restore(Args { file, data }: Args) -> Result<()> {
     let location = data.location()?;
     if let Location::Folder(_) = location {
         data.make_folder()?;
@@ -49,8 +45,7 @@ pub async fn restore(Args { file, data }: Args) -> Result<ExitCode> {
          Runs that were open at the backup will go on from there, and repeat the calls that they have made since.",
         file.display(),
         data.key_file()?.display()
-    )])?;
-    Ok(ExitCode::SUCCESS)
+    )])
 }
 
 pub async fn verify(data: DataArgs) -> Result<ExitCode> {

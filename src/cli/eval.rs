@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use anyhow::Result;
 use engine::{Configuration, Settings};
 use expr::{Context, Value};
@@ -27,7 +25,7 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(args: Args) -> Result<ExitCode> {
+pub fn run(args: Args) -> Result<()> {
     let text = args.expression;
     let is_template = text.starts_with('@') || text.contains("@{") && wdl::syntax::parse(&text).is_err();
     let template = if is_template { text } else { format!("@ {text}") };
@@ -35,8 +33,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         trigger_outputs: args.body.trigger_outputs()?.into(),
         settings: Settings::new(Configuration::default(), &project::environment()),
     };
-    output::print([expr::evaluate(&template.into(), &scope)?.to_json()])?;
-    Ok(ExitCode::SUCCESS)
+    output::print([expr::evaluate(&template.into(), &scope)?.to_json()])
 }
 
 struct Scope {

@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use api::path;
@@ -32,7 +31,7 @@ pub struct Args {
     server: ServerArgs,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args) -> Result<()> {
     let folder = &args.folder;
     let is_empty = fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_none());
     ensure!(is_empty || args.force, "{} is not empty: choose another folder, or pass --force", folder.display());
@@ -60,8 +59,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     output::print([match args.json {
         true => json!({"folder": folder.display().to_string(), "files": Vec::from_iter(files.keys())}).to_string(),
         false => format!("Wrote {workflows} to {}. Secrets are left out: fill in each null.", folder.display()),
-    }])?;
-    Ok(ExitCode::SUCCESS)
+    }])
 }
 
 fn decode(file: &str, encoded: &str) -> Option<Artifact> {

@@ -1,6 +1,5 @@
 use std::fs;
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 
@@ -19,7 +18,7 @@ pub struct Args {
     folder: PathBuf,
 }
 
-pub fn run(Args { folder }: Args) -> Result<ExitCode> {
+pub fn run(Args { folder }: Args) -> Result<()> {
     for (name, _) in EXAMPLES {
         ensure!(!folder.join(name).exists(), "{} is there already: choose another folder", folder.join(name).display());
     }
@@ -32,6 +31,5 @@ pub fn run(Args { folder }: Args) -> Result<ExitCode> {
     output::print([format!(
         "Wrote the example project. Serve it with:\n\n    millrace serve --project {} --editable",
         folder.display()
-    )])?;
-    Ok(ExitCode::SUCCESS)
+    )])
 }

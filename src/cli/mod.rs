@@ -77,30 +77,32 @@ pub enum Command {
 }
 
 impl Command {
+    /// Runs the command. Most succeed unless they give an error; those that report a verdict choose their exit code.
     pub async fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Serve(args) => serve::run(args).await,
-            Self::Init(args) => init::run(args),
-            Self::Check(args) => check::run(args).await,
-            Self::Run(args) => run::run(args).await,
-            Self::Eval(args) => eval::run(args),
-            Self::Deploy(args) => deploy::run(args).await,
-            Self::Export(args) => export::run(args).await,
-            Self::Runs(args) => runs::run(args).await,
-            Self::Workers(args) => workers::run(args).await,
-            Self::Users(args) => users::run(args).await,
-            Self::Tokens(args) => tokens::run(args).await,
-            Self::Audit(args) => audit::run(args).await,
-            Self::SignIn(args) => sign_in::run(args).await,
-            Self::Backup(args) => backup::back_up(args).await,
-            Self::Restore(args) => backup::restore(args).await,
-            Self::Verify(data) => backup::verify(data).await,
-            Self::RotateKey(data) => rotate_key::run(data).await,
+            Self::Serve(args) => serve::run(args).await?,
+            Self::Init(args) => init::run(args)?,
+            Self::Check(args) => return check::run(args).await,
+            Self::Run(args) => return run::run(args).await,
+            Self::Eval(args) => eval::run(args)?,
+            Self::Deploy(args) => return deploy::run(args).await,
+            Self::Export(args) => export::run(args).await?,
+            Self::Runs(args) => return runs::run(args).await,
+            Self::Workers(args) => workers::run(args).await?,
+            Self::Users(args) => users::run(args).await?,
+            Self::Tokens(args) => tokens::run(args).await?,
+            Self::Audit(args) => audit::run(args).await?,
+            Self::SignIn(args) => sign_in::run(args).await?,
+            Self::Backup(args) => backup::back_up(args).await?,
+            Self::Restore(args) => backup::restore(args).await?,
+            Self::Verify(data) => return backup::verify(data).await,
+            Self::RotateKey(data) => rotate_key::run(data).await?,
             Self::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "millrace", &mut script);
-                output::print([String::from_utf8(script)?]).map(|()| ExitCode::SUCCESS)
+                output::print([String::from_utf8(script)?])?;
             }
         }
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,7 +1,6 @@
 //! `rotate-key`. If it is cut short, running it again finishes it.
 
 use std::fs;
-use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +12,7 @@ use super::output;
 
 const PATIENCE: Duration = Duration::from_mins(1);
 
-pub async fn run(data: DataArgs) -> Result<ExitCode> {
+pub async fn run(data: DataArgs) -> Result<()> {
     let key_check = data.key_check().await?.context("there is no store here; give --data or --database")?;
     let is_given = |variable: &str| std::env::var_os(variable).is_some();
     let in_variables = is_given(SECRET_KEY.0);
@@ -32,7 +31,7 @@ pub async fn run(data: DataArgs) -> Result<ExitCode> {
     } else {
         replace_key_file(&data).context("the store has its new key, but the key file is as it was: run this again")?
     };
-    output::print([format!("Only the new key opens the store now. {advice}")]).map(|()| ExitCode::SUCCESS)
+    output::print([format!("Only the new key opens the store now. {advice}")])
 }
 
 fn replace_key_file(data: &DataArgs) -> Result<String> {

@@ -1,7 +1,6 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -112,7 +111,7 @@ fn origin(text: &str) -> Result<Url> {
     Ok(url)
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args) -> Result<()> {
     args.log.start();
     super::environment::check()?;
     ensure!(!args.editable || args.project.is_some(), "--editable needs --project, to say which folder is edited");
@@ -167,7 +166,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     server.stopping.send_replace(true);
     _ = tokio::time::timeout(CLOSING_TIME, serving).await;
     _ = tokio::time::timeout(CLOSING_TIME, server.store.empty_log()).await;
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }
 
 async fn listen(args: &Args) -> Result<TcpListener> {

@@ -1,5 +1,3 @@
-use std::process::ExitCode;
-
 use anyhow::Result;
 use api::path;
 use api::session::SignInLink;
@@ -12,8 +10,8 @@ pub struct Args {
     server: ServerArgs,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args) -> Result<()> {
     let link: SignInLink = args.server.client()?.post(path::SIGN_IN_LINKS, &()).await?;
     println!("{}", link.value);
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -1,7 +1,5 @@
 //! `millrace tokens`: API tokens for scripts.
 
-use std::process::ExitCode;
-
 use anyhow::{Context, Result};
 use api::access::{NewToken, Token};
 use api::{List, Role, path};
@@ -50,20 +48,19 @@ fn from_now(text: &str) -> Result<Timestamp> {
     end.context("expected a duration such as 12h or 90d")
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args) -> Result<()> {
     let client = args.server.client()?;
     match args.command {
-        None => print_list(&client.get::<List<Token>>(path::TOKENS).await?.value, args.json, HEADINGS, row)?,
+        None => print_list(&client.get::<List<Token>>(path::TOKENS).await?.value, args.json, HEADINGS, row),
         Some(Command::Create { label, role, expires_in }) => {
             let token: Token = client.post(path::TOKENS, &NewToken { label, role, expiry_time: expires_in }).await?;
-            print(if args.json { Some(serde_json::to_string(&token)?) } else { token.properties.secret })?;
+            print(if args.json { Some(serde_json::to_string(&token)?) } else { token.properties.secret })
         }
         Some(Command::Revoke { number }) => {
             client.send(client.request(Method::DELETE, &path::token(&number.to_string()))).await?;
-            print((!args.json).then(|| format!("Token {number} is revoked.")))?;
+            print((!args.json).then(|| format!("Token {number} is revoked.")))
         }
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 fn row(Token { name, properties: token, .. }: &Token) -> [String; 6] {

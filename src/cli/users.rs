@@ -1,7 +1,6 @@
 //! `millrace users`. On the server's machine it needs no credential, which is how a lost password is replaced.
 
 use std::io::{IsTerminal, stdin};
-use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use api::access::{NewUser, User, UserPatch};
@@ -55,7 +54,7 @@ pub fn role() -> impl TypedValueParser<Value = Role> {
     PossibleValuesParser::new(Role::ALL.map(Role::as_str)).try_map(|name| Role::parse(&name).ok_or("not a role"))
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args) -> Result<()> {
     let client = args.server.client()?;
     let users = match args.command {
         None => client.get::<List<User>>(path::USERS).await?.value,
@@ -78,12 +77,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         }
         Some(Command::Remove { name }) => {
             client.send(client.request(Method::DELETE, &path::user(&name))).await?;
-            print((!args.json).then(|| format!("{} is removed.", printable(&name))))?;
-            return Ok(ExitCode::SUCCESS);
+            return print((!args.json).then(|| format!("{} is removed.", printable(&name))));
         }
     };
-    print_list(&users, args.json, HEADINGS, row)?;
-    Ok(ExitCode::SUCCESS)
+    print_list(&users, args.json, HEADINGS, row)
 }
 
 async fn change(client: &Client, name: &str, patch: UserPatch) -> Result<User> {

@@ -1,6 +1,5 @@
 //! `millrace workers`: who shares the work, and taking one of them out of service.
 
-use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -54,7 +53,7 @@ struct DrainArgs {
     wait: bool,
 }
 
-pub async fn run(args: Args) -> Result<ExitCode> {
+pub async fn run(args: Args) -> Result<()> {
     let client = args.server.client()?;
     let workers = match &args.command {
         None => list(&client).await?,
@@ -62,11 +61,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         Some(Command::Activate { name }) => vec![client.post(&path::activate(name), &()).await?],
     };
     if args.command.is_some() && !args.json {
-        print(workers.iter().map(standing))?;
+        print(workers.iter().map(standing))
     } else {
-        print_list(&workers, args.json, HEADINGS, row)?;
+        print_list(&workers, args.json, HEADINGS, row)
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 async fn list(client: &Client) -> Result<Vec<Worker>> {

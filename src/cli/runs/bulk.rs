@@ -14,7 +14,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::filter::FilterArgs;
 use super::{json_line, preview, show};
 use crate::cli::client::Client;
-use crate::cli::output::table;
+use crate::cli::output::{exit_code, table};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const OUTCOMES_A_PAGE: usize = 1000;
@@ -56,7 +56,7 @@ pub async fn run(client: &Client, kind: Kind, args: Args, options: Request, json
         let described =
             describe(kind, &count, if kind == Kind::Resubmit { sole_preview(client, &request).await } else { None });
         if args.dry_run || (must_ask && count.count == 0) {
-            let code = if args.dry_run || count.refused.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+            let code = exit_code(args.dry_run || count.refused.is_empty());
             return Ok((if json { json_line(&count)? } else { described }, code));
         }
         eprint!("{described}");
@@ -72,7 +72,7 @@ pub async fn run(client: &Client, kind: Kind, args: Args, options: Request, json
     let missing = properties.outcomes.iter().any(|outcome| outcome.workflow.is_none());
     let complete = properties.status == State::Completed && properties.progress.refused == 0 && !missing;
     let text = if json { json_line(&operation)? } else { report(&operation) };
-    Ok((text, if complete { ExitCode::SUCCESS } else { ExitCode::FAILURE }))
+    Ok((text, exit_code(complete)))
 }
 
 fn past_tense(kind: Kind) -> &'static str {
