@@ -96,7 +96,7 @@ async fn deploy(client: &Client, deployment: Deployment, args: &Args) -> Result<
     if args.dry_run {
         return output::print(["Nothing was published (--dry-run).".to_owned()]);
     }
-    ensure!(args.yes || confirm()?, "nothing was published");
+    ensure!(args.yes || !std::io::stdin().is_terminal() || output::ask("Publish?")?, "nothing was published");
     let deployed: Deployed = client.post(path::DEPLOYMENTS, &deployment).await?;
     let changed = deployed.workflows.iter().filter(|workflow| workflow.change != Change::Unchanged).count();
     output::print([format!("Published {}.", counted(changed, "new version"))])
@@ -124,14 +124,4 @@ fn differences(current: &Files, new: &Files) -> Vec<String> {
         Some(TextDiff::from_lines(old, new).unified_diff().header(&format!("server/{file}"), file).to_string())
     });
     changed.collect()
-}
-
-fn confirm() -> Result<bool> {
-    if !std::io::stdin().is_terminal() {
-        return Ok(true);
-    }
-    eprint!("Publish? [y/N] ");
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -22,6 +22,14 @@ pub fn print(lines: impl IntoIterator<Item = String>) -> Result<()> {
     }
 }
 
+/// Asks a question at the terminal, and tells whether the answer was yes.
+pub fn ask(question: &str) -> Result<bool> {
+    eprint!("{question} [y/N] ");
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer)?;
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+}
+
 pub fn exit_code(is_success: bool) -> ExitCode {
     if is_success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

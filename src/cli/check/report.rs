@@ -84,9 +84,11 @@ pub fn text(reports: &[Report]) -> Vec<String> {
     let sections = [
         problems(reports),
         verdicts(reports),
-        missing(reports),
-        endpoints(reports),
-        setup(reports),
+        needs("Missing from Millrace:", reports, missing),
+        needs("Endpoints that you must supply, in connections.json:", reports, |it| {
+            Vec::from_iter(it.endpoints.clone())
+        }),
+        needs("What you must set up:", reports, setup),
         vec![totals(reports)],
     ];
     let sections: Vec<_> = sections.into_iter().filter(|lines| !lines.is_empty()).collect();
@@ -106,45 +108,34 @@ fn verdicts(reports: &[Report]) -> Vec<String> {
     definitions(reports).map(line).collect()
 }
 
-/// Each thing that Millrace lacks, with the workflows that use it, the most used first.
-fn missing(reports: &[Report]) -> Vec<String> {
-    let mut users: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
-    for (_, definition) in definitions(reports) {
-        let unsupported = definition.problems.iter().filter(|problem| problem.severity == Severity::Unsupported);
-        for problem in unsupported.filter(|problem| !NOT_MISSING.contains(&&*problem.code)) {
-            let lack = problem.message.replace(&format!(" '{}' ", problem.action.as_deref().unwrap_or_default()), " ");
-            let lack = lack.trim_start_matches("Millrace can't run the ").split(" yet.").next().unwrap_or_default();
-            users.entry(lack.to_owned()).or_default().insert(&definition.name);
-        }
-    }
-    listed("Missing from Millrace:", users)
+/// The triggers, actions and features that a definition uses and Millrace lacks.
+fn missing(definition: &Definition) -> Vec<String> {
+    let unsupported = definition.problems.iter().filter(|problem| problem.severity == Severity::Unsupported);
+    let lack = |problem: &Problem| {
+        let lack = problem.message.replace(&format!(" '{}' ", problem.action.as_deref().unwrap_or_default()), " ");
+        lack.trim_start_matches("Millrace can't run the ").split(" yet.").next().unwrap_or_default().to_owned()
+    };
+    unsupported.filter(|problem| !NOT_MISSING.contains(&&*problem.code)).map(lack).collect()
 }
 
-fn endpoints(reports: &[Report]) -> Vec<String> {
-    let mut users: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
-    for (_, definition) in definitions(reports) {
-        for endpoint in &definition.endpoints {
-            users.entry(endpoint.clone()).or_default().insert(&definition.name);
-        }
-    }
-    listed("Endpoints that you must supply, in connections.json:", users)
+/// What the user must set up before a definition runs.
+fn setup(definition: &Definition) -> Vec<String> {
+    let problems = definition.problems.iter().filter(|problem| SETUP_CODES.contains(&&*problem.code));
+    problems.map(|problem| problem.message.trim_end_matches('.').to_owned()).collect()
 }
 
-fn setup(reports: &[Report]) -> Vec<String> {
+/// A section that lists each need with the workflows that have it, the most common first.
+fn needs(heading: &str, reports: &[Report], needs_of: fn(&Definition) -> Vec<String>) -> Vec<String> {
     let mut users: BTreeMap<String, BTreeSet<&str>> = BTreeMap::new();
     for (_, definition) in definitions(reports) {
-        for problem in definition.problems.iter().filter(|problem| SETUP_CODES.contains(&&*problem.code)) {
-            users.entry(problem.message.trim_end_matches('.').to_owned()).or_default().insert(&definition.name);
+        for need in needs_of(definition) {
+            users.entry(need).or_default().insert(&definition.name);
         }
     }
-    listed("What you must set up:", users)
-}
-
-fn listed(heading: &str, users: BTreeMap<String, BTreeSet<&str>>) -> Vec<String> {
     let mut users = Vec::from_iter(users);
     users.sort_by_key(|(_, names)| std::cmp::Reverse(names.len()));
     let heading = (!users.is_empty()).then(|| heading.to_owned());
-    let lines = users.into_iter().map(|(thing, names)| format!("  {thing}: {}", Vec::from_iter(names).join(", ")));
+    let lines = users.into_iter().map(|(need, names)| format!("  {need}: {}", Vec::from_iter(names).join(", ")));
     heading.into_iter().chain(lines).collect()
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, ensure};
 use api::bulk::{Count, Kind, Operation, Outcome, Request, RunOutcome, State};
 use api::filter::Filter;
 use api::path;
@@ -14,7 +14,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::filter::FilterArgs;
 use super::{json_line, preview, show};
 use crate::cli::client::Client;
-use crate::cli::output::{exit_code, table};
+use crate::cli::output::{ask, exit_code, table};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const OUTCOMES_A_PAGE: usize = 1000;
@@ -115,12 +115,7 @@ pub fn is_worth_asking(effects: &Effects, yes: bool) -> bool {
 
 pub fn confirm() -> Result<()> {
     ensure!(io::stdin().is_terminal(), "nothing was done: add --yes to go ahead");
-    eprint!("Go ahead? [y/N] ");
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        bail!("nothing was done");
-    }
+    ensure!(ask("Go ahead?")?, "nothing was done");
     Ok(())
 }
 
