@@ -1,16 +1,18 @@
-use std::fmt;
-
 use api::ErrorBody;
 use serde::{Deserialize, Serialize};
 use wdl::Problem;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// Why a request to the management API failed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub enum Error {
     /// No reply came.
+    #[error("The server can't be reached.")]
     Unreachable,
     /// The server said no, and why.
+    #[error("{message}")]
     Refused { status: u16, code: String, message: String, details: Vec<Problem> },
     /// The reply is not what this page was built for, as after an upgrade of the server.
+    #[error("The server's reply can't be read ({0}). Reload the page.")]
     Unreadable(String),
 }
 
@@ -40,17 +42,3 @@ impl From<serde_json::Error> for Error {
         Self::Unreadable(error.to_string())
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Unreachable => formatter.write_str("The server can't be reached."),
-            Self::Refused { message, .. } => formatter.write_str(message),
-            Self::Unreadable(cause) => {
-                write!(formatter, "The server's reply can't be read ({cause}). Reload the page.")
-            }
-        }
-    }
-}
-
-impl std::error::Error for Error {}

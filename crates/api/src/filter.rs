@@ -1,7 +1,5 @@
 //! Which runs to list, chart or act on. A query string and a bulk request's `filter` have the same fields.
 
-use std::fmt;
-
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -75,16 +73,9 @@ impl DispositionFilter {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct InvalidFilter(String);
-
-impl fmt::Display for InvalidFilter {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for InvalidFilter {}
 
 impl Filter {
     pub const FIELDS: [&str; 12] = [

@@ -1,6 +1,5 @@
 //! The `$filter` of Azure's lists: comparisons joined by `and`.
 
-use std::fmt;
 use std::str::FromStr;
 
 use jiff::{SignedDuration, Timestamp};
@@ -21,16 +20,9 @@ pub struct Filter {
     pub client_tracking_id: Option<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("The $filter is not valid: {0}.")]
 pub struct FilterError(String);
-
-impl fmt::Display for FilterError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "The $filter is not valid: {}.", self.0)
-    }
-}
-
-impl std::error::Error for FilterError {}
 
 impl FromStr for Filter {
     type Err = FilterError;
