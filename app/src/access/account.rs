@@ -4,10 +4,10 @@ use api::access::{Me, PasswordChange};
 use api::path;
 use leptos::prelude::*;
 
-use super::parts::{password_fields, pill, powers, request_dialog, revoke_field};
+use super::parts::{password_fields, pill, powers, revoke_field};
 use super::tokens;
 use crate::client::{Query, Request, Submission};
-use crate::widgets::{Dialogs, Opener, PageHeader};
+use crate::widgets::{Dialogs, Opener, PageHeader, confirmation};
 
 #[component]
 pub fn AccountPage() -> impl IntoView {
@@ -52,13 +52,6 @@ fn change_password(user: String, on_close: Callback<()>) -> AnyView {
         password_fields(Signal::stored(user), Some(current), new),
         revoke_field("Revoke my API tokens too", revokes),
     ];
-    request_dialog(
-        Submission::begin(),
-        "Change your password".into(),
-        "Change",
-        "Password changed",
-        on_close,
-        Box::new(request),
-        fields.into_any(),
-    )
+    let submission = Submission::begin().announcing("Password changed");
+    confirmation(submission, "Change your password", "Change", request, fields.into_any(), on_close)
 }

@@ -4,29 +4,7 @@ use api::Role;
 use jiff::Timestamp;
 use leptos::prelude::*;
 
-use crate::client::{Request, Submission};
-use crate::widgets::{FormDialog, Select, TextField, Time, Toasts, options};
-
-/// A dialog that sends one request, and says `done` when that succeeds.
-pub fn request_dialog(
-    submission: Submission,
-    title: String,
-    label: &'static str,
-    done: &'static str,
-    on_close: Callback<()>,
-    request: Box<dyn Fn() -> Request + Send + Sync>,
-    fields: AnyView,
-) -> AnyView {
-    let (toasts, ready) = (Toasts::expect(), submission.is_possible());
-    let on_submit = move |()| {
-        submission.send(untrack(&request), move |_| {
-            toasts.show(done);
-            on_close.run(());
-        });
-    };
-    view! { <FormDialog title label ready refusal=submission.refusal() submission on_submit on_close>{fields}</FormDialog> }
-        .into_any()
-}
+use crate::widgets::{Select, TextField, Time, options};
 
 /// On a narrow screen each row becomes a card. A heading that is empty stands over buttons.
 pub fn table(label: &'static str, headings: &'static [&'static str], rows: Vec<Vec<AnyView>>) -> AnyView {

@@ -7,9 +7,11 @@ use api::{List, Role, path};
 use jiff::{SignedDuration, Timestamp};
 use leptos::prelude::*;
 
-use super::parts::{pill, request_dialog, role_field, table, time_or_never};
+use super::parts::{pill, role_field, table, time_or_never};
 use crate::client::{Query, Request, Submission};
-use crate::widgets::{CopyButton, Dialog, Dialogs, Empty, FormDialog, Opener, Select, TextField, options};
+use crate::widgets::{
+    CopyButton, Dialog, Dialogs, Empty, FormDialog, Opener, Select, TextField, confirmation, options,
+};
 
 const HEADINGS: &[&str] = &["Label", "Number", "User", "Role", "Expires", "Last used", ""];
 /// In days.
@@ -43,15 +45,8 @@ fn row(dialogs: Dialogs, Token { id, name, properties: token, .. }: &Token) -> V
     let (id, title) = (id.clone(), format!("Revoke {}?", token.label));
     let revoke: Opener = Arc::new(move |on_close| {
         let (id, effect) = (id.clone(), "Whatever uses it is refused from now on.".into_any());
-        request_dialog(
-            Submission::begin(),
-            title.clone(),
-            "Revoke",
-            "Token revoked",
-            on_close,
-            Box::new(move || Request::delete(&id)),
-            effect,
-        )
+        let submission = Submission::begin().announcing("Token revoked");
+        confirmation(submission, title.clone(), "Revoke", move || Request::delete(&id), effect, on_close)
     });
     vec![
         token.label.clone().into_any(),
@@ -78,7 +73,7 @@ fn create(dialogs: Dialogs, own_role: Role, on_close: Callback<()>) -> AnyView {
         });
     };
     view! {
-        <FormDialog title="New API token" label="Create" refusal=submission.refusal() submission on_submit on_close>
+        <FormDialog title="New API token" label="Create" submission on_submit on_close>
             <TextField label="Label" value=label help="What it is for, such as nightly-report." />
             {role_field(role, own_role)}
             <div class="field">

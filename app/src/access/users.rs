@@ -4,9 +4,9 @@ use api::access::{NewUser, User, UserPatch};
 use api::{List, Role, path};
 use leptos::prelude::*;
 
-use super::parts::{password_fields, pill, request_dialog, revoke_field, role_field, table, time_or_never};
+use super::parts::{password_fields, pill, revoke_field, role_field, table, time_or_never};
 use crate::client::{Query, Request, Submission, field_of};
-use crate::widgets::{Dialogs, Empty, Opener, PageHeader, TextField, Time};
+use crate::widgets::{Dialogs, Empty, Opener, PageHeader, TextField, Time, confirmation};
 
 const HEADINGS: &[&str] = &["Name", "Role", "Added", "Last sign-in", ""];
 
@@ -66,20 +66,8 @@ fn add_user(on_close: Callback<()>) -> AnyView {
         role_field(role, Role::Admin),
         password_fields(name.into(), None, password),
     ];
-    request_dialog(
-        Submission::begin(),
-        "Add a user".into(),
-        "Add",
-        "User added",
-        on_close,
-        Box::new(request),
-        fields.into_any(),
-    )
-}
-
-fn begin(user: &User) -> (Submission, ReadSignal<User>) {
-    let submission = Submission::begin();
-    (submission, submission.showing(user.clone(), user.id.clone()))
+    let submission = Submission::begin().announcing("User added");
+    confirmation(submission, "Add a user", "Add", request, fields.into_any(), on_close)
 }
 
 fn patch(user: ReadSignal<User>, patch: &UserPatch) -> Request {
@@ -96,19 +84,19 @@ fn standing(user: ReadSignal<User>) -> AnyView {
 }
 
 fn change_role(user: User, on_close: Callback<()>) -> AnyView {
-    let (submission, shown) = begin(&user);
+    let (submission, shown) = Submission::about(user.clone());
     let role = field_of(shown, |user| user.properties.role);
-    let request = Box::new(move || patch(shown, &UserPatch { role: Some(role.get()), ..UserPatch::default() }));
+    let request = move || patch(shown, &UserPatch { role: Some(role.get()), ..UserPatch::default() });
     let (title, fields) =
         (format!("Change the role of {}", user.name), (standing(shown), role_field(role, Role::Admin)));
-    request_dialog(submission, title, "Change", "Role changed", on_close, request, fields.into_any())
+    confirmation(submission.announcing("Role changed"), title, "Change", request, fields.into_any(), on_close)
 }
 
 fn set_password(user: User, on_close: Callback<()>) -> AnyView {
-    let ((submission, shown), password, revokes) = (begin(&user), RwSignal::default(), RwSignal::new(false));
-    let request = Box::new(move || {
-        patch(shown, &UserPatch { role: None, password: Some(password.get()), revoke_tokens: revokes.get() })
-    });
+    let (submission, shown) = Submission::about(user.clone());
+    let (password, revokes) = (RwSignal::default(), RwSignal::new(false));
+    let request =
+        move || patch(shown, &UserPatch { role: None, password: Some(password.get()), revoke_tokens: revokes.get() });
     let title = format!("Set the password of {}", user.name);
     let fields = view! {
         {standing(shown)}
@@ -116,15 +104,15 @@ fn set_password(user: User, on_close: Callback<()>) -> AnyView {
         {password_fields(Signal::stored(user.name), None, password)}
         {revoke_field("Revoke their API tokens too", revokes)}
     };
-    request_dialog(submission, title, "Set", "Password set", on_close, request, fields.into_any())
+    confirmation(submission.announcing("Password set"), title, "Set", request, fields.into_any(), on_close)
 }
 
 fn remove(user: User, on_close: Callback<()>) -> AnyView {
-    let ((submission, shown), title) = (begin(&user), format!("Remove {}?", user.name));
-    let request = Box::new(move || Request::delete(&user.id).expecting(Some(&shown.read().properties.etag)));
+    let ((submission, shown), title) = (Submission::about(user.clone()), format!("Remove {}?", user.name));
+    let request = move || Request::delete(&user.id).expecting(Some(&shown.read().properties.etag));
     let effect = view! {
         {standing(shown)}
         <p>"Their sessions and API tokens stop working at once. The audit log keeps what they did."</p>
     };
-    request_dialog(submission, title, "Remove", "User removed", on_close, request, effect.into_any())
+    confirmation(submission.announcing("User removed"), title, "Remove", request, effect.into_any(), on_close)
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use api::Resource;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use leptos::prelude::*;
@@ -9,6 +10,7 @@ use leptos::task::spawn_local;
 use serde::de::DeserializeOwned;
 
 use super::{Error, IdempotencyKey, Live, Query, Reply, Request};
+use crate::widgets::Toasts;
 
 const REREAD: &str = "Nothing was done. The dialog now shows how things stand.";
 const UNSURE: &str = "It may have been done all the same. Trying again is safe: it won't be done twice.";
@@ -22,11 +24,14 @@ type Reread = Arc<dyn Fn() -> LocalBoxFuture<'static, Result<(), Error>> + Send 
 pub struct Submission {
     pending: RwSignal<bool>,
     error: RwSignal<Option<Error>>,
+    /// What the dialog itself found wrong with its fields, so that nothing was sent.
+    mistake: RwSignal<Option<String>>,
     is_gone: RwSignal<bool>,
     /// The same for every try. The server remembers it only once a try has been carried out.
     key: StoredValue<IdempotencyKey>,
     reread: StoredValue<Option<Reread>>,
     preview_again: Option<Callback<()>>,
+    toast: Option<(Toasts, &'static str)>,
     live: Live,
 }
 
@@ -36,12 +41,27 @@ impl Submission {
         Self {
             pending: RwSignal::new(false),
             error: RwSignal::new(None),
+            mistake: RwSignal::new(None),
             is_gone: RwSignal::new(false),
             key: StoredValue::new(IdempotencyKey::random()),
             reread: StoredValue::new(None),
             preview_again: None,
+            toast: None,
             live: Live::expect(),
         }
+    }
+
+    /// Begins a write to a resource, which the dialog is [`showing`](Self::showing).
+    pub fn about<P: DeserializeOwned + Send + Sync + 'static>(
+        resource: Resource<P>,
+    ) -> (Self, ReadSignal<Resource<P>>) {
+        let (submission, path) = (Self::begin(), resource.id.clone());
+        (submission, submission.showing(resource, path))
+    }
+
+    /// Shows `text` in a toast when the write succeeds.
+    pub fn announcing(self, text: &'static str) -> Self {
+        Self { toast: Some((Toasts::expect(), text)), ..self }
     }
 
     /// What the dialog shows, and takes the etag for [`Request::expecting`] from. It stays `first` until the server
@@ -75,14 +95,25 @@ impl Submission {
         self.error.get()
     }
 
-    /// The error in words.
+    /// Why the last try failed, in words: the dialog's own objection, or else the server's.
     pub fn refusal(self) -> Signal<Option<String>> {
-        Signal::derive(move || {
-            self.error().map(|error| match error {
-                Error::Unreachable => format!("{error} {UNSURE}"),
-                _ => error.to_string(),
-            })
-        })
+        let in_words = |error: Error| match error {
+            Error::Unreachable => format!("{error} {UNSURE}"),
+            _ => error.to_string(),
+        };
+        Signal::derive(move || self.mistake.get().or_else(|| self.error().map(in_words)))
+    }
+
+    pub fn set_mistake(self, mistake: Option<String>) {
+        self.mistake.set(mistake);
+    }
+
+    /// Sends the request if the dialog's fields made one, and otherwise shows their mistake as the refusal.
+    pub fn send_checked(self, request: Result<Request, String>, then: impl FnOnce(Reply) + 'static) {
+        self.set_mistake(request.as_ref().err().cloned());
+        if let Ok(request) = request {
+            self.send(request, then);
+        }
     }
 
     /// `then` runs on success, unless the dialog has gone by then.
@@ -108,7 +139,10 @@ impl Submission {
             self.live.refresh();
             match answer {
                 _ if self.pending.is_disposed() => {}
-                Ok(reply) => then(reply),
+                Ok(reply) => {
+                    self.toast.inspect(|(toasts, text)| toasts.show(*text));
+                    then(reply);
+                }
                 Err(error) => self.fail(error).await,
             }
         });

@@ -41,24 +41,16 @@ struct Form {
     count: RwSignal<String>,
     per: RwSignal<String>,
     hosts: RwSignal<String>,
-    mistake: RwSignal<Option<String>>,
-    submission: Submission,
 }
 
 impl Form {
-    fn of<T: Send + Sync + 'static>(
-        shown: ReadSignal<T>,
-        settings: fn(&T) -> &GateSettings,
-        submission: Submission,
-    ) -> Self {
+    fn of<T: Send + Sync + 'static>(shown: ReadSignal<T>, settings: fn(&T) -> &GateSettings) -> Self {
         let field = |read: fn(&GateSettings) -> String| field_of(shown, move |shown| read(settings(shown)));
         Self {
             limit: field(|settings| settings.limit.to_string()),
             count: field(|settings| settings.rate.as_ref().map(|rate| rate.count.to_string()).unwrap_or_default()),
             per: field(|settings| settings.rate.as_ref().map(|rate| rate.per.clone()).unwrap_or_default()),
             hosts: field(|settings| settings.hosts.join(", ")),
-            mistake: RwSignal::new(None),
-            submission,
         }
     }
 
@@ -73,18 +65,9 @@ impl Form {
         GateSettings::from_value(&settings)
     }
 
-    /// Without an `etag`, only as a new gate.
-    fn save(self, name: &str, etag: Option<&str>, then: impl FnOnce() + 'static) {
-        let settings = self.settings();
-        self.mistake.set(settings.clone().err());
-        if let Ok(settings) = settings {
-            self.submission.send(Request::put(path::gate(name)).json(&settings).expecting(etag), |_| then());
-        }
-    }
-
-    fn refusal(self) -> Signal<Option<String>> {
-        let refusal = self.submission.refusal();
-        Signal::derive(move || self.mistake.get().or_else(|| refusal.get()))
+    /// The request that saves the gate. Without an `etag`, it only makes a new one.
+    fn request(self, name: &str, etag: Option<&str>) -> Result<Request, String> {
+        Ok(Request::put(path::gate(name)).json(&self.settings()?).expecting(etag))
     }
 
     fn fields(self) -> AnyView {
@@ -104,25 +87,26 @@ impl Form {
 
 fn create(page: Page, gates: Query<List<Gate>>, submission: Submission, on_close: Callback<()>) -> AnyView {
     let (defaults, _) = signal(GateSettings { limit: 1, ..GateSettings::default() });
-    let (form, name) = (Form::of(defaults, |settings| settings, submission), RwSignal::new(String::new()));
+    let (form, name) = (Form::of(defaults, |settings| settings), RwSignal::new(String::new()));
     // A gate that has come since is left to the server: it may be from a try of this dialog whose reply was lost.
     let known = untrack(|| gates.get());
     let on_submit = move |()| {
         let name = name.get_untracked().trim().to_owned();
         let is_in = |gates: Option<&List<Gate>>| find(&gates?.value, &name);
-        if !wdl::is_workflow_name(&name) {
-            form.mistake.set(Some(format!("A gate is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE)));
+        let request = if !wdl::is_workflow_name(&name) {
+            Err(format!("A gate is named like a workflow. {}", wdl::WORKFLOW_NAME_RULE))
         } else if let Some(taken) = is_in(known.as_deref()).and(is_in(untrack(|| gates.get()).as_deref())) {
-            form.mistake.set(Some(format!("There is already a gate named {}.", taken.name)));
+            Err(format!("There is already a gate named {}.", taken.name))
         } else {
-            form.save(&name.clone(), None, move || {
-                page.params.set(&[(GATE, &name)]);
-                on_close.run(());
-            });
-        }
+            form.request(&name, None)
+        };
+        submission.send_checked(request, move |_| {
+            page.params.set(&[(GATE, &name)]);
+            on_close.run(());
+        });
     };
     view! {
-        <FormDialog title="New gate" label="Create" refusal=form.refusal() submission on_submit on_close>
+        <FormDialog title="New gate" label="Create" submission on_submit on_close>
             <TextField label="Name" value=name help="An action passes the gate by this name." />
             {form.fields()}
         </FormDialog>
@@ -131,11 +115,11 @@ fn create(page: Page, gates: Query<List<Gate>>, submission: Submission, on_close
 }
 
 fn edit(shown: ReadSignal<Gate>, gates: Query<List<Gate>>, submission: Submission, on_close: Callback<()>) -> AnyView {
-    let form = Form::of(shown, |gate| &gate.properties.settings, submission);
+    let form = Form::of(shown, |gate| &gate.properties.settings);
     let title = format!("Edit {}", shown.read_untracked().name);
     let on_submit = move |()| {
         let Gate { name, properties, .. } = shown.get_untracked();
-        form.save(&name, Some(&properties.etag), move || on_close.run(()));
+        submission.send_checked(form.request(&name, Some(&properties.etag)), move |_| on_close.run(()));
     };
     let pause = move || {
         let gate = find(&gates.get()?.value, &shown.read().name)?.properties;
@@ -147,7 +131,7 @@ fn edit(shown: ReadSignal<Gate>, gates: Query<List<Gate>>, submission: Submissio
     };
     let pause = Memo::new(move |_| pause());
     view! {
-        <FormDialog title label="Save" ready=submission.is_possible() refusal=form.refusal() submission on_submit on_close>
+        <FormDialog title label="Save" submission on_submit on_close>
             {form.fields()}
             {move || pause.get().map(|text| view! { <p class="notice" role="status">{text}</p> })}
         </FormDialog>
@@ -158,17 +142,14 @@ fn edit(shown: ReadSignal<Gate>, gates: Query<List<Gate>>, submission: Submissio
 fn resume(shown: ReadSignal<Gate>, submission: Submission, on_close: Callback<()>) -> AnyView {
     let limit = field_of(shown, |gate| gate.properties.settings.limit.max(1).to_string());
     let title = format!("Resume {}", shown.read_untracked().name);
-    let (mistake, refusal) = (RwSignal::new(None), submission.refusal());
     let on_submit = move |()| {
         let limit = limit.get_untracked().trim().parse().ok().filter(|limit| *limit > 0);
-        mistake.set(limit.is_none().then(|| "The limit must be a whole number from 1 up.".to_owned()));
-        if limit.is_some() {
-            submission.send(resuming(&shown.read_untracked(), limit), move |_| on_close.run(()));
-        }
+        let limit = limit.ok_or_else(|| "The limit must be a whole number from 1 up.".to_owned());
+        let request = limit.map(|limit| resuming(&shown.read_untracked(), Some(limit)));
+        submission.send_checked(request, move |_| on_close.run(()));
     };
-    let refusal = Signal::derive(move || mistake.get().or_else(|| refusal.get()));
     view! {
-        <FormDialog title label="Resume" ready=submission.is_possible() refusal submission on_submit on_close>
+        <FormDialog title label="Resume" submission on_submit on_close>
             <TextField label="Limit" value=limit
                 help="How many calls may be in flight at once. This gate has no earlier limit to go back to." />
         </FormDialog>
@@ -204,7 +185,7 @@ fn delete(shown: ReadSignal<Gate>, page: Page, submission: Submission, on_close:
         )
     };
     view! {
-        <FormDialog title label="Delete" ready=submission.is_possible() refusal=submission.refusal() submission on_submit on_close>
+        <FormDialog title label="Delete" submission on_submit on_close>
             <p>"Calls that name this gate will fail with GateNotFound."{by_host}</p>
             {warning}
         </FormDialog>

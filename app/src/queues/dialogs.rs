@@ -34,13 +34,8 @@ pub(super) fn open_dialog(page: Page, command: Command) -> AnyView {
     }
 }
 
-fn begin(queue: Queue) -> (Submission, ReadSignal<Queue>) {
-    let (submission, path) = (Submission::begin(), queue.id.clone());
-    (submission, submission.showing(queue, path))
-}
-
 fn delete(queue: Queue, on_close: Callback<()>) -> AnyView {
-    let (title, (submission, shown)) = (format!("Delete {}?", queue.name), begin(queue));
+    let (title, (submission, shown)) = (format!("Delete {}?", queue.name), Submission::about(queue));
     let request = move || {
         let Queue { name, properties, .. } = shown.get();
         Request::delete(queue::delete_path(&name, properties.last_sequence_number)).expecting(Some(&properties.etag))
@@ -55,7 +50,7 @@ fn delete(queue: Queue, on_close: Callback<()>) -> AnyView {
 
 fn requeue_all(queue: Queue, on_close: Callback<()>) -> AnyView {
     let text = format!("Each goes to the end of {}, with its delivery count back at 0.", queue.name);
-    let (submission, shown) = begin(queue);
+    let (submission, shown) = Submission::about(queue);
     let title = move || format!("Requeue {}?", format::count(shown.read().properties.dead_lettered, "dead letter"));
     let request = move || {
         let Queue { name, properties, .. } = shown.get();
@@ -95,7 +90,7 @@ fn send(page: Page, to: String, on_close: Callback<()>) -> AnyView {
     };
     let ready = Signal::derive(move || !to.read().trim().is_empty() && !submission.is_pending());
     view! {
-        <FormDialog title="Send a message" label="Send" ready refusal=submission.refusal() submission on_submit on_close>
+        <FormDialog title="Send a message" label="Send" ready submission on_submit on_close>
             <TextField label="Queue or topic" value=to help="A queue is made if there is neither of this name." />
             <BodyField body content_type />
         </FormDialog>
@@ -105,7 +100,7 @@ fn send(page: Page, to: String, on_close: Callback<()>) -> AnyView {
 
 fn edit(queue: Queue, on_close: Callback<()>) -> AnyView {
     let (title, first) = (format!("Edit {}", queue.name), queue.properties.etag.clone());
-    let (submission, shown) = begin(queue);
+    let (submission, shown) = Submission::about(queue);
     let lock = field_of(shown, |queue| queue.properties.lock_duration.clone());
     let deliveries = field_of(shown, |queue| queue.properties.max_delivery_count.to_string());
     let request = move || {

@@ -130,8 +130,8 @@ impl Row {
 
     fn delete(self, on_close: Callback<()>) -> AnyView {
         let Self { id, name, kind, usage, .. } = self;
-        let (submission, title) = (Submission::begin(), format!("Delete {name}?"));
-        let shown = submission.showing(api::Resource { id: id.clone(), name, kind, properties: usage }, id.clone());
+        let title = format!("Delete {name}?");
+        let (submission, shown) = Submission::about(api::Resource { id: id.clone(), name, kind, properties: usage });
         let request =
             move || Request::delete(path::forced(id.clone(), true)).expecting(Some(&shown.read().properties.etag));
         let consequence = move || match &shown.read().properties.used_by[..] {

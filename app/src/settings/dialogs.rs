@@ -30,7 +30,7 @@ pub fn edit(kind: Kind, setting: Option<Setting>, on_close: Callback<()>) -> Any
     });
     let hidden =
         move || shown.get().filter(|it| it.properties.value.is_none() && it.properties.source != Source::Unset);
-    let (is_typed, mistake) = (RwSignal::new(false), RwSignal::new(None));
+    let is_typed = RwSignal::new(false);
 
     let request = move || {
         let (name, text) = (name.read().trim().to_owned(), text.get());
@@ -46,16 +46,9 @@ pub fn edit(kind: Kind, setting: Option<Setting>, on_close: Callback<()>) -> Any
         };
         Ok(request.expecting(shown.get().and_then(|setting| setting.properties.etag).as_deref()))
     };
-    let on_submit = move |()| {
-        let request = untrack(request);
-        mistake.set(request.as_ref().err().cloned());
-        request.into_iter().for_each(|request| submission.send(request, move |_| on_close.run(())));
-    };
+    let on_submit = move |()| submission.send_checked(untrack(request), move |_| on_close.run(()));
     // An empty field must not replace a value that the user hasn't seen.
-    let is_ready = move || kind != Kind::AppSetting || is_typed.get() || hidden().is_none();
-    let (is_possible, refusal) = (submission.is_possible(), submission.refusal());
-    let ready = Signal::derive(move || is_ready() && is_possible.get());
-    let refusal = Signal::derive(move || mistake.get().or_else(|| refusal.get()));
+    let ready = Signal::derive(move || kind != Kind::AppSetting || is_typed.get() || hidden().is_none());
 
     let name_field = setting.is_none().then(|| view! { <TextField label="Name" value=name help="" /> });
     let type_field = (kind == Kind::Parameter).then(|| {
@@ -77,7 +70,7 @@ pub fn edit(kind: Kind, setting: Option<Setting>, on_close: Callback<()>) -> Any
     };
     let help = move || help(kind, &type_name.read(), hidden().is_some());
     view! {
-        <FormDialog title wide=kind == Kind::Host label="Save" ready refusal submission on_submit on_close>
+        <FormDialog title wide=kind == Kind::Host label="Save" ready submission on_submit on_close>
             {name_field}
             {type_field}
             {meanwhile}
@@ -114,8 +107,8 @@ fn parameter_value(type_name: &str, text: String) -> Result<Value, String> {
 }
 
 pub fn delete(setting: Setting, on_close: Callback<()>) -> AnyView {
-    let (submission, title, id) = (Submission::begin(), format!("Delete {}?", setting.name), setting.id.clone());
-    let shown = submission.showing(setting, id.clone());
+    let (title, id) = (format!("Delete {}?", setting.name), setting.id.clone());
+    let (submission, shown) = Submission::about(setting);
     let request =
         move || Request::delete(path::forced(id.clone(), true)).expecting(shown.read().properties.etag.as_deref());
     let consequence = move || match &shown.read().properties.used_by[..] {

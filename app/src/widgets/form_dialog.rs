@@ -13,17 +13,21 @@ pub fn FormDialog(
     /// The text of the main button.
     #[prop(into)]
     label: Signal<String>,
-    #[prop(into, default = true.into())] ready: Signal<bool>,
+    /// Whether the fields can be submitted. The button is also disabled once the submission's resource is gone.
+    #[prop(into, default = true.into())]
+    ready: Signal<bool>,
     /// The write that the main button makes, if it makes one.
     #[prop(optional)]
     submission: Option<Submission>,
-    /// Why the last attempt failed.
-    #[prop(into)]
-    refusal: Signal<Option<String>>,
+    /// Why the last attempt failed, in place of the submission's own [refusal](Submission::refusal).
+    #[prop(optional, into)]
+    refusal: Option<Signal<Option<String>>>,
     #[prop(into)] on_submit: Callback<()>,
     on_close: Callback<()>,
     children: Children,
 ) -> impl IntoView {
+    let refusal = refusal.or_else(|| submission.map(Submission::refusal));
+    let is_possible = submission.map_or(Signal::stored(true), Submission::is_possible);
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         on_submit.run(());
@@ -32,10 +36,10 @@ pub fn FormDialog(
         <Dialog title wide on_close>
             <form class="stack" on:submit=submit>
                 {children()}
-                {move || refusal.get().map(|reason| view! { <p class="notice failed" role="alert">{reason}</p> })}
+                {move || refusal?.get().map(|reason| view! { <p class="notice failed" role="alert">{reason}</p> })}
                 <footer>
                     {way_out("Cancel", submission, on_close)}
-                    <button class="button primary" disabled=move || !ready.get()>{label}</button>
+                    <button class="button primary" disabled=move || !ready.get() || !is_possible.get()>{label}</button>
                 </footer>
             </form>
         </Dialog>
@@ -53,7 +57,6 @@ pub fn confirmation(
     on_close: Callback<()>,
 ) -> AnyView {
     let on_submit = Callback::new(move |()| submission.send(untrack(&request), move |_| on_close.run(())));
-    let (title, ready, refusal): (Signal<String>, _, _) =
-        (title.into(), submission.is_possible(), submission.refusal());
-    view! { <FormDialog title label ready refusal submission on_submit on_close>{content}</FormDialog> }.into_any()
+    let title: Signal<String> = title.into();
+    view! { <FormDialog title label submission on_submit on_close>{content}</FormDialog> }.into_any()
 }

@@ -9,9 +9,8 @@ use crate::widgets::{FormDialog, TextField};
 
 #[component]
 pub fn DrainDialog(worker: Worker, workers: Query<List<Worker>>, on_close: Callback<()>) -> impl IntoView {
-    let (submission, time) = (Submission::begin(), RwSignal::new(String::new()));
-    let (title, path) = (format!("Drain {}?", worker.name), worker.id.clone());
-    let shown = submission.showing(worker, path);
+    let (title, time) = (format!("Drain {}?", worker.name), RwSignal::new(String::new()));
+    let (submission, shown) = Submission::about(worker);
     let on_submit = move |()| {
         let time = Some(time.get_untracked().trim().to_owned()).filter(|time| !time.is_empty());
         let Worker { name, properties, .. } = shown.get_untracked();
@@ -41,9 +40,9 @@ pub fn DrainDialog(worker: Worker, workers: Query<List<Worker>>, on_close: Callb
         let text = format!("It is no longer active: its state is {:?}.", worker.properties.state);
         (!is_active(&worker)).then(|| view! { <p class="notice" role="status">{text}</p> })
     };
-    let ready = Signal::derive(move || submission.is_possible().get() && shown.read().properties.is_alive());
+    let ready = Signal::derive(move || shown.read().properties.is_alive());
     view! {
-        <FormDialog title label="Drain" ready refusal=submission.refusal() submission on_submit on_close>
+        <FormDialog title label="Drain" ready submission on_submit on_close>
             <p>
                 "It takes no new work, and hands each stateful run to another worker as soon as that run's calls have ended. "
                 "Stateless runs can't move: they end here in time, or are cut short."

@@ -66,7 +66,7 @@ struct Choices {
     templates: RwSignal<Vec<Template>>,
     chosen: RwSignal<usize>,
     typed_name: RwSignal<Option<String>>,
-    refusal: RwSignal<Option<String>>,
+    submission: Submission,
     taken: Signal<Vec<String>>,
     drafts: Query<List<DraftSummary>>,
 }
@@ -99,12 +99,12 @@ impl Choices {
     async fn add_file(self, file: File) {
         match import(file).await {
             _ if self.templates.is_disposed() => {}
-            Err(reason) => self.refusal.set(Some(reason)),
+            Err(reason) => self.submission.set_mistake(Some(reason)),
             Ok(imported) => {
                 let first = self.templates.read_untracked().len();
                 self.templates.write().extend(imported);
                 self.chosen.set(first);
-                self.refusal.set(None);
+                self.submission.set_mistake(None);
             }
         }
     }
@@ -144,29 +144,23 @@ pub fn NewWorkflowDialog(
 ) -> impl IntoView {
     let copy = original.map(|(name, source)| Template { title: String::new(), name: format!("{name}-copy"), source });
     let is_copy = copy.is_some();
+    let (params, submission) = (use_params(), Submission::begin());
     let choices = Choices {
         templates: RwSignal::new(copy.map_or_else(built_in_templates, |copy| vec![copy])),
         chosen: RwSignal::new(0),
         typed_name: RwSignal::new(None),
-        refusal: RwSignal::new(None),
+        submission,
         taken,
         drafts: drafts::list(),
     };
-    let (params, submission) = (use_params(), Submission::begin());
     let name = Memo::new(move |_| choices.name());
     let on_submit = move |()| {
         let name = name.get_untracked().trim().to_owned();
-        let request = untrack(|| choices.creation(&name));
-        choices.refusal.set(request.as_ref().err().cloned());
-        if let Ok(request) = request {
-            submission.send(request, move |_| params.go(&api::path::workflow(&name)));
-        }
+        submission.send_checked(untrack(|| choices.creation(&name)), move |_| params.go(&api::path::workflow(&name)));
     };
-    let refusal = submission.refusal();
-    let refusal = Signal::derive(move || choices.refusal.get().or_else(|| refusal.get()));
     let title = if is_copy { "Copy the workflow" } else { "New workflow" };
     view! {
-        <FormDialog title label="Create" refusal submission on_submit on_close>
+        <FormDialog title label="Create" submission on_submit on_close>
             <label class="field">
                 <span>"Name"</span>
                 <input required spellcheck="false" prop:value=name

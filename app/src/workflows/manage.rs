@@ -65,7 +65,7 @@ pub fn DeleteDialog(
         }
     };
     view! {
-        <FormDialog title label="Delete" ready=submission.is_possible() refusal=submission.refusal() submission on_submit on_close>
+        <FormDialog title label="Delete" submission on_submit on_close>
             <p>{consequence}</p>
         </FormDialog>
     }
