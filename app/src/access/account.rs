@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use api::access::{Me, PasswordChange};
 use api::path;
 use leptos::prelude::*;
@@ -7,15 +5,14 @@ use leptos::prelude::*;
 use super::parts::{password_fields, pill, powers, revoke_field};
 use super::tokens;
 use crate::client::{Query, Request, Submission};
-use crate::widgets::{Dialogs, Opener, PageHeader, confirmation};
+use crate::widgets::{Dialogs, PageHeader, confirmation, opener};
 
 #[component]
 pub fn AccountPage() -> impl IntoView {
     let dialogs = Dialogs::default();
     let me = Query::<Me>::new(|| path::ME.to_owned()).view(move |me| {
         let Me { name, role, is_user } = Me::clone(&me.get_untracked());
-        let user = name.clone();
-        let dialog: Opener = Arc::new(move |on_close| change_password(user.clone(), on_close));
+        let dialog = opener(name.clone(), change_password);
         let password = is_user.then(|| dialogs.text_button("button", "Change password", None, dialog));
         view! {
             <section class="panel" aria-label="You">

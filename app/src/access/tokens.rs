@@ -10,7 +10,7 @@ use leptos::prelude::*;
 use super::parts::{pill, role_field, table, time_or_never};
 use crate::client::{Query, Request, Submission};
 use crate::widgets::{
-    CopyButton, Dialog, Dialogs, Empty, FormDialog, Opener, Select, TextField, confirmation, options,
+    CopyButton, Dialog, Dialogs, Empty, FormDialog, Opener, Select, TextField, confirmation, opener, options,
 };
 
 const HEADINGS: &[&str] = &["Label", "Number", "User", "Role", "Expires", "Last used", ""];
@@ -69,7 +69,7 @@ fn create(dialogs: Dialogs, own_role: Role, on_close: Callback<()>) -> AnyView {
         let token = NewToken { label: label.get_untracked(), role: role.get_untracked(), expiry_time };
         submission.send(Request::post(path::TOKENS).json(&token), move |reply| {
             let secret = serde_json::from_str::<Token>(&reply.body).ok().and_then(|token| token.properties.secret);
-            dialogs.open(Arc::new(move |on_close| show_once(secret.clone().unwrap_or_default(), on_close)));
+            dialogs.open(opener(secret.unwrap_or_default(), show_once));
         });
     };
     view! {

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use super::parts::{password_fields, pill, revoke_field, role_field, table, time_or_never};
 use crate::client::{Query, Request, Submission, field_of};
-use crate::widgets::{Dialogs, Empty, Opener, PageHeader, TextField, Time, confirmation};
+use crate::widgets::{Dialogs, Empty, PageHeader, TextField, Time, confirmation, opener};
 
 const HEADINGS: &[&str] = &["Name", "Role", "Added", "Last sign-in", ""];
 
@@ -37,9 +37,7 @@ pub fn UsersPage() -> impl IntoView {
 
 fn row(dialogs: Dialogs, user: &User) -> Vec<AnyView> {
     let button = |class, text, dialog: fn(User, Callback<()>) -> AnyView| {
-        let subject = user.clone();
-        let dialog: Opener = Arc::new(move |on_close| dialog(subject.clone(), on_close));
-        dialogs.text_button(class, text, Some(&user.name), dialog)
+        dialogs.text_button(class, text, Some(&user.name), opener(user.clone(), dialog))
     };
     let buttons = vec![
         button("button small", "Change role", change_role),

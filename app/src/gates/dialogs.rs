@@ -7,32 +7,9 @@ use serde_json::json;
 use wdl::GateSettings;
 
 use super::{GATE, Page, find};
-use crate::client::{Query, Request, Submission, field_of};
+use crate::client::{Request, Submission, field_of};
 use crate::format;
 use crate::widgets::{FormDialog, TextField};
-
-#[derive(Clone)]
-pub(super) enum Command {
-    Create,
-    Edit(Gate),
-    /// One that has no limit to go back to.
-    Resume(Gate),
-    Delete(Gate),
-}
-
-pub(super) fn open_dialog(page: Page, gates: Query<List<Gate>>, command: Command) -> AnyView {
-    let (submission, on_close) = (Submission::begin(), Callback::new(move |()| page.command.set(None)));
-    let showing = |gate: Gate| {
-        let path = gate.id.clone();
-        submission.showing(gate, path)
-    };
-    match command {
-        Command::Create => create(page, gates, submission, on_close),
-        Command::Edit(gate) => edit(showing(gate), gates, submission, on_close),
-        Command::Resume(gate) => resume(showing(gate), submission, on_close),
-        Command::Delete(gate) => delete(showing(gate), page, submission, on_close),
-    }
-}
 
 /// A gate's settings as they are typed, and the request that saves them.
 #[derive(Clone, Copy)]
@@ -85,7 +62,8 @@ impl Form {
     }
 }
 
-fn create(page: Page, gates: Query<List<Gate>>, submission: Submission, on_close: Callback<()>) -> AnyView {
+pub(super) fn create(page: Page, on_close: Callback<()>) -> AnyView {
+    let (gates, submission) = (page.gates, Submission::begin());
     let (defaults, _) = signal(GateSettings { limit: 1, ..GateSettings::default() });
     let (form, name) = (Form::of(defaults, |settings| settings), RwSignal::new(String::new()));
     // A gate that has come since is left to the server: it may be from a try of this dialog whose reply was lost.
@@ -114,7 +92,8 @@ fn create(page: Page, gates: Query<List<Gate>>, submission: Submission, on_close
     .into_any()
 }
 
-fn edit(shown: ReadSignal<Gate>, gates: Query<List<Gate>>, submission: Submission, on_close: Callback<()>) -> AnyView {
+pub(super) fn edit(page: Page, gate: Gate, on_close: Callback<()>) -> AnyView {
+    let (submission, shown) = Submission::about(gate);
     let form = Form::of(shown, |gate| &gate.properties.settings);
     let title = format!("Edit {}", shown.read_untracked().name);
     let on_submit = move |()| {
@@ -122,7 +101,7 @@ fn edit(shown: ReadSignal<Gate>, gates: Query<List<Gate>>, submission: Submissio
         submission.send_checked(form.request(&name, Some(&properties.etag)), move |_| on_close.run(()));
     };
     let pause = move || {
-        let gate = find(&gates.get()?.value, &shown.read().name)?.properties;
+        let gate = find(&page.gates.get()?.value, &shown.read().name)?.properties;
         let text = match gate.settings.limit {
             0 => "Its limit is 0 now, which pauses it.",
             _ => "The gate is paused, and stays so when you save.",
@@ -139,7 +118,9 @@ fn edit(shown: ReadSignal<Gate>, gates: Query<List<Gate>>, submission: Submissio
     .into_any()
 }
 
-fn resume(shown: ReadSignal<Gate>, submission: Submission, on_close: Callback<()>) -> AnyView {
+/// Asks for a limit, for a gate that has none to go back to.
+pub(super) fn resume(gate: Gate, on_close: Callback<()>) -> AnyView {
+    let (submission, shown) = Submission::about(gate);
     let limit = field_of(shown, |gate| gate.properties.settings.limit.max(1).to_string());
     let title = format!("Resume {}", shown.read_untracked().name);
     let on_submit = move |()| {
@@ -161,7 +142,8 @@ pub(super) fn resuming(gate: &Gate, limit: Option<u32>) -> Request {
     Request::post(path::resume_gate(&gate.name)).json(&Resume { limit }).expecting(Some(&gate.properties.etag))
 }
 
-fn delete(shown: ReadSignal<Gate>, page: Page, submission: Submission, on_close: Callback<()>) -> AnyView {
+pub(super) fn delete(page: Page, gate: Gate, on_close: Callback<()>) -> AnyView {
+    let (submission, shown) = Submission::about(gate);
     let title = format!("Delete {}?", shown.read_untracked().name);
     let on_submit = move |()| {
         let Gate { name, properties, .. } = shown.get_untracked();

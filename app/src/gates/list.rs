@@ -5,11 +5,11 @@ use api::path;
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::dialogs::{Command, resuming};
+use super::dialogs::{self, resuming};
 use super::{GATE, Page, follow};
 use crate::client::Request;
 use crate::format;
-use crate::widgets::{Icon, SwitchButton, Time};
+use crate::widgets::{Icon, SwitchButton, Time, opener};
 
 pub(super) fn table(page: Page, gates: Memo<Vec<Gate>>, selected: Memo<Option<Gate>>) -> AnyView {
     view! {
@@ -68,12 +68,13 @@ fn row(page: Page, gate: Memo<Gate>, selected: Memo<Option<Gate>>) -> AnyView {
         Some(format!("{} per {}", format::number(rate.count.into()), rate.per))
     };
     let hosts = move || gate.read().properties.settings.hosts.join(", ");
-    let button = |verb: &str, icon, command: fn(Gate) -> Command| {
-        let (label, open) = (format!("{verb} {name}"), move |_| page.command.set(Some(command(gate.get_untracked()))));
+    let button = |verb: &str, icon, dialog: fn(Page, Gate, Callback<()>) -> AnyView| {
+        let label = format!("{verb} {name}");
+        let open = move |_| page.dialogs.open(opener(gate.get_untracked(), move |it, close| dialog(page, it, close)));
         view! { <button class="button quiet small" aria-label=label title=verb.to_owned() on:click=open><Icon icon /></button> }
     };
-    let (edit, delete) =
-        (button("Edit", icons::LuPencil, Command::Edit), button("Delete", icons::LuTrash2, Command::Delete));
+    let edit = button("Edit", icons::LuPencil, dialogs::edit);
+    let delete = button("Delete", icons::LuTrash2, dialogs::delete);
     let title = name.clone();
     view! {
         <tr class:selected=is_selected>
@@ -101,7 +102,7 @@ fn pause_switch(page: Page, gate: Memo<Gate>) -> AnyView {
         } else if gate.properties.settings.limit > 0 || gate.properties.resume_limit.is_some() {
             Some(resuming(&gate, None))
         } else {
-            page.command.set(Some(Command::Resume(gate)));
+            page.dialogs.open(opener(gate, dialogs::resume));
             None
         }
     };

@@ -10,11 +10,10 @@ use api::{List, path};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use self::dialogs::{Command, open_dialog};
 use crate::client::{Query, Request};
 use crate::period;
 use crate::url::{Params, use_params, with_query};
-use crate::widgets::{Empty, Icon, PageHeader, Select, options};
+use crate::widgets::{Dialogs, Empty, Icon, PageHeader, Select, opener, options};
 
 const GATE: &str = "gate";
 /// The server keeps a day of each gate's use.
@@ -29,13 +28,14 @@ pub fn href(gate: &str) -> String {
 #[derive(Clone, Copy)]
 struct Page {
     params: Params,
-    command: RwSignal<Option<Command>>,
+    gates: Query<List<Gate>>,
+    dialogs: Dialogs,
 }
 
 #[component]
 pub fn GatesPage() -> impl IntoView {
     let query = Query::<List<Gate>>::live(|| path::GATES.to_owned());
-    let page = Page { params: use_params(), command: RwSignal::new(None) };
+    let page = Page { params: use_params(), gates: query, dialogs: Dialogs::default() };
     let content = query.view(move |answer| {
         let gates = Memo::new(move |_| answer.read().value.clone());
         let is_empty = Memo::new(move |_| gates.read().is_empty());
@@ -44,13 +44,13 @@ pub fn GatesPage() -> impl IntoView {
     view! {
         <PageHeader title="Gates">
             <div class="actions">
-                <button class="button primary for-operator" on:click=move |_| page.command.set(Some(Command::Create))>
+                <button class="button primary for-operator" on:click=move |_| page.dialogs.open(opener(page, dialogs::create))>
                     <Icon icon=icons::LuPlus />"New gate"
                 </button>
             </div>
         </PageHeader>
         <div class="page-body">{content}</div>
-        {move || page.command.get().map(|command| untrack(|| open_dialog(page, query, command)))}
+        {page.dialogs.view()}
     }
 }
 
@@ -70,7 +70,7 @@ fn nothing(page: Page) -> AnyView {
         <div class="panel">
             <Empty icon=icons::LuFence title="No gates yet">
                 <p>"A gate limits how many calls reach a back end at once, across all workflows and workers."</p>
-                <button class="button for-operator" on:click=move |_| page.command.set(Some(Command::Create))>
+                <button class="button for-operator" on:click=move |_| page.dialogs.open(opener(page, dialogs::create))>
                     "Create the first one"
                 </button>
             </Empty>

@@ -11,30 +11,7 @@ use crate::client::{Query, Request, Submission, field_of};
 use crate::format;
 use crate::widgets::{BodyField, CONTENT_TYPES, Dialog, FormDialog, JsonTree, TextField, Toasts, confirmation};
 
-#[derive(Clone)]
-pub(super) enum Command {
-    /// With the name to offer.
-    Send(String),
-    Edit(Queue),
-    Delete(Queue),
-    RequeueAll(Queue),
-    Show(String, i64),
-    Discard(String, Message),
-}
-
-pub(super) fn open_dialog(page: Page, command: Command) -> AnyView {
-    let on_close = Callback::new(move |()| page.command.set(None));
-    match command {
-        Command::Send(to) => send(page, to, on_close),
-        Command::Edit(queue) => edit(queue, on_close),
-        Command::Show(name, number) => show(name, number, on_close),
-        Command::Delete(queue) => delete(queue, on_close),
-        Command::RequeueAll(queue) => requeue_all(queue, on_close),
-        Command::Discard(name, message) => discard(&name, &message, on_close),
-    }
-}
-
-fn delete(queue: Queue, on_close: Callback<()>) -> AnyView {
+pub(super) fn delete(queue: Queue, on_close: Callback<()>) -> AnyView {
     let (title, (submission, shown)) = (format!("Delete {}?", queue.name), Submission::about(queue));
     let request = move || {
         let Queue { name, properties, .. } = shown.get();
@@ -48,7 +25,7 @@ fn delete(queue: Queue, on_close: Callback<()>) -> AnyView {
     confirmation(submission, title, "Delete", request, content.into_any(), on_close)
 }
 
-fn requeue_all(queue: Queue, on_close: Callback<()>) -> AnyView {
+pub(super) fn requeue_all(queue: Queue, on_close: Callback<()>) -> AnyView {
     let text = format!("Each goes to the end of {}, with its delivery count back at 0.", queue.name);
     let (submission, shown) = Submission::about(queue);
     let title = move || format!("Requeue {}?", format::count(shown.read().properties.dead_lettered, "dead letter"));
@@ -61,9 +38,9 @@ fn requeue_all(queue: Queue, on_close: Callback<()>) -> AnyView {
     confirmation(submission, Signal::derive(title), "Requeue", request, view! { <p>{text}</p> }.into_any(), on_close)
 }
 
-fn discard(name: &str, message: &Message, on_close: Callback<()>) -> AnyView {
+pub(super) fn discard((name, message): (String, Message), on_close: Callback<()>) -> AnyView {
     let (submission, number) = (Submission::begin(), message.sequence_number);
-    let request = Request::delete(queue::message_path(name, number)).expecting(Some(&message.etag));
+    let request = Request::delete(queue::message_path(&name, number)).expecting(Some(&message.etag));
     let text = move || match submission.error().and_then(|error| error.status()) {
         Some(412) => "It was delivered, requeued or deleted meanwhile. Close this to see the queue as it is now.",
         _ => "It can't be brought back.",
@@ -72,9 +49,11 @@ fn discard(name: &str, message: &Message, on_close: Callback<()>) -> AnyView {
     confirmation(submission, title, "Delete", move || request.clone(), content, on_close)
 }
 
-fn send(page: Page, to: String, on_close: Callback<()>) -> AnyView {
+/// Sends a message, by default to the selected queue or its topic.
+pub(super) fn send(page: Page, on_close: Callback<()>) -> AnyView {
     let (submission, toasts) = (Submission::begin(), Toasts::expect());
-    let to = RwSignal::new(wdl::queue::topic_of(&to).unwrap_or(&to).to_owned());
+    let selected = page.params.get(QUEUE).unwrap_or_default();
+    let to = RwSignal::new(wdl::queue::topic_of(&selected).unwrap_or(&selected).to_owned());
     let (body, content_type) = (RwSignal::new("{}".to_owned()), RwSignal::new(CONTENT_TYPES[0].to_owned()));
     let on_submit = move |()| {
         let to = to.get_untracked().trim().to_owned();
@@ -98,7 +77,7 @@ fn send(page: Page, to: String, on_close: Callback<()>) -> AnyView {
     .into_any()
 }
 
-fn edit(queue: Queue, on_close: Callback<()>) -> AnyView {
+pub(super) fn edit(queue: Queue, on_close: Callback<()>) -> AnyView {
     let (title, first) = (format!("Edit {}", queue.name), queue.properties.etag.clone());
     let (submission, shown) = Submission::about(queue);
     let lock = field_of(shown, |queue| queue.properties.lock_duration.clone());
@@ -124,7 +103,7 @@ fn edit(queue: Queue, on_close: Callback<()>) -> AnyView {
     confirmation(submission, title, "Save", request, fields.into_any(), on_close)
 }
 
-fn show(name: String, number: i64, on_close: Callback<()>) -> AnyView {
+pub(super) fn show((name, number): (String, i64), on_close: Callback<()>) -> AnyView {
     let query = Query::<Box<RawValue>>::of(move || Request::get(queue::message_path(&name, number)).may_be_refused());
     let content = move || {
         query.view(|message| view! { <JsonTree title="Message" json=message.read_untracked().get() /> }.into_any())

@@ -4,11 +4,10 @@ use api::queue::{Queue, QueueProperties};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::dialogs::Command;
 use super::messages::STATES;
-use super::{Page, QUEUE, follow};
+use super::{Page, QUEUE, dialogs, follow};
 use crate::format;
-use crate::widgets::{Icon, Time};
+use crate::widgets::{Icon, Time, opener};
 
 pub(super) fn table(page: Page, queues: Memo<Vec<Queue>>) -> AnyView {
     view! {
@@ -50,12 +49,13 @@ fn row(page: Page, queue: Memo<Queue>) -> AnyView {
         };
         view! { <td class="number" data-label=label>{count}</td> }
     };
-    let button = |verb: &str, icon, command: fn(Queue) -> Command| {
-        let (label, open) = (format!("{verb} {name}"), move |_| page.open(command(queue.get_untracked())));
+    let button = |verb: &str, icon, dialog: fn(Queue, Callback<()>) -> AnyView| {
+        let (label, open) =
+            (format!("{verb} {name}"), move |_| page.dialogs.open(opener(queue.get_untracked(), dialog)));
         view! { <button class="button quiet small" aria-label=label title=verb.to_owned() on:click=open><Icon icon /></button> }
     };
-    let (edit, delete) =
-        (button("Edit", icons::LuPencil, Command::Edit), button("Delete", icons::LuTrash2, Command::Delete));
+    let edit = button("Edit", icons::LuPencil, dialogs::edit);
+    let delete = button("Delete", icons::LuTrash2, dialogs::delete);
     let title = name.clone();
     view! {
         <tr class:selected=is_selected>

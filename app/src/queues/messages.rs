@@ -8,13 +8,12 @@ use api::queue::{self, Message, Queue, Requeue};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use super::dialogs::Command;
 use super::list::counts;
 use super::position::Position;
-use super::{Page, STATE};
+use super::{Page, STATE, dialogs};
 use crate::client::{Query, Request};
 use crate::format;
-use crate::widgets::{Empty, Icon, RequestButton, RunAnchor, Tabs, Time, use_tab};
+use crate::widgets::{Empty, Icon, RequestButton, RunAnchor, Tabs, Time, opener, use_tab};
 
 /// How long the rows stay put after a press, so that a hasty second one finds the same row.
 const HOLD: Duration = Duration::from_millis(500);
@@ -45,7 +44,7 @@ pub(super) fn section(page: Page, queue: Memo<Queue>) -> AnyView {
                 <div class="actions">
                     {position.controls()}
                     <Show when=move || state.get() == DEAD && total.get() != 0>
-                        <button class="button" on:click=move |_| page.open(Command::RequeueAll(queue.get_untracked()))>
+                        <button class="button" on:click=move |_| page.dialogs.open(opener(queue.get_untracked(), dialogs::requeue_all))>
                             <Icon icon=icons::LuRotateCcw />"Requeue all"
                         </button>
                     </Show>
@@ -122,7 +121,7 @@ fn row(
     let body = match message.content {
         Some(content) => {
             let text = if content.preview.trim().is_empty() { "(empty)".into() } else { content.preview };
-            let show = move |_| page.open(Command::Show(name.get_value(), number));
+            let show = move |_| page.dialogs.open(opener((name.get_value(), number), dialogs::show));
             view! { <button class="preview mono" on:click=show>{text}</button> }.into_any()
         }
         None => view! { <span class="pill neutral"><Icon icon=icons::LuLock />"Secured"</span> }.into_any(),
@@ -140,7 +139,8 @@ fn row(
         view! { <RequestButton request label on_press>"Requeue"</RequestButton> }
     });
     let discard = (state != LOCKED).then(|| {
-        let (label, open) = (format!("Delete message {number}"), move |_| page.open(Command::Discard(name.get_value(), shown.clone())));
+        let label = format!("Delete message {number}");
+        let open = move |_| page.dialogs.open(opener((name.get_value(), shown.clone()), dialogs::discard));
         view! { <button class="button quiet small" aria-label=label title="Delete" on:click=open><Icon icon=icons::LuTrash2 /></button> }
     });
     view! {

@@ -11,11 +11,10 @@ use api::queue::{QUEUES, Queue};
 use icondata_lu as icons;
 use leptos::prelude::*;
 
-use self::dialogs::{Command, open_dialog};
 pub(crate) use self::unreceived::UnreceivedMessages;
 use crate::client::Query;
 use crate::url::{Params, use_params, with_query};
-use crate::widgets::{Empty, Icon, PageHeader};
+use crate::widgets::{Dialogs, Empty, Icon, PageHeader, opener};
 
 const QUEUE: &str = "queue";
 const STATE: &str = "state";
@@ -23,13 +22,7 @@ const STATE: &str = "state";
 #[derive(Clone, Copy)]
 struct Page {
     params: Params,
-    command: RwSignal<Option<Command>>,
-}
-
-impl Page {
-    fn open(self, command: Command) {
-        self.command.set(Some(command));
-    }
+    dialogs: Dialogs,
 }
 
 /// The page that shows a queue's messages of one state, from their start.
@@ -41,13 +34,13 @@ fn href(queue: &str, state: &str) -> String {
 pub fn QueuesPage() -> impl IntoView {
     // Heartbeats show a scheduled message becoming active, which nothing announces.
     let query = Query::<List<Queue>>::live(|| QUEUES.to_owned()).on_heartbeats();
-    let page = Page { params: use_params(), command: RwSignal::new(None) };
+    let page = Page { params: use_params(), dialogs: Dialogs::default() };
     let content = query.view(move |answer| {
         let queues = Memo::new(move |_| answer.read().value.clone());
         let is_empty = Memo::new(move |_| queues.read().is_empty());
         (move || if is_empty.get() { nothing() } else { untrack(|| loaded(page, queues)) }).into_any()
     });
-    let send = move |_| page.open(Command::Send(untrack(|| page.params.get(QUEUE)).unwrap_or_default()));
+    let send = move |_| page.dialogs.open(opener(page, dialogs::send));
     view! {
         <PageHeader title="Queues">
             <div class="actions">
@@ -55,7 +48,7 @@ pub fn QueuesPage() -> impl IntoView {
             </div>
         </PageHeader>
         <div class="page-body">{content}</div>
-        {move || page.command.get().map(|command| untrack(|| open_dialog(page, command)))}
+        {page.dialogs.view()}
     }
 }
 

@@ -12,7 +12,7 @@ use wdl::catalogue::Provider;
 use super::connection_form::{self, verdict};
 use super::{Dialogs, Row, Usage, nothing, table};
 use crate::client::{Query, Request};
-use crate::widgets::Dialog;
+use crate::widgets::{Dialog, opener};
 
 #[component]
 pub fn ConnectionsPage() -> impl IntoView {
@@ -35,15 +35,10 @@ fn row(dialogs: Dialogs, connection: &Connection) -> AnyView {
     let Connection { id, name, properties, .. } = connection.clone();
     let kind = Provider::named(&properties.connector).filter(|provider| provider.section.is_some());
     let address = kind.and_then(|kind| connection_form::read(&Json::from(&properties.entry), kind.connection[0].path));
-    let (tested, edited) = (connection.clone(), connection.clone());
-    let test = dialogs.button("Test", &name, icons::LuPlugZap, Arc::new(move |close| test(&tested, close)));
+    let test = dialogs.button("Test", &name, icons::LuPlugZap, opener(connection.clone(), test));
     let edit = kind.filter(|_| !properties.read_only).map(|kind| {
-        dialogs.button(
-            "Edit",
-            &name,
-            icons::LuPencil,
-            Arc::new(move |close| connection_form::edit(kind, &edited, close)),
-        )
+        let dialog = opener(connection.clone(), move |edited, close| connection_form::edit(kind, &edited, close));
+        dialogs.button("Edit", &name, icons::LuPencil, dialog)
     });
     let row = Row {
         id,
@@ -56,7 +51,7 @@ fn row(dialogs: Dialogs, connection: &Connection) -> AnyView {
     row.view(dialogs, (test, edit).into_any())
 }
 
-fn test(connection: &Connection, on_close: Callback<()>) -> AnyView {
+fn test(connection: Connection, on_close: Callback<()>) -> AnyView {
     let (title, request) = (format!("Test {}", connection.name), Request::post(path::test_connection(&connection.id)));
     view! { <Dialog title on_close>{verdict(request)}</Dialog> }.into_any()
 }

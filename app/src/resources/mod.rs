@@ -5,8 +5,6 @@ pub mod connection_form;
 mod connections;
 mod upload;
 
-use std::sync::Arc;
-
 use api::path;
 pub use artifacts::ArtifactsPage;
 pub use connections::ConnectionsPage;
@@ -16,7 +14,7 @@ use serde::Deserialize;
 
 use crate::client::{Request, Submission};
 use crate::format;
-use crate::widgets::{Dialogs, Empty, Icon, Opener, PageHeader, confirmation};
+use crate::widgets::{Dialogs, Empty, Icon, Opener, PageHeader, confirmation, opener};
 
 impl Dialogs {
     /// Whatever does more than view takes a developer.
@@ -111,9 +109,7 @@ impl Row {
                 </span>
             }
             .into_any(),
-            false => {
-                dialogs.button("Delete", &name, icons::LuTrash2, Arc::new(move |close| doomed.clone().delete(close)))
-            }
+            false => dialogs.button("Delete", &name, icons::LuTrash2, opener(doomed, Self::delete)),
         };
         let (whole_name, whole_detail, all_users) = (name.clone(), detail.clone(), used_by.join(", "));
         view! {

@@ -2,8 +2,6 @@
 
 mod dialogs;
 
-use std::sync::Arc;
-
 use api::settings::{Setting, SettingValue, Settings, SettingsFile, Source};
 use api::{Reference, path};
 use icondata_lu as icons;
@@ -12,7 +10,7 @@ use leptos::task::spawn_local;
 use serde_json::Value;
 
 use crate::client::{self, Query};
-use crate::widgets::{Dialogs, Icon, PageHeader, Toasts};
+use crate::widgets::{Dialogs, Icon, PageHeader, Toasts, opener};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -81,10 +79,7 @@ fn panel(dialogs: Dialogs, kind: Kind, file: SettingsFile) -> AnyView {
         None => table(dialogs, kind, &file),
     };
     let label = format!("{} {}", if host.is_some() { "Edit" } else { "New" }, kind.noun());
-    let open = move |_| {
-        let host = host.clone();
-        dialogs.open(Arc::new(move |close| dialogs::edit(kind, host.clone(), close)));
-    };
+    let open = move |_| dialogs.open(opener(host.clone(), move |host, close| dialogs::edit(kind, host, close)));
     let button =
         file.read_only.is_none().then(|| view! { <button class="button small" on:click=open>{label}</button> });
     let reason =
@@ -124,8 +119,7 @@ fn row(dialogs: Dialogs, kind: Kind, file: &SettingsFile, setting: &Setting) -> 
         Source::Unset => view! { <span class="pill waiting">"Not set"</span> }.into_any(),
     };
     let button = |verb: &'static str, icon, dialog: fn(Kind, Setting, Callback<()>) -> AnyView| {
-        let setting = setting.clone();
-        dialogs.button(verb, &name, icon, Arc::new(move |close| dialog(kind, setting.clone(), close)))
+        dialogs.button(verb, &name, icon, opener(setting.clone(), move |setting, close| dialog(kind, setting, close)))
     };
     let edit = |verb| button(verb, icons::LuPencil, |kind, setting, close| dialogs::edit(kind, Some(setting), close));
     let buttons = match properties.source {

@@ -5,6 +5,14 @@ use leptos::prelude::*;
 /// Makes a dialog, given the way to close it.
 pub type Opener = Arc<dyn Fn(Callback<()>) -> AnyView + Send + Sync>;
 
+/// The [`Opener`] of a dialog about `subject`, which each opening gets a copy of.
+pub fn opener<T: Clone + Send + Sync + 'static>(
+    subject: T,
+    dialog: impl Fn(T, Callback<()>) -> AnyView + Send + Sync + 'static,
+) -> Opener {
+    Arc::new(move |on_close| dialog(subject.clone(), on_close))
+}
+
 /// The dialog that a page has open. It outlasts the row that it was opened from.
 #[derive(Clone, Copy, Default)]
 pub struct Dialogs(RwSignal<Option<Opener>>);

@@ -29,7 +29,7 @@ pub use choice::{Select, options};
 pub use code_area::CodeArea;
 pub use debounce::Debounce;
 pub use dialog::{Dialog, DialogButtons};
-pub use dialogs::{Dialogs, Opener};
+pub use dialogs::{Dialogs, Opener, opener};
 pub use diff::TextDiff;
 pub use form_dialog::{FormDialog, confirmation};
 pub use header::PageHeader;
