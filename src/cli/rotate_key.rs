@@ -25,7 +25,7 @@ pub async fn run(data: DataArgs) -> Result<()> {
         Ok(half_rotated) => half_rotated,
         Err(_) => Keyring::open(&data.secret_key().await?, &key_check)?.rotated(&new_key),
     };
-    keyring.reseal_store(&*store).await?;
+    engine::reseal_store(&keyring, &*store).await?;
     let advice = if in_variables {
         format!("Give it to every worker as {}. Earlier backups still need the old one.", SECRET_KEY.0)
     } else {

@@ -139,7 +139,7 @@ async fn rotate_history(postgres: Option<&Postgres>) {
     tokio::select! {
         biased;
         () = has_new_key => {}
-        _ = keyring.reseal_store(&*store) => panic!("the rotation was not cut off"),
+        _ = engine::reseal_store(&keyring, &*store) => panic!("the rotation was not cut off"),
     }
     assert!(count(unpacked(&*store, &runs).await) > 0);
     drop(store);

@@ -5,9 +5,7 @@ use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundK
 use ring::hmac;
 use ring::rand::SystemRandom;
 use serde::{Deserialize, Serialize};
-use store::{Rewriting, Store};
 
-use crate::journal::{reseal_entry, reseal_large_value};
 use crate::{Error, Result};
 
 /// The name of the store's property that shows which secret it is sealed with. It holds the retired ones.
@@ -52,33 +50,25 @@ impl Keyring {
         Ok(Self { retired: retired.collect::<Result<_>>()?, ..keyring })
     }
 
-    /// With `secret` as the current one. Nothing is sealed with it until [`Self::reseal_store`].
+    /// With `secret` as the current one. Nothing is sealed with it until [`crate::reseal_store`].
     pub fn rotated(mut self, secret: &str) -> Self {
         self.retired.push((std::mem::replace(&mut self.current, Key::new(secret)), Timestamp::now()));
         self
     }
 
-    /// Leaves nothing in the store that a retired key opens. No worker may be running. If it is cut short, the store is
-    /// either as it was or opens with the current key, and doing it again finishes it.
-    pub async fn reseal_store(&self, store: &dyn Store) -> Result<()> {
+    /// What the store's [`KEY_CHECK`] holds.
+    pub(crate) fn key_check(&self) -> Result<Vec<u8>> {
         let mut retired = Vec::new();
         for (key, at) in &self.retired {
             serde_json::to_writer(&mut retired, &Retired { secret: key.secret.clone(), at: *at })
                 .map_err(Error::damaged)?;
         }
-        let reseal = |sealed: &[u8]| self.reseal(sealed);
-        store.reseal(&self.current.header(), &reseal, (KEY_CHECK, &self.seal(&retired))).await?;
-        let corrupt = |error: Error| store::Error::Corrupt(error.to_string());
-        let rewriting = Rewriting {
-            entry: &|entry| reseal_entry(entry, self).map_err(corrupt),
-            blob: &|data| reseal_large_value(data, self).map_err(corrupt),
-            // A receipt's own key comes from a digest, which a retired key still makes. So it gets a second seal.
-            receipt: &|answer| {
-                let is_done = answer.starts_with(&self.current.header());
-                Ok((!is_done).then(|| self.reseal(answer).unwrap_or_else(|| self.seal(answer))))
-            },
-        };
-        Ok(store.rewrite_history(&rewriting).await?)
+        Ok(self.seal(&retired))
+    }
+
+    /// What each value that the current key seals begins with.
+    pub(crate) fn header(&self) -> Vec<u8> {
+        [&[FORMAT][..], &self.current.id].concat()
     }
 
     pub(crate) fn is_under_retired_key(&self, sealed: &[u8]) -> bool {
@@ -108,7 +98,7 @@ impl Keyring {
 
     pub fn seal(&self, plain: &[u8]) -> Vec<u8> {
         let salt: [u8; SALT_LENGTH] = random_bytes();
-        let mut sealed = [&self.current.header(), &salt[..], plain].concat();
+        let mut sealed = [&self.header(), &salt[..], plain].concat();
         let (header, body) = sealed.split_at_mut(HEADER_LENGTH + SALT_LENGTH);
         let tag = self.current.cipher(&salt).seal_in_place_separate_tag(only_nonce(), Aad::from(header), body);
         sealed.extend(tag.expect("ChaCha20 takes 256 GiB, more than fits in a value").as_ref());
@@ -134,10 +124,6 @@ impl Key {
         let signer = hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes());
         let digest = sign(&signer, "key id", b"");
         Self { secret: secret.to_owned(), signer, id: std::array::from_fn(|byte| digest[byte]) }
-    }
-
-    fn header(&self) -> Vec<u8> {
-        [&[FORMAT][..], &self.id].concat()
     }
 
     fn sign(&self, purpose: &str, message: &[u8]) -> [u8; 32] {

@@ -1,7 +1,11 @@
-//! The sequencer, its journal, and the worker that drives runs.
+//! Runs workflows: publishes them, fires their triggers, drives and records their runs, and reads those back.
 //!
-//! [`sequencer`] and [`state`] are pure, and know nothing of the store or of time passing. [`Engine`] is the handle
-//! that does the I/O around them. This crate knows no wire protocol: connectors come in through [`connector`].
+//! It knows no SQL, which is the store's, and no wire protocol: connectors come in through [`connector`].
+//!
+//! [`Engine::open`] gives a part for each job: [`Publisher`] publishes, [`Worker`] runs, [`Triggers`] fires schedules and
+//! polls, [`Archive`] reads history, and [`Operator`] resubmits, dismisses and prunes. Under them, [`sequencer`] decides
+//! what a run does next from its [`state`], with no I/O and no clock. Start reading there, then at `worker::runner`.
+//! Imports between the modules point one way, in the order that `docs/architecture.md` gives.
 
 pub mod archive;
 mod budget;
@@ -47,6 +51,7 @@ pub use error::{Error, Result};
 pub use expr::secrecy::Sight;
 pub use history::{ActionView, History, Iteration};
 pub use hosts::{HostRule, InvalidHostRule, host_of};
+pub use journal::reseal_store;
 pub use keyring::{KEY_CHECK, Keyring};
 pub use metrics::Metrics;
 pub use operator::Operator;

@@ -125,7 +125,7 @@ fn uses_by(worker: &Worker, workflow: &Workflow) -> Vec<Use> {
     }
     // What a trigger can read is what is known before any run: parameters and app settings.
     let (scope, connections) =
-        (TriggerScope::new(worker, workflow, 0), worker.workflows.settings().connections.clone());
+        (TriggerScope::new(worker, &workflow.version, 0, None), worker.workflows.settings().connections.clone());
     let evaluate = |template: &Template| Compiled::new(template, scope.names()).evaluate(&scope).ok();
     let use_by = |(name, settings, inputs): (&String, &Settings, &Template)| {
         let entry = settings.entry?;

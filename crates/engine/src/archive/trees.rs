@@ -30,11 +30,8 @@ impl Archive {
     pub async fn lineage(&self, run: &Run) -> Result<Tree> {
         let parent = |run: &Run| run.resubmission.as_ref().map(|resubmission| resubmission.parent);
         let root = run.root();
-        let mut members = self.store.descendants(root, MOST_NODES + 1).await?;
-        let partial = members.len() > MOST_NODES;
-        members.truncate(MOST_NODES);
-        members.extend(self.ancestry(run, parent).await?);
-        self.tree(root, members, parent, partial).await
+        let members = self.store.descendants(root, MOST_NODES + 1).await?;
+        self.tree(root, members, self.ancestry(run, parent).await?, parent).await
     }
 
     /// The run at the top of the calls that led to a run, and all its child runs.
@@ -47,10 +44,7 @@ impl Archive {
             level = self.store.called_by(&level, MOST_NODES + 1 - members.len()).await?;
             members.extend(&level);
         }
-        let partial = members.len() > MOST_NODES;
-        members.truncate(MOST_NODES);
-        members.extend(ancestry);
-        self.tree(root, members, caller, partial).await
+        self.tree(root, members, ancestry, caller).await
     }
 
     /// The run, then those above it up to the first that has none or has expired.
@@ -64,15 +58,17 @@ impl Archive {
         Ok(ancestry)
     }
 
-    /// An expired run's own place is lost with it, so it hangs from the root.
+    /// Arranges the first `members` and all of `ancestry`. An expired run's parent is unknown, so it hangs from the root.
     async fn tree(
         &self,
         root: RunId,
         mut members: Vec<RunId>,
+        ancestry: Vec<RunId>,
         above: impl Fn(&Run) -> Option<RunId>,
-        partial: bool,
     ) -> Result<Tree> {
-        members.push(root);
+        let partial = members.len() > MOST_NODES;
+        members.truncate(MOST_NODES);
+        members.extend(ancestry.into_iter().chain([root]));
         let listed = self.store.listed_runs(&members).await?;
         let mut runs: HashMap<RunId, ListedRun> = listed.into_iter().map(|listed| (listed.run.id, listed)).collect();
         let mut below: BTreeMap<RunId, BTreeSet<RunId>> = BTreeMap::new();

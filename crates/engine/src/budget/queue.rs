@@ -56,6 +56,29 @@ pub struct Waiter {
     pub is_stalled: bool,
 }
 
+/// What one pass over the waiters, oldest first, has come to so far.
+struct Pass<'a> {
+    budget: &'a Budget,
+    /// Whether no older waiter has a claim to go first.
+    is_first: bool,
+    has_new_leader: bool,
+    /// The holders of waiters that must wait for another call to their back end.
+    held_back: HashSet<Holder>,
+    /// What is left of the modest rooms' allowance.
+    allowance: usize,
+}
+
+impl Waiter {
+    /// How much it lacks.
+    fn more(&self) -> usize {
+        self.size.saturating_sub(self.holding.held())
+    }
+
+    fn is_modest(&self, budget: &Budget) -> bool {
+        self.size <= budget.limit() / MODEST_SHARE
+    }
+}
+
 impl Queue {
     pub fn len(&self) -> usize {
         self.waiters.len()
@@ -92,62 +115,82 @@ impl Queue {
         self.leaders = self.leaders.map(|leader| leader.filter(|leader| *leader != holding.ticket()));
     }
 
+    /// Gives room to all the waiters that can have it.
     pub fn grant(&mut self, budget: &Budget) {
-        let (limit, Self { waiters, leaders, debtors, moving, allowed, tenants }) = (budget.limit(), self);
-        debtors.retain(|(account, _)| account.strong_count() > 0 && budget.used() > limit);
-        let (mut is_first, mut has_new_leader, mut held_back) = (true, false, HashSet::default());
-        let mut allowance = limit / ALLOWANCE_SHARE - allowed.values().sum::<usize>();
-        waiters.retain(|ticket, Waiter { holding, holder, size, pace, is_stalled }| {
-            let (account, more) = (&holding.account, size.saturating_sub(holding.held()));
-            let after = budget.used().saturating_add(more);
-            let (is_modest, is_behind_its_own) = (*size <= limit / MODEST_SHARE, held_back.contains(holder));
-            let fits = (is_first && !is_behind_its_own && after <= budget.shared_part())
-                || (is_modest && after <= limit / 8 * 7);
-            let way = if fits {
-                Way::Shared
-            } else if is_modest && more <= allowance && after / 2 <= limit {
-                allowance -= more;
-                *allowed.entry(*ticket).or_default() += more;
-                Way::Shared
-            } else {
-                let is_held_back = is_behind_its_own || tenants.hold_back(holder);
-                let (leader, is_stuck) =
-                    (&mut leaders[*pace as usize], (*is_stalled || *moving == 0) && !has_new_leader);
-                let is_debtor = debtors.iter().any(|(debtor, _)| debtor.as_ptr() == Arc::as_ptr(account));
-                let may_lead = match (after <= limit, *pace) {
-                    _ if is_held_back => false,
-                    // A leader that is slow, or is itself waiting for this one, is passed.
-                    (true, _) => is_first && (leader.is_none() || is_stuck),
-                    (false, Pace::Caller) => false,
-                    (false, Pace::Worker) if !account.may_overdraw(*size) => false,
-                    (false, Pace::Worker) if is_debtor => leader.is_none(),
-                    (false, Pace::Worker) => is_stuck && debtors.last().is_none_or(|(_, depth)| account.depth > *depth),
-                };
-                if may_lead {
-                    (*leader, has_new_leader) = (Some(*ticket), true);
-                    debtors.extend((after > limit && !is_debtor).then(|| (Arc::downgrade(account), account.depth)));
-                    Way::Leading
-                } else if after / 2 <= limit && account.may_overdraw(*size) && tenants.admit_guest(holder, *size, limit)
-                {
-                    Way::Guest
-                } else {
-                    held_back.extend((is_held_back && !is_behind_its_own).then(|| holder.clone()));
-                    is_first &= is_held_back || *pace == Pace::Caller;
-                    return true;
-                }
-            };
-            if !is_modest || way == Way::Guest {
-                tenants.add(*ticket, Tenant { holder: holder.clone(), size: *size, way });
-            }
-            budget.take(more);
-            *moving += 1;
-            account.moving.fetch_add(1, Ordering::Relaxed);
-            holding.held.fetch_add(more, Ordering::SeqCst);
-            holding.granted.notify_one();
-            false
+        self.debtors.retain(|(account, _)| account.strong_count() > 0 && budget.used() > budget.limit());
+        let allowance = budget.limit() / ALLOWANCE_SHARE - self.allowed.values().sum::<usize>();
+        let mut pass = Pass { budget, is_first: true, has_new_leader: false, held_back: HashSet::default(), allowance };
+        let mut waiters = std::mem::take(&mut self.waiters);
+        waiters.retain(|_, waiter| {
+            let after = budget.used().saturating_add(waiter.more());
+            let way = self.share(waiter, after, &mut pass).or_else(|| self.go_past_share(waiter, after, &mut pass));
+            way.map(|way| self.hand_over(waiter, way, budget)).is_none()
         });
-        if has_new_leader {
+        if pass.has_new_leader {
             waiters.values_mut().for_each(|waiter| waiter.is_stalled = false);
         }
+        self.waiters = waiters;
+    }
+
+    /// Finds room in the shared part or the allowance. `after` is what the budget would have in use with it.
+    fn share(&mut self, waiter: &Waiter, after: usize, pass: &mut Pass) -> Option<Way> {
+        let (limit, is_modest) = (pass.budget.limit(), waiter.is_modest(pass.budget));
+        let is_next = pass.is_first && !pass.held_back.contains(&waiter.holder);
+        if (is_next && after <= pass.budget.shared_part()) || (is_modest && after <= limit / 8 * 7) {
+            return Some(Way::Shared);
+        }
+        (is_modest && waiter.more() <= pass.allowance && after / 2 <= limit).then(|| {
+            pass.allowance -= waiter.more();
+            *self.allowed.entry(waiter.holding.ticket()).or_default() += waiter.more();
+            Way::Shared
+        })
+    }
+
+    /// Makes a waiter the leader or a guest, or else notes whom it keeps waiting.
+    fn go_past_share(&mut self, waiter: &Waiter, after: usize, pass: &mut Pass) -> Option<Way> {
+        let (Waiter { holding, holder, size, pace, .. }, limit) = (waiter, pass.budget.limit());
+        let is_held_back = pass.held_back.contains(holder) || self.tenants.hold_back(holder);
+        if !is_held_back && self.lead(waiter, after > limit, pass) {
+            return Some(Way::Leading);
+        }
+        if after / 2 <= limit && holding.account.may_overdraw(*size) && self.tenants.admit_guest(holder, *size, limit) {
+            return Some(Way::Guest);
+        }
+        pass.held_back.extend(is_held_back.then(|| holder.clone()));
+        pass.is_first &= is_held_back || *pace == Pace::Caller;
+        None
+    }
+
+    /// Makes a waiter the leader of its pace, if it may be.
+    fn lead(&mut self, waiter: &Waiter, overdraws: bool, pass: &mut Pass) -> bool {
+        let (account, leader) = (&waiter.holding.account, &mut self.leaders[waiter.pace as usize]);
+        let is_stuck = (waiter.is_stalled || self.moving == 0) && !pass.has_new_leader;
+        let is_debtor = self.debtors.iter().any(|(debtor, _)| debtor.as_ptr() == Arc::as_ptr(account));
+        let may_lead = match waiter.pace {
+            // A leader that is slow, or is itself waiting for this one, is passed.
+            _ if !overdraws => pass.is_first && (leader.is_none() || is_stuck),
+            Pace::Caller => false,
+            Pace::Worker if !account.may_overdraw(waiter.size) => false,
+            Pace::Worker if is_debtor => leader.is_none(),
+            Pace::Worker => is_stuck && self.debtors.last().is_none_or(|(_, depth)| account.depth > *depth),
+        };
+        if may_lead {
+            (*leader, pass.has_new_leader) = (Some(waiter.holding.ticket()), true);
+            self.debtors.extend((overdraws && !is_debtor).then(|| (Arc::downgrade(account), account.depth)));
+        }
+        may_lead
+    }
+
+    /// Counts a waiter's room against the budget, and wakes it.
+    fn hand_over(&mut self, waiter: &Waiter, way: Way, budget: &Budget) {
+        let (holding, more) = (&waiter.holding, waiter.more());
+        if !waiter.is_modest(budget) || way == Way::Guest {
+            self.tenants.add(holding.ticket(), Tenant { holder: waiter.holder.clone(), size: waiter.size, way });
+        }
+        budget.take(more);
+        self.moving += 1;
+        holding.account.moving.fetch_add(1, Ordering::Relaxed);
+        holding.held.fetch_add(more, Ordering::SeqCst);
+        holding.granted.notify_one();
     }
 }

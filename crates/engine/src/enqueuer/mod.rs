@@ -87,6 +87,11 @@ impl Enqueuer {
         problem.map_or(Ok(()), |problem| Err(Error::NotRunnable(problem.message.clone())))
     }
 
+    /// The recorder of a run that its first write creates.
+    pub fn recorder(&self, version: &Arc<Version>, row: store::NewRun) -> Recorder {
+        Recorder::new(Writer::new(version.clone(), self.keyring.clone()), Author::Creator(Box::new(row)))
+    }
+
     /// The write that hands a run to the dispatcher. Triggers, resubmits and child calls all pass the limit here.
     pub fn queue(&self, run: NewRun, refusable: Refusable) -> RunWrite {
         self.queue_with_recorder(run, refusable).0
@@ -108,8 +113,7 @@ impl Enqueuer {
                 }),
             },
         };
-        let author = Author::Creator(Box::new(store::NewRun { caller, resubmission, ..creation(&version, start) }));
-        let mut recorder = Recorder::new(Writer::new(version.clone(), self.keyring.clone()), author);
+        let mut recorder = self.recorder(&version, store::NewRun { caller, resubmission, ..creation(&version, start) });
         (recorder.write(id, &version, &records, Some(state)), recorder)
     }
 

@@ -22,7 +22,7 @@ use store::{Blob, BlobHash, Entry, RunId};
 
 pub(crate) use excerpt::{Cutter, Excerpt, Piece};
 pub(crate) use replay::Replay;
-pub(crate) use reseal::{reseal_entry, reseal_large_value};
+pub use reseal::reseal_store;
 pub use signal::{decode_signal, encode_signal};
 pub use value_reader::Missing;
 

@@ -1,14 +1,13 @@
 //! Walking back through what ran, to find why it ended as it did.
 
+use expr::secrecy::Sight;
 use foldhash::HashSet;
 use wdl::Status;
 use wdl::plan::{ActionId, Step};
 
 use super::reply_text::reply_text;
 use super::{ACTION_FAILED, Body, Slot, State};
-use crate::Sight;
-use crate::connector::Fault;
-use crate::record::Place;
+use crate::record::{Fault, Place};
 
 impl State {
     /// The actions that make a body fail: its leaves, with each skipped one replaced by what it runs after.

@@ -32,7 +32,7 @@ struct Noting<'a> {
 impl Trigger {
     /// `outputs` is what `triggerOutputs()` gives.
     pub fn evaluate(&self, template: &Template, outputs: Option<Value>) -> Result<Evaluated, Reason> {
-        let scope = TriggerScope::new(&self.worker, &self.workflow, self.index);
+        let scope = TriggerScope::new(&self.worker, &self.workflow.version, self.index, None);
         let noting = Noting { scope: &scope, outputs, read: RefCell::default() };
         let compiled = Compiled::new(template, scope.names());
         // Tracing reads some values twice, so it is no part of the fingerprint.

@@ -58,18 +58,28 @@ impl CallSpec {
     pub fn describe(&self, worker: &Worker, purpose: Purpose, inputs: Value, state: Option<Value>) -> Call {
         let Self { workflow, workflow_id, version, kind, trigger, type_name, options, runtime_configuration } =
             self.clone();
-        let (live, room) = (worker.workflows.settings(), worker.budget.room_of(&workflow));
         // A stored call has only its type and its inputs. A webhook action has the provider of the trigger of its type.
         let input = |path: &str| value_at(&inputs, path.strip_prefix("/inputs")?)?.as_str();
         let entry = wdl::catalogue::trigger(|path| if path == "/type" { Some(&type_name) } else { input(path) });
+        let settings = Settings { entry, type_name, options, runtime_configuration, ..Settings::default() };
+        let origin = Origin { workflow, workflow_id, version, kind, operation: trigger, run: None };
+        Call { state, ..worker.call_outside_run(purpose, origin, settings, inputs) }
+    }
+}
+
+impl Worker {
+    /// A call with the live settings, and with nothing that a run would add.
+    pub(super) fn call_outside_run(&self, purpose: Purpose, origin: Origin, settings: Settings, inputs: Value) -> Call {
+        let live = self.workflows.settings();
         Call {
             purpose,
             inputs,
             secrets: Secrets::default(),
-            state,
+            state: None,
             context: None,
-            settings: Arc::new(Settings { entry, type_name, options, runtime_configuration, ..Settings::default() }),
-            origin: Origin { workflow, workflow_id, version, kind, operation: trigger, run: None },
+            settings: Arc::new(settings),
+            room: self.budget.room_of(&origin.workflow),
+            origin,
             host: live.host.clone(),
             app_settings: live.app_settings.clone(),
             connections: live.connections.clone(),
@@ -77,7 +87,6 @@ impl CallSpec {
             kept: None,
             notes: Default::default(),
             departure: None,
-            room,
         }
     }
 }

@@ -10,8 +10,8 @@ use store::{CallingAction, RunWrite};
 use wdl::Status;
 use wdl::plan::{Kind, TriggerSource};
 
-use super::firing::{Starts, are_large};
-use super::launch::Source;
+use super::launch::StartedBy;
+use super::starts::{Starter, Starts, are_large};
 use super::{Busy, Fired, Firing, Started, Worker};
 use crate::enqueuer::{NewRun, Refusable};
 use crate::record::{Answer, Payload, Place, ReplyTo, Start};
@@ -45,7 +45,7 @@ impl StatelessChild {
                     &self.workflow,
                     Start { reply_to: ReplyTo::Connected, ..self.start },
                     None,
-                    Source::Parent(self.called_by),
+                    StartedBy::Parent(self.called_by),
                 )
                 .await
             {
@@ -133,7 +133,8 @@ impl Worker {
         let violations = self.schema_violations(&workflow.version, trigger, call.inputs.value.get("body")).await?;
         let firing = || firing(parent, action, trigger, call, &violations);
         let firing = heavy::run_if(heavy::is_large(&call.inputs.value), &workflow.name, firing).await?;
-        let start = match self.starts(&workflow.version, firing).await {
+        let starter = Starter { worker: self, version: &workflow.version };
+        let start = match starter.starts(firing).await {
             Ok(Starts::One(start)) => nested(start),
             Ok(Starts::Split(starts, _)) => {
                 let is_large = are_large(&starts);

@@ -17,7 +17,7 @@ pub struct Claimed {
 
 /// What the next claim may take.
 #[derive(Default)]
-pub struct Room {
+pub struct Quota {
     pub runs: usize,
     /// The workflows that have their share.
     pub except: Vec<WorkflowId>,
@@ -28,15 +28,15 @@ pub struct Counted(Arc<Claimed>, WorkflowId);
 
 impl Claimed {
     /// The reserve goes in portions that shrink with it. A workflow that holds no run always gets one.
-    pub fn room(&self, capacity: usize) -> Room {
+    pub fn quota(&self, capacity: usize) -> Quota {
         let by_workflow = locked(&self.by_workflow);
         let free = capacity.saturating_sub(by_workflow.iter().map(|(_, runs)| runs).sum());
         if free > reserve_of(capacity) {
-            return Room { runs: free - reserve_of(capacity), except: Vec::new() };
+            return Quota { runs: free - reserve_of(capacity), except: Vec::new() };
         }
         let portion = (free / 8).max(1);
         let except = by_workflow.iter().filter(|(_, runs)| *runs >= portion).map(|(workflow, _)| *workflow);
-        Room { runs: portion, except: except.collect() }
+        Quota { runs: portion, except: except.collect() }
     }
 
     pub fn count(self: &Arc<Self>, claim: &Claim) -> Option<Counted> {

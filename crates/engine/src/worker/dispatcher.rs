@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use store::{Change, Claim, Claimant};
 
-use super::claimed::{Claimed, Room};
+use super::claimed::{Claimed, Quota};
 use super::force_fail::force_fail;
 use super::runner::{PAUSE_AFTER_STORE_FAULT, Runner};
 use super::{Busy, Phase, Work, Worker, locked, now};
@@ -25,8 +25,8 @@ pub async fn dispatch(worker: Worker) {
     let (mut work, mut phases) = (worker.store.changes_of(&[Change::Work]), worker.phase.subscribe());
     let mut dispatcher = Dispatcher { worker: worker.clone(), claimed: Arc::default(), partition: 0 };
     while !worker.is_closed() {
-        let room = dispatcher.room();
-        let pause = dispatcher.claim_due_runs(&room).await.unwrap_or_else(|error| {
+        let quota = dispatcher.quota();
+        let pause = dispatcher.claim_due_runs(&quota).await.unwrap_or_else(|error| {
             tracing::error!(%error, "cannot look for runs that are due");
             Duration::MAX
         });
@@ -34,22 +34,22 @@ pub async fn dispatch(worker: Worker) {
             tokio::select! {
                 _ = tokio::time::timeout(pause.min(worker.pulse()), work.next()) => {}
                 _ = phases.changed() => {}
-                () = dispatcher.claimed.fewer.notified(), if !room.except.is_empty() => {}
+                () = dispatcher.claimed.fewer.notified(), if !quota.except.is_empty() => {}
             }
         }
     }
 }
 
 impl Dispatcher {
-    fn room(&self) -> Room {
-        if self.worker.is_draining() { Room::default() } else { self.claimed.room(self.worker.capacity()) }
+    fn quota(&self) -> Quota {
+        if self.worker.is_draining() { Quota::default() } else { self.claimed.quota(self.worker.capacity()) }
     }
 
     /// Answers with how long it is until more may be due.
-    async fn claim_due_runs(&mut self, room: &Room) -> Result<Duration> {
+    async fn claim_due_runs(&mut self, quota: &Quota) -> Result<Duration> {
         let (worker, partitions) = (&self.worker, self.worker.workflows.settings().host.dispatcher.partitions);
         let claimant =
-            Claimant { patience: worker.pulse(), except: &room.except, ..Claimant::new(worker.id, room.runs) };
+            Claimant { patience: worker.pulse(), except: &quota.except, ..Claimant::new(worker.id, quota.runs) };
         let Some(due) = worker.store.next_wake(&claimant).await? else { return Ok(Duration::MAX) };
         if due > now() {
             return Ok(due.duration_since(now()).try_into().unwrap_or_default());

@@ -1,32 +1,25 @@
-//! From a trigger's outputs to runs: conditions, `splitOn`, correlation, and the record of a trigger that started none.
+//! Fires a trigger: commits the runs that it starts with its cursor and its messages, or records why it started none.
 
 use std::sync::Arc;
 
-use expr::secrecy::Finder;
-use expr::{Text, Value, Violation};
+use expr::{Text, Value};
 use futures_util::TryFutureExt;
 use jiff::Timestamp;
 use store::{Commit, Committed, Cursor, Miss, RunId, Take, TriggerWrite};
 use tokio::sync::oneshot;
 use wdl::Status;
-use wdl::plan::TriggerSource;
 
-use super::launch::Source;
+use super::Worker;
+use super::launch::StartedBy;
 use super::refusals::is_called;
-use super::{TriggerScope, Worker, now};
+use super::starts::{INVALID_SPLIT_ON, NoRun, Starter, Starts, are_large};
 use crate::connector::LocalLock;
 use crate::enqueuer::Refusable;
 use crate::queues::held_in;
-use crate::record::{Answer, Payload, RawBody, ReplyTo, Secrecy, Start};
-use crate::sequencer::credentials;
-use crate::settings::secrecy_of_request;
-use crate::{Answers, Error, Result, Version, Workflow, heavy};
+use crate::record::{Answer, RawBody, Secrecy, Start};
+use crate::{Error, Result, Workflow, heavy};
 
-const LONGEST_TRACKING_ID: usize = 255;
-/// Recording more at once is heavy work.
-const FEW_RUNS: usize = 32;
-const INVALID_SPLIT_ON: &str = "InvalidSplitOn";
-
+/// What a trigger fires with.
 #[derive(Debug, Clone, Default)]
 pub struct Firing {
     /// An index into the plan's triggers.
@@ -55,18 +48,13 @@ pub struct Firing {
     pub lock: Option<LocalLock>,
 }
 
-impl Firing {
-    fn payload(&self) -> Payload {
-        Payload { value: self.outputs.clone(), secrecy: self.secrecy.clone() }
-    }
-}
-
 impl From<Value> for Firing {
     fn from(outputs: Value) -> Self {
         Self { outputs, ..Self::default() }
     }
 }
 
+/// What came of a firing.
 #[derive(Debug)]
 pub enum Fired {
     Started(Started),
@@ -88,21 +76,8 @@ pub struct Started {
     pub ended: Option<oneshot::Receiver<Status>>,
 }
 
-pub(super) enum Starts {
-    One(Start),
-    /// With the items whose conditions failed, unless that fails them all, and where in the `body` each is.
-    Split(Vec<Start>, Vec<(Option<usize>, NoRun)>),
-}
-
-/// Why a trigger starts no run.
-pub(super) struct NoRun {
-    pub status: Status,
-    pub code: &'static str,
-    pub reason: String,
-}
-
 impl Worker {
-    /// Answers once the runs are on disk. A call that it refuses goes to the trigger's history.
+    /// Fires a trigger, and answers once its runs are on disk. A call that it refuses goes to the trigger's history.
     pub fn fire(&self, workflow: &Arc<Workflow>, firing: Firing) -> impl Future<Output = Result<Fired>> {
         let trigger = firing.trigger;
         self.try_fire(workflow, firing).inspect_err(move |error| match error {
@@ -122,7 +97,7 @@ impl Worker {
         let name = &version.plan().triggers[firing.trigger].name;
         let (cursor, mut takes, is_delivery) = (firing.cursor.clone(), firing.takes.clone(), firing.is_delivery);
         let cursor_if_no_run = firing.cursor_if_no_run.take();
-        let source = if is_delivery { Source::Delivery(firing.lock.clone()) } else { Source::Trigger };
+        let source = if is_delivery { StartedBy::Delivery(firing.lock.clone()) } else { StartedBy::Trigger };
         let write = |cursor, takes| TriggerWrite {
             workflow: workflow.id,
             trigger: name.clone(),
@@ -142,7 +117,8 @@ impl Worker {
             self.commit(Commit { trigger: Some(TriggerWrite { misses, ..write }), ..Commit::default() }).await
         };
 
-        let fired = match self.starts(version, firing).await {
+        let starter = Starter { worker: self, version };
+        let fired = match starter.starts(firing).await {
             Ok(Starts::One(start)) => {
                 let write = (cursor.is_some() || !takes.is_empty()).then(|| write(cursor, takes));
                 self.launch(workflow, start, write, source).await
@@ -181,45 +157,6 @@ impl Worker {
         fired
     }
 
-    /// Runs a draft: see [`crate::Publisher::save_draft`]. The trigger's conditions and `splitOn` are left out, so one run starts.
-    pub async fn test(&self, version: Arc<Version>, firing: Firing) -> Result<RunId> {
-        self.enqueuer.check_runnable(&version)?;
-        if version.plan().triggers.is_empty() {
-            return Err(Error::bad_request("NoTrigger", "A workflow needs a trigger before it can be run."));
-        }
-        let trigger = Some(firing.trigger).filter(|trigger| *trigger < version.plan().triggers.len()).unwrap_or(0);
-        let mut firing = Firing { trigger, caller_waits: false, ..firing };
-        self.mark_secrets(&version, &mut firing).await;
-        let start = self.start_of(&version, firing);
-        let run = self.enqueuer.new_run(version, start);
-        let id = run.id;
-        self.commit(Commit { runs: vec![self.enqueuer.queue(run, Refusable::No)], ..Commit::default() }).await?;
-        Ok(id)
-    }
-
-    /// A past run's trigger, to fire again.
-    pub async fn firing_of(&self, run: RunId) -> Result<Firing> {
-        let room = self.budget.room();
-        let start = self.archive.recorded_start(run, &room, |_, missing| missing.all()).await?;
-        let Start { trigger, outputs, raw, kept, scheduled_at, .. } = Arc::unwrap_or_clone(start);
-        if outputs.secrecy.member("body").has_hidden() {
-            return Err(Error::conflict(
-                "SecuredTrigger",
-                "That run's trigger is secured, so only a resubmit can use it.",
-            ));
-        }
-        let kept = kept.as_ref().and_then(Value::as_array).unwrap_or_default().to_vec();
-        Ok(Firing {
-            trigger,
-            outputs: outputs.value,
-            secrecy: outputs.secrecy,
-            raw,
-            kept,
-            scheduled_at,
-            ..Firing::default()
-        })
-    }
-
     pub(crate) fn check_open(&self, workflow: &Workflow) -> Result<()> {
         if self.is_draining() {
             return Err(Error::Draining);
@@ -227,164 +164,7 @@ impl Worker {
         if workflow.enabled { self.enqueuer.check_runnable(&workflow.version) } else { Err(Error::Disabled) }
     }
 
-    async fn mark_secrets(&self, version: &Version, firing: &mut Firing) {
-        let (trigger, outputs) = (&version.plan().triggers[firing.trigger], &firing.outputs);
-        let mut found = secrecy_of_request(outputs).hidden_if(trigger.settings.secure_outputs);
-        // A request has a setting's text only by chance, unless a workflow made it or this one checks it.
-        let is_from_workflow = || outputs.get("headers").and_then(|all| all.get("x-ms-workflow-run-id")).is_some();
-        if !matches!(trigger.source, TriggerSource::Request { .. }) || version.reads_settings || is_from_workflow() {
-            let finders = [Some(self.workflows.settings().in_use()), self.sent_to_subscribe(version, firing.trigger)];
-            let finders = || finders.iter().flatten();
-            let search =
-                |value: &Value| finders().map(|finder| finder.search(value)).fold(Secrecy::Clear, Secrecy::joined);
-            let is_large = finders().any(|finder| !finder.is_empty()) && heavy::is_large(outputs);
-            let searching = heavy::run_if(is_large, &version.workflow_name, || search(outputs));
-            found = found.joined(Box::pin(searching).await);
-            let in_id = firing.tracking_id.as_deref().map(|id| search(&id.into())).unwrap_or_default();
-            firing.tracking_secrecy = std::mem::take(&mut firing.tracking_secrecy).joined(in_id);
-        }
-        firing.secrecy = std::mem::take(&mut firing.secrecy).joined(found);
-    }
-
-    /// Finds the secrets that a webhook trigger subscribes with. One that changes makes it subscribe again.
-    fn sent_to_subscribe(&self, version: &Version, trigger: usize) -> Option<Arc<Finder>> {
-        let subscribe = version.program.triggers[trigger].subscribe.as_ref()?;
-        let request = subscribe.trace(&TriggerScope::of_version(self, version, trigger, None)).ok()?;
-        let (shown, apart) =
-            credentials::mask(&request.hidden_if(version.plan().triggers[trigger].settings.secure_inputs));
-        Some(Arc::new(Finder::new(credentials::secrets_of_call(&shown, apart.as_ref(), &self.workflows.settings()))))
-    }
-
-    pub(super) async fn starts(&self, version: &Version, mut firing: Firing) -> Result<Starts, NoRun> {
-        self.mark_secrets(version, &mut firing).await;
-        let trigger = &version.program.triggers[firing.trigger];
-        if trigger.split_on.is_none() && trigger.conditions.is_empty() && trigger.client_tracking_id.is_none() {
-            return Ok(Starts::One(self.start_of(version, firing)));
-        }
-        self.evaluate_for_trigger(version, "expressions", || self.evaluate_starts(version, firing.clone())).await?
-    }
-
-    /// The ways in which a body misses its trigger's schema, if that is enforced.
-    pub async fn schema_violations(
-        &self,
-        version: &Version,
-        trigger: usize,
-        body: Option<&Value>,
-    ) -> Result<Vec<Violation>> {
-        let Some(schema) = version.trigger_schema(trigger) else { return Ok(Vec::new()) };
-        let check = || schema.violations(body.unwrap_or(&Value::Null));
-        let checked = self.evaluate_for_trigger(version, "schema check", check).await;
-        checked.map_err(|no_run| Error::bad_request(no_run.code, no_run.reason))
-    }
-
-    async fn evaluate_for_trigger<T>(&self, version: &Version, what: &str, work: impl Fn() -> T) -> Result<T, NoRun> {
-        let time = self.workflows.settings().host.http.request_timeout;
-        Box::pin(heavy::evaluate(&version.workflow_name, time, work)).await.ok_or_else(|| {
-            let setting = "Runtime.Backend.HttpOperation.RequestTimeout";
-            let reason = format!("The trigger's {what} took longer than {time:?} ({setting}).");
-            NoRun { status: Status::Failed, code: "TriggerTimedOut", reason }
-        })
-    }
-
-    fn evaluate_starts(&self, version: &Version, mut firing: Firing) -> Result<Starts, NoRun> {
-        let trigger = &version.program.triggers[firing.trigger];
-        let Some(split_on) = &trigger.split_on else {
-            self.check_conditions(version, &firing)?;
-            return Ok(Starts::One(self.start_of(version, firing)));
-        };
-        let failed = |reason: String| NoRun { status: Status::Failed, code: INVALID_SPLIT_ON, reason };
-        let kept = std::mem::take(&mut firing.kept);
-        let scope = TriggerScope::of_version(self, version, firing.trigger, Some(firing.payload()));
-        let Payload { value: items, secrecy } =
-            split_on.trace(&scope).map_err(|error| failed(scope.describe(&error)))?;
-        let not_an_array =
-            || failed(format!("'splitOn' must give an array, but gave a value of type {}.", items.type_name()));
-        let items = if items.is_null() { &[] } else { items.as_array().ok_or_else(not_an_array)? };
-        let limit = self.workflows.settings().host.split_on_items;
-        if items.len() > limit {
-            let setting = "Runtime.Backend.FlowDefaultSplitOnItemsLimit";
-            return Err(failed(format!("'splitOn' gave {} items, and the limit is {limit} ({setting}).", items.len())));
-        }
-
-        // A poll's items come only once, and one bad message must not take the rest of its batch to the dead letters.
-        let (is_poll, messages) = (firing.cursor.take().is_some(), std::mem::take(&mut firing.takes).len());
-        let fails_whole = !is_poll && messages <= 1;
-        let (mut starts, mut failures) = (Vec::with_capacity(items.len()), Vec::new());
-        let mut none =
-            NoRun { status: Status::Skipped, code: "NoItems", reason: "'splitOn' gave no items.".to_owned() };
-        for (index, item) in items.iter().enumerate() {
-            let mut outputs =
-                Payload { value: firing.outputs.as_object().cloned().unwrap_or_default().into(), ..firing.payload() };
-            outputs.set("body", Payload { value: item.clone(), secrecy: secrecy.element(index) });
-            let Payload { value: outputs, secrecy } = outputs;
-            let position =
-                (!kept.is_empty() || messages > 0).then(|| position_of(item, index, &firing.outputs)).flatten();
-            // An item that `splitOn` found outside the body gets all that was kept.
-            let kept =
-                position.and_then(|position| kept.get(position)).map_or_else(|| kept.clone(), |own| vec![own.clone()]);
-            let firing = Firing { outputs, secrecy, raw: None, kept, caller_waits: false, ..firing.clone() };
-            match self.check_conditions(version, &firing) {
-                Ok(()) => starts.push(self.start_of(version, firing)),
-                Err(no_run) if no_run.status == Status::Skipped => none = no_run,
-                Err(no_run) if fails_whole => return Err(no_run),
-                Err(no_run) => failures
-                    .push((position, NoRun { reason: format!("Item {}: {}", index + 1, no_run.reason), ..no_run })),
-            }
-        }
-        if starts.is_empty() && failures.is_empty() { Err(none) } else { Ok(Starts::Split(starts, failures)) }
-    }
-
-    fn check_conditions(&self, version: &Version, firing: &Firing) -> Result<(), NoRun> {
-        for (number, condition) in (1..).zip(&version.program.triggers[firing.trigger].conditions) {
-            let scope = TriggerScope::of_version(self, version, firing.trigger, Some(firing.payload()));
-            let (status, code, why) = match condition.trace(&scope).map(|holds| holds.value) {
-                Ok(Value::Bool(true)) => continue,
-                Ok(Value::Bool(false)) => (Status::Skipped, "ConditionNotMet", "is false.".to_owned()),
-                Ok(other) => {
-                    (Status::Failed, "InvalidTemplate", format!("gave a value of type {}.", other.type_name()))
-                }
-                Err(error) => (Status::Failed, "InvalidTemplate", format!("failed. {}", scope.describe(&error))),
-            };
-            return Err(NoRun { status, code, reason: format!("The trigger's condition {number} {why}") });
-        }
-        Ok(())
-    }
-
-    fn start_of(&self, version: &Version, firing: Firing) -> Start {
-        // A message without the field that would name it is still worth a run.
-        let correlated = version.program.triggers[firing.trigger].client_tracking_id.as_ref().and_then(|id| {
-            let id = id.trace(&TriggerScope::of_version(self, version, firing.trigger, Some(firing.payload()))).ok()?;
-            let secrecy = if id.value.as_str().is_some() { id.secrecy } else { id.secrecy.flattened() };
-            Some((id.value.to_text().into_owned(), secrecy))
-        });
-        let given = firing.tracking_id.map(|id| (id, firing.tracking_secrecy));
-        let tracking_id = correlated.filter(|(id, _)| !id.is_empty()).or(given).map(|(id, secrecy)| {
-            let kept: String = id.chars().filter(|letter| !letter.is_control()).take(LONGEST_TRACKING_ID).collect();
-            let secrecy = if kept == id { secrecy } else { secrecy.flattened() };
-            (Text::from(kept), secrecy)
-        });
-        let (tracking_id, tracking_secrecy) = tracking_id.unzip();
-        Start {
-            trigger: firing.trigger,
-            at: now(),
-            scheduled_at: firing.scheduled_at,
-            outputs: Payload { value: firing.outputs, secrecy: firing.secrecy },
-            raw: firing.raw,
-            kept: (!firing.kept.is_empty()).then(|| Value::array(firing.kept)),
-            tracking_id,
-            tracking_secrecy: tracking_secrecy.unwrap_or_default(),
-            is_unmarked: false,
-            reply_to: match version.answers() {
-                Answers::Synchronously if firing.caller_waits => ReplyTo::Connected,
-                Answers::Asynchronously if firing.caller_waits => ReplyTo::Polling,
-                _ => ReplyTo::Nobody,
-            },
-            depth: 0,
-            is_test: version.number.is_none(),
-        }
-    }
-
-    /// Refusing some of a batch would lose them, so all of it may wait for run slots.
+    /// Commits the runs of a `splitOn`. Refusing some would lose their items, so all may wait for run slots.
     async fn queue_split(&self, workflow: &Workflow, starts: Vec<Start>, mut trigger: TriggerWrite) -> Result<Fired> {
         let is_large = are_large(&starts);
         let queue = |start: Start| {
@@ -400,17 +180,6 @@ impl Worker {
             _ => Fired::Stale,
         })
     }
-}
-
-/// Whether recording them is heavy work.
-pub(super) fn are_large(starts: &[Start]) -> bool {
-    starts.len() > FEW_RUNS || starts.iter().any(|start| start.kept.is_some() || heavy::is_large(&start.outputs.value))
-}
-
-/// Where in the `body` an item of `splitOn` is.
-fn position_of(item: &Value, index: usize, outputs: &Value) -> Option<usize> {
-    let body = outputs.get("body")?.as_array()?;
-    if body.get(index) == Some(item) { Some(index) } else { body.iter().position(|own| own == item) }
 }
 
 /// Makes a run the holder of the messages that its trigger brought.

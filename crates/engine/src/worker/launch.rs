@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use store::{Author, CallingAction, Commit, Committed, RunWrite, TriggerWrite};
+use store::{CallingAction, Commit, Committed, RunWrite, TriggerWrite};
 use tokio::sync::oneshot;
 use wdl::plan::Kind;
 
@@ -10,15 +10,14 @@ use super::firing::give_locks;
 use super::runner::Runner;
 use super::{Fired, Started, Worker, locked};
 use crate::connector::LocalLock;
-use crate::enqueuer::{NewRun, Recorder, Refusable, creation, max_waiting};
-use crate::journal::Writer;
+use crate::enqueuer::{NewRun, Refusable, creation, max_waiting};
 use crate::record::{Answer, Record, ReplyTo, Start};
 use crate::registry::max_runs;
 use crate::sequencer::Sequencer;
 use crate::{Error, Result, Workflow};
 
-/// What a run is launched for.
-pub(super) enum Source {
+/// What starts a run.
+pub(super) enum StartedBy {
     Trigger,
     /// See [`super::Firing::is_delivery`].
     Delivery(Option<LocalLock>),
@@ -32,15 +31,15 @@ impl Worker {
         workflow: &Workflow,
         start: Start,
         mut trigger: Option<TriggerWrite>,
-        source: Source,
+        source: StartedBy,
     ) -> Result<Fired> {
-        let is_delivery = matches!(source, Source::Delivery(_));
+        let is_delivery = matches!(source, StartedBy::Delivery(_));
         let version = workflow.version.clone();
         let (caller, answer) = (start.reply_to == ReplyTo::Connected).then(oneshot::channel).unzip();
         let (run, tracking_id) = (self.enqueuer.ids.next(start.at), start.tracking_id.clone());
         let mut started = Started { run, tracking_id, answer, ended: None };
         trigger.iter_mut().for_each(|trigger| give_locks(&mut trigger.takes, &start, run));
-        if let Source::Delivery(Some(lock)) = &source {
+        if let StartedBy::Delivery(Some(lock)) = &source {
             self.live.local_locks.add(run, lock.clone());
         }
         let has_cursor = trigger.is_some();
@@ -61,17 +60,15 @@ impl Worker {
             limit => {
                 let max_waiting =
                     limit.map(|limit| if is_delivery { u32::MAX } else { max_waiting(&version, start.trigger, limit) });
-                let recorder = workflow.keeps_history.then(|| {
-                    let author = Author::Creator(Box::new(creation(&version, &start)));
-                    Recorder::new(Writer::new(version.clone(), self.keyring.clone()), author)
-                });
+                let recorder =
+                    workflow.keeps_history.then(|| self.enqueuer.recorder(&version, creation(&version, &start)));
                 let is_stateless = version.plan().kind == Kind::Stateless;
                 let sequencer = Sequencer::start(started.run, version, start, self.workflows.settings());
                 let mut runner = Runner::new(self, sequencer, recorder, caller);
                 match source {
-                    Source::Trigger => {}
-                    Source::Delivery(lock) => runner.lock = lock,
-                    Source::Parent(call) => {
+                    StartedBy::Trigger => {}
+                    StartedBy::Delivery(lock) => runner.lock = lock,
+                    StartedBy::Parent(call) => {
                         runner.lock = call.as_ref().and_then(|call| self.live.local_locks.of(call.run));
                         runner.stands_in_for = call;
                     }

@@ -13,6 +13,7 @@ use crate::Result;
 /// Heartbeats also carry the figures of the Workers page.
 const LONGEST_HEARTBEAT: Duration = Duration::from_secs(5);
 pub const DRAINING_HEARTBEAT: Duration = Duration::from_secs(1);
+const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 const IDLE_CHECK: Duration = Duration::from_millis(20);
 /// How long a worker that is ending waits for the database.
 const FAREWELL_TIME: Duration = Duration::from_secs(10);
@@ -191,6 +192,13 @@ pub async fn keep_lease(worker: Worker) {
             tracing::error!(%error, "cannot renew this worker's lease");
             sleep((worker.lease_time / 3).min(DRAINING_HEARTBEAT)).await;
         }
+    }
+}
+
+/// Stores what has gathered in memory: refused calls, and the counts of stateless runs.
+pub async fn keep_flushing(worker: Worker) {
+    while timeout(FLUSH_INTERVAL, worker.closed()).await.is_err() {
+        tokio::join!(worker.flush_refusals(), worker.flush_tallies());
     }
 }
 

@@ -6,6 +6,7 @@ mod census;
 mod children;
 mod claimed;
 mod dispatcher;
+mod drafts;
 mod firing;
 mod force_fail;
 mod indexing;
@@ -19,6 +20,7 @@ mod refusals;
 mod runner;
 mod sample;
 mod signals;
+mod starts;
 mod stateless;
 mod tallies;
 mod tickets;
@@ -131,8 +133,7 @@ impl Worker {
         tokio::spawn(census::follow_gates(self.clone()));
         tokio::spawn(stateless::count_the_lost(self.clone()));
         tokio::spawn(unsubscribing::adopt(self.clone()));
-        tokio::spawn(refusals::keep_flushing(self.clone()));
-        tokio::spawn(tallies::keep_flushing(self.clone()));
+        tokio::spawn(lifecycle::keep_flushing(self.clone()));
     }
 
     pub(crate) async fn commit(&self, commit: impl Into<Arc<Commit>>) -> Result<Committed> {

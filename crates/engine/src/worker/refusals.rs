@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::time::Duration;
 
 use store::{Refusal, RefusalKey, Refusals};
 use wdl::Status;
@@ -15,7 +14,6 @@ use super::Worker;
 use crate::sync::locked;
 use crate::{Error, Workflow};
 
-const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 /// In bytes.
 const LONGEST_REASON: usize = 2000;
 
@@ -64,11 +62,5 @@ impl Worker {
         if let Ok(Err(error)) = flush.await {
             tracing::warn!("Some refused calls were left out of their triggers' history: {error}");
         }
-    }
-}
-
-pub(super) async fn keep_flushing(worker: Worker) {
-    while tokio::time::timeout(FLUSH_INTERVAL, worker.closed()).await.is_err() {
-        worker.flush_refusals().await;
     }
 }

@@ -32,34 +32,15 @@ impl Worker {
 
     /// Makes the call that a run would make for this action, with `artifact` in place of its saved namesake.
     pub async fn try_artifact(&self, action: &'static Entry, inputs: Value, artifact: Artifact) -> Reply {
-        let live = self.workflows.settings();
-        let mut artifacts = live.artifacts.clone();
+        let mut artifacts = self.workflows.settings().artifacts.clone();
         artifacts.insert(artifact);
         let (type_name, kind) = (action.type_name.to_owned(), action.kind.map(str::to_owned));
-        let call = Call {
-            purpose: Purpose::Action,
-            inputs,
-            state: None,
-            context: None,
-            settings: Arc::new(Settings { entry: Some(action), type_name, kind, ..Settings::default() }),
-            origin: Origin {
-                workflow: SHARE.into(),
-                workflow_id: Text::default(),
-                version: 0,
-                kind: Kind::Stateless,
-                operation: action.type_name.into(),
-                run: None,
-            },
-            host: live.host.clone(),
-            app_settings: live.app_settings.clone(),
-            connections: Arc::default(),
-            artifacts: Arc::new(artifacts),
-            secrets: Default::default(),
-            kept: None,
-            notes: Default::default(),
-            departure: None,
-            room: self.budget.room(),
-        };
+        let settings = Settings { entry: Some(action), type_name, kind, ..Settings::default() };
+        let (workflow, workflow_id, operation) = (SHARE.into(), Text::default(), action.type_name.into());
+        let origin = Origin { workflow, workflow_id, version: 0, kind: Kind::Stateless, operation, run: None };
+        let call = self.call_outside_run(Purpose::Action, origin, settings, inputs);
+        let call =
+            Call { artifacts: Arc::new(artifacts), connections: Arc::default(), room: self.budget.room(), ..call };
         reply_of(self.perform(call).await)
     }
 }

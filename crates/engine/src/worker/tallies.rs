@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use store::{Durations, Ending, UnrecordedKey};
@@ -10,8 +9,6 @@ use store::{Durations, Ending, UnrecordedKey};
 use super::Worker;
 use crate::Version;
 use crate::sync::locked;
-
-const FLUSH_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Tallies {
@@ -51,11 +48,5 @@ impl Worker {
         {
             tracing::warn!("Some stateless runs were not counted: {error}");
         }
-    }
-}
-
-pub(super) async fn keep_flushing(worker: Worker) {
-    while tokio::time::timeout(FLUSH_INTERVAL, worker.closed()).await.is_err() {
-        worker.flush_tallies().await;
     }
 }

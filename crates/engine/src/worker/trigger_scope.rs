@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{Callback, Worker, now};
 use crate::record::Payload;
 use crate::settings::CONCEALED;
-use crate::{Settings, Version, Workflow};
+use crate::{Settings, Version};
 
 /// What a trigger's own expressions see, before there is a run.
 pub struct TriggerScope<'a> {
@@ -20,16 +20,8 @@ pub struct TriggerScope<'a> {
 }
 
 impl<'a> TriggerScope<'a> {
-    pub fn new(worker: &'a Worker, workflow: &'a Workflow, trigger: usize) -> Self {
-        Self::of_version(worker, &workflow.version, trigger, None)
-    }
-
-    pub(super) fn of_version(
-        worker: &'a Worker,
-        version: &'a Version,
-        trigger: usize,
-        outputs: Option<Payload>,
-    ) -> Self {
+    /// `outputs` are those of a firing, if there has been one.
+    pub fn new(worker: &'a Worker, version: &'a Version, trigger: usize, outputs: Option<Payload>) -> Self {
         Self { worker, version, trigger, settings: worker.workflows.settings(), outputs, trace: Trace::default() }
     }
 
@@ -86,8 +78,7 @@ impl Context for TriggerScope<'_> {
 
     fn callback_url(&self) -> Option<Value> {
         let workflow = self.worker.workflows.get(&self.version.workflow_name)?;
-        Some(
-            (self.worker.callback_url)(&self.worker.keyring, &workflow, Callback::Trigger { name: self.name() }).into(),
-        )
+        let callback = Callback::Trigger { name: self.name() };
+        Some((self.worker.callback_url)(&self.worker.keyring, &workflow, callback).into())
     }
 }

@@ -7,6 +7,7 @@ mod dispatching;
 mod fixture;
 mod gates;
 mod generated;
+mod imports;
 mod large_values;
 mod long_steps;
 mod publishing;
