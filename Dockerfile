@@ -4,7 +4,8 @@ COPY . /source
 RUN cargo install --locked --path /source --root /usr/local
 
 FROM debian:bookworm-slim
-RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates && rm -r /var/lib/apt/lists \
+# With --editable, git tells whether a secret would be committed.
+RUN apt-get update && apt-get install --yes --no-install-recommends ca-certificates git && rm -r /var/lib/apt/lists \
     && useradd --create-home millrace && install --directory --owner millrace /data
 COPY --from=build /usr/local/bin/millrace /usr/local/bin/
 USER millrace
