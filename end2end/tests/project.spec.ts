@@ -154,6 +154,17 @@ test("workflows are made, renamed and deleted as files", async ({ page, reposito
   await expect.poll(() => millrace.list("/drafts")).toEqual([]);
 });
 
+test("a new workflow is refused a name that the folder has another use for", async ({ page, millrace, expectedLogs }) => {
+  expectedLogs.push(/400/);
+  const designer = new Designer(page);
+  await visit(page, "/workflows");
+  await designer.button("New workflow").click();
+  await designer.dialog.getByLabel("Name").fill("artifacts");
+  await page.keyboard.press("Enter");
+  await expect(designer.dialog).toContainText("A project folder has another use for the name 'artifacts'.");
+  expect(await millrace.list("/drafts")).toEqual([]);
+});
+
 test("an open draft follows a colleague's rename, and still merges with what it had missed", async ({ page, repository, millrace }) => {
   const designer = new Designer(page);
   await designer.open("shipping-quote", "?action=Give_quote");

@@ -17,7 +17,7 @@ use bytes::Bytes;
 use engine::{Artifact, ArtifactKind, Artifacts, Configuration, Expect, Managed, Registry, Submission};
 use wdl::{HostSettings, Json, Problem, Severity};
 
-pub use edit::{Edit, EditableFolder};
+pub use edit::{Edit, EditableFolder, check_new_name};
 pub use folder::{Contents, file_in, is_passed_over, nested_workflows, read_folder};
 pub use watch::serve;
 

@@ -78,6 +78,13 @@ async fn put(
     if !wdl::is_workflow_name(workflow) {
         return Err(ApiError::bad_request("InvalidWorkflowName", wdl::WORKFLOW_NAME_RULE));
     }
+    // Work that has begun is saved under any name. Only a new workflow's first draft must be one that can be published.
+    if server.editable.is_some()
+        && precondition.if_none_match.is_some()
+        && server.engine.workflows.get(workflow).is_none()
+    {
+        crate::project::check_new_name(workflow)?;
+    }
     str::from_utf8(content).map_err(|_| ApiError::invalid_content("A draft is UTF-8 text."))?;
     let sealed = server.engine.keyring.seal(content);
     let saved = server.store.put_draft(key(caller, workflow), &sealed, precondition, QUOTA).await?;

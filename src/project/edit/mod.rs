@@ -24,6 +24,7 @@ use wdl::{Json, Problem};
 
 use self::disk::{Content, FileChange};
 use self::journal::{Journal, Move};
+pub use self::workflows::check_new_name;
 use super::watch::Loader;
 use super::{Contents, HOST, LOCAL_SETTINGS, Project, workflow_file, workflow_name};
 

@@ -23,7 +23,7 @@ impl Edit {
         let not_in_project = || Error::conflict("NotInProject", format!("'{name}' has no file in the project folder."));
         let file = self.file_of(name).ok_or_else(not_in_project)?;
         let name = workflow_name(&file).unwrap_or(name);
-        self.new_file(new_name)?;
+        super::check_new_name(new_name)?;
         self.content(&file)?;
         // Names ignore letter case, so a change of that alone leaves it the same workflow.
         if name == new_name || !same_name(name, new_name) {

@@ -79,7 +79,7 @@ impl Edit {
     fn file_to_save(&mut self, name: &str, enabled: Option<bool>) -> Result<String> {
         let enabled = enabled.or(self.engine.workflows.get(name).is_none().then_some(true));
         self.switches.extend(enabled.map(|enabled| (name.to_owned(), enabled)));
-        self.file_of(name).map_or_else(|| self.new_file(name), Ok)
+        self.file_of(name).map_or_else(|| check_new_name(name).map(|()| workflow_file(name)), Ok)
     }
 
     /// One that has just been removed counts, so that saving doesn't bring it back unasked.
@@ -87,18 +87,19 @@ impl Edit {
         let mut files = self.current.texts.keys().chain(self.seen.texts.keys());
         files.find(|file| workflow_name(file).is_some_and(|found| same_name(found, name))).cloned()
     }
+}
 
-    pub(super) fn new_file(&self, name: &str) -> Result<String> {
-        if !wdl::is_workflow_name(name) {
-            return Err(Error::Invalid(vec![bad_name(name)]));
-        }
-        let mut reserved = SETTINGS_FILES.iter().chain(&RESERVED_FOLDERS);
-        if reserved.any(|reserved| same_name(reserved, name)) || is_passed_over(&name.to_lowercase()) {
-            let message = format!("A project folder has another use for the name '{name}'.");
-            return Err(Error::bad_request("InvalidWorkflowName", message));
-        }
-        Ok(workflow_file(name))
+/// Refuses a name that a new workflow's folder can't have.
+pub fn check_new_name(name: &str) -> Result<()> {
+    if !wdl::is_workflow_name(name) {
+        return Err(Error::Invalid(vec![bad_name(name)]));
     }
+    let mut reserved = SETTINGS_FILES.iter().chain(&RESERVED_FOLDERS);
+    if reserved.any(|reserved| same_name(reserved, name)) || is_passed_over(&name.to_lowercase()) {
+        let message = format!("A project folder has another use for the name '{name}'.");
+        return Err(Error::bad_request("InvalidWorkflowName", message));
+    }
+    Ok(())
 }
 
 /// Deletes a workflow whose file has gone.
