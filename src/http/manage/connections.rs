@@ -78,7 +78,7 @@ async fn save(
     check_address(&server, section, &whole)?;
     match edit {
         Some(mut edit) => {
-            edit.save_connection(section.key, saved.as_ref().map_or(&name, |saved| &saved.name), whole)?;
+            edit.save_connection(section.key, saved.as_ref().map_or(&name, |saved| &saved.name), whole).await?;
             edit.commit(&editor.name, None).await?;
         }
         None => server.engine.publisher.save_connection(editor, section.key, &name, entry).await?,

@@ -1,5 +1,6 @@
-//! Keeps `local.settings.json` out of git. Only git knows all its rules, so it is asked.
+//! What an edit asks git: whether it would commit `local.settings.json`, and what the branches hold.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::Path;
@@ -42,6 +43,26 @@ pub fn ignore_local_settings(root: &Path) -> Result<Option<FileChange>> {
     let new = with_line(old.as_deref().unwrap_or_default(), &pattern_for(&name));
     let content = |bytes: Vec<u8>| Content::Bytes(bytes.into());
     Ok(Some(FileChange { file, old: old.map(content), new: Some(content(new)) }))
+}
+
+/// The different texts that the local branches have for a file in the project's root.
+pub fn on_branches(root: &Path, file: &str) -> Result<Vec<String>> {
+    if !is_in_repository(root) {
+        return Ok(Vec::new());
+    }
+    let lines =
+        |arguments: &[&str]| ask(root, arguments).map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
+    let path = file_in(root, file);
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let mut blobs = BTreeSet::new();
+    for commit in lines(&["rev-parse", "--branches"])?.lines() {
+        // An entry is the file's mode, type, id and name.
+        blobs.extend(lines(&["ls-tree", commit, "--", &name])?.split_whitespace().nth(2).map(str::to_owned));
+    }
+    let text = |blob: &String| {
+        ask(root, &["cat-file", "-p", blob]).map(|output| wdl::decode(&output.stdout).unwrap_or_default())
+    };
+    blobs.iter().map(text).collect()
 }
 
 /// Runs a command that only reads. Its status is 1 for a plain no.

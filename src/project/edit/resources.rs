@@ -6,19 +6,24 @@ use wdl::edit::spelt;
 use wdl::lenient::{entry, member};
 use wdl::{Json, pointer};
 
-use super::secrets::{Owner, is_same_account};
-use super::{Content, Edit};
+use super::secrets::{Owner, is_same_account, read_by_other_accounts};
+use super::{Content, Edit, blocking, git};
 use crate::project::settings::{Change, check_host};
 use crate::project::transfer::is_secure;
 use crate::project::{CONNECTIONS, HOST, LOCAL_SETTINGS, PARAMETERS};
 
 impl Edit {
     /// `entry` has its secrets. Those that the file doesn't hold already become app settings.
-    pub fn save_connection(&mut self, section: &str, name: &str, mut entry: Value) -> Result<()> {
+    pub async fn save_connection(&mut self, section: &str, name: &str, mut entry: Value) -> Result<()> {
         let old = self.member(CONNECTIONS, &[section, name])?;
         let mut shown = entry.clone();
         credentials::withhold(&mut shown);
-        let owner = Owner { name, replaces_secrets: is_same_account(&entry, &shown, &old) };
+        let root = self.loader.folder.clone();
+        // If git can't tell, no secret is replaced. Writing a new one then gives the reason.
+        let branches = blocking(move || git::on_branches(&root, CONNECTIONS).ok()).await?;
+        let kept = read_by_other_accounts(branches.as_deref().unwrap_or_default(), &entry, &shown);
+        let replaces_secrets = branches.is_some() && is_same_account(&entry, &shown, &old);
+        let owner = Owner { name, replaces_secrets, kept: &kept };
         self.move_secrets(owner, None, &mut entry, &shown, &old)?;
         keep_nulls(&mut entry, &old);
         self.set_member(CONNECTIONS, &[section, name], Some(entry))
@@ -46,7 +51,7 @@ impl Edit {
                 let mut new = crate::project::settings::parameter_entry(&name, given, &old)?;
                 if let Some(key) = entry(&new, "value").filter(|_| is_secure(&new)).map(|(key, _)| key.clone()) {
                     let old = member(&old, "value").filter(|_| is_secure(&old)).unwrap_or(&Value::Null);
-                    let owner = Owner { name: &name, replaces_secrets: true };
+                    let owner = Owner { name: &name, replaces_secrets: true, kept: &[] };
                     self.move_secrets(owner, None, &mut new[&key], &Value::Null, old)?;
                 }
                 self.set_member(PARAMETERS, &[&name], Some(new))

@@ -17,6 +17,8 @@ pub(super) struct Owner<'a> {
     pub name: &'a str,
     /// Whether its new secrets take the place of its old ones. If not, another git branch may still need those.
     pub replaces_secrets: bool,
+    /// The app settings that a branch reads for another address or user, whose secrets are never replaced.
+    pub kept: &'a [String],
 }
 
 impl Edit {
@@ -63,11 +65,12 @@ impl Edit {
         let (read, variables) = (readers(&registry, APP_SETTING), environment());
         let reads = |name: &str| read.iter().filter(|(known, _)| same_name(known, name)).count();
         let is_variable = |name: &str| variables.keys().any(|known| same_name(known, name));
+        let may_replace = |name: &str| owner.replaces_secrets && !owner.kept.iter().any(|kept| same_name(kept, name));
         if let [own] = &wdl::project::names_read(old, APP_SETTING)[..]
             && (*old == format!("@appsetting('{own}')") || *old == format!("@json(appsetting('{own}'))"))
             && reads(own) == 1
             && !is_variable(own)
-            && (owner.replaces_secrets || member(&in_file, own).and_then(Value::as_str) == Some(text))
+            && (may_replace(own) || member(&in_file, own).and_then(Value::as_str) == Some(text))
         {
             return Ok(own.clone());
         }
@@ -75,6 +78,13 @@ impl Edit {
         let wanted = wanted.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         Ok(free_name(&wanted, |name| member(&in_file, name).is_some() || is_variable(name) || reads(name) > 0))
     }
+}
+
+/// The app settings that these texts of `connections.json` read for another address or user than `entry` has.
+pub(super) fn read_by_other_accounts(files: &[String], entry: &Value, shown: &Value) -> Vec<String> {
+    let connections = files.iter().flat_map(|text| wdl::project::connections(text).0);
+    let others = connections.filter(|other| !is_same_account(entry, shown, &other.value));
+    others.flat_map(|other| wdl::project::names_read(&other.value, APP_SETTING)).collect()
 }
 
 /// Whether a connection's entry still has the address and the user of `old`. `shown` has null for its secrets.

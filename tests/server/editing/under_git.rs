@@ -95,6 +95,24 @@ async fn a_key_for_another_address_or_user_leaves_the_one_that_another_branch_re
 }
 
 #[tokio::test]
+async fn a_key_that_follows_its_new_address_in_a_later_save_leaves_the_one_that_another_branch_reads() {
+    for is_committed in [false, true] {
+        let server = committed(editable()).await;
+        let settings = || value_of(&read(&server, "local.settings.json"))["Values"].take();
+        save_function(&server, "live", key("live")).await.expect(201);
+        commit(&server);
+        git(&server, "checkout -b test");
+        save_function(&server, "test", key("@appsetting('f_value')")).await.expect(200);
+        if is_committed {
+            commit(&server);
+        }
+        save_function(&server, "test", key("mistyped")).await.expect(200);
+        save_function(&server, "test", key("test")).await.expect(200);
+        assert_eq!(settings(), json!({"f_value": "live", "f_value_2": "test"}));
+    }
+}
+
+#[tokio::test]
 async fn a_disabled_workflow_that_a_checkout_brings_back_is_still_disabled() {
     for is_by_setting in [false, true] {
         let server = committed(editable()).await;
