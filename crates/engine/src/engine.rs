@@ -100,6 +100,7 @@ impl Engine {
                 keyring: keyring.clone(),
                 workflows: workflows.clone(),
                 queues: queues.clone(),
+                validator: Default::default(),
             },
             operator: Operator {
                 store,

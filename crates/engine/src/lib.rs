@@ -56,7 +56,9 @@ pub use keyring::{KEY_CHECK, Keyring};
 pub use metrics::Metrics;
 pub use operator::Operator;
 pub use program::Answers;
-pub use publishing::{Change, Editor, Expect, Published, Publisher, Rejection, Release, Submission};
+pub use publishing::{
+    Change, Editor, Expect, Published, Publisher, Rejection, Release, Submission, Validated, Validator,
+};
 pub use reader::Reader;
 pub use record::{Answer, Attempt, Cancellation, Finish, Payload, Place, RawBody, Secrecy, Start, derived_id};
 pub use registry::{KeyKind, Registry, Workflow, Workflows};

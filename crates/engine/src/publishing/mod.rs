@@ -1,20 +1,24 @@
 //! Turning sources into versions.
 
 mod managed;
+mod validator;
 mod workflows;
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
 use store::{Alongside, NewVersion, Origin, Precondition, Store, WorkflowChange};
-use wdl::plan::{Plan, same_name};
+use wdl::plan::Plan;
 use wdl::{Compiled, Problem, is_workflow_name};
 
 pub use managed::Editor;
+pub use validator::{Validated, Validator};
 use workflows::CHANGED;
 
 use crate::queues::Queues;
 use crate::registry::{Registry, environment, library, max_runs};
 use crate::settings::{CONFIGURATION, Configuration, Settings, check_gate};
+use crate::sync::locked;
 use crate::version::{Parameters, Version, used_parameters};
 use crate::{Error, Keyring, Result, Workflows};
 
@@ -81,6 +85,7 @@ pub struct Publisher {
     pub(crate) workflows: Arc<Workflows>,
     /// For those that `host.json` declares.
     pub(crate) queues: Queues,
+    pub(crate) validator: Arc<Mutex<Validator>>,
 }
 
 impl Publisher {
@@ -142,8 +147,9 @@ impl Publisher {
         };
 
         let (mut outcomes, mut changes) = (Vec::new(), Vec::new());
-        for (submission, compiled) in release.workflows.iter().zip(compile_all(release, &registry, &settings)) {
-            let change = match (rejection(submission, release, &registry), &compiled.plan) {
+        let named = count_names(release);
+        for (submission, validated) in release.workflows.iter().zip(self.validate_all(release, &registry, &settings)) {
+            let change = match (rejection(submission, release, &named, &registry), &validated.plan) {
                 (Some(rejection), _) => Change::Refused(rejection),
                 (None, None) => Change::Refused(Rejection::Invalid),
                 (None, Some(plan)) => {
@@ -169,7 +175,7 @@ impl Publisher {
                 Change::Created | Change::Changed => Some(self.last_number(&submission.name).await? + 1),
                 _ => registry.get(&submission.name).and_then(|current| current.version.number),
             };
-            outcomes.push(Published { name: submission.name.clone(), change, version, problems: compiled.problems });
+            outcomes.push(Published { name: submission.name.clone(), change, version, problems: validated.problems });
         }
         let any_refused = outcomes.iter().any(|outcome| matches!(outcome.change, Change::Refused(_)));
         let saves_nothing = release.dry_run || (any_refused && release.origin != Origin::Project);
@@ -194,6 +200,29 @@ impl Publisher {
         }
         self.workflows.reload().await?;
         Ok(outcomes)
+    }
+
+    /// A new workflow that is invalid makes those that call it invalid too, so this repeats until no more drop out.
+    fn validate_all<'a>(&self, release: &Release, registry: &'a Registry, settings: &Settings) -> Vec<Validated<'a>> {
+        let stays = |origin: Origin| origin == Origin::Api || (origin == Origin::Project && release.origin != origin);
+        let others =
+            registry.iter().filter(|workflow| stays(workflow.origin)).map(|workflow| workflow.name.to_string());
+        let mut callable: Vec<String> = others.chain(release.workflows.iter().map(|new| new.name.clone())).collect();
+        let sources = Vec::from_iter(release.workflows.iter().map(|new| {
+            let unchanged = registry.get(&new.name).filter(|serving| serving.version.source == new.source);
+            (new.source.as_str(), unchanged.map(|serving| serving.version.plan()))
+        }));
+        loop {
+            let validated = locked(&self.validator).validate(&sources, &environment(settings, callable.clone()));
+            let invalid = release.workflows.iter().zip(&validated).filter(|(_, validated)| validated.plan.is_none());
+            let absent: Vec<&String> =
+                invalid.map(|(new, _)| &new.name).filter(|name| registry.get(name).is_none()).collect();
+            let before = callable.len();
+            callable.retain(|name| !absent.contains(&name));
+            if callable.len() == before || release.workflows.len() == 1 {
+                return validated;
+            }
+        }
     }
 
     /// An entry of `host.json` that is as it was leaves its gate alone, so that an operator's change outlasts a restart.
@@ -221,7 +250,8 @@ impl Publisher {
         settings: &Settings,
     ) -> Vec<WorkflowChange> {
         let is_reconfigured = settings.configuration != registry.settings.configuration;
-        let others = registry.iter().filter(|workflow| !names(release, &workflow.name));
+        let named = count_names(release);
+        let others = registry.iter().filter(|workflow| !named.contains_key(&workflow.name.to_lowercase()));
         let changes = others.filter_map(|workflow| match workflow.origin {
             Origin::Project if release.origin == Origin::Project => {
                 Some(WorkflowChange { origin: Origin::Removed, ..registry.unchanged(&workflow.name, &self.keyring) })
@@ -292,34 +322,19 @@ impl Publisher {
     }
 }
 
-/// A new workflow that is invalid makes those that call it invalid too, so this repeats until no more drop out.
-fn compile_all(release: &Release, registry: &Registry, settings: &Settings) -> Vec<Compiled> {
-    let stays = |origin: Origin| origin == Origin::Api || (origin == Origin::Project && release.origin != origin);
-    let others = registry.iter().filter(|workflow| stays(workflow.origin)).map(|workflow| workflow.name.to_string());
-    let mut callable: Vec<String> = others.chain(release.workflows.iter().map(|new| new.name.clone())).collect();
-    loop {
-        let against = environment(settings, callable.clone());
-        let compiled: Vec<_> = release.workflows.iter().map(|new| wdl::compile(&new.source, &against)).collect();
-        let invalid = release.workflows.iter().zip(&compiled).filter(|(_, compiled)| !compiled.is_valid());
-        let absent: Vec<&String> =
-            invalid.map(|(new, _)| &new.name).filter(|name| registry.get(name).is_none()).collect();
-        let before = callable.len();
-        callable.retain(|name| !absent.contains(&name));
-        if callable.len() == before || release.workflows.len() == 1 {
-            return compiled;
-        }
-    }
-}
-
-fn rejection(submission: &Submission, release: &Release, registry: &Registry) -> Option<Rejection> {
+fn rejection(
+    submission: &Submission,
+    release: &Release,
+    named: &HashMap<String, usize>,
+    registry: &Registry,
+) -> Option<Rejection> {
     let current = registry.get(&submission.name);
     let is_expected = match submission.expect {
         Expect::Any => true,
         Expect::Absent => current.is_none(),
         Expect::Version(number) => current.is_some_and(|current| current.version.number == Some(number)),
     };
-    let namesakes = release.workflows.iter().filter(|other| same_name(&other.name, &submission.name)).count();
-    if !is_workflow_name(&submission.name) || namesakes > 1 {
+    if !is_workflow_name(&submission.name) || named[&submission.name.to_lowercase()] > 1 {
         Some(Rejection::BadName)
     } else if release.origin != Origin::Project && current.is_some_and(|current| current.origin == Origin::Project) {
         Some(Rejection::FromProject)
@@ -328,6 +343,11 @@ fn rejection(submission: &Submission, release: &Release, registry: &Registry) ->
     }
 }
 
-fn names(release: &Release, name: &str) -> bool {
-    release.workflows.iter().any(|submission| same_name(&submission.name, name))
+/// How many of the release's workflows have each name, in lower case.
+fn count_names(release: &Release) -> HashMap<String, usize> {
+    let mut counts = HashMap::new();
+    for submission in &release.workflows {
+        *counts.entry(submission.name.to_lowercase()).or_default() += 1;
+    }
+    counts
 }

@@ -1,6 +1,9 @@
-use engine::{Change, Configuration, Rejection, Release};
+use std::borrow::Cow;
+
+use engine::{Change, Configuration, Rejection, Release, Validator};
 use serde_json::{Value as Json, json};
 use store::Origin;
+use wdl::Environment;
 use wdl::Status::Succeeded;
 
 use crate::fixture::*;
@@ -47,6 +50,40 @@ async fn a_project_keeps_its_last_good_versions_and_its_switches() {
     assert_eq!(serving(&fixture), [("kept".into(), 1, true), ("off".into(), 2, false), ("removed".into(), 1, false)]);
     changes(&fixture, Origin::Project, &[("removed", &good)]).await;
     assert!(fixture.engine.workflows.get("removed").unwrap().enabled);
+}
+
+#[test]
+fn a_source_is_compiled_again_only_if_its_verdict_can_have_changed() {
+    let source = r#"{"triggers": {"manual": {"type": "Request"}}, "actions": {
+        "Call": {"type": "Workflow", "inputs": {"host": {"workflow": {"id": "child"}}}}}}"#;
+    let plan = wdl::plan_of(source).unwrap();
+    let mut validator = Validator::default();
+    let mut verdict = |workflows: &[&str], parameters: &[&str]| {
+        let names = |names: &[&str]| Some(names.iter().map(|name| (*name).to_owned()).collect());
+        let against = Environment { workflows: names(workflows), parameters: names(parameters), ..Default::default() };
+        match validator.validate(&[(source, Some(&plan))], &against)[0].plan {
+            Some(Cow::Borrowed(_)) => "remembered",
+            Some(Cow::Owned(_)) => "compiled",
+            None => "invalid",
+        }
+    };
+    assert_eq!(verdict(&["child"], &[]), "compiled");
+    assert_eq!(verdict(&["Child", "new"], &[]), "remembered");
+    assert_eq!(verdict(&["child"], &["region"]), "compiled");
+    assert_eq!(verdict(&["new"], &["region"]), "invalid");
+}
+
+#[tokio::test]
+async fn an_unchanged_workflow_keeps_its_warnings_and_is_refused_once_its_child_has_gone() {
+    let fixture = Fixture::new().await;
+    let child = workflow(json!({"A": with(respond(1), "inputs/statusCode", json!(301))}));
+    let parent = workflow(json!({"A": call_child("child")}));
+    for _ in 0..2 {
+        let project = Release { origin: Origin::Project, ..release(&[("child", &child), ("parent", &parent)]) };
+        let published = fixture.engine.publisher.publish(project).await.unwrap();
+        assert!(published[0].problems.iter().any(|problem| problem.code == "ResponseWillFail"));
+    }
+    assert_eq!(changes(&fixture, Origin::Project, &[("parent", &parent)]).await, [INVALID]);
 }
 
 #[tokio::test]
