@@ -83,6 +83,21 @@ fn every_described_secret_is_withheld_and_nothing_else() {
     }
 }
 
+#[test]
+fn a_saved_password_is_kept_only_while_it_goes_to_the_same_place_as_safely() {
+    let entry = |password: Json, key: &str, value: Json| {
+        let mut values = json!({"serverAddress": "mail.example", "username": "ann", "password": password});
+        values[key] = value;
+        json!({"serviceProvider": {"id": "/serviceProviders/Smtp"}, "parameterValues": values})
+    };
+    let saved = entry(json!("hush-hush"), "username", json!("ann"));
+    let keeps = |key, value| engine::credentials::keep_secrets("mail", &entry(Json::Null, key, value), &saved).is_ok();
+    assert!(keeps("username", json!("bob")));
+    for (key, value) in [("port", json!(25)), ("enableSSL", json!(false)), ("trustedCertificates", json!("PEM"))] {
+        assert!(!keeps(key, value), "{key}");
+    }
+}
+
 fn sources(folder: &Path) -> Vec<PathBuf> {
     let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
     paths.flat_map(|path| if path.is_dir() { sources(&path) } else { vec![path] }).collect()

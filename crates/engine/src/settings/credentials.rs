@@ -99,7 +99,8 @@ pub fn keep_secrets(name: &str, given: &Value, saved: &Value) -> Result<Value> {
     let kept: Vec<_> = leaves(&entry).into_iter().filter(|leaf| leaf.is_secret() && is_kept(leaf)).collect();
     if !kept.is_empty() && !same_address(&entry, saved) {
         let paths = Vec::from_iter(kept.iter().map(|leaf| format!("'{}'", leaf.path))).join(" and ");
-        let message = format!("The address of the connection '{name}' has changed, so {paths} must be given again.");
+        let message =
+            format!("The address or TLS of the connection '{name}' has changed, so {paths} must be given again.");
         return Err(Error::bad_request("SecretRequired", message));
     }
     Ok(entry)
@@ -122,7 +123,8 @@ pub fn same_address(entry: &Value, other: &Value) -> bool {
 }
 
 fn addresses(entry: &Value) -> Vec<(String, String)> {
-    let is_address = |leaf: &Leaf| described(leaf.provider, leaf.key()).is_some_and(|field| field.holds.is_address());
+    let is_address =
+        |leaf: &Leaf| described(leaf.provider, leaf.key()).is_some_and(|field| field.holds.guards_secrets());
     let found = leaves(entry).into_iter().filter(|leaf| is_address(leaf) && !leaf.value.is_null());
     let mut found: Vec<_> = found.map(|leaf| (leaf.path.to_ascii_lowercase(), leaf.value.to_string())).collect();
     found.sort();

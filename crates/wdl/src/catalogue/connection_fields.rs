@@ -12,7 +12,7 @@ pub struct ConnectionField {
     pub initial: &'static str,
 }
 
-/// What a connection's field holds. Whoever changes an address must give the connection's secrets again.
+/// What a connection's field holds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Holds {
     Text,
@@ -64,6 +64,11 @@ impl ConnectionField {
 impl Holds {
     pub fn is_secret(self) -> bool {
         matches!(self, Self::Secret | Self::ConnectionString(_))
+    }
+
+    /// Whether it says where or how safely the secrets are sent, so that whoever changes it must give them again.
+    pub fn guards_secrets(self) -> bool {
+        self.is_address() || matches!(self, Self::Flag | Self::Certificates)
     }
 
     pub fn is_address(self) -> bool {

@@ -13,6 +13,8 @@ use crate::plan::same_name;
 const CONNECTION: Field = required("/inputs/serviceProviderConfiguration/connectionName", "Connection", Control::Text)
     .naming(Named::Connection);
 
+const RETRIES: Field = RETRY_POLICY.help("Applies to failures that may pass, such as a lost connection.");
+
 /// All that the rest of Millrace knows of a connector. Its forms, cards and reference page are made from this, and so
 /// are the masking of its secrets and the host that gates and `--allow-host` go by.
 #[derive(Debug, Eq)]
@@ -121,7 +123,7 @@ impl Provider {
         let summary = if entry.summary.is_empty() { self.summary } else { entry.summary };
         let entry = Entry { provider: Some(self), icon, summary, ..*entry };
         let Some(operation) = entry.operation else { return entry };
-        let retries: &[Field] = if entry.role == Role::Operation { &[RETRY_POLICY] } else { &[] };
+        let retries: &[Field] = if entry.role == Role::Operation { &[RETRIES] } else { &[] };
         let fields = [&[CONNECTION], entry.fields, retries].concat().leak();
         Entry { fields, starter: self.starter(operation, &entry).leak(), ..entry }
     }
