@@ -10,7 +10,8 @@ use serde_json::json;
 use store::{PostgresStore, SqliteStore, Store};
 
 use crate::harness::{
-    Millrace, Mock, Postgres, Sendable, compose, files_in, noise, sequence, triggered_by, unpacked, workflow,
+    Millrace, Mock, Postgres, Sendable, compose, eventually, files_in, noise, sequence, triggered_by, unpacked,
+    workflow,
 };
 
 async fn printed(server: &Millrace, arguments: &[&str], exit_code: i32) -> String {
@@ -132,6 +133,13 @@ async fn rotate_history(postgres: Option<&Postgres>) {
     let (store, runs) = (open().await, [run.parse().unwrap()]);
     assert!(count(unpacked(&*store, &runs).await) > 800);
 
+    // PostgreSQL would keep the old rows for someone else's transaction.
+    let bystander =
+        postgres.map(|postgres| (postgres, postgres.execute_meanwhile("SELECT txid_current(), pg_sleep(600)")));
+    if let Some(postgres) = postgres {
+        eventually("the transaction", async || (postgres.sleepers("count(*)") == "1").then_some(())).await;
+    }
+
     // It is cut off as soon as the store has its new key.
     let key_check = store.property(KEY_CHECK).await.unwrap().unwrap();
     let keyring = Keyring::open("old", &key_check).unwrap().rotated("new");
@@ -146,7 +154,15 @@ async fn rotate_history(postgres: Option<&Postgres>) {
 
     let mut rotate = server.command(&[&["rotate-key", "--data", "data"], &database[..]].concat());
     rotate.env("MILLRACE_SECRET_KEY", "old").env("MILLRACE_NEW_SECRET_KEY", "new");
-    let output = tokio::task::spawn_blocking(move || rotate.output().unwrap()).await.unwrap();
+    let rotating = tokio::task::spawn_blocking(move || rotate.output().unwrap());
+    if let Some((postgres, mut transaction)) = bystander {
+        let waiting = "SELECT count(*) FROM pg_stat_activity WHERE query LIKE 'SELECT pg_snapshot_xmin%'";
+        eventually("its wait", async || (rotating.is_finished() || postgres.execute(waiting) == "1").then_some(()))
+            .await;
+        postgres.sleepers("pg_cancel_backend(pid)");
+        transaction.wait().unwrap();
+    }
+    let output = rotating.await.unwrap();
     assert!(output.status.success(), "{output:?}");
     let folder = postgres.map_or(server.path("data"), |postgres| {
         postgres.execute("CHECKPOINT");

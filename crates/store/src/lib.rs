@@ -126,6 +126,10 @@ pub enum Error {
     NameTaken(String),
     #[error("the worker '{0}' is running; stop every worker first")]
     WorkerRunning(String),
+    #[error(
+        "a transaction on the database's server keeps the old rows in its files; run this again once that has ended"
+    )]
+    OldRowsInUse,
     #[error("the store was written by a newer version of Millrace; upgrade this one")]
     TooNew,
     #[error("the store is of an earlier version; `millrace serve` brings it up to date")]

@@ -1,6 +1,7 @@
 //! What the shared SQL needs of PostgreSQL.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use sqlx::{Executor, Postgres};
 use tokio::sync::{Mutex, OwnedMutexGuard};
@@ -9,6 +10,12 @@ use super::pool::{Pool, Pooled};
 use super::{RETRY_PAUSE, listener};
 use crate::changes::ChangeSet;
 use crate::{Error, Result};
+
+const NEXT_TRANSACTION: &str = "SELECT pg_snapshot_xmax(pg_current_snapshot())::text";
+/// A vacuum keeps the dead rows that an earlier transaction may see: a writer's in any database, or a reader's in this.
+const EARLIER_HAVE_ENDED: &str = "SELECT pg_snapshot_xmin(pg_current_snapshot()) >= $1::xid8 AND NOT EXISTS (\
+    SELECT FROM pg_stat_activity WHERE datname = current_database() AND age(backend_xmin) > age($1::xid8::xid))";
+const LONGEST_WAIT_FOR_TRANSACTIONS: Duration = Duration::from_mins(2);
 
 pub type Db = Postgres;
 pub type DbRow = sqlx::postgres::PgRow;
@@ -159,6 +166,14 @@ impl Link {
     pub async fn write_anew(&self, tables: &[&str]) -> Result<()> {
         let vacuum = sqlx::AssertSqlSafe(format!("VACUUM (FULL, ANALYZE) {}", tables.join(", ")));
         let mut pooled = self.pool.acquire().await?;
+        let next: String = sqlx::query_scalar(NEXT_TRANSACTION).fetch_one(pooled.session()).await?;
+        let deadline = Instant::now() + LONGEST_WAIT_FOR_TRANSACTIONS;
+        while !sqlx::query_scalar::<_, bool>(EARLIER_HAVE_ENDED).bind(&next).fetch_one(pooled.session()).await? {
+            if Instant::now() > deadline {
+                return Err(Error::OldRowsInUse);
+            }
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
         pooled.session().execute(sqlx::raw_sql(vacuum)).await?;
         Ok(())
     }
