@@ -51,17 +51,16 @@ pub fn is_authentication_secret(member: &str) -> bool {
 
 /// Whether an address has a password or a key in its query, other than one that an expression gives.
 pub fn holds_credential(uri: &str) -> bool {
-    credentials_in(uri).next().is_some()
+    credentials_in(uri).any(|secret| !secret.starts_with(['@', '\'']))
 }
 
-/// In the order that the address has them.
+/// The password and the keys of an address, in the order that it has them.
 pub fn credentials_in(uri: &str) -> impl Iterator<Item = &str> {
-    let is_literal = |secret: &&str| !secret.is_empty() && !secret.starts_with(['@', '\'']);
     let (address, query) = uri.split_once('?').unwrap_or((uri, ""));
     let authority = address.split('/').nth(2).filter(|_| !uri.starts_with('@')).unwrap_or_default();
     let user = authority.split_once('@').filter(|(_, host)| !host.starts_with('{'));
     let password = user.and_then(|(user, _)| user.split_once(':')).map(|(_, password)| password);
     let pairs = query.split('&').filter_map(|pair| pair.split_once('='));
     let secrets = pairs.filter(|(key, value)| is_credential_query(key, value));
-    password.into_iter().chain(secrets.map(|(_, secret)| secret)).filter(is_literal)
+    password.into_iter().chain(secrets.map(|(_, secret)| secret)).filter(|secret| !secret.is_empty())
 }

@@ -2,7 +2,7 @@
 
 use expr::secrecy::Secrecy;
 use expr::{Object, Value};
-use wdl::credentials::{holds_credential, is_credential_header, is_credential_query};
+use wdl::credentials::{credentials_in, is_credential_header, is_credential_query};
 
 /// The secrecy of a request that has come in: its credentials are hidden.
 pub fn secrecy_of_request(outputs: &Value) -> Secrecy {
@@ -17,7 +17,7 @@ pub fn secrecy_of_request(outputs: &Value) -> Secrecy {
     let mut secrecy = Secrecy::Clear;
     // A proxy may pass on the whole address, with its signature.
     let is_in_header =
-        |name: &str, value: &str| is_credential_header(name) || value.contains('?') && holds_credential(value);
+        |name: &str, value: &str| is_credential_header(name) || value.contains('?') && credentials_in(value).next().is_some();
     secrecy.add_to_member("headers", hidden("headers", is_in_header));
     secrecy.add_to_member("queries", hidden("queries", is_credential_query));
     secrecy

@@ -98,3 +98,10 @@ fn a_consumption_connection_is_named_however_its_expression_is_spelt() {
         assert_eq!(named(name), None, "{name}");
     }
 }
+
+#[test]
+fn an_evaluated_address_s_credentials_may_start_like_expressions() {
+    let found = wdl::credentials::credentials_in("https://ann:'hush@erp.example/orders?sig=@hush&page=2");
+    assert_eq!(Vec::from_iter(found), ["'hush", "@hush"]);
+    assert!(!wdl::credentials::holds_credential("https://erp.example/orders?sig=@{appsetting('SIG')}"));
+}
