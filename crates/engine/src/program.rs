@@ -5,8 +5,8 @@ use std::sync::atomic::AtomicUsize;
 
 use expr::{Compiled, DataAction, Schema, Text};
 use foldhash::HashMap;
+use wdl::Template;
 use wdl::plan::{self, ActionId, BlockId, LoopKind, Plan, Step, TriggerSource};
-use wdl::{Template, plan::same_name};
 
 #[derive(Debug)]
 pub struct Program {
@@ -128,6 +128,11 @@ impl Program {
         self.plan.actions.iter().any(|action| matches!(action.step, Step::Workflow { .. }))
     }
 
+    /// Whether an action has an effect or calls a child run, which may have one.
+    pub fn calls_out(&self, action: ActionId) -> bool {
+        self.actions[action].has_effect || matches!(self.step(action), Step::Workflow { .. })
+    }
+
     pub fn step(&self, action: ActionId) -> &Step {
         &self.plan.actions[action].step
     }
@@ -184,7 +189,7 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
             && action.settings.entry.is_some_and(|entry| entry.effect && !entry.repeatable),
         is_pinned: false,
         last_room: AtomicUsize::new(0),
-        inputs: compile(Some(authentication.map(|_| without(inputs, "authentication")).as_ref().unwrap_or(inputs))),
+        inputs: compile(Some(authentication.map(|_| inputs.without("authentication")).as_ref().unwrap_or(inputs))),
         authentication: compile(authentication),
         unsubscribe: compile(action.inputs.field("unsubscribe").filter(|_| is_webhook)),
         subject: compile(subject),
@@ -201,12 +206,6 @@ fn compile_action(plan: &Plan, id: ActionId) -> Action {
             None
         },
     }
-}
-
-fn without(object: &Template, name: &str) -> Template {
-    let Template::Object(members) = object else { return object.clone() };
-    let others = members.iter().filter(|(key, _)| !key.as_str().is_some_and(|key| same_name(key, name)));
-    Template::Object(others.cloned().collect())
 }
 
 fn mark_loops_read_afterwards(plan: &Plan, actions: &mut [Action]) {

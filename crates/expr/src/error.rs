@@ -1,5 +1,7 @@
 use std::fmt;
 
+use wdl::shortened;
+
 use crate::content::ContentError;
 
 /// How many characters of a value an error may quote.
@@ -67,11 +69,4 @@ pub(crate) use fail;
 /// The start of a value in quotes: an error must never carry a whole payload into history or a log.
 pub(crate) fn quoted(text: &str) -> String {
     format!("'{}'", shortened(text, QUOTED_VALUE))
-}
-
-pub(crate) fn shortened(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
 }

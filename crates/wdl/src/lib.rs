@@ -41,7 +41,7 @@ pub use json::{Json, decode};
 pub use load::{Loaded, load};
 pub use name::{WORKFLOW_NAME_RULE, is_workflow_name};
 pub use plan::Plan;
-pub use problem::{Position, Problem, Severity, suggestion};
+pub use problem::{Position, Problem, Severity, shortened, suggestion};
 pub use recurrence::Recurrence;
 pub use retry::RetryPolicy;
 pub use rules::CREDENTIAL_IN_DEFINITION;

@@ -71,7 +71,7 @@ impl<'a> Located<'a> {
 
     /// The value as a message shows it.
     pub fn quoted(&self) -> String {
-        excerpt(&self.value.to_string()).into_owned()
+        excerpt(&self.value.to_string())
     }
 
     /// Whether this is a string with an expression in it.

@@ -1,4 +1,3 @@
-use std::borrow::Cow;
 use std::fmt;
 
 use schemars::JsonSchema;
@@ -82,11 +81,16 @@ impl Position {
 }
 
 /// As much of a user's text as fits in a message.
-pub(crate) fn excerpt(text: &str) -> Cow<'_, str> {
+pub(crate) fn excerpt(text: &str) -> String {
     const LONGEST: usize = 100;
-    match text.char_indices().nth(LONGEST) {
-        Some((end, _)) => format!("{}…", &text[..end]).into(),
-        None => text.into(),
+    shortened(text, LONGEST)
+}
+
+/// The first `characters` of a text, with an ellipsis if it has more.
+pub fn shortened(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
     }
 }
 

@@ -138,6 +138,13 @@ impl Template {
         members.iter().find(|(key, _)| key.as_str().is_some_and(|key| key.eq_ignore_ascii_case(name))).map(|m| &m.1)
     }
 
+    /// A copy of an object without one member, whose key matches in any letter case.
+    pub fn without(&self, name: &str) -> Self {
+        let Self::Object(members) = self else { return self.clone() };
+        let others = members.iter().filter(|(key, _)| !key.as_str().is_some_and(|key| key.eq_ignore_ascii_case(name)));
+        Self::Object(others.cloned().collect())
+    }
+
     pub fn as_str(&self) -> Option<&str> {
         match self {
             Self::Literal(value) => value.as_str(),

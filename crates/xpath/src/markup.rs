@@ -1,5 +1,7 @@
 //! The pieces of markup that every writer of XML spells alike.
 
+use std::fmt::Write;
+
 /// XML that is being written. An element that is given no content is written as `<a />`.
 #[derive(Default)]
 pub struct Markup {
@@ -58,6 +60,18 @@ pub fn escape_text(text: &str) -> String {
 
 pub fn push_text(xml: &mut String, text: &str) {
     push_escaped(xml, text, text_reference);
+}
+
+/// Writes text as .NET's `HtmlEncode` does, which also gives Latin-1 and emoji as numbers.
+pub fn push_html(html: &mut String, text: &str) {
+    for character in text.chars() {
+        match character {
+            _ if let Some(reference) = text_reference(character) => html.push_str(reference),
+            '"' => html.push_str("&quot;"),
+            '\'' | '\u{a0}'..='\u{ff}' | '\u{10000}'.. => _ = write!(html, "&#{};", u32::from(character)),
+            _ => html.push(character),
+        }
+    }
 }
 
 /// Writes an attribute, with the space before it.

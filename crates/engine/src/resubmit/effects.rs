@@ -264,18 +264,15 @@ impl Done {
             |place: &Place| !is_own || visit.plan.is_some_and(|plan| plan.resumption.marks.runs_again(state, place));
         let failures = if is_mended { state.unexpected_failures() } else { Vec::new() };
         let mut forecast = Forecast::new(state, failures.into_iter().filter(is_tried_again));
-        let calls_out = |version: &Version, action: ActionId| {
-            version.program.actions[action].has_effect || matches!(version.program.step(action), Step::Workflow { .. })
-        };
         let has_new_calls = (0..visit.version.plan().actions.len()).any(|action| {
-            calls_out(&visit.version, action)
+            visit.version.program.calls_out(action)
                 && version.program.action_id(&visit.version.plan().actions[action].name).is_none()
         });
 
         let traced = past.records.iter().filter_map(|record| evaluated_for(record, state));
         let traced =
             traced.map(|place| (place.clone(), trace(state, place))).filter(|(_, trace)| *trace != Trace::None);
-        let ahead = (0..version.plan().actions.len()).filter(|action| is_open && calls_out(version, *action));
+        let ahead = (0..version.plan().actions.len()).filter(|action| is_open && version.program.calls_out(*action));
         let ahead = ahead.filter_map(|action| yet_to_run(state, action)).map(|place| (place, Trace::None));
         for (place, trace) in traced.chain(ahead) {
             let repeated = repeated(&place, trace);
@@ -283,7 +280,8 @@ impl Done {
                 continue;
             }
             let name = &version.program.actions[place.action].name;
-            let counterpart = visit.version.program.action_id(name).filter(|action| calls_out(&visit.version, *action));
+            let counterpart =
+                visit.version.program.action_id(name).filter(|action| visit.version.program.calls_out(*action));
             let doubt = match trace {
                 _ if counterpart.is_none() && !has_new_calls => continue,
                 _ if counterpart.is_none() => Some(Doubt::Renamed),

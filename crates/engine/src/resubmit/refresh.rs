@@ -102,8 +102,7 @@ fn needed(kept: &State) -> Vec<Need> {
                     || plan.containers(id).any(|container| reads.results.contains(&container))
             };
             if needed[id] != Need::Read && is_read() {
-                let calls_out = kept.program().actions[id].has_effect || matches!(action.step, Step::Workflow { .. });
-                readers.extend((needed[id] == Need::None && !calls_out).then_some(id));
+                readers.extend((needed[id] == Need::None && !kept.program().calls_out(id)).then_some(id));
                 needed[id] = Need::Read;
             }
         }

@@ -153,7 +153,6 @@ pub(crate) fn has_secure_type(entry: &serde_json::Value) -> bool {
         .is_some_and(|kind| kind.to_ascii_lowercase().starts_with("secure"))
 }
 
-/// The text at a JSON pointer, unless it is empty.
 /// The value at a JSON pointer, whose keys match in any letter case.
 pub(crate) fn value_at<'a>(object: &'a Value, path: &str) -> Option<&'a Value> {
     pointer::keys(path).try_fold(object, |value, key| value.get(&key))

@@ -20,10 +20,7 @@ pub fn reply_text(body: &Value) -> Option<String> {
     values.add("", body);
     let (messages, others): (Vec<_>, Vec<_>) = values.found.into_iter().partition(|(is_message, _)| *is_message);
     let line = messages.into_iter().chain(others).map(|(_, text)| text).collect::<Vec<_>>().join(" · ");
-    match line.char_indices().nth(LONGEST) {
-        Some((end, _)) => Some(format!("{}…", &line[..end])),
-        None => Some(line).filter(|line| !line.is_empty()),
-    }
+    (!line.is_empty()).then(|| wdl::shortened(&line, LONGEST))
 }
 
 #[derive(Default)]

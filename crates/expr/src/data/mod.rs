@@ -73,11 +73,9 @@ impl DataAction {
             },
             DataOperation::Expression => (Work::Date { kind: action.settings.kind.clone().unwrap_or_default() }, None),
         };
-        let inputs = without_field(&action.inputs, per_item);
+        let inputs = per_item.map_or_else(|| action.inputs.clone(), |field| action.inputs.without(field));
         match per_item.and(action.inputs.field("from")) {
-            Some(rows) => {
-                Self { inputs: compile(&without_field(&inputs, Some("from"))), rows: Some(compile(rows)), work }
-            }
+            Some(rows) => Self { inputs: compile(&inputs.without("from")), rows: Some(compile(rows)), work },
             None => Self { inputs: compile(&inputs), rows: None, work },
         }
     }
@@ -158,12 +156,6 @@ impl DataAction {
             Work::Date { kind } => date(kind, inputs, context),
         }
     }
-}
-
-fn without_field(inputs: &Template, field: Option<&str>) -> Template {
-    let (Template::Object(members), Some(field)) = (inputs, field) else { return inputs.clone() };
-    let is_kept = |(key, _): &&(Template, Template)| !key.as_str().is_some_and(|key| key.eq_ignore_ascii_case(field));
-    Template::Object(members.iter().filter(is_kept).cloned().collect())
 }
 
 fn input<'a>(inputs: &'a Value, name: &str) -> &'a Value {

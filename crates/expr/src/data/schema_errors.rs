@@ -3,8 +3,8 @@
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
 use jsonschema::{JsonType, ValidationError};
 use serde_json::Value as Json;
+use wdl::shortened;
 
-use crate::error::shortened;
 use crate::schema::{MAX_MESSAGE, MAX_VIOLATIONS};
 use crate::{Schema, Value, equals};
 

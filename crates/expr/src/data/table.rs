@@ -1,6 +1,5 @@
-use std::fmt::Write;
-
 use wdl::Template;
+use xpath::markup::push_html;
 
 use super::{evaluate_for, input, invalid_input};
 use crate::value::check_text_size;
@@ -101,7 +100,7 @@ impl Sheet {
             effort::spend_on(std::slice::from_ref(&cell))?;
             self.markup(tags.0);
             if self.is_html {
-                self.html_cell(&cell.to_text());
+                push_html(&mut self.text, &cell.to_text());
             } else {
                 self.csv_cell(position, &cell.to_text());
             }
@@ -120,20 +119,6 @@ impl Sheet {
             self.text.extend(["\"", &cell.replace('"', "\"\""), "\""]);
         } else {
             self.text.push_str(cell);
-        }
-    }
-
-    /// Escapes what .NET's `HtmlEncode` does.
-    fn html_cell(&mut self, cell: &str) {
-        for character in cell.chars() {
-            match character {
-                '<' => self.text.push_str("&lt;"),
-                '>' => self.text.push_str("&gt;"),
-                '&' => self.text.push_str("&amp;"),
-                '"' => self.text.push_str("&quot;"),
-                '\'' | '\u{a0}'..='\u{ff}' | '\u{10000}'.. => _ = write!(self.text, "&#{};", u32::from(character)),
-                _ => self.text.push(character),
-            }
         }
     }
 

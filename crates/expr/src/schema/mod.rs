@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::{Map, Value as Json};
+use wdl::shortened;
 
-use crate::error::shortened;
 use crate::{Value, effort};
 use metered::{Metered, MeteredJson, unless_given_up};
 

@@ -15,7 +15,7 @@ pub(crate) use names::{decode_name, decode_text, encode_name};
 use xpath::{ReadOptions, Tree, XmlError};
 
 use crate::content::{self, ContentError, Envelope};
-use crate::error::{Result, fail, shortened};
+use crate::error::{Result, fail};
 use crate::value::MAX_DOCUMENT_PARTS;
 use crate::{Error, Value};
 
@@ -77,7 +77,7 @@ fn options() -> ReadOptions {
 
 impl From<XmlError> for Error {
     fn from(error: XmlError) -> Self {
-        Self::new(format!("the XML is not valid: {}", shortened(&error.to_string(), MAX_PARSER_MESSAGE)))
+        Self::new(format!("the XML is not valid: {}", wdl::shortened(&error.to_string(), MAX_PARSER_MESSAGE)))
     }
 }
 

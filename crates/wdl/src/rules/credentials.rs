@@ -1,7 +1,7 @@
 //! Credentials typed straight into a definition, where every reader of a version can see them.
 
 use super::Checker;
-use crate::credentials::{holds_credential, is_authentication_secret, is_credential_header, is_credential_query};
+use crate::credentials::{credential_test, holds_credential};
 use crate::located::Located;
 use crate::project::is_secure;
 
@@ -25,28 +25,17 @@ impl Checker<'_> {
     }
 
     fn check_call_of(&mut self, call: &Located) {
-        for section in ["authentication", "headers", "queries"] {
-            let is_credential = |name: &str, value: &Located| match section {
-                "authentication" => is_authentication_secret(name),
-                "headers" => is_credential_header(name),
-                _ => is_credential_query(name, value.text().unwrap_or_default()),
-            };
-            for (name, value) in call.get(section).members() {
-                if is_typed_in(&value) && is_credential(name, &value) {
+        for input in ["authentication", "headers", "queries"] {
+            let Some(is_credential) = credential_test(input, true) else { continue };
+            for (name, value) in call.get(input).members() {
+                if is_typed_in(&value) && is_credential(name, value.text().unwrap_or_default()) {
                     self.found(&value);
                 }
             }
         }
-        let (uri, cookie) = (call.get("uri"), call.get("cookie"));
-        if is_typed_in(&call.get("subscriptionKey")) {
-            self.found(&call.get("subscriptionKey"));
-        }
-        if uri.text().is_some_and(holds_credential) {
-            self.found(&uri);
-        }
-        if is_typed_in(&cookie) {
-            self.found(&cookie);
-        }
+        let whole = [call.get("subscriptionKey"), call.get("cookie")].into_iter().filter(is_typed_in);
+        let uri = Some(call.get("uri")).filter(|uri| uri.text().is_some_and(holds_credential));
+        whole.chain(uri).for_each(|place| self.found(&place));
     }
 
     fn found(&mut self, place: &Located) {

@@ -101,18 +101,8 @@ fn without_tag(piece: &str) -> &str {
     piece.find('<').filter(|_| piece.ends_with('>')).map_or(piece, |start| &piece[..start])
 }
 
-/// As .NET's `WebUtility.HtmlEncode`, which also gives Latin-1 and emoji as numbers.
 fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '&' => escaped.push_str("&amp;"),
-            '<' => escaped.push_str("&lt;"),
-            '>' => escaped.push_str("&gt;"),
-            '"' => escaped.push_str("&quot;"),
-            '\'' | '\u{a0}'..='\u{ff}' | '\u{10000}'.. => escaped.push_str(&format!("&#{};", character as u32)),
-            _ => escaped.push(character),
-        }
-    }
+    xpath::markup::push_html(&mut escaped, text);
     escaped
 }
