@@ -142,10 +142,10 @@ fn next_in_header(mut links: &str) -> Option<&str> {
 fn sign_of_more(response: &Response, body: &Value, unlinked_count: Option<usize>) -> Option<Text> {
     let headers = response.headers_value();
     // Some servers put their paging in a header, as JSON.
-    let in_headers: Vec<_> = members(&headers).filter_map(|(_, text)| Value::parse(text.as_str()?).ok()).collect();
-    let mut fields: Vec<_> = [body, &headers].into_iter().chain(&in_headers).flat_map(members).collect();
+    let in_headers: Vec<_> = headers.members().filter_map(|(_, text)| Value::parse(text.as_str()?).ok()).collect();
+    let mut fields: Vec<_> = [body, &headers].into_iter().chain(&in_headers).flat_map(Value::members).collect();
     for _ in 0..2 {
-        fields.extend(fields.clone().into_iter().flat_map(|(_, value)| members(value)));
+        fields.extend(fields.clone().into_iter().flat_map(|(_, value)| value.members()));
     }
     let letters = |name: &str| name.to_ascii_lowercase().replace(|letter: char| !letter.is_ascii_alphabetic(), "");
     let is_flag = |name: &str| MORE_FLAGS.iter().any(|flag| name.contains(flag));
@@ -176,10 +176,6 @@ fn sign_of_more(response: &Response, body: &Value, unlinked_count: Option<usize>
         }
     };
     fields.into_iter().find(|(name, value)| tells_of_more(&letters(name), value)).map(|(name, _)| name.clone())
-}
-
-fn members(value: &Value) -> impl Iterator<Item = (&Text, &Value)> {
-    value.as_object().into_iter().flat_map(|object| object.iter())
 }
 
 fn is_set(value: &Value) -> bool {

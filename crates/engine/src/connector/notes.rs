@@ -21,7 +21,7 @@ impl Notes {
 
     /// `note` is an object of one member, so that its key is sealed with it.
     pub fn add(&self, note: &Payload) {
-        for (key, _) in note.value.as_object().into_iter().flat_map(|members| members.iter()) {
+        for (key, _) in note.value.members() {
             locked(&self.0).insert(key.clone(), note.clone());
         }
     }

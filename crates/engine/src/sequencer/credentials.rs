@@ -1,7 +1,7 @@
 //! Keeps a call's credentials apart from the inputs that history shows.
 
+use expr::Value;
 use expr::secrecy::{MASK, Secrets, Sight, Span};
-use expr::{Object, Value};
 use wdl::connection::URI;
 use wdl::credentials::{credential_test, credentials_in};
 
@@ -11,7 +11,7 @@ use crate::record::{Payload, Secrecy};
 /// The inputs as shown, and the real value of each member that differs.
 pub fn mask(inputs: &Payload) -> (Payload, Option<Payload>) {
     let (mut shown, mut credentials) = (inputs.clone(), Vec::new());
-    for (name, value) in inputs.value.as_object().into_iter().flat_map(Object::iter) {
+    for (name, value) in inputs.value.members() {
         let Some(is_secret) = credential_test(name, value.as_object().is_some()) else { continue };
         let Some((masked, real)) = inputs.member(name).and_then(|real| mask_members(real, is_secret)) else { continue };
         shown.set(name, masked);
@@ -30,11 +30,7 @@ pub fn mask(inputs: &Payload) -> (Payload, Option<Payload>) {
 
 pub fn unmask(shown: &Payload, credentials: Option<&Payload>) -> Payload {
     let mut inputs = shown.clone();
-    if let Some(credentials) = credentials {
-        for (name, _) in credentials.value.as_object().into_iter().flat_map(Object::iter) {
-            inputs.set(name, credentials.member(name).unwrap_or_default());
-        }
-    }
+    credentials.into_iter().flat_map(Payload::members).for_each(|(name, credential)| inputs.set(name, credential));
     inputs
 }
 

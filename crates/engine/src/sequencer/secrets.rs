@@ -1,7 +1,7 @@
 //! How secret the reply to a call is.
 
+use expr::Value;
 use expr::secrecy::{Secrets, Sight, derive_opaquely};
-use expr::{Object, Value};
 use wdl::Status;
 use wdl::plan::Step;
 
@@ -109,8 +109,7 @@ fn has_credentials(slot: &Slot) -> bool {
 
 /// Adds the secrets in a call's inputs, less what only says how to call, which secured inputs hide too.
 fn add_data(inputs: &Payload, secrets: &mut Secrets) {
-    for (name, _) in inputs.value.as_object().into_iter().flat_map(Object::iter) {
-        let member = inputs.member(name).unwrap_or_default();
+    for (name, member) in inputs.members() {
         if name.eq_ignore_ascii_case("headers") && member.value.as_object().is_some() {
             add_data(&member, secrets);
         } else if member.secrecy.has_hidden() && !wdl::credentials::is_manner_of_calling(name) {
@@ -152,8 +151,7 @@ fn mentioned_in(code: &str, mut context: Payload) -> Payload {
         record
     };
     let actions = context.member("actions").unwrap_or_default();
-    let names = actions.value.as_object().into_iter().flat_map(Object::iter).map(|(name, _)| name);
-    let records = names.map(|name| (name.clone(), narrowed(actions.member(name).unwrap_or_default())));
+    let records = actions.members().map(|(name, record)| (name.clone(), narrowed(record)));
     context.set("actions", Payload::object(records));
     context.set("trigger", narrowed(context.member("trigger").unwrap_or_default()));
     context

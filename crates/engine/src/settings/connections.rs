@@ -77,9 +77,7 @@ impl Connections {
                 // An expression may stand for a whole section.
                 None => {
                     let entries = Scope::evaluate(settings, entries).unwrap_or_default();
-                    for (name, _) in entries.value.as_object().into_iter().flat_map(|entries| entries.iter()) {
-                        add(name, None, Ok(entries.member(name).unwrap_or_default()));
-                    }
+                    entries.members().for_each(|(name, entry)| add(name, None, Ok(entry)));
                 }
             }
         }

@@ -1,14 +1,14 @@
 //! The credentials in a request that has come in.
 
+use expr::Value;
 use expr::secrecy::Secrecy;
-use expr::{Object, Value};
 use wdl::credentials::{credentials_in, is_credential_header, is_credential_query};
 
 /// The secrecy of a request that has come in: its credentials are hidden.
 pub fn secrecy_of_request(outputs: &Value) -> Secrecy {
     let hidden = |part: &str, is_credential: fn(&str, &str) -> bool| {
         let mut secrecy = Secrecy::Clear;
-        for (name, value) in outputs.get(part).and_then(Value::as_object).into_iter().flat_map(Object::iter) {
+        for (name, value) in outputs.get(part).into_iter().flat_map(Value::members) {
             secrecy
                 .add_to_member(name, Secrecy::Clear.hidden_if(is_credential(name, value.as_str().unwrap_or_default())));
         }

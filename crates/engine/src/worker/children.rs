@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use expr::secrecy::Secrets;
-use expr::{Failure, Object, Violation};
+use expr::{Failure, Violation};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use store::{CallingAction, RunWrite};
@@ -199,8 +199,7 @@ fn firing(parent: &State, action: &str, trigger: usize, call: &ChildCall, violat
         ("x-ms-client-tracking-id", id.clone()),
     ]);
     let given = call.inputs.member("headers").unwrap_or_default();
-    for (name, value) in given.value.as_object().into_iter().flat_map(Object::iter) {
-        let secrecy = given.secrecy.member(name);
+    for (name, Payload { value, secrecy }) in given.members() {
         let secrecy = if value.as_str().is_some() { secrecy } else { secrecy.flattened() };
         headers.set(name, Payload { value: (*value.to_text()).into(), secrecy });
     }

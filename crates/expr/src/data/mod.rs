@@ -13,7 +13,7 @@ use wdl::plan::{Action, DataOperation};
 use crate::evaluate::Scope;
 use crate::functions::{self, Arguments};
 use crate::secrecy::{Payload, Secrecy, Secrets, Trace};
-use crate::{Compiled, Context, Failure, Names, Object, Value};
+use crate::{Compiled, Context, Failure, Names, Value};
 
 /// Each kind of Expression action, the function that does its work, and the inputs that are its arguments.
 const DATE_ACTIONS: [(&str, &str, &[&str]); 6] = [
@@ -141,8 +141,7 @@ impl DataAction {
     fn inputs(&self, context: &dyn Context) -> Result<Value, crate::Error> {
         let Some(rows) = &self.rows else { return self.inputs.evaluate(context) };
         let (rows, others) = (context.open(rows.refer(context)?)?, self.inputs.evaluate(context)?);
-        let others =
-            others.as_object().into_iter().flat_map(Object::iter).map(|(key, value)| (key.clone(), value.clone()));
+        let others = others.members().map(|(key, value)| (key.clone(), value.clone()));
         Ok(Value::object([("from".into(), rows)].into_iter().chain(others)))
     }
 

@@ -160,7 +160,7 @@ impl ClearText {
 }
 
 fn names(value: &Value) -> impl Iterator<Item = &str> {
-    value.as_object().into_iter().flat_map(|object| object.iter().map(|(name, _)| &**name))
+    value.members().map(|(name, _)| &**name)
 }
 
 /// Tells a value that was passed on from one that was made anew.
@@ -200,7 +200,7 @@ fn carried(value: &Value, marked: &HashMap<Identity, Secrecy>, unseen: &mut Hash
     for (index, element) in value.as_array().unwrap_or_default().iter().enumerate() {
         secrecy.add_to_element(index, carried(element, marked, unseen));
     }
-    for (name, member) in value.as_object().into_iter().flat_map(|object| object.iter()) {
+    for (name, member) in value.members() {
         secrecy.add_to_member(name, carried(member, marked, unseen));
     }
     secrecy

@@ -189,9 +189,8 @@ fn descend<'a>(value: &'a Value, path: &[Key]) -> Option<&'a Value> {
 
 fn keyed(value: &Value) -> impl Iterator<Item = (Key, &Value)> {
     let elements = value.as_array().unwrap_or_default().iter().enumerate();
-    let members = value.as_object().into_iter().flat_map(|object| object.iter());
     let elements = elements.map(|(index, element)| (Key::Index(index), element));
-    elements.chain(members.map(|(name, member)| (Key::name(name), member)))
+    elements.chain(value.members().map(|(name, member)| (Key::name(name), member)))
 }
 
 /// Where each element is, by its JSON.

@@ -110,6 +110,13 @@ impl Payload {
         Some(Self { value: self.value.get(name)?.clone(), secrecy: self.secrecy.member(name) })
     }
 
+    /// The members of an object, each with its own secrecy.
+    pub fn members(&self) -> impl Iterator<Item = (&Text, Self)> {
+        self.value
+            .members()
+            .map(|(name, value)| (name, Self { value: value.clone(), secrecy: self.secrecy.member(name) }))
+    }
+
     /// Replaces or adds a member of an object.
     pub fn set(&mut self, name: &str, member: Self) {
         let Value::Object(object) = &mut self.value else { return };
@@ -158,10 +165,9 @@ impl Secrecy {
 
     /// The children of `value`, whose secrecy this is, each with its own.
     pub fn children<'a>(&'a self, value: &'a Value) -> impl Iterator<Item = (&'a Value, Self)> {
-        let members = value.as_object().into_iter().flat_map(|object| object.iter());
         let elements = value.as_array().unwrap_or_default().iter().enumerate();
         let elements = elements.map(|(index, element)| (element, self.element(index)));
-        elements.chain(members.map(|(name, member)| (member, self.member(name))))
+        elements.chain(value.members().map(|(name, member)| (member, self.member(name))))
     }
 
     pub fn add_to_member(&mut self, name: &str, added: Self) {

@@ -136,7 +136,7 @@ impl Secrets {
         if Envelope::of(value).is_some() || !matches!(value, Value::Array(_) | Value::Object(_)) {
             return self.insert(&value.to_text(), &source);
         }
-        let names = value.as_object().into_iter().flat_map(|object| object.iter().map(|(name, _)| name));
+        let names = value.members().map(|(name, _)| name);
         names.filter(|name| is_distinctive(name)).for_each(|name| self.insert(name, &source));
         value.children().for_each(|child| self.collect(child, secrecy));
     }

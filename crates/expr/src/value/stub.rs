@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use super::Value;
+use super::{Object, Text, Value};
 
 /// What is shown for a stub.
 pub(super) const STUB_TEXT: &str = "(stored apart)";
@@ -37,10 +37,14 @@ impl Value {
         matches!(self, Self::Stub(_))
     }
 
+    /// The names and values of an object. Any other value has none.
+    pub fn members(&self) -> impl Iterator<Item = (&Text, &Value)> {
+        self.as_object().into_iter().flat_map(Object::iter)
+    }
+
     /// The elements of an array, or the values of an object.
     pub fn children(&self) -> impl Iterator<Item = &Value> {
-        let members = self.as_object().into_iter().flat_map(|object| object.iter().map(|(_, member)| member));
-        self.as_array().unwrap_or_default().iter().chain(members)
+        self.as_array().unwrap_or_default().iter().chain(self.members().map(|(_, member)| member))
     }
 
     /// A copy with some children replaced. None if `replace` gives none.
