@@ -1,6 +1,6 @@
 //! The Xslt action.
 
-use engine::{Artifact, ArtifactKind, Artifacts};
+use engine::{ArtifactKind, Artifacts};
 use expr::{Failure, Value, content};
 use maps::xslt::{Library, Method, Request, Stylesheet};
 use serde::Deserialize;
@@ -28,14 +28,10 @@ impl Library for Maps<'_> {
     }
 }
 
-fn compile(map: &Artifact, artifacts: &Artifacts) -> Result<Stylesheet, maps::Error> {
-    Stylesheet::compile(&map.name, &Maps(artifacts))
-}
-
 pub fn apply(job: &Job, cache: &Cache<Stylesheet>, given: Options) -> Result<Value, Failure> {
     let (map, artifacts) = (job.artifact(ArtifactKind::Map)?, &*job.call.artifacts);
-    let stylesheet =
-        cache.get(job, map, || compile(map, artifacts).map_err(|it| failure(job, map, "InvalidMap", it)))?;
+    let compile = || Stylesheet::compile(&map.name, &Maps(artifacts));
+    let stylesheet = cache.get(job, map, || compile().map_err(|error| failure(job, map, "InvalidMap", error)))?;
     // Its `ApplyXsltOutputAttributes` changes nothing: they always apply.
     let options = given.transform_options.unwrap_or_default().to_lowercase();
     let prefers_text = options.contains("generatetextoutput");

@@ -11,7 +11,7 @@ use wdl::{RetryPolicy, Status};
 
 use super::credentials::{mask, unmask};
 use super::ending::{Ending, Refusal};
-use super::flow::{Started, Task, evaluate};
+use super::flow::{Started, Task};
 use super::{Activity, ChildCall, Effect, Sequencer, after};
 use crate::connector::{Call, Departure, Origin, Outcome, Purpose, Reply, RunOrigin, is_retryable};
 use crate::record::{Answer, Attempt, CallStep, Opening, Payload, Place, Record, Secrecy, Signal, derived_id};
@@ -71,7 +71,7 @@ impl Sequencer {
             let earlier = Payload { value: self.scope(place).whole(earlier.value.clone()), ..earlier.clone() };
             earlier.member("body").into_iter().for_each(|body| inputs.set("body", body));
         }
-        let authentication = evaluate(&self.scope(place), &program.actions[place.action].authentication)?;
+        let authentication = self.scope(place).evaluate(&program.actions[place.action].authentication)?;
         if !authentication.value.is_null() {
             inputs.set("authentication", authentication);
         }
@@ -83,7 +83,7 @@ impl Sequencer {
     }
 
     pub(super) fn timeout(&self, place: &Place) -> Result<Option<Duration>, Refusal> {
-        let timeout = evaluate(&self.scope(place), &self.state.program().actions[place.action].timeout)?.value;
+        let timeout = self.scope(place).evaluate(&self.state.program().actions[place.action].timeout)?.value;
         let duration = timeout.as_str().and_then(wdl::duration::iso8601);
         if duration.is_none() && !timeout.is_null() {
             return Err(Refusal::plain(invalid("Its 'limit.timeout' must be an ISO 8601 duration such as PT20S.")));

@@ -7,7 +7,7 @@ use wdl::Status;
 use wdl::plan::{BlockId, Case, Kind, LoopKind, Step};
 
 use super::ending::{Ending, Refusal};
-use super::flow::{Started, Task, evaluate, refer};
+use super::flow::{Started, Task};
 use super::{Sequencer, after};
 use crate::record::{IterationMark, Opening, Payload, Place, Record};
 use crate::state::Body;
@@ -26,7 +26,7 @@ fn decision(subject: Payload, block: BlockId) -> Started {
 
 impl Sequencer {
     fn subject(&self, place: &Place) -> Result<Payload, Refusal> {
-        evaluate(&self.scope(place), &self.state.program().actions[place.action].subject)
+        Ok(self.scope(place).evaluate(&self.state.program().actions[place.action].subject)?)
     }
 
     fn condition(&self, place: &Place) -> Result<(bool, Payload), Refusal> {
@@ -47,7 +47,7 @@ impl Sequencer {
         let scope = self.scope(place);
         let mut comparable = cases.is_empty();
         for (case, value) in cases.iter().zip(&self.state.program().actions[place.action].cases) {
-            let value = evaluate(&scope, value)?.value;
+            let value = scope.evaluate(value)?.value;
             if value == subject.value {
                 return Ok(decision(subject, case.body));
             }
@@ -68,7 +68,7 @@ impl Sequencer {
 
     fn list_items(&self, place: &Place) -> Result<Started, Refusal> {
         let scope = self.scope(place);
-        let mut items = refer(&scope, &self.state.program().actions[place.action].subject)?;
+        let mut items = scope.refer(&self.state.program().actions[place.action].subject)?;
         items.value = scope.open(items.value);
         let count = items.value.as_array().ok_or_else(|| wrong_type("'foreach'", "an array", &items.value))?.len();
         let kind = self.state.program().plan.kind;
@@ -86,7 +86,7 @@ impl Sequencer {
     fn limit_passes(&self, place: &Place) -> Result<Started, Refusal> {
         let kind = self.state.program().plan.kind;
         let most = self.settings.host.until_count.of(kind);
-        let count = match evaluate(&self.scope(place), &self.state.program().actions[place.action].count)?.value {
+        let count = match self.scope(place).evaluate(&self.state.program().actions[place.action].count)?.value {
             Value::Null => Some(DEFAULT_PASSES.min(most)),
             count => count.to_whole_number().and_then(|count| count.try_into().ok()),
         };

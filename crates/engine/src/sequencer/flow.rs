@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use expr::Value;
 use expr::secrecy::Failed;
-use expr::{Compiled, Value};
 use wdl::Status;
 use wdl::plan::{Kind, Step};
 
 use super::Sequencer;
 use super::ending::{Ending, Refusal};
 use crate::record::{Began, Ended, Opening, Payload, Place, Record, Secrecy};
-use crate::state::{Body, Scope};
+use crate::state::Body;
 
 /// Each task looks at the state before it acts, so one that is repeated or comes early does no harm.
 pub enum Task {
@@ -242,19 +242,10 @@ impl Sequencer {
     /// An action's inputs, as secret as what they read and as the action asks.
     pub(super) fn inputs(&self, place: &Place) -> Result<Payload, Refusal> {
         let action = &self.state.program().actions[place.action];
-        Ok(evaluate(&self.scope(place), &action.inputs)?.hidden_if(action.settings.secure_inputs))
+        Ok(self.scope(place).evaluate(&action.inputs)?.hidden_if(action.settings.secure_inputs))
     }
 
     pub(super) fn outputs_secrecy(&self, place: &Place, computed_from: Secrecy) -> Secrecy {
         computed_from.hidden_if(self.state.program().actions[place.action].settings.secure_outputs)
     }
-}
-
-pub fn evaluate(scope: &Scope<'_>, compiled: &Compiled) -> Result<Payload, Refusal> {
-    scope.evaluate(compiled).map_err(Refusal::from)
-}
-
-/// Like [`evaluate`], but the result may hold stubs.
-pub fn refer(scope: &Scope<'_>, compiled: &Compiled) -> Result<Payload, Refusal> {
-    scope.refer(compiled).map_err(Refusal::from)
 }

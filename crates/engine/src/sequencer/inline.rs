@@ -7,7 +7,6 @@ use wdl::Status;
 use super::Sequencer;
 use super::credentials::mask;
 use super::ending::{Ending, Refusal};
-use super::flow::refer;
 use crate::connector::Reply;
 use crate::record::{Fault, Payload, Place, ReplyTo};
 
@@ -18,7 +17,7 @@ impl Sequencer {
     pub(super) fn compose(&self, place: &Place) -> Result<Ending, Refusal> {
         let action = &self.state.program().actions[place.action];
         let is_secured = action.settings.secure_inputs || action.settings.secure_outputs;
-        let value = Some(refer(&self.scope(place), &action.inputs)?.hidden_if(is_secured));
+        let value = Some(self.scope(place).refer(&action.inputs)?.hidden_if(is_secured));
         Ok(Ending { inputs: value.clone(), outputs: value, ..Ending::new(Status::Succeeded, "OK") })
     }
 
