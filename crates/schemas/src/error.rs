@@ -1,5 +1,3 @@
-use std::fmt;
-
 use crate::MAX_OUTPUT_BYTES;
 use crate::text::line_break;
 
@@ -10,11 +8,13 @@ const MAX_QUOTED_CHARACTERS: usize = 40;
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a schema or a document can't be used, as a clause that starts in lower case.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
 pub struct Error(pub(crate) String);
 
 /// Something wrong at a place in a document. Lines and columns count from 1.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("at line {line}, column {column}, {message}")]
 pub struct Violation {
     pub line: usize,
     pub column: usize,
@@ -75,20 +75,6 @@ pub(crate) fn alternatives(mut items: Vec<String>) -> String {
     match items.pop() {
         Some(last) if !items.is_empty() => format!("{} or {last}", items.join(", ")),
         last => last.unwrap_or_default(),
-    }
-}
-
-impl fmt::Display for Error {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "at line {}, column {}, {}", self.line, self.column, self.message)
     }
 }
 

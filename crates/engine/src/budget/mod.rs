@@ -23,7 +23,7 @@ use queue::Queue;
 #[derive(Debug, Clone)]
 pub struct Budget(Arc<Pool>);
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Pool {
     limit: usize,
     used: AtomicUsize,
@@ -59,14 +59,7 @@ impl From<OverBudget> for Failure {
 
 impl Budget {
     pub fn new(limit: usize) -> Self {
-        Self(Arc::new(Pool {
-            limit,
-            used: AtomicUsize::new(0),
-            waiting: AtomicUsize::new(0),
-            next_ticket: AtomicU64::new(1),
-            queue: Mutex::default(),
-            pressure: Notify::new(),
-        }))
+        Self(Arc::new(Pool { limit, next_ticket: AtomicU64::new(1), ..Pool::default() }))
     }
 
     pub fn limit(&self) -> usize {

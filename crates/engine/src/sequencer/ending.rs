@@ -70,14 +70,10 @@ impl Ending {
     /// `read` has the secrets that the action's error may quote.
     pub fn of_reply(reply: Reply, read: &Secrets, outputs: Secrecy) -> Self {
         Self {
-            status: reply.status,
-            code: reply.code,
             error: reply.error.map(|error| concealed(error, read, outputs == Secrecy::Hidden)),
-            inputs: None,
             outputs: reply.outputs.map(|value| Payload { value, secrecy: outputs }),
-            changes: Vec::new(),
             in_doubt: reply.in_doubt,
-            started_at: None,
+            ..Self::new(reply.status, reply.code)
         }
     }
 
