@@ -32,5 +32,6 @@ impl Operator {
 }
 
 fn conflict(skip: Skip) -> Error {
-    Error::conflict(skip.code(), skip.message())
+    let (code, message) = skip.reason();
+    Error::conflict(code, message)
 }

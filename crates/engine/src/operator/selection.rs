@@ -29,34 +29,28 @@ pub(super) enum Skip {
 }
 
 impl Skip {
-    pub fn code(self) -> &'static str {
+    /// The code and the message that a user is given.
+    pub fn reason(self) -> (&'static str, &'static str) {
         match self {
-            Self::Missing => "WorkflowRunNotFound",
-            Self::Open => "StillOpen",
-            Self::Ended => "AlreadyEnded",
-            Self::NotAFailure => "NotAFailure",
-            Self::Resubmitted => "AlreadyResubmitted",
-            Self::Dismissed => "AlreadyDismissed",
-            Self::ParentSelected => "ParentSelected",
-            Self::LaterSelected => "LaterRunSelected",
-        }
-    }
-
-    pub fn message(self) -> &'static str {
-        match self {
-            Self::Missing => "The run does not exist, or has expired.",
-            Self::Open => "The run has not ended.",
-            Self::Ended => "The run has already ended.",
-            Self::NotAFailure => "Only a run that failed or timed out can be dismissed.",
-            Self::Resubmitted => "The run has already been resubmitted.",
-            Self::Dismissed => "The run has already been dismissed.",
-            Self::LaterSelected => "A later run of the same lineage is selected too, and both would do the same work.",
-            Self::ParentSelected => "A run above it is selected too, and a resubmit of that covers it.",
+            Self::Missing => ("WorkflowRunNotFound", "The run does not exist, or has expired."),
+            Self::Open => ("StillOpen", "The run has not ended."),
+            Self::Ended => ("AlreadyEnded", "The run has already ended."),
+            Self::NotAFailure => ("NotAFailure", "Only a run that failed or timed out can be dismissed."),
+            Self::Resubmitted => ("AlreadyResubmitted", "The run has already been resubmitted."),
+            Self::Dismissed => ("AlreadyDismissed", "The run has already been dismissed."),
+            Self::ParentSelected => {
+                ("ParentSelected", "A run above it is selected too, and a resubmit of that covers it.")
+            }
+            Self::LaterSelected => (
+                "LaterRunSelected",
+                "A later run of the same lineage is selected too, and both would do the same work.",
+            ),
         }
     }
 
     pub fn outcome(self) -> Outcome {
-        Outcome::Skipped(Reason { code: self.code().into(), message: self.message().into() })
+        let (code, message) = self.reason();
+        Outcome::Skipped(Reason { code: code.into(), message: message.into() })
     }
 
     /// Why `action` must leave a run alone, going by that run only.
