@@ -16,8 +16,9 @@ pub fn secrecy_of_request(outputs: &Value) -> Secrecy {
     };
     let mut secrecy = Secrecy::Clear;
     // A proxy may pass on the whole address, with its signature.
-    let is_in_header =
-        |name: &str, value: &str| is_credential_header(name) || value.contains('?') && credentials_in(value).next().is_some();
+    let is_in_header = |name: &str, value: &str| {
+        is_credential_header(name) || value.contains('?') && credentials_in(value).next().is_some()
+    };
     secrecy.add_to_member("headers", hidden("headers", is_in_header));
     secrecy.add_to_member("queries", hidden("queries", is_credential_query));
     secrecy
