@@ -149,3 +149,15 @@ fn paths_in(text: &str) -> Vec<ItemPath> {
     visit(text.parse().unwrap(), &[], &mut found);
     found
 }
+
+#[test]
+fn the_designers_imports_point_one_way_and_only_the_router_imports_it() {
+    let source = read("../../app/src");
+    for folder in ["", "::dialogs", "::expression", "::form", "::panel"] {
+        assert_eq!(circle_under(&source, &format!("crate::designer{folder}")), None, "in designer{folder}");
+    }
+    let designer = segments("crate::designer");
+    let outside = source.iter().filter(|(module, _)| !module.starts_with(&designer));
+    let importers = outside.filter(|(module, paths)| paths.iter().any(|path| absolute(path, module) == designer));
+    assert_eq!(Vec::from_iter(importers.map(|(module, _)| module.join("::"))), ["crate::routes"]);
+}
