@@ -95,6 +95,17 @@ test("Next times are the trigger's own, and publishing says when it will fire at
   await expectOwnTimes(2, 2);
 });
 
+test("a schedule that can't run isn't said to fire", async ({ page, millrace }) => {
+  await millrace.publish("report", { Note: compose("one"), Script: { type: "CSharpScriptCode", inputs: {} } }, HOURLY);
+  const designer = new Designer(page);
+  await designer.open("report", "?action=Timer");
+  await designer.field("Interval").fill("2");
+  await expect(page.getByText("As soon as it is published")).toBeVisible();
+  await designer.button("Review and publish").click();
+  await expect(designer.dialog).toContainText("CSharpScriptCode");
+  await expect(designer.dialog).not.toContainText("fires as soon as");
+});
+
 test("a schedule offers what its frequency takes, and the rest is a problem", async ({ page, millrace }) => {
   await millrace.publish("report", {}, HOURLY);
   const designer = new Designer(page);

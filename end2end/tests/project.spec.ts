@@ -236,10 +236,13 @@ test("parameters and host.json are edited on the Settings page, over what was sh
 
   await press("Edit host.json");
   await dialog.getByLabel("Text").fill(repository.read("host.json").replace('"limit": 2', '"limit": 4'));
+  repository.edit("host.json", (text) => text.replace('"version": "2.0"', '"version": "2.1"'));
+  await press("Save");
+  await expect(dialog.getByLabel("Text")).toHaveValue(/"version": "2.1"[^]*"limit": 4/);
   await press("Save");
   await expect(dialog).toBeHidden();
   const changed = repository.difference().map((line) => line.replace(/ +/, ""));
-  expect(changed).toEqual(['-"limit": 2', '+"limit": 4', '-"value": 15', '+"value": 30']);
+  expect(changed).toEqual(['-"version": "2.0",', '+"version": "2.1",', '-"limit": 2', '+"limit": 4', '-"value": 15', '+"value": 30']);
   await page.setViewportSize({ width: 390, height: 800 });
   await expectNoSpill(page);
 });

@@ -3,7 +3,7 @@
 
 use leptos::prelude::*;
 use wdl::edit::{Node, Outline, listed};
-use wdl::{Json, Problem};
+use wdl::{Json, Problem, Severity};
 
 use super::session::Session;
 use super::{form, problems, schedule};
@@ -39,8 +39,10 @@ impl GoingLive {
             let json = self.json.get();
             let state = json.child("state").and_then(Json::as_str);
             let is_enabled = state.is_none_or(|state| !state.eq_ignore_ascii_case("Disabled"));
+            let can_run = self.session.check(&json).iter().all(|problem| problem.severity != Severity::Unsupported);
             let is_scheduled = |node: &Node| node.is_trigger && node.entry.is_some_and(schedule::is_scheduled);
-            let scheduled = Outline::of(&json).nodes.into_iter().filter(|node| is_enabled && is_scheduled(node));
+            let scheduled =
+                Outline::of(&json).nodes.into_iter().filter(|node| is_enabled && can_run && is_scheduled(node));
             scheduled.map(|trigger| schedule::at_once_notice(self.session, trigger)).collect_view()
         };
         view! {

@@ -4,6 +4,8 @@ use api::path;
 use api::settings::{AppSettingBody, PARAMETER_TYPES, ParameterBody, Setting, Source};
 use leptos::prelude::*;
 use serde_json::Value;
+use wdl::Json;
+use wdl::edit::merge;
 
 use super::{Kind, hidden_value, readers, text_of};
 use crate::client::{Request, Submission, field_of};
@@ -32,7 +34,23 @@ pub fn edit(kind: Kind, setting: Option<Setting>, on_close: Callback<()>) -> Any
         move || shown.get().filter(|it| it.properties.value.is_none() && it.properties.source != Source::Unset);
     let is_typed = RwSignal::new(false);
 
+    // A colleague's changes to host.json come into the text, around the user's. A typo puts that off until the next save.
+    let base = StoredValue::new(first.clone());
+    let take_over = move || {
+        let saved = saved_text(&shown.read_untracked());
+        if kind == Kind::Host
+            && *base.read_value() != saved
+            && let [Ok(old), Ok(mine), Ok(theirs)] =
+                [&base.get_value(), &text.get_untracked(), &saved].map(|it| Json::parse(it))
+        {
+            text.set(merge(&old, &mine, &theirs).json.to_string());
+            base.set_value(saved);
+        }
+    };
+    Effect::watch(move || shown.track(), move |(), _, _| take_over(), false);
+
     let request = move || {
+        take_over();
         let (name, text) = (name.read().trim().to_owned(), text.get());
         let request = match kind {
             _ if name.is_empty() => return Err("A name is required.".to_owned()),
@@ -61,7 +79,11 @@ pub fn edit(kind: Kind, setting: Option<Setting>, on_close: Callback<()>) -> Any
     };
     let meanwhile = move || {
         let (old, new) = (first.clone(), Some(saved_text(&shown.read())).filter(|new| *new != first)?);
-        Some(view! { <p class="notice waiting">"This was saved meanwhile."</p><TextDiff old new /> })
+        let outcome = match kind {
+            Kind::Host => " Your text takes it over, except where you changed the same.",
+            Kind::AppSetting | Kind::Parameter => " Saving replaces it.",
+        };
+        Some(view! { <p class="notice waiting">"This was saved meanwhile." {outcome}</p><TextDiff old new /> })
     };
     let (label, rows) = if kind == Kind::Host { ("Text", 20) } else { ("Value", 4) };
     let on_input = move |event| {
@@ -103,7 +125,7 @@ fn parameter_value(type_name: &str, text: String) -> Result<Value, String> {
     if is_text(type_name) || text.starts_with('@') {
         return Ok(text.into());
     }
-    wdl::Json::parse(&text).map(|json| json.to_value()).map_err(|problem| problem.to_string())
+    Json::parse(&text).map(|json| json.to_value()).map_err(|problem| problem.to_string())
 }
 
 pub fn delete(setting: Setting, on_close: Callback<()>) -> AnyView {
