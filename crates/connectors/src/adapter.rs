@@ -106,8 +106,8 @@ impl<C: Connector> Adapter<C> {
 
     fn client_for(&self, call: &Call) -> Result<Arc<C::Client>> {
         if let Some(section) = self.provider.section {
-            let name = call.connection_name();
-            return self.client(name, call.connections.referred_to(section, name)?);
+            let reference = call.connection_name();
+            return self.client(section.name_in(reference), call.connections.referred_to(section, reference)?);
         }
         if let Some(client) = self.only_client.get() {
             return Ok(client.clone());
