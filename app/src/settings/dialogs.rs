@@ -80,7 +80,7 @@ pub fn edit(kind: Kind, setting: Option<Setting>, on_close: Callback<()>) -> Any
     let meanwhile = move || {
         let (old, new) = (first.clone(), Some(saved_text(&shown.read())).filter(|new| *new != first)?);
         let outcome = match kind {
-            Kind::Host => " Your text takes it over, except where you changed the same.",
+            Kind::Host => " The text below gets it too, except where you changed the same.",
             Kind::AppSetting | Kind::Parameter => " Saving replaces it.",
         };
         Some(view! { <p class="notice waiting">"This was saved meanwhile." {outcome}</p><TextDiff old new /> })
