@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 use std::pin::pin;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
 use engine::connector::{self, Call, Handler, Outcome, Purpose, Source, Tested};
+use engine::sync::locked;
 use expr::{Failure, Value};
 use serde::de::DeserializeOwned;
 use wdl::catalogue::{Holds, Provider};
@@ -118,7 +119,7 @@ impl<C: Connector> Adapter<C> {
 
     /// A connection that has been edited gets a new client, and the old one is dropped after its last call.
     fn client(&self, name: &str, connection: &Value) -> Result<Arc<C::Client>> {
-        let (key, mut clients) = (name.to_lowercase(), self.clients());
+        let (key, mut clients) = (name.to_lowercase(), locked(&self.clients));
         if let Some((_, client)) = clients.get(&key).filter(|(made_from, _)| made_from == connection) {
             return Ok(client.clone());
         }
@@ -139,9 +140,5 @@ impl<C: Connector> Adapter<C> {
         let trusted = self.provider.connection.iter().find(|field| field.holds == Holds::Certificates);
         let trusted = trusted.and_then(|field| values.get(field.key())).map(Value::to_text).unwrap_or_default();
         self.connector.client(parameters::read(values)?, Dialer::new(address, &self.allowed_hosts).trusting(&trusted)?)
-    }
-
-    fn clients(&self) -> MutexGuard<'_, Clients<C::Client>> {
-        self.clients.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -36,7 +36,7 @@ mod settings;
 pub mod shares;
 mod staged;
 pub mod state;
-mod sync;
+pub mod sync;
 mod time;
 mod trigger_state;
 pub mod triggers;

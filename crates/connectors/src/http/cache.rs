@@ -1,6 +1,7 @@
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
+use engine::sync::locked;
 use ring::digest::{Context, SHA256};
 
 use super::Error;
@@ -48,7 +49,7 @@ impl<V: Clone> Cache<V> {
         make: impl Future<Output = Result<V, Error>>,
     ) -> Result<V, Error> {
         let slot = {
-            let mut slots = self.slots();
+            let mut slots = locked(&self.0);
             if slots.len() >= CAPACITY && !slots.contains_key(&key) {
                 slots.clear();
             }
@@ -62,11 +63,7 @@ impl<V: Clone> Cache<V> {
     }
 
     pub fn forget(&self, key: Fingerprint) {
-        self.slots().remove(&key);
-    }
-
-    fn slots(&self) -> MutexGuard<'_, Slots<V>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.0).remove(&key);
     }
 }
 

@@ -1,9 +1,10 @@
 //! The sessions that a connection keeps open between messages.
 
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Once, Weak};
 use std::time::{Duration, Instant};
 
 use engine::shares::{Holder, Shares, Slot};
+use engine::sync::locked;
 use expr::Text;
 
 use super::message::Message;
@@ -69,8 +70,4 @@ async fn close_idle(idle: Weak<Idle>) {
         let Some(idle) = idle.upgrade() else { return };
         locked(&idle).extract_if(.., |(_, since)| since.elapsed() >= IDLE_TIME).for_each(|(old, _)| old.close());
     }
-}
-
-fn locked(idle: &Idle) -> MutexGuard<'_, Vec<(Session, Instant)>> {
-    idle.lock().unwrap_or_else(PoisonError::into_inner)
 }

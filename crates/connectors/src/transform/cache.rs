@@ -1,6 +1,7 @@
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use engine::Artifact;
+use engine::sync::locked;
 use expr::Failure;
 use hashlink::LruCache;
 use ring::digest::{Context, SHA256};
@@ -32,15 +33,11 @@ impl<T> Cache<T> {
             digest.update(&readable.digest);
         }
         let key = digest.finish().as_ref().to_vec();
-        if let Some(compiled) = self.entries().get(&key) {
+        if let Some(compiled) = locked(&self.0).get(&key) {
             return Ok(compiled.clone());
         }
         let compiled = Arc::new(compile()?);
-        self.entries().insert(key, compiled.clone());
+        locked(&self.0).insert(key, compiled.clone());
         Ok(compiled)
-    }
-
-    fn entries(&self) -> MutexGuard<'_, LruCache<Vec<u8>, Arc<T>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -10,7 +10,7 @@ mod scope;
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, HashMap};
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 
 use api::inventory::{DependencyKind, Entry, Inventory, LastRun, Runs};
 use api::workflow::Workflow;
@@ -18,6 +18,7 @@ use api::{Role, path};
 use axum::Json;
 use axum::extract::{Query, State};
 use engine::Registry;
+use engine::sync::locked;
 use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,7 +44,7 @@ struct Cache(Mutex<BTreeMap<Role, HashMap<WorkflowId, Cached>>>);
 
 impl Cache {
     fn profiles(&self, registry: &Registry, role: Role) -> Profiles {
-        let mut by_role = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut by_role = locked(&self.0);
         let (known, settings) = (by_role.entry(role).or_default(), &registry.settings);
         let of_connections = LazyCell::new(|| Scope::of_connections(settings, role));
         let current = |workflow: &Arc<engine::Workflow>| {
