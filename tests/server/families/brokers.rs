@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{ended_runs, resubmit, serve};
+use super::{resubmit, serve};
 use crate::harness::{Millrace, Mock, eventually, sequence, triggered_by, workflow};
 
 /// An empty queue of a test's own, and its provider's words for the usual operations.
@@ -65,7 +65,7 @@ pub async fn a_message_arrives_as_it_was_sent<M: Member>() {
     let server = serve_with(&broker, triggered_by(broker.receive(), sequence([("Work", work::<M>(&mock))]))).await;
     let messages = [json!("Zoë & <Co>\r\n"), json!({"id": 7, "lines": [null]})];
     send(&server, json!(messages)).await;
-    assert_eq!(Vec::from_iter(ended_runs(&server, 2).await.into_iter().map(|run| run.1)), ["Succeeded"; 2]);
+    assert_eq!(Vec::from_iter(server.ended_runs("w", 2).await.into_iter().map(|run| run.1)), ["Succeeded"; 2]);
     assert_eq!(BTreeSet::from_iter(worked_on(&mock)), messages.iter().map(Value::to_string).collect());
 }
 
@@ -81,7 +81,8 @@ pub async fn an_abandoned_message_comes_again_and_a_completed_one_leaves_a_resub
     mock.called("/work").await;
     mock.answer("/work", 200);
     drop(held);
-    let has_succeeded = async || ended_runs(&server, 2).await.pop().filter(|(_, status)| status == "Succeeded");
+    let has_succeeded =
+        async || server.ended_runs("w", 2).await.into_iter().next().filter(|(_, status)| status == "Succeeded");
     let (completing, _) = eventually("a run that completes the message", has_succeeded).await;
     assert_eq!(server.action("w", &completing, "Complete").await["code"], "OK");
     let again = resubmit(&server, &completing).await;

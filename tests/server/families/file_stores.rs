@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{ended_runs, resubmit, serve};
+use super::{resubmit, serve};
 use crate::harness::{Millrace, eventually, sequence, triggered_by, workflow};
 
 /// A store with the empty folders `in` and `out`, and its provider's words for the usual operations.
@@ -77,7 +77,7 @@ pub async fn a_file_keeps_its_bytes_and_fires_once_through_a_restart<M: Member>(
     for (name, content) in files {
         store.put(&format!("in/{name}"), content).await;
     }
-    ended_runs(&server, 4).await;
+    server.ended_runs("w", 4).await;
     for (name, content) in files {
         assert_eq!(store.get(&format!("out/{name}")).await, content, "{name}");
     }
@@ -86,7 +86,7 @@ pub async fn a_file_keeps_its_bytes_and_fires_once_through_a_restart<M: Member>(
     server.launch().await;
     // The poll that finds the new file has seen the others too.
     eventually("the last file", async || store.names("out").await.contains(&"z.bin".to_owned()).then_some(())).await;
-    assert_eq!(Vec::from_iter(ended_runs(&server, 5).await.into_iter().map(|run| run.1)), ["Succeeded"; 5]);
+    assert_eq!(Vec::from_iter(server.ended_runs("w", 5).await.into_iter().map(|run| run.1)), ["Succeeded"; 5]);
     assert_eq!(store.names("out").await, store.names("in").await);
 }
 
@@ -94,7 +94,7 @@ pub async fn a_resubmit_gets_the_file_that_has_gone_and_spares_a_newer_one<M: Me
     let store = M::start().await;
     let server = relay(&store, true).await;
     store.put("in/a.txt", b"first").await;
-    let (run, _) = ended_runs(&server, 1).await.remove(0);
+    let (run, _) = server.ended_runs("w", 1).await.pop().unwrap();
     assert_eq!(store.names("in").await, [""; 0]);
     store.put("out/a.txt", b"spoilt").await;
     let again = resubmit(&server, &run).await;
@@ -147,7 +147,7 @@ pub async fn each_of_many_files_gives_one_output_through_kills<M: Member>() {
     while left > 0 {
         left = eventually("fewer files", async || Some(store.names("in").await.len()).filter(|now| *now < left)).await;
     }
-    let statuses = Vec::from_iter(ended_runs(&server, M::MANY).await.into_iter().map(|run| run.1));
+    let statuses = Vec::from_iter(server.ended_runs("w", M::MANY).await.into_iter().map(|run| run.1));
     assert_eq!(statuses, vec!["Succeeded"; M::MANY]);
     assert_eq!(store.names("out").await, names);
     for name in &names {

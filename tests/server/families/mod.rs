@@ -5,7 +5,7 @@ pub mod file_stores;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Millrace, eventually};
+use crate::harness::Millrace;
 
 /// A trigger or an action of a service provider, through the connection `member`.
 pub fn operation(provider: &str, id: &str, parameters: Value) -> Value {
@@ -23,18 +23,6 @@ pub async fn serve(provider: &str, values: Value, workflows: &[(&str, Value)]) -
     let verdict = server.post("/serviceProviderConnections/member/test", &json!({})).await.expect(200).json();
     assert_eq!((&verdict["succeeded"], &verdict["conclusive"]), (&json!(true), &json!(true)), "{verdict}");
     server
-}
-
-/// Waits until `w` has at least `count` runs and all have ended. Gives each one's name and status, oldest first.
-pub async fn ended_runs(server: &Millrace, count: usize) -> Vec<(String, String)> {
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
-    eventually(&format!("{count} runs to end"), async || {
-        let runs = server.list("/runs?workflow=w&$top=1000").await;
-        let are_ended = runs.len() >= count && runs.iter().all(|run| run["properties"].get("endTime").is_some());
-        are_ended
-            .then(|| runs.iter().rev().map(|run| (text(&run["name"]), text(&run["properties"]["status"]))).collect())
-    })
-    .await
 }
 
 /// Resubmits a run of `w` from its trigger, and gives the new run once it has succeeded.

@@ -5,7 +5,7 @@ use std::fs;
 use api::path;
 use serde_json::{Value, json};
 
-use super::{connect, drop_file, ended_runs, operation};
+use super::{connect, drop_file, operation};
 use crate::harness::{Millrace, Mock, compose, noise, respond, sequence, triggered_by, workflow};
 
 fn utf_16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
@@ -88,7 +88,7 @@ async fn a_file_keeps_its_bytes_on_every_way_and_through_a_restart() {
     server.kill();
     drop(paused);
     server.launch().await;
-    ended_runs(&server, "receive", samples.len()).await;
+    server.ended_runs("receive", samples.len()).await;
     let assert_copied = |folder: &str| {
         for (name, bytes) in &samples {
             assert!(fs::read(share.join(folder).join(name)).unwrap() == *bytes, "{folder}/{name}");
@@ -175,7 +175,7 @@ async fn a_lone_interpolation_and_a_queue_keep_any_bytes() {
         drop_file(&share.join("in"), name, bytes);
         server.invoke("w", &json!(name)).await.expect(202);
     }
-    ended_runs(&server, "receive", 2 * samples.len()).await;
+    server.ended_runs("receive", 2 * samples.len()).await;
     for folder in ["lone", "appended", "queue/whole", "queue/lone"] {
         for (name, bytes) in &samples {
             assert!(fs::read(share.join(folder).join(name)).unwrap() == *bytes, "{folder}/{name}");

@@ -2,7 +2,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{EXAMPLES, connect, drop_file, ended_runs, names, operation};
+use super::{EXAMPLES, connect, drop_file, names, operation};
 use crate::harness::{Millrace, eventually, sequence, workflow};
 
 #[tokio::test(flavor = "multi_thread")]
@@ -27,7 +27,7 @@ async fn a_thousand_files_give_a_thousand_outputs_though_the_server_is_killed_ag
     }
     written(1000).await;
 
-    let runs = ended_runs(&server, "invoices-per-file", 1000).await;
+    let runs = server.ended_runs("invoices-per-file", 1000).await;
     assert_eq!(Vec::from_iter(runs.iter().map(|(_, status)| status)), ["Succeeded"; 1000]);
     assert_eq!(names(&input), [""; 0]);
     assert_eq!(names(&output), Vec::from_iter((0..1000).map(|number| format!("{number:04}.csv.xml"))));

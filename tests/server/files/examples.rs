@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::{EXAMPLES, drop_file, ended_runs, impatient, names, resubmit};
+use super::{EXAMPLES, drop_file, impatient, names, resubmit};
 use crate::harness::{Millrace, eventually};
 
 struct Design {
@@ -20,7 +20,7 @@ impl Design {
         let server = impatient(Millrace::stopped()).flags(&["--project", EXAMPLES]).launched().await;
         let [input, output] = ["in", "out"].map(|name| server.path("data/files/invoices").join(folder).join(name));
         eventually("the input folder", async || input.is_dir().then_some(())).await;
-        assert_eq!(ended_runs(&server, "invoices-timer", 1).await[0].1, "Succeeded");
+        assert_eq!(server.ended_runs("invoices-timer", 1).await[0].1, "Succeeded");
         fs::write(&output, "").unwrap();
         drop_file(&input, "invoices.csv", fs::read(format!("{EXAMPLES}/invoices.csv")).unwrap());
         Self { server, input, output }
@@ -28,7 +28,7 @@ impl Design {
 
     /// The newest of `count` runs, which must have failed at the write. Clears the way for the next.
     async fn failure(&self, workflow: &str, count: usize) -> String {
-        let (run, status) = ended_runs(&self.server, workflow, count).await.remove(0);
+        let (run, status) = self.server.ended_runs(workflow, count).await.remove(0);
         assert_eq!(status, "Failed");
         assert_eq!(self.server.action(workflow, &run, "Write_ledger").await["status"], "Failed");
         fs::remove_file(&self.output).unwrap();
@@ -72,13 +72,13 @@ async fn a_run_per_file_is_resubmitted_before_and_after_its_file_is_deleted() {
 async fn the_receiver_deletes_the_file_and_its_child_is_resubmitted_alone() {
     let design = Design::blocked("receiver").await;
     let child = design.failure("invoices-converter", 1).await;
-    let (receiver, status) = ended_runs(&design.server, "invoices-receiver", 1).await.remove(0);
+    let (receiver, status) = design.server.ended_runs("invoices-receiver", 1).await.remove(0);
     assert_eq!((&*status, names(&design.input).len()), ("Succeeded", 0));
     resubmit(&design.server, "invoices-converter", &child, "trigger").await;
     design.assert_converted();
 
     resubmit(&design.server, "invoices-receiver", &receiver, "trigger").await;
-    ended_runs(&design.server, "invoices-converter", 3).await;
+    design.server.ended_runs("invoices-converter", 3).await;
     design.assert_converted();
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use api::path;
 use serde_json::{Value, json};
 
-use super::{connect, drop_file, ended_runs, impatient, names, on_own_file, operation, per_file, poll};
+use super::{connect, drop_file, impatient, names, on_own_file, operation, per_file, poll};
 use crate::harness::{Millrace, Mock, compose, eventually, respond, sequence, workflow};
 
 /// A server with a run that has got half of a file. Its trigger polls only when it is told to.
@@ -38,7 +38,7 @@ async fn a_run_that_does_nothing_more_with_its_file_fails_at_its_end() {
         mock.called("/").await;
         finish_upload(&server, place);
         drop(paused);
-        let run = server.ended("w", &ended_runs(&server, "w", 1).await[0].0).await;
+        let run = server.ended("w", &server.ended_runs("w", 1).await[0].0).await;
         assert_eq!(json!([run["status"], run["error"]["code"]]), json!(["Failed", "FileIncomplete"]));
         assert!(run["error"]["message"].as_str().unwrap().contains(place), "{run}");
     }
@@ -55,11 +55,11 @@ async fn a_child_does_not_delete_what_its_parent_has_not_seen() {
     mock.called("/").await;
     finish_upload(&server, "in/a.txt");
     drop(paused);
-    assert_eq!(ended_runs(&server, "w", 1).await[0].1, "Failed");
+    assert_eq!(server.ended_runs("w", 1).await[0].1, "Failed");
     assert_eq!(names(&server.path("share/in")), ["a.txt"]);
 
     poll(&server, "w").await;
-    assert_eq!(ended_runs(&server, "w", 2).await[0].1, "Succeeded");
+    assert_eq!(server.ended_runs("w", 2).await[0].1, "Succeeded");
     assert!(names(&server.path("share/in")).is_empty());
 }
 
@@ -81,7 +81,7 @@ async fn a_run_that_the_whole_file_has_overtaken_fails_and_leaves_its_output_alo
     drop(paused);
     server.launch().await;
 
-    let runs = ended_runs(&server, "w", 2).await;
+    let runs = server.ended_runs("w", 2).await;
     assert_eq!([&runs[0].1, &runs[1].1], ["Succeeded", "Failed"]);
     assert_eq!(server.action("w", &runs[1].0, "Pause").await["error"]["code"], "FileIncomplete");
     let again = server.post(&path::resubmit("w", &runs[1].0), &json!({})).await.expect(202).run();
@@ -108,7 +108,7 @@ async fn no_call_passes_on_a_part_once_the_file_has_grown_but_a_handler_can_tell
     mock.called("/").await;
     finish_upload(&server, "in/a.txt");
     drop(paused);
-    assert_eq!(ended_runs(&server, "w", 1).await[0].1, "Failed");
+    assert_eq!(server.ended_runs("w", 1).await[0].1, "Failed");
     assert_eq!([mock.calls("/part").len(), mock.calls("/alert").len()], [0, 1]);
     assert_eq!(names(&server.path("share")), ["in"]);
 }

@@ -13,7 +13,7 @@ use std::path::Path;
 use api::path;
 use serde_json::{Value, json};
 
-use crate::harness::{Millrace, eventually, triggered_by};
+use crate::harness::{Millrace, triggered_by};
 
 const EXAMPLES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples");
 
@@ -61,17 +61,6 @@ fn names(folder: &Path) -> Vec<String> {
     let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
     names.sort();
     names
-}
-
-/// Waits until a workflow has at least `count` runs and all have ended. Gives each one's name and status, newest first.
-async fn ended_runs(server: &Millrace, workflow: &str, count: usize) -> Vec<(String, String)> {
-    let text = |value: &Value| value.as_str().unwrap().to_owned();
-    eventually(&format!("{count} runs of {workflow}"), async || {
-        let runs = server.list(&format!("/runs?workflow={workflow}&$top=1000")).await;
-        let are_ended = runs.len() >= count && runs.iter().all(|run| run["properties"].get("endTime").is_some());
-        are_ended.then(|| runs.iter().map(|run| (text(&run["name"]), text(&run["properties"]["status"]))).collect())
-    })
-    .await
 }
 
 /// Gives the new run, which must succeed.

@@ -5,7 +5,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{connect, drop_file, ended_runs, impatient, names, on_own_file, operation, per_file, poll, resubmit};
+use super::{connect, drop_file, impatient, names, on_own_file, operation, per_file, poll, resubmit};
 use crate::harness::{Millrace, Postgres, compose, eventually, sequence, workflow};
 
 async fn connected() -> Millrace {
@@ -44,7 +44,7 @@ async fn a_resubmit_after_a_restart_gets_the_bytes_that_the_trigger_saw_and_spar
     let bytes: Vec<u8> = (0..=255).cycle().take(100_000).collect();
     drop_file(&input, "a.bin", &bytes);
     server.publish("w", &definition).await;
-    let (run, _) = ended_runs(&server, "w", 1).await.remove(0);
+    let (run, _) = server.ended_runs("w", 1).await.remove(0);
     let trigger = server.content(&server.ended("w", &run).await["trigger"]["outputsLink"]).await;
     assert_eq!(json!([trigger["body"]["path"], trigger["body"]["size"]]), json!(["in/a.bin", 100_000]));
     assert!(names(&input).is_empty() && trigger.to_string().len() < 1000);
@@ -61,7 +61,7 @@ async fn a_resubmit_after_a_restart_gets_the_bytes_that_the_trigger_saw_and_spar
     );
 
     poll(&server, "w").await;
-    assert_eq!(ended_runs(&server, "w", 3).await.len(), 3);
+    assert_eq!(server.ended_runs("w", 3).await.len(), 3);
     assert_eq!((fs::read(output.join("a.bin")).unwrap(), names(&input).len()), (b"newer".into(), 0));
 }
 
@@ -94,7 +94,7 @@ async fn files_that_stay_fire_once_through_edits_and_restarts_and_quiet_polls_le
     assert_eq!(misses(&server, "NoNewFiles").await.len(), 1);
 
     drop_file(&server.path("share/in"), "a", "");
-    ended_runs(&server, "w", 1).await;
+    server.ended_runs("w", 1).await;
     definition["definition"]["triggers"]["manual"]["inputs"]["parameters"]["maxFileCount"] = 5.into();
     definition["definition"]["triggers"]["manual"]["recurrence"]["interval"] = 2.into();
     server.publish("w", &definition).await;
@@ -105,7 +105,7 @@ async fn files_that_stay_fire_once_through_edits_and_restarts_and_quiet_polls_le
     misses(&server, "PathNotFound").await;
     fs::rename(server.path("share/away"), server.path("share/in")).unwrap();
     poll(&server, "w").await;
-    assert_eq!(ended_runs(&server, "w", 1).await.len(), 1);
+    assert_eq!(server.ended_runs("w", 1).await.len(), 1);
 }
 
 #[tokio::test]
@@ -121,7 +121,7 @@ async fn a_faulty_split_uses_up_no_file_and_a_failing_condition_only_its_own() {
 
     definition["definition"]["triggers"]["manual"]["splitOn"] = "@triggerBody()".into();
     server.publish("w", &definition).await;
-    assert_eq!(ended_runs(&server, "w", 2).await.len(), 2);
+    assert_eq!(server.ended_runs("w", 2).await.len(), 2);
     poll(&server, "w").await;
     assert_eq!(misses(&server, "InvalidTemplate").await.len(), 1);
 }
@@ -158,7 +158,7 @@ async fn each_file_fires_once_though_three_workers_poll_and_the_first_dies() {
             _ => drop(join_all(workers.iter().map(|worker| poll(worker, "w"))).await),
         }
     }
-    let runs = ended_runs(&workers[0], "w", 120).await;
+    let runs = workers[0].ended_runs("w", 120).await;
     assert_eq!(Vec::from_iter(runs.iter().map(|(_, status)| status)), ["Succeeded"; 120]);
     let log = fs::read_to_string(share.path().join("log")).unwrap();
     let mut logged = Vec::from_iter(log.lines());

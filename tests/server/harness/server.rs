@@ -225,6 +225,17 @@ impl Millrace {
         self.run_when(name, run, |run| run.get("endTime").is_some()).await
     }
 
+    /// Waits until a workflow has `count` runs or more, all ended, and gives each one's name and status, newest first.
+    pub async fn ended_runs(&self, name: &str, count: usize) -> Vec<(String, String)> {
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        eventually(&format!("{count} runs of {name}"), async || {
+            let runs = self.list(&format!("/runs?workflow={name}&$top=1000")).await;
+            let are_ended = runs.len() >= count && runs.iter().all(|run| run["properties"].get("endTime").is_some());
+            are_ended.then(|| runs.iter().map(|run| (text(&run["name"]), text(&run["properties"]["status"]))).collect())
+        })
+        .await
+    }
+
     pub async fn run_when(&self, name: &str, run: &str, holds: impl Fn(&Value) -> bool) -> Value {
         let probe = async || Some(self.get(&path::run(name, run)).await["properties"].take()).filter(&holds);
         eventually(&format!("a change in run {run} of {name}"), probe).await
